@@ -1,0 +1,3 @@
+//! A Redis-compatible engine that does no I/O of its own. See `docs/architecture.md`.
+
+pub mod types;

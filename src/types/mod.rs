@@ -1,0 +1,3 @@
+//! Values and their compact encodings. Nothing here knows a command.
+
+pub mod element;
