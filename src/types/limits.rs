@@ -1,0 +1,35 @@
+//! The sizes past which a compact encoding gives way to a large one.
+
+/// Each field is the Redis parameter of the same name.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub hash_max_listpack_entries: i64,
+    pub hash_max_listpack_value: i64,
+    pub set_max_intset_entries: i64,
+    pub set_max_listpack_entries: i64,
+    pub set_max_listpack_value: i64,
+    pub zset_max_listpack_entries: i64,
+    pub zset_max_listpack_value: i64,
+    /// A number of elements, or from -1 to -5 a size of 4 to 64 KB.
+    pub list_max_listpack_size: i64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            hash_max_listpack_entries: 512,
+            hash_max_listpack_value: 64,
+            set_max_intset_entries: 512,
+            set_max_listpack_entries: 128,
+            set_max_listpack_value: 64,
+            zset_max_listpack_entries: 128,
+            zset_max_listpack_value: 64,
+            list_max_listpack_size: -2,
+        }
+    }
+}
+
+#[inline]
+pub fn exceeds(size: usize, limit: i64) -> bool {
+    size as i64 > limit
+}
