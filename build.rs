@@ -1,0 +1,136 @@
+//! Turns `src/commands/table/*.toml` into the dispatch table that `src/commands/mod.rs` includes.
+
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::fmt::Write;
+use std::path::Path;
+use std::{env, fs};
+
+use serde::Deserialize;
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+/// The fields of a record that the engine needs.
+#[derive(Deserialize)]
+struct Record {
+    arity: i8,
+    reply: Option<String>,
+    #[serde(default)]
+    flags: String,
+    #[serde(default)]
+    categories: String,
+    #[serde(default)]
+    tips: String,
+    #[serde(default)]
+    keys: Vec<String>,
+}
+
+struct Entry {
+    name: String,
+    group: String,
+    record: Record,
+}
+
+impl Entry {
+    fn container(&self) -> Option<&str> {
+        self.name.split_once('|').map(|(container, _)| container)
+    }
+}
+
+fn main() -> Result<()> {
+    println!("cargo::rerun-if-changed=src/commands");
+    let mut entries = read_table(Path::new("src/commands"))?;
+    entries.sort_by_key(|entry| (entry.container().is_some(), entry.name.clone()));
+    fs::write(Path::new(&env::var("OUT_DIR")?).join("commands.rs"), render(&entries)?)?;
+    Ok(())
+}
+
+fn read_table(commands: &Path) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for file in fs::read_dir(commands.join("table"))? {
+        let path = file?.path();
+        let Some(group) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".toml")) else {
+            continue;
+        };
+        let module = commands.join(group);
+        if !module.with_extension("rs").exists() && !module.join("mod.rs").exists() {
+            continue;
+        }
+        let records: BTreeMap<String, Record> =
+            toml::from_str(&fs::read_to_string(&path)?).map_err(|error| format!("{group}.toml: {error}"))?;
+        entries.extend(records.into_iter().map(|(name, record)| Entry { name, group: group.into(), record }));
+    }
+    Ok(entries)
+}
+
+fn render(entries: &[Entry]) -> Result<String> {
+    let top_level = entries.iter().filter(|entry| entry.container().is_none()).count();
+    let mut code = format!("pub const TOP_LEVEL: usize = {top_level};\n");
+
+    // Most commands have the same few key specs, so each distinct list is stored once.
+    let mut key_lists: Vec<&[String]> = entries.iter().map(|entry| &entry.record.keys[..]).collect();
+    key_lists.sort();
+    key_lists.dedup();
+    for (index, keys) in key_lists.iter().enumerate() {
+        let specs = keys.iter().map(|spec| key_spec(spec)).collect::<Result<Vec<_>>>()?;
+        writeln!(code, "static KEYS_{index}: [spec::KeySpec; {}] = [{}];", specs.len(), specs.join(", "))?;
+    }
+
+    writeln!(code, "pub static COMMANDS: [spec::Command; {}] = [", entries.len())?;
+    for (id, Entry { name, group, record }) in entries.iter().enumerate() {
+        let is_child = |entry: &Entry| entry.container() == Some(name);
+        let first = entries.iter().position(is_child).unwrap_or(0);
+        let end = entries.iter().rposition(is_child).map_or(0, |last| last + 1);
+        let run = match record.reply {
+            Some(_) => format!("Some({group}::r#{})", name.replace(['|', '-'], "_")),
+            None => "None".into(),
+        };
+        writeln!(
+            code,
+            "spec::Command {{ id: {id}, name: {name:?}, arity: {}, flags: {}, categories: {}, \
+             key_specs: &KEYS_{}, tips: {:?}, group: spec::Group::{}, \
+             subcommands: std::ops::Range {{ start: {first}, end: {end} }}, run: {run} }},",
+            record.arity,
+            flag_set("Flags", &record.flags),
+            flag_set("Categories", &record.categories),
+            key_lists.partition_point(|keys| *keys < &record.keys[..]),
+            record.tips,
+            camel_case(group),
+        )?;
+    }
+    Ok(code + "];\n")
+}
+
+fn key_spec(spec: &str) -> Result<String> {
+    let malformed = || format!("malformed key spec: {spec}").into();
+    let [flags, begin, find] = spec.split(", ").collect::<Vec<_>>()[..] else { return Err(malformed()) };
+    let begin = match begin.split(' ').collect::<Vec<_>>()[..] {
+        ["index", index] => format!("Index({index})"),
+        ["keyword", keyword, from] => format!("Keyword {{ keyword: {keyword:?}, start_from: {from} }}"),
+        ["unknown"] => "Unknown".into(),
+        _ => return Err(malformed()),
+    };
+    let find = match find.split(' ').collect::<Vec<_>>()[..] {
+        ["range", last, step, limit] => format!("Range {{ last_key: {last}, step: {step}, limit: {limit} }}"),
+        ["keynum", count, first, step] => {
+            format!("KeyNum {{ count_index: {count}, first_key: {first}, step: {step} }}")
+        }
+        ["unknown"] => "Unknown".into(),
+        _ => return Err(malformed()),
+    };
+    let flags = flag_set("KeyFlags", flags);
+    Ok(format!(
+        "spec::KeySpec {{ flags: {flags}, begin: spec::BeginSearch::{begin}, find: spec::FindKeys::{find} }}"
+    ))
+}
+
+/// A constant expression for the named flags. The compiler rejects a name that `spec.rs` lacks.
+fn flag_set(set: &str, names: &str) -> String {
+    names.split_whitespace().fold(format!("spec::{set}::empty()"), |code, name| {
+        format!("{code}.union(spec::{set}::{})", name.to_uppercase())
+    })
+}
+
+fn camel_case(snake_case: &str) -> String {
+    snake_case.split('_').map(|word| word[..1].to_uppercase() + &word[1..]).collect()
+}
