@@ -1,0 +1,17 @@
+// npm run lint: formatters, linters and the type checker.
+import { installNpmPackages } from './lib/install.mjs'
+import { run, stage } from './lib/system.mjs'
+import { WASM_TARGET } from './lib/target-dir.mjs'
+import { rustEnv } from './toolchain.mjs'
+
+installNpmPackages()
+const env = await rustEnv()
+const clippy = ['clippy', '--locked', '--quiet', '--all-targets']
+
+await stage('rustfmt', () => run('cargo', ['fmt', '--check'], env))
+await stage('clippy', () => run('cargo', [...clippy, '--', '-D', 'warnings'], env))
+await stage('clippy for wasm32', () =>
+  run('cargo', [...clippy, '--target', WASM_TARGET, '--', '-D', 'warnings'], env),
+)
+await stage('Biome', () => run('npx', ['biome', 'ci', '--error-on-warnings']))
+await stage('tsc', () => run('npx', ['tsc']))

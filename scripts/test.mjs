@@ -1,0 +1,37 @@
+// npm test: installs what is missing, builds the package and runs every test.
+import { readdirSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { installNpmPackages } from './lib/install.mjs'
+import { root, run, stage } from './lib/system.mjs'
+import { WASM_TARGET } from './lib/target-dir.mjs'
+import { findChromedriver, findChromium, findRedis, rustEnv } from './toolchain.mjs'
+
+installNpmPackages()
+const env = await rustEnv()
+const chromium = await findChromium()
+const chromedriver = await findChromedriver()
+await findRedis()
+
+const testFiles = readdirSync(join(root, 'tests'), { recursive: true, encoding: 'utf8' }).sort()
+
+function runWasmTests() {
+  const capabilities = join(env.CARGO_TARGET_DIR, 'webdriver.json')
+  const options = { binary: chromium.path, args: chromium.args }
+  writeFileSync(capabilities, JSON.stringify({ 'goog:chromeOptions': options }))
+  run('cargo', ['test', '--locked', '--quiet', '--target', WASM_TARGET, '--test', 'web'], {
+    ...env,
+    CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUNNER: 'wasm-bindgen-test-runner',
+    CHROMEDRIVER: chromedriver,
+    WASM_BINDGEN_TEST_TIMEOUT: '120',
+    WASM_BINDGEN_TEST_WEBDRIVER_JSON: capabilities,
+  })
+}
+
+function runNodeTests() {
+  const files = testFiles.filter((file) => /\.test\.[cm]?js$/.test(file)).map((file) => join('tests', file))
+  run(process.execPath, ['--test', '--test-reporter=spec', ...files])
+}
+
+await stage('Rust tests', () => run('cargo', ['test', '--locked', '--quiet'], env))
+if (testFiles.includes('web.rs')) await stage('Rust tests in Chromium', runWasmTests)
+await stage('Node and browser tests', runNodeTests)
