@@ -13,5 +13,5 @@ await stage('clippy', () => run('cargo', [...clippy, '--', '-D', 'warnings'], en
 await stage('clippy for wasm32', () =>
   run('cargo', [...clippy, '--target', WASM_TARGET, '--', '-D', 'warnings'], env),
 )
-await stage('Biome', () => run('npx', ['biome', 'ci', '--error-on-warnings']))
+await stage('Biome', () => run('npx', ['biome', 'check', '--error-on-warnings']))
 await stage('tsc', () => run('npx', ['tsc']))
