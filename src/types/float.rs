@@ -1,0 +1,205 @@
+//! Doubles to and from text, as Redis reads and prints them.
+
+use std::ops::Deref;
+
+use super::binary_number::{BinaryNumber, Numeral, spells_infinity, split_sign};
+use super::element::parse_integer;
+use super::grisu;
+
+/// Refuses NaN, surrounding space, and a number too large or too small for a double.
+#[inline]
+pub fn parse_double(text: &[u8]) -> Option<f64> {
+    if let Some(integer) = parse_integer(text) {
+        return Some(integer as f64);
+    }
+    let value = parse_saturating(text)?;
+    let unsigned = split_sign(text).1;
+    let in_range = match value.abs() {
+        0.0 => spells_zero(unsigned),
+        f64::INFINITY => spells_infinity(unsigned),
+        _ => true,
+    };
+    in_range.then_some(value)
+}
+
+/// For the ends of score ranges, which Redis hands to C's `strtod` unchecked: the text ends at a
+/// zero byte, may be empty or start with space, and overflows to infinity.
+pub fn parse_double_leniently(text: &[u8]) -> Option<f64> {
+    let text = text.split(|byte| *byte == 0).next()?;
+    if text.is_empty() {
+        return Some(0.0);
+    }
+    let spaces = text.iter().take_while(|byte| matches!(byte, b' ' | b'\t'..=b'\r')).count();
+    parse_saturating(&text[spaces..])
+}
+
+fn parse_saturating(text: &[u8]) -> Option<f64> {
+    let (negative, unsigned) = split_sign(text);
+    match BinaryNumber::parse_hex(unsigned).map(nearest_double) {
+        Some(value) => Some(if negative { -value } else { value }),
+        None => str::from_utf8(text).ok()?.parse().ok().filter(|value: &f64| !value.is_nan()),
+    }
+}
+
+fn spells_zero(unsigned: &[u8]) -> bool {
+    match BinaryNumber::parse_hex(unsigned) {
+        Some(number) => number.mantissa == 0,
+        None => {
+            Numeral::split(unsigned, 10, b'e').is_some_and(|numeral| numeral.digits().all(|digit| digit == 0))
+        }
+    }
+}
+
+fn nearest_double(number: BinaryNumber) -> f64 {
+    let BinaryNumber { mantissa, exponent } = number.round(53, -1074);
+    // Two factors, because 2^exponent alone may be out of range.
+    let power = |exponent: i64| f64::from_bits(((exponent.min(1023) + 1023) as u64) << 52);
+    mantissa as u64 as f64 * power(exponent / 2) * power(exponent - exponent / 2)
+}
+
+/// The integer that Redis prints and packs in place of `value`, if any. Negative zero gives 0.
+#[inline]
+pub fn exact_integer(value: f64) -> Option<i64> {
+    let integer = value as i64;
+    (integer as f64 == value && integer.unsigned_abs() <= 1 << 62).then_some(integer)
+}
+
+/// The text of a double, without an allocation.
+#[derive(Clone, Copy, Default)]
+pub struct DoubleText {
+    bytes: [u8; 31],
+    len: u8,
+}
+
+impl DoubleText {
+    fn push(&mut self, bytes: &[u8]) {
+        self.bytes[usize::from(self.len)..][..bytes.len()].copy_from_slice(bytes);
+        self.len += bytes.len() as u8;
+    }
+
+    fn push_zeros(&mut self, count: i32) {
+        (0..count).for_each(|_| self.push(b"0"));
+    }
+
+    fn push_integer(&mut self, value: i64) {
+        self.push(itoa::Buffer::new().format(value).as_bytes());
+    }
+
+    /// Lays out `digits` × 10^`scale`, choosing between plain and scientific form as Redis does.
+    fn push_decimal(&mut self, digits: &[u8], scale: i32) {
+        let point = digits.len() as i32 + scale;
+        let exponent = point - 1;
+        if (0..8).contains(&scale) {
+            self.push(digits);
+            self.push_zeros(scale);
+        } else if scale < 0 && (scale > -7 || exponent.abs() < 4) {
+            let (whole, fraction) = digits.split_at(point.max(0) as usize);
+            self.push(if whole.is_empty() { b"0" } else { whole });
+            self.push(b".");
+            self.push_zeros(-point);
+            self.push(fraction);
+        } else {
+            self.push(&digits[..1]);
+            if digits.len() > 1 {
+                self.push(b".");
+                self.push(&digits[1..]);
+            }
+            self.push(if exponent < 0 { b"e" } else { b"e+" });
+            self.push_integer(exponent.into());
+        }
+    }
+}
+
+impl Deref for DoubleText {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.bytes[..usize::from(self.len)]
+    }
+}
+
+pub fn format_double(value: f64) -> DoubleText {
+    let mut text = DoubleText::default();
+    if value.is_nan() {
+        text.push(b"nan");
+        return text;
+    }
+    if value.is_sign_negative() {
+        text.push(b"-");
+    }
+    let value = value.abs();
+    if let Some(integer) = exact_integer(value) {
+        text.push_integer(integer);
+    } else if value.is_infinite() {
+        text.push(b"inf");
+    } else {
+        let (digits, scale) = grisu::decimal(value);
+        text.push_decimal(itoa::Buffer::new().format(digits).as_bytes(), scale);
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn prints_what_redis_prints() {
+        for (given, printed) in [
+            ("-0", "-0"),
+            ("+.5", "0.5"),
+            ("-0x1.8p1", "-3"),
+            ("0x1p-1074", "5e-324"),
+            ("0x1.00000000000008000000000000000000001", "1.0000000000000002"),
+            ("-Infinity", "-inf"),
+            ("0e999999999999", "0"),
+            ("4611686018427387904", "4611686018427387904"),
+            ("5e18", "5e+18"),
+            ("123456789012345678901234", "123456789012345690000000"),
+            ("1e-5", "0.00001"),
+            ("1e-7", "1e-7"),
+            ("0.42666502702759324", "0.42666502702759324"),
+            ("0.000001234", "1.234e-6"),
+        ] {
+            assert_eq!(
+                &*format_double(parse_double(given.as_bytes()).unwrap()),
+                printed.as_bytes(),
+                "{given}"
+            );
+        }
+    }
+
+    #[test]
+    fn range_ends_accept_more_than_scores_do() {
+        for (text, lenient) in [
+            ("", Some(0.0)),
+            (" 1", Some(1.0)),
+            ("1\0a", Some(1.0)),
+            ("1e400", Some(f64::INFINITY)),
+            ("-0x1p99999", Some(f64::NEG_INFINITY)),
+            ("1e-400", Some(0.0)),
+            ("0x1p-99999", Some(0.0)),
+            (" ", None),
+            ("1 ", None),
+            ("nan", None),
+            ("0x", None),
+            ("1e", None),
+            ("+-1", None),
+        ] {
+            assert_eq!(parse_double(text.as_bytes()), None, "{text}");
+            assert_eq!(parse_double_leniently(text.as_bytes()), lenient, "{text}");
+        }
+    }
+
+    #[test]
+    fn every_double_survives_printing() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let scaled = random.f64() * 10f64.powi(random.i32(-10..25));
+            for value in [f64::from_bits(random.u64(..)), scaled].into_iter().filter(|value| !value.is_nan())
+            {
+                assert_eq!(parse_double(&format_double(value)), Some(value));
+            }
+        }
+    }
+}

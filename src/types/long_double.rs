@@ -1,0 +1,215 @@
+//! The x87 80-bit float, in which Redis on x86 works out INCRBYFLOAT and HINCRBYFLOAT.
+
+use super::binary_number::{BinaryNumber, Numeral, spells_infinity, split_sign};
+
+const PRECISION: i64 = 64;
+/// The least value is 2 to this power.
+const LOWEST_BIT: i64 = -16445;
+/// Finite values are below 2 to this power.
+const MAX_MAGNITUDE: i64 = 16384;
+/// Redis refuses longer text. This bounds the time that parsing takes.
+const MAX_TEXT: usize = 5 * 1024 - 1;
+/// With so few digits, a number scaled by more powers of ten than this is out of range.
+const MAX_SCALE: i64 = MAX_TEXT as i64 + 5000;
+const PRINTED_DECIMALS: usize = 17;
+
+const ZERO: BinaryNumber = BinaryNumber { mantissa: 0, exponent: LOWEST_BIT };
+const INFINITY: BinaryNumber = BinaryNumber { mantissa: 1, exponent: MAX_MAGNITUDE };
+
+#[derive(Clone, Copy)]
+pub struct LongDouble {
+    negative: bool,
+    size: BinaryNumber,
+}
+
+impl LongDouble {
+    pub const ZERO: Self = Self { negative: false, size: ZERO };
+
+    /// Accepts infinity by name, but not NaN, space, or a number that is out of range.
+    pub fn parse(text: &[u8]) -> Option<Self> {
+        if text.len() > MAX_TEXT {
+            return None;
+        }
+        let (negative, unsigned) = split_sign(text);
+        if spells_infinity(unsigned) {
+            return Some(Self { negative, size: INFINITY });
+        }
+        let exact = BinaryNumber::parse_hex(unsigned).or_else(|| parse_decimal(unsigned))?;
+        Self::nearest(negative, exact).filter(|rounded| rounded.size.mantissa != 0 || exact.mantissa == 0)
+    }
+
+    fn nearest(negative: bool, exact: BinaryNumber) -> Option<Self> {
+        let size = if exact.mantissa == 0 { ZERO } else { exact.round(PRECISION, LOWEST_BIT) };
+        Some(Self { negative, size }).filter(|rounded| rounded.is_finite())
+    }
+
+    pub fn is_finite(self) -> bool {
+        self.size.magnitude() <= MAX_MAGNITUDE
+    }
+
+    /// `None` if the sum is infinite or not a number.
+    pub fn checked_add(self, other: Self) -> Option<Self> {
+        if !self.is_finite() || !other.is_finite() {
+            return None;
+        }
+        let exponent = self.size.magnitude().max(other.size.magnitude()) - 125;
+        let sum = self.in_units_of(exponent) + other.in_units_of(exponent);
+        Self::nearest(sum < 0, BinaryNumber { mantissa: sum.unsigned_abs(), exponent })
+    }
+
+    fn in_units_of(self, exponent: i64) -> i128 {
+        let mantissa = self.size.mantissa as i128;
+        let units = match self.size.exponent - exponent {
+            raise @ 0.. => mantissa << raise,
+            lower => {
+                let lower = (-lower).min(127);
+                let kept = mantissa >> lower;
+                kept | i128::from(kept << lower != mantissa)
+            }
+        };
+        if self.negative { -units } else { units }
+    }
+
+    /// Rounds to 17 decimals and drops trailing zeros. Never uses an exponent.
+    pub fn to_text(self) -> Vec<u8> {
+        let mantissa = self.size.mantissa * 10u128.pow(PRINTED_DECIMALS as u32);
+        let scaled = BinaryNumber { mantissa, ..self.size }.round_at(0);
+        let mut number = Natural((0..4).map(|limb| (scaled.mantissa >> (32 * limb)) as u32).collect());
+        number.scale_up(2, scaled.exponent);
+
+        let mut text = Vec::with_capacity(40);
+        while !number.0.is_empty() || text.len() <= PRINTED_DECIMALS {
+            let mut group = number.divide(1_000_000_000);
+            for _ in 0..9 {
+                text.push(b'0' + (group % 10) as u8);
+                group /= 10;
+            }
+        }
+        while text.len() > PRINTED_DECIMALS + 1 && text.ends_with(b"0") {
+            text.pop();
+        }
+        if self.negative && scaled.mantissa != 0 {
+            text.push(b'-');
+        }
+        text.insert(PRINTED_DECIMALS, b'.');
+        text.reverse();
+        while text.pop_if(|last| *last == b'0').is_some() {}
+        text.pop_if(|last| *last == b'.');
+        text
+    }
+}
+
+fn parse_decimal(text: &[u8]) -> Option<BinaryNumber> {
+    let numeral = Numeral::split(text, 10, b'e')?;
+    let mut number = Natural(Vec::with_capacity(8));
+    numeral.digits().for_each(|digit| number.multiply_add(10, digit));
+    // 10^scale is 5^scale × 2^scale.
+    let scale = (numeral.exponent - numeral.fraction.len() as i64).clamp(-MAX_SCALE, MAX_SCALE);
+    if scale >= 0 {
+        number.scale_up(5, scale);
+        return Some(number.leading_bits(scale, false));
+    }
+    // Each division by 5 costs under 3 bits, so this leaves more bits than rounding looks at.
+    let headroom = PRECISION + 2 - 3 * scale;
+    number.scale_up(2, headroom);
+    let inexact = powers(5, -scale).fold(false, |inexact, divisor| (number.divide(divisor) != 0) | inexact);
+    Some(number.leading_bits(scale - headroom, inexact))
+}
+
+/// Factors that fit a limb and whose product is `base` to the power `count`.
+fn powers(base: u32, count: i64) -> impl Iterator<Item = u32> {
+    let step = i64::from(u32::MAX.ilog(base));
+    (0..(count + step - 1) / step).map(move |index| base.pow(step.min(count - index * step) as u32))
+}
+
+/// An integer of any size, lowest limb first.
+struct Natural(Vec<u32>);
+
+impl Natural {
+    fn multiply_add(&mut self, factor: u32, mut carry: u32) {
+        for limb in &mut self.0 {
+            (*limb, carry) = limb.carrying_mul(factor, carry);
+        }
+        if carry != 0 {
+            self.0.push(carry);
+        }
+    }
+
+    fn scale_up(&mut self, base: u32, count: i64) {
+        powers(base, count).for_each(|factor| self.multiply_add(factor, 0));
+    }
+
+    /// Returns the remainder.
+    fn divide(&mut self, divisor: u32) -> u32 {
+        let (divisor, mut remainder) = (u64::from(divisor), 0);
+        for limb in self.0.iter_mut().rev() {
+            let dividend = remainder << 32 | u64::from(*limb);
+            (*limb, remainder) = ((dividend / divisor) as u32, dividend % divisor);
+        }
+        while self.0.pop_if(|limb| *limb == 0).is_some() {}
+        remainder as u32
+    }
+
+    fn leading_bits(&self, exponent: i64, inexact: bool) -> BinaryNumber {
+        let mut number = BinaryNumber { mantissa: 0, exponent };
+        for limb in self.0.iter().rev() {
+            if number.mantissa >> 95 == 0 {
+                number.mantissa = number.mantissa << 32 | u128::from(*limb);
+            } else {
+                number.mantissa |= u128::from(*limb != 0);
+                number.exponent += 32;
+            }
+        }
+        number.mantissa |= u128::from(inexact);
+        number
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sum(left: &str, right: &str) -> Option<String> {
+        let [left, right] = [left, right].map(|text| LongDouble::parse(text.as_bytes()).unwrap());
+        left.checked_add(right).map(|sum| String::from_utf8(sum.to_text()).unwrap())
+    }
+
+    #[test]
+    fn adds_as_redis_does() {
+        for (left, right, expected) in [
+            ("0.1", "0.2", "0.3"),
+            ("10.5", "-5.0e3", "-4989.5"),
+            ("0", "-1e-20", "0"),
+            ("0x.8", "-0.5", "0"),
+            ("1e-4940", "100", "100"),
+            ("0e999999999999", "123456789012345678901234", "123456789012345678897152"),
+            ("18446744073709551615", "0.5", "18446744073709551616"),
+            ("18446744073709551614", "0.5", "18446744073709551614"),
+        ] {
+            assert_eq!(sum(left, right).as_deref(), Some(expected));
+        }
+        assert!(sum("0", "1e400").unwrap().starts_with("10000000000000000000281880683947586514586453433629"));
+        assert_eq!(sum("1e4932", "1e4932"), None);
+        assert_eq!(sum("inf", "-inf"), None);
+    }
+
+    #[test]
+    fn refuses_what_redis_refuses() {
+        for text in
+            ["", " 1", "1 ", ".", "1e", "nan", "1\0", "1e4933", "1e-4960", "0x1p99999", &"0".repeat(5120)]
+        {
+            assert!(LongDouble::parse(text.as_bytes()).is_none(), "{text}");
+        }
+    }
+
+    #[test]
+    fn agrees_with_doubles_where_they_are_exact() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..5000 {
+            let [left, right] = [(); 2].map(|()| f64::from(random.i32(..)) / f64::from(1 << random.u8(..17)));
+            let expected = format!("{:.17}", left + right);
+            let expected = expected.trim_end_matches('0').trim_end_matches('.');
+            assert_eq!(sum(&format!("{left:.20}"), &format!("{right:.40e}")).unwrap(), expected);
+        }
+    }
+}
