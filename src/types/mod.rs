@@ -6,9 +6,17 @@ pub mod element;
 pub mod float;
 pub mod glob;
 mod grisu;
+pub mod hash;
 pub mod hashing;
+pub mod intset;
 pub mod limits;
+pub mod list;
+pub mod listpack;
 pub mod long_double;
+#[cfg(test)]
+mod model_tests;
 pub mod rank_tree;
+pub mod set;
+pub mod sorted_set;
 pub mod table;
 pub mod value;

@@ -1,10 +1,18 @@
 //! What a key holds.
 
 use super::element::Element;
+use super::hash::Hash;
+use super::list::List;
+use super::set::Set;
+use super::sorted_set::SortedSet;
 
 #[derive(Clone)]
 pub enum Value {
     String(Vec<u8>),
+    List(List),
+    Hash(Hash),
+    Set(Set),
+    SortedSet(SortedSet),
 }
 
 /// A stored value. Integers and short strings lie beside their key and have no [`Value`].
@@ -40,13 +48,17 @@ macro_rules! kinds {
     )*};
 }
 
-kinds!(String(Vec<u8>));
+kinds!(String(Vec<u8>), List(List), Hash(Hash), Set(Set), SortedSet(SortedSet));
 
 impl Value {
     /// Whether this is a collection that has lost its last element, and so must lose its key.
     pub fn is_empty(&self) -> bool {
         match self {
             Self::String(_) => false,
+            Self::List(list) => list.is_empty(),
+            Self::Hash(hash) => hash.is_empty(),
+            Self::Set(set) => set.is_empty(),
+            Self::SortedSet(set) => set.is_empty(),
         }
     }
 }
@@ -63,6 +75,10 @@ impl<'a> ValueRef<'a> {
     pub fn type_name(self) -> &'static str {
         match self {
             Self::Inline(_) | Self::Object(Value::String(_)) => "string",
+            Self::Object(Value::List(_)) => "list",
+            Self::Object(Value::Hash(_)) => "hash",
+            Self::Object(Value::Set(_)) => "set",
+            Self::Object(Value::SortedSet(_)) => "zset",
         }
     }
 
@@ -71,6 +87,10 @@ impl<'a> ValueRef<'a> {
             Self::Inline(Element::Integer(_)) => "int",
             Self::Inline(Element::Bytes(_)) => "embstr",
             Self::Object(Value::String(_)) => "raw",
+            Self::Object(Value::List(list)) => list.encoding(),
+            Self::Object(Value::Hash(hash)) => hash.encoding(),
+            Self::Object(Value::Set(set)) => set.encoding(),
+            Self::Object(Value::SortedSet(set)) => set.encoding(),
         }
     }
 }
