@@ -1,0 +1,102 @@
+// Throwaway servers on loopback, for the tests and the benchmark.
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs'
+import { createServer } from 'node:net'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { findRedis } from '../toolchain.mjs'
+import { root } from './system.mjs'
+
+/**
+ * @typedef {object} Server
+ * @property {number} port
+ * @property {() => string} output what it has printed
+ * @property {() => Promise<void>} kill ends it with SIGKILL
+ */
+
+export const HOST = '127.0.0.1'
+
+/** @type {Set<() => void>} */
+const cleanups = new Set()
+process.on('exit', () => {
+  // Servers end before the folders that they write to are removed.
+  for (const cleanup of [...cleanups].reverse()) cleanup()
+})
+
+/** @returns {string} an empty folder outside the checkout, removed when this process exits */
+export function scratchDir() {
+  const dir = mkdtempSync(join(tmpdir(), 'minium-'))
+  cleanups.add(() => rmSync(dir, { recursive: true, force: true, maxRetries: 3 }))
+  return dir
+}
+
+/**
+ * Starts a program that does not outlive this process, and waits until it prints `ready`.
+ * @param {string} program
+ * @param {string[]} args
+ * @param {RegExp} ready
+ * @param {string} [cwd]
+ * @returns {Promise<Omit<Server, 'port'> & {match: RegExpExecArray}>}
+ */
+export function startProgram(program, args, ready, cwd = root) {
+  const child = spawn(program, args, { cwd, env: { ...process.env, NO_COLOR: '1' } })
+  const cleanup = () => child.kill('SIGKILL')
+  cleanups.add(cleanup)
+  const closed = once(child, 'close').finally(() => cleanups.delete(cleanup))
+  const kill = async () => {
+    cleanup()
+    await closed
+  }
+  let output = ''
+  return new Promise((resolve, reject) => {
+    for (const stream of [child.stdout, child.stderr]) {
+      stream.on('data', (chunk) => {
+        output += chunk
+        const match = ready.exec(output)
+        if (match) resolve({ match, kill, output: () => output })
+      })
+    }
+    closed.then(() => reject(new Error(`${program} ended before it was ready:\n${output}`)), reject)
+  })
+}
+
+async function freePort() {
+  const listener = createServer().listen(0, HOST)
+  await once(listener, 'listening')
+  const { port } = /** @type {import('node:net').AddressInfo} */ (listener.address())
+  await once(listener.close(), 'close')
+  return port
+}
+
+/**
+ * @typedef {object} ServerOptions
+ * @property {string} [dir] where to keep the data; without it, in memory
+ * @property {Record<string, string>} [config] Redis's parameters
+ */
+
+/** @param {Record<string, string>} config */
+const asFlags = (config) => Object.entries(config).flatMap(([name, value]) => [`--${name}`, value])
+
+/**
+ * @param {ServerOptions} [options]
+ * @returns {Promise<Server>}
+ */
+export async function startRedis({ dir, config } = {}) {
+  const { server } = await findRedis()
+  const port = await freePort()
+  const storage = { dir: dir ?? scratchDir(), appendonly: dir ? 'yes' : 'no', save: '' }
+  const flags = asFlags({ bind: HOST, port: String(port), ...storage, ...config })
+  return { ...(await startProgram(server, flags, /Ready to accept connections/)), port }
+}
+
+/**
+ * @param {ServerOptions & {bin?: string}} [options] `bin` is this checkout's unless given
+ * @returns {Promise<Server>}
+ */
+export async function startMinium({ dir, config = {}, bin } = {}) {
+  const command = bin ?? join(root, JSON.parse(readFileSync(join(root, 'package.json'), 'utf8')).bin.minium)
+  const args = [command, 'serve', '--port', '0', ...(dir ? ['--dir', dir] : ['--memory']), ...asFlags(config)]
+  const started = await startProgram(process.execPath, args, /Ready to accept connections on \S+:(\d+)\n/)
+  return { ...started, port: Number(started.match[1]) }
+}
