@@ -63,12 +63,6 @@ impl NodeLimit {
     }
 }
 
-fn node_of(text: &[u8]) -> Listpack {
-    let mut node = Listpack::default();
-    node.push(Element::Bytes(text));
-    node
-}
-
 fn insert_into(node: &mut Listpack, index: usize, text: &[u8]) {
     node.splice(node.position_of(index), 0, &[Element::Bytes(text)]);
 }
@@ -304,7 +298,7 @@ impl Chunks {
         } else if let Some(after) = self.nodes.get_mut(gap).filter(|node| limit.admits(node, text)) {
             insert_into(after, 0, text);
         } else {
-            self.nodes.insert(gap, node_of(text));
+            self.nodes.insert(gap, Listpack::of(text));
         }
     }
 
@@ -323,7 +317,7 @@ impl Chunks {
         pack.splice(position, rest.len(), &[]);
         self.nodes.insert(node + 1, rest);
         if text.len() > limit.size {
-            self.nodes.insert(node + 1, node_of(text));
+            self.nodes.insert(node + 1, Listpack::of(text));
         } else if side == End::Back {
             insert_into(&mut self.nodes[node + 1], 0, text);
             self.merge_around(node, limit);

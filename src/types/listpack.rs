@@ -42,6 +42,13 @@ impl<'a> FromIterator<Element<'a>> for Listpack {
 impl Listpack {
     pub const EMPTY_SIZE: usize = HEADER + 1;
 
+    /// A listpack with one entry.
+    pub fn of(text: &[u8]) -> Self {
+        let mut pack = Self::default();
+        pack.push(Element::Bytes(text));
+        pack
+    }
+
     /// Checks bytes from outside. `None` unless they are a well-formed listpack.
     pub fn from_bytes(bytes: Vec<u8>) -> Option<Self> {
         let (&[a, b, c, d, low, high], [entries @ .., END]) = bytes.split_first_chunk()? else { return None };

@@ -3,7 +3,7 @@
 use either::Either::{Left, Right};
 
 use super::blob::Blob;
-use super::element::{Element, Text, parse_integer};
+use super::element::{Element, Text};
 use super::intset::Intset;
 use super::limits::{Limits, exceeds};
 use super::listpack::Listpack;
@@ -76,11 +76,16 @@ impl Set {
         }
     }
 
-    /// Picks the encoding ahead of a write of `count` members, even if some repeat.
-    pub fn expect(&mut self, first: &[u8], count: usize, limits: &Limits) {
-        if self.is_empty() && !(parse_integer(first).is_some() && fits_intset(count, limits)) {
-            *self = Self::Packed(Listpack::default());
-        }
+    /// An empty set that suits `count` members, of which the first is `first`.
+    pub fn suiting(first: Element, count: usize, limits: &Limits) -> Self {
+        let integers = first.integer().is_some() && fits_intset(count, limits);
+        let mut set = if integers { Self::default() } else { Self::Packed(Listpack::default()) };
+        set.expect(count, limits);
+        set
+    }
+
+    /// Converts ahead of a write of more members than the encoding may hold, even if some repeat.
+    pub fn expect(&mut self, count: usize, limits: &Limits) {
         let fits = match self {
             Self::Integers(_) => fits_intset(count, limits),
             _ => !exceeds(count, limits.set_max_listpack_entries),

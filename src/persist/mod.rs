@@ -1,0 +1,3 @@
+//! Keeping a store: snapshots, the log and recovery.
+
+pub mod rdb;

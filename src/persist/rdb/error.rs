@@ -1,0 +1,39 @@
+//! Why bytes are not a snapshot that can be loaded.
+
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RdbError {
+    NotRdb,
+    UnsupportedVersion(u32),
+    /// The byte that introduces a value or a special record.
+    UnsupportedType(u8),
+    /// Completes the sentence "The RDB data has …".
+    Damaged(&'static str),
+    OutOfMemory,
+}
+
+impl fmt::Display for RdbError {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::NotRdb => out.write_str("the data is not in RDB format"),
+            Self::UnsupportedVersion(version) => write!(out, "RDB version {version} is not supported"),
+            Self::UnsupportedType(code) => write!(out, "RDB record type {code} is not supported"),
+            Self::Damaged(cause) => write!(out, "the RDB data has {cause}"),
+            Self::OutOfMemory => out.write_str("a value in the RDB data does not fit in memory"),
+        }
+    }
+}
+
+/// Why reading cannot go on.
+pub enum Stop {
+    /// The same step can be tried again with more bytes.
+    Incomplete,
+    Failed(RdbError),
+}
+
+impl From<RdbError> for Stop {
+    fn from(error: RdbError) -> Self {
+        Self::Failed(error)
+    }
+}

@@ -1,0 +1,180 @@
+//! Reads one value, a part at a time, and trusts none of it.
+
+use super::error::{RdbError, Stop};
+use super::primitives::Input;
+use super::value::*;
+use crate::types::element::Element;
+use crate::types::hash::Hash;
+use crate::types::hashing::hash;
+use crate::types::intset::Intset;
+use crate::types::limits::Limits;
+use crate::types::list::{Chunks, List};
+use crate::types::listpack::Listpack;
+use crate::types::set::Set;
+use crate::types::sorted_set::{SortedSet, packed_score};
+use crate::types::value::Value;
+
+const DUPLICATE: RdbError = RdbError::Damaged("a collection with a repeated member");
+const BAD_SCORE: RdbError = RdbError::Damaged("a score that is not a number");
+
+pub struct Loader {
+    partial: Partial,
+    parts_left: usize,
+}
+
+enum Partial {
+    /// A value of this type that is stored as one string.
+    Single(u8),
+    Whole(Value),
+    List(Chunks),
+    Hash(Hash),
+    Set(Set),
+    SortedSet(SortedSet),
+}
+
+impl Loader {
+    pub fn supports(code: u8) -> bool {
+        matches!(code, LIST | HASH | SET | SORTED_SET) || is_single(code)
+    }
+
+    /// Reads what precedes the parts of a value whose type is supported.
+    pub fn start(code: u8, input: &mut Input, limits: &Limits) -> Result<Self, Stop> {
+        let parts_left = if is_single(code) { 1 } else { input.length()? };
+        let partial = match code {
+            LIST => Partial::List(Chunks::default()),
+            HASH => Partial::Hash(sized_hash(Hash::default(), parts_left, limits)),
+            SET => Partial::Set(sized_set(Set::default(), parts_left, limits)),
+            SORTED_SET => Partial::SortedSet(sized_sorted_set(SortedSet::default(), parts_left, limits)),
+            _ => Partial::Single(code),
+        };
+        Ok(Self { partial, parts_left })
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.parts_left == 0
+    }
+
+    /// Changes nothing if the input ends within the part.
+    pub fn read_part(&mut self, input: &mut Input, limits: &Limits) -> Result<(), Stop> {
+        let is_new = match &mut self.partial {
+            Partial::Whole(_) => unreachable!("a whole value has no part left"),
+            Partial::Single(code) => {
+                self.partial = Partial::Whole(single(*code, input.string()?.expand()?.into_owned(), limits)?);
+                true
+            }
+            Partial::List(chunks) => {
+                let (container, bytes) = (input.length()?, input.string()?.expand()?);
+                chunks.push_node(match container {
+                    PLAIN_NODE => Listpack::of(&bytes),
+                    PACKED_NODE => listpack(bytes.into_owned())?,
+                    _ => return Err(RdbError::Damaged("a list node of an unknown kind").into()),
+                });
+                true
+            }
+            Partial::Hash(hash) => {
+                let (field, value) = (input.string()?, input.string()?);
+                hash.insert(&field.expand()?, &value.expand()?, limits)
+            }
+            Partial::Set(set) => set.insert(Element::Bytes(&input.string()?.expand()?), limits),
+            Partial::SortedSet(set) => {
+                let (member, score) = (input.string()?, f64::from_le_bytes(input.array()?));
+                if score.is_nan() {
+                    return Err(BAD_SCORE.into());
+                }
+                set.insert(&member.expand()?, score, limits)
+            }
+        };
+        self.parts_left -= 1;
+        if is_new { Ok(()) } else { Err(DUPLICATE.into()) }
+    }
+
+    /// Call once [`Loader::is_complete`].
+    pub fn finish(self, limits: &Limits) -> Result<Value, RdbError> {
+        let value = match self.partial {
+            Partial::Single(_) => unreachable!("a single string is a part"),
+            Partial::Whole(value) => value,
+            Partial::List(chunks) => List::from_chunks(chunks, limits).into(),
+            Partial::Hash(hash) => hash.into(),
+            Partial::Set(set) => set.into(),
+            Partial::SortedSet(set) => set.into(),
+        };
+        if value.is_empty() { Err(RdbError::Damaged("an empty collection")) } else { Ok(value) }
+    }
+}
+
+fn is_single(code: u8) -> bool {
+    matches!(code, STRING | INTSET | PACKED_HASH | PACKED_SET | PACKED_SORTED_SET)
+}
+
+fn sized_hash(mut hash: Hash, len: usize, limits: &Limits) -> Hash {
+    hash.expect(len, limits);
+    hash
+}
+
+fn sized_set(mut set: Set, len: usize, limits: &Limits) -> Set {
+    set.expect(len, limits);
+    set
+}
+
+fn sized_sorted_set(mut set: SortedSet, len: usize, limits: &Limits) -> SortedSet {
+    set.expect(len, limits);
+    set
+}
+
+fn single(code: u8, bytes: Vec<u8>, limits: &Limits) -> Result<Value, RdbError> {
+    if code == STRING {
+        return Ok(Value::String(bytes));
+    }
+    if code == INTSET {
+        let integers = Intset::from_bytes(bytes).ok_or(RdbError::Damaged("a malformed intset"))?;
+        let len = integers.len();
+        return Ok(sized_set(Set::Integers(integers), len, limits).into());
+    }
+    let pack = listpack(bytes)?;
+    let len = count_distinct(&pack, if code == PACKED_SET { 1 } else { 2 })?;
+    Ok(match code {
+        PACKED_SET => sized_set(Set::Packed(pack), len, limits).into(),
+        PACKED_HASH => sized_hash(Hash::Packed(pack), len, limits).into(),
+        _ => sized_sorted_set(in_order(pack)?, len, limits).into(),
+    })
+}
+
+fn listpack(bytes: Vec<u8>) -> Result<Listpack, RdbError> {
+    Listpack::from_bytes(bytes).ok_or(RdbError::Damaged("a malformed listpack"))
+}
+
+/// Counts records of `stride` entries, whose first entries must all differ.
+fn count_distinct(pack: &Listpack, stride: usize) -> Result<usize, RdbError> {
+    if !pack.len().is_multiple_of(stride) {
+        return Err(RdbError::Damaged("a listpack that ends within a pair"));
+    }
+    let len = pack.len() / stride;
+    // Open addressing over positions in the listpack, none of which is 0.
+    let mut seen = vec![0; (2 * len).next_power_of_two()];
+    let (mask, mut entries) = (seen.len() - 1, pack.iter());
+    while let (position, Some(member)) = (entries.position(), entries.next()) {
+        let text = member.text();
+        let mut slot = hash(&text) as usize & mask;
+        while seen[slot] != 0 {
+            if pack.iter_from(seen[slot]).next().is_some_and(|other| *other.text() == *text) {
+                return Err(DUPLICATE);
+            }
+            slot = (slot + 1) & mask;
+        }
+        seen[slot] = position;
+        entries.by_ref().take(stride - 1).for_each(drop);
+    }
+    Ok(len)
+}
+
+fn in_order(pack: Listpack) -> Result<SortedSet, RdbError> {
+    let mut previous: Option<(f64, Element)> = None;
+    for (member, score) in pack.iter().pairs() {
+        let score = packed_score(score).ok_or(BAD_SCORE)?;
+        if previous.is_some_and(|(last, name)| (last, &*name.text()) > (score, &*member.text())) {
+            return Err(RdbError::Damaged("a sorted set that is out of order"));
+        }
+        previous = Some((score, member));
+    }
+    Ok(SortedSet::Packed(pack))
+}

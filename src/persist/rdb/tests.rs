@@ -1,0 +1,166 @@
+use fastrand::Rng;
+
+use super::primitives::write_bytes;
+use super::value::*;
+use super::*;
+use crate::types::element::Element;
+use crate::types::hash::Hash;
+use crate::types::limits::Limits;
+use crate::types::list::{End, List};
+use crate::types::listpack::Listpack;
+use crate::types::set::Set;
+use crate::types::sorted_set::SortedSet;
+use crate::types::value::{Value, ValueRef};
+
+/// A database, a key, a deadline, an encoding and the contents.
+type Summary = (usize, Vec<u8>, Option<i64>, &'static str, Vec<Vec<u8>>);
+
+fn summary(db: usize, key: &[u8], deadline: Option<i64>, value: &Value) -> Summary {
+    let mut contents: Vec<Vec<u8>> = match value {
+        Value::String(bytes) => vec![bytes.clone()],
+        Value::List(list) => list.iter().map(Element::to_vec).collect(),
+        Value::Hash(hash) => {
+            hash.iter().map(|(field, value)| [field.to_vec(), value.to_vec()].join(&b'=')).collect()
+        }
+        Value::Set(set) => set.iter().map(Element::to_vec).collect(),
+        Value::SortedSet(set) => {
+            set.iter().map(|it| [it.member.to_vec(), it.score().to_string().into()].join(&b'=')).collect()
+        }
+    };
+    if matches!(value, Value::Hash(_) | Value::Set(_)) {
+        contents.sort();
+    }
+    (db, key.to_vec(), deadline, ValueRef::Object(value).encoding(), contents)
+}
+
+/// `None` if the snapshot is cut short.
+fn read(bytes: &[u8], piece: usize) -> Result<Option<Vec<Summary>>, RdbError> {
+    let (mut reader, mut entries) = (Reader::default(), Vec::new());
+    for piece in bytes.chunks(piece) {
+        reader.feed(piece);
+        while let Some(record) = reader.next(&Limits::default())? {
+            match record {
+                Record::Entry { db, key, value, deadline } => {
+                    entries.push(summary(db, &key, deadline, &value))
+                }
+                Record::End => return Ok(Some(entries)),
+            }
+        }
+    }
+    Ok(None)
+}
+
+fn framed(body: &[u8]) -> Vec<u8> {
+    let (mut out, mut checksum) = (Vec::new(), Checksum::default());
+    write_header(&mut out);
+    out.extend(body);
+    checksum.update(&out);
+    write_footer(&mut out, checksum);
+    out
+}
+
+/// One value of each type for each size, with and without text among the members.
+fn sample(sizes: &[usize]) -> (Vec<u8>, Vec<Summary>) {
+    let (limits, mut body, mut expected) = (Limits::default(), Vec::new(), Vec::new());
+    for (db, (size, prefix)) in sizes.iter().flat_map(|size| [(*size, ""), (*size, "member:")]).enumerate() {
+        let (mut list, mut hash, mut set, mut sorted) =
+            (List::default(), Hash::default(), Set::default(), SortedSet::default());
+        for index in 0..size {
+            let member = format!("{prefix}{}", index * index).into_bytes();
+            list.expect(1, member.len(), &limits);
+            list.push(End::Back, &member, &limits);
+            hash.insert(&member, prefix.as_bytes(), &limits);
+            set.insert(Element::Bytes(&member), &limits);
+            sorted.insert(&member, index as f64 / -3.0 + 1.0, &limits);
+        }
+        write_select(&mut body, db);
+        for value in
+            [prefix.repeat(size).into_bytes().into(), list.into(), hash.into(), set.into(), sorted.into()]
+        {
+            let key = ValueRef::Object(&value).type_name().as_bytes();
+            let deadline = (expected.len() % 3 == 0).then_some(1 << 42);
+            write_entry(&mut body, key, ValueRef::Object(&value), deadline);
+            expected.push(summary(db, key, deadline, &value));
+        }
+    }
+    for integer in [-128, 128, -32_769, 1 << 31] {
+        write_entry(&mut body, b"n", ValueRef::Inline(Element::Integer(integer)), None);
+        expected.push(summary(2 * sizes.len() - 1, b"n", None, &integer.to_string().into_bytes().into()));
+    }
+    (framed(&body), expected)
+}
+
+#[test]
+fn every_encoding_comes_back_whatever_the_size_of_the_pieces() {
+    let (bytes, expected) = sample(&[1, 100, 3000]);
+    for piece in [1, 7, 4096, bytes.len()] {
+        assert!(read(&bytes, piece).unwrap().unwrap() == expected, "pieces of {piece}");
+    }
+}
+
+#[test]
+fn no_damage_goes_unnoticed() {
+    let ((sound, _), mut random) = (sample(&[3]), Rng::with_seed(1));
+    for len in 0..sound.len() {
+        assert_eq!(read(&sound[..len], 50), Ok(None));
+    }
+    for _ in 0..5000 {
+        let mut bytes = sound.clone();
+        bytes[random.usize(..sound.len())] ^= random.u8(1..);
+        assert!(!matches!(read(&bytes, 50), Ok(Some(_))));
+    }
+}
+
+#[test]
+fn errors_name_their_cause() {
+    let packed = |code: u8, entries: &str| {
+        let pack: Listpack =
+            entries.split_whitespace().map(|entry| Element::Bytes(entry.as_bytes())).collect();
+        let mut body = vec![code, 0];
+        write_bytes(&mut body, pack.as_bytes());
+        body
+    };
+    for (body, cause) in [
+        (packed(PACKED_SET, ""), "an empty collection"),
+        (packed(PACKED_SET, "a 1 b 1"), "a repeated member"),
+        (packed(PACKED_HASH, "a 1 a 2"), "a repeated member"),
+        (packed(PACKED_HASH, "a 1 b"), "within a pair"),
+        (packed(PACKED_SORTED_SET, "a nan"), "not a number"),
+        (packed(PACKED_SORTED_SET, "b 1 a 1"), "out of order"),
+        (packed(INTSET, "1"), "malformed intset"),
+        (vec![PACKED_SET, 0, 1, 0], "malformed listpack"),
+        (vec![LIST, 0, 0], "an empty collection"),
+        (vec![LIST, 0, 1, 3, 0], "list node"),
+        (vec![SET, 0, 2, 1, b'7', 0xC0, 7], "a repeated member"),
+        ([&[SORTED_SET, 0, 1, 0][..], &f64::NAN.to_le_bytes()].concat(), "not a number"),
+        (vec![STRING, 0, 0x80, 0xFF, 0, 0, 0], "2^31"),
+        (vec![STRING, 0, 0xC3, 1, 0x80, 0x7F, 0, 0, 0, 0], "does not decompress"),
+        (vec![STRING, 0, 0xC3, 2, 3, 0x20, 0], "does not decompress"),
+        (vec![7], "type 7"),
+    ] {
+        let message = read(&framed(&body), 3).unwrap_err().to_string();
+        assert!(message.contains(cause), "{message}, not {cause}");
+    }
+    assert_eq!(read(b"REDIS0099", 9), Err(RdbError::UnsupportedVersion(99)));
+    assert_eq!(read(b"*1\r\n$4\r\nPING\r\n", 9), Err(RdbError::NotRdb));
+}
+
+#[test]
+fn reads_a_file_that_redis_wrote() {
+    // Redis 8.8 under an LFU policy, after SELECT 2, SET text ababab… PXAT 4102444800000 and ZADD z 1.5 m.
+    let hex = "524544495330303134fa0972656469732d76657205382e382e30fa0a72656469732d62697473c040fa05637469\
+        6d65c20c68376bfa08757365642d6d656dc230e51100fa08616f662d62617365c000fe02fb0201fc00d8c32cbb\
+        030000f905000474657874c30d419002616261e0ff01e07a01016162f90511017a0f0f0000000200816d028331\
+        2e3504ffff77eda02b6285e9ff";
+    let bytes: Vec<u8> =
+        (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect();
+    let mut entries = read(&bytes, 5).unwrap().unwrap();
+    entries.sort();
+    assert_eq!(
+        entries,
+        [
+            (2, b"text".to_vec(), Some(4_102_444_800_000), "raw", vec![b"ab".repeat(200)]),
+            (2, b"z".to_vec(), None, "listpack", vec![b"m=1.5".to_vec()]),
+        ]
+    );
+}
