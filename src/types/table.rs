@@ -187,16 +187,12 @@ impl<T> Table<T> {
 
     /// Every entry is equally likely: this draws slots until it meets a full one.
     pub fn random(&self, random: &mut fastrand::Rng) -> Option<&T> {
-        while self.len > 0 {
+        let draw = || {
             let slot = random.u32(..(self.longest_chain * SLOTS) as u32) as usize;
             let first = self.bucket(random.u32(..self.buckets as u32) as usize);
-            if let Some(entry) =
-                first.chain().nth(slot / SLOTS).and_then(|it| it.slots[slot % SLOTS].as_ref())
-            {
-                return Some(entry);
-            }
-        }
-        None
+            first.chain().nth(slot / SLOTS)?.slots[slot % SLOTS].as_ref()
+        };
+        if self.is_empty() { None } else { std::iter::repeat_with(draw).flatten().next() }
     }
 
     /// The bucket that `cursor` falls in, and the cursor of the next one (0 after the last).

@@ -1,0 +1,46 @@
+//! Finding out which keys there are.
+
+use crate::commands::prelude::*;
+use crate::commands::scan::{self, Scan, Target};
+use crate::keyspace::Entry;
+use crate::types::glob;
+
+fn is_live(entry: &Entry, now: i64) -> bool {
+    entry.deadline().is_none_or(|deadline| deadline >= now)
+}
+
+pub fn keys(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let (pattern, now) = (args[1], s.keys.now());
+    let (items, mut len) = (out.defer(), 0);
+    s.keys.database().table().iter().for_each(|entry| {
+        if is_live(entry, now) && (pattern == b"*" || glob::matches(pattern, entry.key(), false)) {
+            out.bulk(entry.key());
+            len += 1;
+        }
+    });
+    out.resolve(items, |out| out.array(len));
+    Ok(())
+}
+
+pub fn scan(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let scan = Scan::parse(Target::Keys, scan::parse_cursor(args[1])?, &args[2..])?;
+    let now = s.keys.now();
+    let (items, mut len) = (out.defer(), 0);
+    let cursor = scan.walk(s.keys.database().table(), |entry| {
+        let has_type = scan.type_name.is_none_or(|name| is(name, entry.value().type_name()));
+        if has_type && is_live(entry, now) && scan.matches(entry.key()) {
+            out.bulk(entry.key());
+            len += 1;
+        }
+    });
+    scan::finish(out, items, cursor, len);
+    Ok(())
+}
+
+pub fn randomkey(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
+    match s.keys.random_key(&mut s.random) {
+        Some(key) => out.bulk(&key),
+        None => out.null(),
+    }
+    Ok(())
+}

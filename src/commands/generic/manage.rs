@@ -1,0 +1,95 @@
+//! Testing, deleting, renaming, moving and copying keys.
+
+use crate::commands::prelude::*;
+use crate::keyspace::{Entry, Payload};
+
+const SAME_OBJECT: Error = Error::new("ERR source and destination objects are the same");
+
+pub fn exists(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    out.count(args[1..].iter().filter(|key| s.keys.peek(key).is_some()).count());
+    Ok(())
+}
+
+pub fn touch(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    out.count(args[1..].iter().filter(|key| s.keys.read(key).is_some()).count());
+    Ok(())
+}
+
+pub fn r#type(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    out.status(s.keys.peek(args[1]).map_or("none", |entry| entry.value().type_name()));
+    Ok(())
+}
+
+pub fn del(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    out.count(args[1..].iter().filter(|key| s.delete(key)).count());
+    Ok(())
+}
+
+pub use del as unlink;
+
+/// Returns whether the key was renamed.
+fn rename_key(s: &mut Server, from: &[u8], to: &[u8], replace: bool) -> Outcome<bool> {
+    s.keys.find(from).ok_or(Error::NO_SUCH_KEY)?;
+    if from == to || !replace && s.keys.find(to).is_some() {
+        return Ok(false);
+    }
+    let mut entry = s.keys.remove(from).ok_or(Error::NO_SUCH_KEY)?;
+    entry.rename(to);
+    s.keys.put(entry);
+    s.changed(from, Event::Generic("rename_from"));
+    s.changed(to, Event::Generic("rename_to"));
+    Ok(true)
+}
+
+pub fn rename(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    rename_key(s, args[1], args[2], true)?;
+    out.ok();
+    Ok(())
+}
+
+pub fn renamenx(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    out.flag(rename_key(s, args[1], args[2], false)?);
+    Ok(())
+}
+
+pub fn r#move(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let (key, target) = (args[1], existing_database(s, database_number(args[2])?)?);
+    if target == s.keys.selected {
+        return Err(SAME_OBJECT);
+    }
+    let movable = s.keys.find(key).is_some() && s.within(target, |s| s.keys.find(key).is_none());
+    if movable && let Some(entry) = s.keys.remove(key) {
+        s.within(target, |s| s.keys.put(entry));
+        s.changed(key, Event::Generic("move_from"));
+        s.within(target, |s| s.changed(key, Event::Generic("move_to")));
+    }
+    out.flag(movable);
+    Ok(())
+}
+
+pub fn copy(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let (from, to) = (args[1], args[2]);
+    let (mut target, mut replace) = (s.keys.selected, false);
+    let mut options = Options(&args[3..]);
+    while let Some(option) = options.keyword() {
+        match &*option {
+            b"replace" => replace = true,
+            b"db" => target = existing_database(s, database_number(options.value()?)?)?,
+            _ => return Err(Error::SYNTAX),
+        }
+    }
+    if target == s.keys.selected && from == to {
+        return Err(SAME_OBJECT);
+    }
+    let allowed = s.keys.read(from).is_some() && (replace || s.within(target, |s| s.keys.find(to).is_none()));
+    if allowed && let Some(source) = s.keys.find(from) {
+        let mut entry = Entry::new(to, Payload::copy_of(to, source.value()), source.deadline());
+        entry.set_access(source.access());
+        s.within(target, |s| {
+            s.keys.put(entry);
+            s.changed(to, Event::Generic("copy_to"));
+        });
+    }
+    out.flag(allowed);
+    Ok(())
+}

@@ -1,0 +1,48 @@
+//! The command table and the handlers, one module for each group.
+
+pub mod args;
+mod connection;
+mod generic;
+mod help;
+pub mod scan;
+mod server;
+pub mod spec;
+mod string;
+
+use spec::Command;
+
+use crate::resp::Reply;
+use crate::server::{Outcome, Server};
+
+/// A command's words. The first is its name, and there are as many as its arity demands.
+pub type Args<'a> = &'a [&'a [u8]];
+pub type Handler = fn(&mut Server, Args, &mut Reply) -> Outcome;
+
+/// What nearly every handler needs.
+mod prelude {
+    pub(super) use super::Args;
+    pub(super) use super::args::*;
+    pub(super) use crate::resp::Reply;
+    pub(super) use crate::server::{Error, Event, Outcome, Server};
+}
+
+include!(concat!(env!("OUT_DIR"), "/commands.rs"));
+
+/// Looks among sorted commands for the one whose name, from byte `skip` on, is `word` in any case.
+fn search(commands: &'static [Command], skip: usize, word: &[u8]) -> Option<&'static Command> {
+    let compare =
+        |command: &Command| command.name.bytes().skip(skip).cmp(word.iter().map(u8::to_ascii_lowercase));
+    commands.binary_search_by(compare).ok().map(|index| &commands[index])
+}
+
+pub fn find(name: &[u8]) -> Option<&'static Command> {
+    search(&COMMANDS[..TOP_LEVEL], 0, name)
+}
+
+fn subcommands(container: &Command) -> &'static [Command] {
+    &COMMANDS[usize::from(container.subcommands.start)..usize::from(container.subcommands.end)]
+}
+
+pub fn find_subcommand(container: &Command, name: &[u8]) -> Option<&'static Command> {
+    search(subcommands(container), container.name.len() + 1, name)
+}

@@ -1,0 +1,77 @@
+//! What SCAN, HSCAN, SSCAN and ZSCAN share.
+
+use super::prelude::*;
+use crate::resp::Pending;
+use crate::types::element::Text;
+use crate::types::glob;
+use crate::types::table::Table;
+
+/// What is scanned, which decides the options that are allowed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Target {
+    Keys,
+    Hash,
+    Members,
+}
+
+pub struct Scan<'a> {
+    cursor: u64,
+    count: usize,
+    pattern: Option<&'a [u8]>,
+    pub type_name: Option<&'a [u8]>,
+    pub no_values: bool,
+}
+
+/// Takes what C's `strtoull` takes, but for negative numbers.
+pub fn parse_cursor(word: &[u8]) -> Outcome<u64> {
+    let cursor = str::from_utf8(word.trim_ascii_start()).ok().and_then(|text| text.parse().ok());
+    cursor.ok_or("ERR invalid cursor".into())
+}
+
+/// Writes the reply around the `len` items that were written since `items`.
+pub fn finish(out: &mut Reply, items: Pending, cursor: u64, len: usize) {
+    out.resolve(items, |out| {
+        out.array(2);
+        out.bulk(&Text::from(cursor as i64));
+        out.array(len);
+    });
+}
+
+impl<'a> Scan<'a> {
+    pub fn parse(target: Target, cursor: u64, options: Args<'a>) -> Outcome<Self> {
+        let mut scan = Self { cursor, count: 10, pattern: None, type_name: None, no_values: false };
+        let mut options = Options(options);
+        while let Some(option) = options.keyword() {
+            match &*option {
+                b"count" => match integer(options.value()?)? {
+                    ..1 => return Err(Error::SYNTAX),
+                    count => scan.count = saturated(count),
+                },
+                b"match" => scan.pattern = Some(options.value()?).filter(|pattern| pattern != b"*"),
+                b"type" if target == Target::Keys => scan.type_name = Some(options.value()?),
+                b"novalues" if target == Target::Hash => scan.no_values = true,
+                b"novalues" => return Err("ERR NOVALUES option can only be used in HSCAN".into()),
+                _ => return Err(Error::SYNTAX),
+            }
+        }
+        Ok(scan)
+    }
+
+    pub fn matches(&self, text: &[u8]) -> bool {
+        self.pattern.is_none_or(|pattern| glob::matches(pattern, text, false))
+    }
+
+    /// Visits whole buckets until it has seen COUNT entries, and returns the next cursor.
+    pub fn walk<'t, T>(&self, table: &'t Table<T>, mut visit: impl FnMut(&'t T)) -> u64 {
+        let (mut cursor, mut seen) = (self.cursor, 0);
+        loop {
+            cursor = table.scan(cursor, |entry| {
+                seen += 1;
+                visit(entry);
+            });
+            if cursor == 0 || seen >= self.count && table.len() > self.count {
+                return cursor;
+            }
+        }
+    }
+}

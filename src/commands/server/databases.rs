@@ -1,0 +1,38 @@
+//! Commands on whole databases.
+
+use crate::commands::prelude::*;
+
+pub fn dbsize(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
+    out.count(s.keys.live_len());
+    Ok(())
+}
+
+fn flush(s: &mut Server, args: Args, out: &mut Reply, databases: std::ops::Range<usize>) -> Outcome {
+    let lazily = match args {
+        [_] => false,
+        [_, mode] if is(mode, "sync") || is(mode, "async") => is(mode, "async"),
+        _ => return Err(Error::SYNTAX),
+    };
+    for number in databases {
+        s.changes += s.keys.flush(number, lazily) as u64;
+    }
+    out.ok();
+    Ok(())
+}
+
+pub fn flushdb(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    flush(s, args, out, s.keys.selected..s.keys.selected + 1)
+}
+
+pub fn flushall(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    flush(s, args, out, 0..s.keys.databases().len())
+}
+
+pub fn swapdb(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let first = database_number(args[1]).map_err(|_| "ERR invalid first DB index")?;
+    let second = database_number(args[2]).map_err(|_| "ERR invalid second DB index")?;
+    s.keys.swap(existing_database(s, first)?, existing_database(s, second)?);
+    s.changes += 1;
+    out.ok();
+    Ok(())
+}

@@ -1,0 +1,11 @@
+//! Commands about the store as a whole.
+
+mod config;
+mod databases;
+mod info;
+mod saving;
+
+pub use config::*;
+pub use databases::*;
+pub use info::*;
+pub use saving::*;

@@ -1,0 +1,250 @@
+//! Getting and setting whole strings.
+
+use crate::commands::generic::{TimeUnit, apply_deadline, expire_now};
+use crate::commands::prelude::*;
+use crate::keyspace::Expiry;
+use crate::types::element::{Element, Text};
+
+/// What must hold of a key for a command to go ahead.
+#[derive(Clone, Copy)]
+enum Condition<'a> {
+    Absent,
+    Present,
+    Matches { operand: &'a [u8], by_digest: bool, wanted: bool },
+}
+
+impl<'a> Condition<'a> {
+    fn comparison(option: &[u8], options: &mut Options<'a>) -> Outcome<Self> {
+        let (by_digest, wanted) = match option {
+            b"ifeq" => (false, true),
+            b"ifne" => (false, false),
+            b"ifdeq" => (true, true),
+            b"ifdne" => (true, false),
+            _ => return Err(Error::SYNTAX),
+        };
+        Ok(Self::Matches { operand: options.value()?, by_digest, wanted })
+    }
+
+    fn holds(self, s: &mut Server, key: &[u8]) -> Outcome<bool> {
+        let Self::Matches { operand, by_digest, wanted } = self else {
+            return Ok(s.keys.find(key).is_some() == matches!(self, Self::Present));
+        };
+        let Some(value) = s.keys.check_string(key)? else { return Ok(!wanted) };
+        if !by_digest {
+            return Ok((*value.text() == *operand) == wanted);
+        }
+        if operand.len() != 16 {
+            return Err("ERR must be exactly 16 hexadecimal characters".into());
+        }
+        Ok(is(operand, &digest_of(value)) == wanted)
+    }
+}
+
+fn digest_of(value: Element) -> String {
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&value.text()))
+}
+
+/// What a command's options say about the key's deadline.
+#[derive(Clone, Copy)]
+enum Lifetime<'a> {
+    /// KEEPTTL or PERSIST, whichever the command takes.
+    Flag,
+    Until(TimeUnit, &'a [u8]),
+}
+
+#[derive(Default)]
+struct SetOptions<'a> {
+    condition: Option<Condition<'a>>,
+    lifetime: Option<Lifetime<'a>>,
+    get: bool,
+}
+
+/// An option may be repeated, but not joined by another of its group.
+fn choose<'a>(chosen: &mut Option<&'a [u8]>, word: &'a [u8]) -> Outcome {
+    if chosen.replace(word).is_some_and(|old| !old.eq_ignore_ascii_case(word)) {
+        Err(Error::SYNTAX)
+    } else {
+        Ok(())
+    }
+}
+
+impl<'a> SetOptions<'a> {
+    /// `allowed` lists the options that the command takes besides EX, PX, EXAT and PXAT.
+    fn parse(words: Args<'a>, allowed: &[&str]) -> Outcome<Self> {
+        let (mut parsed, mut options) = (Self::default(), Options(words));
+        let (mut condition_word, mut lifetime_word) = (None, None);
+        while let Ok(word) = options.value() {
+            let option = keyword(word);
+            if let Some(unit) = TimeUnit::from_option(&option) {
+                choose(&mut lifetime_word, word)?;
+                parsed.lifetime = Some(Lifetime::Until(unit, options.value()?));
+                continue;
+            }
+            match &*option {
+                other if !allowed.iter().any(|name| name.as_bytes() == other) => return Err(Error::SYNTAX),
+                b"get" => parsed.get = true,
+                b"keepttl" | b"persist" => {
+                    choose(&mut lifetime_word, word)?;
+                    parsed.lifetime = Some(Lifetime::Flag);
+                }
+                other => {
+                    choose(&mut condition_word, word)?;
+                    parsed.condition = Some(match other {
+                        b"nx" => Condition::Absent,
+                        b"xx" => Condition::Present,
+                        _ => Condition::comparison(other, &mut options)?,
+                    });
+                }
+            }
+        }
+        Ok(parsed)
+    }
+
+    /// For commands whose flag is KEEPTTL.
+    fn expiry(&self, s: &mut Server, name: &str) -> Outcome<Expiry> {
+        Ok(match self.lifetime {
+            None => Expiry::Never,
+            Some(Lifetime::Flag) => Expiry::Keep,
+            Some(Lifetime::Until(unit, amount)) => Expiry::At(unit.positive_deadline(s, amount, name)?),
+        })
+    }
+}
+
+/// Sets a string, with an effect that depends on neither the clock nor the old value.
+fn set_with_expiry(s: &mut Server, key: &[u8], value: &[u8], expiry: Expiry) {
+    if let Expiry::At(deadline) = expiry
+        && s.keys.has_come(deadline)
+    {
+        return expire_now(s, key);
+    }
+    s.keys.set_string(key, value, expiry);
+    s.changed(key, Event::String("set"));
+    match expiry {
+        Expiry::Never => s.propagate(&[b"SET", key, value]),
+        Expiry::Keep => s.propagate(&[b"SET", key, value, b"KEEPTTL"]),
+        Expiry::At(deadline) => {
+            s.changed(key, Event::Generic("expire"));
+            if s.effects.enabled {
+                s.propagate(&[b"SET", key, value, b"PXAT", &Text::from(deadline)]);
+            }
+        }
+    }
+}
+
+#[inline]
+fn set_plain(s: &mut Server, key: &[u8], value: &[u8]) {
+    s.keys.set_string(key, value, Expiry::Never);
+    s.changed(key, Event::String("set"));
+}
+
+pub fn set(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let (key, value) = (args[1], args[2]);
+    if args.len() == 3 {
+        set_plain(s, key, value);
+        out.ok();
+        return Ok(());
+    }
+    let options =
+        SetOptions::parse(&args[3..], &["nx", "xx", "get", "keepttl", "ifeq", "ifne", "ifdeq", "ifdne"])?;
+    let expiry = options.expiry(s, "set")?;
+    if options.get {
+        get(s, args, out)?;
+    }
+    let allowed = options.condition.map_or(Ok(true), |condition| condition.holds(s, key))?;
+    if allowed {
+        set_with_expiry(s, key, value, expiry);
+    }
+    match (options.get, allowed) {
+        (true, _) => {}
+        (false, true) => out.ok(),
+        (false, false) => out.null(),
+    }
+    Ok(())
+}
+
+pub fn setnx(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let absent = s.keys.find(args[1]).is_none();
+    if absent {
+        set_plain(s, args[1], args[2]);
+    }
+    out.flag(absent);
+    Ok(())
+}
+
+fn set_for(s: &mut Server, args: Args, out: &mut Reply, unit: TimeUnit, name: &str) -> Outcome {
+    let deadline = unit.positive_deadline(s, args[2], name)?;
+    set_with_expiry(s, args[1], args[3], Expiry::At(deadline));
+    out.ok();
+    Ok(())
+}
+
+pub fn setex(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    set_for(s, args, out, TimeUnit::SECONDS, "setex")
+}
+
+pub fn psetex(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    set_for(s, args, out, TimeUnit::MILLISECONDS, "psetex")
+}
+
+pub fn get(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    out.element_or_null(s.keys.string(args[1])?);
+    Ok(())
+}
+
+pub fn getset(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    get(s, args, out)?;
+    set_with_expiry(s, args[1], args[2], Expiry::Never);
+    Ok(())
+}
+
+pub fn getdel(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    get(s, args, out)?;
+    expire_now(s, args[1]);
+    Ok(())
+}
+
+pub fn getex(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let (key, options) = (args[1], SetOptions::parse(&args[2..], &["persist"])?);
+    let value = s.keys.string(key)?;
+    out.element_or_null(value);
+    match options.lifetime.filter(|_| value.is_some()) {
+        None => {}
+        Some(Lifetime::Flag) => _ = apply_deadline(s, key, None),
+        Some(Lifetime::Until(unit, amount)) => {
+            let deadline = unit.positive_deadline(s, amount, "getex")?;
+            apply_deadline(s, key, Some(deadline));
+        }
+    }
+    Ok(())
+}
+
+pub fn mget(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    out.array(args.len() - 1);
+    for key in &args[1..] {
+        out.element_or_null(s.keys.string(key).unwrap_or(None));
+    }
+    Ok(())
+}
+
+fn pairs<'a>(args: Args<'a>, name: &str) -> Outcome<&'a [[&'a [u8]; 2]]> {
+    match args[1..].as_chunks() {
+        (pairs, []) => Ok(pairs),
+        _ => Err(Error::arity(name)),
+    }
+}
+
+pub fn mset(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    pairs(args, "mset")?.iter().for_each(|[key, value]| set_plain(s, key, value));
+    out.ok();
+    Ok(())
+}
+
+pub fn msetnx(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let pairs = pairs(args, "msetnx")?;
+    let all_absent = pairs.iter().all(|[key, _]| s.keys.find(key).is_none());
+    if all_absent {
+        pairs.iter().for_each(|[key, value]| set_plain(s, key, value));
+    }
+    out.flag(all_absent);
+    Ok(())
+}

@@ -1,0 +1,357 @@
+//! A key, its deadline and its value in one allocation, behind one thin pointer.
+//!
+//! ```text
+//! flags:u8  key_len:u8  inline_len:u8  access:u24  [long_key_len:u32]  key  [deadline:i64]  payload
+//! ```
+//!
+//! The payload is the bytes of a short string, the significant bytes of an integer, or an aligned
+//! [`Value`].
+//!
+//! Invariants: an `Entry` is the only owner of a live allocation with exactly the layout that its
+//! header describes. Every part but padding is initialised, and the payload is a valid `Value` exactly
+//! when the `OBJECT` flag is set.
+#![allow(unsafe_code)]
+
+use std::alloc::{Layout, alloc, dealloc, handle_alloc_error};
+use std::ptr::NonNull;
+
+use crate::types::element::{Element, parse_integer};
+use crate::types::table::Keyed;
+use crate::types::value::{Value, ValueRef};
+
+const OBJECT: u8 = 1;
+const INTEGER: u8 = 2;
+const DEADLINE: u8 = 4;
+const EPOCH: u8 = 8;
+
+const LONG_KEY: u8 = u8::MAX;
+const HEADER: usize = size_of::<Header>();
+/// Redis embeds a string up to this length, its key included.
+const MAX_EMBEDDED: usize = 41;
+
+#[repr(C)]
+struct Header {
+    flags: u8,
+    key_len: u8,
+    inline_len: u8,
+    access: [u8; 3],
+}
+
+/// A value on its way into an entry.
+pub enum Payload<'a> {
+    Inline(Element<'a>),
+    Object(Value),
+}
+
+impl<'a> Payload<'a> {
+    /// The inline form of a string, if it has one.
+    #[inline]
+    pub fn inline(key: &[u8], bytes: &'a [u8]) -> Option<Element<'a>> {
+        let embedded = || (key.len() + bytes.len() <= MAX_EMBEDDED).then_some(Element::Bytes(bytes));
+        parse_integer(bytes).map(Element::Integer).or_else(embedded)
+    }
+
+    /// A string that stays text even if it spells an integer.
+    pub fn text(key: &[u8], bytes: &'a [u8]) -> Self {
+        if key.len() + bytes.len() <= MAX_EMBEDDED {
+            Self::Inline(Element::Bytes(bytes))
+        } else {
+            Self::Object(Value::String(bytes.to_vec()))
+        }
+    }
+
+    pub fn copy_of(key: &[u8], value: ValueRef<'a>) -> Self {
+        match value {
+            ValueRef::Inline(Element::Bytes(bytes)) => Self::text(key, bytes),
+            ValueRef::Inline(integer) => Self::Inline(integer),
+            ValueRef::Object(value) => Self::Object(value.clone()),
+        }
+    }
+}
+
+/// The flag and the stored bytes of an inline value.
+#[inline]
+fn inline_form<'a>(element: Element<'a>, scratch: &'a mut [u8; 8]) -> (u8, &'a [u8]) {
+    match element {
+        Element::Bytes(bytes) => (0, bytes),
+        Element::Integer(value) => {
+            *scratch = value.to_le_bytes();
+            let redundant_bits = (value ^ (value >> 63)).leading_zeros() - 1;
+            (INTEGER, &scratch[..8 - redundant_bits as usize / 8])
+        }
+    }
+}
+
+/// Where the parts of an entry lie.
+struct Offsets {
+    key: usize,
+    deadline: usize,
+    payload: usize,
+    end: usize,
+    align: usize,
+}
+
+impl Offsets {
+    #[inline]
+    fn new(flags: u8, key_len: usize, inline_len: usize) -> Self {
+        let key = if key_len < usize::from(LONG_KEY) { HEADER } else { HEADER + 4 };
+        let deadline = key + key_len;
+        let payload = deadline + if flags & DEADLINE == 0 { 0 } else { 8 };
+        if flags & OBJECT == 0 {
+            return Self { key, deadline, payload, end: payload + inline_len, align: 1 };
+        }
+        let payload = payload.next_multiple_of(align_of::<Value>());
+        Self { key, deadline, payload, end: payload + size_of::<Value>(), align: align_of::<Value>() }
+    }
+
+    fn layout(&self) -> Layout {
+        Layout::from_size_align(self.end, self.align).expect("key too large")
+    }
+}
+
+pub struct Entry(NonNull<u8>);
+
+impl Entry {
+    pub fn new(key: &[u8], payload: Payload, deadline: Option<i64>) -> Self {
+        let mut scratch = [0; 8];
+        let (kind, inline) = match payload {
+            Payload::Inline(element) => inline_form(element, &mut scratch),
+            Payload::Object(_) => (OBJECT, &[][..]),
+        };
+        let header = Header {
+            flags: kind | if deadline.is_some() { DEADLINE } else { 0 },
+            key_len: u8::try_from(key.len()).unwrap_or(LONG_KEY),
+            inline_len: u8::try_from(inline.len()).expect("inline value too long"),
+            access: [0; 3],
+        };
+        let long_key_len = u32::try_from(key.len()).expect("key too large");
+        let at = Offsets::new(header.flags, key.len(), inline.len());
+        let layout = at.layout();
+        // SAFETY: the size is not zero, and each part is written once where `at` puts it.
+        unsafe {
+            let start = NonNull::new(alloc(layout)).unwrap_or_else(|| handle_alloc_error(layout));
+            if header.key_len == LONG_KEY {
+                start.add(HEADER).cast().write_unaligned(long_key_len);
+            }
+            start.cast().write(header);
+            start.add(at.key).as_ptr().copy_from_nonoverlapping(key.as_ptr(), key.len());
+            if let Some(deadline) = deadline {
+                start.add(at.deadline).cast().write_unaligned(deadline);
+            }
+            let target = start.add(at.payload);
+            match payload {
+                Payload::Object(value) => target.cast().write(value),
+                Payload::Inline(_) => target.as_ptr().copy_from_nonoverlapping(inline.as_ptr(), inline.len()),
+            }
+            Self(start)
+        }
+    }
+
+    #[inline]
+    fn header(&self) -> &Header {
+        // SAFETY: every entry starts with a header, whose alignment is one.
+        unsafe { self.0.cast().as_ref() }
+    }
+
+    /// Callers must leave alone the fields and flags that fix the layout.
+    #[inline]
+    fn header_mut(&mut self) -> &mut Header {
+        // SAFETY: as in `header`, and `self` is the only owner.
+        unsafe { self.0.cast().as_mut() }
+    }
+
+    #[inline]
+    fn offsets(&self) -> Offsets {
+        let header = self.header();
+        let key_len = match header.key_len {
+            // SAFETY: a long key's length follows the header.
+            LONG_KEY => unsafe { self.0.add(HEADER).cast::<u32>().read_unaligned() as usize },
+            short => short.into(),
+        };
+        Offsets::new(header.flags, key_len, header.inline_len.into())
+    }
+
+    #[inline]
+    pub fn key(&self) -> &[u8] {
+        let at = self.offsets();
+        // SAFETY: the key lies between these offsets.
+        unsafe { std::slice::from_raw_parts(self.0.add(at.key).as_ptr(), at.deadline - at.key) }
+    }
+
+    /// When the key expires, in Unix milliseconds.
+    #[inline]
+    pub fn deadline(&self) -> Option<i64> {
+        // SAFETY: the flag says that the deadline is there.
+        let read = || unsafe { self.0.add(self.offsets().deadline).cast().read_unaligned() };
+        (self.header().flags & DEADLINE != 0).then(read)
+    }
+
+    #[inline]
+    pub fn value(&self) -> ValueRef<'_> {
+        let (flags, at) = (self.header().flags, self.offsets());
+        // SAFETY: the flags say what the payload is, and `at` where it lies.
+        let bytes = unsafe {
+            if flags & OBJECT != 0 {
+                return ValueRef::Object(self.0.add(at.payload).cast().as_ref());
+            }
+            std::slice::from_raw_parts(self.0.add(at.payload).as_ptr(), at.end - at.payload)
+        };
+        if flags & INTEGER == 0 {
+            return ValueRef::Inline(Element::Bytes(bytes));
+        }
+        let unsigned = bytes.iter().rev().fold(0, |value, byte| value << 8 | i64::from(*byte));
+        let unused_bits = 64 - 8 * bytes.len();
+        ValueRef::Inline(Element::Integer(unsigned << unused_bits >> unused_bits))
+    }
+
+    #[inline]
+    pub fn object_mut(&mut self) -> Option<&mut Value> {
+        // SAFETY: the flag says that the payload is a `Value`, and `self` is the only owner.
+        let borrow = || unsafe { self.0.add(self.offsets().payload).cast().as_mut() };
+        (self.header().flags & OBJECT != 0).then(borrow)
+    }
+
+    /// Leaves an empty string in the value's place.
+    pub fn take_object(&mut self) -> Option<Value> {
+        self.object_mut().map(|value| std::mem::replace(value, Value::String(Vec::new())))
+    }
+
+    /// Replaces the value and the deadline, in place if the layout stays the same.
+    #[inline]
+    pub(super) fn assign(&mut self, payload: Payload, deadline: Option<i64>) {
+        let at = self.offsets();
+        let flags = self.header().flags;
+        let mut scratch = [0; 8];
+        if let Payload::Inline(element) = payload
+            && let (kind, bytes) = inline_form(element, &mut scratch)
+            && flags & (OBJECT | DEADLINE) == if deadline.is_some() { DEADLINE } else { 0 }
+            && bytes.len() == at.end - at.payload
+        {
+            self.header_mut().flags = flags & !INTEGER | kind;
+            // SAFETY: the payload is inline and has this very length.
+            unsafe { self.0.add(at.payload).as_ptr().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+            self.set_deadline(deadline);
+        } else {
+            *self = self.successor(self.key(), payload, deadline);
+        }
+    }
+
+    #[inline]
+    pub(super) fn set_deadline(&mut self, deadline: Option<i64>) {
+        match (self.deadline(), deadline) {
+            (None, None) => {}
+            // SAFETY: there is a deadline to overwrite.
+            (Some(_), Some(new)) => unsafe {
+                self.0.add(self.offsets().deadline).cast().write_unaligned(new)
+            },
+            _ => self.rebuild(None, deadline),
+        }
+    }
+
+    /// The entry must be out of its table.
+    pub fn rename(&mut self, key: &[u8]) {
+        self.rebuild(Some(key), self.deadline());
+    }
+
+    fn rebuild(&mut self, key: Option<&[u8]>, deadline: Option<i64>) {
+        let object = self.take_object();
+        let key = key.unwrap_or(self.key());
+        let payload = object.map_or_else(|| Payload::copy_of(key, self.value()), Payload::Object);
+        *self = self.successor(key, payload, deadline);
+    }
+
+    fn successor(&self, key: &[u8], payload: Payload, deadline: Option<i64>) -> Self {
+        let mut entry = Self::new(key, payload, deadline);
+        entry.set_access(self.access());
+        entry.set_epoch(self.epoch());
+        entry
+    }
+
+    /// The 24 bits in which eviction keeps the last use.
+    #[inline]
+    pub fn access(&self) -> u32 {
+        let [low, middle, high] = self.header().access;
+        u32::from_le_bytes([low, middle, high, 0])
+    }
+
+    #[inline]
+    pub fn set_access(&mut self, access: u32) {
+        let [low, middle, high, _] = access.to_le_bytes();
+        self.header_mut().access = [low, middle, high];
+    }
+
+    /// Differs from its database's epoch while a snapshot still needs this entry.
+    #[inline]
+    pub(super) fn epoch(&self) -> bool {
+        self.header().flags & EPOCH != 0
+    }
+
+    #[inline]
+    pub(super) fn set_epoch(&mut self, epoch: bool) {
+        let header = self.header_mut();
+        header.flags = header.flags & !EPOCH | if epoch { EPOCH } else { 0 };
+    }
+}
+
+impl Keyed for Entry {
+    #[inline]
+    fn key(&self) -> &[u8] {
+        self.key()
+    }
+}
+
+impl Drop for Entry {
+    fn drop(&mut self) {
+        drop(self.take_object());
+        // SAFETY: this is the layout that `new` used, and what `take_object` left owns nothing.
+        unsafe { dealloc(self.0.as_ptr(), self.offsets().layout()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn bytes(random: &mut fastrand::Rng) -> Vec<u8> {
+        if random.bool() {
+            return (random.i64(..) >> random.u32(..64)).to_string().into_bytes();
+        }
+        let len = random.choice([0, 1, 2, 8, 20, 41, 42, 254, 255, 256]).unwrap();
+        (0..len).map(|_| random.u8(..)).collect()
+    }
+
+    fn payload<'a>(key: &[u8], value: &'a [u8]) -> Payload<'a> {
+        Payload::inline(key, value).map_or_else(|| Payload::text(key, value), Payload::Inline)
+    }
+
+    #[test]
+    fn behaves_as_a_plain_record() {
+        let mut random = fastrand::Rng::with_seed(4);
+        let (mut key, mut value, mut deadline, mut access, mut epoch) = (vec![], vec![], None, 0, false);
+        let mut entry = Entry::new(&key, payload(&key, &value), deadline);
+        for _ in 0..50_000 {
+            match random.u8(..5) {
+                0 => {
+                    key = bytes(&mut random);
+                    entry.rename(&key);
+                }
+                1 => {
+                    deadline = random.bool().then(|| random.i64(..));
+                    entry.set_deadline(deadline);
+                }
+                2 => {
+                    (access, epoch) = (random.u32(..1 << 24), random.bool());
+                    entry.set_access(access);
+                    entry.set_epoch(epoch);
+                }
+                _ => {
+                    (value, deadline) = (bytes(&mut random), random.bool().then(|| random.i64(..)));
+                    entry.assign(payload(&key, &value), deadline);
+                }
+            }
+            assert_eq!(entry.key(), key);
+            assert_eq!(entry.value().string().unwrap().to_vec(), value);
+            assert_eq!((entry.deadline(), entry.access(), entry.epoch()), (deadline, access, epoch));
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Removing keys whose time has passed.
+
+use super::deadlines::Deadline;
+use super::{Database, Entry, Expired, Keyspace};
+use crate::types::hashing::hash;
+use crate::types::table::Position;
+
+impl Keyspace {
+    #[cold]
+    pub(super) fn expire_at(&mut self, hash: u32, position: Position) {
+        let entry = self.remove_at(hash, position);
+        self.expired.push(Expired { database: self.selected, key: entry.key().into() });
+        self.counters.expired += 1;
+    }
+
+    /// Whether a deadline that a command gives has come already, so that the key should go at once.
+    pub fn has_come(&mut self, deadline: i64) -> bool {
+        !self.replaying && deadline <= self.now()
+    }
+
+    /// The first moment at which [`Keyspace::expire_due`] may have something to do.
+    #[inline]
+    pub fn next_expiry(&self) -> i64 {
+        self.earliest_deadline.saturating_add(1)
+    }
+
+    /// Removes up to `budget` expired keys, from any database.
+    pub fn expire_due(&mut self, mut budget: usize) {
+        if self.replaying || self.earliest_deadline == i64::MAX || self.earliest_deadline >= self.now() {
+            return;
+        }
+        self.earliest_deadline = i64::MAX;
+        for number in 0..self.databases.len() {
+            while let Some(first) = self.databases[number].deadlines.get(0) {
+                if first.at >= self.now() || budget == 0 {
+                    self.earliest_deadline = self.earliest_deadline.min(first.at);
+                    break;
+                }
+                let position = self.databases[number].position_of(first);
+                self.within(number, |keys| keys.expire_at(first.hash, position));
+                budget -= 1;
+            }
+        }
+    }
+
+    /// The number of keys in the selected database that have not expired.
+    pub fn live_len(&mut self) -> usize {
+        let now = self.now();
+        self.database().table.len() - self.database().deadlines.passed(now)
+    }
+
+    pub fn random_key(&mut self, random: &mut fastrand::Rng) -> Option<Vec<u8>> {
+        loop {
+            let key = self.database().table.random(random)?.key().to_vec();
+            if self.contains(&key) {
+                return Some(key);
+            }
+        }
+    }
+}
+
+impl Database {
+    fn position_of(&self, deadline: Deadline) -> Position {
+        let is_it =
+            |entry: &Entry| entry.deadline() == Some(deadline.at) && hash(entry.key()) == deadline.hash;
+        self.table.locate(deadline.hash, is_it).expect("every deadline has its key").0
+    }
+}

@@ -1,0 +1,263 @@
+//! The databases of a store: lookup, expiry and point-in-time iteration.
+//!
+//! Every path to an entry goes through here, so an expired key is never seen and a running snapshot
+//! never misses a change. Methods act on the selected database.
+
+mod clock;
+mod deadlines;
+mod entry;
+mod expiry;
+mod garbage;
+mod snapshot;
+mod strings;
+#[cfg(test)]
+mod tests;
+mod typed;
+
+pub use clock::Clock;
+use deadlines::Deadlines;
+pub use entry::{Entry, Payload};
+use garbage::Garbage;
+use snapshot::{Progress, Snapshot};
+pub use strings::Expiry;
+pub use typed::WrongType;
+
+use crate::types::hashing::hash;
+use crate::types::table::{Position, Table};
+
+/// The last use of a key is kept in seconds, in 24 bits.
+const ACCESS_MASK: u32 = (1 << 24) - 1;
+
+#[derive(Default)]
+pub struct Database {
+    table: Table<Entry>,
+    deadlines: Deadlines,
+    epoch: bool,
+    progress: Option<Progress>,
+}
+
+impl Database {
+    /// Expired keys that have yet to be removed are included.
+    pub fn table(&self) -> &Table<Entry> {
+        &self.table
+    }
+
+    pub fn deadlines(&self) -> &Deadlines {
+        &self.deadlines
+    }
+}
+
+/// A key that expired, of which the rest of the server has yet to learn.
+pub struct Expired {
+    pub database: usize,
+    pub key: Box<[u8]>,
+}
+
+#[derive(Default)]
+pub struct Counters {
+    pub hits: u64,
+    pub misses: u64,
+    pub expired: u64,
+}
+
+pub struct Keyspace {
+    databases: Vec<Database>,
+    pub selected: usize,
+    pub clock: Clock,
+    /// While the log is replayed nothing expires: the log says when each key went.
+    pub replaying: bool,
+    pub expired: Vec<Expired>,
+    pub counters: Counters,
+    pub garbage: Garbage,
+    /// No key expires before this.
+    earliest_deadline: i64,
+    snapshot: Option<Snapshot>,
+}
+
+/// A key's hash, and its place if it is there.
+#[derive(Clone, Copy)]
+struct Lookup {
+    hash: u32,
+    position: Option<Position>,
+}
+
+impl Keyspace {
+    pub fn new(databases: usize, clock: Clock) -> Self {
+        Self {
+            databases: std::iter::repeat_with(Database::default).take(databases).collect(),
+            selected: 0,
+            clock,
+            replaying: false,
+            expired: Vec::new(),
+            counters: Counters::default(),
+            garbage: Garbage::default(),
+            earliest_deadline: i64::MAX,
+            snapshot: None,
+        }
+    }
+
+    pub fn databases(&self) -> &[Database] {
+        &self.databases
+    }
+
+    #[inline]
+    pub fn database(&self) -> &Database {
+        &self.databases[self.selected]
+    }
+
+    #[inline]
+    pub fn now(&mut self) -> i64 {
+        self.clock.now()
+    }
+
+    /// Runs `action` with another database selected.
+    pub fn within<R>(&mut self, database: usize, action: impl FnOnce(&mut Self) -> R) -> R {
+        let selected = std::mem::replace(&mut self.selected, database);
+        let result = action(self);
+        self.selected = selected;
+        result
+    }
+
+    /// Finds a key, and removes it if it has expired.
+    #[inline]
+    fn look_up(&mut self, key: &[u8]) -> Lookup {
+        let hash = hash(key);
+        let found = self.databases[self.selected].table.locate(hash, |entry| entry.key() == key);
+        let Some((position, entry)) = found else { return Lookup { hash, position: None } };
+        if entry.deadline().is_some_and(|deadline| deadline < self.clock.now()) && !self.replaying {
+            self.expire_at(hash, position);
+            return Lookup { hash, position: None };
+        }
+        Lookup { hash, position: Some(position) }
+    }
+
+    #[inline]
+    fn access_now(&mut self) -> u32 {
+        (self.clock.coarse() / 1000) as u32 & ACCESS_MASK
+    }
+
+    /// Seconds since the use that `access` records.
+    pub fn idle_seconds(&mut self, access: u32) -> u32 {
+        self.clock.now();
+        self.access_now().wrapping_sub(access) & ACCESS_MASK
+    }
+
+    #[inline]
+    fn touch_at(&mut self, position: Position) -> &mut Entry {
+        let access = self.access_now();
+        let entry = self.databases[self.selected].table.at_mut(position);
+        entry.set_access(access);
+        entry
+    }
+
+    #[inline]
+    fn change_at(&mut self, position: Position) -> &mut Entry {
+        let access = self.access_now();
+        let database = &mut self.databases[self.selected];
+        let entry = database.table.at_mut(position);
+        snapshot::preserve(&mut self.snapshot, database.progress, database.epoch, entry);
+        entry.set_access(access);
+        entry
+    }
+
+    fn remove_at(&mut self, hash: u32, position: Position) -> Entry {
+        let database = &mut self.databases[self.selected];
+        let mut entry = database.table.remove_at(position);
+        snapshot::preserve(&mut self.snapshot, database.progress, database.epoch, &mut entry);
+        database.deadlines.replace(hash, entry.deadline(), None);
+        entry
+    }
+
+    #[inline]
+    fn index_deadline(&mut self, hash: u32, old: Option<i64>, new: Option<i64>) {
+        if old != new {
+            self.databases[self.selected].deadlines.replace(hash, old, new);
+            self.earliest_deadline = self.earliest_deadline.min(new.unwrap_or(i64::MAX));
+        }
+    }
+
+    /// The key must be absent.
+    fn add(&mut self, hash: u32, mut entry: Entry) -> Position {
+        self.index_deadline(hash, None, entry.deadline());
+        let database = &mut self.databases[self.selected];
+        entry.set_epoch(database.epoch);
+        database.table.insert_hashed(hash, entry)
+    }
+
+    #[inline]
+    fn create(&mut self, hash: u32, key: &[u8], payload: Payload, deadline: Option<i64>) -> Position {
+        let mut entry = Entry::new(key, payload, deadline);
+        entry.set_access(self.access_now());
+        self.add(hash, entry)
+    }
+
+    #[inline]
+    fn look_up_counted(&mut self, key: &[u8]) -> Option<Position> {
+        let position = self.look_up(key).position;
+        *if position.is_some() { &mut self.counters.hits } else { &mut self.counters.misses } += 1;
+        position
+    }
+
+    /// A lookup for a reply: it counts as a hit or a miss, and as a use of the key.
+    #[inline]
+    pub fn read(&mut self, key: &[u8]) -> Option<&Entry> {
+        let position = self.look_up_counted(key)?;
+        Some(self.touch_at(position))
+    }
+
+    /// As [`Keyspace::read`], but not a use of the key.
+    pub fn peek(&mut self, key: &[u8]) -> Option<&Entry> {
+        let position = self.look_up_counted(key)?;
+        Some(self.databases[self.selected].table.at_mut(position))
+    }
+
+    /// A lookup on the way to a write: a use of the key, but neither a hit nor a miss.
+    pub fn find(&mut self, key: &[u8]) -> Option<&Entry> {
+        let position = self.look_up(key).position?;
+        Some(self.touch_at(position))
+    }
+
+    /// Whether a key is there. It leaves no trace but the removal of an expired key.
+    pub fn contains(&mut self, key: &[u8]) -> bool {
+        self.look_up(key).position.is_some()
+    }
+
+    pub fn remove(&mut self, key: &[u8]) -> Option<Entry> {
+        let Lookup { hash, position } = self.look_up(key);
+        Some(self.remove_at(hash, position?))
+    }
+
+    /// Puts an entry in as it is, in place of any other with its key.
+    pub fn put(&mut self, entry: Entry) {
+        let Lookup { hash, position } = self.look_up(entry.key());
+        if let Some(position) = position {
+            self.remove_at(hash, position);
+        }
+        self.add(hash, entry);
+    }
+
+    /// Does nothing if the key is absent.
+    pub fn set_deadline(&mut self, key: &[u8], deadline: Option<i64>) {
+        let Lookup { hash, position: Some(position) } = self.look_up(key) else { return };
+        let entry = self.change_at(position);
+        let old = entry.deadline();
+        entry.set_deadline(deadline);
+        self.index_deadline(hash, old, deadline);
+    }
+
+    /// Empties a database, and returns how many keys it had.
+    pub fn flush(&mut self, number: usize, lazily: bool) -> usize {
+        let database = std::mem::take(&mut self.databases[number]);
+        let len = database.table.len();
+        match &mut self.snapshot {
+            Some(snapshot) if database.progress.is_some() => snapshot.flushed.push(database),
+            _ if lazily => self.garbage.add_database(database),
+            _ => {}
+        }
+        len
+    }
+
+    pub fn swap(&mut self, first: usize, second: usize) {
+        self.databases.swap(first, second);
+    }
+}

@@ -1,0 +1,97 @@
+//! One point in time, written out in slices while writes go on.
+//!
+//! Starting a snapshot flips each database's epoch, which marks all of its entries as still wanted. A
+//! scan then writes them out and clears the marks. An entry that is about to change is written out
+//! first, and new entries are born unmarked, so the result is the data as it stood at the start.
+
+use super::{Database, Entry, Keyspace};
+
+/// Appends an entry, after a switch to its database if one is given.
+pub type Encode = fn(out: &mut Vec<u8>, switch_to: Option<usize>, entry: &Entry);
+
+/// How far a snapshot has come in one database.
+#[derive(Clone, Copy)]
+pub(super) struct Progress {
+    /// The database's number at the start, which SWAPDB does not change.
+    number: usize,
+    cursor: u64,
+}
+
+pub(super) struct Snapshot {
+    encode: Encode,
+    out: Vec<u8>,
+    last_number: Option<usize>,
+    /// Databases that were flushed before the scan was through with them.
+    pub(super) flushed: Vec<Database>,
+}
+
+impl Snapshot {
+    #[inline(never)]
+    fn write(&mut self, progress: Progress, entry: &mut Entry) {
+        let switch_to = Some(progress.number).filter(|number| self.last_number != Some(*number));
+        (self.encode)(&mut self.out, switch_to, entry);
+        self.last_number = Some(progress.number);
+        entry.set_epoch(!entry.epoch());
+    }
+
+    /// Returns whether the database is done.
+    fn scan(&mut self, database: &mut Database, until_len: usize) -> bool {
+        while let Some(progress) = database.progress {
+            if self.out.len() >= until_len {
+                return false;
+            }
+            let cursor = database.table.scan_mut(progress.cursor, |entry| {
+                if entry.epoch() != database.epoch {
+                    self.write(progress, entry);
+                }
+            });
+            database.progress = (cursor != 0).then_some(Progress { cursor, ..progress });
+        }
+        true
+    }
+}
+
+impl Keyspace {
+    /// Only one snapshot can run at a time, and it must be taken to its end.
+    pub fn start_snapshot(&mut self, encode: Encode) {
+        debug_assert!(self.snapshot.is_none());
+        for (number, database) in self.databases.iter_mut().enumerate() {
+            database.epoch = !database.epoch;
+            database.progress = Some(Progress { number, cursor: 0 });
+        }
+        self.snapshot = Some(Snapshot { encode, out: Vec::new(), last_number: None, flushed: Vec::new() });
+    }
+
+    /// Returns what writes have forced out since the last call and about `bytes` more, and whether that
+    /// was the end.
+    pub fn continue_snapshot(&mut self, bytes: usize) -> (Vec<u8>, bool) {
+        let Some(mut snapshot) = self.snapshot.take() else { return (Vec::new(), true) };
+        let until_len = snapshot.out.len() + bytes;
+        let mut flushed = std::mem::take(&mut snapshot.flushed);
+        let done = flushed.iter_mut().chain(&mut self.databases).all(|it| snapshot.scan(it, until_len));
+        for database in flushed {
+            match database.progress {
+                Some(_) => snapshot.flushed.push(database),
+                None => self.garbage.add_database(database),
+            }
+        }
+        let out = std::mem::take(&mut snapshot.out);
+        self.snapshot = (!done).then_some(snapshot);
+        (out, done)
+    }
+}
+
+/// Must be called before an entry changes or goes.
+#[inline]
+pub(super) fn preserve(
+    snapshot: &mut Option<Snapshot>,
+    progress: Option<Progress>,
+    epoch: bool,
+    entry: &mut Entry,
+) {
+    if entry.epoch() != epoch
+        && let (Some(snapshot), Some(progress)) = (snapshot, progress)
+    {
+        snapshot.write(progress, entry);
+    }
+}

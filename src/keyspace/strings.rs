@@ -1,0 +1,110 @@
+//! Replacing whole values, and changing strings, whose encoding depends on their content.
+
+use super::{Keyspace, Lookup, Payload, WrongType};
+use crate::types::element::Element;
+use crate::types::value::{Kind, Value};
+
+/// What a write does to its key's deadline.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Expiry {
+    Keep,
+    Never,
+    At(i64),
+}
+
+impl Expiry {
+    #[inline]
+    fn after(self, old: Option<i64>) -> Option<i64> {
+        match self {
+            Self::Keep => old,
+            Self::Never => None,
+            Self::At(deadline) => Some(deadline),
+        }
+    }
+}
+
+impl Keyspace {
+    #[inline]
+    fn assign(&mut self, lookup: Lookup, key: &[u8], payload: Payload, expiry: Expiry) {
+        let Some(position) = lookup.position else {
+            self.create(lookup.hash, key, payload, expiry.after(None));
+            return;
+        };
+        let entry = self.change_at(position);
+        let old = entry.deadline();
+        entry.assign(payload, expiry.after(old));
+        self.index_deadline(lookup.hash, old, expiry.after(old));
+    }
+
+    /// Gives a key this value, whatever it held.
+    pub fn set(&mut self, key: &[u8], payload: Payload, expiry: Expiry) {
+        let lookup = self.look_up(key);
+        self.assign(lookup, key, payload, expiry);
+    }
+
+    /// As [`Keyspace::set`], giving a string its most compact encoding.
+    pub fn set_value(&mut self, key: &[u8], value: Value, expiry: Expiry) {
+        match Vec::of(&value).and_then(|bytes| Payload::inline(key, bytes)) {
+            Some(element) => self.set(key, Payload::Inline(element), expiry),
+            None => self.set(key, Payload::Object(value), expiry),
+        }
+    }
+
+    /// As [`Keyspace::set_value`], reusing the old string's memory if it is about the right size.
+    pub fn set_string(&mut self, key: &[u8], bytes: &[u8], expiry: Expiry) {
+        let lookup = self.look_up(key);
+        if let Some(element) = Payload::inline(key, bytes) {
+            return self.assign(lookup, key, Payload::Inline(element), expiry);
+        }
+        if let Some(position) = lookup.position
+            && let entry = self.change_at(position)
+            && let Some(Value::String(old)) = entry.object_mut()
+            && (bytes.len()..=bytes.len() + bytes.len() / 8).contains(&old.capacity())
+        {
+            old.clear();
+            old.extend_from_slice(bytes);
+            let old = entry.deadline();
+            entry.set_deadline(expiry.after(old));
+            return self.index_deadline(lookup.hash, old, expiry.after(old));
+        }
+        self.assign(lookup, key, Payload::Object(Value::String(bytes.to_vec())), expiry);
+    }
+
+    /// For reading; see [`Keyspace::read`].
+    #[inline]
+    pub fn string(&mut self, key: &[u8]) -> Result<Option<Element<'_>>, WrongType> {
+        self.read(key).map(|entry| entry.value().string().ok_or(WrongType)).transpose()
+    }
+
+    /// For looking before a write; see [`Keyspace::find`].
+    pub fn check_string(&mut self, key: &[u8]) -> Result<Option<Element<'_>>, WrongType> {
+        self.find(key).map(|entry| entry.value().string().ok_or(WrongType)).transpose()
+    }
+
+    /// Replaces a string with the integer that `update` makes of it, in one lookup.
+    #[inline]
+    pub fn update_integer<E: From<WrongType>>(
+        &mut self,
+        key: &[u8],
+        update: impl FnOnce(Option<Element>) -> Result<i64, E>,
+    ) -> Result<i64, E> {
+        let lookup = self.look_up(key);
+        let old = lookup.position.map(|position| self.touch_at(position).value().string().ok_or(WrongType));
+        let new = update(old.transpose()?)?;
+        self.assign(lookup, key, Payload::Inline(Element::Integer(new)), Expiry::Keep);
+        Ok(new)
+    }
+
+    /// A string to edit in place, which makes its encoding `raw`. An absent key is created empty.
+    pub fn string_mut(&mut self, key: &[u8]) -> Result<&mut Vec<u8>, WrongType> {
+        let lookup = self.look_up(key);
+        let empty = || Payload::Object(Value::String(Vec::new()));
+        let position = lookup.position.unwrap_or_else(|| self.create(lookup.hash, key, empty(), None));
+        let entry = self.change_at(position);
+        if entry.object_mut().is_none() {
+            let bytes = entry.value().string().ok_or(WrongType)?.to_vec();
+            entry.assign(Payload::Object(Value::String(bytes)), entry.deadline());
+        }
+        entry.object_mut().and_then(Vec::of_mut).ok_or(WrongType)
+    }
+}

@@ -1,0 +1,63 @@
+//! Lookups that expect one type of collection.
+
+use super::{Entry, Keyspace, Payload};
+use crate::types::value::{Kind, Value, ValueRef};
+
+/// The key holds another type.
+pub struct WrongType;
+
+fn downcast<T: Kind>(entry: &Entry) -> Result<&T, WrongType> {
+    match entry.value() {
+        ValueRef::Object(value) => T::of(value).ok_or(WrongType),
+        ValueRef::Inline(_) => Err(WrongType),
+    }
+}
+
+impl Keyspace {
+    /// For reading; see [`Keyspace::read`].
+    #[inline]
+    pub fn get<T: Kind>(&mut self, key: &[u8]) -> Result<Option<&T>, WrongType> {
+        self.read(key).map(downcast).transpose()
+    }
+
+    /// For looking before a write; see [`Keyspace::find`].
+    pub fn check<T: Kind>(&mut self, key: &[u8]) -> Result<Option<&T>, WrongType> {
+        self.find(key).map(downcast).transpose()
+    }
+
+    /// Reads several keys, of any types, at once.
+    pub fn read_all(&mut self, keys: &[&[u8]]) -> Vec<Option<ValueRef<'_>>> {
+        for key in keys {
+            self.read(key);
+        }
+        let table = &self.database().table;
+        keys.iter().map(|key| table.get(key).map(Entry::value)).collect()
+    }
+
+    #[inline(never)]
+    fn object_mut(
+        &mut self,
+        key: &[u8],
+        create: Option<fn() -> Value>,
+    ) -> Result<Option<&mut Value>, WrongType> {
+        let lookup = self.look_up(key);
+        let position = match (lookup.position, create) {
+            (Some(position), _) => position,
+            (None, Some(create)) => self.create(lookup.hash, key, Payload::Object(create()), None),
+            (None, None) => return Ok(None),
+        };
+        self.change_at(position).object_mut().ok_or(WrongType).map(Some)
+    }
+
+    /// For changing. A caller that empties the collection must delete its key.
+    #[inline]
+    pub fn get_mut<T: Kind>(&mut self, key: &[u8]) -> Result<Option<&mut T>, WrongType> {
+        self.object_mut(key, None)?.map(|value| T::of_mut(value).ok_or(WrongType)).transpose()
+    }
+
+    /// The caller must not leave a new collection empty, so it checks its arguments first.
+    #[inline]
+    pub fn get_or_create<T: Kind>(&mut self, key: &[u8]) -> Result<&mut T, WrongType> {
+        self.object_mut(key, Some(|| T::default().into()))?.and_then(T::of_mut).ok_or(WrongType)
+    }
+}

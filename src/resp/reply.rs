@@ -1,0 +1,178 @@
+//! The one writer through which every command replies.
+
+use crate::types::element::{Element, Text};
+use crate::types::float::format_double;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Protocol {
+    #[default]
+    Resp2,
+    Resp3,
+}
+
+#[derive(Default)]
+pub struct Reply {
+    pub bytes: Vec<u8>,
+    pub protocol: Protocol,
+}
+
+/// The start of an aggregate whose length is not known yet; see [`Reply::defer`].
+#[must_use]
+pub struct Pending(usize);
+
+#[inline]
+fn write_header(out: &mut Vec<u8>, kind: u8, len: usize) {
+    let digit = |value: usize| b'0' + value as u8;
+    match len {
+        0..10 => out.extend_from_slice(&[kind, digit(len), b'\r', b'\n']),
+        10..100 => out.extend_from_slice(&[kind, digit(len / 10), digit(len % 10), b'\r', b'\n']),
+        _ => write_line(out, kind, itoa::Buffer::new().format(len).as_bytes()),
+    }
+}
+
+fn write_line(out: &mut Vec<u8>, kind: u8, line: &[u8]) {
+    out.reserve(line.len() + 3);
+    out.push(kind);
+    out.extend_from_slice(line);
+    out.extend_from_slice(b"\r\n");
+}
+
+fn write_bulk(out: &mut Vec<u8>, bytes: &[u8]) {
+    // With room for the framing, the last two bytes cannot double a large buffer.
+    out.reserve(bytes.len() + 16);
+    write_header(out, b'$', bytes.len());
+    out.extend_from_slice(bytes);
+    out.extend_from_slice(b"\r\n");
+}
+
+/// Writes a request, as the log and replicas take it.
+pub fn write_command(out: &mut Vec<u8>, words: &[&[u8]]) {
+    write_header(out, b'*', words.len());
+    for word in words {
+        write_bulk(out, word);
+    }
+}
+
+impl Reply {
+    #[inline]
+    pub fn is_resp3(&self) -> bool {
+        self.protocol == Protocol::Resp3
+    }
+
+    #[inline]
+    pub fn ok(&mut self) {
+        self.bytes.extend_from_slice(b"+OK\r\n");
+    }
+
+    /// Line breaks become spaces, so that users' text cannot end the line and forge a reply.
+    fn text_line(&mut self, kind: u8, text: &[u8]) {
+        self.bytes.push(kind);
+        self.bytes.extend(text.iter().map(|byte| if matches!(byte, b'\r' | b'\n') { b' ' } else { *byte }));
+        self.bytes.extend_from_slice(b"\r\n");
+    }
+
+    pub fn status(&mut self, text: &str) {
+        self.text_line(b'+', text.as_bytes());
+    }
+
+    /// `message` starts with its code, such as `ERR`.
+    pub fn error(&mut self, message: &[u8]) {
+        self.text_line(b'-', message);
+    }
+
+    pub fn integer(&mut self, value: i64) {
+        match usize::try_from(value) {
+            Ok(value) => write_header(&mut self.bytes, b':', value),
+            Err(_) => write_line(&mut self.bytes, b':', &Text::from(value)),
+        }
+    }
+
+    /// An integer that is a length or a number of things.
+    pub fn count(&mut self, value: usize) {
+        write_header(&mut self.bytes, b':', value);
+    }
+
+    /// The integer 1 or 0, in both protocols.
+    pub fn flag(&mut self, value: bool) {
+        self.count(value.into());
+    }
+
+    #[inline]
+    pub fn bulk(&mut self, bytes: &[u8]) {
+        write_bulk(&mut self.bytes, bytes);
+    }
+
+    pub fn text(&mut self, text: &str) {
+        self.bulk(text.as_bytes());
+    }
+
+    /// Always a bulk string, however the element is stored.
+    #[inline]
+    pub fn element(&mut self, element: Element) {
+        match element {
+            Element::Bytes(bytes) => self.bulk(bytes),
+            Element::Integer(value) => self.bulk(itoa::Buffer::new().format(value).as_bytes()),
+        }
+    }
+
+    #[inline]
+    pub fn element_or_null(&mut self, element: Option<Element>) {
+        match element {
+            Some(element) => self.element(element),
+            None => self.null(),
+        }
+    }
+
+    /// A bulk string in RESP2.
+    pub fn double(&mut self, value: f64) {
+        let text = format_double(value);
+        if self.is_resp3() { write_line(&mut self.bytes, b',', &text) } else { self.bulk(&text) }
+    }
+
+    /// Text for people to read; a bulk string in RESP2.
+    pub fn verbatim(&mut self, text: &[u8]) {
+        if !self.is_resp3() {
+            return self.bulk(text);
+        }
+        write_header(&mut self.bytes, b'=', text.len() + 4);
+        self.bytes.extend_from_slice(b"txt:");
+        self.bytes.extend_from_slice(text);
+        self.bytes.extend_from_slice(b"\r\n");
+    }
+
+    pub fn null(&mut self) {
+        self.bytes.extend_from_slice(if self.is_resp3() { b"_\r\n" } else { b"$-1\r\n" });
+    }
+
+    pub fn null_array(&mut self) {
+        self.bytes.extend_from_slice(if self.is_resp3() { b"_\r\n" } else { b"*-1\r\n" });
+    }
+
+    pub fn array(&mut self, len: usize) {
+        write_header(&mut self.bytes, b'*', len);
+    }
+
+    /// An array in RESP2.
+    pub fn set(&mut self, len: usize) {
+        let kind = if self.is_resp3() { b'~' } else { b'*' };
+        write_header(&mut self.bytes, kind, len);
+    }
+
+    /// A flat array in RESP2.
+    pub fn map(&mut self, pairs: usize) {
+        if self.is_resp3() { write_header(&mut self.bytes, b'%', pairs) } else { self.array(pairs * 2) }
+    }
+
+    /// Begins an aggregate whose header [`Reply::resolve`] writes once the items are counted.
+    pub fn defer(&self) -> Pending {
+        Pending(self.bytes.len())
+    }
+
+    /// Puts what `header` writes in front of all that was written since [`Reply::defer`].
+    pub fn resolve(&mut self, pending: Pending, header: impl FnOnce(&mut Self)) {
+        let end = self.bytes.len();
+        header(self);
+        let header_len = self.bytes.len() - end;
+        self.bytes[pending.0..].rotate_right(header_len);
+    }
+}

@@ -1,0 +1,171 @@
+//! The parameters of a store, under Redis's names.
+
+use crate::types::element::{Text, parse_integer};
+use crate::types::limits::Limits;
+
+const MB: i64 = 1 << 20;
+const INT_MAX: i64 = i32::MAX as i64;
+
+/// What a reply to a write promises.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Durability {
+    /// Flushed to disk.
+    Strict,
+    /// Committed to storage.
+    Relaxed,
+    /// In memory, and committed within a second.
+    Deferred,
+}
+
+#[derive(Clone)]
+pub struct Config {
+    pub limits: Limits,
+    appendfsync: usize,
+    pub auto_aof_rewrite_min_size: i64,
+    pub auto_aof_rewrite_percentage: i64,
+    pub client_query_buffer_limit: i64,
+    pub databases: i64,
+    pub proto_max_bulk_len: i64,
+    pub requirepass: Vec<u8>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            limits: Limits::default(),
+            appendfsync: 0,
+            // Redis waits for 64 MB, which is too much of a browser's quota and of its time to open.
+            auto_aof_rewrite_min_size: 4 * MB,
+            auto_aof_rewrite_percentage: 100,
+            client_query_buffer_limit: 1024 * MB,
+            databases: 16,
+            proto_max_bulk_len: 512 * MB,
+            requirepass: Vec::new(),
+        }
+    }
+}
+
+impl Config {
+    #[inline]
+    pub fn durability(&self) -> Durability {
+        [Durability::Strict, Durability::Relaxed, Durability::Deferred][self.appendfsync]
+    }
+}
+
+type Field<T> = fn(&mut Config) -> &mut T;
+
+enum Kind {
+    Integer(Field<i64>, i64, i64),
+    /// An integer that may have a unit, such as `1gb`.
+    Memory(Field<i64>, i64, i64),
+    Choice(Field<usize>, &'static [&'static str]),
+    Text(Field<Vec<u8>>),
+}
+
+pub struct Parameter {
+    /// The name, and then any old ones.
+    pub names: &'static [&'static str],
+    /// Whether it can change once the store is open.
+    pub mutable: bool,
+    kind: Kind,
+}
+
+const fn mutable(names: &'static [&'static str], kind: Kind) -> Parameter {
+    Parameter { names, mutable: true, kind }
+}
+
+const fn count(field: Field<i64>) -> Kind {
+    Kind::Integer(field, 0, i64::MAX)
+}
+
+const fn size(field: Field<i64>) -> Kind {
+    Kind::Memory(field, 0, i64::MAX)
+}
+
+#[rustfmt::skip]
+pub static PARAMETERS: &[Parameter] = &[
+    mutable(&["appendfsync"], Kind::Choice(|c| &mut c.appendfsync, &["always", "everysec", "no"])),
+    mutable(&["auto-aof-rewrite-min-size"], size(|c| &mut c.auto_aof_rewrite_min_size)),
+    mutable(&["auto-aof-rewrite-percentage"], Kind::Integer(|c| &mut c.auto_aof_rewrite_percentage, 0, INT_MAX)),
+    mutable(&["client-query-buffer-limit"], Kind::Memory(|c| &mut c.client_query_buffer_limit, MB, i64::MAX)),
+    Parameter { names: &["databases"], mutable: false, kind: Kind::Integer(|c| &mut c.databases, 1, 65536) },
+    mutable(&["hash-max-listpack-entries", "hash-max-ziplist-entries"], count(|c| &mut c.limits.hash_max_listpack_entries)),
+    mutable(&["hash-max-listpack-value", "hash-max-ziplist-value"], size(|c| &mut c.limits.hash_max_listpack_value)),
+    mutable(&["list-max-listpack-size", "list-max-ziplist-size"], Kind::Integer(|c| &mut c.limits.list_max_listpack_size, -INT_MAX - 1, INT_MAX)),
+    mutable(&["proto-max-bulk-len"], Kind::Memory(|c| &mut c.proto_max_bulk_len, MB, i64::MAX)),
+    mutable(&["requirepass"], Kind::Text(|c| &mut c.requirepass)),
+    mutable(&["set-max-intset-entries"], count(|c| &mut c.limits.set_max_intset_entries)),
+    mutable(&["set-max-listpack-entries"], count(|c| &mut c.limits.set_max_listpack_entries)),
+    mutable(&["set-max-listpack-value"], count(|c| &mut c.limits.set_max_listpack_value)),
+    mutable(&["zset-max-listpack-entries", "zset-max-ziplist-entries"], count(|c| &mut c.limits.zset_max_listpack_entries)),
+    mutable(&["zset-max-listpack-value", "zset-max-ziplist-value"], size(|c| &mut c.limits.zset_max_listpack_value)),
+];
+
+fn parse_memory(text: &[u8]) -> Option<i64> {
+    let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let unit = match &text[digits..].to_ascii_lowercase()[..] {
+        b"" | b"b" => 1,
+        b"k" => 1000,
+        b"kb" => 1 << 10,
+        b"m" => 1_000_000,
+        b"mb" => MB,
+        b"g" => 1_000_000_000,
+        b"gb" => 1 << 30,
+        _ => return None,
+    };
+    str::from_utf8(&text[..digits]).ok()?.parse::<i64>().ok()?.checked_mul(unit)
+}
+
+impl Parameter {
+    pub fn find(name: &[u8]) -> Option<&'static Self> {
+        PARAMETERS.iter().find(|it| it.names.iter().any(|known| name.eq_ignore_ascii_case(known.as_bytes())))
+    }
+
+    pub fn get(&self, config: &mut Config) -> Vec<u8> {
+        match self.kind {
+            Kind::Integer(field, ..) | Kind::Memory(field, ..) => Text::from(*field(config)).to_vec(),
+            Kind::Choice(field, names) => names[*field(config)].into(),
+            Kind::Text(field) => field(config).clone(),
+        }
+    }
+
+    /// The error says what is wrong with the value.
+    pub fn set(&self, config: &mut Config, value: &[u8]) -> Result<(), String> {
+        let within = |number: i64, min: i64, max: i64| {
+            let error = || format!("argument must be between {min} and {max} inclusive");
+            (min..=max).contains(&number).then_some(number).ok_or_else(error)
+        };
+        match self.kind {
+            Kind::Integer(field, min, max) => {
+                let number = parse_integer(value).ok_or("argument couldn't be parsed into an integer")?;
+                *field(config) = within(number, min, max)?;
+            }
+            Kind::Memory(field, min, max) => {
+                *field(config) =
+                    within(parse_memory(value).ok_or("argument must be a memory value")?, min, max)?;
+            }
+            Kind::Choice(field, names) => {
+                let chosen = names.iter().position(|name| value.eq_ignore_ascii_case(name.as_bytes()));
+                let error = || format!("argument(s) must be one of the following: {}", names.join(", "));
+                *field(config) = chosen.ok_or_else(error)?;
+            }
+            Kind::Text(field) => *field(config) = value.to_vec(),
+        }
+        Ok(())
+    }
+}
+
+impl Config {
+    /// The defaults, changed by the settings that a store is opened with.
+    pub fn with(settings: &[(String, String)]) -> Result<Self, String> {
+        let mut config = Self::default();
+        for (name, value) in settings {
+            let parameter =
+                Parameter::find(name.as_bytes()).ok_or(format!("unknown config parameter '{name}'"))?;
+            parameter
+                .set(&mut config, value.as_bytes())
+                .map_err(|cause| format!("config '{name}': {cause}"))?;
+        }
+        Ok(config)
+    }
+}

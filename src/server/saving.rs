@@ -1,0 +1,49 @@
+//! What commands ask of persistence, and what they can learn about it.
+
+use super::{Block, Server};
+
+#[derive(Default)]
+pub struct Saving {
+    /// Whether the store has storage at all.
+    pub enabled: bool,
+    /// A command has asked for a snapshot that has not started yet.
+    pub requested: bool,
+    pub running: bool,
+    pub finished: u64,
+    /// Unix seconds.
+    pub last_save: i64,
+    pub changes_saved: u64,
+    changes_in_running: u64,
+    pub snapshot_bytes: u64,
+    pub log_bytes: u64,
+}
+
+impl Saving {
+    /// Returns the value of `finished` at which the data as it is now will have been saved.
+    pub fn request(&mut self) -> u64 {
+        self.requested = true;
+        self.finished + 1 + u64::from(self.running)
+    }
+}
+
+impl Server {
+    pub fn snapshot_started(&mut self) {
+        (self.saving.requested, self.saving.running) = (false, true);
+        self.saving.changes_in_running = self.changes;
+    }
+
+    pub fn snapshot_finished(&mut self) {
+        self.saving.running = false;
+        self.saving.finished += 1;
+        self.saving.changes_saved = self.saving.changes_in_running;
+        self.saving.last_save = self.keys.clock.read() / 1000;
+        let done = Some(Block::Save(self.saving.finished));
+        let waiting: Vec<_> =
+            self.clients.iter().filter(|(_, it)| it.block == done).map(|(it, _)| it).collect();
+        for handle in waiting {
+            self.clients[handle].block = None;
+            self.clients[handle].outbox.push(b"+OK\r\n");
+            self.clients.mark_ready(handle);
+        }
+    }
+}
