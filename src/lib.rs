@@ -1,9 +1,12 @@
 //! A Redis-compatible engine that does no I/O of its own. See `docs/architecture.md`.
 
-pub mod persist;
 pub mod commands;
+pub mod engine;
 pub mod keyspace;
 pub mod memory;
+pub mod persist;
 pub mod resp;
 pub mod server;
 pub mod types;
+#[cfg(target_arch = "wasm32")]
+pub mod web;

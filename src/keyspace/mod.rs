@@ -100,6 +100,11 @@ impl Keyspace {
         &self.databases
     }
 
+    /// The number of keys in all databases.
+    pub fn total_len(&self) -> usize {
+        self.databases.iter().map(|database| database.table.len()).sum()
+    }
+
     #[inline]
     pub fn database(&self) -> &Database {
         &self.databases[self.selected]

@@ -1,3 +1,108 @@
-//! Keeping a store: snapshots, the log and recovery.
+//! Keeping a store in its host's storage. `docs/persistence.md` describes the format.
 
+mod chunk;
+mod journal;
+mod manifest;
 pub mod rdb;
+mod recovery;
+mod replay;
+mod snapshot;
+mod storage;
+
+use journal::Journal;
+pub use manifest::FORMAT_VERSION;
+use recovery::{Recovered, Recovery};
+pub use storage::{Request, Response, Step, StoreError};
+
+use crate::server::Server;
+
+pub enum Persistence {
+    Memory,
+    /// Reading, and then writing the repairs. `asked` says that a request is under way.
+    Loading {
+        recovery: Recovery,
+        recovered: Option<Recovered>,
+        asked: bool,
+    },
+    Open(Journal),
+}
+
+impl Persistence {
+    pub fn new(server: &mut Server, persistent: bool) -> Self {
+        if !persistent {
+            return Self::Memory;
+        }
+        replay::begin(server);
+        Self::Loading { recovery: Recovery::default(), recovered: None, asked: false }
+    }
+
+    #[inline]
+    fn journal(&self) -> Option<&Journal> {
+        if let Self::Open(journal) = self { Some(journal) } else { None }
+    }
+
+    pub fn is_loading(&self) -> bool {
+        matches!(self, Self::Loading { .. })
+    }
+
+    pub fn next_request(&mut self, server: &mut Server) -> Option<Request> {
+        match self {
+            Self::Memory | Self::Loading { asked: true, .. } => None,
+            Self::Loading { recovery, recovered, asked } => {
+                *asked = true;
+                let repair = |it: &mut Recovered| Request::Write { steps: std::mem::take(&mut it.repairs) };
+                Some(recovered.as_mut().map_or_else(|| recovery.request(), repair))
+            }
+            Self::Open(journal) => journal.next_write(server).map(|steps| Request::Write { steps }),
+        }
+    }
+
+    /// After an error the store cannot go on.
+    pub fn complete(&mut self, server: &mut Server, response: Response) -> Result<(), StoreError> {
+        match self {
+            Self::Memory => {}
+            Self::Open(journal) => journal.written(server),
+            Self::Loading { recovery, recovered, asked } => match recovered.take() {
+                None => (*recovered, *asked) = (recovery.accept(server, response)?, false),
+                Some(recovered) => {
+                    replay::end(server);
+                    (server.effects.enabled, server.saving.enabled) = (true, true);
+                    let journal = Journal::new(recovered, server);
+                    journal.report_sizes(server);
+                    *self = Self::Open(journal);
+                }
+            },
+        }
+        Ok(())
+    }
+
+    /// Whether output could show a write that is not yet as durable as promised.
+    #[inline]
+    pub fn holds_replies(&self, server: &Server) -> bool {
+        self.journal().is_some_and(|journal| journal.holds_replies(server))
+    }
+
+    #[inline]
+    pub fn needs_host(&self, server: &Server) -> bool {
+        self.journal().is_some_and(|journal| journal.needs_host(server))
+    }
+
+    pub fn has_work(&self, server: &Server) -> bool {
+        self.journal().is_some_and(|journal| journal.has_work(server))
+    }
+
+    /// Whether everything is written and flushed.
+    pub fn is_settled(&self, server: &Server) -> bool {
+        self.journal().is_none_or(|journal| journal.is_settled(server))
+    }
+
+    pub fn next_due(&self) -> i64 {
+        self.journal().map_or(i64::MAX, Journal::next_due)
+    }
+
+    pub fn tick(&mut self) {
+        if let Self::Open(journal) = self {
+            journal.tick();
+        }
+    }
+}

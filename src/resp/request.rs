@@ -72,7 +72,8 @@ impl RequestParser {
             let Some((count, len)) = length_line(input, "too big mbulk count string")? else {
                 return Ok(None);
             };
-            let count = count.filter(|count| *count <= i32::MAX.into()).ok_or("invalid multibulk length")?;
+            let count =
+                count.filter(|count| *count <= i64::from(i32::MAX)).ok_or("invalid multibulk length")?;
             if count > MAX_UNAUTHENTICATED_WORDS && !limits.authenticated {
                 return Err("unauthenticated multibulk length".into());
             }

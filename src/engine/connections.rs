@@ -1,0 +1,188 @@
+//! Taking commands from connections and giving their replies back, in order and never ahead of the log.
+
+use super::Engine;
+use crate::commands::spec::Command;
+use crate::commands::{self, Args};
+use crate::resp::{RequestLimits, RequestParser, write_command};
+use crate::server::{Handle, Origin};
+
+/// A connection's input waits while this much of its output has yet to be taken.
+const MAX_UNTAKEN_OUTPUT: usize = 1 << 20;
+/// A buffer that grew past this gives its memory back.
+const MAX_IDLE_BUFFER: usize = 2 * MAX_UNTAKEN_OUTPUT;
+/// Redis's limit on what an unauthenticated client may have queued.
+const MAX_UNAUTHENTICATED_INPUT: i64 = 1 << 20;
+
+/// A web page can make a browser send a request to any port; this is how such a request starts.
+fn is_http(name: &[u8]) -> bool {
+    name.eq_ignore_ascii_case(b"post") || name.eq_ignore_ascii_case(b"host:")
+}
+
+impl Engine {
+    /// A new local connection with the database of another.
+    pub fn duplicate(&mut self, original: Handle) -> Handle {
+        let handle = self.server.connect(Origin::Local);
+        self.server.clients[handle].database = self.server.clients[original].database;
+        handle
+    }
+
+    pub fn set_writable(&mut self, handle: Handle, writable: bool) {
+        if let Some(client) = self.server.clients.get_mut(handle) {
+            client.congested = !writable;
+            self.server.clients.mark_ready(handle);
+        }
+    }
+
+    #[inline]
+    fn clear_output(&mut self) {
+        self.out.bytes.clear();
+        if self.out.bytes.capacity() > MAX_IDLE_BUFFER {
+            self.out.bytes = Vec::new();
+        }
+    }
+
+    /// Runs one command, whose first word names `command`. Returns whether [`Engine::output`] is its
+    /// reply; if not, the reply comes from [`Engine::next_output`].
+    #[inline]
+    pub fn call(&mut self, handle: Handle, command: Option<&'static Command>, args: Args) -> bool {
+        self.clear_output();
+        let client = &mut self.server.clients[handle];
+        if !client.can_run() || !client.input.is_empty() {
+            write_command(&mut client.input, args);
+            return false;
+        }
+        self.count_command();
+        self.server.execute(handle, command, args, &mut self.out);
+        self.deliver(handle)
+    }
+
+    /// Takes bytes of the protocol. Returns whether [`Engine::output`] has replies to send.
+    pub fn feed(&mut self, handle: Handle, bytes: &[u8]) -> bool {
+        self.clear_output();
+        let shutting_down = self.server.shutting_down;
+        let Some(client) = self.server.clients.get_mut(handle).filter(|it| !it.closing && !shutting_down)
+        else {
+            return false;
+        };
+        if client.input.is_empty() {
+            let consumed = self.run_input(handle, bytes);
+            self.queue_input(handle, &bytes[consumed..]);
+        } else {
+            self.queue_input(handle, bytes);
+            self.run_queued_input(handle);
+        }
+        self.deliver(handle)
+    }
+
+    fn queue_input(&mut self, handle: Handle, bytes: &[u8]) {
+        let client = &mut self.server.clients[handle];
+        let limit = match client.authenticated {
+            true => self.server.config.client_query_buffer_limit,
+            false => MAX_UNAUTHENTICATED_INPUT,
+        };
+        let queued = (client.input.len() - client.input_start + bytes.len()) as i64;
+        if queued > limit || client.input.try_reserve(bytes.len()).is_err() {
+            client.closing = true;
+        } else {
+            client.input.extend_from_slice(bytes);
+        }
+    }
+
+    fn run_queued_input(&mut self, handle: Handle) {
+        let client = &mut self.server.clients[handle];
+        let (mut input, mut start) = (std::mem::take(&mut client.input), client.input_start);
+        start += self.run_input(handle, &input[start..]);
+        // Moving the rest forward only when it is the smaller part keeps a long backlog linear.
+        if start > input.len() / 2 {
+            input = input.split_off(std::mem::take(&mut start));
+        }
+        let client = &mut self.server.clients[handle];
+        (client.input, client.input_start) = (input, start);
+    }
+
+    /// Runs commands for as long as the connection may, and returns how many bytes they took.
+    fn run_input(&mut self, handle: Handle, input: &[u8]) -> usize {
+        let mut parser = std::mem::take(&mut self.server.clients[handle].parser);
+        let (mut consumed, mut previous) = (0, None);
+        while let Some(len) = self.next_command(handle, &mut parser, &input[consumed..]) {
+            let words = parser.words(&input[consumed..]);
+            consumed += len;
+            let Some(name) = words.first() else { continue };
+            let repeated = |command: &&Command| name.eq_ignore_ascii_case(command.name.as_bytes());
+            previous = previous.filter(repeated).or_else(|| commands::find(name));
+            if previous.is_none() && is_http(name) {
+                self.server.clients[handle].closing = true;
+                break;
+            }
+            self.count_command();
+            self.server.execute(handle, previous, &words, &mut self.out);
+        }
+        self.server.clients[handle].parser = parser;
+        consumed
+    }
+
+    #[inline]
+    fn next_command(&mut self, handle: Handle, parser: &mut RequestParser, input: &[u8]) -> Option<usize> {
+        let client = &mut self.server.clients[handle];
+        if input.is_empty()
+            || !client.can_run()
+            || self.out.bytes.len() + client.outbox.len() >= MAX_UNTAKEN_OUTPUT
+        {
+            return None;
+        }
+        let config = &self.server.config;
+        let authenticated = client.authenticated || config.requirepass.is_empty();
+        let limits = RequestLimits { max_bulk_len: config.proto_max_bulk_len, authenticated };
+        parser.parse(input, limits).unwrap_or_else(|error| {
+            self.out.error(&[b"ERR Protocol error: ", &error.0[..]].concat());
+            client.closing = true;
+            None
+        })
+    }
+
+    /// Leaves the output where the host can take it at once if nothing is in its way, or else queues it.
+    #[inline]
+    fn deliver(&mut self, handle: Handle) -> bool {
+        let held = self.persistence.holds_replies(&self.server);
+        let client = &mut self.server.clients[handle];
+        let direct = !held && client.outbox.is_empty();
+        if !direct {
+            client.outbox.push(&self.out.bytes);
+        }
+        if held && !client.outbox.is_empty() {
+            self.server.clients.mark_held(handle);
+        } else if !direct || client.closing || self.out.bytes.len() >= MAX_UNTAKEN_OUTPUT {
+            self.server.clients.mark_ready(handle);
+        }
+        direct && !self.out.bytes.is_empty()
+    }
+
+    /// A connection for which [`Engine::output`] now has replies. Empty output means that the connection
+    /// has ended, and that the host must disconnect it.
+    pub fn next_output(&mut self) -> Option<Handle> {
+        while let Some(handle) = self.server.clients.next_ready() {
+            self.clear_output();
+            self.run_queued_input(handle);
+            let held = self.persistence.holds_replies(&self.server);
+            let client = &mut self.server.clients[handle];
+            client.outbox.push(&self.out.bytes);
+            if !held {
+                client.outbox.seal();
+                client.outbox.release_sealed();
+            }
+            self.out.bytes = client.outbox.take_released();
+            let (has_output, waits) = (!self.out.bytes.is_empty(), !client.outbox.is_empty());
+            let (closing, has_input) = (client.closing, !client.input.is_empty());
+            if waits {
+                self.server.clients.mark_held(handle);
+            }
+            if has_output && (closing || has_input) {
+                self.server.clients.mark_ready(handle);
+            }
+            if has_output || closing && !waits {
+                return Some(handle);
+            }
+        }
+        None
+    }
+}

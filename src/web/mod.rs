@@ -1,0 +1,3 @@
+//! The engine as a WebAssembly module, and the storage that browsers offer.
+
+mod exports;

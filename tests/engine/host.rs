@@ -1,0 +1,99 @@
+use std::cell::Cell;
+use std::rc::Rc;
+
+use minium::engine::{Engine, Phase};
+use minium::keyspace::Clock;
+use minium::persist::StoreError;
+use minium::server::config::Config;
+use minium::server::{Handle, Origin, Server};
+
+use crate::disk::Disk;
+
+/// Drives an engine with one connection.
+pub struct Host {
+    pub engine: Engine,
+    pub disk: Disk,
+    pub time: Rc<Cell<i64>>,
+    pub connection: Handle,
+    received: Vec<u8>,
+    pub ended: bool,
+}
+
+pub const START: i64 = 1_700_000_000_000;
+
+impl Host {
+    pub fn open(disk: &Disk, config: &[(&str, &str)]) -> Result<Self, StoreError> {
+        Self::open_at(START, disk, config)
+    }
+
+    pub fn open_at(now: i64, disk: &Disk, config: &[(&str, &str)]) -> Result<Self, StoreError> {
+        let settings: Vec<_> =
+            config.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+        let time = Rc::new(Cell::new(now));
+        let source = time.clone();
+        let clock = Clock::new(move || source.get());
+        let mut engine =
+            Engine::new(Server::new(Config::with(&settings).unwrap(), Default::default(), clock, 1), true);
+        let (before, mut disk) = (disk, disk.clone());
+        while engine.phase() == Phase::Loading {
+            let response = disk.answer(engine.next_storage().unwrap());
+            engine
+                .storage_done(response)
+                .inspect_err(|_| assert_eq!(&disk, before, "a failed open wrote"))?;
+        }
+        let connection = engine.server.connect(Origin::Remote { peer: "peer".into(), local: "local".into() });
+        Ok(Self { engine, disk, time, connection, received: Vec::new(), ended: false })
+    }
+
+    pub fn send(&mut self, bytes: &str) {
+        if self.engine.feed(self.connection, bytes.as_bytes()) {
+            self.received.extend(self.engine.output());
+        }
+    }
+
+    /// The replies that the engine has let go since the last call.
+    pub fn receive(&mut self) -> String {
+        while let Some(connection) = self.engine.next_output() {
+            assert!(connection == self.connection);
+            self.received.extend(self.engine.output());
+            if self.engine.output().is_empty() {
+                self.ended = true;
+                self.engine.server.disconnect(connection);
+            }
+        }
+        String::from_utf8(std::mem::take(&mut self.received)).unwrap()
+    }
+
+    /// Does all the work that is due, and returns the replies.
+    pub fn settle(&mut self) -> String {
+        let mut replies = String::new();
+        loop {
+            replies += &self.receive();
+            if let Some(request) = self.engine.next_storage() {
+                self.engine.storage_done(self.disk.answer(request)).unwrap();
+            } else if self.engine.next_delay() == Some(0) {
+                self.engine.tick();
+            } else {
+                return replies;
+            }
+        }
+    }
+
+    /// Runs inline commands, separated by semicolons.
+    pub fn run(&mut self, commands: &str) -> String {
+        self.send(&(commands.replace(';', "\n") + "\n"));
+        self.settle()
+    }
+
+    pub fn wait(&mut self, milliseconds: i64) -> String {
+        self.time.set(self.time.get() + milliseconds);
+        self.settle()
+    }
+
+    pub fn close(mut self) -> Disk {
+        self.engine.shut_down();
+        self.settle();
+        assert_eq!(self.engine.phase(), Phase::Closed);
+        self.disk
+    }
+}

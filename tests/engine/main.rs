@@ -1,0 +1,8 @@
+//! The engine under a simulated clock and disk.
+#![cfg(not(target_arch = "wasm32"))]
+
+mod connections;
+mod damage;
+mod disk;
+mod durability;
+mod host;
