@@ -18,7 +18,7 @@ function runWasmTests() {
   const capabilities = join(env.CARGO_TARGET_DIR, 'webdriver.json')
   const options = { binary: chromium.path, args: chromium.args }
   writeFileSync(capabilities, JSON.stringify({ 'goog:chromeOptions': options }))
-  run('cargo', ['test', '--locked', '--quiet', '--target', WASM_TARGET, '--test', 'web'], {
+  run('cargo', ['test', '--locked', '--target', WASM_TARGET, '--test', 'web'], {
     ...env,
     CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUNNER: 'wasm-bindgen-test-runner',
     CHROMEDRIVER: chromedriver,
