@@ -1,11 +1,18 @@
 //! The command table and the handlers, one module for each group.
 
 pub mod args;
+mod collection;
 mod connection;
 mod generic;
+mod hash;
 mod help;
+mod list;
+mod members;
+mod sampling;
 pub mod scan;
 mod server;
+mod set;
+mod sorted_set;
 pub mod spec;
 mod string;
 

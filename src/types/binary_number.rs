@@ -12,6 +12,12 @@ pub struct BinaryNumber {
 }
 
 impl BinaryNumber {
+    /// The size of a finite double, with a mantissa of at most 53 bits.
+    pub fn of_double(value: f64) -> Self {
+        let (fraction, biased) = (value.to_bits() & ((1 << 52) - 1), (value.to_bits() >> 52 & 0x7FF) as i64);
+        Self { mantissa: (fraction | u64::from(biased > 0) << 52).into(), exponent: biased.max(1) - 1075 }
+    }
+
     /// Parses `0x1.8p3` and the like, without a sign.
     pub fn parse_hex(text: &[u8]) -> Option<Self> {
         let [b'0', b'x' | b'X', text @ ..] = text else { return None };

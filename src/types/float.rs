@@ -3,8 +3,9 @@
 use std::ops::Deref;
 
 use super::binary_number::{BinaryNumber, Numeral, spells_infinity, split_sign};
-use super::element::parse_integer;
+use super::element::{Text, parse_integer};
 use super::grisu;
+use super::natural::Natural;
 
 /// Refuses NaN, surrounding space, and a number too large or too small for a double.
 #[inline]
@@ -85,28 +86,25 @@ impl DoubleText {
         self.push(itoa::Buffer::new().format(value).as_bytes());
     }
 
-    /// Lays out `digits` × 10^`scale`, choosing between plain and scientific form as Redis does.
-    fn push_decimal(&mut self, digits: &[u8], scale: i32) {
+    /// Lays out `digits` × 10^`scale` without an exponent.
+    fn push_plain(&mut self, digits: &[u8], scale: i32) {
         let point = digits.len() as i32 + scale;
-        let exponent = point - 1;
-        if (0..8).contains(&scale) {
-            self.push(digits);
-            self.push_zeros(scale);
-        } else if scale < 0 && (scale > -7 || exponent.abs() < 4) {
-            let (whole, fraction) = digits.split_at(point.max(0) as usize);
-            self.push(if whole.is_empty() { b"0" } else { whole });
+        let (whole, fraction) = digits.split_at(digits.len().min(point.max(0) as usize));
+        self.push(if whole.is_empty() { b"0" } else { whole });
+        self.push_zeros(scale);
+        if !fraction.is_empty() {
             self.push(b".");
             self.push_zeros(-point);
             self.push(fraction);
-        } else {
-            self.push(&digits[..1]);
-            if digits.len() > 1 {
-                self.push(b".");
-                self.push(&digits[1..]);
-            }
-            self.push(if exponent < 0 { b"e" } else { b"e+" });
-            self.push_integer(exponent.into());
         }
+    }
+
+    /// `exponent` is that of the first digit. With `padded`, it has two digits at the least.
+    fn push_scientific(&mut self, digits: &[u8], exponent: i32, padded: bool) {
+        self.push_plain(digits, 1 - digits.len() as i32);
+        self.push(if exponent < 0 { b"e-" } else { b"e+" });
+        self.push_zeros(i32::from(padded && exponent.abs() < 10));
+        self.push_integer(exponent.abs().into());
     }
 }
 
@@ -134,7 +132,44 @@ pub fn format_double(value: f64) -> DoubleText {
         text.push(b"inf");
     } else {
         let (digits, scale) = grisu::decimal(value);
-        text.push_decimal(itoa::Buffer::new().format(digits).as_bytes(), scale);
+        let (digits, exponent) = (Text::from(digits as i64), digits.ilog10() as i32 + scale);
+        if (-6..8).contains(&scale) || (scale < 0 && exponent.abs() < 4) {
+            text.push_plain(&digits, scale);
+        } else {
+            text.push_scientific(&digits, exponent, false);
+        }
+    }
+    text
+}
+
+/// As C's `%.17g`, which is how ZSCAN gives the scores of a large sorted set.
+pub fn format_double_in_17_digits(value: f64) -> DoubleText {
+    const TOO_LONG: u64 = 10u64.pow(17);
+    if !value.is_finite() || exact_integer(value).is_some_and(|integer| integer.unsigned_abs() < TOO_LONG) {
+        return format_double(value);
+    }
+    let exact = BinaryNumber::of_double(value);
+    let rounded_at = |scale: i32| {
+        let mut scaled = Natural::new(exact.mantissa).times_power_of_ten((-scale).into());
+        scaled.exponent += exact.exponent;
+        let rounded = scaled.round_at(0);
+        ((rounded.mantissa << rounded.exponent) as u64, scale)
+    };
+    // The short form may have rounded up to a power of ten, so first try one place further down.
+    let (short, scale) = grisu::decimal(value.abs());
+    let scale = scale + short.ilog10() as i32 - 16;
+    let finer = Some(rounded_at(scale - 1)).filter(|(digits, _)| *digits < TOO_LONG);
+    let (mut digits, mut scale) = finer.unwrap_or_else(|| rounded_at(scale));
+    while digits.is_multiple_of(10) {
+        (digits, scale) = (digits / 10, scale + 1);
+    }
+    let mut text = DoubleText::default();
+    if value < 0.0 {
+        text.push(b"-");
+    }
+    match digits.ilog10() as i32 + scale {
+        -4..17 => text.push_plain(&Text::from(digits as i64), scale),
+        exponent => text.push_scientific(&Text::from(digits as i64), exponent, true),
     }
     text
 }
@@ -192,6 +227,21 @@ mod tests {
     }
 
     #[test]
+    fn seventeen_digits_are_laid_out_as_in_c() {
+        for (value, printed) in [
+            (0.1, "0.10000000000000001"),
+            (-1.5, "-1.5"),
+            (1e-4, "0.0001"),
+            (1e-5, "1.0000000000000001e-05"),
+            (1e17, "1e+17"),
+            (1e23, "9.9999999999999992e+22"),
+            (5e-324, "4.9406564584124654e-324"),
+        ] {
+            assert_eq!(&*format_double_in_17_digits(value), printed.as_bytes());
+        }
+    }
+
+    #[test]
     fn every_double_survives_printing() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..20_000 {
@@ -199,6 +249,7 @@ mod tests {
             for value in [f64::from_bits(random.u64(..)), scaled].into_iter().filter(|value| !value.is_nan())
             {
                 assert_eq!(parse_double(&format_double(value)), Some(value));
+                assert_eq!(parse_double(&format_double_in_17_digits(value)), Some(value));
             }
         }
     }

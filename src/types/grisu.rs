@@ -3,6 +3,8 @@
 //! The digits read back exactly, but are not always the shortest or nearest that do. So the
 //! printers in `core` and in the `dtoa` crate each differ from Redis on some doubles.
 
+use super::binary_number::BinaryNumber;
+
 const FIRST_POWER: i32 = -348;
 const POWER_STEP: i32 = 8;
 
@@ -33,13 +35,13 @@ const fn power_of_ten(mut power: i32) -> (u64, i16) {
 /// Returns `digits` and `scale` such that `digits` × 10^`scale` reads back as `value`, which must
 /// be finite and above zero.
 pub fn decimal(value: f64) -> (u64, i32) {
-    let (fraction, biased) = (value.to_bits() & ((1 << 52) - 1), (value.to_bits() >> 52) as i32);
-    let mantissa = fraction | u64::from(biased > 0) << 52;
+    let number = BinaryNumber::of_double(value);
+    let mantissa = number.mantissa as u64;
     // The value and the midpoints to its neighbours, on one exponent that fills 64 bits.
     let shift = mantissa.leading_zeros();
-    let exponent = biased.max(1) - 1075 - shift as i32;
+    let exponent = number.exponent as i32 - shift as i32;
     let (exact, half_step) = (mantissa << shift, 1 << (shift - 1));
-    let (lower, upper) = (exact - (half_step >> u32::from(fraction == 0)), exact + half_step);
+    let (lower, upper) = (exact - (half_step >> u32::from(mantissa == 1 << 52)), exact + half_step);
 
     // Scale by a power of ten that leaves 32 to 60 bits after the binary point.
     let point_with = |power: &(u64, i16)| -(exponent + i32::from(power.1) + 64);

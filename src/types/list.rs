@@ -100,8 +100,13 @@ impl List {
         front.iter().chain(back)
     }
 
-    pub fn iter(&self) -> impl DoubleEndedIterator<Item = Element<'_>> {
-        self.nodes().flat_map(Listpack::iter)
+    pub fn iter(&self) -> impl Iterator<Item = Element<'_>> {
+        self.iter_from_end(End::Front)
+    }
+
+    pub fn iter_from_end(&self, end: End) -> impl Iterator<Item = Element<'_>> {
+        let mut elements = self.nodes().flat_map(Listpack::iter);
+        std::iter::from_fn(move || if end == End::Front { elements.next() } else { elements.next_back() })
     }
 
     /// The elements from `index` on, which must be less than `len`.
@@ -168,11 +173,23 @@ impl List {
 
     /// `indexes` must lie within `0..len`.
     pub fn remove(&mut self, indexes: Range<usize>, limits: &Limits) {
+        self.cut(indexes);
+        self.repack(2, limits);
+    }
+
+    /// Takes out the element at `index`, which is `text`, and pushes it on `end`.
+    pub fn move_to_end(&mut self, index: usize, text: &[u8], end: End, limits: &Limits) {
+        self.cut(index..index + 1);
+        self.expect(1, text.len(), limits);
+        self.push(end, text, limits);
+        self.repack(2, limits);
+    }
+
+    fn cut(&mut self, indexes: Range<usize>) {
         match self {
             Self::Packed(pack) => pack.splice(pack.position_of(indexes.start), indexes.len(), &[]),
             Self::Chunked(chunks) => chunks.remove(indexes),
         }
-        self.repack(2, limits);
     }
 
     /// Removes up to `most` elements equal to `text`, starting at `end`. Returns how many.

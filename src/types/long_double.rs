@@ -1,6 +1,7 @@
 //! The x87 80-bit float, in which Redis on x86 works out INCRBYFLOAT and HINCRBYFLOAT.
 
 use super::binary_number::{BinaryNumber, Numeral, spells_infinity, split_sign};
+use super::natural::Natural;
 
 const PRECISION: i64 = 64;
 /// The least value is 2 to this power.
@@ -74,11 +75,11 @@ impl LongDouble {
     pub fn to_text(self) -> Vec<u8> {
         let mantissa = self.size.mantissa * 10u128.pow(PRINTED_DECIMALS as u32);
         let scaled = BinaryNumber { mantissa, ..self.size }.round_at(0);
-        let mut number = Natural((0..4).map(|limb| (scaled.mantissa >> (32 * limb)) as u32).collect());
+        let mut number = Natural::new(scaled.mantissa);
         number.scale_up(2, scaled.exponent);
 
         let mut text = Vec::with_capacity(40);
-        while !number.0.is_empty() || text.len() <= PRINTED_DECIMALS {
+        while !number.is_zero() || text.len() <= PRINTED_DECIMALS {
             let mut group = number.divide(1_000_000_000);
             for _ in 0..9 {
                 text.push(b'0' + (group % 10) as u8);
@@ -101,68 +102,10 @@ impl LongDouble {
 
 fn parse_decimal(text: &[u8]) -> Option<BinaryNumber> {
     let numeral = Numeral::split(text, 10, b'e')?;
-    let mut number = Natural(Vec::with_capacity(8));
+    let mut number = Natural::new(0);
     numeral.digits().for_each(|digit| number.multiply_add(10, digit));
-    // 10^scale is 5^scale × 2^scale.
-    let scale = (numeral.exponent - numeral.fraction.len() as i64).clamp(-MAX_SCALE, MAX_SCALE);
-    if scale >= 0 {
-        number.scale_up(5, scale);
-        return Some(number.leading_bits(scale, false));
-    }
-    // Each division by 5 costs under 3 bits, so this leaves more bits than rounding looks at.
-    let headroom = PRECISION + 2 - 3 * scale;
-    number.scale_up(2, headroom);
-    let inexact = powers(5, -scale).fold(false, |inexact, divisor| (number.divide(divisor) != 0) | inexact);
-    Some(number.leading_bits(scale - headroom, inexact))
-}
-
-/// Factors that fit a limb and whose product is `base` to the power `count`.
-fn powers(base: u32, count: i64) -> impl Iterator<Item = u32> {
-    let step = i64::from(u32::MAX.ilog(base));
-    (0..(count + step - 1) / step).map(move |index| base.pow(step.min(count - index * step) as u32))
-}
-
-/// An integer of any size, lowest limb first.
-struct Natural(Vec<u32>);
-
-impl Natural {
-    fn multiply_add(&mut self, factor: u32, mut carry: u32) {
-        for limb in &mut self.0 {
-            (*limb, carry) = limb.carrying_mul(factor, carry);
-        }
-        if carry != 0 {
-            self.0.push(carry);
-        }
-    }
-
-    fn scale_up(&mut self, base: u32, count: i64) {
-        powers(base, count).for_each(|factor| self.multiply_add(factor, 0));
-    }
-
-    /// Returns the remainder.
-    fn divide(&mut self, divisor: u32) -> u32 {
-        let (divisor, mut remainder) = (u64::from(divisor), 0);
-        for limb in self.0.iter_mut().rev() {
-            let dividend = remainder << 32 | u64::from(*limb);
-            (*limb, remainder) = ((dividend / divisor) as u32, dividend % divisor);
-        }
-        while self.0.pop_if(|limb| *limb == 0).is_some() {}
-        remainder as u32
-    }
-
-    fn leading_bits(&self, exponent: i64, inexact: bool) -> BinaryNumber {
-        let mut number = BinaryNumber { mantissa: 0, exponent };
-        for limb in self.0.iter().rev() {
-            if number.mantissa >> 95 == 0 {
-                number.mantissa = number.mantissa << 32 | u128::from(*limb);
-            } else {
-                number.mantissa |= u128::from(*limb != 0);
-                number.exponent += 32;
-            }
-        }
-        number.mantissa |= u128::from(inexact);
-        number
-    }
+    let scale = numeral.exponent - numeral.fraction.len() as i64;
+    Some(number.times_power_of_ten(scale.clamp(-MAX_SCALE, MAX_SCALE)))
 }
 
 #[cfg(test)]

@@ -15,6 +15,7 @@ pub mod listpack;
 pub mod long_double;
 #[cfg(test)]
 mod model_tests;
+mod natural;
 pub mod rank_tree;
 pub mod set;
 pub mod sorted_set;

@@ -84,6 +84,11 @@ impl Set {
         set
     }
 
+    /// An empty set in the compact encoding that suits a part of this one.
+    pub fn empty_alike(&self) -> Self {
+        if let Self::Integers(_) = self { Self::default() } else { Self::Packed(Listpack::default()) }
+    }
+
     /// Converts ahead of a write of more members than the encoding may hold, even if some repeat.
     pub fn expect(&mut self, count: usize, limits: &Limits) {
         let fits = match self {
@@ -153,7 +158,7 @@ impl Set {
         }
     }
 
-    pub fn unpack(&mut self) -> &mut Table<Blob> {
+    fn unpack(&mut self) -> &mut Table<Blob> {
         if !matches!(self, Self::Table(_)) {
             let mut table = Box::<Table<Blob>>::default();
             for member in self.iter() {

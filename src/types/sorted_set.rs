@@ -47,10 +47,14 @@ enum Score<'a> {
 }
 
 impl<'a> Scored<'a> {
+    pub fn new(member: Element<'a>, score: f64) -> Self {
+        Self { member, score: Score::Double(score) }
+    }
+
     /// Reads an entry of [`Indexed::table`].
     pub fn of_blob(blob: &'a Blob) -> Self {
         let score = f64::from_le_bytes(*blob.tail().first_chunk().expect("a score"));
-        Self { member: Element::Bytes(blob.key()), score: Score::Double(score) }
+        Self::new(Element::Bytes(blob.key()), score)
     }
 
     fn of_pair((member, score): (Element<'a>, Element<'a>)) -> Self {
@@ -82,10 +86,7 @@ pub fn packed_score(score: Element) -> Option<f64> {
 impl Ranked {
     #[inline]
     fn scored(&self) -> Scored<'_> {
-        Scored {
-            member: Element::Bytes(self.blob.key()),
-            score: Score::Double(f64::from_le_bytes(self.score)),
-        }
+        Scored::new(Element::Bytes(self.blob.key()), f64::from_le_bytes(self.score))
     }
 
     #[inline]
@@ -309,7 +310,7 @@ impl SortedSet {
         }
     }
 
-    fn unpack(&mut self) -> &mut Indexed {
+    pub fn unpack(&mut self) -> &mut Indexed {
         if let Self::Packed(_) = self {
             let mut indexed = Box::<Indexed>::default();
             self.iter().for_each(|scored| indexed.add(&scored.member.text(), scored.score()));

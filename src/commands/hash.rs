@@ -1,0 +1,146 @@
+//! Commands on hashes.
+
+use super::members;
+use super::prelude::*;
+use super::sampling::Draw;
+use super::scan::Target;
+use crate::types::element::{Element, Text};
+use crate::types::hash::Hash;
+use crate::types::long_double::LongDouble;
+
+/// Returns how many fields are new.
+fn set_fields(s: &mut Server, args: Args, name: &str) -> Outcome<usize> {
+    let (pairs, []) = args[2..].as_chunks() else { return Err(Error::arity(name)) };
+    let (hash, limits) = (s.keys.get_or_create::<Hash>(args[1])?, &s.config.limits);
+    hash.expect(pairs.len(), limits);
+    let added = pairs.iter().filter(|[field, value]| hash.insert(field, value, limits)).count();
+    s.changed(args[1], Event::Hash("hset"));
+    Ok(added)
+}
+
+pub fn hset(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    out.count(set_fields(s, args, "hset")?);
+    Ok(())
+}
+
+pub fn hmset(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    set_fields(s, args, "hmset")?;
+    out.ok();
+    Ok(())
+}
+
+pub fn hsetnx(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let exists = s.keys.check::<Hash>(args[1])?.is_some_and(|hash| hash.get(args[2]).is_some());
+    out.count(if exists { 0 } else { set_fields(s, args, "hsetnx")? });
+    Ok(())
+}
+
+pub fn hincrby(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let increment = integer(args[3])?;
+    let hash = s.keys.get_or_create::<Hash>(args[1])?;
+    let old =
+        hash.get(args[2]).map_or(Some(0), Element::integer).ok_or("ERR hash value is not an integer")?;
+    let sum = old.checked_add(increment).ok_or(Error::OVERFLOW)?;
+    hash.insert(args[2], &Text::from(sum), &s.config.limits);
+    s.changed(args[1], Event::Hash("hincrby"));
+    out.integer(sum);
+    Ok(())
+}
+
+pub fn hincrbyfloat(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let increment = LongDouble::parse(args[3]).ok_or(Error::NOT_FLOAT)?;
+    if !increment.is_finite() {
+        return Err("ERR value is NaN or Infinity".into());
+    }
+    let hash = s.keys.get_or_create::<Hash>(args[1])?;
+    let old = hash.get(args[2]).map_or(Some(LongDouble::ZERO), |old| LongDouble::parse(&old.text()));
+    let sum = old.ok_or("ERR hash value is not a float")?.checked_add(increment).ok_or(Error::NOT_FINITE)?;
+    let sum = sum.to_text();
+    hash.insert(args[2], &sum, &s.config.limits);
+    s.changed(args[1], Event::Hash("hincrbyfloat"));
+    s.propagate(&[b"HSET", args[1], args[2], &sum]);
+    out.bulk(&sum);
+    Ok(())
+}
+
+pub fn hdel(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    members::remove::<Hash>(s, args, Event::Hash("hdel"), out)
+}
+
+fn field_value<'s>(s: &'s mut Server, args: Args) -> Outcome<Option<Element<'s>>> {
+    Ok(s.keys.get::<Hash>(args[1])?.and_then(|hash| hash.get(args[2])))
+}
+
+pub fn hget(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    out.element_or_null(field_value(s, args)?);
+    Ok(())
+}
+
+pub fn hexists(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    out.flag(field_value(s, args)?.is_some());
+    Ok(())
+}
+
+pub fn hstrlen(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    out.count(field_value(s, args)?.map_or(0, |value| value.text().len()));
+    Ok(())
+}
+
+pub fn hmget(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let hash = s.keys.get::<Hash>(args[1])?;
+    out.array(args.len() - 2);
+    args[2..].iter().for_each(|field| out.element_or_null(hash.and_then(|hash| hash.get(field))));
+    Ok(())
+}
+
+pub fn hlen(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    out.count(s.keys.get(args[1])?.map_or(0, Hash::len));
+    Ok(())
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Fields,
+    Values,
+    Both,
+}
+
+fn list(s: &mut Server, key: &[u8], part: Part, out: &mut Reply) -> Outcome {
+    let hash = s.keys.get::<Hash>(key)?;
+    let len = hash.map_or(0, Hash::len);
+    if part == Part::Both {
+        out.map(len)
+    } else {
+        out.array(len)
+    }
+    let Some(hash) = hash else { return Ok(()) };
+    hash.iter().for_each(|(field, value)| {
+        if part != Part::Values {
+            out.element(field);
+        }
+        if part != Part::Fields {
+            out.element(value);
+        }
+    });
+    Ok(())
+}
+
+pub fn hkeys(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    list(s, args[1], Part::Fields, out)
+}
+
+pub fn hvals(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    list(s, args[1], Part::Values, out)
+}
+
+pub fn hgetall(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    list(s, args[1], Part::Both, out)
+}
+
+pub fn hrandfield(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    Draw::parse(args, Some("withvalues"), out)?.reply::<Hash>(s, args[1], out)
+}
+
+pub fn hscan(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    members::scan::<Hash>(s, args, Target::Hash, out)
+}

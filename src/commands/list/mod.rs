@@ -1,0 +1,7 @@
+//! Commands on lists.
+
+mod ends;
+mod inner;
+
+pub use ends::*;
+pub use inner::*;

@@ -1,0 +1,7 @@
+//! Commands on sets.
+
+mod algebra;
+mod membership;
+
+pub use algebra::*;
+pub use membership::*;
