@@ -79,9 +79,10 @@ impl<'a> MultiPop<'a> {
 /// Whether a difference is cheaper by looking each member of the first operand up in the others
 /// than by going through them all. Most lookups end early, so they count half.
 pub fn difference_favours_lookups(sizes: impl Iterator<Item = usize> + Clone) -> bool {
-    let mut present = sizes.map(|size| size as u64).filter(|size| *size > 0);
-    let (count, total) = (present.clone().count() as u64, present.clone().sum());
-    present.next().unwrap_or(0) * count / 2 <= total
+    let mut sizes = sizes.map(|size| size as u64);
+    let present = sizes.clone().filter(|size| *size > 0).count() as u64;
+    let total: u64 = sizes.clone().sum();
+    sizes.next().unwrap_or(0) * present / 2 <= total
 }
 
 /// Reports that elements were removed, and deletes the key if they were the last.
