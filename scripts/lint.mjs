@@ -14,4 +14,6 @@ await stage('clippy for wasm32', () =>
   run('cargo', [...clippy, '--target', WASM_TARGET, '--', '-D', 'warnings'], env),
 )
 await stage('Biome', () => run('npx', ['biome', 'check', '--error-on-warnings']))
+const { generateSources } = await import('./build/sources.mjs')
+generateSources()
 await stage('tsc', () => run('npx', ['tsc']))

@@ -1,3 +1,5 @@
 //! The engine as a WebAssembly module, and the storage that browsers offer.
 
 mod exports;
+pub mod indexed_db;
+pub mod lock;

@@ -1,0 +1,91 @@
+/// <reference lib="esnext.disposable" preserve="true" />
+import type { Commands } from './generated/commands.js'
+
+/** An argument. Text is stored as UTF-8, and numbers as their decimal text. */
+export type Value = string | number | bigint | Uint8Array | ArrayBuffer
+
+/** An argument that Redis reads as a number, or as a score bound such as `'(5'`. */
+export type Numeric = number | bigint | string
+
+/** Any number of arguments, spread or in arrays. */
+export type Many<T> = (T | readonly T[])[]
+
+/** Names with their values, for HSET, MSET and their like. */
+export type Pairs = Readonly<Record<string, Value>> | ReadonlyMap<Value, Value>
+
+/** Any reply, with strings as `Text`. */
+export type Reply<Text = string> = Text | number | bigint | null | Reply<Text>[]
+
+/** The reply OK, which the Buffer form of a method gives as bytes. */
+export type Ok<Text> = Text extends string ? 'OK' : Text
+
+/** What a method returns, by the kind of object it is called on. */
+export interface Results<T> {
+  async: Promise<T>
+  sync: T
+  pipeline: Pipeline
+}
+
+export type Mode = keyof Results<unknown>
+
+/** Every sequence of the argument groups in `Groups` that has each at most once, and `Needed` for sure. */
+export type AnyOrder<
+  Groups extends Record<number, unknown[]>,
+  Needed = never,
+  Left = keyof Groups,
+  Chosen extends unknown[] = [],
+  Next = Left,
+> =
+  | ([Needed] extends [never] ? Chosen : never)
+  | (Next extends number
+      ? AnyOrder<Groups, Exclude<Needed, Next>, Exclude<Left, Next>, [...Chosen, ...Groups[Next]]>
+      : never)
+
+interface TextMethods<M extends Mode, Text> extends Commands<M, Text> {
+  /** Runs any command and gives its reply as it is, so HGETALL gives a flat array. */
+  call(command: string, ...args: Many<Value>): Results<Reply<Text>>[M]
+}
+
+type BufferMethods<M extends Mode> = {
+  [Name in keyof TextMethods<M, Uint8Array> as `${Name}Buffer`]: TextMethods<M, Uint8Array>[Name]
+}
+
+/** The commands, with results and no promises. */
+export interface SyncCommands extends TextMethods<'sync', string>, BufferMethods<'sync'> {}
+
+/** Commands gathered to be sent together. */
+export interface Pipeline extends TextMethods<'pipeline', string>, BufferMethods<'pipeline'> {
+  /** The number of commands gathered. */
+  readonly length: number
+  /** Runs the gathered commands in order. One that Redis refuses does not stop the others. */
+  exec(): Promise<[error: Error | null, result: unknown][]>
+}
+
+/** A connection to a store. */
+export interface Minium extends TextMethods<'async', string>, BufferMethods<'async'>, AsyncDisposable {
+  /** The same commands without promises. They work on in-memory stores and throw on others. */
+  readonly sync: SyncCommands
+  pipeline(): Pipeline
+  /** Another connection to the same store, which starts in the same database. */
+  duplicate(): Minium
+  /** Completes pending calls and closes the store, or only this connection if it is a duplicate. */
+  close(): Promise<void>
+}
+
+/** What a reply to a write promises: flushed to disk, safe from a crash of the process, or neither yet. */
+export type Durability = 'strict' | 'relaxed' | 'deferred'
+
+export interface OpenOptions {
+  /** In a browser: keep the store in IndexedDB under this name. */
+  name?: string | undefined
+  /** In Node: keep the store in this directory, which is created if need be. */
+  dir?: string | undefined
+  /** For a store with a `name` or a `dir`. The default is `'strict'`. */
+  durability?: Durability | undefined
+  /** Settings under Redis's names. */
+  config?: Readonly<Record<string, string | number>> | undefined
+  /** The clock, in Unix milliseconds. The default is `Date.now`. */
+  now?: (() => number) | undefined
+  /** The engine, in place of the package's own: a `WebAssembly.Module`, bytes, a URL or, in Node, a path. */
+  wasm?: string | object | undefined
+}

@@ -1,0 +1,18 @@
+/** A checked argument: numbers are already text. */
+export type Word = string | Uint8Array
+
+/** The command number that means: the first word is the command's name. */
+export const BY_NAME = -1
+
+/** What the client needs from a store, wherever that store runs. */
+export interface Connection {
+  /** Whether replies are ready when `send` returns, which `db.sync` relies on. */
+  readonly synchronous: boolean
+  /**
+   * Runs the command at an index of the table. Returns the reply if it is ready, and otherwise a promise;
+   * an error is thrown or rejected likewise. With `binary`, the reply's strings are bytes.
+   */
+  send(command: number, words: readonly Word[], binary: boolean): unknown
+  duplicate(): Connection
+  close(): Promise<void>
+}

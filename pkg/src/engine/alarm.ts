@@ -1,0 +1,49 @@
+/** A longer timeout would fire at once. */
+const MAX_TIMEOUT_MS = 2 ** 31 - 1
+
+/** Calls back once, after the delay that was set last. */
+export class Alarm {
+  readonly #ring: () => void
+  #timer: ReturnType<typeof setTimeout> | undefined
+  #yielding = false
+
+  constructor(ring: () => void) {
+    this.#ring = ring
+  }
+
+  /** A negative delay means never. Zero means as soon as the event loop has had a turn. */
+  set(delay: number, keepAlive: boolean): void {
+    this.clear()
+    if (delay < 0 || this.#yielding) return
+    if (delay === 0) {
+      this.#yielding = true
+      afterEventLoop(() => {
+        this.#yielding = false
+        this.#ring()
+      })
+      return
+    }
+    this.#timer = setTimeout(this.#ring, Math.min(delay, MAX_TIMEOUT_MS))
+    // A browser's timers are numbers.
+    if (!keepAlive) this.#timer.unref?.()
+  }
+
+  clear(): void {
+    clearTimeout(this.#timer)
+    this.#timer = undefined
+  }
+}
+
+/** Avoids `setTimeout`, which waits 1 to 4 ms, and a second in a hidden tab. */
+function afterEventLoop(callback: () => void): void {
+  if (typeof setImmediate === 'function') {
+    setImmediate(callback)
+    return
+  }
+  const { port1, port2 } = new MessageChannel()
+  port1.onmessage = () => {
+    port1.close()
+    callback()
+  }
+  port2.postMessage(null)
+}

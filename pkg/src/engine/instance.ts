@@ -1,0 +1,63 @@
+import { createGlue } from 'built:glue'
+import type { Storage, StorageRequest } from './storage.js'
+
+export interface HostFacts {
+  runtime: 'node' | 'browser' | 'edge'
+  pid?: number
+}
+
+interface InitOptions extends HostFacts {
+  config: [name: string, value: string][]
+  persistent: boolean
+  port: number | undefined
+}
+
+/** The exports of `src/web/` that pass only numbers, and so are called without wasm-bindgen's glue. */
+export interface Exports {
+  memory: WebAssembly.Memory
+  mailbox(): number
+  reserve(capacity: number): number
+  connect_local(): number
+  duplicate(id: number): number
+  disconnect(id: number): void
+  call(id: number, command: number, length: number): number
+  feed(id: number, length: number): number
+  set_writable(id: number, writable: number): void
+  next_output(): number
+  next_delay(): number
+  keeps_alive(): number
+  tick(): void
+  phase(): number
+  shutdown(): void
+}
+
+/** The exports that pass JavaScript values. */
+export interface Bindings {
+  init(options: InitOptions, now: () => number): void
+  connect_remote(peer: string, local: string): number
+  next_storage(): StorageRequest | undefined
+  storage_done(result: unknown): void
+  /** Resolves to a function that frees the lock, or to undefined if the wait runs out. */
+  acquire_lock(name: string, waitMs: number): Promise<(() => void) | undefined>
+  IndexedDb: { open(name: string): Promise<Omit<Storage, 'close'> & { close(): void }> }
+}
+
+export interface Instance {
+  exports: Exports
+  bindings: Bindings
+}
+
+/** Bits of the status that `call` and `feed` return. */
+export const HAS_OUTPUT = 1
+export const HAS_WORK = 2
+
+/** Values of `phase`. */
+export const READY = 1
+export const CLOSED = 3
+
+/** Makes an engine with a memory of its own. */
+export async function instantiate(module: WebAssembly.Module): Promise<Instance> {
+  const glue = createGlue()
+  const { exports } = await WebAssembly.instantiate(module, glue.imports)
+  return { exports: exports as unknown as Exports, bindings: glue.attach(exports) as Bindings }
+}

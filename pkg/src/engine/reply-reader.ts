@@ -1,0 +1,132 @@
+import { ReplyError } from '../errors.js'
+import { decodeText } from '../text.js'
+
+const CR = 0x0d
+const MINUS = 0x2d
+const ZERO = 0x30
+
+/**
+ * A long reply is decoded this many bytes at a time, and its strings are cut from the result. A string
+ * that is kept may keep that whole text alive, hence the bound.
+ */
+const WINDOW = 4096
+
+/** With fewer bytes than this left after a string, a window would not pay for itself. */
+const MIN_WINDOW_GAIN = 96
+
+/**
+ * Decodes whole RESP2 and RESP3 replies into ioredis's results: maps are flat arrays, doubles are strings,
+ * and an error is a `ReplyError` that is returned, not thrown.
+ */
+export class ReplyReader {
+  #bytes: Uint8Array = new Uint8Array()
+  #at = 0
+  #end = 0
+  /** The text of the window, or empty if its offsets do not match those of the bytes. */
+  #window = ''
+  #windowStart = 0
+  #windowEnd = 0
+
+  start(bytes: Uint8Array, start: number, end: number): void {
+    this.#bytes = bytes
+    this.#at = start
+    this.#end = end
+    this.#windowEnd = 0
+  }
+
+  get done(): boolean {
+    return this.#at >= this.#end
+  }
+
+  read(binary: boolean): unknown {
+    const type = this.#bytes[this.#at++]
+    switch (type) {
+      case 0x24: // $ bulk string
+        return this.#bulk(binary, 0)
+      case 0x2b: // + simple string
+      case 0x2c: // , double
+        return this.#line(binary)
+      case 0x3a: // : integer
+      case 0x28: // ( big number
+        return this.#integer()
+      case 0x2a: // * array
+      case 0x7e: // ~ set
+        return this.#array(this.#length(), binary)
+      case 0x25: // % map
+        return this.#array(this.#length() * 2, binary)
+      case 0x2d: // - error
+        return new ReplyError(this.#line(false) as string)
+      case 0x5f: // _ null
+        this.#at += 2
+        return null
+      case 0x23: // # boolean
+        return this.#line(false) === 't' ? 1 : 0
+      case 0x3d: // = verbatim string
+        return this.#bulk(binary, 'txt:'.length)
+      default:
+        throw new Error(`Unknown RESP type byte ${type}`)
+    }
+  }
+
+  #length(): number {
+    const bytes = this.#bytes
+    let at = this.#at
+    const negative = bytes[at] === MINUS
+    if (negative) at++
+    let value = 0
+    for (let byte = bytes[at] as number; byte >= ZERO; byte = bytes[++at] as number) {
+      value = value * 10 + (byte - ZERO)
+    }
+    this.#at = at + 2
+    return negative ? -value : value
+  }
+
+  #integer(): number | bigint {
+    const start = this.#at
+    const value = this.#length()
+    const end = this.#at - 2
+    if (Number.isSafeInteger(value)) return value
+    return BigInt(decodeText(this.#bytes, start, end))
+  }
+
+  #array(length: number, binary: boolean): unknown[] | null {
+    if (length < 0) return null
+    const elements = new Array<unknown>(length)
+    for (let i = 0; i < length; i++) elements[i] = this.read(binary)
+    return elements
+  }
+
+  #line(binary: boolean): string | Uint8Array {
+    const bytes = this.#bytes
+    const start = this.#at
+    let end = start
+    while (end < this.#end && bytes[end] !== CR) end++
+    this.#at = end + 2
+    if (binary) return bytes.slice(start, end)
+    const isOk = end - start === 2 && bytes[start] === 0x4f && bytes[start + 1] === 0x4b
+    return isOk ? 'OK' : decodeText(bytes, start, end)
+  }
+
+  #bulk(binary: boolean, skip: number): string | Uint8Array | null {
+    const length = this.#length()
+    if (length < 0) return null
+    const start = this.#at + skip
+    const end = this.#at + length
+    this.#at = end + 2
+    return binary ? this.#bytes.slice(start, end) : this.#text(start, end)
+  }
+
+  #text(start: number, end: number): string {
+    if (end > this.#windowEnd) {
+      const windowEnd = Math.min(start + WINDOW, this.#end)
+      if (windowEnd - end < MIN_WINDOW_GAIN) return decodeText(this.#bytes, start, end)
+      const window = decodeText(this.#bytes, start, windowEnd)
+      // Any sequence of several bytes makes the text shorter than the bytes.
+      this.#window = window.length === windowEnd - start ? window : ''
+      this.#windowStart = start
+      this.#windowEnd = windowEnd
+    }
+    if (this.#window === '') return decodeText(this.#bytes, start, end)
+    return this.#window.slice(start - this.#windowStart, end - this.#windowStart)
+  }
+}

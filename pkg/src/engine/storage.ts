@@ -1,0 +1,42 @@
+import { StorageError, StoreLockedError } from '../errors.js'
+
+export type WriteStep =
+  /** At offset 0 it starts the stream afresh, even with no bytes. */
+  | { op: 'append'; name: string; offset: number; bytes: Uint8Array }
+  /** Makes the stream durable on disk. */
+  | { op: 'flush'; name: string }
+  /** Atomic and durable. */
+  | { op: 'replace'; name: string; bytes: Uint8Array }
+  /** Durable. */
+  | { op: 'truncate'; name: string; length: number }
+  | { op: 'remove'; name: string }
+
+export type StorageRequest =
+  { kind: 'list' } | { kind: 'read'; name: string; offset: number } | { kind: 'write'; steps: WriteStep[] }
+
+/** Named byte streams, asked one request at a time. Framing, checksums and recovery are the engine's. */
+export interface Storage {
+  list(): Promise<[name: string, length: number][]>
+  /** Some bytes from `offset` on; none at the end of the stream or at a gap in it. */
+  read(name: string, offset: number): Promise<Uint8Array>
+  /** Applies the steps in order. */
+  write(steps: WriteStep[]): Promise<void>
+  /** Also frees the store's lock. */
+  close(): Promise<void>
+}
+
+export async function perform(storage: Storage, request: StorageRequest): Promise<unknown> {
+  switch (request.kind) {
+    case 'list':
+      return storage.list()
+    case 'read':
+      return storage.read(request.name, request.offset)
+    case 'write':
+      return storage.write(request.steps)
+  }
+}
+
+/** The error to report for something that storage threw. */
+export function storageError(cause: unknown): Error {
+  return cause instanceof StoreLockedError ? cause : new StorageError(`Storage failed: ${cause}`, { cause })
+}

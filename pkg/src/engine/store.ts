@@ -1,0 +1,217 @@
+import { StoreClosedError, StoreCorruptError, StoreCrashedError, StoreVersionError } from '../errors.js'
+import { Alarm } from './alarm.js'
+import { type Bindings, CLOSED, type Exports, type Instance, READY } from './instance.js'
+import { Mailbox } from './mailbox.js'
+import { ReplyReader } from './reply-reader.js'
+import { perform, type Storage, type StorageRequest, storageError } from './storage.js'
+
+/** The host's end of one of the engine's connections. */
+export interface Peer {
+  /** Takes whole replies. They lie in the engine's memory, so they must be consumed at once. */
+  receive(memory: Uint8Array, start: number, end: number): void
+  /** No more replies will come. */
+  hangUp(reason: Error): void
+}
+
+/** A running engine. */
+export interface Engine extends Instance {
+  mailbox: Mailbox
+  reader: ReplyReader
+}
+
+/**
+ * Drives one engine: delivers its held replies, performs its storage requests and wakes it when it asks.
+ * Whatever is thrown out of the engine leaves it in an unknown state, and must be passed to `crash`.
+ */
+export class Store {
+  readonly persistent: boolean
+  /** Resolves when the store has ended and its lock is free: with the failure, if one ended it. */
+  readonly ended: Promise<Error | undefined>
+  /** Dropped at the end, so that the memory is freed even if the user keeps the client. */
+  #engine: Engine | undefined
+  #storage: Storage | undefined
+  readonly #peers = new Map<number, Peer>()
+  readonly #alarm = new Alarm(() => this.#pump(({ exports }) => exports.tick()))
+  #request: Promise<void> | undefined
+  #closing = false
+  #failure: Error | undefined
+  #onReady: (() => void) | undefined
+  #onEnded!: (failure: Error | undefined) => void
+
+  /** Resolves once the stored data is loaded. */
+  static start(instance: Instance, storage: Storage | undefined): Promise<Store> {
+    const store = new Store(instance, storage)
+    return new Promise((resolve, reject) => {
+      store.#onReady = () => resolve(store)
+      store.ended.then(reject)
+      store.#pump()
+    })
+  }
+
+  private constructor(instance: Instance, storage: Storage | undefined) {
+    this.#engine = { ...instance, mailbox: new Mailbox(instance.exports), reader: new ReplyReader() }
+    this.#storage = storage
+    this.persistent = storage !== undefined
+    this.ended = new Promise((resolve) => {
+      this.#onEnded = resolve
+    })
+  }
+
+  /** Whether the store takes new work: it is not closing and has not ended. */
+  get accepting(): boolean {
+    return this.#engine !== undefined && !this.#closing
+  }
+
+  /** The engine, for new work. Throws unless the store is accepting. */
+  get engine(): Engine {
+    if (!this.accepting) throw this.#endReason()
+    return this.#engine as Engine
+  }
+
+  /** Adds the connection that `connect` makes, and returns its id. */
+  attach(peer: Peer, connect: (engine: Engine) => number): number {
+    const { engine } = this
+    try {
+      const id = connect(engine)
+      this.#peers.set(id, peer)
+      return id
+    } catch (error) {
+      throw this.crash(error)
+    }
+  }
+
+  /** Ends a connection from the host's side. */
+  detach(id: number, peer: Peer): void {
+    // The engine may have given the id to another connection since it closed this one.
+    if (this.#peers.get(id) !== peer) return
+    this.#peers.delete(id)
+    this.#pump(({ exports }) => exports.disconnect(id))
+  }
+
+  get connections(): number {
+    return this.#peers.size
+  }
+
+  setWritable(id: number, writable: boolean): void {
+    // Deferred, because a peer finds that it is full while it receives, in the middle of a pump.
+    queueMicrotask(() => {
+      this.#pump(({ exports }) => this.#peers.has(id) && exports.set_writable(id, Number(writable)))
+    })
+  }
+
+  /** To be called when a status has `HAS_WORK`. The calls made until the microtask runs share a commit. */
+  schedulePump(): void {
+    Promise.resolve().then(this.#pumpAfterCalls)
+  }
+
+  // A loop of awaited calls never lets a timer fire, so work that is due gets a slice here too.
+  readonly #pumpAfterCalls = (): void =>
+    this.#pump(({ exports }) => exports.next_delay() === 0 && exports.tick())
+
+  /** Resolves once the writes made so far are stored: by the request in flight, or by the next. */
+  async committed(): Promise<void> {
+    this.#pump()
+    await this.#request
+    await this.#request
+  }
+
+  /** Delivers pending replies and stores pending writes. Rejects if a failure has ended the store. */
+  async close(): Promise<void> {
+    if (!this.#closing) {
+      this.#closing = true
+      this.#pump(({ exports }) => exports.shutdown())
+    }
+    const failure = await this.ended
+    if (failure) throw failure
+  }
+
+  /** Ends the store because the engine threw, and returns the error for its callers. */
+  crash(cause: unknown): Error {
+    this.#end(engineError(cause))
+    return this.#endReason()
+  }
+
+  #endReason(): Error {
+    return this.#failure ?? new StoreClosedError('The store is closed')
+  }
+
+  /** Tells the engine of an event, then does all that it asks for. */
+  #pump(event?: (engine: Engine) => unknown): void {
+    const engine = this.#engine
+    if (!engine) return
+    const { exports, bindings, mailbox } = engine
+    try {
+      event?.(engine)
+      this.#deliver(exports, mailbox)
+      this.#startRequest(bindings)
+      const phase = exports.phase()
+      if (phase === CLOSED) {
+        this.#end(undefined)
+        return
+      }
+      if (phase === READY) {
+        this.#onReady?.()
+        this.#onReady = undefined
+      }
+      this.#alarm.set(exports.next_delay(), phase !== READY || exports.keeps_alive() !== 0)
+    } catch (error) {
+      this.crash(error)
+    }
+  }
+
+  #deliver(exports: Exports, mailbox: Mailbox): void {
+    for (let id = exports.next_output(); id !== -1; id = exports.next_output()) {
+      const peer = this.#peers.get(id)
+      const { memory, outputStart, outputEnd } = mailbox
+      if (outputEnd > outputStart) {
+        peer?.receive(memory, outputStart, outputEnd)
+      } else if (peer) {
+        this.#peers.delete(id)
+        exports.disconnect(id)
+        peer.hangUp(new StoreClosedError('The connection is closed'))
+      }
+    }
+  }
+
+  #startRequest(bindings: Bindings): void {
+    if (this.#request || !this.#storage) return
+    const request = bindings.next_storage()
+    if (request) this.#request = this.#complete(this.#storage, request)
+  }
+
+  async #complete(storage: Storage, request: StorageRequest): Promise<void> {
+    try {
+      const result = await perform(storage, request)
+      this.#request = undefined
+      this.#pump(({ bindings }) => bindings.storage_done(result))
+    } catch (error) {
+      this.#end(storageError(error))
+    }
+  }
+
+  async #end(failure: Error | undefined): Promise<void> {
+    if (!this.#engine) return
+    this.#engine = undefined
+    this.#failure = failure
+    this.#alarm.clear()
+    try {
+      // The lock must outlast the last write, and be free by the time callers hear of the end.
+      await this.#request
+      await this.#storage?.close()
+    } catch (error) {
+      this.#failure ??= storageError(error)
+    }
+    this.#storage = undefined
+    const peers = [...this.#peers.values()]
+    this.#peers.clear()
+    for (const peer of peers) peer.hangUp(this.#endReason())
+    this.#onEnded(this.#failure)
+  }
+}
+
+function engineError(cause: unknown): Error {
+  const { name, message } = Object(cause) as Partial<Error>
+  if (name === 'StoreCorruptError') return new StoreCorruptError(message)
+  if (name === 'StoreVersionError') return new StoreVersionError(message)
+  return new StoreCrashedError(`The engine crashed: ${message ?? String(cause)}`, { cause })
+}

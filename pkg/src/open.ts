@@ -1,0 +1,44 @@
+import type { Minium, OpenOptions } from './api.js'
+import { kindOf } from './client/arguments.js'
+import { createClient } from './client/client.js'
+import { instantiate } from './engine/instance.js'
+import { LocalConnection } from './engine/local-connection.js'
+import { storageError } from './engine/storage.js'
+import { Store } from './engine/store.js'
+import { readOptions, type Settings } from './options.js'
+import type { Platform } from './platform.js'
+
+let ownModule: Promise<WebAssembly.Module> | undefined
+
+export async function openOn(platform: Platform, options: OpenOptions = {}): Promise<Minium> {
+  const store = await openStore(platform, readOptions(options, platform.locationOption))
+  return createClient(LocalConnection.owning(store))
+}
+
+export async function openStore(platform: Platform, settings: Settings): Promise<Store> {
+  const { location, config, now, port } = settings
+  const instance = await instantiate(await compile(platform, settings.wasm))
+  // Before storage is touched, so that a bad setting leaves nothing behind.
+  instance.bindings.init({ ...platform.describe(), config, persistent: location !== undefined, port }, now)
+  if (location === undefined) return Store.start(instance, undefined)
+  const storage = await platform.openStorage(location, instance.bindings).catch((error: unknown) => {
+    throw storageError(error)
+  })
+  return Store.start(instance, storage)
+}
+
+async function compile(platform: Platform, wasm: OpenOptions['wasm']): Promise<WebAssembly.Module> {
+  if (wasm === undefined) {
+    ownModule ??= platform.ownWasm().then((bytes) => WebAssembly.compile(bytes))
+    return ownModule.catch((error: unknown) => {
+      ownModule = undefined
+      throw error
+    })
+  }
+  const kind = kindOf(wasm)
+  if (kind === 'WebAssembly.Module') return wasm
+  if (kind === 'String' || kind === 'URL')
+    return WebAssembly.compile(await platform.readWasm(wasm as string | URL))
+  if (kind === 'ArrayBuffer' || ArrayBuffer.isView(wasm)) return WebAssembly.compile(wasm as BufferSource)
+  throw new TypeError('The option "wasm" must be a WebAssembly.Module, bytes or a URL')
+}

@@ -1,0 +1,66 @@
+import type { OpenOptions } from './api.js'
+import { kindOf } from './client/arguments.js'
+import type { Platform } from './platform.js'
+
+export interface Settings {
+  /** The directory or IndexedDB name; undefined for a store in memory. */
+  location: string | undefined
+  config: [name: string, value: string][]
+  now(): number
+  wasm?: OpenOptions['wasm']
+  /** The TCP port that the store is served on, for INFO. */
+  port?: number
+}
+
+const APPENDFSYNC = new Map([
+  ['strict', 'always'],
+  ['relaxed', 'everysec'],
+  ['deferred', 'no'],
+])
+
+/** Looks `Date` up on each call, so that a test's fake clock is followed. */
+export function systemClock(): number {
+  return Date.now()
+}
+
+/** Checks the options of `open`. None is ever ignored. */
+export function readOptions(options: OpenOptions, locationOption: Platform['locationOption']): Settings {
+  if (kindOf(options) !== 'Object') throw new TypeError('The options of open() must be an object')
+  const { name, dir, durability, config = {}, now = systemClock, wasm, ...unknown } = options
+  const [stray] = Object.keys(unknown)
+  if (stray !== undefined) throw new TypeError(`open() has no option "${stray}"`)
+
+  const [location, foreign, foreignOption] =
+    locationOption === 'dir' ? [dir, name, 'name'] : [name, dir, 'dir']
+  if (foreign !== undefined) {
+    throw new TypeError(
+      `The option "${foreignOption}" does not work in this runtime: use "${locationOption}"`,
+    )
+  }
+  if (location !== undefined && (typeof location !== 'string' || location === '')) {
+    throw new TypeError(`The option "${locationOption}" must be a string that is not empty`)
+  }
+  if (typeof now !== 'function' || !Number.isFinite(now())) {
+    throw new TypeError('The option "now" must be a function that returns Unix milliseconds')
+  }
+
+  const settings: Settings = { location, config: readConfig(config), now, wasm }
+  if (durability !== undefined) {
+    const appendfsync = APPENDFSYNC.get(durability)
+    if (!appendfsync) throw new TypeError('The option "durability" must be "strict", "relaxed" or "deferred"')
+    if (location === undefined) throw new TypeError(`The option "durability" needs "${locationOption}"`)
+    if (settings.config.some(([setting]) => setting.toLowerCase() === 'appendfsync')) {
+      throw new TypeError('Give the option "durability" or the setting "appendfsync", not both')
+    }
+    settings.config.push(['appendfsync', appendfsync])
+  }
+  return settings
+}
+
+function readConfig(config: object): Settings['config'] {
+  if (kindOf(config) !== 'Object') throw new TypeError('The option "config" must be an object')
+  return Object.entries(config).map(([name, value]) => {
+    if (typeof value === 'string' || Number.isFinite(value)) return [name, String(value)]
+    throw new TypeError(`The setting "${name}" must be a string or a number`)
+  })
+}

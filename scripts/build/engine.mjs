@@ -1,0 +1,111 @@
+// Compiles the crate into minium.wasm and the JavaScript glue for it.
+import { existsSync, readdirSync, readFileSync } from 'node:fs'
+import { homedir } from 'node:os'
+import { join } from 'node:path'
+import { outputOf, root, run, ScriptError } from '../lib/system.mjs'
+import { WASM_TARGET } from '../lib/target-dir.mjs'
+import { rustEnv } from '../toolchain.mjs'
+import { distDir, step, workDir, write } from './step.mjs'
+
+const wasmFile = join(distDir, 'minium.wasm')
+const bindgenDir = join(workDir, 'bindgen')
+const boundFile = join(bindgenDir, 'minium_bg.wasm')
+const thisScript = join(root, 'scripts/build/engine.mjs')
+
+/** The files behind the modules that pkg/src/built.d.ts declares. */
+export const builtModules = {
+  'built:glue': join(workDir, 'glue.js'),
+  'built:wasm-base64': join(workDir, 'wasm-base64.js'),
+}
+
+/** What rustc uses by default. wasm-opt must accept these, and must not introduce others. */
+const WASM_FEATURES = [
+  'bulk-memory',
+  'multivalue',
+  'mutable-globals',
+  'nontrapping-float-to-int',
+  'reference-types',
+  'sign-ext',
+]
+
+/** @param {string} profile */
+export async function buildEngine(profile) {
+  if (profile !== 'release' && profile !== 'quick') {
+    throw new ScriptError(`MINIUM_PROFILE must be release or quick, not ${profile}`)
+  }
+  const crate = ['src', 'build.rs', 'Cargo.toml', 'Cargo.lock'].map((path) => join(root, path))
+  await step(
+    { name: 'engine', inputs: [...crate, thisScript], outputs: [bindgenDir], setting: profile },
+    () => compile(profile),
+  )
+  const outputs = [wasmFile, ...Object.values(builtModules)]
+  await step({ name: 'wasm', inputs: [bindgenDir, thisScript], outputs, setting: profile }, () => {
+    write(wasmFile, readFileSync(boundFile))
+    if (profile === 'release') optimize(wasmFile)
+    write(builtModules['built:glue'], wrapInFactory(readFileSync(join(bindgenDir, 'minium_bg.js'), 'utf8')))
+    write(builtModules['built:wasm-base64'], `export default '${readFileSync(wasmFile, 'base64')}'\n`)
+  })
+}
+
+/** @param {string} profile */
+async function compile(profile) {
+  const env = await rustEnv()
+  // Panic messages name their source files, which must not reveal the machine that built them.
+  const remaps = [
+    `${root}=minium`,
+    `${env.CARGO_TARGET_DIR}=target`,
+    `${outputOf('rustc', ['--print', 'sysroot'], env)}=rust`,
+    ...registrySources(env).map((path) => `${path}=crates`),
+  ]
+  const flags = remaps.map((remap) => `--remap-path-prefix=${remap}`).join('\x1f')
+  // Cargo leaves out link-time optimization if it also has to make the rlib.
+  const cdylib = ['rustc', '--lib', '--crate-type', 'cdylib', '--locked']
+  run('cargo', [...cdylib, '--target', WASM_TARGET, '--profile', profile], {
+    ...env,
+    CARGO_ENCODED_RUSTFLAGS: flags,
+  })
+
+  const compiled = join(env.CARGO_TARGET_DIR, WASM_TARGET, profile, 'minium.wasm')
+  run('wasm-bindgen', [compiled, '--target', 'bundler', '--no-typescript', '--out-dir', bindgenDir], env)
+}
+
+/**
+ * The folders that hold the sources of dependencies.
+ * @param {NodeJS.ProcessEnv} env
+ * @returns {string[]}
+ */
+function registrySources(env) {
+  run('cargo', ['fetch', '--locked', '--quiet', '--target', WASM_TARGET], env)
+  const sources = join(env.CARGO_HOME || join(homedir(), '.cargo'), 'registry/src')
+  return existsSync(sources) ? readdirSync(sources).map((registry) => join(sources, registry)) : []
+}
+
+/** @param {string} file */
+function optimize(file) {
+  const wasmOpt = join(root, 'node_modules/binaryen/bin/wasm-opt')
+  const features = WASM_FEATURES.map((feature) => `--enable-${feature}`)
+  run(process.execPath, [wasmOpt, '-O3', '--strip-debug', '--strip-producers', ...features, file, '-o', file])
+}
+
+/**
+ * wasm-bindgen's glue keeps its instance in module variables. Inside a function, each store has its own.
+ * @param {string} glue
+ * @returns {string}
+ */
+function wrapInFactory(glue) {
+  const exported = /^export (?=(?:function|class|const) (\w+))/gm
+  const names = [...glue.matchAll(exported)].map(([, name]) => name)
+  return `export function createGlue() {
+${glue.replace(exported, '')}
+const glue = { ${names.join(', ')} }
+return {
+  imports: { './minium_bg.js': glue },
+  attach(exports) {
+    __wbg_set_wasm(exports)
+    exports.__wbindgen_start()
+    return glue
+  },
+}
+}
+`
+}

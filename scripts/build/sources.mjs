@@ -1,0 +1,19 @@
+// Generates pkg/src/generated and the command catalog. It needs no Rust.
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { root } from '../lib/system.mjs'
+import { renderMethods } from '../table/methods.mjs'
+import { readTable } from '../table/read.mjs'
+import { renderCatalog } from '../table/reference.mjs'
+import { renderTypes } from '../table/types.mjs'
+import { distDir, write } from './step.mjs'
+
+export function generateSources() {
+  const table = readTable()
+  const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'))
+  const generated = join(root, 'pkg/src/generated')
+  write(join(generated, 'commands.ts'), renderTypes(table))
+  write(join(generated, 'table.ts'), renderMethods(table))
+  write(join(generated, 'version.ts'), `export const VERSION = '${version}'\n`)
+  write(join(distDir, 'commands.json'), renderCatalog(table))
+}

@@ -1,0 +1,51 @@
+// Generates what the client needs to know of each command at run time.
+import { replyVariants } from './read.mjs'
+import { formsOf, isRepeated, propertiesOf, takesPairs } from './syntax.mjs'
+
+/** @import { Command } from './read.mjs' */
+
+/**
+ * @param {Command} command
+ * @returns {object | undefined} an `ObjectForm` of pkg/src/client/arguments.ts
+ */
+function objectForm(command) {
+  const form = formsOf(command).at(-1)
+  if (form && takesPairs(form)) return { after: form.before.length - 1 }
+  if (!form?.options.length) return undefined
+  const counts = propertiesOf(form.options).map(({ property, values }) => [
+    property,
+    values.some(isRepeated) ? 'many' : values.length,
+  ])
+  return {
+    after: form.before.length,
+    options: Object.fromEntries(counts),
+    leading: form.after.length > 0 || undefined,
+  }
+}
+
+/**
+ * @param {Command[]} table
+ * @returns {string} the source of pkg/src/generated/table.ts
+ */
+export function renderMethods(table) {
+  const entries = table
+    .filter(({ name }) => !name.includes('|'))
+    .map((command) => {
+      const forms = table
+        .filter(({ name }) => name.split('|')[0] === command.name)
+        .map((member) => [member.name.split('|')[1] ?? '', objectForm(member)])
+        .filter(([, form]) => form)
+      const replies = [command, ...replyVariants(command)].map(({ reply }) => reply)
+      return JSON.stringify({
+        name: command.name,
+        forms: forms.length > 0 ? Object.fromEntries(forms) : undefined,
+        reply: replies.find((reply) => reply === 'object' || reply === 'pairs'),
+      })
+    })
+  return [
+    "import type { TableEntry } from '../client/methods.js'",
+    '',
+    `export const TABLE: readonly TableEntry[] = [\n  ${entries.join(',\n  ')},\n]`,
+    '',
+  ].join('\n')
+}

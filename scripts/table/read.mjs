@@ -1,0 +1,53 @@
+// Reads the command table, whose format src/commands/table/README.md describes.
+import { existsSync, readdirSync, readFileSync } from 'node:fs'
+import { basename, join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { parse } from 'smol-toml'
+
+/**
+ * @typedef {object} Command
+ * @property {string} name `object|encoding` for a subcommand
+ * @property {string} group
+ * @property {string} summary
+ * @property {string} [syntax]
+ * @property {string} [reply] absent for a container of subcommands
+ * @property {string[]} [reply_with]
+ * @property {number} arity
+ * @property {string} [flags]
+ */
+
+const COMMANDS = fileURLToPath(new URL('../../src/commands', import.meta.url))
+
+/**
+ * The commands that have handlers, in the order that build.rs gives them: an index is a command's number.
+ * @returns {Command[]}
+ */
+export function readTable() {
+  /** @type {(command: Command) => string} */
+  const sortKey = ({ name }) => `${Number(name.includes('|'))}${name}`
+  return readdirSync(join(COMMANDS, 'table'))
+    .filter((file) => file.endsWith('.toml'))
+    .map((file) => basename(file, '.toml'))
+    .filter(
+      (group) => existsSync(join(COMMANDS, `${group}.rs`)) || existsSync(join(COMMANDS, group, 'mod.rs')),
+    )
+    .flatMap((group) => {
+      const records = parse(readFileSync(join(COMMANDS, 'table', `${group}.toml`), 'utf8'))
+      return Object.entries(records).map(
+        ([name, record]) => /** @type {Command} */ ({ name, group, .../** @type {object} */ (record) }),
+      )
+    })
+    .sort((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1))
+}
+
+/**
+ * The entries of `reply_with`, the weakest first.
+ * @param {Command} command
+ * @returns {{ word: string, reply: string }[]}
+ */
+export function replyVariants(command) {
+  return (command.reply_with ?? []).map((entry) => {
+    const [word = '', reply = ''] = entry.split(': ')
+    return { word, reply }
+  })
+}

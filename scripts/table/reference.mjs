@@ -1,0 +1,57 @@
+// Generates the descriptions of the commands: docs/commands.md, and commands.json for consoles.
+import { replyVariants } from './read.mjs'
+
+/** @import { Command } from './read.mjs' */
+
+const INTRODUCTION = `# Commands
+
+Generated from \`src/commands/table/\` by \`npm run docs\`. Each command is a method of [the API](api.md), and
+each token in \`[ ]\` is also a property of its option object. \`a...\` means one or more.
+
+The result is the one in JavaScript. \`pairs\` is an array of strings, in which each member is followed by its
+score or value if the command returns those. An \`int64\` is a number, or a bigint beyond 2^53.
+`
+
+/** @type {(command: Command) => string} */
+const title = ({ name }) => name.replace('|', ' ').toUpperCase()
+
+/** @type {(command: Command) => string} */
+const plainSyntax = ({ syntax = '' }) => syntax.replace(/:(int|num)\b/g, '')
+
+/** @type {(text: string) => string} */
+const code = (text) => `\`${text.trim().replaceAll('|', '\\|')}\``
+
+/** @type {(table: Command[]) => Command[]} */
+const runnable = (table) => table.filter(({ reply }) => reply).sort((a, b) => (title(a) < title(b) ? -1 : 1))
+
+/** @type {(command: Command) => string} */
+function row(command) {
+  const variants = replyVariants(command).map(({ word, reply }) => `with ${word}: ${code(reply)}`)
+  const result = [code(command.reply ?? ''), ...variants].join('; ')
+  return `| ${code(`${title(command)} ${plainSyntax(command)}`)} | ${command.summary} | ${result} |`
+}
+
+/** @type {(table: Command[]) => string} */
+export function renderReference(table) {
+  const sections = [...new Set(table.map(({ group }) => group))].sort().map((group) => {
+    const heading = group.replace('_', ' ').replace(/^./, (letter) => letter.toUpperCase())
+    const rows = runnable(table.filter((command) => command.group === group)).map(row)
+    return [`## ${heading}`, '', '| Command | What it does | Result |', '|---|---|---|', ...rows, ''].join(
+      '\n',
+    )
+  })
+  return [INTRODUCTION, ...sections].join('\n')
+}
+
+/** @type {(table: Command[]) => string} */
+export function renderCatalog(table) {
+  const entries = runnable(table).map((command) => ({
+    name: title(command),
+    group: command.group,
+    syntax: plainSyntax(command),
+    summary: command.summary,
+    arity: command.arity,
+    flags: command.flags?.split(' ') ?? [],
+  }))
+  return `${JSON.stringify(entries)}\n`
+}

@@ -1,0 +1,194 @@
+// Generates the TypeScript signatures of the command methods.
+import { replyVariants } from './read.mjs'
+import { formsOf, isRepeated, leaves, propertiesOf, takesPairs } from './syntax.mjs'
+
+/**
+ * @import { Command } from './read.mjs'
+ * @import { Form, Group, Part } from './syntax.mjs'
+ * @typedef {{ parameters: string[], reply: string }} Overload
+ * @typedef {{ reply: string, needed?: Group, excluded: Group[] }} Case A reply, and the options that cause it.
+ */
+
+/** @type {Record<string, string>} */
+const REPLY_TYPES = {
+  string: 'Text',
+  ok: 'Ok<Text>',
+  int: 'number',
+  int64: 'Int',
+  pairs: 'Text[]',
+  object: 'Record<string, Text>',
+  null: 'null',
+  any: 'Reply<Text>',
+}
+
+/** @type {(items: string[]) => string} */
+const union = (items) => [...new Set(items)].join(' | ')
+
+/** @type {(name: string) => string} */
+const camelCase = (name) => name.toLowerCase().replace(/[-|](.)/g, (_, letter) => letter.toUpperCase())
+
+/** @type {(command: Command) => string} */
+const optionsName = ({ name }) => `${camelCase(`-${name}`)}Options`
+
+/** @type {(parts: Part[], word: string) => boolean} */
+const mentions = (parts, word) => leaves(parts).some(({ name }) => name === word)
+
+/** @type {(part: Part) => boolean} */
+function isOneWord(part) {
+  return (
+    part.kind !== 'group' || (!part.repeated && !part.optional && part.branches.every((b) => b.length === 1))
+  )
+}
+
+/**
+ * The type of any one word of a part.
+ * @type {(part: Part) => string}
+ */
+function wordType(part) {
+  if (part.kind === 'group') return union(leaves([part]).map(wordType))
+  if (part.kind === 'token') return `'${part.name}' | '${part.name.toLowerCase()}'`
+  return part.numeric ? 'Numeric' : 'Value'
+}
+
+/** @type {(branches: Part[][]) => string} */
+const tuples = (branches) => union(branches.map((parts) => `[${parts.map(element).join(', ')}]`))
+
+/**
+ * A part as an element of a tuple type.
+ * @type {(part: Part) => string}
+ */
+function element(part) {
+  if (part.kind === 'argument') return `${camelCase(part.name)}: ${wordType(part)}`
+  if (part.kind === 'token' || isOneWord(part)) return wordType(part)
+  if (part.repeated) return `...Many<${wordType(part)}>`
+  return `...(${tuples(part.optional ? [[], ...part.branches] : part.branches)})`
+}
+
+/**
+ * A parameter list: named parameters for as long as each part is one word, and a rest parameter after that.
+ * @param {Part[]} parts
+ * @param {string[]} tail further tuple elements
+ * @returns {string[]}
+ */
+function parameters(parts, tail = []) {
+  const split = parts.every(isOneWord) ? parts.length : parts.findIndex((part) => !isOneWord(part))
+  const named = parts
+    .slice(0, split)
+    .map((part, index) => (part.kind === 'argument' ? element(part) : `token${index + 1}: ${wordType(part)}`))
+  const rest = [...parts.slice(split).map(element), ...tail]
+  if (rest.every((item) => /^\w+: /.test(item))) return [...named, ...rest]
+  return [...named, rest.length === 1 ? `...args: ${rest[0]?.slice(3)}` : `...args: [${rest.join(', ')}]`]
+}
+
+/** @type {(values: Part[]) => string} */
+function propertyType(values) {
+  const [first] = values
+  if (!first) return 'boolean'
+  if (isRepeated(first)) return `readonly (${wordType(first)})[]`
+  return values.length === 1 ? wordType(first) : `readonly ${tuples([values])}`
+}
+
+/** @type {(command: Command, form: Form) => Case[]} */
+function casesOf(command, form) {
+  /** @type {Case[]} */
+  const cases = []
+  /** @type {Group[]} */
+  const excluded = []
+  for (const { word, reply } of replyVariants(command).reverse()) {
+    if (mentions(form.before, word)) return [...cases, { reply, excluded }]
+    const needed = form.options.find((option) => mentions([option], word))
+    if (!needed) continue
+    cases.push({ reply, needed, excluded: [...excluded] })
+    excluded.push(needed)
+  }
+  return [...cases, { reply: command.reply ?? '', excluded }]
+}
+
+/** @type {(form: Form, replyCase: Case) => string[]} */
+function withTokens({ before, options, after }, { needed, excluded }) {
+  const allowed = options.filter((option) => !excluded.includes(option))
+  const groups = allowed.map((option, index) => `${index}: ${tuples(option.branches)}`).join('; ')
+  const anyOrder = `...AnyOrder<{ ${groups} }${needed ? `, ${allowed.indexOf(needed)}` : ''}>`
+  return parameters(before, [...(allowed.length > 0 ? [anyOrder] : []), ...after.map(element)])
+}
+
+/**
+ * The type of the option objects that are sure to cause a case.
+ * @type {(command: Command, replyCase: Case) => string}
+ */
+function optionsType(command, { needed, excluded }) {
+  const present = propertiesOf(needed ? [needed] : []).map(
+    ({ property, values }) => `{ '${property}': ${values.length > 0 ? propertyType(values) : 'true'} }`,
+  )
+  const absent = propertiesOf(excluded).map(({ property }) => `{ '${property}'?: false | undefined }`)
+  return [optionsName(command), ...(needed ? [`(${union(present)})`] : []), ...absent].join(' & ')
+}
+
+/** @type {(command: Command, form: Form) => Overload[]} */
+function overloadsOf(command, form) {
+  const { before, options, after } = form
+  const cases = casesOf(command, form)
+  const plain = { parameters: parameters([...before, ...after]), reply: cases.at(-1)?.reply ?? '' }
+  if (takesPairs(form))
+    return [{ ...plain, parameters: parameters(before.slice(0, -1), ['pairs: Pairs']) }, plain]
+  if (options.length === 0) return [plain]
+
+  // The last case serves option objects whose values are known only at run time.
+  const anyCase = { reply: union(cases.map(({ reply }) => reply)), excluded: [] }
+  const withObjects = (cases.length > 1 ? [...cases, anyCase] : cases).flatMap((replyCase) => {
+    const object = `options: ${optionsType(command, replyCase)}`
+    const lists = [parameters([...before, ...after], [object])]
+    if (after.length > 0) lists.push(parameters(before, [object, ...after.map(element)]))
+    return lists.map((list) => ({ parameters: list, reply: replyCase.reply }))
+  })
+  const tokens = cases.map((replyCase) => ({
+    parameters: withTokens(form, replyCase),
+    reply: replyCase.reply,
+  }))
+  // A list of values in the plain overload would also match tokens that change the reply.
+  return [...(after.some(isRepeated) ? [] : [plain]), ...withObjects, ...tokens]
+}
+
+/** @type {(command: Command) => string[]} */
+function signatures(command) {
+  const method = command.name.split('|')[0]
+  return formsOf(command)
+    .flatMap((form) => overloadsOf(command, form))
+    .map(({ parameters, reply }) => {
+      const type = reply.replace(/\w+/g, (word) => {
+        const replyType = REPLY_TYPES[word]
+        if (!replyType) throw new Error(`Unknown word "${word}" in the reply of ${command.name}`)
+        return replyType
+      })
+      const generic = reply.includes('int64') ? '<Int extends number | bigint = number>' : ''
+      const result = `Results<${type.replace('Int', 'NoInfer<Int>')}>[M]`
+      return `  /** ${command.summary} */\n  '${method}'${generic}(${parameters.join(', ')}): ${result}`
+    })
+}
+
+/** @type {(command: Command) => string[]} */
+function optionsInterface(command) {
+  const properties = propertiesOf(formsOf(command).at(-1)?.options ?? [])
+  if (properties.length === 0) return []
+  const lines = properties.map(
+    ({ property, values }) => `  '${property}'?: ${propertyType(values)} | undefined`,
+  )
+  return [`export interface ${optionsName(command)} {`, ...lines, '}', '']
+}
+
+/**
+ * @param {Command[]} table
+ * @returns {string} the source of pkg/src/generated/commands.ts
+ */
+export function renderTypes(table) {
+  const runnable = table.filter((command) => command.reply)
+  return [
+    "import type { AnyOrder, Many, Mode, Numeric, Ok, Pairs, Reply, Results, Value } from '../api.js'",
+    '',
+    ...runnable.flatMap(optionsInterface),
+    'export interface Commands<M extends Mode, Text> {',
+    ...runnable.flatMap(signatures),
+    '}',
+    '',
+  ].join('\n')
+}

@@ -1,0 +1,254 @@
+//! Named byte streams in IndexedDB: the browser's side of `Storage` in `pkg/src/engine/storage.ts`.
+//!
+//! Each append is one record, keyed by `[name, offset]`. A stream's length is recorded in the same
+//! transaction, so that a missing last chunk shows as a short read and not as a shorter stream. The bytes
+//! stay JavaScript arrays throughout and never pass through the wasm's memory.
+
+use js_sys::{Array, Function, Object, Promise, Reflect, Uint8Array};
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::future_to_promise;
+use web_sys::{
+    IdbCursorDirection, IdbCursorWithValue, IdbDatabase, IdbFactory, IdbKeyRange, IdbObjectStore, IdbRequest,
+    IdbTransaction,
+};
+
+type Result<T> = std::result::Result<T, JsValue>;
+
+const SCHEMA_VERSION: u32 = 1;
+const CHUNKS: &str = "chunks";
+const LENGTHS: &str = "lengths";
+
+/// A read gives the chunks that start within this many bytes.
+const READ_SPAN: f64 = 1024.0 * 1024.0;
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(thread_local_v2, js_name = indexedDB)]
+    static FACTORY: IdbFactory;
+
+    /// A `WriteStep`. Which fields it has depends on `op`.
+    type Step;
+    #[wasm_bindgen(method, getter)]
+    fn op(this: &Step) -> String;
+    #[wasm_bindgen(method, getter)]
+    fn name(this: &Step) -> JsValue;
+    #[wasm_bindgen(method, getter)]
+    fn offset(this: &Step) -> f64;
+    #[wasm_bindgen(method, getter)]
+    fn length(this: &Step) -> f64;
+    #[wasm_bindgen(method, getter)]
+    fn bytes(this: &Step) -> Uint8Array;
+
+    // web-sys has durability only behind its unstable flag, and wrongly marks `commit` as deprecated.
+    #[wasm_bindgen(extends = IdbDatabase)]
+    type Database;
+    #[wasm_bindgen(catch, method)]
+    fn transaction(this: &Database, stores: &Array, mode: &str, options: &Object) -> Result<Transaction>;
+
+    #[wasm_bindgen(extends = IdbTransaction)]
+    type Transaction;
+    #[wasm_bindgen(catch, method)]
+    fn commit(this: &Transaction) -> Result<()>;
+}
+
+#[wasm_bindgen]
+pub struct IndexedDb {
+    database: Database,
+}
+
+#[wasm_bindgen]
+impl IndexedDb {
+    /// Opens the database called `name`, creating it if need be.
+    pub async fn open(name: String) -> Result<IndexedDb> {
+        let request = FACTORY.with(|factory| factory.open_with_u32(&name, SCHEMA_VERSION))?;
+        let upgrading = request.clone();
+        let create_stores = Closure::once_into_js(move || -> Result<()> {
+            let database: IdbDatabase = upgrading.result()?.unchecked_into();
+            database.create_object_store(CHUNKS)?;
+            database.create_object_store(LENGTHS).map(drop)
+        });
+        request.set_onupgradeneeded(Some(create_stores.unchecked_ref()));
+        let database: Database = outcome(&request).await?;
+
+        // An open connection would block whoever deletes or upgrades the database. Later requests then fail.
+        let close: Function = Reflect::get(&database, &"close".into())?.unchecked_into();
+        database.set_onversionchange(Some(&close));
+        Ok(IndexedDb { database })
+    }
+
+    /// Resolves to `[name, length]` for each stream.
+    pub fn list(&self) -> Result<Promise> {
+        let lengths = self.begin("readonly", false)?.lengths;
+        let (names, lengths) = (lengths.get_all_keys()?, lengths.get_all()?);
+        Ok(future_to_promise(async move {
+            let (names, lengths) = both(&names, &lengths).await?;
+            let streams = names.iter().zip(lengths.iter()).map(|(name, length)| Array::of2(&name, &length));
+            Ok(streams.collect::<Array>().into())
+        }))
+    }
+
+    /// Resolves to the bytes from `offset`, where a chunk must start, up to the first gap at most.
+    pub fn read(&self, name: &JsValue, offset: f64) -> Result<Promise> {
+        let chunks = self.begin("readonly", false)?.chunks;
+        let span = chunks_between(name, offset, offset + READ_SPAN)?;
+        let (keys, chunks) = (chunks.get_all_keys_with_key(&span)?, chunks.get_all_with_key(&span)?);
+        Ok(future_to_promise(async move {
+            let (keys, chunks) = both(&keys, &chunks).await?;
+            Ok(join_adjacent(offset, &keys, &chunks).into())
+        }))
+    }
+
+    /// Applies all the steps or none, and resolves once they are committed.
+    pub fn write(&self, steps: &Array) -> Result<Promise> {
+        let steps: Vec<Step> = steps.iter().map(JsCast::unchecked_into).collect();
+        let durable = steps.iter().any(|step| matches!(&*step.op(), "flush" | "replace" | "truncate"));
+        let streams = self.begin("readwrite", durable)?;
+        Ok(future_to_promise(async move {
+            let transaction = &streams.transaction;
+            // A full quota can abort the commit after every request has succeeded.
+            let finished = Promise::new(&mut |resolve, _| {
+                transaction.set_oncomplete(Some(&resolve));
+                transaction.set_onabort(Some(&resolve));
+            });
+            if let Err(error) = streams.apply_and_commit(&steps).await {
+                // This fails only if the transaction has been aborted already.
+                let _ = transaction.abort();
+                return Err(error);
+            }
+            if finished.await?.unchecked_into::<web_sys::Event>().type_() == "complete" {
+                return Ok(JsValue::UNDEFINED);
+            }
+            Err(transaction
+                .error()
+                .map_or_else(|| JsError::new("the write was aborted").into(), JsValue::from))
+        }))
+    }
+
+    pub fn close(&self) {
+        self.database.close();
+    }
+
+    fn begin(&self, mode: &str, durable: bool) -> Result<Streams> {
+        let options = Object::new();
+        Reflect::set(&options, &"durability".into(), &if durable { "strict" } else { "relaxed" }.into())?;
+        let transaction =
+            self.database.transaction(&Array::of2(&CHUNKS.into(), &LENGTHS.into()), mode, &options)?;
+        let (chunks, lengths) = (transaction.object_store(CHUNKS)?, transaction.object_store(LENGTHS)?);
+        Ok(Streams { transaction, chunks, lengths })
+    }
+}
+
+/// The streams, as one transaction sees them.
+struct Streams {
+    transaction: Transaction,
+    chunks: IdbObjectStore,
+    lengths: IdbObjectStore,
+}
+
+impl Streams {
+    async fn apply_and_commit(&self, steps: &[Step]) -> Result<()> {
+        for step in steps {
+            let name = step.name();
+            match &*step.op() {
+                "append" => self.append(&name, step.offset(), step.bytes())?,
+                "replace" => self.append(&name, 0.0, step.bytes())?,
+                "truncate" => self.truncate(&name, step.length()).await?,
+                "remove" => {
+                    self.delete_chunks_from(&name, 0.0)?;
+                    self.lengths.delete(&name)?;
+                }
+                // The transaction's durability does it.
+                "flush" => {}
+                _ => return Err(JsError::new("unknown storage step").into()),
+            }
+        }
+        // Chrome drops a transaction that is left to commit by itself while its page closes.
+        self.transaction.commit()
+    }
+
+    fn append(&self, name: &JsValue, offset: f64, bytes: Uint8Array) -> Result<()> {
+        if offset == 0.0 {
+            self.delete_chunks_from(name, 0.0)?;
+        }
+        let length = bytes.length();
+        if length > 0 {
+            // Storing a view would store the whole buffer behind it.
+            let chunk = if length == bytes.buffer().byte_length() { bytes } else { bytes.slice(0, length) };
+            self.chunks.put_with_key(&chunk, &chunk_key(name, offset))?;
+        }
+        self.set_length(name, offset + f64::from(length))
+    }
+
+    async fn truncate(&self, name: &JsValue, length: f64) -> Result<()> {
+        self.delete_chunks_from(name, length)?;
+        let stream = chunks_between(name, 0.0, f64::INFINITY)?;
+        let last = self.chunks.open_cursor_with_range_and_direction(&stream, IdbCursorDirection::Prev)?;
+        let last: IdbCursorWithValue = outcome(&last).await?;
+        if !last.is_null() {
+            let kept = length - offset_of(last.key()?);
+            last.update(&last.value()?.unchecked_into::<Uint8Array>().slice(0, kept as u32))?;
+        }
+        self.set_length(name, length)
+    }
+
+    fn delete_chunks_from(&self, name: &JsValue, offset: f64) -> Result<()> {
+        self.chunks.delete(&chunks_between(name, offset, f64::INFINITY)?).map(drop)
+    }
+
+    fn set_length(&self, name: &JsValue, length: f64) -> Result<()> {
+        self.lengths.put_with_key(&length.into(), name).map(drop)
+    }
+}
+
+fn chunk_key(name: &JsValue, offset: f64) -> Array {
+    Array::of2(name, &offset.into())
+}
+
+fn offset_of(chunk_key: JsValue) -> f64 {
+    chunk_key.unchecked_into::<Array>().get(1).as_f64().unwrap_or(f64::NAN)
+}
+
+/// The range of the chunks that start at `start` or later, and before `end`.
+fn chunks_between(name: &JsValue, start: f64, end: f64) -> Result<JsValue> {
+    let (start, end) = (chunk_key(name, start), chunk_key(name, end));
+    IdbKeyRange::bound_with_lower_open_and_upper_open(&start, &end, false, true).map(JsValue::from)
+}
+
+/// Joins the chunks that follow on from `offset` without a gap. A record that is not bytes counts as a gap.
+fn join_adjacent(offset: f64, keys: &Array, chunks: &Array) -> Uint8Array {
+    let mut adjacent = Vec::new();
+    let mut length = 0;
+    for (key, chunk) in keys.iter().zip(chunks.iter()) {
+        match chunk.dyn_into::<Uint8Array>() {
+            Ok(chunk) if offset_of(key) == offset + f64::from(length) => {
+                let start = length;
+                length += chunk.length();
+                adjacent.push((start, chunk));
+            }
+            _ => break,
+        }
+    }
+    let joined = Uint8Array::new_with_length(length);
+    for (start, chunk) in adjacent {
+        joined.set(&chunk, start);
+    }
+    joined
+}
+
+async fn outcome<T: JsCast>(request: &IdbRequest) -> Result<T> {
+    let settled = Promise::new(&mut |resolve, _| {
+        request.set_onsuccess(Some(&resolve));
+        request.set_onerror(Some(&resolve));
+    });
+    settled.await?;
+    match request.error()? {
+        Some(error) => Err(error.into()),
+        None => request.result().map(JsCast::unchecked_into),
+    }
+}
+
+/// The results of two requests of one transaction, which finish in the order in which they were made.
+async fn both(first: &IdbRequest, second: &IdbRequest) -> Result<(Array, Array)> {
+    let second = outcome(second).await?;
+    Ok((first.result()?.unchecked_into(), second))
+}

@@ -1,0 +1,156 @@
+//! The browser's storage and lock, against the real IndexedDB and Web Locks.
+#![cfg(target_arch = "wasm32")]
+
+use js_sys::{Array, JSON, Promise, Reflect, Uint8Array};
+use minium::web::indexed_db::IndexedDb;
+use minium::web::lock::acquire_lock;
+use serde::Serialize;
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_test::{wasm_bindgen_test, wasm_bindgen_test_configure};
+use web_sys::{IdbDatabase, IdbFactory, IdbRequest, IdbTransactionMode};
+
+wasm_bindgen_test_configure!(run_in_browser);
+
+#[derive(Serialize)]
+struct Step<'a> {
+    op: &'a str,
+    name: &'a str,
+    offset: usize,
+    length: usize,
+}
+
+/// `position` is the offset of an append, or the length of a truncation.
+fn step(op: &str, name: &str, position: usize, bytes: &[u8]) -> JsValue {
+    let step = serde_wasm_bindgen::to_value(&Step { op, name, offset: position, length: position }).unwrap();
+    Reflect::set(&step, &"bytes".into(), &Uint8Array::from(bytes)).unwrap();
+    step
+}
+
+async fn open(name: &str) -> IndexedDb {
+    IndexedDb::open(name.into()).await.unwrap()
+}
+
+async fn write(storage: &IndexedDb, steps: &[JsValue]) -> Result<JsValue, JsValue> {
+    storage.write(&steps.iter().collect())?.await
+}
+
+async fn listing(storage: &IndexedDb) -> String {
+    JSON::stringify(&storage.list().unwrap().await.unwrap()).unwrap().into()
+}
+
+async fn contents(storage: &IndexedDb, name: &str) -> Vec<u8> {
+    let mut contents = Vec::new();
+    loop {
+        let bytes = storage.read(&name.into(), contents.len() as f64).unwrap().await.unwrap();
+        match Uint8Array::from(bytes).to_vec() {
+            bytes if bytes.is_empty() => return contents,
+            bytes => contents.extend(bytes),
+        }
+    }
+}
+
+fn factory() -> IdbFactory {
+    Reflect::get(&js_sys::global(), &"indexedDB".into()).unwrap().into()
+}
+
+async fn result_of(request: &IdbRequest) -> JsValue {
+    Promise::new(&mut |resolve, _| request.set_onsuccess(Some(&resolve))).await.unwrap();
+    request.result().unwrap()
+}
+
+#[wasm_bindgen_test]
+async fn streams_match_a_model_across_reopening() {
+    const NAMES: [&str; 3] = ["log-1", "log-10", "manifest"];
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut model = std::collections::BTreeMap::<&str, Vec<u8>>::new();
+    for _ in 0..40 {
+        let mut steps = Vec::new();
+        for _ in 0..random.usize(1..6) {
+            let name = NAMES[random.usize(..NAMES.len())];
+            let bytes: Vec<u8> = (0..random.usize(..20)).map(|_| random.u8(..)).collect();
+            let stream = model.entry(name).or_default();
+            match random.u8(..10) {
+                0 => {
+                    steps.push(step("remove", name, 0, &[]));
+                    model.remove(name);
+                }
+                1 => {
+                    steps.push(step("replace", name, 0, &bytes));
+                    *stream = bytes;
+                }
+                2 | 3 => {
+                    stream.truncate(random.usize(..=stream.len()));
+                    steps.push(step("truncate", name, stream.len(), &[]));
+                }
+                _ => {
+                    steps.extend([step("append", name, stream.len(), &bytes), step("flush", name, 0, &[])]);
+                    stream.extend(bytes);
+                }
+            }
+        }
+        let storage = open("model").await;
+        write(&storage, &steps).await.unwrap();
+        storage.close();
+
+        let storage = open("model").await;
+        let lengths: Vec<_> =
+            model.iter().map(|(name, bytes)| format!("[\"{name}\",{}]", bytes.len())).collect();
+        assert_eq!(listing(&storage).await, format!("[{}]", lengths.join(",")));
+        for name in NAMES {
+            assert_eq!(contents(&storage, name).await, model.get(name).cloned().unwrap_or_default());
+        }
+        storage.close();
+    }
+}
+
+#[wasm_bindgen_test]
+async fn a_long_stream_is_read_in_parts() {
+    let storage = open("long").await;
+    let bytes: Vec<u8> = (0..2_500_000u32).map(|index| (index % 251) as u8).collect();
+    let chunks = bytes.chunks(250_000).enumerate();
+    let steps: Vec<_> =
+        chunks.map(|(index, chunk)| step("append", "log-1", index * 250_000, chunk)).collect();
+    write(&storage, &steps).await.unwrap();
+    let first = Uint8Array::from(storage.read(&"log-1".into(), 0.0).unwrap().await.unwrap());
+    assert!((first.length() as usize) < bytes.len());
+    assert!(contents(&storage, "log-1").await == bytes);
+}
+
+#[wasm_bindgen_test]
+async fn a_lost_chunk_shows_as_a_short_read() {
+    let storage = open("lost").await;
+    let chunks = [(0, b"ab"), (2, b"cd"), (4, b"ef"), (6, b"gh")];
+    write(&storage, &chunks.map(|(offset, bytes)| step("append", "log-1", offset, bytes))).await.unwrap();
+    let database: IdbDatabase = result_of(&factory().open("lost").unwrap()).await.into();
+    for (offset, readable) in [(6, &b"abcdef"[..]), (2, b"ab")] {
+        let transaction = database.transaction_with_str_and_mode("chunks", IdbTransactionMode::Readwrite);
+        let chunks = transaction.unwrap().object_store("chunks").unwrap();
+        result_of(&chunks.delete(&Array::of2(&"log-1".into(), &offset.into())).unwrap()).await;
+        assert_eq!(contents(&storage, "log-1").await, readable);
+        assert_eq!(listing(&storage).await, r#"[["log-1",8]]"#);
+    }
+}
+
+#[wasm_bindgen_test]
+async fn a_failed_write_changes_nothing() {
+    let storage = open("failed").await;
+    let steps = [step("append", "log-1", 0, b"ab"), step("shred", "log-1", 0, &[])];
+    assert!(write(&storage, &steps).await.is_err());
+    assert_eq!(listing(&storage).await, "[]");
+}
+
+#[wasm_bindgen_test]
+async fn deleting_the_database_is_not_blocked_and_fails_later_writes() {
+    let storage = open("deleted").await;
+    result_of(&factory().delete_database("deleted").unwrap()).await;
+    assert!(write(&storage, &[step("append", "log-1", 0, b"ab")]).await.is_err());
+}
+
+#[wasm_bindgen_test]
+async fn a_lock_has_one_owner_until_it_is_freed() {
+    let release = acquire_lock("one".into(), 10_000).await.unwrap().unwrap();
+    assert!(acquire_lock("one".into(), 20).await.unwrap().is_none());
+    assert!(acquire_lock("other".into(), 10_000).await.unwrap().is_some());
+    release.call0(&JsValue::UNDEFINED).unwrap();
+    assert!(acquire_lock("one".into(), 10_000).await.unwrap().is_some());
+}
