@@ -2,7 +2,9 @@
 
 use super::prelude::*;
 use crate::resp::Pending;
-use crate::types::element::Text;
+use crate::server::until_nul;
+use crate::types::binary_number::split_sign;
+use crate::types::element::{Text, parse_integer};
 use crate::types::glob;
 use crate::types::table::Table;
 
@@ -22,10 +24,12 @@ pub struct Scan<'a> {
     pub no_values: bool,
 }
 
-/// Takes what C's `strtoull` takes, but for negative numbers.
+/// Takes what C's `strtoull` takes, but for a plainly written negative `i64`.
 pub fn parse_cursor(word: &[u8]) -> Outcome<u64> {
-    let cursor = str::from_utf8(word.trim_ascii_start()).ok().and_then(|text| text.parse().ok());
-    cursor.ok_or("ERR invalid cursor".into())
+    let (negative, digits) = split_sign(until_nul(word).trim_ascii_start());
+    let refused = digits.starts_with(b"+") || parse_integer(word).is_some_and(i64::is_negative);
+    let size = str::from_utf8(digits).ok().and_then(|text| text.parse::<u64>().ok()).filter(|_| !refused);
+    size.map(|size| if negative { size.wrapping_neg() } else { size }).ok_or("ERR invalid cursor".into())
 }
 
 /// Writes the reply around the `len` items that were written since `items`.

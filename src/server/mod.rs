@@ -13,7 +13,7 @@ pub use changes::Event;
 pub use client::{Block, Client, Clients, Handle, Origin};
 use config::Config;
 use effects::Effects;
-pub use error::{Error, Outcome};
+pub use error::{Error, Outcome, until_nul};
 use saving::Saving;
 
 use crate::keyspace::{Clock, Keyspace};

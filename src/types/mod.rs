@@ -1,6 +1,6 @@
 //! Values and their compact encodings. Nothing here knows a command.
 
-mod binary_number;
+pub mod binary_number;
 pub mod blob;
 pub mod element;
 pub mod float;

@@ -6,9 +6,8 @@ use crate::types::list::{End, List};
 use crate::types::listpack::Needle;
 
 /// `None` if the index, which counts from the end if it is negative, is outside the list.
-fn resolve_index(word: &[u8], list: &List) -> Outcome<Option<usize>> {
-    let index = integer(word)?;
-    Ok(index_range(index, index, list.len()).next())
+fn resolve_index(index: i64, list: &List) -> Option<usize> {
+    index_range(index, index, list.len()).next()
 }
 
 fn start_of(direction: i64) -> End {
@@ -22,7 +21,7 @@ pub fn llen(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 
 pub fn lindex(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     out.element_or_null(match s.keys.get::<List>(args[1])? {
-        Some(list) => resolve_index(args[2], list)?.and_then(|index| list.iter_from(index).next()),
+        Some(list) => resolve_index(integer(args[2])?, list).and_then(|index| list.iter_from(index).next()),
         None => None,
     });
     Ok(())
@@ -74,7 +73,8 @@ pub fn lpos(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 
 pub fn lset(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let list = s.keys.get_mut::<List>(args[1])?.ok_or(Error::NO_SUCH_KEY)?;
-    let index = resolve_index(args[2], list)?;
+    // Redis keeps only the low 32 bits of this index.
+    let index = resolve_index((integer(args[2])? as i32).into(), list);
     list.expect(1, args[3].len(), &s.config.limits);
     list.replace(index.ok_or("ERR index out of range")?, args[3], &s.config.limits);
     s.changed(args[1], Event::List("lset"));

@@ -7,7 +7,7 @@ use crate::commands::collection::shrunk;
 use crate::commands::members::{Layout, Member};
 use crate::commands::prelude::*;
 use crate::types::element::Text;
-use crate::types::sorted_set::SortedSet;
+use crate::types::sorted_set::{Scored, SortedSet};
 
 struct Query<'a> {
     by: By,
@@ -77,6 +77,11 @@ impl<'a> Query<'a> {
     }
 }
 
+fn walk(set: &SortedSet, ranks: Range<usize>, reverse: bool) -> impl Iterator<Item = Scored<'_>> {
+    let mut members = set.range(ranks);
+    std::iter::from_fn(move || if reverse { members.next_back() } else { members.next() })
+}
+
 /// Writes an array of the members with these ranks.
 pub(super) fn write_range(
     set: &SortedSet,
@@ -86,10 +91,7 @@ pub(super) fn write_range(
     out: &mut Reply,
 ) {
     layout.begin(ranks.len(), out);
-    let mut members = set.range(ranks);
-    while let Some(scored) = if reverse { members.next_back() } else { members.next() } {
-        layout.write(Member::Scored(scored), out);
-    }
+    walk(set, ranks, reverse).for_each(|scored| layout.write(Member::Scored(scored), out));
 }
 
 fn list(s: &mut Server, args: Args, form: Form, out: &mut Reply) -> Outcome {
@@ -139,8 +141,11 @@ pub fn zrangestore(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let (mut result, mut ranks) = (SortedSet::default(), 0..0);
     if let Some(set) = s.keys.get(args[2])? {
         ranks = query.ranks(set);
-        result.expect(ranks.len(), &s.config.limits);
-        for scored in set.range(ranks.clone()) {
+        // Redis knows the size ahead only by rank. It shows, because a listpack stores -0 as 0.
+        if query.by == By::Rank {
+            result.expect(ranks.len(), &s.config.limits);
+        }
+        for scored in walk(set, ranks.clone(), query.reverse) {
             result.insert(&scored.member.text(), scored.score(), &s.config.limits);
         }
     }
