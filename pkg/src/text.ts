@@ -1,24 +1,15 @@
-/** Up to this length a loop in JavaScript beats the fixed cost of calling TextDecoder. */
-const SHORT_TEXT = 32
+import { ASCII_DECODERS } from './generated/ascii.js'
 
 // A byte order mark is part of the value.
 const decoder = new TextDecoder('utf-8', { ignoreBOM: true })
 
-/** One reusable argument list for `String.fromCharCode` per length. */
-const charCodes = Array.from({ length: SHORT_TEXT + 1 }, (_, length) => Array.from({ length }, () => 0))
-
-/** Decodes a range of UTF-8. */
+/** Decodes a range of UTF-8. Short ASCII is spared the fixed cost of calling TextDecoder. */
 export function decodeText(bytes: Uint8Array, start: number, end: number): string {
-  const length = end - start
-  if (length <= SHORT_TEXT) {
-    const codes = charCodes[length] as number[]
+  const decodeAscii = end - start < ASCII_DECODERS.length && ASCII_DECODERS[end - start]
+  if (decodeAscii) {
     let allBits = 0
-    for (let i = 0; i < length; i++) {
-      const byte = bytes[start + i] as number
-      codes[i] = byte
-      allBits |= byte
-    }
-    if (allBits < 0x80) return String.fromCharCode.apply(null, codes)
+    for (let at = start; at < end; at++) allBits |= bytes[at] as number
+    if (allBits < 0x80) return decodeAscii(bytes, start)
   }
   return decoder.decode(bytes.subarray(start, end))
 }

@@ -8,12 +8,25 @@ import { renderCatalog } from '../table/reference.mjs'
 import { renderTypes } from '../table/types.mjs'
 import { distDir, write } from './step.mjs'
 
+/** Long enough for a UUID. */
+const LONGEST_SHORT_TEXT = 40
+
+/** A decoder per length: String.fromCharCode is twice as fast with its arguments written out as with apply. */
+function renderAsciiDecoders() {
+  const decoders = Array.from({ length: LONGEST_SHORT_TEXT + 1 }, (_, length) => {
+    const codes = Array.from({ length }, (_, index) => `b[i + ${index}]!`)
+    return `  (b, i) => String.fromCharCode(${codes.join(', ')}),\n`
+  })
+  return `export const ASCII_DECODERS: ((bytes: Uint8Array, start: number) => string)[] = [\n${decoders.join('')}]\n`
+}
+
 export function generateSources() {
   const table = readTable()
   const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'))
   const generated = join(root, 'pkg/src/generated')
   write(join(generated, 'commands.ts'), renderTypes(table))
   write(join(generated, 'table.ts'), renderMethods(table))
+  write(join(generated, 'ascii.ts'), renderAsciiDecoders())
   write(join(generated, 'version.ts'), `export const VERSION = '${version}'\n`)
   write(join(distDir, 'commands.json'), renderCatalog(table))
 }

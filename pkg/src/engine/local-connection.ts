@@ -2,7 +2,7 @@ import type { Connection, Word } from '../client/connection.js'
 import { ReplyError, StoreClosedError } from '../errors.js'
 import { HAS_OUTPUT, HAS_WORK } from './instance.js'
 import { TOO_LARGE } from './mailbox.js'
-import { ReplyReader } from './reply-reader.js'
+import { ReplyReader, readReply } from './reply-reader.js'
 import type { Engine, Peer, Store } from './store.js'
 
 /** A call whose reply the engine holds back. */
@@ -38,7 +38,7 @@ export class LocalConnection implements Connection, Peer {
 
   send(command: number, words: readonly Word[], binary: boolean): unknown {
     if (this.#closedBecause) throw this.#closedBecause
-    const { exports, mailbox, reader } = this.#store.engine
+    const { exports, mailbox } = this.#store.engine
     let status = TOO_LARGE
     try {
       const length = mailbox.writeWords(words)
@@ -49,10 +49,7 @@ export class LocalConnection implements Connection, Peer {
     if (status === TOO_LARGE) throw new RangeError('The arguments are too large for the store')
     if (status & HAS_WORK) this.#store.schedulePump()
     if (!(status & HAS_OUTPUT)) return this.#wait(binary)
-    reader.start(mailbox.memory, mailbox.outputStart, mailbox.outputEnd)
-    const reply = reader.read(binary)
-    if (typeof reply === 'object' && reply instanceof ReplyError) throw reply
-    return reply
+    return readReply(mailbox.memory, mailbox.outputStart, mailbox.outputEnd, binary)
   }
 
   #wait(binary: boolean): Promise<unknown> {
@@ -76,8 +73,7 @@ export class LocalConnection implements Connection, Peer {
   }
 
   receive(memory: Uint8Array, start: number, end: number): void {
-    const reader = new ReplyReader()
-    reader.start(memory, start, end)
+    const reader = new ReplyReader(memory, start, end)
     while (this.#first && !reader.done) {
       const reply = reader.read(this.#first.binary)
       const waiter = this.#nextWaiter()

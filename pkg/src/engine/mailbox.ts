@@ -22,6 +22,7 @@ export class Mailbox {
   readonly #exports: Exports
   readonly #address: number
   #bytes = new Uint8Array()
+  #view = new DataView(new ArrayBuffer(0))
   #words = new Uint32Array()
 
   constructor(exports: Exports) {
@@ -31,12 +32,7 @@ export class Mailbox {
 
   /** The engine's whole memory. Read it anew after each call into the engine, and before the offsets below. */
   get memory(): Uint8Array {
-    // Growing the memory detaches its views, which then have no elements.
-    if (this.#words.length === 0) {
-      const { buffer } = this.#exports.memory
-      this.#bytes = new Uint8Array(buffer)
-      this.#words = new Uint32Array(buffer, this.#address, 4)
-    }
+    this.#refresh()
     return this.#bytes
   }
 
@@ -54,7 +50,9 @@ export class Mailbox {
 
   /** Makes raw bytes the request, and returns its length. */
   writeBytes(bytes: Uint8Array): number {
-    return this.#putBytes(bytes, 0)
+    if (!this.#makeRoom(bytes.length)) return TOO_LARGE
+    this.#putBytes(bytes, 0)
+    return bytes.length
   }
 
   /** Makes a command's arguments the request, each after its length, and returns the request's length. */
@@ -63,41 +61,27 @@ export class Mailbox {
     for (let i = 0; i < words.length; i++) {
       const word = words[i] as Word
       const offset = length + LENGTH_BYTES
-      const size = typeof word === 'string' ? this.#putText(word, offset) : this.#putBytes(word, offset)
-      if (size === TOO_LARGE) return TOO_LARGE
-      const bytes = this.#bytes
-      const at = this.#requestStart + length
-      bytes[at] = size
-      bytes[at + 1] = size >>> 8
-      bytes[at + 2] = size >>> 16
-      bytes[at + 3] = size >>> 24
+      let size = word.length
+      if (!this.#makeRoom(offset + size)) return TOO_LARGE
+      if (typeof word !== 'string') this.#putBytes(word, offset)
+      else if (size > SHORT_TEXT || !copyAscii(word, this.#view, this.#requestStart + offset)) {
+        size = this.#putText(word, offset)
+        if (size === TOO_LARGE) return TOO_LARGE
+      }
+      this.#view.setUint32(this.#requestStart + length, size, true)
       length = offset + size
     }
     return length
   }
 
-  #putBytes(bytes: Uint8Array, offset: number): number {
-    const memory = this.#makeRoom(offset + bytes.length)
-    if (!memory) return TOO_LARGE
+  #putBytes(bytes: Uint8Array, offset: number): void {
     // Copying from a detached view would throw, although it is merely empty.
-    if (bytes.length > 0) memory.set(bytes, this.#requestStart + offset)
-    return bytes.length
+    if (bytes.length > 0) this.#bytes.set(bytes, this.#requestStart + offset)
   }
 
+  /** Returns the size of the text. There must be room for a byte per character already. */
   #putText(text: string, offset: number): number {
     const { length } = text
-    const memory = this.#makeRoom(offset + length)
-    if (!memory) return TOO_LARGE
-    if (length <= SHORT_TEXT) {
-      const start = this.#requestStart + offset
-      let allBits = 0
-      for (let i = 0; i < length; i++) {
-        const code = text.charCodeAt(i)
-        memory[start + i] = code
-        allBits |= code
-      }
-      if (allBits < 0x80) return length
-    }
     // Memory never shrinks, so room for the worst case is made only for text that turns out to need it.
     const { read, written } = encoder.encodeInto(text, this.#requestFrom(offset))
     if (read === length) return written
@@ -110,13 +94,50 @@ export class Mailbox {
     return this.#bytes.subarray(start + offset, start + (this.#words[REQUEST_CAPACITY] as number))
   }
 
-  /** Returns the memory once the request buffer holds `size` bytes, or undefined if it cannot. */
-  #makeRoom(size: number): Uint8Array | undefined {
-    const memory = this.memory
-    if (size <= (this.#words[REQUEST_CAPACITY] as number)) return memory
-    // Growth by a fraction keeps the copying linear.
-    const fits =
-      size < MAX_REQUEST && (this.#exports.reserve(size + (size >>> 2)) || this.#exports.reserve(size))
-    return fits ? this.memory : undefined
+  /** Whether the request buffer holds `size` bytes, after growing if need be. */
+  #makeRoom(size: number): boolean {
+    this.#refresh()
+    return size <= (this.#words[REQUEST_CAPACITY] as number) || this.#grow(size)
   }
+
+  #grow(size: number): boolean {
+    const { reserve } = this.#exports
+    // Growth by a fraction keeps the copying linear.
+    const grown = size < MAX_REQUEST && Boolean(reserve(size + (size >>> 2)) || reserve(size))
+    this.#refresh()
+    return grown
+  }
+
+  #refresh(): void {
+    // Growing the memory detaches its views, which then have no elements.
+    if (this.#words.length === 0) this.#renewViews()
+  }
+
+  #renewViews(): void {
+    const { buffer } = this.#exports.memory
+    this.#bytes = new Uint8Array(buffer)
+    this.#view = new DataView(buffer)
+    this.#words = new Uint32Array(buffer, this.#address, 4)
+  }
+}
+
+/** Copies text, four characters to a store, and tells whether it was all ASCII. */
+function copyAscii(text: string, view: DataView, start: number): boolean {
+  const { length } = text
+  let allBits = 0
+  let i = 0
+  for (; i + 4 <= length; i += 4) {
+    const a = text.charCodeAt(i)
+    const b = text.charCodeAt(i + 1)
+    const c = text.charCodeAt(i + 2)
+    const d = text.charCodeAt(i + 3)
+    view.setUint32(start + i, a | (b << 8) | (c << 16) | (d << 24), true)
+    allBits |= a | b | c | d
+  }
+  for (; i < length; i++) {
+    const code = text.charCodeAt(i)
+    view.setUint8(start + i, code)
+    allBits |= code
+  }
+  return allBits < 0x80
 }

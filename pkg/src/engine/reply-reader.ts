@@ -2,6 +2,8 @@ import { ReplyError } from '../errors.js'
 import { decodeText } from '../text.js'
 
 const CR = 0x0d
+const BULK = 0x24
+const SIMPLE = 0x2b
 const MINUS = 0x2d
 const ZERO = 0x30
 
@@ -14,24 +16,40 @@ const WINDOW = 4096
 /** With fewer bytes than this left after a string, a window would not pay for itself. */
 const MIN_WINDOW_GAIN = 96
 
+/** Decodes a range that holds exactly one reply, and throws it if it is an error. */
+export function readReply(bytes: Uint8Array, start: number, end: number, binary: boolean): unknown {
+  // The replies of GET and SET need no parsing, since their end is known.
+  if (!binary) {
+    const type = bytes[start]
+    if (type === BULK && bytes[start + 1] !== MINUS) {
+      let header = start + 2
+      while (header < end && bytes[header] !== CR) header++
+      return decodeText(bytes, header + 2, end - 2)
+    }
+    if (type === SIMPLE && end - start === 5 && bytes[start + 1] === 0x4f && bytes[start + 2] === 0x4b) return 'OK'
+  }
+  const reply = new ReplyReader(bytes, start, end).read(binary)
+  if (reply instanceof ReplyError) throw reply
+  return reply
+}
+
 /**
  * Decodes whole RESP2 and RESP3 replies into ioredis's results: maps are flat arrays, doubles are strings,
  * and an error is a `ReplyError` that is returned, not thrown.
  */
 export class ReplyReader {
-  #bytes: Uint8Array = new Uint8Array()
-  #at = 0
-  #end = 0
+  readonly #bytes: Uint8Array
+  readonly #end: number
+  #at: number
   /** The text of the window, or empty if its offsets do not match those of the bytes. */
   #window = ''
   #windowStart = 0
   #windowEnd = 0
 
-  start(bytes: Uint8Array, start: number, end: number): void {
+  constructor(bytes: Uint8Array, start: number, end: number) {
     this.#bytes = bytes
     this.#at = start
     this.#end = end
-    this.#windowEnd = 0
   }
 
   get done(): boolean {
@@ -41,9 +59,9 @@ export class ReplyReader {
   read(binary: boolean): unknown {
     const type = this.#bytes[this.#at++]
     switch (type) {
-      case 0x24: // $ bulk string
+      case BULK:
         return this.#bulk(binary, 0)
-      case 0x2b: // + simple string
+      case SIMPLE:
       case 0x2c: // , double
         return this.#line(binary)
       case 0x3a: // : integer
@@ -102,9 +120,7 @@ export class ReplyReader {
     let end = start
     while (end < this.#end && bytes[end] !== CR) end++
     this.#at = end + 2
-    if (binary) return bytes.slice(start, end)
-    const isOk = end - start === 2 && bytes[start] === 0x4f && bytes[start + 1] === 0x4b
-    return isOk ? 'OK' : decodeText(bytes, start, end)
+    return binary ? bytes.slice(start, end) : decodeText(bytes, start, end)
   }
 
   #bulk(binary: boolean, skip: number): string | Uint8Array | null {

@@ -2,7 +2,6 @@ import { StoreClosedError, StoreCorruptError, StoreCrashedError, StoreVersionErr
 import { Alarm } from './alarm.js'
 import { type Bindings, CLOSED, type Exports, type Instance, READY } from './instance.js'
 import { Mailbox } from './mailbox.js'
-import { ReplyReader } from './reply-reader.js'
 import { perform, type Storage, type StorageRequest, storageError } from './storage.js'
 
 /** The host's end of one of the engine's connections. */
@@ -16,7 +15,6 @@ export interface Peer {
 /** A running engine. */
 export interface Engine extends Instance {
   mailbox: Mailbox
-  reader: ReplyReader
 }
 
 /**
@@ -49,7 +47,7 @@ export class Store {
   }
 
   private constructor(instance: Instance, storage: Storage | undefined) {
-    this.#engine = { ...instance, mailbox: new Mailbox(instance.exports), reader: new ReplyReader() }
+    this.#engine = { ...instance, mailbox: new Mailbox(instance.exports) }
     this.#storage = storage
     this.persistent = storage !== undefined
     this.ended = new Promise((resolve) => {
