@@ -1,0 +1,25 @@
+const STORAGE_KEY = 'minium-playground-history'
+const MAX_LINES = 200
+const MAX_SAVED_LENGTH = 2000
+const HAS_PASSWORD = /^\s*(auth|hello\s.*\bauth|config\s+set\s.*\brequirepass)\b/i
+
+/** The lines entered before, across reloads, and a position among them. */
+export class History {
+  #lines = localStorage.getItem(STORAGE_KEY)?.split('\n').filter(Boolean) ?? []
+  #position = this.#lines.length
+  #draft = ''
+
+  add(line: string): void {
+    if (line !== this.#lines.at(-1)) this.#lines = [...this.#lines, line].slice(-MAX_LINES)
+    this.#position = this.#lines.length
+    const saved = this.#lines.filter((each) => each.length <= MAX_SAVED_LENGTH && !HAS_PASSWORD.test(each))
+    localStorage.setItem(STORAGE_KEY, saved.join('\n'))
+  }
+
+  /** Moves by one line and gives it. Past the newest is the line that was being typed. */
+  move(by: -1 | 1, current: string): string {
+    if (this.#position === this.#lines.length) this.#draft = current
+    this.#position = Math.min(Math.max(this.#position + by, 0), this.#lines.length)
+    return this.#lines[this.#position] ?? this.#draft
+  }
+}

@@ -1,0 +1,26 @@
+// What the console knows about commands, from the command table.
+import table from 'minium/commands.json'
+
+export interface Command {
+  /** As it is typed, such as `OBJECT ENCODING`. */
+  name: string
+  group: string
+  summary: string
+  syntax: string
+  reply: string
+}
+
+export const commands: Command[] = table.map((record) => ({
+  name: record.name.replace('|', ' ').toUpperCase(),
+  group: record.group.replace('_', ' '),
+  summary: record.summary,
+  syntax: record.syntax?.replace(/:(int|num)\b/g, '') ?? '',
+  reply: record.reply ?? '',
+}))
+
+const byName = new Map(commands.map((command) => [command.name, command]))
+
+/** The command, or subcommand, that these words start with. */
+export function findCommand([first = '', second]: string[]): Command | undefined {
+  return byName.get(`${first} ${second}`.toUpperCase()) ?? byName.get(first.toUpperCase())
+}
