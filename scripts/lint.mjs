@@ -1,6 +1,8 @@
 // npm run lint: formatters, linters and the type checker.
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
 import { installNpmPackages } from './lib/install.mjs'
-import { run, stage } from './lib/system.mjs'
+import { buildPackage, root, run, stage } from './lib/system.mjs'
 import { WASM_TARGET } from './lib/target-dir.mjs'
 import { rustEnv } from './toolchain.mjs'
 
@@ -14,6 +16,8 @@ await stage('clippy for wasm32', () =>
   run('cargo', [...clippy, '--target', WASM_TARGET, '--', '-D', 'warnings'], env),
 )
 await stage('Biome', () => run('npx', ['biome', 'check', '--error-on-warnings']))
+// The source imports generated files, and the playground and the benchmark import the built package.
+if (!existsSync(join(root, 'pkg/dist'))) buildPackage({ MINIUM_PROFILE: 'quick', ...process.env })
 const { generateSources } = await import('./build/sources.mjs')
 generateSources()
 await stage('tsc', () => run('npx', ['tsc']))

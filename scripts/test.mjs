@@ -2,7 +2,7 @@
 import { readdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { installNpmPackages } from './lib/install.mjs'
-import { root, run, stage } from './lib/system.mjs'
+import { buildPackage, root, run, stage } from './lib/system.mjs'
 import { WASM_TARGET } from './lib/target-dir.mjs'
 import { findChromedriver, findChromium, findRedis, rustEnv } from './toolchain.mjs'
 
@@ -33,5 +33,6 @@ function runNodeTests() {
 }
 
 await stage('Rust tests', () => run('cargo', ['test', '--locked', '--quiet'], env))
-if (testFiles.includes('web.rs')) await stage('Rust tests in Chromium', runWasmTests)
+await stage('Rust tests in Chromium', runWasmTests)
+await stage('Build', () => buildPackage())
 await stage('Node and browser tests', runNodeTests)

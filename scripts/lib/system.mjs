@@ -78,3 +78,8 @@ export async function stage(title, work) {
   await work()
   console.log(`== ${title}: done in ${((performance.now() - start) / 1000).toFixed(1)} s`)
 }
+
+/** @param {NodeJS.ProcessEnv} [env] */
+export function buildPackage(env) {
+  run(process.execPath, ['scripts/build.mjs'], env)
+}

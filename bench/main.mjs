@@ -1,0 +1,61 @@
+// npm run bench -- [FILTER] [--rounds N] [--ms N] [--no-build]
+// FILTER is a regular expression over the workloads' names.
+import { readFileSync } from 'node:fs'
+import { availableParallelism, cpus, machine, totalmem, type } from 'node:os'
+import { join } from 'node:path'
+import { parseArgs } from 'node:util'
+import { buildPackage, outputOf, root, ScriptError } from '../scripts/lib/system.mjs'
+import { findRedis } from '../scripts/toolchain.mjs'
+import { measureClients } from './clients.mjs'
+import { contenders } from './contenders.mjs'
+import { measureServers, serverWorkloads } from './servers.mjs'
+import { startTable } from './table.mjs'
+import { workloads } from './workloads.mjs'
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    rounds: { type: 'string', default: '5' },
+    ms: { type: 'string', default: '200' },
+    'no-build': { type: 'boolean' },
+  },
+})
+const settings = { rounds: Number(values.rounds), budgetMs: Number(values.ms) }
+if (!Object.values(settings).every((value) => Number.isInteger(value) && value > 0)) {
+  throw new ScriptError('--rounds and --ms take a positive whole number')
+}
+const filter = new RegExp(positionals.join('|'), 'i')
+const chosenClients = workloads.filter(({ name }) => filter.test(name))
+const chosenServers = serverWorkloads.filter(({ name }) => filter.test(name))
+if (chosenClients.length + chosenServers.length === 0) {
+  const names = [...workloads, ...serverWorkloads].map(({ name }) => name)
+  throw new ScriptError(`No workload matches ${filter}. They are:\n${names.join('\n')}`)
+}
+
+if (!values['no-build']) buildPackage({ ...process.env, MINIUM_PROFILE: 'release' })
+
+/** @param {string} name */
+const withVersion = (name) =>
+  `${name} ${JSON.parse(readFileSync(join(root, 'node_modules', name, 'package.json'), 'utf8')).version}`
+const redisVersion = /v=(\S+)/.exec(outputOf((await findRedis()).server, ['--version']) ?? '')?.[1]
+const memory = `${Math.round(totalmem() / 2 ** 30)} GiB`
+console.log(`
+${cpus()[0].model}, ${availableParallelism()} cores, ${memory}, ${type()} ${machine()}, Node ${process.versions.node}.
+Redis ${redisVersion}, ${['ioredis', 'ioredis-mock', 'js-redis-server'].map(withVersion).join(', ')}.
+Medians of ${settings.rounds} interleaved rounds of ${settings.budgetMs} ms, after one to warm up.`)
+
+const tcpRatio = { title: 'TCP ÷ Redis', of: 'Minium TCP', against: ['Redis'] }
+
+if (chosenClients.length > 0) {
+  const printRow = startTable(Object.keys(contenders), [
+    { title: 'Minium ÷ faster mock', of: 'Minium', against: ['ioredis-mock', 'js-redis-server'] },
+    { title: 'sync ÷ ioredis-mock', of: 'Minium sync', against: ['ioredis-mock'] },
+    tcpRatio,
+  ])
+  for (const workload of chosenClients) printRow(workload.name, await measureClients(workload, settings))
+}
+
+if (chosenServers.length > 0) {
+  const printRow = startTable(['Minium TCP', 'Redis'], [tcpRatio])
+  for (const workload of chosenServers) printRow(workload.name, await measureServers(workload, settings))
+}

@@ -1,0 +1,69 @@
+// Measures the two servers with redis-benchmark, which fails on any error reply.
+import assert from 'node:assert/strict'
+import { execFile } from 'node:child_process'
+import { promisify } from 'node:util'
+import { HOST, startMinium, startRedis } from '../scripts/lib/servers.mjs'
+import { findRedis } from '../scripts/toolchain.mjs'
+import { medianRates } from './rounds.mjs'
+
+const KEYS = 100_000
+
+/** Requests for each millisecond of a round, by pipeline depth: about what Redis answers. */
+const REQUESTS_PER_MS = { 1: 150, 16: 1000, 128: 2000 }
+
+export const serverWorkloads = Object.entries(REQUESTS_PER_MS).flatMap(([depth, requestsPerMs]) =>
+  ['SET', 'GET'].map((test) => ({
+    name: `redis-benchmark ${test}, depth ${depth}`,
+    test,
+    depth,
+    requestsPerMs,
+  })),
+)
+
+/**
+ * @param {(typeof serverWorkloads)[number]} workload
+ * @param {{rounds: number, budgetMs: number}} settings
+ * @returns {Promise<Record<string, number>>} requests per second, by server
+ */
+export async function measureServers({ test, depth, requestsPerMs }, { rounds, budgetMs }) {
+  const { benchmark, cli } = await findRedis()
+  const servers = { 'Minium TCP': await startMinium(), Redis: await startRedis() }
+
+  /** @type {(program: string, port: number, args: (string | number)[]) => Promise<string>} */
+  const output = async (program, port, args) =>
+    (await promisify(execFile)(program, ['-h', HOST, '-p', port, ...args].map(String))).stdout
+
+  /** @type {(port: number, test: string, depth: string, requests: number) => Promise<number>} */
+  async function rate(port, test, depth, requests) {
+    const csv = await output(benchmark, port, [
+      '-t',
+      test,
+      '-P',
+      depth,
+      '-n',
+      requests,
+      '-r',
+      KEYS,
+      '-d',
+      16,
+      '--csv',
+    ])
+    const measured = Number(new RegExp(`^"${test}","([\\d.]+)"`, 'm').exec(csv)?.[1])
+    assert(measured > 0, `redis-benchmark printed no rate:\n${csv}`)
+    return measured
+  }
+
+  try {
+    for (const { port } of Object.values(servers)) {
+      await rate(port, 'SET', '128', KEYS * 8)
+      assert(Number(await output(cli, port, ['DBSIZE'])) > KEYS * 0.99, 'the keys were not stored')
+    }
+    const measurers = Object.entries(servers).map(([name, { port }]) => [
+      name,
+      () => rate(port, test, depth, requestsPerMs * budgetMs),
+    ])
+    return await medianRates(Object.fromEntries(measurers), rounds)
+  } finally {
+    await Promise.all(Object.values(servers).map((server) => server.kill()))
+  }
+}

@@ -1,0 +1,31 @@
+// Prints rates and ratios as a Markdown table, a row at a time.
+
+/** @typedef {{title: string, of: string, against: string[]}} Ratio against the fastest of several */
+
+const rateFormat = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 })
+const ratioFormat = new Intl.NumberFormat('en', { minimumSignificantDigits: 3, maximumSignificantDigits: 3 })
+
+/** @param {string[]} cells */
+const printRow = (cells) => console.log(`| ${cells.join(' | ')} |`)
+
+/**
+ * Prints the header, and returns the function that prints a row.
+ * @param {string[]} columns the contenders
+ * @param {Ratio[]} ratios
+ * @returns {(workload: string, rates: Record<string, number>) => void}
+ */
+export function startTable(columns, ratios) {
+  const titles = [...columns, ...ratios.map(({ title }) => title)]
+  console.log()
+  printRow(['Per second', ...titles])
+  printRow(['---', ...titles.map(() => '--:')])
+  return (workload, rates) =>
+    printRow([
+      workload,
+      ...columns.map((name) => (name in rates ? rateFormat.format(rates[name]) : '')),
+      ...ratios.map(({ of, against }) => {
+        const ratio = rates[of] / Math.max(...against.map((name) => rates[name]))
+        return Number.isNaN(ratio) ? '' : `${ratioFormat.format(ratio)}×`
+      }),
+    ])
+}

@@ -1,0 +1,3 @@
+import { open } from 'minium'
+
+window.openStore = open

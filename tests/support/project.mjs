@@ -1,0 +1,31 @@
+// Empty projects outside the checkout, as a user of the package would have.
+import { execFileSync } from 'node:child_process'
+import { readdirSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { scratchDir } from '../../scripts/lib/servers.mjs'
+import { root } from '../../scripts/lib/system.mjs'
+
+/** Without the settings that `npm test` passes down, which describe the checkout. */
+const env = Object.fromEntries(
+  Object.entries(process.env).filter(
+    ([name]) => !/^(npm_(package|lifecycle)_|npm_config_local_prefix|NODE_TEST)/.test(name),
+  ),
+)
+
+export const outputIn = (cwd, program, ...args) =>
+  execFileSync(program, args, { cwd, env, encoding: 'utf8', stdio: 'pipe' }).trim()
+
+/** Returns the folder of a new project that has run `npm install` with these arguments. */
+export function projectWith(...installArgs) {
+  const project = scratchDir()
+  writeFileSync(join(project, 'package.json'), '{ "private": true }')
+  outputIn(project, 'npm', 'install', '--no-audit', ...installArgs)
+  return project
+}
+
+/** Packs what is already built. */
+export function projectWithTarball() {
+  const destination = scratchDir()
+  outputIn(root, 'npm', 'pack', '--ignore-scripts', '--pack-destination', destination)
+  return projectWith(join(destination, readdirSync(destination)[0]))
+}

@@ -1,0 +1,17 @@
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import { medianRates } from '../../bench/rounds.mjs'
+import { root } from '../../scripts/lib/system.mjs'
+import { outputIn } from '../support/project.mjs'
+
+test('a rate is the median of the rounds after the first', async () => {
+  const rates = { a: [1000, 3, 1, 20], b: [0, 7, 9, 8] }
+  const measurers = { a: async () => rates.a.shift(), b: async () => rates.b.shift() }
+  assert.deepEqual(await medianRates(measurers, 3), { a: 3, b: 8 })
+})
+
+test('the benchmark gets a rate from every contender', () => {
+  const options = ['--no-build', '--rounds', '1', '--ms', '5']
+  const output = outputIn(root, process.execPath, 'bench/main.mjs', '^HGET, hash of 10$', ...options)
+  assert.match(output, /^\| HGET, hash of 10 \|( [\d.,]+[KM]? \|){8}( [\d.,]+× \|){3}$/m)
+})
