@@ -1,5 +1,6 @@
 //! A Redis-compatible engine that does no I/O of its own. See `docs/architecture.md`.
 
+mod bytes;
 pub mod commands;
 pub mod engine;
 pub mod keyspace;

@@ -15,6 +15,7 @@
 use std::alloc::{Layout, alloc, dealloc, handle_alloc_error};
 use std::ptr::NonNull;
 
+use crate::bytes::copy_to;
 use crate::types::element::{Element, parse_integer};
 use crate::types::table::Keyed;
 use crate::types::value::{Value, ValueRef};
@@ -134,14 +135,14 @@ impl Entry {
                 start.add(HEADER).cast().write_unaligned(long_key_len);
             }
             start.cast().write(header);
-            start.add(at.key).as_ptr().copy_from_nonoverlapping(key.as_ptr(), key.len());
+            copy_to(key, start.add(at.key).as_ptr());
             if let Some(deadline) = deadline {
                 start.add(at.deadline).cast().write_unaligned(deadline);
             }
             let target = start.add(at.payload);
             match payload {
                 Payload::Object(value) => target.cast().write(value),
-                Payload::Inline(_) => target.as_ptr().copy_from_nonoverlapping(inline.as_ptr(), inline.len()),
+                Payload::Inline(_) => copy_to(inline, target.as_ptr()),
             }
             Self(start)
         }
@@ -229,7 +230,7 @@ impl Entry {
         {
             self.header_mut().flags = flags & !INTEGER | kind;
             // SAFETY: the payload is inline and has this very length.
-            unsafe { self.0.add(at.payload).as_ptr().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+            unsafe { copy_to(bytes, self.0.add(at.payload).as_ptr()) };
             self.set_deadline(deadline);
         } else {
             *self = self.successor(self.key(), payload, deadline);

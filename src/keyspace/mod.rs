@@ -22,6 +22,7 @@ use snapshot::{Progress, Snapshot};
 pub use strings::Expiry;
 pub use typed::WrongType;
 
+use crate::bytes;
 use crate::types::hashing::hash;
 use crate::types::table::{Position, Table};
 
@@ -127,7 +128,7 @@ impl Keyspace {
     #[inline]
     fn look_up(&mut self, key: &[u8]) -> Lookup {
         let hash = hash(key);
-        let found = self.databases[self.selected].table.locate(hash, |entry| entry.key() == key);
+        let found = self.databases[self.selected].table.locate(hash, |entry| bytes::equal(entry.key(), key));
         let Some((position, entry)) = found else { return Lookup { hash, position: None } };
         if entry.deadline().is_some_and(|deadline| deadline < self.clock.now()) && !self.replaying {
             self.expire_at(hash, position);

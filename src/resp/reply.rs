@@ -1,5 +1,6 @@
 //! The one writer through which every command replies.
 
+use crate::bytes::append;
 use crate::types::element::{Element, Text};
 use crate::types::float::format_double;
 
@@ -33,7 +34,7 @@ fn write_header(out: &mut Vec<u8>, kind: u8, len: usize) {
 fn write_line(out: &mut Vec<u8>, kind: u8, line: &[u8]) {
     out.reserve(line.len() + 3);
     out.push(kind);
-    out.extend_from_slice(line);
+    append(out, line);
     out.extend_from_slice(b"\r\n");
 }
 
@@ -41,7 +42,7 @@ fn write_bulk(out: &mut Vec<u8>, bytes: &[u8]) {
     // With room for the framing, the last two bytes cannot double a large buffer.
     out.reserve(bytes.len() + 16);
     write_header(out, b'$', bytes.len());
-    out.extend_from_slice(bytes);
+    append(out, bytes);
     out.extend_from_slice(b"\r\n");
 }
 

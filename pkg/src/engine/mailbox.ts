@@ -4,6 +4,8 @@ import type { Exports } from './instance.js'
 /** Up to this length a loop in JavaScript beats the fixed cost of calling TextEncoder. */
 const SHORT_TEXT = 48
 const LENGTH_BYTES = 4
+/** The request buffer is never smaller than 64 KB, so up to here another short word fits. */
+const SURE_ROOM = 60_000
 const MAX_REQUEST = 2 ** 31
 
 /** The words of the mailbox. */
@@ -32,7 +34,7 @@ export class Mailbox {
 
   /** The engine's whole memory. Read it anew after each call into the engine, and before the offsets below. */
   get memory(): Uint8Array {
-    this.#refresh()
+    if (this.#words.length === 0) this.#renewViews()
     return this.#bytes
   }
 
@@ -44,7 +46,8 @@ export class Mailbox {
     return this.outputStart + (this.#words[OUTPUT_LENGTH] as number)
   }
 
-  get #requestStart(): number {
+  // Not a getter: a private one is a call into V8's runtime.
+  #requestStart(): number {
     return this.#words[REQUEST_POINTER] as number
   }
 
@@ -57,18 +60,35 @@ export class Mailbox {
 
   /** Makes a command's arguments the request, each after its length, and returns the request's length. */
   writeWords(words: readonly Word[]): number {
+    if (this.#words.length === 0) this.#renewViews()
+    const view = this.#view
+    const start = this.#words[REQUEST_POINTER] as number
     let length = 0
     for (let i = 0; i < words.length; i++) {
+      const word = words[i] as Word
+      const isShort = typeof word === 'string' && word.length <= SHORT_TEXT && length < SURE_ROOM
+      if (!isShort || !copyAscii(word, view, start + length + LENGTH_BYTES))
+        return this.#writeFrom(words, i, length)
+      view.setUint32(start + length, word.length, true)
+      length += LENGTH_BYTES + word.length
+    }
+    return length
+  }
+
+  /** Goes on where a word may need more room, which moves the buffer. */
+  #writeFrom(words: readonly Word[], first: number, written: number): number {
+    let length = written
+    for (let i = first; i < words.length; i++) {
       const word = words[i] as Word
       const offset = length + LENGTH_BYTES
       let size = word.length
       if (!this.#makeRoom(offset + size)) return TOO_LARGE
       if (typeof word !== 'string') this.#putBytes(word, offset)
-      else if (size > SHORT_TEXT || !copyAscii(word, this.#view, this.#requestStart + offset)) {
+      else if (size > SHORT_TEXT || !copyAscii(word, this.#view, this.#requestStart() + offset)) {
         size = this.#putText(word, offset)
         if (size === TOO_LARGE) return TOO_LARGE
       }
-      this.#view.setUint32(this.#requestStart + length, size, true)
+      this.#view.setUint32(this.#requestStart() + length, size, true)
       length = offset + size
     }
     return length
@@ -76,7 +96,7 @@ export class Mailbox {
 
   #putBytes(bytes: Uint8Array, offset: number): void {
     // Copying from a detached view would throw, although it is merely empty.
-    if (bytes.length > 0) this.#bytes.set(bytes, this.#requestStart + offset)
+    if (bytes.length > 0) this.#bytes.set(bytes, this.#requestStart() + offset)
   }
 
   /** Returns the size of the text. There must be room for a byte per character already. */
@@ -90,7 +110,7 @@ export class Mailbox {
   }
 
   #requestFrom(offset: number): Uint8Array {
-    const start = this.#requestStart
+    const start = this.#requestStart()
     return this.#bytes.subarray(start + offset, start + (this.#words[REQUEST_CAPACITY] as number))
   }
 

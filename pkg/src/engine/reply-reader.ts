@@ -26,7 +26,8 @@ export function readReply(bytes: Uint8Array, start: number, end: number, binary:
       while (header < end && bytes[header] !== CR) header++
       return decodeText(bytes, header + 2, end - 2)
     }
-    if (type === SIMPLE && end - start === 5 && bytes[start + 1] === 0x4f && bytes[start + 2] === 0x4b) return 'OK'
+    if (type === SIMPLE && end - start === 5 && bytes[start + 1] === 0x4f && bytes[start + 2] === 0x4b)
+      return 'OK'
   }
   const reply = new ReplyReader(bytes, start, end).read(binary)
   if (reply instanceof ReplyError) throw reply
