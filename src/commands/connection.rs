@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use crate::resp::Protocol;
-use crate::server::REDIS_VERSION;
+use crate::server::{REDIS_VERSION, until_nul};
 use crate::types::element::parse_integer;
 
 pub fn ping(_: &mut Server, args: Args, out: &mut Reply) -> Outcome {
@@ -73,7 +73,7 @@ pub fn auth(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 
 /// CLIENT LIST separates its fields with spaces and its lines with newlines.
 fn is_one_word(text: &[u8]) -> bool {
-    text.iter().all(u8::is_ascii_graphic)
+    until_nul(text).iter().all(u8::is_ascii_graphic)
 }
 
 fn valid_name(name: &[u8]) -> Outcome<Vec<u8>> {
@@ -164,7 +164,7 @@ pub fn client_setinfo(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
             " cannot contain spaces, newlines or special characters.",
         ));
     }
-    *field = args[3].to_vec();
+    *field = until_nul(args[3]).to_vec();
     out.ok();
     Ok(())
 }

@@ -27,6 +27,10 @@ pub struct Config {
     pub databases: i64,
     pub proto_max_bulk_len: i64,
     pub requirepass: Vec<u8>,
+    /// A snapshot is due once any of these pairs of seconds and changes has gone by since the last.
+    pub save_points: Vec<[i64; 2]>,
+    /// Whether the store has storage, and so a log.
+    pub appendonly: bool,
 }
 
 impl Default for Config {
@@ -41,6 +45,8 @@ impl Default for Config {
             databases: 16,
             proto_max_bulk_len: 512 * MB,
             requirepass: Vec::new(),
+            save_points: Vec::new(),
+            appendonly: false,
         }
     }
 }
@@ -60,6 +66,8 @@ enum Kind {
     Memory(Field<i64>, i64, i64),
     Choice(Field<usize>, &'static [&'static str]),
     Text(Field<Vec<u8>>),
+    SavePoints,
+    AppendOnly,
 }
 
 pub struct Parameter {
@@ -85,6 +93,7 @@ const fn size(field: Field<i64>) -> Kind {
 #[rustfmt::skip]
 pub static PARAMETERS: &[Parameter] = &[
     mutable(&["appendfsync"], Kind::Choice(|c| &mut c.appendfsync, &["always", "everysec", "no"])),
+    mutable(&["appendonly"], Kind::AppendOnly),
     mutable(&["auto-aof-rewrite-min-size"], size(|c| &mut c.auto_aof_rewrite_min_size)),
     mutable(&["auto-aof-rewrite-percentage"], Kind::Integer(|c| &mut c.auto_aof_rewrite_percentage, 0, INT_MAX)),
     mutable(&["client-query-buffer-limit"], Kind::Memory(|c| &mut c.client_query_buffer_limit, MB, i64::MAX)),
@@ -94,6 +103,7 @@ pub static PARAMETERS: &[Parameter] = &[
     mutable(&["list-max-listpack-size", "list-max-ziplist-size"], Kind::Integer(|c| &mut c.limits.list_max_listpack_size, -INT_MAX - 1, INT_MAX)),
     mutable(&["proto-max-bulk-len"], Kind::Memory(|c| &mut c.proto_max_bulk_len, MB, i64::MAX)),
     mutable(&["requirepass"], Kind::Text(|c| &mut c.requirepass)),
+    mutable(&["save"], Kind::SavePoints),
     mutable(&["set-max-intset-entries"], count(|c| &mut c.limits.set_max_intset_entries)),
     mutable(&["set-max-listpack-entries"], count(|c| &mut c.limits.set_max_listpack_entries)),
     mutable(&["set-max-listpack-value"], count(|c| &mut c.limits.set_max_listpack_value)),
@@ -116,6 +126,13 @@ fn parse_memory(text: &[u8]) -> Option<i64> {
     str::from_utf8(&text[..digits]).ok()?.parse::<i64>().ok()?.checked_mul(unit)
 }
 
+fn parse_save_points(text: &[u8]) -> Option<Vec<[i64; 2]>> {
+    let words = text.split(|byte| *byte == b' ').filter(|_| !text.is_empty());
+    let numbers = words.map(parse_integer).collect::<Option<Vec<_>>>()?;
+    let (points, []) = numbers.as_chunks() else { return None };
+    points.iter().all(|[seconds, changes]| *seconds > 0 && *changes >= 0).then(|| points.to_vec())
+}
+
 impl Parameter {
     pub fn find(name: &[u8]) -> Option<&'static Self> {
         PARAMETERS.iter().find(|it| it.names.iter().any(|known| name.eq_ignore_ascii_case(known.as_bytes())))
@@ -126,6 +143,11 @@ impl Parameter {
             Kind::Integer(field, ..) | Kind::Memory(field, ..) => Text::from(*field(config)).to_vec(),
             Kind::Choice(field, names) => names[*field(config)].into(),
             Kind::Text(field) => field(config).clone(),
+            Kind::SavePoints => {
+                let numbers = config.save_points.as_flattened().iter().map(i64::to_string);
+                numbers.collect::<Vec<_>>().join(" ").into()
+            }
+            Kind::AppendOnly => if config.appendonly { "yes" } else { "no" }.into(),
         }
     }
 
@@ -150,6 +172,13 @@ impl Parameter {
                 *field(config) = chosen.ok_or_else(error)?;
             }
             Kind::Text(field) => *field(config) = value.to_vec(),
+            Kind::SavePoints => {
+                config.save_points = parse_save_points(value).ok_or("Invalid save parameters")?
+            }
+            Kind::AppendOnly if value.eq_ignore_ascii_case(&self.get(config)) => {}
+            Kind::AppendOnly => {
+                return Err("a store has a log if, and only if, it was opened on storage".into());
+            }
         }
         Ok(())
     }
@@ -157,8 +186,8 @@ impl Parameter {
 
 impl Config {
     /// The defaults, changed by the settings that a store is opened with.
-    pub fn with(settings: &[(String, String)]) -> Result<Self, String> {
-        let mut config = Self::default();
+    pub fn with(persistent: bool, settings: &[(String, String)]) -> Result<Self, String> {
+        let mut config = Self { appendonly: persistent, ..Self::default() };
         for (name, value) in settings {
             let parameter =
                 Parameter::find(name.as_bytes()).ok_or(format!("unknown config parameter '{name}'"))?;

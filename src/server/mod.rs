@@ -110,6 +110,7 @@ impl Server {
         self.keys.expire_due(SLICE);
         self.report_expired();
         self.keys.garbage.free(SLICE);
+        self.save_if_due();
         self.keys.clock.forget();
     }
 
@@ -119,6 +120,6 @@ impl Server {
         if !self.keys.garbage.is_empty() {
             return i64::MIN;
         }
-        self.keys.next_expiry().min(self.keys.clock.stale_at().unwrap_or(i64::MAX))
+        self.keys.next_expiry().min(self.next_save()).min(self.keys.clock.stale_at().unwrap_or(i64::MAX))
     }
 }

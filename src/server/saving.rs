@@ -27,6 +27,26 @@ impl Saving {
 }
 
 impl Server {
+    /// When the `save` parameter calls for the next snapshot, going by the changes so far.
+    #[inline]
+    pub(super) fn next_save(&self) -> i64 {
+        let Saving { enabled, requested, running, last_save, changes_saved, .. } = self.saving;
+        if self.config.save_points.is_empty() || !enabled || requested || running {
+            return i64::MAX;
+        }
+        let changes = (self.changes - changes_saved) as i64;
+        let reached = self.config.save_points.iter().filter(|[_, needed]| changes >= (*needed).max(1));
+        reached
+            .map(|[seconds, _]| last_save.saturating_add(*seconds).saturating_mul(1000))
+            .min()
+            .unwrap_or(i64::MAX)
+    }
+
+    pub(super) fn save_if_due(&mut self) {
+        let due = self.next_save();
+        self.saving.requested |= due != i64::MAX && due <= self.keys.now();
+    }
+
     pub fn snapshot_started(&mut self) {
         (self.saving.requested, self.saving.running) = (false, true);
         self.saving.changes_in_running = self.changes;

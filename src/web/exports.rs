@@ -99,7 +99,8 @@ extern "C" {
 pub fn init(options: JsValue, now: Now) -> Result<(), JsError> {
     console_error_panic_hook::set_once();
     let options: Options = serde_wasm_bindgen::from_value(options)?;
-    let config = Config::with(&options.config).map_err(|message| JsError::new(&message))?;
+    let config =
+        Config::with(options.persistent, &options.config).map_err(|message| JsError::new(&message))?;
     let entropy = || getrandom::u64().map_err(|_| JsError::new("crypto.getRandomValues is not available"));
     hashing::seed(entropy()?);
     let host = Host {

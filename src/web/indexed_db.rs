@@ -17,6 +17,7 @@ type Result<T> = std::result::Result<T, JsValue>;
 const SCHEMA_VERSION: u32 = 1;
 const CHUNKS: &str = "chunks";
 const LENGTHS: &str = "lengths";
+const FLUSH_MARK: &str = "flushed";
 
 /// A read gives the chunks that start within this many bytes.
 const READ_SPAN: f64 = 1024.0 * 1024.0;
@@ -157,7 +158,8 @@ impl Streams {
                     self.delete_chunks_from(&name, 0.0)?;
                     self.lengths.delete(&name)?;
                 }
-                // The transaction's durability does it.
+                // The transaction's durability does it, but a browser may skip one that writes nothing.
+                "flush" if steps.len() == 1 => _ = self.chunks.put_with_key(&0.into(), &FLUSH_MARK.into())?,
                 "flush" => {}
                 _ => return Err(JsError::new("unknown storage step").into()),
             }

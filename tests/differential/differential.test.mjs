@@ -22,7 +22,7 @@ test('reopening from a snapshot gives the same data', () =>
 
 test('every command in the table is generated, or covered by a named test', () => {
   const table = JSON.parse(readFileSync(join(root, 'pkg/dist/commands.json'), 'utf8'))
-  const names = table.map(({ name }) => name)
+  const names = table.map(({ name }) => name.toLowerCase().replace(' ', '|'))
   assert.ok(names.includes('get'))
   assert.deepEqual(
     names.filter((name) => !generators.has(name) && !coveredElsewhere[name]),

@@ -106,3 +106,19 @@ for (const [command, reply] of Object.entries(SAVE_REPLIES)) {
     assert.deepEqual(await read(dir, (db) => db.lrange('list', 0, -1)), ['before', 'after'])
   })
 }
+
+test('a save point writes a snapshot once its changes and its seconds have both gone by', async () => {
+  const dir = scratchDir()
+  let ahead = 0
+  const db = await open({ dir, config: { save: '3600 3' }, now: () => Date.now() + ahead })
+  const saves = async () => Number(/rdb_saves:(\d+)/.exec(await db.info('persistence'))[1])
+  ahead = 3_601_000
+  await db.mset({ a: 1, b: 2 })
+  await sleep(20)
+  assert.equal(await saves(), 0)
+  await db.set('c', 3)
+  while ((await saves()) === 0) await sleep(5)
+  await db.mset({ a: 1, b: 2, c: 4 })
+  await db.close()
+  assert.deepEqual(readdirSync(dir).sort(), ['log-2', 'manifest', 'snapshot-2'])
+})

@@ -32,8 +32,10 @@ impl Host {
         let time = Rc::new(Cell::new(now));
         let source = time.clone();
         let clock = Clock::new(move || source.get());
-        let mut engine =
-            Engine::new(Server::new(Config::with(&settings).unwrap(), Default::default(), clock, 1), true);
+        let mut engine = Engine::new(
+            Server::new(Config::with(true, &settings).unwrap(), Default::default(), clock, 1),
+            true,
+        );
         let (before, mut disk) = (disk, disk.clone());
         while engine.phase() == Phase::Loading {
             let response = disk.answer(engine.next_storage().unwrap());

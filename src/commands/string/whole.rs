@@ -5,16 +5,16 @@ use crate::commands::prelude::*;
 use crate::keyspace::Expiry;
 use crate::types::element::{Element, Text};
 
-/// What must hold of a key for a command to go ahead.
+/// What must hold of a key's string for a command to go ahead.
 #[derive(Clone, Copy)]
-enum Condition<'a> {
-    Absent,
-    Present,
-    Matches { operand: &'a [u8], by_digest: bool, wanted: bool },
+struct Comparison<'a> {
+    operand: &'a [u8],
+    by_digest: bool,
+    wanted: bool,
 }
 
-impl<'a> Condition<'a> {
-    fn comparison(option: &[u8], options: &mut Options<'a>) -> Outcome<Self> {
+impl<'a> Comparison<'a> {
+    fn parse(option: &[u8], options: &mut Options<'a>) -> Outcome<Self> {
         let (by_digest, wanted) = match option {
             b"ifeq" => (false, true),
             b"ifne" => (false, false),
@@ -22,13 +22,11 @@ impl<'a> Condition<'a> {
             b"ifdne" => (true, false),
             _ => return Err(Error::SYNTAX),
         };
-        Ok(Self::Matches { operand: options.value()?, by_digest, wanted })
+        Ok(Self { operand: options.value()?, by_digest, wanted })
     }
 
     fn holds(self, s: &mut Server, key: &[u8]) -> Outcome<bool> {
-        let Self::Matches { operand, by_digest, wanted } = self else {
-            return Ok(s.keys.find(key).is_some() == matches!(self, Self::Present));
-        };
+        let Self { operand, by_digest, wanted } = self;
         let Some(value) = s.keys.check_string(key)? else { return Ok(!wanted) };
         if !by_digest {
             return Ok((*value.text() == *operand) == wanted);
@@ -54,7 +52,9 @@ enum Lifetime<'a> {
 
 #[derive(Default)]
 struct SetOptions<'a> {
-    condition: Option<Condition<'a>>,
+    /// XX or NX.
+    must_exist: Option<bool>,
+    comparison: Option<Comparison<'a>>,
     lifetime: Option<Lifetime<'a>>,
     get: bool,
 }
@@ -72,7 +72,7 @@ impl<'a> SetOptions<'a> {
     /// `allowed` lists the options that the command takes besides EX, PX, EXAT and PXAT.
     fn parse(words: Args<'a>, allowed: &[&str]) -> Outcome<Self> {
         let (mut parsed, mut options) = (Self::default(), Options(words));
-        let (mut condition_word, mut lifetime_word) = (None, None);
+        let (mut presence_word, mut comparison_word, mut lifetime_word) = (None, None, None);
         while let Ok(word) = options.value() {
             let option = keyword(word);
             if let Some(unit) = TimeUnit::from_option(&option) {
@@ -87,13 +87,15 @@ impl<'a> SetOptions<'a> {
                     choose(&mut lifetime_word, word)?;
                     parsed.lifetime = Some(Lifetime::Flag);
                 }
+                b"nx" | b"xx" => {
+                    choose(&mut presence_word, word)?;
+                    parsed.must_exist = Some(is(word, "xx"));
+                }
+                // Redis takes NX or XX after a comparison, but not before one.
+                _ if presence_word.is_some() => return Err(Error::SYNTAX),
                 other => {
-                    choose(&mut condition_word, word)?;
-                    parsed.condition = Some(match other {
-                        b"nx" => Condition::Absent,
-                        b"xx" => Condition::Present,
-                        _ => Condition::comparison(other, &mut options)?,
-                    });
+                    choose(&mut comparison_word, word)?;
+                    parsed.comparison = Some(Comparison::parse(other, &mut options)?);
                 }
             }
         }
@@ -150,7 +152,8 @@ pub fn set(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     if options.get {
         get(s, args, out)?;
     }
-    let allowed = options.condition.map_or(Ok(true), |condition| condition.holds(s, key))?;
+    let allowed = options.must_exist.is_none_or(|wanted| s.keys.find(key).is_some() == wanted)
+        && options.comparison.map_or(Ok(true), |comparison| comparison.holds(s, key))?;
     if allowed {
         set_with_expiry(s, key, value, expiry);
     }
