@@ -36,12 +36,12 @@ const inBatches = (head, entries) =>
   ])
 
 /**
- * @param {{prefix?: string, valueLength?: number, expiry?: (string | number)[]}} shape
+ * @param {{prefix?: string, valueLength?: number, expiry?: (string | number)[], inOrder?: boolean}} shape
  * @returns {{get: () => Plan, set: () => Plan}}
  */
-function strings({ prefix = '', valueLength = 16, expiry }) {
+function strings({ prefix = '', valueLength = 16, expiry, inOrder }) {
   const data = () => [numbered(`${prefix}key:`, 16, KEYS), numbered(`${prefix}v`, valueLength, KEYS)]
-  const at = (/** @type {number} */ n) => scattered(n, KEYS)
+  const at = (/** @type {number} */ n) => (inOrder ? n % KEYS : scattered(n, KEYS))
   /** @type {(keys: string[], values: string[]) => Plan['fill']} */
   const fill = (keys, values) =>
     expiry
@@ -168,6 +168,7 @@ export const APPENDFSYNC = { strict: 'always', relaxed: 'everysec', deferred: 'n
 /** @type {Workload[]} */
 export const workloads = [
   ...getAndSet('', {}),
+  ...getAndSet(', keys in order', { inOrder: true }),
   { name: 'INCR', plan: increments },
   ...getAndSet(', 1 KB values', { valueLength: 1024 }),
   ...getAndSet(', non-ASCII', { prefix: 'ключ鍵é' }),

@@ -76,7 +76,7 @@ test('quoting and output are those of redis-cli', async (t) => {
       input: line,
       encoding: 'utf8',
     })
-    assert.equal(await run(page, line), want.trimEnd(), line)
+    assert.equal(await run(page, line), want.replace(/\n$/, ''), line)
   }
   assert.match(await run(page, 'SET key "unclosed'), /^Invalid argument/)
   assert.match(await run(page, 'SET key "closed"early'), /^Invalid argument/)

@@ -13,16 +13,17 @@ const usage = ({ name, syntax }: Command): string => `${name} ${syntax}`.trim()
 
 function candidates(line: string): string[] {
   const typed = line.trimStart().toUpperCase()
-  const isAtLevel = (name: string): boolean => name.includes(' ') === typed.includes(' ')
-  return commands.map(({ name }) => name).filter((name) => typed && name.startsWith(typed) && isAtLevel(name))
+  // Until the first word is whole, a command with subcommands stands for all of them.
+  const names = commands.map(({ name }) => (typed.includes(' ') ? name : (name.split(' ')[0] as string)))
+  return [...new Set(names)].filter((name) => typed && name.startsWith(typed))
 }
 
 export function hintFor(line: string): Hint {
   const command = findCommand(line.trim().split(/\s+/))
-  if (command?.reply) return { syntax: usage(command), summary: command.summary }
+  if (command) return { syntax: usage(command), summary: command.summary }
   const names = candidates(line)
   const more = names.length > MAX_CANDIDATES ? ' …' : ''
-  return { syntax: names.slice(0, MAX_CANDIDATES).join(' · ') + more, summary: command?.summary ?? KEYS_HINT }
+  return { syntax: names.slice(0, MAX_CANDIDATES).join(' · ') + more, summary: KEYS_HINT }
 }
 
 /** The line, extended as far as all the names that start with it agree; undefined if that adds nothing. */
@@ -38,7 +39,7 @@ export function help(topic: string[]): string {
   if (command) return `${usage(command)}\n${command.summary}`
   const groups = [...new Set(commands.map(({ group }) => group))].sort()
   const namesIn = (group: string): string[] =>
-    commands.filter((each) => each.group === group && each.reply).map(({ name }) => name)
-  const listing = groups.map((group) => `${group}: ${namesIn(group).join(', ')}`)
+    commands.filter((each) => each.group === group).map(({ name }) => name)
+  const listing = groups.map((group) => `${group.replace('_', ' ')}: ${namesIn(group).join(', ')}`)
   return [...listing, 'HELP and a name describes one command.'].join('\n\n')
 }

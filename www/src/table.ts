@@ -7,16 +7,9 @@ export interface Command {
   group: string
   summary: string
   syntax: string
-  reply: string
 }
 
-export const commands: Command[] = table.map((record) => ({
-  name: record.name.replace('|', ' ').toUpperCase(),
-  group: record.group.replace('_', ' '),
-  summary: record.summary,
-  syntax: record.syntax?.replace(/:(int|num)\b/g, '') ?? '',
-  reply: record.reply ?? '',
-}))
+export const commands: Command[] = table
 
 const byName = new Map(commands.map((command) => [command.name, command]))
 
