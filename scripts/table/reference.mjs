@@ -50,6 +50,7 @@ export function renderCatalog(table) {
     group: command.group,
     syntax: plainSyntax(command),
     summary: command.summary,
+    reply: command.reply,
     arity: command.arity,
     flags: command.flags?.split(' ') ?? [],
   }))

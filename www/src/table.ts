@@ -7,6 +7,7 @@ export interface Command {
   group: string
   summary: string
   syntax: string
+  reply: string
 }
 
 export const commands: Command[] = table
