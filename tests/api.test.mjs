@@ -6,21 +6,12 @@ import { pathToFileURL } from 'node:url'
 import { runInNewContext } from 'node:vm'
 import { open, ReplyError, StoreClosedError, StoreCrashedError } from 'minium'
 import { scratchDir } from '../scripts/lib/servers.mjs'
+import { openFor, STORE_KINDS } from './support/stores.mjs'
 
 const require = createRequire(import.meta.url)
 const bytesOf = (text) => new TextEncoder().encode(text)
 
-async function openFor(t, options) {
-  const db = await open(options)
-  t.after(() => db.close())
-  return db
-}
-
-// A persistent store holds replies back for the log, so they reach the client by another path.
-for (const [kind, location] of [
-  ['in memory', () => ({})],
-  ['on disk', () => ({ dir: scratchDir() })],
-]) {
+for (const [kind, location] of STORE_KINDS) {
   describe(`a store ${kind}`, () => {
     test('gives results as ioredis does', async (t) => {
       const db = await openFor(t, location())
@@ -265,6 +256,7 @@ describe('open', () => {
     const db = await openFor(t)
     for (const { name, arity } of require('minium/commands.json')) {
       const method = name.split(' ')[0].toLowerCase()
+      if (/^(multi|exec|discard|monitor|.*subscribe)$/.test(method)) continue
       assert.equal(typeof db[`${method}Buffer`], 'function', name)
       // The engine names the command that it ran, so this also checks the numbering.
       if (Math.abs(arity) > 1) await assert.rejects(db[method](), { message: new RegExp(`'${method}'`) })

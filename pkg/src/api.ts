@@ -24,6 +24,7 @@ export interface Results<T> {
   async: Promise<T>
   sync: T
   pipeline: Pipeline
+  multi: Transaction
 }
 
 export type Mode = keyof Results<unknown>
@@ -46,9 +47,9 @@ interface TextMethods<M extends Mode, Text> extends Commands<M, Text> {
   call(command: string, ...args: Many<Value>): Results<Reply<Text>>[M]
 }
 
-type BufferMethods<M extends Mode> = {
-  [Name in keyof TextMethods<M, Uint8Array> as `${Name}Buffer`]: TextMethods<M, Uint8Array>[Name]
-}
+type BufferForms<Methods> = { [Name in keyof Methods & string as `${Name}Buffer`]: Methods[Name] }
+
+type BufferMethods<M extends Mode> = BufferForms<TextMethods<M, Uint8Array>>
 
 /** The commands, with results and no promises. */
 export interface SyncCommands extends TextMethods<'sync', string>, BufferMethods<'sync'> {}
@@ -61,11 +62,41 @@ export interface Pipeline extends TextMethods<'pipeline', string>, BufferMethods
   exec(): Promise<[error: Error | null, result: unknown][]>
 }
 
+/** Commands gathered to run as one, with no other connection's between them. */
+export interface Transaction extends TextMethods<'multi', string>, BufferMethods<'multi'> {
+  /** The number of commands gathered. */
+  readonly length: number
+  /** Runs the gathered commands. Gives null, with none run, if a watched key has changed. */
+  exec(): Promise<[error: Error | null, result: unknown][] | null>
+}
+
+/** Ends a subscription. Its listener is not called again. */
+export type Stop = () => Promise<void>
+
+type Names = Value | readonly Value[]
+
+interface Subscribing<Text> {
+  /** Calls the listener with each message of one or more channels. Other calls go on meanwhile. */
+  subscribe(channels: Names, listener: (message: Text, channel: Text) => void): Promise<Stop>
+  /** As `subscribe`, for the channels that match glob patterns. */
+  psubscribe(patterns: Names, listener: (message: Text, channel: Text, pattern: Text) => void): Promise<Stop>
+  /** As `subscribe`, for shard channels. */
+  ssubscribe(channels: Names, listener: (message: Text, channel: Text) => void): Promise<Stop>
+}
+
 /** A connection to a store. */
-export interface Minium extends TextMethods<'async', string>, BufferMethods<'async'>, AsyncDisposable {
+export interface Minium
+  extends TextMethods<'async', string>,
+    BufferMethods<'async'>,
+    Subscribing<string>,
+    BufferForms<Subscribing<Uint8Array>>,
+    AsyncDisposable {
   /** The same commands without promises. They work on in-memory stores and throw on others. */
   readonly sync: SyncCommands
   pipeline(): Pipeline
+  multi(): Transaction
+  /** Calls the listener with MONITOR's line for each command that runs. */
+  monitor(listener: (line: string) => void): Promise<Stop>
   /** Another connection to the same store, which starts in the same database. */
   duplicate(): Minium
   /** Completes pending calls and closes the store, or only this connection if it is a duplicate. */

@@ -6,7 +6,9 @@ export type {
   Pairs,
   Pipeline,
   Reply,
+  Stop,
   SyncCommands,
+  Transaction,
   Value,
 } from './api.js'
 export * from './errors.js'

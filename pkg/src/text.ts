@@ -13,3 +13,5 @@ export function decodeText(bytes: Uint8Array, start: number, end: number): strin
   }
   return decoder.decode(bytes.subarray(start, end))
 }
+
+export const encoder = new TextEncoder()

@@ -1,6 +1,6 @@
 // Inlined, because no way of referring to a .wasm file works in every bundler without configuration.
 import wasmBase64 from 'built:wasm-base64'
-import type { Bindings } from './engine/instance.js'
+import type { Bindings, HostFacts } from './engine/instance.js'
 import type { Storage } from './engine/storage.js'
 import { StoreLockedError } from './errors.js'
 import { fetchBytes, type Platform } from './platform.js'
@@ -9,11 +9,20 @@ import { fetchBytes, type Platform } from './platform.js'
 const LOCK_WAIT_MS = 2000
 
 export const webPlatform: Platform = {
-  describe: () => ({ runtime: typeof indexedDB === 'undefined' ? 'edge' : 'browser' }),
+  describe: () => ({ runtime: runtime() }),
   locationOption: 'name',
   ownWasm: async () => decodeBase64(wasmBase64),
   readWasm: fetchBytes,
   openStorage,
+}
+
+/** It decides the default `maxmemory`. An iPad says that it is a Mac, but has a touch screen. */
+function runtime(): HostFacts['runtime'] {
+  if (typeof indexedDB === 'undefined') return 'edge'
+  const { userAgent, maxTouchPoints } = navigator
+  return /Mobi|Android/.test(userAgent) || (userAgent.includes('Mac') && maxTouchPoints > 1)
+    ? 'mobile'
+    : 'browser'
 }
 
 function decodeBase64(base64: string): Uint8Array<ArrayBuffer> {

@@ -38,6 +38,7 @@ export function renderMethods(table) {
       const replies = [command, ...replyVariants(command)].map(({ reply }) => reply)
       return JSON.stringify({
         name: command.name,
+        method: command.method,
         forms: forms.length > 0 ? Object.fromEntries(forms) : undefined,
         reply: replies.find((reply) => reply === 'object' || reply === 'pairs'),
       })

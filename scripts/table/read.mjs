@@ -12,6 +12,7 @@ import { parse } from 'smol-toml'
  * @property {string} [syntax]
  * @property {string} [reply] absent for a container of subcommands
  * @property {string[]} [reply_with]
+ * @property {false} [method]
  * @property {number} arity
  * @property {string} [flags]
  */

@@ -181,7 +181,7 @@ function optionsInterface(command) {
  * @returns {string} the source of pkg/src/generated/commands.ts
  */
 export function renderTypes(table) {
-  const runnable = table.filter((command) => command.reply)
+  const runnable = table.filter((command) => command.reply && command.method !== false)
   return [
     "import type { AnyOrder, Many, Mode, Numeric, Ok, Pairs, Reply, Results, Value } from '../api.js'",
     '',

@@ -81,3 +81,7 @@ impl<'a> Options<'a> {
         self.0.split_off_first().copied().ok_or(Error::SYNTAX)
     }
 }
+
+pub fn on_or_off(word: &[u8]) -> Outcome<bool> {
+    if is(word, "on") || is(word, "off") { Ok(is(word, "on")) } else { Err(Error::SYNTAX) }
+}

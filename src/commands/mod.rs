@@ -1,21 +1,26 @@
 //! The command table and the handlers, one module for each group.
 
-pub mod args;
+mod args;
+mod blocking;
 mod collection;
 mod connection;
 mod generic;
 mod hash;
 mod help;
+pub mod keys;
 mod list;
 mod members;
+mod pubsub;
 mod sampling;
-pub mod scan;
+mod scan;
 mod server;
 mod set;
 mod sorted_set;
 pub mod spec;
 mod string;
+mod transactions;
 
+pub use args::is;
 use spec::Command;
 
 use crate::resp::Reply;

@@ -107,7 +107,7 @@ impl Draw {
             return Err(TOO_LARGE);
         }
         let listed: Vec<_> = if members.table().is_none() { members.all().collect() } else { Vec::new() };
-        let mut item = Reply { bytes: Vec::new(), protocol: out.protocol };
+        let mut item = Reply::new(out.protocol);
         self.layout.begin(count as usize, out);
         for _ in 0..count {
             let drawn =

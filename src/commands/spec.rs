@@ -32,10 +32,12 @@ pub enum Group {
     Generic,
     Hash,
     List,
+    Pubsub,
     Server,
     Set,
     SortedSet,
     String,
+    Transactions,
 }
 
 /// Where one run of keys lies among a command's words, and what the command does with them.

@@ -4,7 +4,7 @@ use super::Engine;
 use crate::commands::spec::Command;
 use crate::commands::{self, Args};
 use crate::resp::{RequestLimits, RequestParser, write_command};
-use crate::server::{Handle, Origin};
+use crate::server::{Block, Client, Handle};
 
 /// A connection's input waits while this much of its output has yet to be taken.
 const MAX_UNTAKEN_OUTPUT: usize = 1 << 20;
@@ -13,19 +13,28 @@ const MAX_IDLE_BUFFER: usize = 2 * MAX_UNTAKEN_OUTPUT;
 /// Redis's limit on what an unauthenticated client may have queued.
 const MAX_UNAUTHENTICATED_INPUT: i64 = 1 << 20;
 
+const MUST_WAIT: &[u8] = b"ERR the command would have to wait, which db.sync cannot: await it instead";
+
 /// A web page can make a browser send a request to any port; this is how such a request starts.
 fn is_http(name: &[u8]) -> bool {
     name.eq_ignore_ascii_case(b"post") || name.eq_ignore_ascii_case(b"host:")
 }
 
-impl Engine {
-    /// A new local connection with the database of another.
-    pub fn duplicate(&mut self, original: Handle) -> Handle {
-        let handle = self.server.connect(Origin::Local);
-        self.server.clients[handle].database = self.server.clients[original].database;
-        handle
-    }
+/// Where the reply to a call is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Called {
+    /// It is all of [`Engine::output`].
+    Replied,
+    /// It is the last reply in [`Engine::output`], which also has messages or earlier replies.
+    Several,
+    /// It comes from [`Engine::next_output`], after the replies to earlier calls.
+    Queued,
+    /// The command blocked, and waits on a new connection so as not to hold up the caller's other
+    /// calls. That connection gives the reply and then ends.
+    Detached(Handle),
+}
 
+impl Engine {
     pub fn set_writable(&mut self, handle: Handle, writable: bool) {
         if let Some(client) = self.server.clients.get_mut(handle) {
             client.congested = !writable;
@@ -41,19 +50,57 @@ impl Engine {
         }
     }
 
-    /// Runs one command, whose first word names `command`. Returns whether [`Engine::output`] is its
-    /// reply; if not, the reply comes from [`Engine::next_output`].
+    /// Runs one command, whose first word names `command`. With `at_once`, one that would have to wait
+    /// for keys or for its turn is refused.
     #[inline]
-    pub fn call(&mut self, handle: Handle, command: Option<&'static Command>, args: Args) -> bool {
+    pub fn call(
+        &mut self,
+        handle: Handle,
+        command: Option<&'static Command>,
+        args: Args,
+        at_once: bool,
+    ) -> Called {
         self.clear_output();
         let client = &mut self.server.clients[handle];
         if !client.can_run() || !client.input.is_empty() {
-            write_command(&mut client.input, args);
-            return false;
+            return self.call_later(handle, args, at_once);
         }
-        self.count_command();
-        self.server.execute(handle, command, args, &mut self.out);
-        self.deliver(handle)
+        let has_messages = self.server.execute(handle, command, args, &mut self.out);
+        let client = &self.server.clients[handle];
+        if has_messages || client.block.is_some() || !client.outbox.is_empty() {
+            return self.end_unusual_call(handle, at_once);
+        }
+        if self.deliver(handle) { Called::Replied } else { Called::Queued }
+    }
+
+    #[cold]
+    fn call_later(&mut self, handle: Handle, args: Args, at_once: bool) -> Called {
+        if at_once {
+            self.out.error(MUST_WAIT);
+            return Called::Replied;
+        }
+        write_command(&mut self.server.clients[handle].input, args);
+        Called::Queued
+    }
+
+    fn end_unusual_call(&mut self, handle: Handle, at_once: bool) -> Called {
+        if at_once && self.server.take_block(handle).is_some() {
+            self.out.error(MUST_WAIT);
+        }
+        let client = &mut self.server.clients[handle];
+        client.outbox.push(&self.out.bytes);
+        if self.persistence.holds_replies(&self.server) {
+            self.server.clients.mark_held(handle);
+        } else if let client @ Client { block: None, closing: false, .. } = &mut self.server.clients[handle] {
+            self.out.bytes = client.outbox.take_all();
+            return Called::Several;
+        } else {
+            self.server.clients.mark_ready(handle);
+        }
+        match self.server.clients[handle].block.as_deref() {
+            None | Some(Block::Paused(_)) => Called::Queued,
+            Some(_) => self.server.detach_block(handle).map_or(Called::Queued, Called::Detached),
+        }
     }
 
     /// Takes bytes of the protocol. Returns whether [`Engine::output`] has replies to send.
@@ -75,14 +122,14 @@ impl Engine {
     }
 
     fn queue_input(&mut self, handle: Handle, bytes: &[u8]) {
-        let client = &mut self.server.clients[handle];
-        let limit = match client.authenticated {
-            true => self.server.config.client_query_buffer_limit,
-            false => MAX_UNAUTHENTICATED_INPUT,
+        let limit = match self.server.needs_password(handle) {
+            true => MAX_UNAUTHENTICATED_INPUT,
+            false => self.server.config.client_query_buffer_limit,
         };
+        let client = &mut self.server.clients[handle];
         let queued = (client.input.len() - client.input_start + bytes.len()) as i64;
         if queued > limit || client.input.try_reserve(bytes.len()).is_err() {
-            client.closing = true;
+            self.server.close(handle);
         } else {
             client.input.extend_from_slice(bytes);
         }
@@ -114,7 +161,6 @@ impl Engine {
                 self.server.clients[handle].closing = true;
                 break;
             }
-            self.count_command();
             self.server.execute(handle, previous, &words, &mut self.out);
         }
         self.server.clients[handle].parser = parser;
@@ -123,6 +169,7 @@ impl Engine {
 
     #[inline]
     fn next_command(&mut self, handle: Handle, parser: &mut RequestParser, input: &[u8]) -> Option<usize> {
+        let authenticated = !self.server.needs_password(handle);
         let client = &mut self.server.clients[handle];
         if input.is_empty()
             || !client.can_run()
@@ -130,9 +177,7 @@ impl Engine {
         {
             return None;
         }
-        let config = &self.server.config;
-        let authenticated = client.authenticated || config.requirepass.is_empty();
-        let limits = RequestLimits { max_bulk_len: config.proto_max_bulk_len, authenticated };
+        let limits = RequestLimits { max_bulk_len: self.server.config.proto_max_bulk_len, authenticated };
         parser.parse(input, limits).unwrap_or_else(|error| {
             self.out.error(&[b"ERR Protocol error: ", &error.0[..]].concat());
             client.closing = true;
@@ -162,15 +207,16 @@ impl Engine {
     pub fn next_output(&mut self) -> Option<Handle> {
         while let Some(handle) = self.server.clients.next_ready() {
             self.clear_output();
+            // Its output stays here, where its size is known, until the host can take it.
+            let client = &self.server.clients[handle];
+            if client.congested && !client.closing {
+                continue;
+            }
             self.run_queued_input(handle);
             let held = self.persistence.holds_replies(&self.server);
             let client = &mut self.server.clients[handle];
             client.outbox.push(&self.out.bytes);
-            if !held {
-                client.outbox.seal();
-                client.outbox.release_sealed();
-            }
-            self.out.bytes = client.outbox.take_released();
+            self.out.bytes = if held { client.outbox.take_released() } else { client.outbox.take_all() };
             let (has_output, waits) = (!self.out.bytes.is_empty(), !client.outbox.is_empty());
             let (closing, has_input) = (client.closing, !client.input.is_empty());
             if waits {

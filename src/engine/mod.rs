@@ -7,14 +7,14 @@
 
 mod connections;
 
+pub use connections::Called;
+
 use crate::persist::{Persistence, Request, Response, StoreError};
 use crate::resp::Reply;
 use crate::server::Server;
 
 /// The longest delay that JavaScript's timers take.
 const MAX_DELAY_MS: i64 = i32::MAX as i64;
-/// A caller that never yields to its event loop starves the timer, so commands drive background work too.
-const COMMANDS_PER_SLICE: u64 = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -31,13 +31,12 @@ pub struct Engine {
     out: Reply,
     /// When the host's timer will fire, or `None` while the host is on its way anyway.
     alarm: Option<i64>,
-    commands_until_slice: u64,
 }
 
 impl Engine {
     pub fn new(mut server: Server, persistent: bool) -> Self {
         let persistence = Persistence::new(&mut server, persistent);
-        Self { server, persistence, out: Reply::default(), alarm: Some(i64::MAX), commands_until_slice: 0 }
+        Self { server, persistence, out: Reply::default(), alarm: Some(i64::MAX) }
     }
 
     #[inline]
@@ -69,7 +68,7 @@ impl Engine {
     }
 
     pub fn tick(&mut self) {
-        self.server.maintain();
+        self.server.tick();
         self.persistence.tick();
     }
 
@@ -85,7 +84,7 @@ impl Engine {
 
     /// Whether work would be lost if the process ended before the next tick.
     pub fn keeps_alive(&self) -> bool {
-        self.server.clients.any_ready() || self.persistence.has_work(&self.server)
+        self.server.clients.any_ready() || self.server.owes_reply() || self.persistence.has_work(&self.server)
     }
 
     /// True once for each time that the host should come and ask for work.
@@ -101,14 +100,5 @@ impl Engine {
             self.alarm = None;
         }
         needed
-    }
-
-    #[inline]
-    fn count_command(&mut self) {
-        if self.commands_until_slice == 0 {
-            self.commands_until_slice = COMMANDS_PER_SLICE;
-            self.server.maintain();
-        }
-        self.commands_until_slice -= 1;
     }
 }

@@ -6,6 +6,8 @@ const COARSE_LIFE_MS: i64 = 1000;
 pub struct Clock {
     /// Unix milliseconds.
     source: Box<dyn Fn() -> i64>,
+    /// Microseconds from any origin, for timing commands.
+    stopwatch: fn() -> u64,
     latest: i64,
     /// Whether `latest` was read during the running command.
     exact: bool,
@@ -14,8 +16,8 @@ pub struct Clock {
 }
 
 impl Clock {
-    pub fn new(source: impl Fn() -> i64 + 'static) -> Self {
-        Self { source: Box::new(source), latest: 0, exact: false, recent: false }
+    pub fn new(source: impl Fn() -> i64 + 'static, stopwatch: fn() -> u64) -> Self {
+        Self { source: Box::new(source), stopwatch, latest: 0, exact: false, recent: false }
     }
 
     /// Time stands still from its first use in a command until [`Clock::advance`], so that a key cannot
@@ -47,6 +49,10 @@ impl Clock {
 
     pub fn forget(&mut self) {
         (self.exact, self.recent) = (false, false);
+    }
+
+    pub fn microseconds(&self) -> u64 {
+        (self.stopwatch)()
     }
 
     /// A fresh reading that commands do not see.

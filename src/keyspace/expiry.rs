@@ -1,7 +1,7 @@
 //! Removing keys whose time has passed.
 
 use super::deadlines::Deadline;
-use super::{Database, Entry, Expired, Keyspace};
+use super::{Database, Entry, Happening, Keyspace, Notice};
 use crate::types::hashing::hash;
 use crate::types::table::Position;
 
@@ -9,7 +9,11 @@ impl Keyspace {
     #[cold]
     pub(super) fn expire_at(&mut self, hash: u32, position: Position) {
         let entry = self.remove_at(hash, position);
-        self.expired.push(Expired { database: self.selected, key: entry.key().into() });
+        self.notices.push(Notice {
+            database: self.selected,
+            key: entry.key().into(),
+            happening: Happening::Expired,
+        });
         self.counters.expired += 1;
     }
 
@@ -36,7 +40,7 @@ impl Keyspace {
                     self.earliest_deadline = self.earliest_deadline.min(first.at);
                     break;
                 }
-                let position = self.databases[number].position_of(first);
+                let position = self.databases[number].holder_of(first).0;
                 self.within(number, |keys| keys.expire_at(first.hash, position));
                 budget -= 1;
             }
@@ -60,9 +64,9 @@ impl Keyspace {
 }
 
 impl Database {
-    fn position_of(&self, deadline: Deadline) -> Position {
+    pub(super) fn holder_of(&self, deadline: Deadline) -> (Position, &Entry) {
         let is_it =
             |entry: &Entry| entry.deadline() == Some(deadline.at) && hash(entry.key()) == deadline.hash;
-        self.table.locate(deadline.hash, is_it).expect("every deadline has its key").0
+        self.table.locate(deadline.hash, is_it).expect("every deadline has its key")
     }
 }

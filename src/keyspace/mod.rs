@@ -3,9 +3,11 @@
 //! Every path to an entry goes through here, so an expired key is never seen and a running snapshot
 //! never misses a change. Methods act on the selected database.
 
+mod access;
 mod clock;
 mod deadlines;
 mod entry;
+mod eviction;
 mod expiry;
 mod garbage;
 mod snapshot;
@@ -14,9 +16,11 @@ mod strings;
 mod tests;
 mod typed;
 
+pub use access::{Access, Frequency};
 pub use clock::Clock;
-use deadlines::Deadlines;
+pub use deadlines::Deadlines;
 pub use entry::{Entry, Payload};
+pub use eviction::{Order, Policy};
 use garbage::Garbage;
 use snapshot::{Progress, Snapshot};
 pub use strings::Expiry;
@@ -25,9 +29,6 @@ pub use typed::WrongType;
 use crate::bytes;
 use crate::types::hashing::hash;
 use crate::types::table::{Position, Table};
-
-/// The last use of a key is kept in seconds, in 24 bits.
-const ACCESS_MASK: u32 = (1 << 24) - 1;
 
 #[derive(Default)]
 pub struct Database {
@@ -48,8 +49,18 @@ impl Database {
     }
 }
 
-/// A key that expired, of which the rest of the server has yet to learn.
-pub struct Expired {
+#[derive(Clone, Copy)]
+pub enum Happening {
+    Expired,
+    Missed,
+    Created,
+    Overwritten,
+    TypeChanged,
+}
+
+/// Something that happened to a key, of which the rest of the server has yet to learn.
+pub struct Notice {
+    pub happening: Happening,
     pub database: usize,
     pub key: Box<[u8]>,
 }
@@ -67,7 +78,11 @@ pub struct Keyspace {
     pub clock: Clock,
     /// While the log is replayed nothing expires: the log says when each key went.
     pub replaying: bool,
-    pub expired: Vec<Expired>,
+    pub notices: Vec<Notice>,
+    /// Otherwise only expiry is noticed.
+    pub notices_everything: bool,
+    pub access: Access,
+    candidates: Vec<eviction::Candidate>,
     pub counters: Counters,
     pub garbage: Garbage,
     /// No key expires before this.
@@ -89,7 +104,10 @@ impl Keyspace {
             selected: 0,
             clock,
             replaying: false,
-            expired: Vec::new(),
+            notices: Vec::new(),
+            notices_everything: false,
+            access: Access::default(),
+            candidates: Vec::new(),
             counters: Counters::default(),
             garbage: Garbage::default(),
             earliest_deadline: i64::MAX,
@@ -138,31 +156,25 @@ impl Keyspace {
     }
 
     #[inline]
-    fn access_now(&mut self) -> u32 {
-        (self.clock.coarse() / 1000) as u32 & ACCESS_MASK
-    }
-
-    /// Seconds since the use that `access` records.
-    pub fn idle_seconds(&mut self, access: u32) -> u32 {
-        self.clock.now();
-        self.access_now().wrapping_sub(access) & ACCESS_MASK
+    fn notice(&mut self, key: &[u8], happening: Happening) {
+        if self.notices_everything {
+            self.notices.push(Notice { database: self.selected, key: key.into(), happening });
+        }
     }
 
     #[inline]
     fn touch_at(&mut self, position: Position) -> &mut Entry {
-        let access = self.access_now();
         let entry = self.databases[self.selected].table.at_mut(position);
-        entry.set_access(access);
+        entry.set_access(self.access.touched(entry.access(), self.clock.coarse()));
         entry
     }
 
     #[inline]
     fn change_at(&mut self, position: Position) -> &mut Entry {
-        let access = self.access_now();
         let database = &mut self.databases[self.selected];
         let entry = database.table.at_mut(position);
         snapshot::preserve(&mut self.snapshot, database.progress, database.epoch, entry);
-        entry.set_access(access);
+        entry.set_access(self.access.touched(entry.access(), self.clock.coarse()));
         entry
     }
 
@@ -185,6 +197,7 @@ impl Keyspace {
     /// The key must be absent.
     fn add(&mut self, hash: u32, mut entry: Entry) -> Position {
         self.index_deadline(hash, None, entry.deadline());
+        self.notice(entry.key(), Happening::Created);
         let database = &mut self.databases[self.selected];
         entry.set_epoch(database.epoch);
         database.table.insert_hashed(hash, entry)
@@ -193,14 +206,19 @@ impl Keyspace {
     #[inline]
     fn create(&mut self, hash: u32, key: &[u8], payload: Payload, deadline: Option<i64>) -> Position {
         let mut entry = Entry::new(key, payload, deadline);
-        entry.set_access(self.access_now());
+        entry.set_access(self.access.initial(self.clock.coarse()));
         self.add(hash, entry)
     }
 
     #[inline]
     fn look_up_counted(&mut self, key: &[u8]) -> Option<Position> {
         let position = self.look_up(key).position;
-        *if position.is_some() { &mut self.counters.hits } else { &mut self.counters.misses } += 1;
+        if position.is_some() {
+            self.counters.hits += 1;
+        } else {
+            self.counters.misses += 1;
+            self.notice(key, Happening::Missed);
+        }
         position
     }
 
@@ -217,6 +235,15 @@ impl Keyspace {
         Some(self.databases[self.selected].table.at_mut(position))
     }
 
+    /// As [`Keyspace::peek`], with no notification of a miss.
+    pub fn inspect(&mut self, key: &[u8]) -> Option<&Entry> {
+        if !self.contains(key) {
+            self.counters.misses += 1;
+            return None;
+        }
+        self.peek(key)
+    }
+
     /// A lookup on the way to a write: a use of the key, but neither a hit nor a miss.
     pub fn find(&mut self, key: &[u8]) -> Option<&Entry> {
         let position = self.look_up(key).position?;
@@ -228,18 +255,23 @@ impl Keyspace {
         self.look_up(key).position.is_some()
     }
 
+    /// As [`Keyspace::contains`].
+    pub fn type_of(&mut self, key: &[u8]) -> Option<&'static str> {
+        let position = self.look_up(key).position?;
+        Some(self.databases[self.selected].table.at_mut(position).value().type_name())
+    }
+
     pub fn remove(&mut self, key: &[u8]) -> Option<Entry> {
         let Lookup { hash, position } = self.look_up(key);
         Some(self.remove_at(hash, position?))
     }
 
-    /// Puts an entry in as it is, in place of any other with its key.
-    pub fn put(&mut self, entry: Entry) {
+    /// Puts an entry in as it is, and returns the one that had its key.
+    pub fn put(&mut self, entry: Entry) -> Option<Entry> {
         let Lookup { hash, position } = self.look_up(entry.key());
-        if let Some(position) = position {
-            self.remove_at(hash, position);
-        }
+        let old = position.map(|position| self.remove_at(hash, position));
         self.add(hash, entry);
+        old
     }
 
     /// Does nothing if the key is absent.

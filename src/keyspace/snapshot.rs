@@ -62,6 +62,12 @@ impl Keyspace {
         self.snapshot = Some(Snapshot { encode, out: Vec::new(), last_number: None, flushed: Vec::new() });
     }
 
+    /// The memory that entries take which were written out early.
+    #[inline]
+    pub fn snapshot_capacity(&self) -> usize {
+        self.snapshot.as_ref().map_or(0, |snapshot| snapshot.out.capacity())
+    }
+
     /// Returns what writes have forced out since the last call and about `bytes` more, and whether that
     /// was the end.
     pub fn continue_snapshot(&mut self, bytes: usize) -> (Vec<u8>, bool) {

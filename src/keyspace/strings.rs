@@ -1,8 +1,8 @@
 //! Replacing whole values, and changing strings, whose encoding depends on their content.
 
-use super::{Keyspace, Lookup, Payload, WrongType};
+use super::{Happening, Keyspace, Lookup, Payload, WrongType};
 use crate::types::element::Element;
-use crate::types::value::{Kind, Value};
+use crate::types::value::{Kind, Value, ValueRef};
 
 /// What a write does to its key's deadline.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,14 +36,27 @@ impl Keyspace {
         self.index_deadline(lookup.hash, old, expiry.after(old));
     }
 
-    /// Gives a key this value, whatever it held.
+    #[inline]
+    fn notice_overwrite(&mut self, key: &[u8], new: ValueRef) {
+        if self.notices_everything
+            && let Some(old_type) = self.type_of(key)
+        {
+            self.notice(key, Happening::Overwritten);
+            if old_type != new.type_name() {
+                self.notice(key, Happening::TypeChanged);
+            }
+        }
+    }
+
+    /// Gives a key this value, as an update of the one that it had.
     pub fn set(&mut self, key: &[u8], payload: Payload, expiry: Expiry) {
         let lookup = self.look_up(key);
         self.assign(lookup, key, payload, expiry);
     }
 
-    /// As [`Keyspace::set`], giving a string its most compact encoding.
+    /// Gives a key this value, whatever it held. A string gets its most compact encoding.
     pub fn set_value(&mut self, key: &[u8], value: Value, expiry: Expiry) {
+        self.notice_overwrite(key, ValueRef::Object(&value));
         match Vec::of(&value).and_then(|bytes| Payload::inline(key, bytes)) {
             Some(element) => self.set(key, Payload::Inline(element), expiry),
             None => self.set(key, Payload::Object(value), expiry),
@@ -52,6 +65,7 @@ impl Keyspace {
 
     /// As [`Keyspace::set_value`], reusing the old string's memory if it is about the right size.
     pub fn set_string(&mut self, key: &[u8], bytes: &[u8], expiry: Expiry) {
+        self.notice_overwrite(key, ValueRef::Inline(Element::Bytes(bytes)));
         let lookup = self.look_up(key);
         if let Some(element) = Payload::inline(key, bytes) {
             return self.assign(lookup, key, Payload::Inline(element), expiry);
@@ -89,7 +103,9 @@ impl Keyspace {
         update: impl FnOnce(Option<Element>) -> Result<i64, E>,
     ) -> Result<i64, E> {
         let lookup = self.look_up(key);
-        let old = lookup.position.map(|position| self.touch_at(position).value().string().ok_or(WrongType));
+        let old = lookup.position.map(|position| {
+            self.databases[self.selected].table.at_mut(position).value().string().ok_or(WrongType)
+        });
         let new = update(old.transpose()?)?;
         self.assign(lookup, key, Payload::Inline(Element::Integer(new)), Expiry::Keep);
         Ok(new)

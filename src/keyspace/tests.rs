@@ -9,7 +9,7 @@ type Model = BTreeMap<(usize, Vec<u8>), (Vec<u8>, Option<i64>)>;
 fn keyspace() -> (Keyspace, Rc<Cell<i64>>) {
     let time = Rc::new(Cell::new(1_000));
     let source = time.clone();
-    (Keyspace::new(3, Clock::new(move || source.get())), time)
+    (Keyspace::new(3, Clock::new(move || source.get(), || 0)), time)
 }
 
 fn contents(keys: &Keyspace) -> Model {
@@ -55,7 +55,7 @@ fn random_write(keys: &mut Keyspace, time: &Cell<i64>, random: &mut fastrand::Rn
         350..450 => {
             if let Some(mut entry) = keys.remove(&key) {
                 entry.rename(format!("k{}", random.u32(..400)).as_bytes());
-                keys.within(random.usize(..3), |keys| keys.put(entry));
+                keys.within(random.usize(..3), |keys| _ = keys.put(entry));
             }
         }
         _ => {

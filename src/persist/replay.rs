@@ -54,5 +54,5 @@ pub fn end(server: &mut Server) {
     server.disconnect(REPLAYER);
     server.keys.replaying = false;
     server.keys.counters = Default::default();
-    (server.changes, server.commands_processed) = (0, 0);
+    (server.changes, server.stats) = Default::default();
 }

@@ -4,6 +4,9 @@ use crate::bytes::append;
 use crate::types::element::{Element, Text};
 use crate::types::float::format_double;
 
+/// The most that a string's header and line end take.
+const FRAMING: usize = 16;
+
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Protocol {
     #[default]
@@ -11,10 +14,18 @@ pub enum Protocol {
     Resp3,
 }
 
-#[derive(Default)]
 pub struct Reply {
     pub bytes: Vec<u8>,
     pub protocol: Protocol,
+    /// A string that would take the bytes past this is left out, and sets `overflowed`.
+    pub limit: usize,
+    pub overflowed: bool,
+}
+
+impl Default for Reply {
+    fn default() -> Self {
+        Self::new(Protocol::Resp2)
+    }
 }
 
 /// The start of an aggregate whose length is not known yet; see [`Reply::defer`].
@@ -39,8 +50,7 @@ fn write_line(out: &mut Vec<u8>, kind: u8, line: &[u8]) {
 }
 
 fn write_bulk(out: &mut Vec<u8>, bytes: &[u8]) {
-    // With room for the framing, the last two bytes cannot double a large buffer.
-    out.reserve(bytes.len() + 16);
+    out.reserve(bytes.len() + FRAMING);
     write_header(out, b'$', bytes.len());
     append(out, bytes);
     out.extend_from_slice(b"\r\n");
@@ -55,6 +65,10 @@ pub fn write_command(out: &mut Vec<u8>, words: &[&[u8]]) {
 }
 
 impl Reply {
+    pub fn new(protocol: Protocol) -> Self {
+        Self { bytes: Vec::new(), protocol, limit: usize::MAX, overflowed: false }
+    }
+
     #[inline]
     pub fn is_resp3(&self) -> bool {
         self.protocol == Protocol::Resp3
@@ -100,7 +114,18 @@ impl Reply {
 
     #[inline]
     pub fn bulk(&mut self, bytes: &[u8]) {
-        write_bulk(&mut self.bytes, bytes);
+        let needed = bytes.len() + FRAMING;
+        if self.bytes.capacity() - self.bytes.len() >= needed || self.grow(needed) {
+            write_bulk(&mut self.bytes, bytes);
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self, needed: usize) -> bool {
+        let room = self.limit.saturating_sub(self.bytes.len());
+        let wanted = needed.max(self.bytes.len().max(64).min(room));
+        self.overflowed |= needed > room || self.bytes.try_reserve_exact(wanted).is_err();
+        !self.overflowed
     }
 
     pub fn text(&mut self, text: &str) {
@@ -156,6 +181,12 @@ impl Reply {
     /// An array in RESP2.
     pub fn set(&mut self, len: usize) {
         let kind = if self.is_resp3() { b'~' } else { b'*' };
+        write_header(&mut self.bytes, kind, len);
+    }
+
+    /// A message that no command asked for; an array in RESP2.
+    pub fn push(&mut self, len: usize) {
+        let kind = if self.is_resp3() { b'>' } else { b'*' };
         write_header(&mut self.bytes, kind, len);
     }
 

@@ -1,33 +1,48 @@
 //! How a command tells the rest of the server what it changed.
 
-use super::Server;
-use crate::keyspace::Expiry;
+use super::{Event, Handle, Server};
+use crate::keyspace::{Entry, Expiry, Happening};
 use crate::types::value::Value;
-
-/// A change, under the class and name of its keyspace notification.
-#[derive(Clone, Copy)]
-pub enum Event {
-    Generic(&'static str),
-    String(&'static str),
-    List(&'static str),
-    Set(&'static str),
-    Hash(&'static str),
-    SortedSet(&'static str),
-}
 
 impl Server {
     /// Call once for each event, after the change. A command that reports a change enters the effect
     /// stream as it was sent, unless it calls [`Server::propagate`].
     #[inline]
-    pub fn changed(&mut self, _key: &[u8], _event: Event) {
-        self.report_expired();
+    pub fn changed(&mut self, key: &[u8], event: Event) {
+        self.notify(key, event);
+        self.touch(key);
+    }
+
+    /// A change that has no notification, but that WATCH, tracking and blocked commands must hear of.
+    #[inline]
+    pub fn touch(&mut self, key: &[u8]) {
         self.changes += 1;
+        self.alert(self.keys.selected, key, Some(self.current));
+    }
+
+    /// The notification alone. A caller that changed something adds to `changes` itself.
+    #[inline]
+    pub fn notify(&mut self, key: &[u8], event: Event) {
+        self.report_notices();
+        self.notify_in(self.keys.selected, key, event);
+    }
+
+    /// Has the commands that are blocked on a key run again, although its content did not change.
+    pub fn wake_waiters(&mut self, key: &[u8]) {
+        self.blocking.signal(self.keys.selected, key);
+    }
+
+    #[inline]
+    fn alert(&mut self, database: usize, key: &[u8], writer: Option<Handle>) {
+        self.break_watches(database, key);
+        self.blocking.signal(database, key);
+        self.invalidate(key, writer);
     }
 
     /// Gives an effect of the running command, for one whose own words would not repeat it exactly.
     #[inline]
     pub fn propagate(&mut self, words: &[&[u8]]) {
-        self.report_expired();
+        self.report_notices();
         self.effects.replaced = true;
         self.effects.push(self.keys.selected, words);
     }
@@ -51,18 +66,63 @@ impl Server {
         }
     }
 
-    /// Keys that expired on the way go first, so that a replay needs no clock.
+    /// Follows the events of a command that put a whole entry in the place of `old`.
+    pub fn notify_replaced(&mut self, key: &[u8], old: Option<Entry>) {
+        let Some(old) = old else { return };
+        self.notify(key, Event::Overwritten);
+        if self.keys.type_of(key) != Some(old.value().type_name()) {
+            self.notify(key, Event::TypeChanged);
+        }
+    }
+
+    pub fn flush(&mut self, databases: std::ops::Range<usize>, lazily: bool) {
+        for number in databases {
+            self.break_watches_on_contents(number, number);
+            self.blocking.signal_all(number);
+            self.changes += self.keys.flush(number, lazily) as u64;
+        }
+        self.invalidate_all();
+    }
+
+    pub fn swap_databases(&mut self, first: usize, second: usize) {
+        if first != second {
+            for database in [first, second] {
+                self.break_watches_on_contents(database, first);
+                self.break_watches_on_contents(database, second);
+                self.blocking.signal_all(database);
+            }
+            self.keys.swap(first, second);
+        }
+        self.changes += 1;
+    }
+
+    /// Passes on what the keyspace did by itself. It goes before the command's own effect, so that a
+    /// replay needs no clock.
     #[inline]
-    pub(super) fn report_expired(&mut self) {
-        if !self.keys.expired.is_empty() {
-            self.drain_expired();
+    pub(super) fn report_notices(&mut self) {
+        if !self.keys.notices.is_empty() {
+            self.drain_notices();
         }
     }
 
     #[cold]
-    fn drain_expired(&mut self) {
-        for expired in std::mem::take(&mut self.keys.expired) {
-            self.effects.push(expired.database, &[b"DEL", &expired.key]);
+    fn drain_notices(&mut self) {
+        for notice in std::mem::take(&mut self.keys.notices) {
+            let (database, key) = (notice.database, &notice.key);
+            match notice.happening {
+                Happening::Expired => self.report_loss(database, key, Event::Expired),
+                Happening::Missed => self.notify_in(database, key, Event::Missed),
+                Happening::Created => self.notify_in(database, key, Event::Created),
+                Happening::Overwritten => self.notify_in(database, key, Event::Overwritten),
+                Happening::TypeChanged => self.notify_in(database, key, Event::TypeChanged),
+            }
         }
+    }
+
+    /// A key went without a command's asking.
+    pub(super) fn report_loss(&mut self, database: usize, key: &[u8], event: Event) {
+        self.effects.push(database, &[b"DEL", key]);
+        self.notify_in(database, key, event);
+        self.alert(database, key, None);
     }
 }

@@ -1,9 +1,12 @@
-//! The state of each connection.
+//! The state of one connection.
 
-use std::collections::VecDeque;
-use std::ops::{Index, IndexMut};
+use bitflags::bitflags;
 
 use super::outbox::Outbox;
+use super::pubsub::Subscriptions;
+use super::transactions::Transaction;
+use super::{Block, TrackingOptions};
+use crate::commands::spec::Command;
 use crate::resp::{Protocol, RequestParser};
 
 /// A connection's slot. Slots are reused, unlike the ids that CLIENT ID shows.
@@ -21,24 +24,68 @@ pub enum Origin {
     },
 }
 
-/// Why a connection's command has no reply yet. Its later commands wait behind it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Block {
-    /// Until this many snapshots have finished.
-    Save(u64),
+impl Origin {
+    pub fn is_local(&self) -> bool {
+        matches!(self, Self::Local)
+    }
+
+    pub fn peer(&self) -> &str {
+        if let Self::Remote { peer, .. } = self { peer } else { "local:0" }
+    }
+
+    pub fn local(&self) -> &str {
+        if let Self::Remote { local, .. } = self { local } else { "local:0" }
+    }
+}
+
+bitflags! {
+    /// Kept as bits, so that one test shows a connection to be an ordinary one.
+    #[derive(Clone, Copy, Default)]
+    pub struct Mode: u32 {
+        const UNAUTHENTICATED = 1 << 0;
+        const MULTI = 1 << 1;
+        const SUBSCRIBED = 1 << 2;
+        const MONITOR = 1 << 3;
+        const WATCH_BROKEN = 1 << 4;
+        const TRACKING = 1 << 5;
+        /// CLIENT CACHING applies to the next command.
+        const CACHING = 1 << 6;
+        const REPLY_OFF = 1 << 7;
+        const REPLY_SKIP = 1 << 8;
+        const REPLY_SKIP_NEXT = 1 << 9;
+        const NO_TOUCH = 1 << 10;
+        const NO_EVICT = 1 << 11;
+    }
+}
+
+impl Mode {
+    pub(super) const NEEDS_ADMISSION: Self =
+        Self::UNAUTHENTICATED.union(Self::MULTI).union(Self::SUBSCRIBED).union(Self::MONITOR);
+    pub(super) const LASTS_ONE_COMMAND: Self =
+        Self::CACHING.union(Self::REPLY_SKIP).union(Self::REPLY_SKIP_NEXT);
 }
 
 #[derive(Default)]
 pub struct Client {
     pub id: u64,
     pub origin: Origin,
+    pub mode: Mode,
     pub database: usize,
     pub protocol: Protocol,
-    pub authenticated: bool,
     pub name: Vec<u8>,
     pub library_name: Vec<u8>,
     pub library_version: Vec<u8>,
-    pub block: Option<Block>,
+    /// Unix milliseconds.
+    pub created: i64,
+    pub last_active: i64,
+    pub last_command: Option<&'static Command>,
+    pub transaction: Transaction,
+    pub watched: Vec<(usize, Box<[u8]>)>,
+    pub subscriptions: Subscriptions,
+    pub tracking: TrackingOptions,
+    pub block: Option<Box<Block>>,
+    /// The id of the connection whose blocked command this one was made to carry.
+    pub waits_for: Option<u64>,
     /// No more commands run, and the connection ends once its output has gone.
     pub closing: bool,
     /// The host cannot take more output for now.
@@ -49,126 +96,19 @@ pub struct Client {
     pub input_start: usize,
     pub parser: RequestParser,
     pub outbox: Outbox,
-    is_ready: bool,
-    is_held: bool,
+    pub(super) is_ready: bool,
+    pub(super) is_held: bool,
 }
 
 impl Client {
+    /// The id that invalidations go to: 0 for this connection, -1 if it is not tracking.
+    pub fn redirection(&self) -> i64 {
+        let own = if self.mode.contains(Mode::TRACKING) { 0 } else { -1 };
+        self.tracking.redirect.map_or(own, |target| target.id as i64)
+    }
+
     #[inline]
     pub fn can_run(&self) -> bool {
         self.block.is_none() && !self.closing && !self.congested
-    }
-}
-
-#[derive(Default)]
-pub struct Clients {
-    slots: Vec<Option<Box<Client>>>,
-    free: Vec<Handle>,
-    last_id: u64,
-    /// Connections that may have output to give or input to run.
-    ready: VecDeque<Handle>,
-    /// Connections whose output waits for the log.
-    held: Vec<Handle>,
-}
-
-impl Clients {
-    pub fn add(&mut self, client: Client) -> Handle {
-        self.last_id += 1;
-        let handle = self.free.pop().unwrap_or_else(|| {
-            self.slots.push(None);
-            Handle(self.slots.len() as u32 - 1)
-        });
-        self.slots[handle.0 as usize] = Some(Box::new(Client { id: self.last_id, ..client }));
-        handle
-    }
-
-    pub fn remove(&mut self, handle: Handle) {
-        if self.slots.get_mut(handle.0 as usize).and_then(Option::take).is_some() {
-            self.free.push(handle);
-        }
-    }
-
-    #[inline]
-    pub fn get_mut(&mut self, handle: Handle) -> Option<&mut Client> {
-        self.slots.get_mut(handle.0 as usize)?.as_deref_mut()
-    }
-
-    pub fn len(&self) -> usize {
-        self.slots.len() - self.free.len()
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
-    /// How many connections there have ever been.
-    pub fn total(&self) -> u64 {
-        self.last_id
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (Handle, &Client)> {
-        (0..).zip(&self.slots).filter_map(|(index, slot)| Some((Handle(index), slot.as_deref()?)))
-    }
-
-    pub fn mark_ready(&mut self, handle: Handle) {
-        if !std::mem::replace(&mut self[handle].is_ready, true) {
-            self.ready.push_back(handle);
-        }
-    }
-
-    #[inline]
-    pub fn any_ready(&self) -> bool {
-        !self.ready.is_empty()
-    }
-
-    pub fn next_ready(&mut self) -> Option<Handle> {
-        loop {
-            let handle = self.ready.pop_front()?;
-            if self.get_mut(handle).is_some_and(|client| std::mem::take(&mut client.is_ready)) {
-                return Some(handle);
-            }
-        }
-    }
-
-    pub fn mark_held(&mut self, handle: Handle) {
-        if !std::mem::replace(&mut self[handle].is_held, true) {
-            self.held.push(handle);
-        }
-    }
-
-    /// A commit starts, and all output so far depends on nothing later.
-    pub fn seal_output(&mut self) {
-        for handle in self.held.iter().chain(&self.ready) {
-            if let Some(client) = &mut self.slots[handle.0 as usize] {
-                client.outbox.seal();
-            }
-        }
-    }
-
-    /// The commit has finished.
-    pub fn release_output(&mut self) {
-        for handle in std::mem::take(&mut self.held) {
-            if let Some(client) = self.get_mut(handle) {
-                client.is_held = false;
-                client.outbox.release_sealed();
-                self.mark_ready(handle);
-            }
-        }
-    }
-}
-
-impl Index<Handle> for Clients {
-    type Output = Client;
-
-    #[inline]
-    fn index(&self, handle: Handle) -> &Client {
-        self.slots[handle.0 as usize].as_deref().expect("no such connection")
-    }
-}
-
-impl IndexMut<Handle> for Clients {
-    #[inline]
-    fn index_mut(&mut self, handle: Handle) -> &mut Client {
-        self.get_mut(handle).expect("no such connection")
     }
 }

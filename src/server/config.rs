@@ -1,10 +1,23 @@
 //! The parameters of a store, under Redis's names.
 
+use super::{Classes, memory_limit};
+use crate::keyspace::{Order, Policy};
 use crate::types::element::{Text, parse_integer};
 use crate::types::limits::Limits;
 
 const MB: i64 = 1 << 20;
 const INT_MAX: i64 = i32::MAX as i64;
+
+const POLICIES: &[&str] = &[
+    "volatile-lru",
+    "volatile-lfu",
+    "volatile-random",
+    "volatile-ttl",
+    "allkeys-lru",
+    "allkeys-lfu",
+    "allkeys-random",
+    "noeviction",
+];
 
 /// What a reply to a write promises.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,7 +38,18 @@ pub struct Config {
     pub auto_aof_rewrite_percentage: i64,
     pub client_query_buffer_limit: i64,
     pub databases: i64,
+    pub lfu_decay_time: i64,
+    pub lfu_log_factor: i64,
+    pub maxmemory: i64,
+    maxmemory_policy: usize,
+    pub maxmemory_samples: i64,
+    pub notify_keyspace_events: Classes,
     pub proto_max_bulk_len: i64,
+    /// The hard limit of `client-output-buffer-limit pubsub`.
+    pub pubsub_output_limit: i64,
+    pub slowlog_log_slower_than: i64,
+    pub slowlog_max_len: i64,
+    pub tracking_table_max_keys: i64,
     pub requirepass: Vec<u8>,
     /// A snapshot is due once any of these pairs of seconds and changes has gone by since the last.
     pub save_points: Vec<[i64; 2]>,
@@ -33,8 +57,8 @@ pub struct Config {
     pub appendonly: bool,
 }
 
-impl Default for Config {
-    fn default() -> Self {
+impl Config {
+    fn defaults(runtime: &str) -> Self {
         Self {
             limits: Limits::default(),
             appendfsync: 0,
@@ -43,15 +67,35 @@ impl Default for Config {
             auto_aof_rewrite_percentage: 100,
             client_query_buffer_limit: 1024 * MB,
             databases: 16,
+            lfu_decay_time: 1,
+            lfu_log_factor: 10,
+            maxmemory: memory_limit::default_limit(runtime),
+            maxmemory_policy: POLICIES.len() - 1,
+            maxmemory_samples: 5,
+            notify_keyspace_events: Classes::empty(),
             proto_max_bulk_len: 512 * MB,
+            pubsub_output_limit: 32 * MB,
+            slowlog_log_slower_than: 10_000,
+            slowlog_max_len: 128,
+            tracking_table_max_keys: 1_000_000,
             requirepass: Vec::new(),
             save_points: Vec::new(),
             appendonly: false,
         }
     }
-}
 
-impl Config {
+    /// `None` for `noeviction`.
+    pub fn eviction_policy(&self) -> Option<Policy> {
+        let (scope, order) = POLICIES[self.maxmemory_policy].split_once('-')?;
+        let order = match order {
+            "lru" => Order::LeastRecent,
+            "lfu" => Order::LeastFrequent,
+            "ttl" => Order::SoonestToExpire,
+            _ => Order::Random,
+        };
+        Some(Policy { order, volatile: scope == "volatile" })
+    }
+
     #[inline]
     pub fn durability(&self) -> Durability {
         [Durability::Strict, Durability::Relaxed, Durability::Deferred][self.appendfsync]
@@ -68,6 +112,7 @@ enum Kind {
     Text(Field<Vec<u8>>),
     SavePoints,
     AppendOnly,
+    Events,
 }
 
 pub struct Parameter {
@@ -101,12 +146,21 @@ pub static PARAMETERS: &[Parameter] = &[
     mutable(&["hash-max-listpack-entries", "hash-max-ziplist-entries"], count(|c| &mut c.limits.hash_max_listpack_entries)),
     mutable(&["hash-max-listpack-value", "hash-max-ziplist-value"], size(|c| &mut c.limits.hash_max_listpack_value)),
     mutable(&["list-max-listpack-size", "list-max-ziplist-size"], Kind::Integer(|c| &mut c.limits.list_max_listpack_size, -INT_MAX - 1, INT_MAX)),
+    mutable(&["lfu-decay-time"], Kind::Integer(|c| &mut c.lfu_decay_time, 0, INT_MAX)),
+    mutable(&["lfu-log-factor"], Kind::Integer(|c| &mut c.lfu_log_factor, 0, INT_MAX)),
+    mutable(&["maxmemory"], size(|c| &mut c.maxmemory)),
+    mutable(&["maxmemory-policy"], Kind::Choice(|c| &mut c.maxmemory_policy, POLICIES)),
+    mutable(&["maxmemory-samples"], Kind::Integer(|c| &mut c.maxmemory_samples, 1, 64)),
+    mutable(&["notify-keyspace-events"], Kind::Events),
     mutable(&["proto-max-bulk-len"], Kind::Memory(|c| &mut c.proto_max_bulk_len, MB, i64::MAX)),
     mutable(&["requirepass"], Kind::Text(|c| &mut c.requirepass)),
     mutable(&["save"], Kind::SavePoints),
     mutable(&["set-max-intset-entries"], count(|c| &mut c.limits.set_max_intset_entries)),
     mutable(&["set-max-listpack-entries"], count(|c| &mut c.limits.set_max_listpack_entries)),
     mutable(&["set-max-listpack-value"], count(|c| &mut c.limits.set_max_listpack_value)),
+    mutable(&["slowlog-log-slower-than"], Kind::Integer(|c| &mut c.slowlog_log_slower_than, -1, i64::MAX)),
+    mutable(&["slowlog-max-len"], count(|c| &mut c.slowlog_max_len)),
+    mutable(&["tracking-table-max-keys"], count(|c| &mut c.tracking_table_max_keys)),
     mutable(&["zset-max-listpack-entries", "zset-max-ziplist-entries"], count(|c| &mut c.limits.zset_max_listpack_entries)),
     mutable(&["zset-max-listpack-value", "zset-max-ziplist-value"], size(|c| &mut c.limits.zset_max_listpack_value)),
 ];
@@ -148,6 +202,7 @@ impl Parameter {
                 numbers.collect::<Vec<_>>().join(" ").into()
             }
             Kind::AppendOnly => if config.appendonly { "yes" } else { "no" }.into(),
+            Kind::Events => config.notify_keyspace_events.letters(),
         }
     }
 
@@ -179,6 +234,10 @@ impl Parameter {
             Kind::AppendOnly => {
                 return Err("a store has a log if, and only if, it was opened on storage".into());
             }
+            Kind::Events => {
+                let error = "Invalid event class character. Use 'Ag$lshzxeKEtmdnocaSTIV'.";
+                config.notify_keyspace_events = Classes::parse(value).ok_or(error)?;
+            }
         }
         Ok(())
     }
@@ -186,8 +245,8 @@ impl Parameter {
 
 impl Config {
     /// The defaults, changed by the settings that a store is opened with.
-    pub fn with(persistent: bool, settings: &[(String, String)]) -> Result<Self, String> {
-        let mut config = Self { appendonly: persistent, ..Self::default() };
+    pub fn with(runtime: &str, persistent: bool, settings: &[(String, String)]) -> Result<Self, String> {
+        let mut config = Self { appendonly: persistent, ..Self::defaults(runtime) };
         for (name, value) in settings {
             let parameter =
                 Parameter::find(name.as_bytes()).ok_or(format!("unknown config parameter '{name}'"))?;

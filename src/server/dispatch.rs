@@ -1,89 +1,136 @@
-//! The path from a command's words to its handler.
+//! Running a command, and all that follows from it.
 
-use super::error::until_nul;
-use super::{Error, Handle, Outcome, Server};
+use super::admission::resolve;
+use super::{Error, Handle, Mode, Server};
+use crate::commands::Args;
 use crate::commands::spec::{Command, Flags};
-use crate::commands::{self, Args};
 use crate::resp::Reply;
 
-/// How much of an unknown command its error repeats.
-const MAX_QUOTED: usize = 128;
-
-fn clipped(word: &[u8], len: usize) -> &[u8] {
-    until_nul(&word[..word.len().min(len)])
-}
-
-#[cold]
-fn unknown_command(args: Args) -> Error {
-    let mut quoted = Vec::new();
-    for arg in &args[1..] {
-        let Some(room) = MAX_QUOTED.checked_sub(quoted.len()).filter(|room| *room > 0) else { break };
-        quoted.extend([b"'", clipped(arg, room), b"' "].concat());
-    }
-    let lead: &[u8] = if args.len() > 1 { b"', with args beginning with: " } else { b"'" };
-    Error::join(&[b"ERR unknown command '", clipped(args[0], MAX_QUOTED), lead, &quoted])
-}
-
-#[cold]
-fn unknown_subcommand(container: &Command, word: &[u8]) -> Error {
-    let name = container.name.to_ascii_uppercase();
-    Error::join(&[
-        b"ERR unknown subcommand '",
-        clipped(word, MAX_QUOTED),
-        b"'. Try ",
-        name.as_bytes(),
-        b" HELP.",
-    ])
-}
-
-/// Settles which command or subcommand `args` mean, given the one that their first word names.
-#[inline]
-fn resolve(named: Option<&'static Command>, args: Args) -> Outcome<&'static Command> {
-    let mut command = named.ok_or_else(|| unknown_command(args))?;
-    if !command.subcommands.is_empty() && args.len() > 1 {
-        command = commands::find_subcommand(command, args[1])
-            .ok_or_else(|| unknown_subcommand(command, args[1]))?;
-    }
-    let needed = usize::from(command.arity.unsigned_abs());
-    if args.len() < needed || command.arity > 0 && args.len() > needed {
-        return Err(Error::arity(command.name));
-    }
-    Ok(command)
-}
+/// A caller that never yields to its event loop starves the timer, so commands drive background work too.
+const COMMANDS_PER_SLICE: u32 = 1024;
+/// A command that Redis rates as fast, with no more words than this, cannot take a millisecond.
+const MAX_QUICK_WORDS: usize = 64;
+const MAX_QUICK_MICROSECONDS: i64 = 1000;
 
 impl Server {
-    /// Runs a command that a connection sent, and appends the reply to `out`.
+    /// Runs a command that a connection sent. Its reply, and then any messages that it caused for its own
+    /// connection, are appended to `out`. Returns whether there were such messages.
     #[inline]
-    pub fn execute(&mut self, handle: Handle, named: Option<&'static Command>, args: Args, out: &mut Reply) {
-        let client = &self.clients[handle];
-        let authenticated = client.authenticated;
-        (self.current, self.keys.selected, out.protocol) = (handle, client.database, client.protocol);
+    pub fn execute(
+        &mut self,
+        handle: Handle,
+        named: Option<&'static Command>,
+        args: Args,
+        out: &mut Reply,
+    ) -> bool {
         self.keys.clock.advance();
+        let client = &mut self.clients[handle];
+        client.last_active = self.keys.clock.coarse();
+        (self.current, self.keys.selected, out.protocol) = (handle, client.database, client.protocol);
+        self.keys.access.frozen = client.mode.contains(Mode::NO_TOUCH);
+        let (mode, queued, reply_start) = (client.mode, client.outbox.len(), out.bytes.len());
+
         match resolve(named, args) {
-            Ok(command) if authenticated || self.may_skip_password(command) => self.call(command, args, out),
-            Ok(_) => out.error(b"NOAUTH Authentication required."),
-            Err(error) => out.error(&error.0),
+            Ok(command) => {
+                client.last_command = Some(command);
+                match self.admit(command, args, out) {
+                    Ok(true) => self.call(command, args, out),
+                    Ok(false) => {}
+                    Err(error) => self.reject(Some(command), error, out),
+                }
+            }
+            Err(error) => self.reject(None, error, out),
+        }
+        if (mode | self.client().mode).intersects(Mode::LASTS_ONE_COMMAND | Mode::REPLY_OFF) {
+            self.end_special_command(out, reply_start);
+        }
+
+        self.commands_since_slice += 1;
+        if self.commands_since_slice == COMMANDS_PER_SLICE {
+            self.work_in_background();
+        }
+        self.settle();
+        self.clients[handle].outbox.move_tail(queued, &mut out.bytes)
+    }
+
+    /// Applies the modes that silence a reply, or that last for one command.
+    #[cold]
+    fn end_special_command(&mut self, out: &mut Reply, reply_start: usize) {
+        let client = self.client();
+        let name = client.last_command.map_or("", |command| command.name);
+        if client.mode.intersects(Mode::REPLY_OFF | Mode::REPLY_SKIP) && !name.ends_with("subscribe") {
+            out.bytes.truncate(reply_start);
+        }
+        client.mode.set(Mode::REPLY_SKIP, client.mode.contains(Mode::REPLY_SKIP_NEXT));
+        client.mode.remove(Mode::REPLY_SKIP_NEXT);
+        if !client.mode.contains(Mode::MULTI) && !name.starts_with("client|") {
+            client.mode.remove(Mode::CACHING);
         }
     }
 
-    fn may_skip_password(&self, command: &Command) -> bool {
-        command.flags.contains(Flags::NO_AUTH) || self.config.requirepass.is_empty()
+    /// Passes changes on to those who wait for them, once a whole command or transaction is done.
+    #[inline]
+    pub(super) fn settle(&mut self) {
+        if self.blocking.any_signalled() {
+            self.serve_blocked();
+        }
+        if self.tracking.has_broadcasts() {
+            self.broadcast_invalidations();
+        }
     }
 
-    /// Runs a handler and records its effect.
+    /// Runs a command as part of another one. It cannot block, and its effects are its own.
+    pub fn call_nested(&mut self, command: &'static Command, args: Args, out: &mut Reply) {
+        self.nesting += 1;
+        self.call(command, args, out);
+        self.nesting -= 1;
+        self.effects.replaced = true;
+    }
+
     #[inline]
     fn call(&mut self, command: &'static Command, args: Args, out: &mut Reply) {
+        let quick = (command.flags.contains(Flags::FAST) || command.name == "set")
+            && args.len() <= MAX_QUICK_WORDS
+            && !(0..MAX_QUICK_MICROSECONDS).contains(&self.config.slowlog_log_slower_than);
+        let started =
+            (!quick || self.stats.of(command).is_due_for_timing()).then(|| self.keys.clock.microseconds());
+        self.run_handler(command, args, out);
+        self.stats.of(command).calls += 1;
+        if let Some(started) = started {
+            self.record_duration(command, args, self.keys.clock.microseconds().saturating_sub(started));
+        }
+        if !self.monitors.is_empty() {
+            self.show_to_monitors(command, args);
+        }
+    }
+
+    /// Runs a handler and records its effect, without counting it as a call.
+    #[inline]
+    pub(super) fn run_handler(&mut self, command: &'static Command, args: Args, out: &mut Reply) {
         let (reply_start, changes) = (out.bytes.len(), self.changes);
         self.effects.replaced = false;
-        let outcome = command.run.map_or(Err(Error::SYNTAX), |run| run(self, args, out));
+        // What a write returns it has mostly just freed, and to refuse the reply would be to lose it.
+        out.limit = if command.flags.contains(Flags::WRITE) { usize::MAX } else { self.reply_limit };
+        let mut outcome = command.run.map_or(Err(Error::SYNTAX), |run| run(self, args, out));
+        if std::mem::take(&mut out.overflowed) {
+            outcome = Err(Error::REPLY_TOO_LARGE);
+        }
         if let Err(error) = outcome {
             out.bytes.truncate(reply_start);
-            out.error(&error.0);
+            self.stats.of(command).failed += 1;
+            self.reply_error(&error, out);
         }
-        self.report_expired();
+        self.report_notices();
         if self.changes != changes && !self.effects.replaced {
             self.effects.push(self.keys.selected, args);
         }
-        self.commands_processed += 1;
+        if self.client().mode.contains(Mode::TRACKING) {
+            self.remember_reads(command, args);
+        }
+    }
+
+    pub fn reply_error(&mut self, error: &Error, out: &mut Reply) {
+        self.stats.count_error(&error.0);
+        out.error(&error.0);
     }
 }

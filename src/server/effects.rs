@@ -34,6 +34,11 @@ impl Effects {
         self.pending.len()
     }
 
+    #[inline]
+    pub(super) fn pending_capacity(&self) -> usize {
+        self.pending.capacity()
+    }
+
     pub fn take(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.pending)
     }

@@ -21,6 +21,9 @@ impl Error {
         Self::new("WRONGTYPE Operation against a key holding the wrong kind of value");
     pub const OUT_OF_MEMORY: Self = Self::new("OOM command not allowed when used memory > 'maxmemory'.");
 
+    pub const REPLY_TOO_LARGE: Self =
+        Self::new("OOM the reply would take more than a quarter of the memory limit");
+
     pub const fn new(message: &'static str) -> Self {
         Self(Cow::Borrowed(message.as_bytes()))
     }
@@ -32,6 +35,12 @@ impl Error {
     /// A message around a user's word, which Redis cuts at its first NUL.
     pub fn quoting(before: &str, word: &[u8], after: &str) -> Self {
         Self::join(&[before.as_bytes(), until_nul(word), after.as_bytes()])
+    }
+
+    /// For a subcommand whose arguments have no meaning.
+    pub fn subcommand_syntax(args: &[&[u8]]) -> Self {
+        let lead = b"ERR unknown subcommand or wrong number of arguments for '";
+        Self::join(&[lead, args[1], b"'. Try ", &args[0].to_ascii_uppercase(), b" HELP."])
     }
 
     /// `name` is the command's name in the table.

@@ -1,28 +1,49 @@
 //! What commands share: the keyspace, the connections, the configuration and the effect stream.
 
+pub mod admission;
+mod background;
+mod blocking;
 mod changes;
 mod client;
+mod clients;
 pub mod config;
 mod dispatch;
 mod effects;
 mod error;
+mod lifecycle;
+pub mod memory_limit;
+mod notifications;
+mod observers;
 mod outbox;
+mod pause;
+mod pubsub;
+mod registry;
 mod saving;
+pub mod stats;
+mod stored_command;
+mod tracking;
+mod transactions;
 
-pub use changes::Event;
-pub use client::{Block, Client, Clients, Handle, Origin};
+use blocking::Blocking;
+pub use blocking::{Block, Wait};
+pub use client::{Client, Handle, Mode, Origin};
+use clients::Clients;
 use config::Config;
 use effects::Effects;
 pub use error::{Error, Outcome, until_nul};
+pub use notifications::{Classes, Event};
+pub use observers::write_quoted;
+use pause::Pause;
+pub use pubsub::Topic;
+use registry::KeyRegistry;
 use saving::Saving;
+use stats::{SlowLog, Stats};
+pub use tracking::{ClientRef, TrackingOptions};
 
-use crate::keyspace::{Clock, Keyspace};
+use crate::keyspace::{Clock, Frequency, Keyspace, Order};
 
 /// The newest Redis whose commands are all here.
 pub const REDIS_VERSION: &str = "7.4.0";
-
-/// Expired keys removed, and pieces of garbage freed, in one slice of background work.
-const SLICE: usize = 2048;
 
 /// What INFO tells of the place where the store runs.
 #[derive(Default)]
@@ -34,6 +55,7 @@ pub struct Host {
 
 pub struct Server {
     pub keys: Keyspace,
+    /// Call [`Server::apply_config`] after a change.
     pub config: Config,
     pub random: fastrand::Rng,
     pub clients: Clients,
@@ -42,22 +64,33 @@ pub struct Server {
     pub effects: Effects,
     /// Grows with every write.
     pub changes: u64,
-    pub commands_processed: u64,
+    pub watched: KeyRegistry,
+    pub blocking: Blocking,
+    pub subscribers: pubsub::Subscribers,
+    pub tracking: tracking::Tracking,
+    pub pause: Option<Pause>,
+    pub stats: Stats,
+    pub slow_log: SlowLog,
     pub saving: Saving,
     pub shutting_down: bool,
     pub host: Host,
     pub run_id: u128,
     /// Unix milliseconds.
     pub started: i64,
+    monitors: Vec<Handle>,
+    /// How many commands are running around the current one.
+    nesting: u32,
+    /// Eviction has more to do.
+    evicting: bool,
+    commands_since_slice: u32,
+    reply_limit: usize,
 }
 
 impl Server {
     pub fn new(config: Config, host: Host, clock: Clock, entropy: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(entropy);
         let started = clock.read();
-        let mut saving = Saving::default();
-        saving.last_save = started / 1000;
-        Self {
+        let mut server = Self {
             keys: Keyspace::new(config.databases as usize, clock),
             config,
             run_id: random.u128(..),
@@ -66,12 +99,38 @@ impl Server {
             current: Handle::default(),
             effects: Effects::default(),
             changes: 0,
-            commands_processed: 0,
-            saving,
+            watched: KeyRegistry::default(),
+            blocking: Blocking::default(),
+            subscribers: Default::default(),
+            tracking: Default::default(),
+            pause: None,
+            stats: Stats::default(),
+            slow_log: SlowLog::default(),
+            saving: Saving::default(),
             shutting_down: false,
             host,
             started,
-        }
+            monitors: Vec::new(),
+            nesting: 0,
+            evicting: false,
+            commands_since_slice: 0,
+            reply_limit: 0,
+        };
+        server.saving.last_save = started / 1000;
+        server.apply_config();
+        server
+    }
+
+    pub fn apply_config(&mut self) {
+        let config = &self.config;
+        let counts_uses = config.eviction_policy().is_some_and(|policy| policy.order == Order::LeastFrequent);
+        let frequency = Frequency { log_factor: config.lfu_log_factor, decay_minutes: config.lfu_decay_time };
+        self.keys.access.frequency = counts_uses.then_some(frequency);
+        let quiet = Classes::MISSED | Classes::CREATED | Classes::OVERWRITTEN | Classes::TYPE_CHANGED;
+        self.keys.notices_everything = config.notify_keyspace_events.intersects(quiet);
+        // Room for the framing lets the longest string be read where the allowance is just its length.
+        self.reply_limit = self.command_allowance() as usize + (4 << 20);
+        self.evicting = self.may_be_over_limit();
     }
 
     /// The connection whose command is running.
@@ -86,40 +145,5 @@ impl Server {
         let result = action(self);
         self.keys.selected = selected;
         result
-    }
-
-    pub fn connect(&mut self, origin: Origin) -> Handle {
-        let mut client = Client::default();
-        client.authenticated = self.is_trusted(&origin);
-        client.origin = origin;
-        self.clients.add(client)
-    }
-
-    /// Whether a new connection from there needs no password.
-    pub fn is_trusted(&self, origin: &Origin) -> bool {
-        matches!(origin, Origin::Local) || self.config.requirepass.is_empty()
-    }
-
-    pub fn disconnect(&mut self, handle: Handle) {
-        self.clients.remove(handle);
-    }
-
-    /// One slice of the work that no command asks for.
-    pub fn maintain(&mut self) {
-        self.keys.clock.advance();
-        self.keys.expire_due(SLICE);
-        self.report_expired();
-        self.keys.garbage.free(SLICE);
-        self.save_if_due();
-        self.keys.clock.forget();
-    }
-
-    /// When [`Server::maintain`] is next due: `i64::MIN` for at once, `i64::MAX` for never.
-    #[inline]
-    pub fn next_due(&self) -> i64 {
-        if !self.keys.garbage.is_empty() {
-            return i64::MIN;
-        }
-        self.keys.next_expiry().min(self.next_save()).min(self.keys.clock.stale_at().unwrap_or(i64::MAX))
     }
 }

@@ -1,5 +1,7 @@
 //! A connection's output, from when it is written until the log lets it go.
 
+use crate::resp::{Protocol, Reply};
+
 /// Three runs of whole replies, in order: free to go, waiting for the commit under way, and waiting for
 /// the next one.
 #[derive(Default)]
@@ -24,12 +26,33 @@ impl Outbox {
         self.bytes.extend_from_slice(replies);
     }
 
+    pub fn write(&mut self, protocol: Protocol, write: impl FnOnce(&mut Reply)) {
+        let mut reply = Reply::new(protocol);
+        reply.bytes = std::mem::take(&mut self.bytes);
+        write(&mut reply);
+        self.bytes = reply.bytes;
+    }
+
+    /// Hands over what was written since the length was `len`, and returns whether there was anything.
+    #[inline]
+    pub fn move_tail(&mut self, len: usize, out: &mut Vec<u8>) -> bool {
+        let has_tail = self.bytes.len() > len;
+        if has_tail {
+            out.extend(self.bytes.drain(len..));
+        }
+        has_tail
+    }
+
     pub fn seal(&mut self) {
         self.sealed = self.bytes.len();
     }
 
     pub fn release_sealed(&mut self) {
         self.released = self.sealed;
+    }
+
+    pub fn take_all(&mut self) -> Vec<u8> {
+        std::mem::take(self).bytes
     }
 
     pub fn take_released(&mut self) -> Vec<u8> {

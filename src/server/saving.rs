@@ -1,6 +1,7 @@
 //! What commands ask of persistence, and what they can learn about it.
 
 use super::{Block, Server};
+use crate::resp::Reply;
 
 #[derive(Default)]
 pub struct Saving {
@@ -57,13 +58,10 @@ impl Server {
         self.saving.finished += 1;
         self.saving.changes_saved = self.saving.changes_in_running;
         self.saving.last_save = self.keys.clock.read() / 1000;
-        let done = Some(Block::Save(self.saving.finished));
-        let waiting: Vec<_> =
-            self.clients.iter().filter(|(_, it)| it.block == done).map(|(it, _)| it).collect();
-        for handle in waiting {
-            self.clients[handle].block = None;
-            self.clients[handle].outbox.push(b"+OK\r\n");
-            self.clients.mark_ready(handle);
+        let finished = self.saving.finished;
+        let is_done = |block: &Block| matches!(block, Block::Save(awaited) if *awaited == finished);
+        for handle in self.clients.matching(|client| client.block.as_deref().is_some_and(is_done)) {
+            self.unblock(handle, Reply::ok);
         }
     }
 }

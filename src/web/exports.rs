@@ -10,7 +10,7 @@ use serde::Deserialize;
 use wasm_bindgen::prelude::*;
 
 use crate::commands::{self, COMMANDS};
-use crate::engine::Engine;
+use crate::engine::{Called, Engine};
 use crate::keyspace::Clock;
 use crate::persist::{FORMAT_VERSION, Response, StoreError};
 use crate::resp::Words;
@@ -22,6 +22,10 @@ use crate::types::hashing;
 const REPLIED: u32 = 1;
 /// The host should come and ask for work.
 const WAKE: u32 = 2;
+/// The output holds the reply among messages and earlier replies.
+const SEVERAL: u32 = 4;
+/// The reply comes on a new connection, whose handle is in the bits above this one.
+const DETACHED: u32 = 8;
 
 const REQUEST_BUFFER: usize = 64 * 1024;
 /// A request buffer that grew past this gives its memory back.
@@ -67,12 +71,18 @@ impl Instance {
     }
 
     #[inline]
-    fn status(&mut self, replied: bool) -> u32 {
+    fn status(&mut self, called: Called) -> u32 {
         if self.request.len() > MAX_IDLE_REQUEST_BUFFER {
             self.resize_request(REQUEST_BUFFER);
         }
         self.post_output();
-        u32::from(replied) * REPLIED + u32::from(self.engine.needs_host()) * WAKE
+        let reply = match called {
+            Called::Replied => REPLIED,
+            Called::Several => SEVERAL,
+            Called::Queued => 0,
+            Called::Detached(handle) => DETACHED + handle.0 * 2 * DETACHED,
+        };
+        reply + u32::from(self.engine.needs_host()) * WAKE
     }
 }
 
@@ -93,14 +103,17 @@ extern "C" {
 
     #[wasm_bindgen(method, js_name = call)]
     fn read(this: &Now) -> f64;
+
+    #[wasm_bindgen(js_namespace = performance, js_name = now)]
+    fn stopwatch_milliseconds() -> f64;
 }
 
 #[wasm_bindgen]
 pub fn init(options: JsValue, now: Now) -> Result<(), JsError> {
     console_error_panic_hook::set_once();
     let options: Options = serde_wasm_bindgen::from_value(options)?;
-    let config =
-        Config::with(options.persistent, &options.config).map_err(|message| JsError::new(&message))?;
+    let config = Config::with(&options.runtime, options.persistent, &options.config)
+        .map_err(|message| JsError::new(&message))?;
     let entropy = || getrandom::u64().map_err(|_| JsError::new("crypto.getRandomValues is not available"));
     hashing::seed(entropy()?);
     let host = Host {
@@ -108,7 +121,8 @@ pub fn init(options: JsValue, now: Now) -> Result<(), JsError> {
         port: options.port.unwrap_or(0),
         process_id: options.pid.unwrap_or(0),
     };
-    let server = Server::new(config, host, Clock::new(move || now.read() as i64), entropy()?);
+    let clock = Clock::new(move || now.read() as i64, || (stopwatch_milliseconds() * 1000.0) as u64);
+    let server = Server::new(config, host, clock, entropy()?);
     let mut instance = Instance { engine: Engine::new(server, options.persistent), request: Vec::new() };
     instance.resize_request(REQUEST_BUFFER);
     INSTANCE.set(Some(instance));
@@ -138,7 +152,7 @@ pub fn connect_remote(peer: String, local: String) -> u32 {
 
 #[wasm_bindgen]
 pub fn duplicate(connection: u32) -> u32 {
-    with(|it| it.engine.duplicate(Handle(connection)).0)
+    with(|it| it.engine.server.duplicate(Handle(connection)).0)
 }
 
 #[wasm_bindgen]
@@ -149,7 +163,7 @@ pub fn disconnect(connection: u32) {
 /// The request holds each argument as a 32-bit length and its bytes. `command` is an index in the table,
 /// or -1 if the first argument is the name.
 #[wasm_bindgen]
-pub fn call(connection: u32, command: i32, len: usize) -> u32 {
+pub fn call(connection: u32, command: i32, len: usize, at_once: bool) -> u32 {
     with(|it| {
         let numbered = COMMANDS.get(command as usize);
         let mut words = Words::new();
@@ -162,10 +176,14 @@ pub fn call(connection: u32, command: i32, len: usize) -> u32 {
             (word, rest) = after.split_at(u32::from_le_bytes(*len) as usize);
             words.push(word);
         }
-        let replied =
-            it.engine.call(Handle(connection), numbered.or_else(|| commands::find(words[0])), &words);
+        let called = it.engine.call(
+            Handle(connection),
+            numbered.or_else(|| commands::find(words[0])),
+            &words,
+            at_once,
+        );
         drop(words);
-        it.status(replied)
+        it.status(called)
     })
 }
 
@@ -173,7 +191,7 @@ pub fn call(connection: u32, command: i32, len: usize) -> u32 {
 pub fn feed(connection: u32, len: usize) -> u32 {
     with(|it| {
         let replied = it.engine.feed(Handle(connection), &it.request[..len]);
-        it.status(replied)
+        it.status(if replied { Called::Replied } else { Called::Queued })
     })
 }
 

@@ -1,10 +1,10 @@
 // The two servers, and playing a script on them.
 import { scratchDir, startRedis } from '../../scripts/lib/servers.mjs'
 import { RespClient } from '../support/resp.mjs'
-import { generatorOf, resetCommands } from './catalog.mjs'
+import { resetCommands } from './catalog.mjs'
 import { listReads, rememberDataset } from './dataset.mjs'
 import { Difference, Link } from './link.mjs'
-import { CLIENT_PROTOCOLS } from './script.mjs'
+import { CLIENT_PROTOCOLS, rulesOf } from './script.mjs'
 
 /** Waits for all of the checks, so that the difference thrown is the earliest. */
 async function settle(checks) {
@@ -17,7 +17,7 @@ async function playSteps(links, steps) {
   const running = []
   let previous
   for (const step of steps) {
-    const { check, alone } = generatorOf(step.args)
+    const { check, alone } = rulesOf(step.args)
     if (alone || previous?.alone || previous?.client !== step.client) await settle(running)
     previous = { alone, client: step.client }
     running.push(

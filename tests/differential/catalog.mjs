@@ -23,8 +23,18 @@ export const generators = new Map(
       const generator = typeof given === 'function' ? { args: given } : given
       const defaults = { allowed: () => true, check: (link, args) => link.same(args), alone: false }
       const weight = (generator.weight ?? 1) * (group.weight ?? 1)
-      return [name, { ...defaults, ...generator, name, group: group.name, weight }]
+      const facts = {
+        isExact: !generator.check && !generator.onlyInScenes,
+        worksOnData: group.worksOnData ?? true,
+      }
+      return [name, { ...defaults, ...facts, ...generator, name, group: group.name, weight }]
     }),
+  ),
+)
+
+export const scenarios = new Map(
+  groups.flatMap((group) =>
+    Object.entries(group.scenarios ?? {}).map(([name, play]) => [name, { play, group: group.name }]),
   ),
 )
 

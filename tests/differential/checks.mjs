@@ -23,6 +23,12 @@ export function sorted(width = 1) {
   return (reply) => (reply.items ? shape(reply) + entries(reply, width).sort().join('') : reply.raw)
 }
 
+/** Minium words its own help, so any number of status lines will do. */
+const helpOutline = (reply) => (reply.items ? [...new Set(reply.items.map(shape))].join() : reply.raw)
+
+/** The generator of a HELP subcommand. */
+export const help = { weight: 0.1, args: () => [], check: (link, args) => link.same(args, helpOutline) }
+
 export const viewedAs = (view) => (link, args) => link.same(args, view)
 
 /** Any order if Redis keeps the key in a hash table; Redis's order otherwise. */

@@ -19,7 +19,7 @@ export class Link {
     const links = []
     for (const protocol of protocols) {
       const link = new Link()
-      link.links = links
+      Object.assign(link, { links, servers })
       link.redis = await RespClient.connect(servers.redis.port)
       link.minium = await RespClient.connect(servers.minium.port)
       links.push(link)

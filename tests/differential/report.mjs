@@ -40,7 +40,7 @@ function quote(text) {
 }
 
 export function describe(rerun, { steps, difference }) {
-  const { args, want, got, reopenedFrom, output } = difference
+  const { args, want, got, reopenedFrom, output, lines = [] } = difference
   const [wantLabel, gotLabel] = reopenedFrom ? ['before', 'after '] : ['Redis ', 'Minium']
   const command = (words) => words.map(quote).join(' ')
   return [
@@ -48,6 +48,7 @@ export function describe(rerun, { steps, difference }) {
     ...steps.map(
       ({ client, args }) => `  client ${client} (RESP${CLIENT_PROTOCOLS[client]})> ${command(args)}`,
     ),
+    ...lines.map(({ actor, args }) => `    ${actor}> ${command(args)}`),
     `  in reply to ${command(args)}`,
     `    ${wantLabel} ${quote(want)}`,
     `    ${gotLabel} ${quote(got)}`,

@@ -78,7 +78,7 @@ fn a_read_waits_for_the_write_that_it_sees() {
     let mut host = Host::open(&Disk::default(), &[]).unwrap();
     host.send("SET k v\n");
     let writer = host.connection;
-    let reader = host.engine.duplicate(writer);
+    let reader = host.engine.server.duplicate(writer);
     assert!(!host.engine.feed(reader, b"GET k\n"));
     let commit = host.engine.next_storage().unwrap();
     assert!(host.engine.next_output().is_none());

@@ -31,9 +31,9 @@ impl Host {
             config.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
         let time = Rc::new(Cell::new(now));
         let source = time.clone();
-        let clock = Clock::new(move || source.get());
+        let clock = Clock::new(move || source.get(), || 0);
         let mut engine = Engine::new(
-            Server::new(Config::with(true, &settings).unwrap(), Default::default(), clock, 1),
+            Server::new(Config::with("node", true, &settings).unwrap(), Default::default(), clock, 1),
             true,
         );
         let (before, mut disk) = (disk, disk.clone());

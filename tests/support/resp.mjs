@@ -4,6 +4,7 @@ import { connect } from 'node:net'
 import { HOST } from '../../scripts/lib/servers.mjs'
 
 const SILENCE_LIMIT_MS = 30_000
+const MARK = '(end of turn)'
 const CHILDREN_PER_ITEM = { '*': 1, '~': 1, '>': 1, '%': 2 }
 
 /** The reply `{ type, raw, text, items? }` that starts at `start`, or undefined if it is incomplete. */
@@ -37,6 +38,7 @@ export class RespClient {
   #socket
   #input = ''
   #waiting = []
+  #transcript
   #failure
 
   static async connect(port) {
@@ -55,19 +57,33 @@ export class RespClient {
   }
 
   call(...args) {
+    this.#write(args)
+    return this.nextReply()
+  }
+
+  #write(args) {
     if (!this.#socket.writableCorked) {
       this.#socket.cork()
       process.nextTick(() => this.#socket.uncork())
     }
     const bulks = args.map((arg) => `$${String(arg).length}\r\n${arg}\r\n`)
     this.#socket.write(`*${args.length}\r\n${bulks.join('')}`, 'latin1')
-    return this.nextReply()
   }
 
   /** Waits for a reply without sending anything, as a subscriber does in RESP2. */
   nextReply() {
     if (this.#failure) return Promise.reject(this.#failure)
     return new Promise((resolve, reject) => this.#waiting.push({ resolve, reject }))
+  }
+
+  /**
+   * Sends the commands with a PING at `pingAt` among them, and resolves to all that comes before its reply:
+   * replies and messages alike. From the first use on, whatever comes in between is kept for the next.
+   */
+  async transcribe(commands, pingAt = commands.length) {
+    this.#transcript ??= []
+    for (const args of commands.toSpliced(pingAt, 0, ['PING', MARK])) this.#write(args)
+    return this.nextReply()
   }
 
   close() {
@@ -79,7 +95,10 @@ export class RespClient {
     let used = 0
     for (let reply = parse(this.#input, 0); reply; reply = parse(this.#input, used)) {
       used += reply.raw.length
-      if (reply.type === '>') this.pushes.push(reply)
+      if (this.#transcript && (reply.items?.[1] ?? reply).text === MARK)
+        this.#waiting.shift().resolve(this.#transcript.splice(0))
+      else if (this.#transcript) this.#transcript.push(reply)
+      else if (reply.type === '>') this.pushes.push(reply)
       else if (this.#waiting.length > 0) this.#waiting.shift().resolve(reply)
       else this.#socket.destroy(new Error(`a reply came unasked: ${JSON.stringify(reply.raw)}`))
     }

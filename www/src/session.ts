@@ -33,7 +33,8 @@ export class Session {
       if (/^(SELECT|RESET)$/i.test(name)) this.#database = rest[0] ?? '0'
       return { text: formatReply(words, reply), isError: false }
     } catch (error) {
-      if (error instanceof ReplyError) return { text: `(error) ${error.message}`, isError: true }
+      if (error instanceof ReplyError || error instanceof TypeError)
+        return { text: `(error) ${error.message}`, isError: true }
       throw error
     }
   }

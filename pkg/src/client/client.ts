@@ -1,8 +1,9 @@
-import type { Minium } from '../api.js'
-import { ReplyError } from '../errors.js'
+import type { Minium, Stop } from '../api.js'
 import { toWords } from './arguments.js'
-import { BY_NAME, type Connection, type Word } from './connection.js'
-import { type Method, Methods, run, send } from './methods.js'
+import { Pipeline, Transaction } from './batches.js'
+import type { Connection } from './connection.js'
+import { addMethod, type Method, Methods, run, send, wordsOf } from './methods.js'
+import { type Listener, monitor, Subscriptions, type Topic } from './subscriptions.js'
 
 /** Where the runtime lacks the symbol, compilers of `await using` look for this one. */
 const asyncDispose: symbol = Symbol.asyncDispose ?? Symbol.for('Symbol.asyncDispose')
@@ -12,15 +13,29 @@ export function createClient(connection: Connection): Minium {
   return new Client(connection) as unknown as Minium
 }
 
-function wordsOf(method: Method, args: unknown[]): Word[] {
-  const words = toWords(method.name, method.forms, args)
-  if (method.command === BY_NAME && words.length === 0) throw new TypeError('call: the command is missing')
-  return words
+function checkListener(listener: unknown): asserts listener is Listener {
+  if (typeof listener !== 'function') throw new TypeError('The last argument must be a function')
 }
 
 class Client extends Methods {
   readonly #connection: Connection
   readonly sync: SyncClient
+  #subscriptions: Subscriptions | undefined
+
+  static {
+    for (const topic of ['', 'p', 's'] as const) {
+      for (const binary of [false, true]) {
+        addMethod(
+          Client.prototype,
+          `${topic}subscribe`,
+          binary,
+          function (this: Client, names: unknown, listener: unknown) {
+            return this.#subscribe(topic, names, listener, binary)
+          },
+        )
+      }
+    }
+  }
 
   constructor(connection: Connection) {
     super()
@@ -38,6 +53,22 @@ class Client extends Methods {
 
   pipeline(): Pipeline {
     return new Pipeline(this.#connection)
+  }
+
+  multi(): Transaction {
+    return new Transaction(this.#connection)
+  }
+
+  async #subscribe(topic: Topic, names: unknown, listener: unknown, binary: boolean): Promise<Stop> {
+    const words = toWords(`${topic}subscribe`, undefined, [names])
+    checkListener(listener)
+    this.#subscriptions ??= new Subscriptions(this.#connection)
+    return this.#subscriptions.add(topic, words, listener, binary)
+  }
+
+  async monitor(listener: unknown): Promise<Stop> {
+    checkListener(listener)
+    return monitor(this.#connection, listener)
   }
 
   duplicate(): Client {
@@ -65,56 +96,6 @@ class SyncClient extends Methods {
     if (!this.#connection.synchronous) {
       throw new TypeError(`db.sync works only on in-memory stores: use await db.${method.name}()`)
     }
-    const reply = send(this.#connection, method, wordsOf(method, args))
-    if (typeof reply !== 'object' || !(reply instanceof Promise)) return reply
-    reply.catch(() => {})
-    throw new Error(`${method.name} was sent, but its reply is not ready: use await db.${method.name}()`)
-  }
-}
-
-type Outcome = [error: Error | null, result: unknown]
-
-class Pipeline extends Methods {
-  readonly #connection: Connection
-  #queue: { method: Method; words: Word[] }[] = []
-
-  constructor(connection: Connection) {
-    super()
-    this.#connection = connection
-  }
-
-  get length(): number {
-    return this.#queue.length
-  }
-
-  [run](method: Method, args: unknown[]): this {
-    this.#queue.push({ method, words: wordsOf(method, args) })
-    return this
-  }
-
-  async exec(): Promise<Outcome[]> {
-    const queue = this.#queue
-    this.#queue = []
-    const pending: Promise<unknown>[] = []
-    // A failure of the store, unlike a refused command, fails the whole pipeline.
-    let failure: Error | undefined
-    const outcomes = queue.map(({ method, words }) => {
-      const outcome: Outcome = [null, null]
-      const refuse = (error: unknown): void => {
-        if (error instanceof ReplyError) outcome[0] = error
-        else failure ??= error as Error
-      }
-      try {
-        const reply = failure ? null : send(this.#connection, method, words)
-        if (reply instanceof Promise) pending.push(reply.then((result) => outcome.fill(result, 1), refuse))
-        else outcome[1] = reply
-      } catch (error) {
-        refuse(error)
-      }
-      return outcome
-    })
-    await Promise.all(pending)
-    if (failure) throw failure
-    return outcomes
+    return send(this.#connection, method, wordsOf(method, args), true)
   }
 }

@@ -4,15 +4,21 @@ export type Word = string | Uint8Array
 /** The command number that means: the first word is the command's name. */
 export const BY_NAME = -1
 
+/** Takes a message that no call asked for, with its strings as bytes. It must not call the store. */
+export type MessageHandler = (message: unknown) => void
+
 /** What the client needs from a store, wherever that store runs. */
 export interface Connection {
   /** Whether replies are ready when `send` returns, which `db.sync` relies on. */
   readonly synchronous: boolean
   /**
    * Runs the command at an index of the table. Returns the reply if it is ready, and otherwise a promise;
-   * an error is thrown or rejected likewise. With `binary`, the reply's strings are bytes.
+   * an error is thrown or rejected likewise. With `binary`, the reply's strings are bytes. With `atOnce`, a
+   * command that would have to wait is an error and does not run.
    */
-  send(command: number, words: readonly Word[], binary: boolean): unknown
+  send(command: number, words: readonly Word[], binary: boolean, atOnce?: boolean): unknown
   duplicate(): Connection
+  /** A duplicate that ends when this connection does. */
+  companion(onMessage?: MessageHandler): Connection
   close(): Promise<void>
 }

@@ -1,6 +1,6 @@
 import { TABLE } from '../generated/table.js'
 import { decodeText } from '../text.js'
-import type { ObjectForms } from './arguments.js'
+import { type ObjectForms, toWords } from './arguments.js'
 import { BY_NAME, type Connection, type Word } from './connection.js'
 
 /** What the client knows of a command. Its index in the generated table is its number. */
@@ -8,6 +8,8 @@ export interface TableEntry {
   readonly name: string
   readonly forms?: ObjectForms
   readonly reply?: keyof typeof RESHAPE
+  /** The client has a method of its own making, or none. */
+  readonly method?: false
 }
 
 export interface Method {
@@ -20,7 +22,8 @@ export interface Method {
 
 const RESHAPE = { object: toObject, pairs: flattenPairs }
 
-function toObject(reply: unknown): Record<string, unknown> {
+function toObject(reply: unknown): unknown {
+  if (!Array.isArray(reply)) return reply
   const flat = reply as Word[]
   const object: Record<string, unknown> = {}
   for (let i = 0; i < flat.length; i += 2) {
@@ -42,9 +45,34 @@ function flattenPairs(reply: unknown): unknown {
   return Array.isArray(reply) && Array.isArray(reply[0]) ? reply.flat() : reply
 }
 
+/** These would fill a connection with messages that no call is waiting for. */
+const LISTENING = /^(?:([ps]?)(?:un)?subscribe|monitor)$/i
+
+export function wordsOf(method: Method, args: unknown[]): Word[] {
+  const words = toWords(method.name, method.forms, args)
+  if (method.command === BY_NAME) checkName(words[0])
+  return words
+}
+
+function checkName(name: Word | undefined): void {
+  if (name === undefined) throw new TypeError('call: the command is missing')
+  const [command, topic] =
+    LISTENING.exec(typeof name === 'string' ? name : decodeText(name, 0, name.length)) ?? []
+  if (!command) return
+  const method = topic === undefined ? 'monitor' : `${topic.toLowerCase()}subscribe`
+  throw new TypeError(
+    `call cannot run ${command}: use db.${method}(), which returns the function that stops it`,
+  )
+}
+
 /** Like `Connection.send`, with the reply in the shape that the method promises. */
-export function send(connection: Connection, method: Method, words: readonly Word[]): unknown {
-  const reply = connection.send(method.command, words, method.binary)
+export function send(
+  connection: Connection,
+  method: Method,
+  words: readonly Word[],
+  atOnce = false,
+): unknown {
+  const reply = connection.send(method.command, words, method.binary, atOnce)
   if (method.reshape === undefined) return reply
   return reply instanceof Promise ? reply.then(method.reshape) : method.reshape(reply)
 }
@@ -56,18 +84,25 @@ export abstract class Methods {
   abstract [run](method: Method, args: unknown[]): unknown
 }
 
-function define({ name, forms, reply }: TableEntry, command: number): void {
-  for (const binary of [false, true]) {
-    const method: Method = { name, command, forms, binary, reshape: reply && RESHAPE[reply] }
-    Object.defineProperty(Methods.prototype, binary ? `${name}Buffer` : name, {
-      value(this: Methods, ...args: unknown[]): unknown {
-        return this[run](method, args)
-      },
-      writable: true,
-      configurable: true,
-    })
-  }
+/** Adds a method, or with `binary` its Buffer form. */
+export function addMethod(prototype: object, name: string, binary: boolean, value: unknown): void {
+  Object.defineProperty(prototype, binary ? `${name}Buffer` : name, {
+    value,
+    writable: true,
+    configurable: true,
+  })
 }
 
-TABLE.forEach(define)
-define({ name: 'call' }, BY_NAME)
+function define({ name, forms, reply }: TableEntry, command: number, binary: boolean): Method {
+  const method: Method = { name, command, forms, binary, reshape: reply && RESHAPE[reply] }
+  addMethod(Methods.prototype, name, binary, function (this: Methods, ...args: unknown[]): unknown {
+    return this[run](method, args)
+  })
+  return method
+}
+
+TABLE.forEach((entry, command) => {
+  if (entry.method !== false) for (const binary of [false, true]) define(entry, command, binary)
+})
+export const CALL = define({ name: 'call' }, BY_NAME, false)
+export const CALL_BUFFER = define({ name: 'call' }, BY_NAME, true)

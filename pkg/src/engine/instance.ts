@@ -2,7 +2,7 @@ import { createGlue } from 'built:glue'
 import type { Storage, StorageRequest } from './storage.js'
 
 export interface HostFacts {
-  runtime: 'node' | 'browser' | 'edge'
+  runtime: 'node' | 'browser' | 'mobile' | 'edge'
   pid?: number
 }
 
@@ -20,7 +20,7 @@ export interface Exports {
   connect_local(): number
   duplicate(id: number): number
   disconnect(id: number): void
-  call(id: number, command: number, length: number): number
+  call(id: number, command: number, length: number, atOnce: number): number
   feed(id: number, length: number): number
   set_writable(id: number, writable: number): void
   next_output(): number
@@ -50,6 +50,11 @@ export interface Instance {
 /** Bits of the status that `call` and `feed` return. */
 export const HAS_OUTPUT = 1
 export const HAS_WORK = 2
+/** The output has the reply among messages and earlier replies. */
+export const HAS_SEVERAL = 4
+/** The reply comes on a new connection, whose id is in the bits from `HANDLE_SHIFT` on. */
+export const DETACHED = 8
+export const HANDLE_SHIFT = 4
 
 /** Values of `phase`. */
 export const READY = 1

@@ -1,16 +1,17 @@
-import type { Connection, Word } from '../client/connection.js'
+import type { Connection, MessageHandler, Word } from '../client/connection.js'
 import { ReplyError, StoreClosedError } from '../errors.js'
-import { HAS_OUTPUT, HAS_WORK } from './instance.js'
+import { DETACHED, HANDLE_SHIFT, HAS_OUTPUT, HAS_SEVERAL, HAS_WORK } from './instance.js'
 import { TOO_LARGE } from './mailbox.js'
-import { ReplyReader, readReply } from './reply-reader.js'
+import { ReplyQueue } from './reply-queue.js'
+import { readReply } from './reply-reader.js'
 import type { Engine, Peer, Store } from './store.js'
 
-/** A call whose reply the engine holds back. */
-interface Waiter {
-  resolve(reply: unknown): void
-  reject(error: unknown): void
-  binary: boolean
-  next: Waiter | undefined
+interface Ties {
+  /** Closing the connection closes the store. */
+  ownsStore?: boolean
+  /** The connection ends with this one. */
+  parent?: LocalConnection
+  onMessage?: MessageHandler | undefined
 }
 
 /** A connection to an engine in this thread. */
@@ -18,89 +19,100 @@ export class LocalConnection implements Connection, Peer {
   readonly synchronous: boolean
   readonly #store: Store
   readonly #id: number
-  readonly #ownsStore: boolean
-  #first: Waiter | undefined
-  #last: Waiter | undefined
-  #lastReply: Promise<unknown> | undefined
+  readonly #ties: Ties
+  readonly #replies: ReplyQueue
+  readonly #dependents = new Set<LocalConnection>()
   #closedBecause: Error | undefined
 
-  /** The connection that `open` returns: closing it closes the store. */
+  /** The connection that `open` returns. */
   static owning(store: Store): LocalConnection {
-    return new LocalConnection(store, true, ({ exports }) => exports.connect_local())
+    return new LocalConnection(store, ({ exports }) => exports.connect_local(), { ownsStore: true })
   }
 
-  private constructor(store: Store, ownsStore: boolean, connect: (engine: Engine) => number) {
+  private constructor(store: Store, connect: (engine: Engine) => number, ties: Ties) {
     this.synchronous = !store.persistent
     this.#store = store
-    this.#ownsStore = ownsStore
+    this.#ties = ties
+    this.#replies = new ReplyQueue(ties.onMessage)
     this.#id = store.attach(this, connect)
+    if (ties.parent) ties.parent.#dependents.add(this)
   }
 
-  send(command: number, words: readonly Word[], binary: boolean): unknown {
+  send(command: number, words: readonly Word[], binary: boolean, atOnce = false): unknown {
     if (this.#closedBecause) throw this.#closedBecause
     const { exports, mailbox } = this.#store.engine
     let status = TOO_LARGE
     try {
       const length = mailbox.writeWords(words)
-      if (length !== TOO_LARGE) status = exports.call(this.#id, command, length)
+      if (length !== TOO_LARGE) status = exports.call(this.#id, command, length, Number(atOnce))
     } catch (error) {
       throw this.#store.crash(error)
     }
     if (status === TOO_LARGE) throw new RangeError('The arguments are too large for the store')
     if (status & HAS_WORK) this.#store.schedulePump()
-    if (!(status & HAS_OUTPUT)) return this.#wait(binary)
+    if (!(status & HAS_OUTPUT)) return this.#indirectReply(status, binary)
     return readReply(mailbox.memory, mailbox.outputStart, mailbox.outputEnd, binary)
   }
 
-  #wait(binary: boolean): Promise<unknown> {
-    this.#lastReply = new Promise((resolve, reject) => {
-      const waiter: Waiter = { resolve, reject, binary, next: undefined }
-      if (this.#last) this.#last.next = waiter
-      else this.#first = waiter
-      this.#last = waiter
-    })
-    return this.#lastReply
-  }
-
-  #nextWaiter(): Waiter | undefined {
-    const waiter = this.#first
-    this.#first = waiter?.next
-    if (!this.#first) {
-      this.#last = undefined
-      this.#lastReply = undefined
+  #indirectReply(status: number, binary: boolean): unknown {
+    if (status & DETACHED) {
+      return new LocalConnection(this.#store, () => status >>> HANDLE_SHIFT, {
+        parent: this,
+      }).#replies.expect(binary)
     }
-    return waiter
+    if (!(status & HAS_SEVERAL)) return this.#replies.expect(binary)
+    const { mailbox } = this.#store.engine
+    let reply: unknown
+    const keep = (outcome: unknown): void => {
+      reply = outcome
+    }
+    this.#replies.add({ resolve: keep, reject: keep, binary, next: undefined })
+    this.receive(mailbox.memory, mailbox.outputStart, mailbox.outputEnd)
+    if (reply instanceof ReplyError) throw reply
+    return reply
   }
 
   receive(memory: Uint8Array, start: number, end: number): void {
-    const reader = new ReplyReader(memory, start, end)
-    while (this.#first && !reader.done) {
-      const reply = reader.read(this.#first.binary)
-      const waiter = this.#nextWaiter()
-      if (reply instanceof ReplyError) waiter?.reject(reply)
-      else waiter?.resolve(reply)
-    }
+    this.#replies.receive(memory, start, end)
   }
 
   hangUp(reason: Error): void {
     this.#closedBecause ??= reason
-    while (this.#first) this.#nextWaiter()?.reject(reason)
-    // After QUIT on the last connection, nothing can reach the store. A later close() reports any failure.
+    this.#replies.rejectAll(reason)
+    if (this.#ties.parent) this.#ties.parent.#dependents.delete(this)
+    // Deferred, because the store may be in the middle of delivering.
     queueMicrotask(() => {
+      for (const dependent of this.#dependents) dependent.#drop(reason)
+      // After QUIT on the last connection, nothing can reach the store. A later close() reports any failure.
       if (this.#store.connections === 0) this.#store.close().catch(() => {})
     })
   }
 
   duplicate(): Connection {
+    return this.#branch({})
+  }
+
+  companion(onMessage?: MessageHandler): Connection {
+    return this.#branch({ parent: this, onMessage })
+  }
+
+  #branch(ties: Ties): Connection {
     if (this.#closedBecause) throw this.#closedBecause
-    return new LocalConnection(this.#store, false, ({ exports }) => exports.duplicate(this.#id))
+    return new LocalConnection(this.#store, ({ exports }) => exports.duplicate(this.#id), ties)
   }
 
   async close(): Promise<void> {
-    if (this.#ownsStore) return this.#store.close()
+    if (this.#ties.ownsStore) return this.#store.close()
     const reason = new StoreClosedError('The connection is closed')
     this.#closedBecause ??= reason
-    await Promise.allSettled([this.#lastReply])
+    await this.#replies.drained()
+    // A blocked call that has been served may only be waiting for the log.
+    await this.#store.committed()
+    this.#drop(reason)
+  }
+
+  #drop(reason: Error): void {
+    for (const dependent of this.#dependents) dependent.#drop(reason)
     this.#store.detach(this.#id, this)
     this.hangUp(reason)
   }

@@ -1,4 +1,5 @@
 import type { Word } from '../client/connection.js'
+import { encoder } from '../text.js'
 import type { Exports } from './instance.js'
 
 /** Up to this length a loop in JavaScript beats the fixed cost of calling TextEncoder. */
@@ -16,8 +17,6 @@ const OUTPUT_LENGTH = 3
 
 /** What the `write` methods return in place of a length when the engine has no room for the request. */
 export const TOO_LARGE = -1
-
-const encoder = new TextEncoder()
 
 /** The two buffers in the engine's memory through which requests and replies cross. */
 export class Mailbox {

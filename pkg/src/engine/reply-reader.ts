@@ -4,6 +4,7 @@ import { decodeText } from '../text.js'
 const CR = 0x0d
 const BULK = 0x24
 const SIMPLE = 0x2b
+const PUSH = 0x3e
 const MINUS = 0x2d
 const ZERO = 0x30
 
@@ -57,6 +58,10 @@ export class ReplyReader {
     return this.#at >= this.#end
   }
 
+  get atPush(): boolean {
+    return this.#bytes[this.#at] === PUSH
+  }
+
   read(binary: boolean): unknown {
     const type = this.#bytes[this.#at++]
     switch (type) {
@@ -70,6 +75,7 @@ export class ReplyReader {
         return this.#integer()
       case 0x2a: // * array
       case 0x7e: // ~ set
+      case PUSH:
         return this.#array(this.#length(), binary)
       case 0x25: // % map
         return this.#array(this.#length() * 2, binary)

@@ -35,9 +35,10 @@ fn rename_key(s: &mut Server, from: &[u8], to: &[u8], replace: bool) -> Outcome<
     }
     let mut entry = s.keys.remove(from).ok_or(Error::NO_SUCH_KEY)?;
     entry.rename(to);
-    s.keys.put(entry);
+    let old = s.keys.put(entry);
     s.changed(from, Event::Generic("rename_from"));
     s.changed(to, Event::Generic("rename_to"));
+    s.notify_replaced(to, old);
     Ok(true)
 }
 
@@ -86,8 +87,9 @@ pub fn copy(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         let mut entry = Entry::new(to, Payload::copy_of(to, source.value()), source.deadline());
         entry.set_access(source.access());
         s.within(target, |s| {
-            s.keys.put(entry);
+            let old = s.keys.put(entry);
             s.changed(to, Event::Generic("copy_to"));
+            s.notify_replaced(to, old);
         });
     }
     out.flag(allowed);

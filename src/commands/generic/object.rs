@@ -2,9 +2,10 @@
 
 pub use crate::commands::help::write_help as object_help;
 use crate::commands::prelude::*;
+use crate::keyspace::Access;
 
 pub fn object_encoding(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    match s.keys.peek(args[2]) {
+    match s.keys.inspect(args[2]) {
         Some(entry) => out.text(entry.value().encoding()),
         None => out.null(),
     }
@@ -12,7 +13,7 @@ pub fn object_encoding(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn object_refcount(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    match s.keys.peek(args[2]) {
+    match s.keys.inspect(args[2]) {
         // No two keys share a value.
         Some(_) => out.integer(1),
         None => out.null(),
@@ -20,22 +21,33 @@ pub fn object_refcount(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     Ok(())
 }
 
-pub fn object_idletime(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    match s.keys.peek(args[2]).map(|entry| entry.access()) {
-        Some(access) => out.integer(s.keys.idle_seconds(access).into()),
-        None => out.null(),
+/// A key's record of use is either a time or a frequency, as the eviction policy needs.
+fn usage(s: &mut Server, key: &[u8], out: &mut Reply, frequency: bool) -> Outcome {
+    const SWITCHING: &[u8] =
+        b" not tracked. Please note that when switching between policies at runtime LRU \
+        and LFU data will take some time to adjust.";
+    let now = s.keys.now();
+    match (s.keys.inspect(key).map(|entry| entry.access()), frequency, s.keys.access.frequency.is_some()) {
+        (None, ..) => out.null(),
+        (Some(record), true, true) => out.integer(s.keys.access.count(record, now).into()),
+        (Some(record), false, false) => out.integer(Access::idle_seconds(record, now).into()),
+        (_, true, false) => {
+            return Err(Error::join(&[
+                b"ERR An LFU maxmemory policy is not selected, access frequency",
+                SWITCHING,
+            ]));
+        }
+        (_, false, true) => {
+            return Err(Error::join(&[b"ERR An LFU maxmemory policy is selected, idle time", SWITCHING]));
+        }
     }
     Ok(())
 }
 
+pub fn object_idletime(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    usage(s, args[2], out, false)
+}
+
 pub fn object_freq(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    if s.keys.peek(args[2]).is_some() {
-        return Err(
-            "ERR An LFU maxmemory policy is not selected, access frequency not tracked. Please note that \
-            when switching between policies at runtime LRU and LFU data will take some time to adjust."
-                .into(),
-        );
-    }
-    out.null();
-    Ok(())
+    usage(s, args[2], out, true)
 }

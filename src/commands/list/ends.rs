@@ -1,7 +1,9 @@
 //! Pushing, popping and moving at the ends of lists.
 
+use crate::commands::blocking::{deadline_in_seconds, pop_or_wait, wait_or_give_up};
 use crate::commands::collection::{MultiPop, end_range, parse_end, pop_count, shrunk};
 use crate::commands::prelude::*;
+use crate::server::Wait;
 use crate::types::element::{Element, Text};
 use crate::types::limits::Limits;
 use crate::types::list::{End, List};
@@ -92,6 +94,26 @@ pub fn rpop(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     pop(s, args, End::Back, out)
 }
 
+fn blocking_pop(s: &mut Server, args: Args, end: End, out: &mut Reply) -> Outcome {
+    let pop = |s: &mut Server, key: &[u8], out: &mut Reply| {
+        let header = |out: &mut Reply, _| {
+            out.array(2);
+            out.bulk(key);
+        };
+        let popped = pop_from(s, key, end, 1, &header, out)?;
+        Ok(popped.inspect(|_| s.propagate(&[pop_name(end).as_bytes(), key])).is_some())
+    };
+    pop_or_wait(s, args, "list", &pop, out)
+}
+
+pub fn blpop(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    blocking_pop(s, args, End::Front, out)
+}
+
+pub fn brpop(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    blocking_pop(s, args, End::Back, out)
+}
+
 /// Pops from the first of the keys that exists. Returns false, with nothing written, if none does.
 fn pop_first(s: &mut Server, pop: &MultiPop, out: &mut Reply) -> Outcome<bool> {
     for key in pop.keys {
@@ -111,6 +133,15 @@ fn pop_first(s: &mut Server, pop: &MultiPop, out: &mut Reply) -> Outcome<bool> {
 pub fn lmpop(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     if !pop_first(s, &MultiPop::parse(&args[1..], END_NAMES)?, out)? {
         out.null_array();
+    }
+    Ok(())
+}
+
+pub fn blmpop(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let pop = MultiPop::parse(&args[2..], END_NAMES)?;
+    let deadline = deadline_in_seconds(s, args[1])?;
+    if !pop_first(s, &pop, out)? {
+        wait_or_give_up(s, Wait { keys: pop.keys, wanted: Some("list"), deadline, retry: args }, out);
     }
     Ok(())
 }
@@ -146,4 +177,28 @@ pub fn lmove(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 
 pub fn rpoplpush(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     move_between(s, args, End::Back, End::Front, out)
+}
+
+fn move_or_wait(s: &mut Server, args: Args, from: End, to: End, out: &mut Reply) -> Outcome {
+    let deadline = deadline_in_seconds(s, args[args.len() - 1])?;
+    match transfer(s, args[1], args[2], from, to)? {
+        Some(element) => {
+            let [from, to] = [from, to].map(|end| END_NAMES[usize::from(end == End::Back)].as_bytes());
+            s.propagate(&[b"LMOVE", args[1], args[2], from, to]);
+            out.bulk(&element);
+        }
+        None if s.may_block() => {
+            s.wait(Wait { keys: &args[1..2], wanted: Some("list"), deadline, retry: args })
+        }
+        None => out.null(),
+    }
+    Ok(())
+}
+
+pub fn blmove(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    move_or_wait(s, args, parse_end(args[3], END_NAMES)?, parse_end(args[4], END_NAMES)?, out)
+}
+
+pub fn brpoplpush(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    move_or_wait(s, args, End::Back, End::Front, out)
 }

@@ -44,6 +44,7 @@ pub fn config_set(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         parameter.set(&mut config, value).map_err(|cause| set_failed(&name.to_ascii_lowercase(), &cause))?;
     }
     s.config = config;
+    s.apply_config();
     out.ok();
     Ok(())
 }

@@ -13,9 +13,7 @@ fn flush(s: &mut Server, args: Args, out: &mut Reply, databases: std::ops::Range
         [_, mode] if is(mode, "sync") || is(mode, "async") => is(mode, "async"),
         _ => return Err(Error::SYNTAX),
     };
-    for number in databases {
-        s.changes += s.keys.flush(number, lazily) as u64;
-    }
+    s.flush(databases, lazily);
     out.ok();
     Ok(())
 }
@@ -31,8 +29,7 @@ pub fn flushall(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 pub fn swapdb(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let first = database_number(args[1]).map_err(|_| "ERR invalid first DB index")?;
     let second = database_number(args[2]).map_err(|_| "ERR invalid second DB index")?;
-    s.keys.swap(existing_database(s, first)?, existing_database(s, second)?);
-    s.changes += 1;
+    s.swap_databases(existing_database(s, first)?, existing_database(s, second)?);
     out.ok();
     Ok(())
 }

@@ -73,9 +73,10 @@ fn persistence(s: &mut Server, report: &mut Report) {
 
 fn stats(s: &mut Server, report: &mut Report) {
     report.numbers(&[
-        ("total_connections_received", s.clients.total() as i64),
-        ("total_commands_processed", s.commands_processed as i64),
+        ("total_connections_received", s.stats.connections as i64),
+        ("total_commands_processed", s.stats.commands_processed() as i64),
         ("expired_keys", s.keys.counters.expired as i64),
+        ("evicted_keys", s.stats.evicted_keys as i64),
         ("keyspace_hits", s.keys.counters.hits as i64),
         ("keyspace_misses", s.keys.counters.misses as i64),
     ]);

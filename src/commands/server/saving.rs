@@ -13,7 +13,8 @@ fn request_snapshot(s: &mut Server) -> Outcome<u64> {
 }
 
 pub fn save(s: &mut Server, _: Args, _: &mut Reply) -> Outcome {
-    s.client().block = Some(Block::Save(request_snapshot(s)?));
+    let awaited = request_snapshot(s)?;
+    s.set_block(s.current, Block::Save(awaited));
     Ok(())
 }
 

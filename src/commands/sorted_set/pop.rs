@@ -1,12 +1,16 @@
 //! Taking the lowest or highest members of a sorted set.
 
 use super::range::write_range;
+use crate::commands::blocking::{deadline_in_seconds, pop_or_wait, wait_or_give_up};
 use crate::commands::collection::{MultiPop, end_range, pop_count, shrunk};
 use crate::commands::members::Layout;
 use crate::commands::prelude::*;
+use crate::server::Wait;
 use crate::types::element::Text;
 use crate::types::list::End;
 use crate::types::sorted_set::SortedSet;
+
+const END_NAMES: [&str; 2] = ["min", "max"];
 
 fn pop_name(end: End) -> &'static str {
     if end == End::Front { "zpopmin" } else { "zpopmax" }
@@ -49,6 +53,30 @@ pub fn zpopmax(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     pop(s, args, End::Back, out)
 }
 
+fn blocking_pop(s: &mut Server, args: Args, end: End, out: &mut Reply) -> Outcome {
+    let pop = |s: &mut Server, key: &[u8], out: &mut Reply| {
+        let Some(set) = s.keys.check::<SortedSet>(key)? else { return Ok(false) };
+        out.array(3);
+        out.bulk(key);
+        for scored in set.range(end_range(end, 1, set.len())) {
+            out.element(scored.member);
+            out.double(scored.score());
+        }
+        pop_from(s, key, end, 1, Layout::Flat, &mut Reply::default())?;
+        s.propagate(&[pop_name(end).as_bytes(), key]);
+        Ok(true)
+    };
+    pop_or_wait(s, args, "zset", &pop, out)
+}
+
+pub fn bzpopmin(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    blocking_pop(s, args, End::Front, out)
+}
+
+pub fn bzpopmax(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    blocking_pop(s, args, End::Back, out)
+}
+
 /// Pops from the first of the keys that exists. Returns false, with nothing written, if none does.
 fn pop_first(s: &mut Server, pop: &MultiPop, out: &mut Reply) -> Outcome<bool> {
     for key in pop.keys {
@@ -66,8 +94,17 @@ fn pop_first(s: &mut Server, pop: &MultiPop, out: &mut Reply) -> Outcome<bool> {
 }
 
 pub fn zmpop(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    if !pop_first(s, &MultiPop::parse(&args[1..], ["min", "max"])?, out)? {
+    if !pop_first(s, &MultiPop::parse(&args[1..], END_NAMES)?, out)? {
         out.null_array();
+    }
+    Ok(())
+}
+
+pub fn bzmpop(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let pop = MultiPop::parse(&args[2..], END_NAMES)?;
+    let deadline = deadline_in_seconds(s, args[1])?;
+    if !pop_first(s, &pop, out)? {
+        wait_or_give_up(s, Wait { keys: pop.keys, wanted: Some("zset"), deadline, retry: args }, out);
     }
     Ok(())
 }

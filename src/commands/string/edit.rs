@@ -12,7 +12,9 @@ pub fn string_of_at_least<'a>(s: &'a mut Server, key: &[u8], len: u64) -> Outcom
         return Err("ERR string exceeds maximum allowed size (proto-max-bulk-len)".into());
     }
     let len = usize::try_from(len).map_err(|_| Error::OUT_OF_MEMORY)?;
-    let existed = s.keys.contains(key);
+    let old_len = s.keys.check_string(key)?.map(|old| old.text().len());
+    s.ensure_room(len.saturating_sub(old_len.unwrap_or(0)) as u64)?;
+    let existed = old_len.is_some();
     let bytes = s.keys.string_mut(key)?;
     if len > bytes.capacity() {
         let spare = if existed { len.min(MAX_DOUBLING).max(len / 8) } else { 0 };

@@ -1,9 +1,9 @@
 import { EDGE_INTEGERS } from '../arguments.mjs'
 import {
   checkPicks,
+  help,
   isShortLived,
   scanArguments,
-  shape,
   sorted,
   viewedAs,
   wholeIteration,
@@ -28,9 +28,6 @@ const expireIn = (unit, unitMs) => ({
 
 const time = (clock) => ({ args: key, check: withinClockSkew(clock) })
 
-/** Minium words its own help, so any number of status lines will do. */
-const helpOutline = (reply) => (reply.items ? [...new Set(reply.items.map(shape))].join() : reply.raw)
-
 export const commands = {
   copy: { weight: 2, args: (g) => [twoKeys(g), g.options('REPLACE', () => ['DB', g.database()])] },
   del: keys,
@@ -43,7 +40,7 @@ export const commands = {
   object: { weight: 0.2, args: (g) => [g.maybe(() => ['BOGUS', g.anyKey()])] },
   'object|encoding': { weight: 5, args: key },
   'object|freq': { weight: 0.2, args: key },
-  'object|help': { weight: 0.1, args: () => [], check: viewedAs(helpOutline) },
+  'object|help': help,
   'object|idletime': { weight: 0.3, ...time({ unitMs: 1000 }) },
   'object|refcount': { weight: 0.3, args: key },
   persist: key,

@@ -1,4 +1,4 @@
-import { shape, sorted, viewedAs } from '../checks.mjs'
+import { help, shape, sorted, viewedAs } from '../checks.mjs'
 
 /** Each encoding threshold: Redis's default, then values that a few commands will cross. */
 const THRESHOLDS = {
@@ -28,6 +28,7 @@ export const reset = [['FLUSHALL'], setThresholds(([standard]) => standard).flat
 export const opening = (g) => g.maybe(() => [setThresholds((values) => g.oneOf(...values))])
 
 export const weight = 0.15
+export const worksOnData = false
 
 export const commands = {
   config: (g) => [g.maybe('BOGUS')],
@@ -47,8 +48,51 @@ export const commands = {
   flushall: flush,
   flushdb: flush,
   lastsave: { args: () => [], check: viewedAs(shape) },
+  monitor: { args: () => [], onlyInScenes: true },
+  slowlog: (g) => [g.maybe('BOGUS')],
+  'slowlog|get': { args: (g) => [g.maybe(() => g.integer(-2, 4))], onlyInScenes: true },
+  'slowlog|help': help,
+  'slowlog|len': { args: () => [], onlyInScenes: true },
+  'slowlog|reset': () => [],
   swapdb: (g) => [g.database(), g.database()],
   time: { args: () => [], check: viewedAs(shape) },
+}
+
+/** Times, ids and addresses are each server's own. */
+const withoutTimes = (frames) =>
+  frames
+    .filter(({ raw }) => !raw.includes('"PING"'))
+    .map(({ raw }) => raw.replace(/^\+[\d.]+ \[(\d+) \S+\]/, '+$1'))
+    .join('')
+const loggedWords = (frames) =>
+  frames.map(({ raw, items }) => items?.map((entry) => entry.items[3].raw) ?? raw).join('')
+const logAbove = (microseconds) => ['CONFIG', 'SET', 'slowlog-log-slower-than', microseconds]
+
+export const scenarios = {
+  async monitor(scene) {
+    const [writer, watcher] = [await scene.actor(), await scene.actor()]
+    await watcher.say([['MONITOR']], withoutTimes)
+    const secrets = [
+      ['AUTH', 'default', 'x'],
+      ['SELECT', 1],
+    ]
+    await writer.say([...scene.dataCommands(8), ...secrets, ['MULTI'], ...scene.dataCommands(2), ['EXEC']])
+    await watcher.say([['RESET']], withoutTimes)
+  },
+
+  async slowlog(scene) {
+    const actor = await scene.actor()
+    // Redis logs some commands as it rewrote them for its replicas.
+    const reads = scene.g.times(4, () => [
+      scene.g.oneOf('EXISTS', 'ECHO', 'MGET'),
+      scene.g.some(() => scene.g.value()),
+    ])
+    await actor.say([['SLOWLOG', 'RESET'], logAbove(0), ...reads, logAbove(10_000_000)])
+    await actor.say(
+      scene.g.times(3, () => scene.command(({ name }) => /^slowlog\|(get|len)/.test(name))),
+      loggedWords,
+    )
+  },
 }
 
 const SAVES = { test: 'tests/e2e/files.test.mjs', reason: 'its reply depends on whether a save is under way' }

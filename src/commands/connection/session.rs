@@ -1,12 +1,17 @@
-//! Commands about the connection itself.
+//! Opening, naming and ending a connection.
 
-use super::prelude::*;
+use crate::commands::prelude::*;
 use crate::resp::Protocol;
-use crate::server::{REDIS_VERSION, until_nul};
+use crate::server::{Mode, REDIS_VERSION, until_nul};
 use crate::types::element::parse_integer;
 
-pub fn ping(_: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+pub fn ping(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     match args {
+        [_] | [_, _] if s.client().mode.contains(Mode::SUBSCRIBED) && !out.is_resp3() => {
+            out.array(2);
+            out.text("pong");
+            out.bulk(args.get(1).copied().unwrap_or_default());
+        }
         [_] => out.status("PONG"),
         [_, message] => out.bulk(message),
         _ => return Err(Error::arity("ping")),
@@ -33,10 +38,7 @@ pub fn quit(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn reset(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
-    let trusted = s.is_trusted(&s.clients[s.current].origin);
-    let client = s.client();
-    (client.database, client.protocol, client.authenticated) = (0, Protocol::Resp2, trusted);
-    client.name.clear();
+    s.reset(s.current);
     out.status("RESET");
     Ok(())
 }
@@ -52,7 +54,7 @@ fn authenticate(s: &mut Server, user: &[u8], password: &[u8]) -> Outcome {
     if user != b"default" || !(known.is_empty() || same_secret(password, known)) {
         return Err("WRONGPASS invalid username-password pair or user is disabled.".into());
     }
-    s.client().authenticated = true;
+    s.client().mode.remove(Mode::UNAUTHENTICATED);
     Ok(())
 }
 
@@ -108,7 +110,7 @@ pub fn hello(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     if let Some((user, password)) = credentials {
         authenticate(s, user, password)?;
     }
-    if !s.client().authenticated {
+    if s.needs_password(s.current) {
         return Err(
             "NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO \
             <proto> AUTH <user> <pass> option can be used to authenticate the client and select the RESP \

@@ -1,0 +1,92 @@
+import { ReplyError } from '../errors.js'
+import { decodeText } from '../text.js'
+import type { Connection, Word } from './connection.js'
+import { CALL, CALL_BUFFER, type Method, Methods, run, send, wordsOf } from './methods.js'
+
+type Outcome = [error: Error | null, result: unknown]
+
+interface Queued {
+  method: Method
+  words: Word[]
+}
+
+/** Sends commands with nothing between them. A failure of the store, unlike a refused command, rejects. */
+async function sendAll(connection: Connection, queue: Queued[]): Promise<Outcome[]> {
+  const pending: Promise<unknown>[] = []
+  let failure: Error | undefined
+  const outcomes = queue.map(({ method, words }) => {
+    const outcome: Outcome = [null, null]
+    const refuse = (error: unknown): void => {
+      if (error instanceof ReplyError) outcome[0] = error
+      else failure ??= error as Error
+    }
+    try {
+      const reply = failure ? null : send(connection, method, words)
+      if (reply instanceof Promise) pending.push(reply.then((result) => outcome.fill(result, 1), refuse))
+      else outcome[1] = reply
+    } catch (error) {
+      refuse(error)
+    }
+    return outcome
+  })
+  await Promise.all(pending)
+  if (failure) throw failure
+  return outcomes
+}
+
+/** Gathers commands until `exec`. */
+abstract class Batch extends Methods {
+  protected readonly connection: Connection
+  protected readonly queue: Queued[] = []
+
+  constructor(connection: Connection) {
+    super()
+    this.connection = connection
+  }
+
+  get length(): number {
+    return this.queue.length
+  }
+
+  [run](method: Method, args: unknown[]): this {
+    this.queue.push({ method, words: wordsOf(method, args) })
+    return this
+  }
+}
+
+export class Pipeline extends Batch {
+  exec(): Promise<Outcome[]> {
+    return sendAll(this.connection, this.queue.splice(0))
+  }
+}
+
+export class Transaction extends Batch {
+  async exec(): Promise<Outcome[] | null> {
+    const queue = this.queue.splice(0)
+    const anyBinary = queue.some(({ method }) => method.binary)
+    const outcomes = await sendAll(this.connection, [
+      { method: CALL, words: ['MULTI'] },
+      ...queue,
+      { method: anyBinary ? CALL_BUFFER : CALL, words: ['EXEC'] },
+    ]).catch((error: unknown) => {
+      // An argument that was too large must not leave the connection queueing its later calls.
+      sendAll(this.connection, [{ method: CALL, words: ['DISCARD'] }]).catch(() => {})
+      throw error
+    })
+    const [error, replies] = outcomes.pop() as [Error | null, unknown[] | null]
+    if (error) throw Object.assign(error, { previousErrors: outcomes.flatMap(([refusal]) => refusal ?? []) })
+    return (
+      replies?.map((reply, index): Outcome => {
+        if (reply instanceof ReplyError) return [reply, null]
+        const { binary, reshape } = (queue[index] as Queued).method
+        const result = anyBinary && !binary ? withText(reply) : reply
+        return [null, reshape ? reshape(result) : result]
+      }) ?? null
+    )
+  }
+}
+
+function withText(reply: unknown): unknown {
+  if (reply instanceof Uint8Array) return decodeText(reply, 0, reply.length)
+  return Array.isArray(reply) ? reply.map(withText) : reply
+}

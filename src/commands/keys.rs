@@ -1,0 +1,98 @@
+//! Finding the keys among a command's words.
+
+use smallvec::SmallVec;
+
+use super::Args;
+use super::args::{is, keyword};
+use super::spec::{BeginSearch, Command, FindKeys, KeyFlags, KeySpec};
+use crate::types::element::parse_integer;
+
+#[derive(Clone, Copy)]
+pub struct KeyUse {
+    /// The key's place among the words.
+    pub index: usize,
+    pub flags: KeyFlags,
+}
+
+pub type KeyUses = SmallVec<[KeyUse; 4]>;
+
+/// The keys that a command would use, shard channels aside. `None` if its words are malformed.
+pub fn of(command: &Command, args: Args) -> Option<KeyUses> {
+    let mut keys = KeyUses::new();
+    for spec in command.key_specs.iter().filter(|spec| !spec.flags.contains(KeyFlags::NOT_KEY)) {
+        let flags = if spec.flags.contains(KeyFlags::VARIABLE_FLAGS) {
+            actual_flags(command, args)
+        } else {
+            spec.flags
+        };
+        keys.extend(places(spec, args)?.into_iter().map(|index| KeyUse { index, flags }));
+    }
+    Some(keys)
+}
+
+/// For the commands whose options decide what they do with their key.
+fn actual_flags(command: &Command, args: Args) -> KeyFlags {
+    let has = |options: &[&str]| args[2..].iter().any(|word| options.iter().any(|option| is(word, option)));
+    match command.name {
+        "set" if args[3..].iter().any(|word| is(word, "get")) => {
+            KeyFlags::RW | KeyFlags::ACCESS | KeyFlags::UPDATE
+        }
+        "set" => KeyFlags::OW | KeyFlags::UPDATE,
+        "bitfield" if !has(&["set", "incrby"]) => KeyFlags::RO | KeyFlags::ACCESS,
+        "delex" if has(&["ifeq", "ifne", "ifdeq", "ifdne"]) => KeyFlags::RW | KeyFlags::DELETE,
+        "delex" => KeyFlags::RM | KeyFlags::DELETE,
+        _ => KeyFlags::RW | KeyFlags::ACCESS | KeyFlags::UPDATE,
+    }
+}
+
+fn places(spec: &KeySpec, args: Args) -> Option<SmallVec<[usize; 4]>> {
+    let start = match spec.begin {
+        BeginSearch::Index(index) => usize::from(index),
+        BeginSearch::Keyword { keyword, start_from } => {
+            let is_it = |index: &usize| is(args[*index], keyword);
+            let distance = usize::from(start_from.unsigned_abs());
+            let found = match start_from {
+                0.. => (distance..args.len().saturating_sub(1)).find(is_it),
+                _ => (1..=args.len().saturating_sub(distance)).rfind(is_it),
+            };
+            let Some(index) = found else { return Some(SmallVec::new()) };
+            index + 1
+        }
+        BeginSearch::Unknown if spec.flags.contains(KeyFlags::OW) => return Some(sort_destination(args)),
+        BeginSearch::Unknown => return Some(SmallVec::new()),
+    };
+    let (first, count, step) = match spec.find {
+        FindKeys::Range { last_key: last @ 0.., step, .. } => {
+            (start, last as usize / usize::from(step) + 1, step)
+        }
+        FindKeys::Range { last_key, step, limit } => {
+            let words = args.len().checked_sub(start)? / usize::from(limit.max(1));
+            let words = (words + 1).checked_sub(last_key.unsigned_abs().into()).filter(|words| *words > 0)?;
+            (start, words.div_ceil(step.into()), step)
+        }
+        FindKeys::KeyNum { count_index, first_key, step } => {
+            let count = parse_integer(args.get(start + usize::from(count_index))?)?;
+            (start + usize::from(first_key), usize::try_from(count).ok()?, step)
+        }
+        FindKeys::Unknown => return Some(SmallVec::new()),
+    };
+    let places: SmallVec<_> = (first..args.len()).step_by(step.into()).take(count).collect();
+    (places.len() == count).then_some(places)
+}
+
+/// The last STORE of a SORT.
+fn sort_destination(args: Args) -> SmallVec<[usize; 4]> {
+    let (mut index, mut destination) = (2, None);
+    while index + 1 < args.len() {
+        index += match &*keyword(args[index]) {
+            b"limit" => 3,
+            b"get" | b"by" => 2,
+            b"store" => {
+                destination = Some(index + 1);
+                2
+            }
+            _ => 1,
+        };
+    }
+    destination.into_iter().collect()
+}

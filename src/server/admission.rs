@@ -1,0 +1,140 @@
+//! Whether a command may run now, in the order in which Redis decides it.
+
+use super::error::until_nul;
+use super::stored_command::StoredCommand;
+use super::{Block, Error, Mode, Outcome, Server};
+use crate::commands::spec::{Command, Flags};
+use crate::commands::{self, Args};
+use crate::resp::Reply;
+
+/// How much of an unknown command its error repeats.
+const MAX_QUOTED: usize = 128;
+
+fn clipped(word: &[u8], len: usize) -> &[u8] {
+    until_nul(&word[..word.len().min(len)])
+}
+
+#[cold]
+fn unknown_command(args: Args) -> Error {
+    let mut quoted = Vec::new();
+    for arg in &args[1..] {
+        let Some(room) = MAX_QUOTED.checked_sub(quoted.len()).filter(|room| *room > 0) else { break };
+        quoted.extend([b"'", clipped(arg, room), b"' "].concat());
+    }
+    let lead: &[u8] = if args.len() > 1 { b"', with args beginning with: " } else { b"'" };
+    Error::join(&[b"ERR unknown command '", clipped(args[0], MAX_QUOTED), lead, &quoted])
+}
+
+#[cold]
+fn unknown_subcommand(container: &Command, word: &[u8]) -> Error {
+    let name = container.name.to_ascii_uppercase();
+    Error::join(&[
+        b"ERR unknown subcommand '",
+        clipped(word, MAX_QUOTED),
+        b"'. Try ",
+        name.as_bytes(),
+        b" HELP.",
+    ])
+}
+
+/// Settles which command or subcommand `args` mean, given the one that their first word names.
+#[inline]
+pub fn resolve(named: Option<&'static Command>, args: Args) -> Outcome<&'static Command> {
+    let command = named.ok_or_else(|| unknown_command(args))?;
+    if command.subcommands.is_empty() || args.len() == 1 {
+        return Ok(command);
+    }
+    commands::find_subcommand(command, args[1]).ok_or_else(|| unknown_subcommand(command, args[1]))
+}
+
+#[inline]
+pub fn check_arity(command: &Command, args: Args) -> Outcome {
+    let needed = usize::from(command.arity.unsigned_abs());
+    let fits = args.len() == needed || command.arity < 0 && args.len() > needed;
+    if fits { Ok(()) } else { Err(Error::arity(command.name)) }
+}
+
+fn works_while_subscribed(command: &Command) -> bool {
+    command.name.ends_with("subscribe") || matches!(command.name, "ping" | "quit" | "reset")
+}
+
+fn works_within_multi(command: &Command) -> bool {
+    matches!(command.name, "exec" | "discard" | "multi" | "watch" | "quit" | "reset")
+}
+
+impl Server {
+    /// Returns `false` for a command that has been queued or put off.
+    #[inline]
+    pub(super) fn admit(&mut self, command: &'static Command, args: Args, out: &mut Reply) -> Outcome<bool> {
+        check_arity(command, args)?;
+        if self.client().mode.intersects(Mode::NEEDS_ADMISSION)
+            || self.pause.is_some()
+            || self.may_be_over_limit()
+        {
+            return self.admit_with_care(command, args, out);
+        }
+        Ok(true)
+    }
+
+    #[inline(never)]
+    fn admit_with_care(&mut self, command: &'static Command, args: Args, out: &mut Reply) -> Outcome<bool> {
+        let mode = self.client().mode;
+        if self.needs_password(self.current) && !command.flags.contains(Flags::NO_AUTH) {
+            return Err("NOAUTH Authentication required.".into());
+        }
+        if mode.contains(Mode::MULTI) && command.flags.contains(Flags::NO_MULTI) {
+            return Err("ERR Command not allowed inside a transaction".into());
+        }
+        let flags = if command.name == "exec" { self.client().transaction.flags } else { command.flags };
+        if self.may_be_over_limit() && !self.make_room() && flags.contains(Flags::DENYOOM) {
+            return Err(Error::OUT_OF_MEMORY);
+        }
+        if mode.contains(Mode::SUBSCRIBED) && !out.is_resp3() && !works_while_subscribed(command) {
+            let rule =
+                "': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context";
+            return Err(Error::quoting("ERR Can't execute '", command.name.as_bytes(), rule));
+        }
+        if mode.contains(Mode::MONITOR) && flags.intersects(Flags::WRITE | Flags::READONLY) {
+            return Err("ERR Replica can't interact with the keyspace".into());
+        }
+        if let Some(pause) = self.pause.as_mut().filter(|pause| pause.holds(command, flags)) {
+            pause.waiting.push(self.current);
+            self.set_block(self.current, Block::Paused(StoredCommand::new(command, args)));
+            return Ok(false);
+        }
+        if mode.contains(Mode::MULTI) && !works_within_multi(command) {
+            self.queue(StoredCommand::new(command, args))?;
+            out.status("QUEUED");
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    fn queue(&mut self, stored: StoredCommand) -> Outcome {
+        let limit = self.config.client_query_buffer_limit.min(self.command_allowance());
+        let transaction = &mut self.client().transaction;
+        if (transaction.bytes + stored.size()) as i64 > limit {
+            return Err(format!("ERR a transaction can queue {limit} bytes at the most").into());
+        }
+        if !transaction.failed {
+            transaction.queue(stored);
+        }
+        Ok(())
+    }
+
+    /// Refuses a command before it runs, which dooms the transaction that it was meant for.
+    #[cold]
+    pub(super) fn reject(&mut self, command: Option<&Command>, mut error: Error, out: &mut Reply) {
+        let client = self.client();
+        client.transaction.failed = client.mode.contains(Mode::MULTI);
+        if let Some(command) = command {
+            self.stats.of(command).rejected += 1;
+            if command.name == "exec" {
+                self.take_transaction(self.current);
+                let cause = error.0.strip_prefix(b"ERR ").unwrap_or(&error.0);
+                error = Error::join(&[b"EXECABORT Transaction discarded because of: ", cause]);
+            }
+        }
+        self.reply_error(&error, out);
+    }
+}

@@ -1,0 +1,53 @@
+//! The work that no command asks for, in bounded slices.
+
+use super::{Classes, Server};
+
+/// Expired keys removed, and pieces of garbage freed, in one slice.
+const SLICE: usize = 2048;
+
+impl Server {
+    /// What the host's timer runs.
+    pub fn tick(&mut self) {
+        self.keys.clock.advance();
+        self.end_pause_if_due();
+        self.work_in_background();
+        self.settle();
+    }
+
+    #[cold]
+    pub(super) fn work_in_background(&mut self) {
+        self.commands_since_slice = 0;
+        if self.pause.is_none() {
+            self.keys.expire_due(SLICE);
+            self.report_notices();
+        }
+        self.keys.garbage.free(SLICE);
+        if self.evicting {
+            self.make_room();
+        }
+        self.time_out_blocked();
+        self.save_if_due();
+        self.keys.clock.forget();
+    }
+
+    /// When a tick is next due: `i64::MIN` for at once, `i64::MAX` for never.
+    #[inline]
+    pub fn next_due(&self) -> i64 {
+        if self.evicting || !self.keys.garbage.is_empty() {
+            return i64::MIN;
+        }
+        let expiry = self.pause.as_ref().map_or(self.keys.next_expiry(), |pause| pause.until);
+        let timeout = self.blocking.earliest_timeout.map_or(i64::MAX, |deadline| deadline.saturating_add(1));
+        expiry.min(timeout).min(self.next_save()).min(self.keys.clock.stale_at().unwrap_or(i64::MAX))
+    }
+
+    /// Whether a caller is waiting for something that only a tick brings.
+    pub fn owes_reply(&self) -> bool {
+        let awaits_expiry = self.config.notify_keyspace_events.contains(Classes::EXPIRED)
+            && self.subscribers.iter().any(|registry| !registry.is_empty())
+            && self.keys.next_expiry() != i64::MAX;
+        awaits_expiry
+            || self.blocking.earliest_timeout.is_some()
+            || self.pause.as_ref().is_some_and(|it| !it.waiting.is_empty())
+    }
+}

@@ -1,0 +1,174 @@
+//! Connections whose command has no reply yet.
+//!
+//! A command that waits for keys is kept and run again whenever one of them may serve it, oldest first.
+//! It has been served once it writes a reply.
+
+use std::collections::VecDeque;
+
+use super::registry::KeyRegistry;
+use super::stored_command::StoredCommand;
+use super::{Handle, Server};
+use crate::commands::Args;
+use crate::keyspace::Deadlines;
+use crate::resp::Reply;
+
+/// Later commands of the connection wait behind it.
+pub enum Block {
+    /// Until this many snapshots have finished.
+    Save(u64),
+    /// Until CLIENT PAUSE ends.
+    Paused(StoredCommand),
+    Keys(KeyBlock),
+}
+
+pub struct KeyBlock {
+    keys: Vec<Box<[u8]>>,
+    wanted: Option<&'static str>,
+    deadline: Option<i64>,
+    retry: StoredCommand,
+}
+
+/// What a command asks to wait for.
+pub struct Wait<'a> {
+    pub keys: Args<'a>,
+    /// The type that a key must have to wake the command; `None` for any change, even deletion.
+    pub wanted: Option<&'static str>,
+    /// When it gives up and replies with a null array.
+    pub deadline: Option<i64>,
+    /// The words to run again.
+    pub retry: Args<'a>,
+}
+
+#[derive(Default)]
+pub struct Blocking {
+    pub waiting: KeyRegistry,
+    /// The keys that have changed and have waiters.
+    signalled: VecDeque<(usize, Box<[u8]>)>,
+    /// Here a deadline's hash is a connection's handle.
+    pub timeouts: Deadlines,
+    pub(super) earliest_timeout: Option<i64>,
+    /// While there are none, a key that is gone can serve nobody.
+    waiters_for_any_change: usize,
+    retrying: bool,
+}
+
+impl Blocking {
+    #[inline]
+    pub(super) fn signal(&mut self, database: usize, key: &[u8]) {
+        if self.waiting.of(database).is_some_and(|registry| registry.0.get(key).is_some()) {
+            self.signalled.push_back((database, key.into()));
+        }
+    }
+
+    pub(super) fn signal_all(&mut self, database: usize) {
+        let keys = self.waiting.of(database).map(|registry| registry.names()).unwrap_or_default();
+        self.signalled.extend(keys.into_iter().map(|key| (database, key)));
+    }
+
+    #[inline]
+    pub(super) fn any_signalled(&self) -> bool {
+        !self.signalled.is_empty()
+    }
+
+    fn waiter(&self, database: usize, key: &[u8], index: usize) -> Option<&Handle> {
+        self.waiting.of(database)?.0.get(key)?.parties.get(index)
+    }
+
+    fn set_timeout(&mut self, handle: Handle, old: Option<i64>, new: Option<i64>) {
+        self.timeouts.replace(handle.0, old, new);
+        self.earliest_timeout = self.timeouts.get(0).map(|first| first.at);
+    }
+}
+
+impl Server {
+    /// Not inside a transaction or a script, where a command replies as if its time were up.
+    pub fn may_block(&self) -> bool {
+        self.nesting == 0
+    }
+
+    /// The command must write no reply.
+    pub fn wait(&mut self, wait: Wait) {
+        if !self.blocking.retrying {
+            let command = self.client().last_command.expect("a command is running");
+            let keys = wait.keys.iter().map(|key| Box::from(*key)).collect();
+            let retry = StoredCommand::new(command, wait.retry);
+            let block = KeyBlock { keys, wanted: wait.wanted, deadline: wait.deadline, retry };
+            self.set_block(self.current, Block::Keys(block));
+        }
+    }
+
+    pub fn set_block(&mut self, handle: Handle, block: Block) {
+        if let Block::Keys(block) = &block {
+            let registry = self.blocking.waiting.of_mut(self.clients[handle].database);
+            block.keys.iter().for_each(|key| registry.add(key, handle));
+            self.blocking.set_timeout(handle, None, block.deadline);
+            self.blocking.waiters_for_any_change += usize::from(block.wanted.is_none());
+        }
+        self.clients[handle].block = Some(Box::new(block));
+    }
+
+    pub fn take_block(&mut self, handle: Handle) -> Option<Block> {
+        let block = *self.clients[handle].block.take()?;
+        if let Block::Keys(block) = &block {
+            let registry = self.blocking.waiting.of_mut(self.clients[handle].database);
+            block.keys.iter().for_each(|key| registry.remove(key, handle));
+            self.blocking.set_timeout(handle, block.deadline, None);
+            self.blocking.waiters_for_any_change -= usize::from(block.wanted.is_none());
+        }
+        Some(block)
+    }
+
+    /// Ends a connection's wait with the reply that `write` gives.
+    pub fn unblock(&mut self, handle: Handle, write: impl FnOnce(&mut Reply)) {
+        self.take_block(handle);
+        self.send(handle, write);
+        let client = &mut self.clients[handle];
+        client.closing |= client.waits_for.is_some();
+    }
+
+    pub(super) fn time_out_blocked(&mut self) {
+        while let Some(first) = self.blocking.timeouts.get(0).filter(|first| first.at < self.keys.now()) {
+            self.unblock(Handle(first.hash), Reply::null_array);
+        }
+    }
+
+    #[cold]
+    pub(super) fn serve_blocked(&mut self) {
+        let (current, selected) = (self.current, self.keys.selected);
+        while let Some((database, key)) = self.blocking.signalled.pop_front() {
+            self.keys.selected = database;
+            let mut held = self.keys.type_of(&key);
+            let mut skipped = 0;
+            while let Some(&handle) = self.blocking.waiter(database, &key, skipped) {
+                if held.is_none() && self.blocking.waiters_for_any_change == 0 {
+                    break;
+                }
+                let woken = matches!(self.clients[handle].block.as_deref(), Some(Block::Keys(block))
+                    if block.wanted.is_none() || block.wanted == held);
+                if woken && self.retry(handle) {
+                    held = self.keys.type_of(&key);
+                } else {
+                    skipped += 1;
+                }
+            }
+        }
+        self.report_notices();
+        (self.current, self.keys.selected) = (current, selected);
+    }
+
+    fn retry(&mut self, handle: Handle) -> bool {
+        let Some(block) = self.clients[handle].block.take() else { return false };
+        let mut reply = Reply::new(self.clients[handle].protocol);
+        if let Block::Keys(KeyBlock { retry, .. }) = &*block {
+            (self.current, self.blocking.retrying) = (handle, true);
+            self.run_handler(retry.command, &retry.words(), &mut reply);
+            self.blocking.retrying = false;
+        }
+        self.clients[handle].block = Some(block);
+        let served = !reply.bytes.is_empty();
+        if served {
+            self.unblock(handle, |out| out.bytes.extend_from_slice(&reply.bytes));
+        }
+        served
+    }
+}

@@ -1,0 +1,87 @@
+//! Starting, resetting and ending connections.
+
+use super::{Client, Handle, Mode, Origin, Server};
+use crate::resp::{Protocol, Reply};
+
+impl Server {
+    pub fn connect(&mut self, origin: Origin) -> Handle {
+        let mut client = Client::default();
+        (client.origin, client.created) = (origin, self.keys.clock.read());
+        client.last_active = client.created;
+        let handle = self.clients.add(client);
+        self.log_out(handle);
+        self.stats.connections += 1;
+        handle
+    }
+
+    /// A new local connection with the database and the rights of another.
+    pub fn duplicate(&mut self, original: Handle) -> Handle {
+        let handle = self.connect(Origin::Local);
+        self.clients[handle].database = self.clients[original].database;
+        handle
+    }
+
+    /// Hands a connection's blocked command to a new one, which ends with its reply, and frees the first.
+    pub fn detach_block(&mut self, original: Handle) -> Option<Handle> {
+        let block = self.take_block(original)?;
+        let handle = self.duplicate(original);
+        let Client { id, protocol, last_command, .. } = self.clients[original];
+        let client = &mut self.clients[handle];
+        (client.waits_for, client.protocol, client.last_command) = (Some(id), protocol, last_command);
+        self.set_block(handle, block);
+        Some(handle)
+    }
+
+    /// Gives a connection the rights that it starts with.
+    fn log_out(&mut self, handle: Handle) {
+        let client = &mut self.clients[handle];
+        let trusted = client.origin.is_local() || self.config.requirepass.is_empty();
+        client.mode.set(Mode::UNAUTHENTICATED, !trusted);
+    }
+
+    #[inline]
+    pub fn needs_password(&self, handle: Handle) -> bool {
+        self.clients[handle].mode.contains(Mode::UNAUTHENTICATED) && !self.config.requirepass.is_empty()
+    }
+
+    /// Takes a connection out of everything that could send it something.
+    fn withdraw(&mut self, handle: Handle) {
+        self.take_block(handle);
+        self.take_transaction(handle);
+        self.unsubscribe_all(handle);
+        self.stop_tracking(handle);
+        self.monitors.retain(|monitor| *monitor != handle);
+    }
+
+    pub fn reset(&mut self, handle: Handle) {
+        self.withdraw(handle);
+        let client = &mut self.clients[handle];
+        (client.database, client.protocol, client.mode) = (0, Protocol::Resp2, Mode::empty());
+        client.name.clear();
+        self.log_out(handle);
+    }
+
+    /// Ends a connection once the replies that it has earned are out.
+    pub fn close(&mut self, handle: Handle) {
+        self.withdraw(handle);
+        self.clients[handle].closing = true;
+        self.clients.mark_ready(handle);
+    }
+
+    /// The host has dropped the connection.
+    pub fn disconnect(&mut self, handle: Handle) {
+        if self.clients.get_mut(handle).is_some() {
+            self.withdraw(handle);
+            self.clients.remove(handle);
+        }
+    }
+
+    /// Queues a late reply.
+    pub fn send(&mut self, handle: Handle, write: impl FnOnce(&mut Reply)) {
+        let client = &mut self.clients[handle];
+        if !client.mode.contains(Mode::REPLY_OFF) {
+            client.outbox.write(client.protocol, write);
+        }
+        self.clients.mark_ready(handle);
+    }
+}

@@ -1,0 +1,46 @@
+//! CLIENT PAUSE: putting commands off for a while.
+
+use super::{Block, Handle, Server};
+use crate::commands::spec::{Command, Flags};
+use crate::resp::Reply;
+
+pub struct Pause {
+    /// Unix milliseconds.
+    pub until: i64,
+    /// Reads wait too.
+    pub all: bool,
+    /// In the order in which they came.
+    pub(super) waiting: Vec<Handle>,
+}
+
+/// Commands without the write flag that replicas would have to hear of.
+fn may_replicate(command: &Command) -> bool {
+    matches!(command.name, "publish" | "spublish" | "pfcount")
+}
+
+impl Pause {
+    pub(super) fn holds(&self, command: &Command, flags: Flags) -> bool {
+        self.all || flags.contains(Flags::WRITE) || may_replicate(command)
+    }
+}
+
+impl Server {
+    /// A pause that is under way only gets longer and stricter.
+    pub fn pause_until(&mut self, until: i64, all: bool) {
+        let pause = self.pause.get_or_insert(Pause { until, all, waiting: Vec::new() });
+        (pause.until, pause.all) = (pause.until.max(until), pause.all || all);
+    }
+
+    pub(super) fn end_pause_if_due(&mut self) {
+        let now = self.keys.now();
+        for handle in self.pause.take_if(|pause| pause.until <= now).into_iter().flat_map(|it| it.waiting) {
+            let paused = |block: &mut Box<Block>| matches!(**block, Block::Paused(_));
+            let block = self.clients.get_mut(handle).and_then(|client| client.block.take_if(paused));
+            if let Some(Block::Paused(stored)) = block.map(|block| *block) {
+                let mut reply = Reply::default();
+                self.execute(handle, Some(stored.command), &stored.words(), &mut reply);
+                self.send(handle, |out| out.bytes.extend_from_slice(&reply.bytes));
+            }
+        }
+    }
+}

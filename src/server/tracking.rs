@@ -1,0 +1,155 @@
+//! Client-side caching: telling connections when keys that they may have cached change.
+
+use std::collections::BTreeMap;
+
+use super::registry::Registry;
+use super::{Handle, Mode, Server};
+use crate::commands::spec::{Command, Flags};
+use crate::commands::{Args, keys};
+use crate::resp::{Protocol, Reply};
+
+/// A connection that may have gone since, and its slot been reused.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct ClientRef {
+    pub handle: Handle,
+    pub id: u64,
+}
+
+/// One connection's choices.
+#[derive(Default)]
+pub struct TrackingOptions {
+    pub redirect: Option<ClientRef>,
+    pub broadcast: bool,
+    pub opt_in: bool,
+    pub opt_out: bool,
+    pub no_loop: bool,
+    /// Sorted.
+    pub prefixes: Vec<Box<[u8]>>,
+    pub redirect_broken: bool,
+}
+
+#[derive(Default)]
+pub struct Tracking {
+    /// Who has read each key since it last changed, in any database.
+    pub readers: Registry<ClientRef>,
+    pub prefixes: Registry,
+    /// The keys that the running command has changed, and who changed each last.
+    to_broadcast: BTreeMap<Box<[u8]>, Option<Handle>>,
+}
+
+impl Tracking {
+    #[inline]
+    pub(super) fn has_broadcasts(&self) -> bool {
+        !self.to_broadcast.is_empty()
+    }
+}
+
+impl Server {
+    pub fn stop_tracking(&mut self, handle: Handle) {
+        self.clients[handle].mode.remove(Mode::TRACKING | Mode::CACHING);
+        for prefix in std::mem::take(&mut self.clients[handle].tracking).prefixes {
+            self.tracking.prefixes.remove(&prefix, handle);
+        }
+    }
+
+    pub(super) fn remember_reads(&mut self, command: &Command, args: Args) {
+        let client = &self.clients[self.current];
+        let (options, caching) = (&client.tracking, client.mode.contains(Mode::CACHING));
+        let declined = options.opt_in && !caching || options.opt_out && caching;
+        if !command.flags.contains(Flags::READONLY) || options.broadcast || declined {
+            return;
+        }
+        let reader = ClientRef { handle: self.current, id: client.id };
+        for key in keys::of(command, args).unwrap_or_default() {
+            if !self.tracking.readers.has(args[key.index], reader) {
+                self.tracking.readers.add(args[key.index], reader);
+            }
+        }
+        let limit = self.config.tracking_table_max_keys;
+        while limit > 0 && self.tracking.readers.0.len() as i64 > limit {
+            let Some(key) = self.tracking.readers.0.random(&mut self.random).map(|it| it.name.clone()) else {
+                break;
+            };
+            self.invalidate_for_readers(&key, None);
+        }
+    }
+
+    #[inline]
+    pub(super) fn invalidate(&mut self, key: &[u8], writer: Option<Handle>) {
+        if !self.tracking.readers.is_empty() {
+            self.invalidate_for_readers(key, writer);
+        }
+        if !self.tracking.prefixes.is_empty() {
+            self.tracking.to_broadcast.insert(key.into(), writer);
+        }
+    }
+
+    fn invalidate_for_readers(&mut self, key: &[u8], writer: Option<Handle>) {
+        for reader in self.tracking.readers.0.remove(key).into_iter().flat_map(|interest| interest.parties) {
+            let wants_it = self.clients.find(reader).is_some_and(|client| {
+                let own_write = client.tracking.no_loop && writer == Some(reader.handle);
+                client.mode.contains(Mode::TRACKING) && !client.tracking.broadcast && !own_write
+            });
+            if wants_it {
+                self.send_invalidation(reader.handle, Some(&[key]));
+            }
+        }
+    }
+
+    #[cold]
+    pub(super) fn broadcast_invalidations(&mut self) {
+        let changed = std::mem::take(&mut self.tracking.to_broadcast);
+        let mut prefixes = self.tracking.prefixes.names();
+        prefixes.sort_unstable();
+        for prefix in prefixes {
+            for handle in self.tracking.prefixes.parties(&prefix).collect::<Vec<_>>() {
+                let unwanted = self.clients[handle].tracking.no_loop.then_some(handle);
+                let under_prefix =
+                    changed.range(prefix.clone()..).take_while(|(key, _)| key.starts_with(&prefix));
+                let wanted = under_prefix.filter(|(_, writer)| unwanted.is_none() || **writer != unwanted);
+                let keys: Vec<&[u8]> = wanted.map(|(key, _)| &key[..]).collect();
+                if !keys.is_empty() {
+                    self.send_invalidation(handle, Some(&keys));
+                }
+            }
+        }
+    }
+
+    /// After a flush, or anything else that may change every key.
+    pub(super) fn invalidate_all(&mut self) {
+        self.tracking.readers = Registry::default();
+        for handle in self.clients.matching(|client| client.mode.contains(Mode::TRACKING)) {
+            self.send_invalidation(handle, None);
+        }
+    }
+
+    fn send_invalidation(&mut self, tracker: Handle, keys: Option<&[&[u8]]>) {
+        let (redirect, limit) = (self.clients[tracker].tracking.redirect, self.config.pubsub_output_limit);
+        if let Some(gone) = redirect.filter(|target| self.clients.find(*target).is_none()) {
+            self.clients[tracker].tracking.redirect_broken = true;
+            if self.clients[tracker].protocol == Protocol::Resp3 {
+                self.clients.push(tracker, limit, |out| {
+                    out.push(2);
+                    out.text("tracking-redir-broken");
+                    out.integer(gone.id as i64);
+                });
+            }
+            return;
+        }
+        let target = redirect.map_or(tracker, |target| target.handle);
+        let heading: &[&str] = match &self.clients[target] {
+            client if client.protocol == Protocol::Resp3 => &["invalidate"],
+            client if redirect.is_some() && client.mode.contains(Mode::SUBSCRIBED) => {
+                &["message", "__redis__:invalidate"]
+            }
+            _ => return,
+        };
+        self.clients.push(target, limit, |out: &mut Reply| {
+            out.push(heading.len() + 1);
+            heading.iter().for_each(|word| out.text(word));
+            let Some(keys) = keys else { return out.null() };
+            out.array(keys.len());
+            keys.iter().for_each(|key| out.bulk(key));
+        });
+    }
+}

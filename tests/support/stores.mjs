@@ -1,0 +1,25 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { open } from 'minium'
+import { scratchDir } from '../../scripts/lib/servers.mjs'
+
+/** A store that is closed when the test ends. */
+export async function openFor(t, options) {
+  const db = await open(options)
+  t.after(() => db.close())
+  return db
+}
+
+/** A persistent store holds replies back for the log, so they reach the client by another path. */
+export const STORE_KINDS = [
+  ['in memory', () => ({})],
+  ['on disk', () => ({ dir: scratchDir() })],
+]
+
+/** Resolves to the first truthy result. The limit is only there to end a test that has failed. */
+export async function eventually(read, limitMs = 30_000) {
+  for (const deadline = Date.now() + limitMs; Date.now() < deadline; await sleep(5)) {
+    const result = await read()
+    if (result) return result
+  }
+  throw new Error(`This never came true: ${read}`)
+}
