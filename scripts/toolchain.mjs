@@ -7,6 +7,7 @@ import { claimTargetDir, WASM_TARGET } from './lib/target-dir.mjs'
 
 /** Installed where the machine's own Rust will not do. conda-forge has its wasm32 library. */
 const RUST_VERSION = '1.96.0'
+const VALKEY_VERSION = '9.1.0'
 const REDIS_SERIES = '8.8'
 const REDIS_VERSION = `${REDIS_SERIES}.0`
 
@@ -101,6 +102,18 @@ export async function findRedis() {
     cli: join(bin, 'redis-cli'),
     benchmark: join(bin, 'redis-benchmark'),
   }
+}
+
+/** @returns {Promise<string>} the path of valkey-server */
+export async function findValkey() {
+  const onPath = which('valkey-server')
+  if (onPath && outputOf(onPath, ['--version'])?.includes('v=9.')) return onPath
+  const name = `valkey-${VALKEY_VERSION}`
+  const byHand = 'Install Valkey 9, with valkey-server on PATH.'
+  return join(
+    cachedBin(name) ?? installFromCondaForge(name, [`valkey-server=${VALKEY_VERSION}`], byHand),
+    'valkey-server',
+  )
 }
 
 /**

@@ -3,6 +3,7 @@
 mod bytes;
 pub mod commands;
 pub mod engine;
+pub mod import;
 pub mod keyspace;
 pub mod memory;
 pub mod persist;

@@ -256,7 +256,7 @@ describe('open', () => {
     const db = await openFor(t)
     for (const { name, arity } of require('minium/commands.json')) {
       const method = name.split(' ')[0].toLowerCase()
-      if (/^(multi|exec|discard|monitor|.*subscribe)$/.test(method)) continue
+      if (/^(multi|exec|discard|minium|monitor|.*subscribe)$/.test(method)) continue
       assert.equal(typeof db[`${method}Buffer`], 'function', name)
       // The engine names the command that it ran, so this also checks the numbering.
       if (Math.abs(arity) > 1) await assert.rejects(db[method](), { message: new RegExp(`'${method}'`) })

@@ -84,6 +84,27 @@ interface Subscribing<Text> {
   ssubscribe(channels: Names, listener: (message: Text, channel: Text) => void): Promise<Stop>
 }
 
+/** A file's contents: bytes, text, a Blob or File, or a stream of bytes. */
+export type ImportSource =
+  | string
+  | Uint8Array
+  | ArrayBuffer
+  | { readonly size: number; arrayBuffer(): Promise<ArrayBuffer> }
+  | AsyncIterable<Uint8Array | string>
+
+export interface ImportOptions {
+  /** Empty the store first, once the file is known to be sound. */
+  replace?: boolean | undefined
+  /** `bytes` have been read. Once all are, `applied` goes from 0 to 1. */
+  onProgress?: ((progress: { bytes: number; applied: number }) => void) | undefined
+}
+
+/** How many keys came from a snapshot, and how many commands ran. */
+export interface ImportResult {
+  keys: number
+  commands: number
+}
+
 /** A connection to a store. */
 export interface Minium
   extends TextMethods<'async', string>,
@@ -97,6 +118,10 @@ export interface Minium
   multi(): Transaction
   /** Calls the listener with MONITOR's line for each command that runs. */
   monitor(listener: (line: string) => void): Promise<Stop>
+  /** All the data as a dump.rdb, in the oldest version that holds it. */
+  export(): Promise<Uint8Array<ArrayBuffer>>
+  /** Adds the contents of a dump.rdb, an AOF or a file of commands. A damaged file changes nothing. */
+  import(source: ImportSource, options?: ImportOptions): Promise<ImportResult>
   /** Another connection to the same store, which starts in the same database. */
   duplicate(): Minium
   /** Completes pending calls and closes the store, or only this connection if it is a duplicate. */

@@ -1,5 +1,8 @@
 export type {
   Durability,
+  ImportOptions,
+  ImportResult,
+  ImportSource,
   Minium,
   Numeric,
   OpenOptions,

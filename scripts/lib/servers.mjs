@@ -79,11 +79,11 @@ async function freePort() {
 const asFlags = (config) => Object.entries(config).flatMap(([name, value]) => [`--${name}`, value])
 
 /**
- * @param {ServerOptions} [options]
+ * @param {ServerOptions & {program?: string}} [options] `program` is the reference Redis unless given
  * @returns {Promise<Server>}
  */
-export async function startRedis({ dir, config } = {}) {
-  const { server } = await findRedis()
+export async function startRedis({ dir, config, program } = {}) {
+  const server = program ?? (await findRedis()).server
   const port = await freePort()
   const storage = { dir: dir ?? scratchDir(), appendonly: dir ? 'yes' : 'no', save: '' }
   const flags = asFlags({ bind: HOST, port: String(port), ...storage, ...config })

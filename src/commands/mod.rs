@@ -10,6 +10,7 @@ mod help;
 pub mod keys;
 mod list;
 mod members;
+mod minium;
 mod pubsub;
 mod sampling;
 mod scan;

@@ -32,6 +32,7 @@ pub enum Group {
     Generic,
     Hash,
     List,
+    Minium,
     Pubsub,
     Server,
     Set,

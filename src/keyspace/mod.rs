@@ -22,6 +22,7 @@ pub use deadlines::Deadlines;
 pub use entry::{Entry, Payload};
 pub use eviction::{Order, Policy};
 use garbage::Garbage;
+pub use snapshot::Encode;
 use snapshot::{Progress, Snapshot};
 pub use strings::Expiry;
 pub use typed::WrongType;
@@ -113,6 +114,11 @@ impl Keyspace {
             earliest_deadline: i64::MAX,
             snapshot: None,
         }
+    }
+
+    /// A place for data that is not the store's yet. Nothing in it expires.
+    pub fn staging(databases: usize) -> Self {
+        Self { replaying: true, ..Self::new(databases, Clock::new(|| 0, || 0)) }
     }
 
     pub fn databases(&self) -> &[Database] {
@@ -293,6 +299,13 @@ impl Keyspace {
             _ => {}
         }
         len
+    }
+
+    /// Each entry with the number of its database.
+    pub fn into_entries(self) -> impl Iterator<Item = (usize, Entry)> {
+        let entries =
+            |(number, database): (usize, Database)| database.table.into_entries().map(move |it| (number, it));
+        self.databases.into_iter().enumerate().flat_map(entries)
     }
 
     pub fn swap(&mut self, first: usize, second: usize) {

@@ -6,8 +6,8 @@
 
 use super::{Database, Entry, Keyspace};
 
-/// Appends an entry, after a switch to its database if one is given.
-pub type Encode = fn(out: &mut Vec<u8>, switch_to: Option<usize>, entry: &Entry);
+/// Appends an entry, after a switch to its database if one is given, and returns the code of its type.
+pub type Encode = fn(out: &mut Vec<u8>, switch_to: Option<usize>, entry: &Entry) -> u8;
 
 /// How far a snapshot has come in one database.
 #[derive(Clone, Copy)]
@@ -21,6 +21,7 @@ pub(super) struct Snapshot {
     encode: Encode,
     out: Vec<u8>,
     last_number: Option<usize>,
+    highest_code: u8,
     /// Databases that were flushed before the scan was through with them.
     pub(super) flushed: Vec<Database>,
 }
@@ -29,7 +30,7 @@ impl Snapshot {
     #[inline(never)]
     fn write(&mut self, progress: Progress, entry: &mut Entry) {
         let switch_to = Some(progress.number).filter(|number| self.last_number != Some(*number));
-        (self.encode)(&mut self.out, switch_to, entry);
+        self.highest_code = self.highest_code.max((self.encode)(&mut self.out, switch_to, entry));
         self.last_number = Some(progress.number);
         entry.set_epoch(!entry.epoch());
     }
@@ -59,7 +60,13 @@ impl Keyspace {
             database.epoch = !database.epoch;
             database.progress = Some(Progress { number, cursor: 0 });
         }
-        self.snapshot = Some(Snapshot { encode, out: Vec::new(), last_number: None, flushed: Vec::new() });
+        self.snapshot = Some(Snapshot {
+            encode,
+            out: Vec::new(),
+            last_number: None,
+            highest_code: 0,
+            flushed: Vec::new(),
+        });
     }
 
     /// The memory that entries take which were written out early.
@@ -68,10 +75,10 @@ impl Keyspace {
         self.snapshot.as_ref().map_or(0, |snapshot| snapshot.out.capacity())
     }
 
-    /// Returns what writes have forced out since the last call and about `bytes` more, and whether that
-    /// was the end.
-    pub fn continue_snapshot(&mut self, bytes: usize) -> (Vec<u8>, bool) {
-        let Some(mut snapshot) = self.snapshot.take() else { return (Vec::new(), true) };
+    /// Returns what writes have forced out since the last call and about `bytes` more. At the end it also
+    /// returns the highest code of any entry.
+    pub fn continue_snapshot(&mut self, bytes: usize) -> (Vec<u8>, Option<u8>) {
+        let Some(mut snapshot) = self.snapshot.take() else { return (Vec::new(), Some(0)) };
         let until_len = snapshot.out.len() + bytes;
         let mut flushed = std::mem::take(&mut snapshot.flushed);
         let done = flushed.iter_mut().chain(&mut self.databases).all(|it| snapshot.scan(it, until_len));
@@ -81,9 +88,9 @@ impl Keyspace {
                 None => self.garbage.add_database(database),
             }
         }
-        let out = std::mem::take(&mut snapshot.out);
+        let result = (std::mem::take(&mut snapshot.out), done.then_some(snapshot.highest_code));
         self.snapshot = (!done).then_some(snapshot);
-        (out, done)
+        result
     }
 }
 

@@ -19,12 +19,13 @@ fn contents(keys: &Keyspace) -> Model {
         .collect()
 }
 
-fn encode_as_line(out: &mut Vec<u8>, switch_to: Option<usize>, entry: &Entry) {
+fn encode_as_line(out: &mut Vec<u8>, switch_to: Option<usize>, entry: &Entry) -> u8 {
     let text = |bytes: &[u8]| String::from_utf8(bytes.to_vec()).unwrap();
     let number = switch_to.map_or(String::new(), |number| number.to_string());
     let deadline = entry.deadline().map_or(String::new(), |deadline| deadline.to_string());
     let value = text(&entry.value().string().unwrap().text());
     out.extend(format!("{number},{},{value},{deadline}\n", text(entry.key())).bytes());
+    0
 }
 
 fn decode_lines(bytes: Vec<u8>) -> Model {
@@ -73,8 +74,8 @@ fn a_snapshot_is_one_point_in_time_whatever_is_written_meanwhile() {
         (0..500).for_each(|_| random_write(&mut keys, &time, &mut random));
         let expected = contents(&keys);
         keys.start_snapshot(encode_as_line);
-        let (mut written, mut done) = (Vec::new(), false);
-        while !done {
+        let (mut written, mut done) = (Vec::new(), None);
+        while done.is_none() {
             (0..random.u32(..40)).for_each(|_| random_write(&mut keys, &time, &mut random));
             let slice;
             (slice, done) = keys.continue_snapshot(300);

@@ -8,10 +8,9 @@
 use super::chunk::{Appender, MAX_PAYLOAD};
 use super::manifest::{Manifest, log_name, snapshot_name};
 use super::recovery::Recovered;
-use super::snapshot::SnapshotFile;
 use super::storage::Step;
-use crate::server::Server;
 use crate::server::config::Durability;
+use crate::server::{Purpose, Server, SnapshotReader};
 
 /// How long a commit may stay unflushed where durability is not strict.
 const FLUSH_MS: i64 = 1000;
@@ -28,7 +27,7 @@ const MIN_SNAPSHOT_SLICE: usize = MAX_PAYLOAD / 4;
 
 struct Compaction {
     stream: Appender,
-    file: SnapshotFile,
+    file: SnapshotReader,
     /// Bytes of snapshot that ticks and commits have paid for.
     credit: usize,
 }
@@ -155,7 +154,7 @@ impl Journal {
             return None;
         }
         let (mut steps, mut write) = (Vec::new(), InFlight::default());
-        let compacts = self.should_compact(server);
+        let compacts = self.should_compact(server) && server.make_way_for_snapshot();
         if compacts || self.should_commit(server) {
             self.commit(server, &mut steps, &mut write);
         }
@@ -198,7 +197,7 @@ impl Journal {
         self.log = Appender::new(log_name(generation));
         steps.extend([self.log.create(), self.log.flush(), self.manifest.write()]);
         server.effects.restart();
-        let file = SnapshotFile::start(&mut server.keys);
+        let file = server.start_snapshot(Purpose::Compaction);
         server.snapshot_started();
         self.keys_at_snapshot = server.keys.total_len();
         let stream = Appender::new(snapshot_name(generation));
@@ -212,8 +211,8 @@ impl Journal {
         };
         // The slice overshoots by up to a bucket, which should not spill into a chunk of its own.
         let bytes = std::mem::take(&mut compaction.credit) / 16 * 15;
-        let (piece, done) = compaction.file.next_piece(&mut server.keys, bytes);
-        compaction.stream.append(&piece, steps);
+        compaction.stream.append(&server.read_snapshot(&compaction.file, bytes), steps);
+        let done = compaction.file.is_done();
         if done {
             let (base, snapshot_len) = (self.manifest.last_generation(), compaction.stream.len);
             let old = std::mem::replace(

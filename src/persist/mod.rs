@@ -6,7 +6,6 @@ mod manifest;
 pub mod rdb;
 mod recovery;
 mod replay;
-mod snapshot;
 mod storage;
 
 use journal::Journal;

@@ -4,9 +4,9 @@
 
 use super::chunk::{Appender, ChunkReader};
 use super::manifest::{self, Manifest, generation_of, log_name};
-use super::rdb;
-use super::replay::{load_records, replay};
+use super::replay::replay;
 use super::storage::{Request, Response, Step, StoreError};
+use crate::import::SnapshotLoader;
 use crate::server::Server;
 
 /// What a store that has been read goes on from.
@@ -25,7 +25,7 @@ struct Stream {
     /// Only the last log can end in a torn write.
     may_be_torn: bool,
     /// `Some` for a snapshot, until its end.
-    records: Option<rdb::Reader>,
+    records: Option<SnapshotLoader>,
 }
 
 #[derive(Default)]
@@ -109,7 +109,7 @@ impl Recovery {
                 &format!("it has {len} bytes and should have {expected}"),
             ));
         }
-        let records = (index == 0 && manifest.snapshot_len > 0).then(rdb::Reader::default);
+        let records = (index == 0 && manifest.snapshot_len > 0).then(SnapshotLoader::default);
         let stream = Stream {
             chunks: ChunkReader::new(name),
             offset: 0,
@@ -157,8 +157,7 @@ impl Stream {
                 None if is_snapshot => return Err("it goes on after its end".into()),
                 None => replay(server, &commit)?,
                 Some(records) => {
-                    records.feed(&commit);
-                    if load_records(server, records)? {
+                    if records.load(&commit, &mut server.keys, &server.config.limits)? {
                         self.records = None;
                     }
                 }

@@ -1,8 +1,6 @@
 //! Putting stored data back into a server.
 
-use super::rdb::{self, Record};
 use crate::commands;
-use crate::keyspace::Expiry;
 use crate::resp::{Reply, RequestLimits, RequestParser};
 use crate::server::{Handle, Origin, Server};
 
@@ -28,20 +26,6 @@ pub fn replay(server: &mut Server, mut log: &[u8]) -> Result<(), String> {
         log = &log[len..];
     }
     Ok(())
-}
-
-/// Stores the records that have arrived whole, and returns whether the snapshot has ended.
-pub fn load_records(server: &mut Server, reader: &mut rdb::Reader) -> Result<bool, String> {
-    while let Some(record) = reader.next(&server.config.limits).map_err(|error| error.to_string())? {
-        let Record::Entry { db, key, value, deadline } = record else { return Ok(true) };
-        if db >= server.keys.databases().len() {
-            return Err(format!("it has keys in database {db}; raise the 'databases' parameter"));
-        }
-        server
-            .keys
-            .within(db, |keys| keys.set_value(&key, value, deadline.map_or(Expiry::Never, Expiry::At)));
-    }
-    Ok(false)
 }
 
 pub fn begin(server: &mut Server) {

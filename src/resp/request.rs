@@ -111,6 +111,11 @@ impl RequestParser {
         Ok(Some(end + 1))
     }
 
+    /// Whether each word is followed by CRLF, which Redis does not check.
+    pub fn has_line_ends(&self, input: &[u8]) -> bool {
+        self.spans.iter().all(|span| input[span.end..].starts_with(b"\r\n"))
+    }
+
     #[inline]
     pub fn words<'a>(&'a self, input: &'a [u8]) -> Words<'a> {
         if self.inline_words.is_empty() {

@@ -86,7 +86,7 @@ impl Server {
             return Err("ERR Command not allowed inside a transaction".into());
         }
         let flags = if command.name == "exec" { self.client().transaction.flags } else { command.flags };
-        if self.may_be_over_limit() && !self.make_room() && flags.contains(Flags::DENYOOM) {
+        if self.is_over_limit() && flags.contains(Flags::DENYOOM) {
             return Err(Error::OUT_OF_MEMORY);
         }
         if mode.contains(Mode::SUBSCRIBED) && !out.is_resp3() && !works_while_subscribed(command) {

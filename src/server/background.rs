@@ -1,5 +1,6 @@
 //! The work that no command asks for, in bounded slices.
 
+use super::snapshots::PIECE;
 use super::{Classes, Server};
 
 /// Expired keys removed, and pieces of garbage freed, in one slice.
@@ -17,7 +18,7 @@ impl Server {
     #[cold]
     pub(super) fn work_in_background(&mut self) {
         self.commands_since_slice = 0;
-        if self.pause.is_none() {
+        if self.pause.is_none() && !self.is_importing_log() {
             self.keys.expire_due(SLICE);
             self.report_notices();
         }
@@ -25,15 +26,27 @@ impl Server {
         if self.evicting {
             self.make_room();
         }
+        if self.snapshot_runs_alone() {
+            self.advance_snapshot(PIECE);
+        }
         self.time_out_blocked();
         self.save_if_due();
         self.keys.clock.forget();
     }
 
+    /// A later command of the log may yet save a key whose time has passed.
+    fn is_importing_log(&self) -> bool {
+        self.keys.next_expiry() != i64::MAX
+            && self
+                .clients
+                .iter()
+                .any(|(_, client)| client.import.as_ref().is_some_and(|it| it.is_applying_log()))
+    }
+
     /// When a tick is next due: `i64::MIN` for at once, `i64::MAX` for never.
     #[inline]
     pub fn next_due(&self) -> i64 {
-        if self.evicting || !self.keys.garbage.is_empty() {
+        if self.evicting || !self.keys.garbage.is_empty() || self.snapshot_runs_alone() {
             return i64::MIN;
         }
         let expiry = self.pause.as_ref().map_or(self.keys.next_expiry(), |pause| pause.until);

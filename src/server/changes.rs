@@ -2,6 +2,8 @@
 
 use super::{Event, Handle, Server};
 use crate::keyspace::{Entry, Expiry, Happening};
+use crate::persist::rdb::payload;
+use crate::types::element::{Element, Text};
 use crate::types::value::Value;
 
 impl Server {
@@ -45,6 +47,36 @@ impl Server {
         self.report_notices();
         self.effects.replaced = true;
         self.effects.push(self.keys.selected, words);
+    }
+
+    /// Puts in a whole entry that comes from outside the store, as RESTORE does.
+    pub fn put_entry(&mut self, entry: Entry) {
+        let key = entry.key().to_vec();
+        // An expired key of this name must leave the effect stream first.
+        self.keys.contains(&key);
+        self.propagate_entry(&entry);
+        let old = self.keys.put(entry);
+        self.changed(&key, Event::Generic("restore"));
+        self.notify_replaced(&key, old);
+    }
+
+    fn propagate_entry(&mut self, entry: &Entry) {
+        self.effects.replaced = true;
+        if !self.effects.enabled {
+            return;
+        }
+        let (key, deadline) = (entry.key(), Text::from(entry.deadline().unwrap_or(0)));
+        match entry.value().string().map(Element::text) {
+            Some(text) if entry.deadline().is_none() => self.propagate(&[b"SET", key, &text]),
+            _ => self.propagate(&[
+                b"RESTORE",
+                key,
+                &deadline,
+                &payload::dump(entry.value()),
+                b"REPLACE",
+                b"ABSTTL",
+            ]),
+        }
     }
 
     /// Removes a key, such as one whose collection was just emptied, and reports that if it was there.

@@ -5,8 +5,9 @@ use bitflags::bitflags;
 use super::outbox::Outbox;
 use super::pubsub::Subscriptions;
 use super::transactions::Transaction;
-use super::{Block, TrackingOptions};
+use super::{Block, SnapshotReader, TrackingOptions};
 use crate::commands::spec::Command;
+use crate::import::Import;
 use crate::resp::{Protocol, RequestParser};
 
 /// A connection's slot. Slots are reused, unlike the ids that CLIENT ID shows.
@@ -84,6 +85,8 @@ pub struct Client {
     pub subscriptions: Subscriptions,
     pub tracking: TrackingOptions,
     pub block: Option<Box<Block>>,
+    pub export: Option<SnapshotReader>,
+    pub import: Option<Box<Import>>,
     /// The id of the connection whose blocked command this one was made to carry.
     pub waits_for: Option<u64>,
     /// No more commands run, and the connection ends once its output has gone.

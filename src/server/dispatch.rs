@@ -87,6 +87,14 @@ impl Server {
         self.effects.replaced = true;
     }
 
+    /// As [`Server::call_nested`], for a command that has not been admitted.
+    pub fn call_on_behalf(&mut self, command: &'static Command, args: Args, out: &mut Reply) {
+        if command.flags.contains(Flags::DENYOOM) && self.is_over_limit() {
+            return self.reply_error(&Error::OUT_OF_MEMORY, out);
+        }
+        self.call_nested(command, args, out);
+    }
+
     #[inline]
     fn call(&mut self, command: &'static Command, args: Args, out: &mut Reply) {
         let quick = (command.flags.contains(Flags::FAST) || command.name == "set")

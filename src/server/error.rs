@@ -37,6 +37,11 @@ impl Error {
         Self::join(&[before.as_bytes(), until_nul(word), after.as_bytes()])
     }
 
+    /// The message without its `ERR`, to be part of another.
+    pub fn cause(&self) -> String {
+        String::from_utf8_lossy(self.0.strip_prefix(b"ERR ").unwrap_or(&self.0)).into()
+    }
+
     /// For a subcommand whose arguments have no meaning.
     pub fn subcommand_syntax(args: &[&[u8]]) -> Self {
         let lead = b"ERR unknown subcommand or wrong number of arguments for '";

@@ -37,6 +37,11 @@ impl Server {
         memory::used() > self.memory_limit()
     }
 
+    /// After evicting what the policy allows.
+    pub fn is_over_limit(&mut self) -> bool {
+        self.may_be_over_limit() && !self.make_room()
+    }
+
     /// How much one command may take at the most: it may pass `maxmemory`, as in Redis, but not by so
     /// much as to end the store.
     pub(super) fn command_allowance(&self) -> i64 {

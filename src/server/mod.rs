@@ -19,6 +19,7 @@ mod pause;
 mod pubsub;
 mod registry;
 mod saving;
+pub mod snapshots;
 pub mod stats;
 mod stored_command;
 mod tracking;
@@ -37,7 +38,9 @@ use pause::Pause;
 pub use pubsub::Topic;
 use registry::KeyRegistry;
 use saving::Saving;
+pub use snapshots::{Purpose, SnapshotReader};
 use stats::{SlowLog, Stats};
+pub use stored_command::StoredCommand;
 pub use tracking::{ClientRef, TrackingOptions};
 
 use crate::keyspace::{Clock, Frequency, Keyspace, Order};
@@ -77,6 +80,7 @@ pub struct Server {
     pub run_id: u128,
     /// Unix milliseconds.
     pub started: i64,
+    snapshot: Option<snapshots::RunningSnapshot>,
     monitors: Vec<Handle>,
     /// How many commands are running around the current one.
     nesting: u32,
@@ -110,6 +114,7 @@ impl Server {
             shutting_down: false,
             host,
             started,
+            snapshot: None,
             monitors: Vec::new(),
             nesting: 0,
             evicting: false,

@@ -28,9 +28,9 @@ test('every command in the table is generated, or covered by a named test', () =
     names.filter((name) => !generators.has(name) && !coveredElsewhere[name]),
     [],
   )
-  for (const [name, { test: file, reason }] of Object.entries(coveredElsewhere)) {
+  for (const [name, { test: file, reason, through }] of Object.entries(coveredElsewhere)) {
     assert.ok(reason, `${name} needs a reason`)
-    const mention = new RegExp(`\\b${name.split('|').at(-1)}\\b`, 'i')
+    const mention = new RegExp(`\\b${through ?? name.split('|').at(-1)}\\b`, 'i')
     assert.match(readFileSync(join(root, file), 'utf8'), mention, `${file} does not use ${name}`)
   }
 })

@@ -48,6 +48,14 @@ export class Link {
     return [want, got]
   }
 
+  /** Compares a key's whole value, which must exist, in any order where its type has none. */
+  async sameValue(key) {
+    const { readers } = await import('./catalog.mjs')
+    const [type] = await this.same(['TYPE', key])
+    const { args, view } = readers[type.text]
+    await this.same(args(key).map(String), view)
+  }
+
   /** Whether Redis keeps the key in a hash table, whose order is its own affair. */
   async isHashed(key = '') {
     const { text } = await this.redis.call('OBJECT', 'ENCODING', key)

@@ -1,9 +1,10 @@
-import type { Minium, Stop } from '../api.js'
+import type { ImportOptions, ImportResult, ImportSource, Minium, Stop } from '../api.js'
 import { toWords } from './arguments.js'
 import { Pipeline, Transaction } from './batches.js'
 import type { Connection } from './connection.js'
 import { addMethod, type Method, Methods, run, send, wordsOf } from './methods.js'
 import { type Listener, monitor, Subscriptions, type Topic } from './subscriptions.js'
+import { exportStore, importInto } from './transfer.js'
 
 /** Where the runtime lacks the symbol, compilers of `await using` look for this one. */
 const asyncDispose: symbol = Symbol.asyncDispose ?? Symbol.for('Symbol.asyncDispose')
@@ -69,6 +70,14 @@ class Client extends Methods {
   async monitor(listener: unknown): Promise<Stop> {
     checkListener(listener)
     return monitor(this.#connection, listener)
+  }
+
+  async export(): Promise<Uint8Array> {
+    return exportStore(this.#connection)
+  }
+
+  async import(source: ImportSource, options?: ImportOptions): Promise<ImportResult> {
+    return importInto(this.#connection, source, options)
   }
 
   duplicate(): Client {

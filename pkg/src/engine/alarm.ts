@@ -35,7 +35,7 @@ export class Alarm {
 }
 
 /** Avoids `setTimeout`, which waits 1 to 4 ms, and a second in a hidden tab. */
-function afterEventLoop(callback: () => void): void {
+export function afterEventLoop(callback: () => void): void {
   if (typeof setImmediate === 'function') {
     setImmediate(callback)
     return

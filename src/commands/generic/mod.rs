@@ -4,8 +4,10 @@ mod expire;
 mod listing;
 mod manage;
 mod object;
+mod serialize;
 
 pub use expire::*;
 pub use listing::*;
 pub use manage::*;
 pub use object::*;
+pub use serialize::*;

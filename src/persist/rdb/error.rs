@@ -13,11 +13,20 @@ pub enum RdbError {
     OutOfMemory,
 }
 
+impl RdbError {
+    pub const CUT_SHORT: Self = Self::Damaged("no end: it is cut short");
+    pub const EMPTY: Self = Self::Damaged("an empty collection");
+}
+
 impl fmt::Display for RdbError {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::NotRdb => out.write_str("the data is not in RDB format"),
             Self::UnsupportedVersion(version) => write!(out, "RDB version {version} is not supported"),
+            Self::UnsupportedType(6 | 7) => {
+                out.write_str("values of modules, such as JSON or vector sets, are not supported")
+            }
+            Self::UnsupportedType(28) => out.write_str("arrays are not supported"),
             Self::UnsupportedType(code) => write!(out, "RDB record type {code} is not supported"),
             Self::Damaged(cause) => write!(out, "the RDB data has {cause}"),
             Self::OutOfMemory => out.write_str("a value in the RDB data does not fit in memory"),

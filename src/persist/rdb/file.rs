@@ -1,12 +1,14 @@
 //! Writes a snapshot: a header, entries under the numbers of their databases, and a footer.
 
-use crc::{CRC_64_REDIS, Crc, Digest};
-
+use super::checksum::Checksum;
+use super::portable::write_portable;
 use super::primitives::{write_bytes, write_length};
 use super::value::write_value;
 use crate::types::value::ValueRef;
 
 pub const SLOT_INFO: u8 = 0xF4;
+pub const LIBRARY: u8 = 0xF5;
+pub const MODULE_DATA: u8 = 0xF7;
 pub const IDLE: u8 = 0xF8;
 pub const FREQUENCY: u8 = 0xF9;
 pub const AUXILIARY: u8 = 0xFA;
@@ -16,33 +18,35 @@ pub const DEADLINE_SECONDS: u8 = 0xFD;
 pub const SELECT: u8 = 0xFE;
 pub const END: u8 = 0xFF;
 
-static CRC: Crc<u64> = Crc::<u64>::new(&CRC_64_REDIS);
+/// The version of Redis 8.8.
+pub const NEWEST_VERSION: u16 = 14;
+/// The first version with a checksum.
+pub const OLDEST_WRITTEN_VERSION: u16 = 5;
 
-/// The CRC-64 of a snapshot's bytes so far.
-#[derive(Clone)]
-pub struct Checksum(Digest<'static, u64>);
+/// How values are written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    /// In their own encodings, which is quickest to write and to read.
+    Compact,
+    /// In the oldest encodings that hold them, which any Redis or Valkey reads.
+    Portable,
+}
 
-impl Default for Checksum {
-    fn default() -> Self {
-        Self(CRC.digest())
+/// The oldest version that has a value's type code.
+pub fn version_of(code: u8) -> u16 {
+    match code {
+        0..=4 => OLDEST_WRITTEN_VERSION,
+        5..=15 => 9,
+        16..=19 | LIBRARY => 10,
+        20 | 21 => 11,
+        22..=25 => 12,
+        26 => 13,
+        _ => NEWEST_VERSION,
     }
 }
 
-impl Checksum {
-    pub fn update(&mut self, bytes: &[u8]) {
-        self.0.update(bytes);
-    }
-
-    /// The checksum that follows the end marker.
-    pub(super) fn after_end(mut self) -> u64 {
-        self.update(&[END]);
-        self.0.finalize()
-    }
-}
-
-/// Version 11 is that of Redis 7.2, the first with listpack sets.
-pub fn write_header(out: &mut Vec<u8>) {
-    out.extend_from_slice(b"REDIS0011");
+pub fn header(version: u16) -> Vec<u8> {
+    format!("REDIS{version:04}").into()
 }
 
 /// A database may be selected any number of times, in any order.
@@ -51,7 +55,15 @@ pub fn write_select(out: &mut Vec<u8>, database: usize) {
     write_length(out, database);
 }
 
-pub fn write_entry(out: &mut Vec<u8>, key: &[u8], value: ValueRef, deadline: Option<i64>) {
+/// Returns the value's type code.
+#[inline]
+pub fn write_entry(
+    out: &mut Vec<u8>,
+    key: &[u8],
+    value: ValueRef,
+    deadline: Option<i64>,
+    style: Style,
+) -> u8 {
     if let Some(deadline) = deadline {
         out.push(DEADLINE_MILLISECONDS);
         out.extend(deadline.to_le_bytes());
@@ -59,11 +71,13 @@ pub fn write_entry(out: &mut Vec<u8>, key: &[u8], value: ValueRef, deadline: Opt
     let code_at = out.len();
     out.push(0);
     write_bytes(out, key);
-    out[code_at] = write_value(out, value);
+    out[code_at] = if style == Style::Compact { write_value(out, value) } else { write_portable(out, value) };
+    out[code_at]
 }
 
-/// `checksum` must have been given every byte before the footer, the header's too.
-pub fn write_footer(out: &mut Vec<u8>, checksum: Checksum) {
+/// `checksum` must have been given every byte between the header and the footer.
+pub fn write_footer(out: &mut Vec<u8>, header: &[u8], mut checksum: Checksum) {
+    checksum.update(&[END]);
     out.push(END);
-    out.extend(checksum.after_end().to_le_bytes());
+    out.extend(checksum.after(header).to_le_bytes());
 }

@@ -1,14 +1,17 @@
 //! Reads one value, a part at a time, and trusts none of it.
 
 use super::error::{RdbError, Stop};
+use super::legacy::{from_ziplist, from_zipmap};
+use super::portable::{NEGATIVE_INFINITY, POSITIVE_INFINITY};
 use super::primitives::Input;
 use super::value::*;
 use crate::types::element::Element;
+use crate::types::float::parse_double_leniently;
 use crate::types::hash::Hash;
 use crate::types::hashing::hash;
 use crate::types::intset::Intset;
 use crate::types::limits::Limits;
-use crate::types::list::{Chunks, List};
+use crate::types::list::{Chunks, End, List};
 use crate::types::listpack::Listpack;
 use crate::types::set::Set;
 use crate::types::sorted_set::{SortedSet, packed_score};
@@ -18,15 +21,17 @@ const DUPLICATE: RdbError = RdbError::Damaged("a collection with a repeated memb
 const BAD_SCORE: RdbError = RdbError::Damaged("a score that is not a number");
 
 pub struct Loader {
+    code: u8,
     partial: Partial,
     parts_left: usize,
 }
 
 enum Partial {
-    /// A value of this type that is stored as one string.
-    Single(u8),
+    /// A value that is stored as one string.
+    Single,
     Whole(Value),
     List(Chunks),
+    PlainList(List),
     Hash(Hash),
     Set(Set),
     SortedSet(SortedSet),
@@ -34,20 +39,23 @@ enum Partial {
 
 impl Loader {
     pub fn supports(code: u8) -> bool {
-        matches!(code, LIST | HASH | SET | SORTED_SET) || is_single(code)
+        matches!(code, PLAIN_LIST..=SORTED_SET | ZIPLISTS_LIST | LIST) || is_single(code)
     }
 
     /// Reads what precedes the parts of a value whose type is supported.
     pub fn start(code: u8, input: &mut Input, limits: &Limits) -> Result<Self, Stop> {
         let parts_left = if is_single(code) { 1 } else { input.length()? };
         let partial = match code {
-            LIST => Partial::List(Chunks::default()),
+            LIST | ZIPLISTS_LIST => Partial::List(Chunks::default()),
+            PLAIN_LIST => Partial::PlainList(List::default()),
             HASH => Partial::Hash(sized_hash(Hash::default(), parts_left, limits)),
             SET => Partial::Set(sized_set(Set::default(), parts_left, limits)),
-            SORTED_SET => Partial::SortedSet(sized_sorted_set(SortedSet::default(), parts_left, limits)),
-            _ => Partial::Single(code),
+            SORTED_SET | TEXT_SORTED_SET => {
+                Partial::SortedSet(sized_sorted_set(SortedSet::default(), parts_left, limits))
+            }
+            _ => Partial::Single,
         };
-        Ok(Self { partial, parts_left })
+        Ok(Self { code, partial, parts_left })
     }
 
     pub fn is_complete(&self) -> bool {
@@ -58,8 +66,19 @@ impl Loader {
     pub fn read_part(&mut self, input: &mut Input, limits: &Limits) -> Result<(), Stop> {
         let is_new = match &mut self.partial {
             Partial::Whole(_) => unreachable!("a whole value has no part left"),
-            Partial::Single(code) => {
-                self.partial = Partial::Whole(single(*code, input.string()?.expand()?.into_owned(), limits)?);
+            Partial::Single => {
+                self.partial =
+                    Partial::Whole(single(self.code, input.string()?.expand()?.into_owned(), limits)?);
+                true
+            }
+            Partial::PlainList(list) => {
+                let element = input.string()?.expand()?;
+                list.expect(1, element.len(), limits);
+                list.push(End::Back, &element, limits);
+                true
+            }
+            Partial::List(chunks) if self.code == ZIPLISTS_LIST => {
+                chunks.push_node(from_ziplist(&input.string()?.expand()?)?);
                 true
             }
             Partial::List(chunks) => {
@@ -77,7 +96,7 @@ impl Loader {
             }
             Partial::Set(set) => set.insert(Element::Bytes(&input.string()?.expand()?), limits),
             Partial::SortedSet(set) => {
-                let (member, score) = (input.string()?, f64::from_le_bytes(input.array()?));
+                let (member, score) = (input.string()?, read_score(self.code, input)?);
                 if score.is_nan() {
                     return Err(BAD_SCORE.into());
                 }
@@ -91,19 +110,31 @@ impl Loader {
     /// Call once [`Loader::is_complete`].
     pub fn finish(self, limits: &Limits) -> Result<Value, RdbError> {
         let value = match self.partial {
-            Partial::Single(_) => unreachable!("a single string is a part"),
+            Partial::Single => unreachable!("a single string is a part"),
             Partial::Whole(value) => value,
             Partial::List(chunks) => List::from_chunks(chunks, limits).into(),
+            Partial::PlainList(list) => list.into(),
             Partial::Hash(hash) => hash.into(),
             Partial::Set(set) => set.into(),
             Partial::SortedSet(set) => set.into(),
         };
-        if value.is_empty() { Err(RdbError::Damaged("an empty collection")) } else { Ok(value) }
+        if value.is_empty() { Err(RdbError::EMPTY) } else { Ok(value) }
     }
 }
 
+fn read_score(code: u8, input: &mut Input) -> Result<f64, Stop> {
+    if code == SORTED_SET {
+        return Ok(f64::from_le_bytes(input.array()?));
+    }
+    Ok(match input.byte()? {
+        POSITIVE_INFINITY => f64::INFINITY,
+        NEGATIVE_INFINITY => f64::NEG_INFINITY,
+        len => parse_double_leniently(input.take(len.into())?).unwrap_or(f64::NAN),
+    })
+}
+
 fn is_single(code: u8) -> bool {
-    matches!(code, STRING | INTSET | PACKED_HASH | PACKED_SET | PACKED_SORTED_SET)
+    matches!(code, STRING | ZIPMAP_HASH..=ZIPLIST_HASH | PACKED_HASH | PACKED_SET | PACKED_SORTED_SET)
 }
 
 fn sized_hash(mut hash: Hash, len: usize, limits: &Limits) -> Hash {
@@ -130,11 +161,20 @@ fn single(code: u8, bytes: Vec<u8>, limits: &Limits) -> Result<Value, RdbError> 
         let len = integers.len();
         return Ok(sized_set(Set::Integers(integers), len, limits).into());
     }
-    let pack = listpack(bytes)?;
+    let pack = match code {
+        ZIPMAP_HASH => from_zipmap(&bytes)?,
+        ZIPLIST_LIST | ZIPLIST_SORTED_SET | ZIPLIST_HASH => from_ziplist(&bytes)?,
+        _ => listpack(bytes)?,
+    };
+    if code == ZIPLIST_LIST {
+        let mut chunks = Chunks::default();
+        chunks.push_node(pack);
+        return Ok(List::from_chunks(chunks, limits).into());
+    }
     let len = count_distinct(&pack, if code == PACKED_SET { 1 } else { 2 })?;
     Ok(match code {
         PACKED_SET => sized_set(Set::Packed(pack), len, limits).into(),
-        PACKED_HASH => sized_hash(Hash::Packed(pack), len, limits).into(),
+        PACKED_HASH | ZIPMAP_HASH | ZIPLIST_HASH => sized_hash(Hash::Packed(pack), len, limits).into(),
         _ => sized_sorted_set(in_order(pack)?, len, limits).into(),
     })
 }

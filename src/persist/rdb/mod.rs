@@ -1,16 +1,24 @@
 //! Redis's snapshot format. `value` and `load` deal with one value, and `file` and `reader` with
 //! the framing around values.
 
+mod checksum;
 mod error;
 mod file;
+mod legacy;
 mod load;
 mod lzf;
+pub mod payload;
+mod portable;
 mod primitives;
 mod reader;
 #[cfg(test)]
 mod tests;
 mod value;
 
+pub use checksum::Checksum;
 pub use error::RdbError;
-pub use file::{Checksum, write_entry, write_footer, write_header, write_select};
+pub use file::{
+    NEWEST_VERSION, OLDEST_WRITTEN_VERSION, Style, header, version_of, write_entry, write_footer,
+    write_select,
+};
 pub use reader::{Reader, Record};

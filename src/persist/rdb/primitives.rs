@@ -60,7 +60,7 @@ impl<'a> StoredString<'a> {
 }
 
 impl<'a> Input<'a> {
-    fn take(&mut self, len: usize) -> Result<&'a [u8], Stop> {
+    pub fn take(&mut self, len: usize) -> Result<&'a [u8], Stop> {
         self.0.split_off(..len).ok_or(Stop::Incomplete)
     }
 

@@ -1,5 +1,6 @@
 //! Reads a snapshot that arrives in pieces of any size.
 
+use super::checksum::Checksum;
 use super::error::{RdbError, Stop};
 use super::file::*;
 use super::load::Loader;
@@ -7,12 +8,39 @@ use super::primitives::Input;
 use crate::types::limits::Limits;
 use crate::types::value::Value;
 
-/// From the first version with a checksum to that of Redis 8.8.
-const VERSIONS: std::ops::RangeInclusive<u32> = 5..=14;
+/// Valkey numbers its versions apart from Redis's, and gives the codes from 22 on other meanings.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Dialect {
+    #[default]
+    Redis,
+    Valkey,
+}
+
+const VALKEY_9: u32 = 80;
+
+impl Dialect {
+    pub(super) fn of_version(version: u32) -> Option<Self> {
+        let is_redis = version <= NEWEST_VERSION.into();
+        is_redis.then_some(Self::Redis).or((version == VALKEY_9).then_some(Self::Valkey))
+    }
+
+    /// The code under which [`Loader`] knows a type.
+    pub(super) fn value_code(self, code: u8) -> Result<u8, RdbError> {
+        let known = match (self, code) {
+            (Self::Valkey, 22..) => None,
+            _ => Some(code).filter(|code| Loader::supports(*code)),
+        };
+        known.ok_or(RdbError::UnsupportedType(code))
+    }
+}
 
 pub enum Record {
     /// The caller checks that the database exists and that the key is new.
     Entry { db: usize, key: Vec<u8>, value: Value, deadline: Option<i64> },
+    /// The source of a library of functions.
+    Library(Vec<u8>),
+    /// A name and a value that describe the snapshot.
+    Auxiliary(Vec<u8>, Vec<u8>),
     /// The checksum is right. Until then, entries may come from a damaged file.
     End,
 }
@@ -31,7 +59,13 @@ pub struct Reader {
 
 #[derive(Default)]
 struct State {
-    has_header: bool,
+    /// Zero until the header has been read.
+    version: u32,
+    dialect: Dialect,
+    /// What the last step read, other than an entry.
+    record: Option<Record>,
+    /// Within data that a module keeps apart from any key.
+    in_module_data: bool,
     db: usize,
     deadline: Option<i64>,
     /// The key and value that are being read.
@@ -58,7 +92,14 @@ impl Reader {
             }
             if let Some((key, loader)) = self.state.entry.take_if(|(_, loader)| loader.is_complete()) {
                 let (db, deadline) = (self.state.db, self.state.deadline.take());
-                return Ok(Some(Record::Entry { db, key, value: loader.finish(limits)?, deadline }));
+                match loader.finish(limits) {
+                    // Some versions of Redis wrote these by mistake.
+                    Err(RdbError::EMPTY) => continue,
+                    value => return Ok(Some(Record::Entry { db, key, value: value?, deadline })),
+                }
+            }
+            if let Some(record) = self.state.record.take() {
+                return Ok(Some(record));
             }
             let mut input = Input(&self.buffer[self.position..]);
             match self.state.step(&mut input, limits) {
@@ -69,12 +110,16 @@ impl Reader {
         }
     }
 
+    /// What follows the snapshot, after [`Record::End`].
+    pub fn rest(&self) -> &[u8] {
+        &self.buffer[self.position..]
+    }
+
     fn verify(&self, stored: u64) -> Result<(), RdbError> {
-        const FOOTER: usize = 1 + size_of::<u64>();
         let mut checksum = self.checksum.clone();
-        checksum.update(&self.buffer[..self.position - FOOTER]);
+        checksum.update(&self.buffer[..self.position.saturating_sub(size_of::<u64>())]);
         // Redis stores zero when `rdbchecksum` is off.
-        let sound = stored == 0 || stored == checksum.after_end();
+        let sound = stored == 0 || stored == checksum.after(&[]);
         if sound { Ok(()) } else { Err(RdbError::Damaged("the wrong checksum")) }
     }
 }
@@ -85,34 +130,58 @@ impl State {
         if let Some((_, loader)) = &mut self.entry {
             return loader.read_part(input, limits);
         }
-        if !self.has_header {
-            check_header(input.array()?)?;
-            self.has_header = true;
+        if self.version == 0 {
+            (self.version, self.dialect) = read_header(input.array()?)?;
+            return Ok(());
+        }
+        if self.in_module_data {
+            self.in_module_data = skip_module_field(input)?;
             return Ok(());
         }
         match input.byte()? {
+            END if self.version < OLDEST_WRITTEN_VERSION.into() => self.footer = Some(0),
             END => self.footer = Some(u64::from_le_bytes(input.array()?)),
             SELECT => self.db = input.length()?,
             DEADLINE_MILLISECONDS => self.deadline = Some(i64::from_le_bytes(input.array()?)),
             DEADLINE_SECONDS => self.deadline = Some(i64::from(i32::from_le_bytes(input.array()?)) * 1000),
-            AUXILIARY => _ = (input.string()?, input.string()?),
+            AUXILIARY => {
+                let (name, value) = (input.string()?, input.string()?);
+                self.record = Some(Record::Auxiliary(name.expand()?.into(), value.expand()?.into()));
+            }
+            LIBRARY => self.record = Some(Record::Library(input.string()?.expand()?.into())),
+            // Redis 8 comes with modules, which write this even when no key is theirs.
+            MODULE_DATA => self.in_module_data = input.number().map(|_module_id| true)?,
             SIZES => _ = (input.number()?, input.number()?),
             SLOT_INFO => _ = (input.number()?, input.number()?, input.number()?),
             IDLE => _ = input.number()?,
             FREQUENCY => _ = input.byte()?,
-            code if Loader::supports(code) => {
+            code => {
+                let code = self.dialect.value_code(code)?;
                 let (key, loader) = (input.string()?, Loader::start(code, input, limits)?);
                 self.entry = Some((key.expand()?.into_owned(), loader));
             }
-            code => return Err(RdbError::UnsupportedType(code).into()),
         }
         Ok(())
     }
 }
 
-fn check_header(header: [u8; 9]) -> Result<(), RdbError> {
-    let digits = header.strip_prefix(b"REDIS").filter(|digits| digits.iter().all(u8::is_ascii_digit));
+/// Returns whether there was a field, and not the end mark.
+fn skip_module_field(input: &mut Input) -> Result<bool, Stop> {
+    match input.number()? {
+        0 => return Ok(false),
+        1 | 2 => _ = input.number()?,
+        3 => _ = input.take(4)?,
+        4 => _ = input.take(8)?,
+        5 => _ = input.string()?,
+        _ => return Err(RdbError::Damaged("malformed data of a module").into()),
+    }
+    Ok(true)
+}
+
+fn read_header(header: [u8; 9]) -> Result<(u32, Dialect), RdbError> {
+    let digits = header.strip_prefix(b"REDIS").or(header.strip_prefix(b"VALKEY"));
     let version =
-        digits.ok_or(RdbError::NotRdb)?.iter().fold(0, |sum, digit| sum * 10 + u32::from(digit - b'0'));
-    if VERSIONS.contains(&version) { Ok(()) } else { Err(RdbError::UnsupportedVersion(version)) }
+        digits.and_then(|digits| str::from_utf8(digits).ok()?.parse().ok()).ok_or(RdbError::NotRdb)?;
+    let dialect = Dialect::of_version(version).filter(|_| version > 0);
+    Ok((version, dialect.ok_or(RdbError::UnsupportedVersion(version))?))
 }

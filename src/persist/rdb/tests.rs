@@ -33,7 +33,7 @@ fn summary(db: usize, key: &[u8], deadline: Option<i64>, value: &Value) -> Summa
     (db, key.to_vec(), deadline, ValueRef::Object(value).encoding(), contents)
 }
 
-/// `None` if the snapshot is cut short.
+/// `None` if the snapshot is cut short, or goes on after its end.
 fn read(bytes: &[u8], piece: usize) -> Result<Option<Vec<Summary>>, RdbError> {
     let (mut reader, mut entries) = (Reader::default(), Vec::new());
     for piece in bytes.chunks(piece) {
@@ -43,7 +43,8 @@ fn read(bytes: &[u8], piece: usize) -> Result<Option<Vec<Summary>>, RdbError> {
                 Record::Entry { db, key, value, deadline } => {
                     entries.push(summary(db, &key, deadline, &value))
                 }
-                Record::End => return Ok(Some(entries)),
+                Record::End => return Ok(reader.rest().is_empty().then_some(entries)),
+                _ => {}
             }
         }
     }
@@ -51,16 +52,15 @@ fn read(bytes: &[u8], piece: usize) -> Result<Option<Vec<Summary>>, RdbError> {
 }
 
 fn framed(body: &[u8]) -> Vec<u8> {
-    let (mut out, mut checksum) = (Vec::new(), Checksum::default());
-    write_header(&mut out);
-    out.extend(body);
-    checksum.update(&out);
-    write_footer(&mut out, checksum);
+    let (header, mut checksum) = (header(NEWEST_VERSION), Checksum::default());
+    let mut out = [&header, body].concat();
+    checksum.update(body);
+    write_footer(&mut out, &header, checksum);
     out
 }
 
 /// One value of each type for each size, with and without text among the members.
-fn sample(sizes: &[usize]) -> (Vec<u8>, Vec<Summary>) {
+fn sample(sizes: &[usize], style: Style) -> (Vec<u8>, Vec<Summary>) {
     let (limits, mut body, mut expected) = (Limits::default(), Vec::new(), Vec::new());
     for (db, (size, prefix)) in sizes.iter().flat_map(|size| [(*size, ""), (*size, "member:")]).enumerate() {
         let (mut list, mut hash, mut set, mut sorted) =
@@ -79,12 +79,12 @@ fn sample(sizes: &[usize]) -> (Vec<u8>, Vec<Summary>) {
         {
             let key = ValueRef::Object(&value).type_name().as_bytes();
             let deadline = (expected.len() % 3 == 0).then_some(1 << 42);
-            write_entry(&mut body, key, ValueRef::Object(&value), deadline);
+            write_entry(&mut body, key, ValueRef::Object(&value), deadline, style);
             expected.push(summary(db, key, deadline, &value));
         }
     }
     for integer in [-128, 128, -32_769, 1 << 31] {
-        write_entry(&mut body, b"n", ValueRef::Inline(Element::Integer(integer)), None);
+        write_entry(&mut body, b"n", ValueRef::Inline(Element::Integer(integer)), None, style);
         expected.push(summary(2 * sizes.len() - 1, b"n", None, &integer.to_string().into_bytes().into()));
     }
     (framed(&body), expected)
@@ -92,22 +92,24 @@ fn sample(sizes: &[usize]) -> (Vec<u8>, Vec<Summary>) {
 
 #[test]
 fn every_encoding_comes_back_whatever_the_size_of_the_pieces() {
-    let (bytes, expected) = sample(&[1, 100, 3000]);
-    for piece in [1, 7, 4096, bytes.len()] {
-        assert!(read(&bytes, piece).unwrap().unwrap() == expected, "pieces of {piece}");
+    for style in [Style::Compact, Style::Portable] {
+        let (bytes, expected) = sample(&[1, 100, 3000], style);
+        for piece in [1, 7, 4096, bytes.len()] {
+            assert!(read(&bytes, piece).unwrap().unwrap() == expected, "pieces of {piece}");
+        }
     }
 }
 
 #[test]
 fn no_damage_goes_unnoticed() {
-    let ((sound, _), mut random) = (sample(&[3]), Rng::with_seed(1));
+    let ((sound, _), mut random) = (sample(&[3], Style::Compact), Rng::with_seed(1));
     for len in 0..sound.len() {
         assert_eq!(read(&sound[..len], 50), Ok(None));
     }
     for _ in 0..5000 {
         let mut bytes = sound.clone();
         bytes[random.usize(..sound.len())] ^= random.u8(1..);
-        assert!(!matches!(read(&bytes, 50), Ok(Some(_))));
+        assert!(!matches!(read(&bytes, bytes.len()), Ok(Some(_))));
     }
 }
 
@@ -121,7 +123,6 @@ fn errors_name_their_cause() {
         body
     };
     for (body, cause) in [
-        (packed(PACKED_SET, ""), "an empty collection"),
         (packed(PACKED_SET, "a 1 b 1"), "a repeated member"),
         (packed(PACKED_HASH, "a 1 a 2"), "a repeated member"),
         (packed(PACKED_HASH, "a 1 b"), "within a pair"),
@@ -129,14 +130,16 @@ fn errors_name_their_cause() {
         (packed(PACKED_SORTED_SET, "b 1 a 1"), "out of order"),
         (packed(INTSET, "1"), "malformed intset"),
         (vec![PACKED_SET, 0, 1, 0], "malformed listpack"),
-        (vec![LIST, 0, 0], "an empty collection"),
+        (vec![ZIPLIST_LIST, 0, 1, 0], "malformed ziplist"),
+        (vec![ZIPMAP_HASH, 0, 1, 0], "malformed zipmap"),
         (vec![LIST, 0, 1, 3, 0], "list node"),
         (vec![SET, 0, 2, 1, b'7', 0xC0, 7], "a repeated member"),
         ([&[SORTED_SET, 0, 1, 0][..], &f64::NAN.to_le_bytes()].concat(), "not a number"),
         (vec![STRING, 0, 0x80, 0xFF, 0, 0, 0], "2^31"),
         (vec![STRING, 0, 0xC3, 1, 0x80, 0x7F, 0, 0, 0, 0], "does not decompress"),
         (vec![STRING, 0, 0xC3, 2, 3, 0x20, 0], "does not decompress"),
-        (vec![7], "type 7"),
+        (vec![7], "values of modules"),
+        (vec![99], "type 99"),
     ] {
         let message = read(&framed(&body), 3).unwrap_err().to_string();
         assert!(message.contains(cause), "{message}, not {cause}");
@@ -163,4 +166,28 @@ fn reads_a_file_that_redis_wrote() {
             (2, b"z".to_vec(), None, "listpack", vec![b"m=1.5".to_vec()]),
         ]
     );
+}
+
+#[test]
+fn reads_the_encodings_of_the_first_versions() {
+    let ziplist = |count: u8, entries: &[u8]| {
+        [&[entries.len() as u8 + 11, 0, 0, 0, 0, 0, 0, 0, count, 0], entries, &[0xFF]].concat()
+    };
+    let integers = ziplist(5, b"\0\xF1\x02\xFE\x80\x03\xC0\x00\x01\x04\xF0\xFF\xFF\xFF\x05\x01a");
+    let pairs = ziplist(2, b"\0\x01m\x03\x031.5");
+    let mut file = b"REDIS0003".to_vec();
+    for (code, bytes) in [
+        (ZIPLIST_LIST, &integers[..]),
+        (ZIPLIST_SORTED_SET, &pairs),
+        (ZIPLIST_HASH, &pairs),
+        (ZIPMAP_HASH, b"\x01\x01f\x02\x01vv?\xFF"),
+    ] {
+        file.extend([code, 0]);
+        write_bytes(&mut file, bytes);
+    }
+    let empty_list_and_module_data = [PLAIN_LIST, 0, 0, 0xF7, 9, 2, 2, 5, 1, b'x', 3, 0, 0, 0, 0, 0];
+    file.extend(empty_list_and_module_data.into_iter().chain([0xFF]));
+    let contents: Vec<_> =
+        read(&file, 1).unwrap().unwrap().into_iter().map(|entry| entry.4.join(&b' ')).collect();
+    assert_eq!(contents, [&b"0 -128 256 -1 a"[..], b"m=1.5", b"m=1.5", b"f=vv"]);
 }

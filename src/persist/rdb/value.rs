@@ -7,10 +7,17 @@ use crate::types::sorted_set::SortedSet;
 use crate::types::value::{Value, ValueRef};
 
 pub const STRING: u8 = 0;
+pub const PLAIN_LIST: u8 = 1;
 pub const SET: u8 = 2;
+pub const TEXT_SORTED_SET: u8 = 3;
 pub const HASH: u8 = 4;
 pub const SORTED_SET: u8 = 5;
+pub const ZIPMAP_HASH: u8 = 9;
+pub const ZIPLIST_LIST: u8 = 10;
 pub const INTSET: u8 = 11;
+pub const ZIPLIST_SORTED_SET: u8 = 12;
+pub const ZIPLIST_HASH: u8 = 13;
+pub const ZIPLISTS_LIST: u8 = 14;
 pub const PACKED_HASH: u8 = 16;
 pub const PACKED_SORTED_SET: u8 = 17;
 pub const LIST: u8 = 18;

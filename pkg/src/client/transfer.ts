@@ -1,0 +1,84 @@
+import type { ImportOptions, ImportResult, ImportSource } from '../api.js'
+import { afterEventLoop } from '../engine/alarm.js'
+import { encoder } from '../text.js'
+import { kindOf } from './arguments.js'
+import { BY_NAME, type Connection, type Word } from './connection.js'
+
+/** Small enough to be read well within a frame. */
+const PIECE = 128 * 1024
+
+/** Runs one of the MINIUM commands, and then lets the page or process breathe. */
+async function step(connection: Connection, ...words: Word[]): Promise<unknown> {
+  const reply = await connection.send(BY_NAME, ['MINIUM', ...words], true)
+  await new Promise<void>(afterEventLoop)
+  return reply
+}
+
+/** A transfer keeps its state on a connection of its own, so several can be under way. */
+async function onCompanion<T>(owner: Connection, use: (connection: Connection) => Promise<T>): Promise<T> {
+  const connection = owner.companion()
+  try {
+    return await use(connection)
+  } finally {
+    await connection.close()
+  }
+}
+
+export function exportStore(owner: Connection): Promise<Uint8Array<ArrayBuffer>> {
+  return onCompanion(owner, async (connection) => {
+    const pieces: Uint8Array[] = []
+    for (;;) {
+      const [piece, header] = (await step(connection, 'EXPORT')) as [Uint8Array, Uint8Array | null]
+      pieces.push(piece)
+      if (header) return concatenate([header, ...pieces])
+    }
+  })
+}
+
+export function concatenate(pieces: Uint8Array[]): Uint8Array<ArrayBuffer> {
+  const whole = new Uint8Array(pieces.reduce((sum, { length }) => sum + length, 0))
+  let offset = 0
+  for (const piece of pieces) {
+    whole.set(piece, offset)
+    offset += piece.length
+  }
+  return whole
+}
+
+async function* piecesOf(source: unknown): AsyncGenerator<Uint8Array> {
+  if (typeof source === 'string') yield* piecesOf(encoder.encode(source))
+  else if (kindOf(source) === 'ArrayBuffer') yield* piecesOf(new Uint8Array(source as ArrayBuffer))
+  else if (ArrayBuffer.isView(source)) {
+    const bytes = new Uint8Array(source.buffer, source.byteOffset, source.byteLength)
+    for (let at = 0; at < bytes.length; at += PIECE) yield bytes.subarray(at, at + PIECE)
+  } else if (/^(Blob|File)$/.test(kindOf(source))) {
+    const blob = source as Blob
+    for (let at = 0; at < blob.size; at += 8 * PIECE)
+      yield* piecesOf(await blob.slice(at, at + 8 * PIECE).arrayBuffer())
+  } else if (Symbol.asyncIterator in Object(source)) {
+    for await (const chunk of source as AsyncIterable<unknown>) yield* piecesOf(chunk)
+  } else throw new TypeError('import takes bytes, text, a Blob or a stream')
+}
+
+export function importInto(
+  owner: Connection,
+  source: ImportSource,
+  options: ImportOptions = {},
+): Promise<ImportResult> {
+  return onCompanion(owner, async (connection) => {
+    const { replace, onProgress, ...unknown } = options
+    for (const stray of Object.keys(unknown)) throw new TypeError(`import has no option "${stray}"`)
+    let bytes = 0
+    for await (const piece of piecesOf(source)) {
+      await step(connection, 'IMPORT-FEED', piece)
+      bytes += piece.length
+      onProgress?.({ bytes, applied: 0 })
+    }
+    for (;;) {
+      const reply = await step(connection, 'IMPORT-APPLY', ...(replace ? ['REPLACE'] : []))
+      const [keys, commands, left] = reply as [number, number, number]
+      onProgress?.({ bytes, applied: left === 0 ? 1 : (keys + commands) / (keys + commands + left) })
+      if (left === 0) return { keys, commands }
+    }
+  })
+}

@@ -1,0 +1,166 @@
+//! Bringing in a file of Redis's: a snapshot, a file of commands, or the one followed by the other.
+//!
+//! The file is read and checked whole, beside the store's data, so that a damaged one changes nothing.
+//! Then it is applied in slices.
+
+mod command_file;
+mod snapshot_loader;
+
+use command_file::CommandFile;
+pub use snapshot_loader::SnapshotLoader;
+
+use crate::commands::spec::Group;
+use crate::keyspace::{Entry, Keyspace};
+use crate::persist::rdb::RdbError;
+use crate::resp::Reply;
+use crate::server::{Error, Server};
+
+/// Keys or commands applied in one slice.
+const SLICE: usize = 2000;
+/// Enough of a file to tell its kind.
+const HEAD: usize = 9;
+
+enum Stage {
+    Head(Vec<u8>),
+    Snapshot(Box<SnapshotLoader>),
+    Commands,
+    Applying(Box<dyn Iterator<Item = (usize, Entry)>>),
+}
+
+pub struct Import {
+    stage: Stage,
+    staged: Keyspace,
+    file: CommandFile,
+    pub report: Report,
+}
+
+#[derive(Default)]
+pub struct Report {
+    pub keys: usize,
+    pub commands: usize,
+    /// Keys and commands still to be applied.
+    pub left: usize,
+    pub failed: usize,
+    pub first_failure: String,
+}
+
+impl Import {
+    pub fn new(s: &Server) -> Self {
+        let (stage, staged) = (Stage::Head(Vec::new()), Keyspace::staging(s.keys.databases().len()));
+        Self { stage, staged, file: CommandFile::default(), report: Report::default() }
+    }
+
+    pub fn feed(&mut self, s: &mut Server, bytes: &[u8]) -> Result<(), String> {
+        match &mut self.stage {
+            Stage::Head(head) => {
+                head.extend_from_slice(bytes);
+                if head.len() >= HEAD {
+                    self.start(s)?;
+                }
+            }
+            Stage::Snapshot(loader) => {
+                if loader.load(bytes, &mut self.staged, &s.config.limits)? {
+                    self.file.is_log = true;
+                    self.file.feed(loader.rest())?;
+                    self.stage = Stage::Commands;
+                }
+            }
+            Stage::Commands => self.file.feed(bytes)?,
+            Stage::Applying(_) => return Err("it is being applied already".into()),
+        }
+        if s.is_over_limit() {
+            Err("it does not fit beside the present data within 'maxmemory'".into())
+        } else {
+            Ok(())
+        }
+    }
+
+    fn start(&mut self, s: &mut Server) -> Result<(), String> {
+        let Stage::Head(head) = &mut self.stage else { return Ok(()) };
+        let head = std::mem::take(head);
+        let is_snapshot = head.starts_with(b"REDIS") || head.starts_with(b"VALKEY");
+        self.stage = if is_snapshot { Stage::Snapshot(Box::default()) } else { Stage::Commands };
+        self.feed(s, head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&head))
+    }
+
+    /// The whole file has been fed. With `replace`, the store's data goes now.
+    fn finish_reading(&mut self, s: &mut Server, replace: bool) -> Result<(), String> {
+        self.start(s)?;
+        if matches!(self.stage, Stage::Snapshot(_)) {
+            return Err(RdbError::CUT_SHORT.to_string());
+        }
+        self.file.finish()?;
+        if replace {
+            s.flush(0..s.keys.databases().len(), true);
+            s.propagate(&[b"FLUSHALL", b"ASYNC"]);
+        }
+        if self.file.is_log {
+            // As when Redis loads it, a log says itself when each of its keys went. It starts in database 0.
+            s.client().database = 0;
+            s.keys.expire_due(usize::MAX);
+        }
+        self.report.left = self.staged.total_len() + self.file.commands.len();
+        self.stage = Stage::Applying(Box::new(
+            std::mem::replace(&mut self.staged, Keyspace::staging(0)).into_entries(),
+        ));
+        Ok(())
+    }
+
+    pub fn is_applying_log(&self) -> bool {
+        self.file.is_log && matches!(self.stage, Stage::Applying(_))
+    }
+
+    /// Applies one slice.
+    pub fn apply(&mut self, s: &mut Server, replace: bool) -> Result<(), String> {
+        if !matches!(self.stage, Stage::Applying(_)) {
+            self.finish_reading(s, replace)?;
+        }
+        let Stage::Applying(entries) = &mut self.stage else { return Ok(()) };
+        s.keys.replaying = self.file.is_log && !self.file.commands.is_empty();
+        let mut applied = 0;
+        for (database, entry) in entries.take(SLICE) {
+            applied += 1;
+            self.report.keys += usize::from(s.within(database, |s| put(s, entry)));
+        }
+        self.report.left -= applied;
+        if applied == 0 {
+            self.run_commands(s);
+        }
+        s.keys.replaying = false;
+        Ok(())
+    }
+
+    /// A slice never ends within a transaction.
+    fn run_commands(&mut self, s: &mut Server) {
+        let (report, mut in_transaction, mut out) = (&mut self.report, false, Reply::default());
+        let end = report.commands + SLICE;
+        s.keys.selected = s.client().database;
+        while let Some((line, stored)) =
+            self.file.commands.pop_front_if(|_| in_transaction || report.commands < end)
+        {
+            (report.commands, report.left) = (report.commands + 1, report.left - 1);
+            if stored.command.group == Group::Transactions {
+                in_transaction = !in_transaction;
+                continue;
+            }
+            out.bytes.clear();
+            s.call_on_behalf(stored.command, &stored.words(), &mut out);
+            if let [b'-', message @ .., _, _] = &out.bytes[..] {
+                report.failed += 1;
+                if report.failed == 1 {
+                    report.first_failure = format!("line {line}: {}", Error::join(&[message]).cause());
+                }
+            }
+        }
+    }
+}
+
+/// Returns `false` for an entry whose time has passed.
+fn put(s: &mut Server, mut entry: Entry) -> bool {
+    if entry.deadline().is_some_and(|deadline| s.keys.has_come(deadline)) {
+        return false;
+    }
+    entry.set_access(s.keys.access.initial(s.keys.clock.coarse()));
+    s.put_entry(entry);
+    true
+}

@@ -1,0 +1,38 @@
+//! Filling a keyspace from an RDB file that arrives in pieces.
+
+use crate::keyspace::{Expiry, Keyspace};
+use crate::persist::rdb::{Reader, Record};
+use crate::types::limits::Limits;
+
+#[derive(Default)]
+pub struct SnapshotLoader {
+    reader: Reader,
+}
+
+impl SnapshotLoader {
+    /// Stores the records that have arrived whole, and returns whether the snapshot has ended.
+    pub fn load(&mut self, bytes: &[u8], keys: &mut Keyspace, limits: &Limits) -> Result<bool, String> {
+        self.reader.feed(bytes);
+        while let Some(record) = self.reader.next(limits).map_err(|error| error.to_string())? {
+            match record {
+                Record::Entry { db, .. } if db >= keys.databases().len() => {
+                    return Err(format!("it has keys in database {db}; raise the 'databases' parameter"));
+                }
+                Record::Entry { db, key, value, deadline } => {
+                    keys.within(db, |keys| {
+                        keys.set_value(&key, value, deadline.map_or(Expiry::Never, Expiry::At))
+                    });
+                }
+                Record::Library(_) => return Err("libraries of functions are not supported".into()),
+                Record::Auxiliary(..) => {}
+                Record::End => return Ok(true),
+            }
+        }
+        Ok(false)
+    }
+
+    /// What followed the end of the snapshot.
+    pub fn rest(&self) -> &[u8] {
+        self.reader.rest()
+    }
+}

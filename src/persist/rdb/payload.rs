@@ -1,0 +1,46 @@
+//! One value as DUMP gives it: `type value version:u16 checksum:u64`.
+
+use super::checksum::Checksum;
+use super::error::{RdbError, Stop};
+use super::file::version_of;
+use super::load::Loader;
+use super::portable::write_portable;
+use super::primitives::Input;
+use super::reader::Dialect;
+use crate::types::limits::Limits;
+use crate::types::value::{Value, ValueRef};
+
+pub fn dump(value: ValueRef) -> Vec<u8> {
+    let mut payload = vec![0];
+    payload[0] = write_portable(&mut payload, value);
+    let version = version_of(payload[0]);
+    seal(payload, version)
+}
+
+pub fn seal(mut body: Vec<u8>, version: u16) -> Vec<u8> {
+    body.extend(version.to_le_bytes());
+    body.extend(Checksum::of(&body).to_le_bytes());
+    body
+}
+
+/// The body of a payload whose version and checksum are sound.
+pub fn unseal(payload: &[u8]) -> Option<(&[u8], Dialect)> {
+    let (checked, checksum) = payload.split_last_chunk()?;
+    let (body, version) = checked.split_last_chunk()?;
+    let dialect = Dialect::of_version(u16::from_le_bytes(*version).into())?;
+    let stored = u64::from_le_bytes(*checksum);
+    (stored == 0 || stored == Checksum::of(checked)).then_some((body, dialect))
+}
+
+pub fn restore(body: &[u8], dialect: Dialect, limits: &Limits) -> Result<Value, RdbError> {
+    let mut input = Input(body);
+    let mut read = || {
+        let code = dialect.value_code(input.byte()?)?;
+        let mut loader = Loader::start(code, &mut input, limits)?;
+        while !loader.is_complete() {
+            loader.read_part(&mut input, limits)?;
+        }
+        Ok(loader.finish(limits)?)
+    };
+    read().map_err(|stop| if let Stop::Failed(error) = stop { error } else { RdbError::CUT_SHORT })
+}
