@@ -4,6 +4,7 @@ use super::{Classes, memory_limit};
 use crate::keyspace::{Order, Policy};
 use crate::types::element::{Text, parse_integer};
 use crate::types::limits::Limits;
+use crate::types::stream::Retention;
 
 const MB: i64 = 1 << 20;
 const INT_MAX: i64 = i32::MAX as i64;
@@ -49,6 +50,8 @@ pub struct Config {
     pub pubsub_output_limit: i64,
     pub slowlog_log_slower_than: i64,
     pub slowlog_max_len: i64,
+    /// What a new stream starts with.
+    pub stream_idmp: Retention,
     pub tracking_table_max_keys: i64,
     pub requirepass: Vec<u8>,
     /// A snapshot is due once any of these pairs of seconds and changes has gone by since the last.
@@ -77,6 +80,7 @@ impl Config {
             pubsub_output_limit: 32 * MB,
             slowlog_log_slower_than: 10_000,
             slowlog_max_len: 128,
+            stream_idmp: Retention::default(),
             tracking_table_max_keys: 1_000_000,
             requirepass: Vec::new(),
             save_points: Vec::new(),
@@ -160,6 +164,10 @@ pub static PARAMETERS: &[Parameter] = &[
     mutable(&["set-max-listpack-value"], count(|c| &mut c.limits.set_max_listpack_value)),
     mutable(&["slowlog-log-slower-than"], Kind::Integer(|c| &mut c.slowlog_log_slower_than, -1, i64::MAX)),
     mutable(&["slowlog-max-len"], count(|c| &mut c.slowlog_max_len)),
+    mutable(&["stream-idmp-duration"], Kind::Integer(|c| &mut c.stream_idmp.seconds, 1, Retention::MAX.seconds)),
+    mutable(&["stream-idmp-maxsize"], Kind::Integer(|c| &mut c.stream_idmp.messages, 1, Retention::MAX.messages)),
+    mutable(&["stream-node-max-bytes"], size(|c| &mut c.limits.stream_node_max_bytes)),
+    mutable(&["stream-node-max-entries"], count(|c| &mut c.limits.stream_node_max_entries)),
     mutable(&["tracking-table-max-keys"], count(|c| &mut c.tracking_table_max_keys)),
     mutable(&["zset-max-listpack-entries", "zset-max-ziplist-entries"], count(|c| &mut c.limits.zset_max_listpack_entries)),
     mutable(&["zset-max-listpack-value", "zset-max-ziplist-value"], size(|c| &mut c.limits.zset_max_listpack_value)),

@@ -12,6 +12,9 @@ pub struct Limits {
     pub zset_max_listpack_value: i64,
     /// A number of elements, or from -1 to -5 a size of 4 to 64 KB.
     pub list_max_listpack_size: i64,
+    /// 0 is no limit, here and for the entries.
+    pub stream_node_max_bytes: i64,
+    pub stream_node_max_entries: i64,
 }
 
 impl Default for Limits {
@@ -25,6 +28,8 @@ impl Default for Limits {
             zset_max_listpack_entries: 128,
             zset_max_listpack_value: 64,
             list_max_listpack_size: -2,
+            stream_node_max_bytes: 4096,
+            stream_node_max_entries: 100,
         }
     }
 }

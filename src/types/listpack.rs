@@ -216,6 +216,11 @@ impl<'a> Iter<'a> {
         self.front
     }
 
+    /// The position after the entry that `next_back` would give.
+    pub fn end(&self) -> usize {
+        self.back
+    }
+
     pub fn pairs(self) -> Pairs<'a> {
         Pairs(self)
     }

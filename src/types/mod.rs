@@ -19,5 +19,6 @@ mod natural;
 pub mod rank_tree;
 pub mod set;
 pub mod sorted_set;
+pub mod stream;
 pub mod table;
 pub mod value;

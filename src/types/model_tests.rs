@@ -22,6 +22,8 @@ const LIMITS: Limits = Limits {
     zset_max_listpack_entries: 12,
     zset_max_listpack_value: 64,
     list_max_listpack_size: 6,
+    stream_node_max_bytes: 0,
+    stream_node_max_entries: 0,
 };
 
 /// An integer on or beside a boundary between widths.

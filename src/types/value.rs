@@ -5,6 +5,7 @@ use super::hash::Hash;
 use super::list::List;
 use super::set::Set;
 use super::sorted_set::SortedSet;
+use super::stream::Stream;
 
 #[derive(Clone)]
 pub enum Value {
@@ -13,6 +14,7 @@ pub enum Value {
     Hash(Hash),
     Set(Set),
     SortedSet(SortedSet),
+    Stream(Box<Stream>),
 }
 
 /// A stored value. Integers and short strings lie beside their key and have no [`Value`].
@@ -32,7 +34,7 @@ macro_rules! kinds {
     ($($variant:ident($kind:ty)),*) => {$(
         impl From<$kind> for Value {
             fn from(inner: $kind) -> Self {
-                Self::$variant(inner)
+                Self::$variant(inner.into())
             }
         }
 
@@ -48,13 +50,13 @@ macro_rules! kinds {
     )*};
 }
 
-kinds!(String(Vec<u8>), List(List), Hash(Hash), Set(Set), SortedSet(SortedSet));
+kinds!(String(Vec<u8>), List(List), Hash(Hash), Set(Set), SortedSet(SortedSet), Stream(Stream));
 
 impl Value {
     /// Whether this is a collection that has lost its last element, and so must lose its key.
     pub fn is_empty(&self) -> bool {
         match self {
-            Self::String(_) => false,
+            Self::String(_) | Self::Stream(_) => false,
             Self::List(list) => list.is_empty(),
             Self::Hash(hash) => hash.is_empty(),
             Self::Set(set) => set.is_empty(),
@@ -79,6 +81,7 @@ impl<'a> ValueRef<'a> {
             Self::Object(Value::Hash(_)) => "hash",
             Self::Object(Value::Set(_)) => "set",
             Self::Object(Value::SortedSet(_)) => "zset",
+            Self::Object(Value::Stream(_)) => "stream",
         }
     }
 
@@ -91,6 +94,7 @@ impl<'a> ValueRef<'a> {
             Self::Object(Value::Hash(hash)) => hash.encoding(),
             Self::Object(Value::Set(set)) => set.encoding(),
             Self::Object(Value::SortedSet(set)) => set.encoding(),
+            Self::Object(Value::Stream(_)) => "stream",
         }
     }
 }

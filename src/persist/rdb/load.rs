@@ -4,6 +4,7 @@ use super::error::{RdbError, Stop};
 use super::legacy::{from_ziplist, from_zipmap};
 use super::portable::{NEGATIVE_INFINITY, POSITIVE_INFINITY};
 use super::primitives::Input;
+use super::stream::{StreamLoader, is_stream};
 use super::value::*;
 use crate::types::element::Element;
 use crate::types::float::parse_double_leniently;
@@ -35,16 +36,18 @@ enum Partial {
     Hash(Hash),
     Set(Set),
     SortedSet(SortedSet),
+    /// Counts as one part, and knows how many it really has.
+    Stream(Box<StreamLoader>),
 }
 
 impl Loader {
     pub fn supports(code: u8) -> bool {
-        matches!(code, PLAIN_LIST..=SORTED_SET | ZIPLISTS_LIST | LIST) || is_single(code)
+        matches!(code, PLAIN_LIST..=SORTED_SET | ZIPLISTS_LIST | LIST) || is_single(code) || is_stream(code)
     }
 
     /// Reads what precedes the parts of a value whose type is supported.
     pub fn start(code: u8, input: &mut Input, limits: &Limits) -> Result<Self, Stop> {
-        let parts_left = if is_single(code) { 1 } else { input.length()? };
+        let parts_left = if is_single(code) || is_stream(code) { 1 } else { input.length()? };
         let partial = match code {
             LIST | ZIPLISTS_LIST => Partial::List(Chunks::default()),
             PLAIN_LIST => Partial::PlainList(List::default()),
@@ -53,6 +56,7 @@ impl Loader {
             SORTED_SET | TEXT_SORTED_SET => {
                 Partial::SortedSet(sized_sorted_set(SortedSet::default(), parts_left, limits))
             }
+            _ if is_stream(code) => Partial::Stream(Box::new(StreamLoader::new(code))),
             _ => Partial::Single,
         };
         Ok(Self { code, partial, parts_left })
@@ -79,6 +83,11 @@ impl Loader {
             }
             Partial::List(chunks) if self.code == ZIPLISTS_LIST => {
                 chunks.push_node(from_ziplist(&input.string()?.expand()?)?);
+                true
+            }
+            Partial::Stream(loader) => {
+                let Some(stream) = loader.read_part(input)? else { return Ok(()) };
+                self.partial = Partial::Whole(stream.into());
                 true
             }
             Partial::List(chunks) => {
@@ -110,7 +119,7 @@ impl Loader {
     /// Call once [`Loader::is_complete`].
     pub fn finish(self, limits: &Limits) -> Result<Value, RdbError> {
         let value = match self.partial {
-            Partial::Single => unreachable!("a single string is a part"),
+            Partial::Single | Partial::Stream(_) => unreachable!("its last part makes it whole"),
             Partial::Whole(value) => value,
             Partial::List(chunks) => List::from_chunks(chunks, limits).into(),
             Partial::PlainList(list) => list.into(),

@@ -11,6 +11,7 @@ pub mod payload;
 mod portable;
 mod primitives;
 mod reader;
+mod stream;
 #[cfg(test)]
 mod tests;
 mod value;

@@ -22,6 +22,9 @@ fn summary(db: usize, key: &[u8], deadline: Option<i64>, value: &Value) -> Summa
         Value::Hash(hash) => {
             hash.iter().map(|(field, value)| [field.to_vec(), value.to_vec()].join(&b'=')).collect()
         }
+        Value::Stream(stream) => {
+            stream.entries.nodes().iter().map(|it| it.listpack().as_bytes().to_vec()).collect()
+        }
         Value::Set(set) => set.iter().map(Element::to_vec).collect(),
         Value::SortedSet(set) => {
             set.iter().map(|it| [it.member.to_vec(), it.score().to_string().into()].join(&b'=')).collect()

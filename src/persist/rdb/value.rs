@@ -1,6 +1,7 @@
 //! Writes one value. Compact encodings are Redis's own, and are copied as they are.
 
 use super::primitives::{write_bytes, write_element, write_length};
+use super::stream::write_stream;
 use crate::types::hash::Hash;
 use crate::types::set::Set;
 use crate::types::sorted_set::SortedSet;
@@ -43,6 +44,7 @@ pub fn write_value(out: &mut Vec<u8>, value: ValueRef) -> u8 {
         Value::Set(Set::Integers(integers)) => (INTSET, integers.as_bytes()),
         Value::Set(Set::Packed(pack)) => (PACKED_SET, pack.as_bytes()),
         Value::SortedSet(SortedSet::Packed(pack)) => (PACKED_SORTED_SET, pack.as_bytes()),
+        Value::Stream(stream) => return write_stream(out, stream),
         Value::List(list) => {
             write_length(out, list.nodes().count());
             for node in list.nodes() {

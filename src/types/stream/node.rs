@@ -1,0 +1,203 @@
+//! A run of entries in one listpack, laid out as in Redis.
+//!
+//! ```text
+//! node   = live-count  deleted-count  n  field×n  0  record…
+//! record = flags  ms-offset  seq-offset  (value×n | m (field value)×m)  elements-before-this-one
+//! ```
+//!
+//! A record with the fields of the header has values only. Deleting an entry sets a flag.
+
+use smallvec::SmallVec;
+
+use super::Id;
+use crate::types::element::Element;
+use crate::types::listpack::{Iter, Listpack, Needle};
+
+const DELETED: i64 = 1;
+const SHARES_FIELDS: i64 = 2;
+
+#[derive(Clone)]
+pub struct Node {
+    /// The ID of the first record, from which the others are offsets.
+    pub base: Id,
+    pack: Listpack,
+}
+
+pub struct Entry<'a> {
+    pub id: Id,
+    pub field_count: usize,
+    flags: i64,
+    position: usize,
+    shared_fields: Option<Iter<'a>>,
+    own: Iter<'a>,
+}
+
+/// Where to mark an entry as deleted.
+pub struct Mark {
+    position: usize,
+    flags: i64,
+}
+
+impl<'a> Entry<'a> {
+    pub fn is_live(&self) -> bool {
+        self.flags & DELETED == 0
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark { position: self.position, flags: self.flags }
+    }
+
+    pub fn pairs(mut self) -> impl Iterator<Item = (Element<'a>, Element<'a>)> {
+        (0..self.field_count).map_while(move |_| {
+            let field = self.shared_fields.as_mut().unwrap_or(&mut self.own).next()?;
+            Some((field, self.own.next()?))
+        })
+    }
+}
+
+fn integer(elements: &mut Iter) -> Option<i64> {
+    elements.next()?.integer()
+}
+
+fn size(elements: &mut Iter) -> Option<usize> {
+    integer(elements)?.try_into().ok()
+}
+
+fn skip(elements: &mut Iter, count: usize) -> Option<()> {
+    (0..count).try_for_each(|_| elements.next().map(drop))
+}
+
+/// The entries of a node, the deleted ones too. It ends early at a malformed record.
+pub struct Records<'a> {
+    node: &'a Node,
+    fields: Iter<'a>,
+    field_count: usize,
+    rest: Iter<'a>,
+}
+
+impl<'a> Records<'a> {
+    fn of(node: &'a Node) -> Option<Self> {
+        let mut rest = node.pack.iter();
+        skip(&mut rest, 2)?;
+        let (field_count, fields) = (size(&mut rest)?, rest.clone());
+        skip(&mut rest, field_count)?;
+        (integer(&mut rest)? == 0).then_some(Self { node, fields, field_count, rest })
+    }
+
+    /// Reads a record as far as its fields.
+    fn entry_at(&self, mut own: Iter<'a>) -> Option<Entry<'a>> {
+        let (position, flags, base) = (own.position(), integer(&mut own)?, self.node.base);
+        let ms = base.ms.wrapping_add_signed(integer(&mut own)?);
+        let seq = base.seq.wrapping_add_signed(integer(&mut own)?);
+        let shared_fields = (flags & SHARES_FIELDS != 0).then(|| self.fields.clone());
+        let field_count = if shared_fields.is_some() { self.field_count } else { size(&mut own)? };
+        Some(Entry { id: Id { ms, seq }, field_count, flags, position, shared_fields, own })
+    }
+}
+
+impl<'a> Iterator for Records<'a> {
+    type Item = Entry<'a>;
+
+    fn next(&mut self) -> Option<Entry<'a>> {
+        let entry = self.entry_at(self.rest.clone())?;
+        let (head, body) = match entry.shared_fields {
+            Some(_) => (3, entry.field_count),
+            None => (4, entry.field_count.checked_mul(2)?),
+        };
+        let mut rest = entry.own.clone();
+        skip(&mut rest, body)?;
+        (size(&mut rest)? == head + body).then(|| {
+            self.rest = rest;
+            entry
+        })
+    }
+}
+
+impl<'a> DoubleEndedIterator for Records<'a> {
+    fn next_back(&mut self) -> Option<Entry<'a>> {
+        for _ in 0..self.rest.next_back()?.integer()? {
+            self.rest.next_back()?;
+        }
+        self.entry_at(self.node.pack.iter_from(self.rest.end()))
+    }
+}
+
+impl Node {
+    /// An empty node for entries that have the fields of these pairs.
+    pub fn new(base: Id, pairs: &[&[u8]]) -> Self {
+        let counts = [0, 0, pairs.len() as i64 / 2].map(Element::Integer);
+        let fields = pairs.iter().step_by(2).map(|field| Element::Bytes(field));
+        Self { base, pack: counts.into_iter().chain(fields).chain([Element::Integer(0)]).collect() }
+    }
+
+    /// Checks a listpack from outside. `None` unless it is well formed, with live entries in order.
+    pub fn from_listpack(base: Id, pack: Listpack) -> Option<Self> {
+        let node = Self { base, pack };
+        let (mut records, mut counts, mut least) = (Records::of(&node)?, [0, 0], Some(base));
+        for entry in records.by_ref() {
+            // Flags must take one byte, so that setting one moves nothing.
+            if i64::from(node.pack.as_bytes()[entry.position]) > DELETED | SHARES_FIELDS {
+                return None;
+            }
+            counts[usize::from(!entry.is_live())] += 1;
+            if entry.is_live() {
+                least.filter(|least| *least <= entry.id)?;
+                least = entry.id.next();
+            }
+        }
+        let sound = records.rest.next().is_none() && node.counts() == Some(counts) && counts != [0, 0];
+        sound.then_some(node)
+    }
+
+    pub fn listpack(&self) -> &Listpack {
+        &self.pack
+    }
+
+    fn counts(&self) -> Option<[usize; 2]> {
+        let mut header = self.pack.iter();
+        Some([size(&mut header)?, size(&mut header)?])
+    }
+
+    /// How many entries are live, and how many deleted.
+    pub fn live_and_deleted(&self) -> [usize; 2] {
+        self.counts().expect("a node has a header")
+    }
+
+    fn set_counts(&mut self, counts: [usize; 2]) {
+        self.pack.splice(self.pack.iter().position(), 2, &counts.map(|count| Element::Integer(count as i64)));
+    }
+
+    pub fn records(&self) -> Records<'_> {
+        Records::of(self).expect("a node has a header")
+    }
+
+    pub fn push(&mut self, id: Id, pairs: &[&[u8]]) {
+        let (Records { fields, field_count, .. }, count) = (self.records(), pairs.len() / 2);
+        let shares = field_count == count
+            && pairs.iter().step_by(2).zip(fields).all(|(name, field)| Needle::new(name).matches(field));
+        let head = [
+            if shares { SHARES_FIELDS } else { 0 },
+            id.ms.wrapping_sub(self.base.ms) as i64,
+            id.seq.wrapping_sub(self.base.seq) as i64,
+            count as i64,
+        ];
+        let mut record = SmallVec::<[Element; 16]>::new();
+        head[..if shares { 3 } else { 4 }].iter().for_each(|number| record.push(Element::Integer(*number)));
+        for word in pairs.iter().skip(shares.into()).step_by(1 + usize::from(shares)) {
+            record.push(Element::Bytes(word));
+        }
+        record.push(Element::Integer(record.len() as i64));
+        self.pack.splice(self.pack.end(), 0, &record);
+        let [live, deleted] = self.live_and_deleted();
+        self.set_counts([live + 1, deleted]);
+    }
+
+    /// The marks are of distinct live entries.
+    pub fn delete(&mut self, marks: &[Mark]) {
+        for mark in marks {
+            self.pack.splice(mark.position, 1, &[Element::Integer(mark.flags | DELETED)]);
+        }
+        let [live, deleted] = self.live_and_deleted();
+        self.set_counts([live - marks.len(), deleted + marks.len()]);
+    }
+}
