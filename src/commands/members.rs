@@ -25,6 +25,13 @@ pub trait Members {
     /// `None` for a compact encoding.
     fn table(&self) -> Option<&Table<Blob>>;
     fn member_of<'a>(&self, blob: &'a Blob) -> Member<'a>;
+    /// Whether an entry of the table has expired, and does not count.
+    fn hides(&self, _: &Blob) -> bool {
+        false
+    }
+}
+
+pub trait Discard {
     /// Returns whether the member was there.
     fn discard(&mut self, name: &[u8]) -> bool;
 }
@@ -39,15 +46,19 @@ impl Members for Hash {
     }
 
     fn table(&self) -> Option<&Table<Blob>> {
-        if let Self::Table(table) = self { Some(table) } else { None }
+        match self {
+            Self::Packed(_) => None,
+            Self::Table(table) => Some(table),
+            Self::Expiring(hash) => hash.table(),
+        }
     }
 
     fn member_of<'a>(&self, blob: &'a Blob) -> Member<'a> {
         Member::Field(Element::Bytes(blob.key()), Element::Bytes(blob.tail()))
     }
 
-    fn discard(&mut self, name: &[u8]) -> bool {
-        self.remove(name)
+    fn hides(&self, blob: &Blob) -> bool {
+        self.expiring().is_some_and(|hash| hash.hides(blob.key()))
     }
 }
 
@@ -67,7 +78,9 @@ impl Members for Set {
     fn member_of<'a>(&self, blob: &'a Blob) -> Member<'a> {
         Member::Plain(Element::Bytes(blob.key()))
     }
+}
 
+impl Discard for Set {
     fn discard(&mut self, name: &[u8]) -> bool {
         self.remove(Element::Bytes(name))
     }
@@ -89,7 +102,9 @@ impl Members for SortedSet {
     fn member_of<'a>(&self, blob: &'a Blob) -> Member<'a> {
         Member::Scored(Scored::of_blob(blob))
     }
+}
 
+impl Discard for SortedSet {
     fn discard(&mut self, name: &[u8]) -> bool {
         self.remove(name)
     }
@@ -141,8 +156,13 @@ impl<'a> Member<'a> {
     }
 }
 
-/// HDEL, SREM and ZREM.
-pub fn remove<T: Kind + Members>(s: &mut Server, args: Args, event: Event, out: &mut Reply) -> Outcome {
+/// SREM and ZREM.
+pub fn remove<T: Kind + Members + Discard>(
+    s: &mut Server,
+    args: Args,
+    event: Event,
+    out: &mut Reply,
+) -> Outcome {
     let mut removed = 0;
     if let Some(members) = s.keys.get_mut::<T>(args[1])? {
         removed = args[2..].iter().filter(|name| members.discard(name)).count();
@@ -192,7 +212,13 @@ fn scan_members(
             len += 1;
         };
         match members.table() {
-            Some(table) => next = scan.walk(table, |blob| visit(members.member_of(blob))),
+            Some(table) => {
+                next = scan.walk(table, |blob| {
+                    if !members.hides(blob) {
+                        visit(members.member_of(blob));
+                    }
+                });
+            }
             None => members.all().for_each(visit),
         }
     }

@@ -12,6 +12,11 @@ use crate::types::value::Kind;
 /// The size of an empty bulk string.
 const LEAST_REPLY_ITEM: u64 = 6;
 
+/// `None` too while the table holds hidden members, which might be nearly all that a draw meets.
+fn table_to_draw_from(members: &dyn Members) -> Option<&Table<Blob>> {
+    members.table().filter(|table| table.len() == members.count())
+}
+
 /// Visits `count` different members, each as likely as any other. `count` must not exceed their number.
 pub fn sample<'a>(
     members: &'a dyn Members,
@@ -21,7 +26,7 @@ pub fn sample<'a>(
 ) {
     let mut remaining = members.count();
     // While two thirds are still unseen, few draws are repeats.
-    if let Some(table) = members.table().filter(|_| count <= remaining / 3) {
+    if let Some(table) = table_to_draw_from(members).filter(|_| count <= remaining / 3) {
         let mut seen = Table::<Blob>::default();
         while let Some(blob) = table.random(random).filter(|_| seen.len() < count) {
             if seen.get(blob.key()).is_none() {
@@ -106,12 +111,12 @@ impl Draw {
         if count > max_size / LEAST_REPLY_ITEM {
             return Err(TOO_LARGE);
         }
-        let listed: Vec<_> = if members.table().is_none() { members.all().collect() } else { Vec::new() };
+        let table = table_to_draw_from(members);
+        let listed: Vec<_> = if table.is_none() { members.all().collect() } else { Vec::new() };
         let mut item = Reply::new(out.protocol);
         self.layout.begin(count as usize, out);
         for _ in 0..count {
-            let drawn =
-                members.table().and_then(|table| table.random(random)).map(|blob| members.member_of(blob));
+            let drawn = table.and_then(|table| table.random(random)).map(|blob| members.member_of(blob));
             self.layout.write(drawn.unwrap_or_else(|| listed[random.usize(..listed.len())]), &mut item);
             if (out.bytes.len() - start + item.bytes.len()) as u64 > max_size {
                 return Err(TOO_LARGE);
@@ -124,7 +129,7 @@ impl Draw {
 }
 
 fn sample_one(members: &dyn Members, random: &mut Rng, out: &mut Reply) {
-    let member = match members.table() {
+    let member = match table_to_draw_from(members) {
         Some(table) => table.random(random).map(|blob| members.member_of(blob)),
         None => members.all().nth(random.usize(..members.count())),
     };

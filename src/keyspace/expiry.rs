@@ -28,23 +28,31 @@ impl Keyspace {
         self.earliest_deadline.saturating_add(1)
     }
 
-    /// Removes up to `budget` expired keys, from any database.
+    /// Removes up to `budget` expired keys and fields, from any database.
     pub fn expire_due(&mut self, mut budget: usize) {
         if self.replaying || self.earliest_deadline == i64::MAX || self.earliest_deadline >= self.now() {
             return;
         }
-        self.earliest_deadline = i64::MAX;
+        let mut earliest = i64::MAX;
         for number in 0..self.databases.len() {
             while let Some(first) = self.databases[number].deadlines.get(0) {
                 if first.at >= self.now() || budget == 0 {
-                    self.earliest_deadline = self.earliest_deadline.min(first.at);
+                    earliest = earliest.min(first.at);
                     break;
                 }
                 let position = self.databases[number].holder_of(first).0;
                 self.within(number, |keys| keys.expire_at(first.hash, position));
                 budget -= 1;
             }
+            while let Some(first) = self.databases[number].field_deadlines.get(0) {
+                if first.at >= self.now() || budget == 0 {
+                    earliest = earliest.min(first.at);
+                    break;
+                }
+                budget -= self.within(number, |keys| keys.expire_fields_due(first, budget));
+            }
         }
+        self.earliest_deadline = earliest;
     }
 
     /// The number of keys in the selected database that have not expired.

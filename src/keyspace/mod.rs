@@ -9,6 +9,7 @@ mod deadlines;
 mod entry;
 mod eviction;
 mod expiry;
+mod fields;
 mod garbage;
 mod snapshot;
 mod strings;
@@ -21,6 +22,7 @@ pub use clock::Clock;
 pub use deadlines::Deadlines;
 pub use entry::{Entry, Payload};
 pub use eviction::{Order, Policy};
+pub use fields::Fields;
 use garbage::Garbage;
 pub use snapshot::Encode;
 use snapshot::{Progress, Snapshot};
@@ -35,6 +37,7 @@ use crate::types::table::{Position, Table};
 pub struct Database {
     table: Table<Entry>,
     deadlines: Deadlines,
+    field_deadlines: Deadlines,
     epoch: bool,
     progress: Option<Progress>,
 }
@@ -48,11 +51,16 @@ impl Database {
     pub fn deadlines(&self) -> &Deadlines {
         &self.deadlines
     }
+
+    /// For each hash that has fields with deadlines, the soonest.
+    pub fn field_deadlines(&self) -> &Deadlines {
+        &self.field_deadlines
+    }
 }
 
-#[derive(Clone, Copy)]
 pub enum Happening {
     Expired,
+    FieldsExpired { names: Vec<Vec<u8>>, emptied: bool },
     Missed,
     Created,
     Overwritten,
@@ -71,6 +79,7 @@ pub struct Counters {
     pub hits: u64,
     pub misses: u64,
     pub expired: u64,
+    pub expired_fields: u64,
 }
 
 pub struct Keyspace {
@@ -86,7 +95,7 @@ pub struct Keyspace {
     candidates: Vec<eviction::Candidate>,
     pub counters: Counters,
     pub garbage: Garbage,
-    /// No key expires before this.
+    /// No key or field expires before this.
     earliest_deadline: i64,
     snapshot: Option<Snapshot>,
 }
@@ -158,7 +167,8 @@ impl Keyspace {
             self.expire_at(hash, position);
             return Lookup { hash, position: None };
         }
-        Lookup { hash, position: Some(position) }
+        let is_left = entry.expiring_hash().is_none() || self.expire_fields_on_lookup(hash, position);
+        Lookup { hash, position: is_left.then_some(position) }
     }
 
     #[inline]
@@ -189,6 +199,7 @@ impl Keyspace {
         let mut entry = database.table.remove_at(position);
         snapshot::preserve(&mut self.snapshot, database.progress, database.epoch, &mut entry);
         database.deadlines.replace(hash, entry.deadline(), None);
+        database.field_deadlines.replace(hash, entry.field_deadline(), None);
         entry
     }
 
@@ -203,6 +214,7 @@ impl Keyspace {
     /// The key must be absent.
     fn add(&mut self, hash: u32, mut entry: Entry) -> Position {
         self.index_deadline(hash, None, entry.deadline());
+        self.index_field_deadline(hash, None, entry.field_deadline());
         self.notice(entry.key(), Happening::Created);
         let database = &mut self.databases[self.selected];
         entry.set_epoch(database.epoch);

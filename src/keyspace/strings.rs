@@ -31,8 +31,10 @@ impl Keyspace {
             return;
         };
         let entry = self.change_at(position);
-        let old = entry.deadline();
+        let (old, old_field) = (entry.deadline(), entry.field_deadline());
         entry.assign(payload, expiry.after(old));
+        let new_field = entry.field_deadline();
+        self.index_field_deadline(lookup.hash, old_field, new_field);
         self.index_deadline(lookup.hash, old, expiry.after(old));
     }
 

@@ -49,7 +49,8 @@ impl Keyspace {
         self.change_at(position).object_mut().ok_or(WrongType).map(Some)
     }
 
-    /// For changing. A caller that empties the collection must delete its key.
+    /// For changing. A caller that empties the collection must delete its key. Hashes have
+    /// [`Keyspace::edit_hash`] instead.
     #[inline]
     pub fn get_mut<T: Kind>(&mut self, key: &[u8]) -> Result<Option<&mut T>, WrongType> {
         self.object_mut(key, None)?.map(|value| T::of_mut(value).ok_or(WrongType)).transpose()

@@ -56,7 +56,7 @@ impl Server {
 
     /// Whether a caller is waiting for something that only a tick brings.
     pub fn owes_reply(&self) -> bool {
-        let awaits_expiry = self.config.notify_keyspace_events.contains(Classes::EXPIRED)
+        let awaits_expiry = self.config.notify_keyspace_events.intersects(Classes::EXPIRED | Classes::HASH)
             && self.subscribers.iter().any(|registry| !registry.is_empty())
             && self.keys.next_expiry() != i64::MAX;
         awaits_expiry

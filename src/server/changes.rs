@@ -1,7 +1,7 @@
 //! How a command tells the rest of the server what it changed.
 
 use super::{Event, Handle, Server};
-use crate::keyspace::{Entry, Expiry, Happening};
+use crate::keyspace::{Entry, Expiry, Fields, Happening};
 use crate::persist::rdb::payload;
 use crate::types::element::{Element, Text};
 use crate::types::value::Value;
@@ -13,6 +13,13 @@ impl Server {
     pub fn changed(&mut self, key: &[u8], event: Event) {
         self.notify(key, event);
         self.touch(key);
+    }
+
+    /// As [`Server::changed`], for an event on some fields of a hash.
+    #[inline]
+    pub fn changed_fields(&mut self, key: &[u8], event: &'static str, fields: Fields) {
+        self.changed(key, Event::Hash(event));
+        self.notify_fields(self.keys.selected, key, event, fields);
     }
 
     /// A change that has no notification, but that WATCH, tracking and blocked commands must hear of.
@@ -143,11 +150,26 @@ impl Server {
             let (database, key) = (notice.database, &notice.key);
             match notice.happening {
                 Happening::Expired => self.report_loss(database, key, Event::Expired),
+                Happening::FieldsExpired { names, emptied } => {
+                    self.report_lost_fields(database, key, &names, emptied)
+                }
                 Happening::Missed => self.notify_in(database, key, Event::Missed),
                 Happening::Created => self.notify_in(database, key, Event::Created),
                 Happening::Overwritten => self.notify_in(database, key, Event::Overwritten),
                 Happening::TypeChanged => self.notify_in(database, key, Event::TypeChanged),
             }
+        }
+    }
+
+    fn report_lost_fields(&mut self, database: usize, key: &[u8], names: &[Vec<u8>], emptied: bool) {
+        let words: Vec<_> = [b"HDEL", key].into_iter().chain(names.iter().map(Vec::as_slice)).collect();
+        self.notify_in(database, key, Event::Hash("hexpired"));
+        self.notify_fields(database, key, "hexpired", Fields::listed(&words[2..]));
+        if emptied {
+            self.report_loss(database, key, Event::Generic("del"));
+        } else {
+            self.effects.push(database, &words);
+            self.alert(database, key, None);
         }
     }
 

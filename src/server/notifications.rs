@@ -3,6 +3,7 @@
 use bitflags::bitflags;
 
 use super::{Server, Topic};
+use crate::keyspace::Fields;
 use crate::types::element::Text;
 
 /// Something that happened to a key, under the class and name of its notification.
@@ -44,10 +45,14 @@ bitflags! {
         const KEYSPACE = 1 << 14;
         const KEYEVENT = 1 << 15;
         const MISSED = 1 << 16;
+        const SUBKEYSPACE = 1 << 17;
+        const SUBKEYEVENT = 1 << 18;
+        const SUBKEYSPACE_ITEM = 1 << 19;
+        const SUBKEYSPACE_EVENT = 1 << 20;
     }
 }
 
-const LETTERS: &[u8] = b"g$lshzxetdanocKEm";
+const LETTERS: &[u8] = b"g$lshzxetdanocKEmSTIV";
 /// What the letter `A` stands for.
 const USUAL: Classes = Classes::from_bits_retain(Classes::CREATED.bits() - 1);
 
@@ -93,6 +98,35 @@ impl Server {
         if !self.config.notify_keyspace_events.is_empty() {
             self.publish_event(database, key, event);
         }
+    }
+
+    #[inline]
+    pub(super) fn notify_fields(&mut self, database: usize, key: &[u8], event: &str, fields: Fields) {
+        let enabled = self.config.notify_keyspace_events;
+        if enabled.bits() >= Classes::SUBKEYSPACE.bits() && enabled.contains(Classes::HASH) {
+            self.publish_fields(database, key, event.as_bytes(), fields);
+        }
+    }
+
+    fn publish_fields(&mut self, database: usize, key: &[u8], event: &[u8], fields: Fields) {
+        let (enabled, number) = (self.config.notify_keyspace_events, Text::from(database as i64));
+        let counted = |word: &[u8]| [&Text::from(word.len() as i64), &b":"[..], word].concat();
+        let list = fields.iter().map(counted).collect::<Vec<_>>().join(&b',');
+        let mut publish = |class, kind: &[u8], subject: &[&[u8]], message: &[&[u8]]| {
+            if enabled.contains(class) {
+                let channel = [b"__subkey", kind, b"@", &number, b"__:", &subject.concat()].concat();
+                self.publish(Topic::Channel, &channel, &message.concat());
+            }
+        };
+        publish(Classes::SUBKEYSPACE, b"space", &[key], &[event, b"|", &list]);
+        publish(Classes::SUBKEYEVENT, b"event", &[event], &[&counted(key), b"|", &list]);
+        // The channel's name could not be split if the key held the separator.
+        if !key.contains(&b'\n') {
+            for field in fields.iter() {
+                publish(Classes::SUBKEYSPACE_ITEM, b"spaceitem", &[key, b"\n", field], &[event]);
+            }
+        }
+        publish(Classes::SUBKEYSPACE_EVENT, b"spaceevent", &[event, b"|", key], &[&list]);
     }
 
     fn publish_event(&mut self, database: usize, key: &[u8], event: Event) {

@@ -1,5 +1,7 @@
 //! The sizes past which a compact encoding gives way to a large one.
 
+use super::listpack::Listpack;
+
 /// Each field is the Redis parameter of the same name.
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -31,6 +33,15 @@ impl Default for Limits {
             stream_node_max_bytes: 4096,
             stream_node_max_entries: 100,
         }
+    }
+}
+
+impl Limits {
+    /// Whether a hash may stay a listpack with this field in it, going by size alone.
+    #[inline]
+    pub fn packs_field(&self, pack: &Listpack, field: &[u8], value: &[u8]) -> bool {
+        !exceeds(field.len().max(value.len()), self.hash_max_listpack_value)
+            && pack.has_room_for(field.len() + value.len())
     }
 }
 

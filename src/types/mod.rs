@@ -3,6 +3,7 @@
 pub mod binary_number;
 pub mod blob;
 pub mod element;
+pub mod expiring_hash;
 pub mod float;
 pub mod glob;
 mod grisu;

@@ -116,13 +116,17 @@ export const scanArguments = (g, ...more) => [
  */
 export function withinClockSkew({ unitMs, absolute = false }) {
   return async (link, args) => {
-    const [want, got] = await link.same(args, (reply) => (/^:\d/.test(reply.raw) ? 'a time' : reply.raw))
-    if (want.raw === got.raw) return
-    const wantMs = Number(want.text) * unitMs
-    const isFixed = absolute && wantMs >= FIXED_DEADLINES_MS.min && wantMs <= FIXED_DEADLINES_MS.max
-    const skew = isFixed ? 0 : Math.ceil((Date.now() - link.openedAt + 1) / unitMs)
-    const gap = BigInt(want.text) - BigInt(got.text)
-    if (gap > skew || gap < -skew) throw new Difference(args, want.raw, got.raw)
+    const withoutTimes = (reply) => reply.raw.replace(/^:\d+/gm, 'a time')
+    const [want, got] = await link.same(args, withoutTimes)
+    const gotten = leaves(got)
+    for (const [i, { text }] of leaves(want).entries()) {
+      if (text === gotten[i].text) continue
+      const wantMs = Number(text) * unitMs
+      const isFixed = absolute && wantMs >= FIXED_DEADLINES_MS.min && wantMs <= FIXED_DEADLINES_MS.max
+      const skew = isFixed ? 0 : Math.ceil((Date.now() - link.openedAt + 1) / unitMs)
+      const gap = BigInt(text) - BigInt(gotten[i].text)
+      if (gap > skew || gap < -skew) throw new Difference(args, want.raw, got.raw)
+    }
   }
 }
 

@@ -5,6 +5,11 @@ import { Difference } from './link.mjs'
 
 const DATABASES = Array.from({ length: 16 }, (_, index) => String(index))
 
+async function fieldDeadlines(client, key) {
+  const fields = (await client.call('HKEYS', key)).items.map(({ text }) => text)
+  return { args: ['HPEXPIRETIME', key, 'FIELDS', String(fields.length), ...fields] }
+}
+
 /** Commands that together read every key of the server that `client` is connected to. */
 export async function listReads(client) {
   const reads = []
@@ -22,6 +27,7 @@ export async function listReads(client) {
     for (const [i, key] of keys.entries()) {
       const { args, view } = readers[types[i].text]
       reads.push({ args: args(key).map(String), view }, { args: ['PEXPIRETIME', key] })
+      if (types[i].text === 'hash') reads.push(await fieldDeadlines(client, key))
       // Loading a value chooses its encoding afresh, in Redis too.
       reads.push({ args: ['OBJECT', 'ENCODING', key], isTransient: true })
     }

@@ -6,7 +6,7 @@ use crate::types::element::Text;
 /// How a command spells a moment.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct TimeUnit {
-    milliseconds: i64,
+    pub milliseconds: i64,
     from_now: bool,
 }
 
@@ -26,7 +26,7 @@ impl TimeUnit {
         }
     }
 
-    fn origin(self, s: &mut Server) -> i64 {
+    pub fn origin(self, s: &mut Server) -> i64 {
         if self.from_now { s.keys.now() } else { 0 }
     }
 

@@ -6,7 +6,7 @@ use crate::keyspace::Entry;
 use crate::types::glob;
 
 fn is_live(entry: &Entry, now: i64) -> bool {
-    entry.deadline().is_none_or(|deadline| deadline >= now)
+    entry.deadline().is_none_or(|deadline| deadline >= now) && !entry.has_lost_all_fields(now)
 }
 
 pub fn keys(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {

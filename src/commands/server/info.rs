@@ -75,6 +75,7 @@ fn stats(s: &mut Server, report: &mut Report) {
     report.numbers(&[
         ("total_connections_received", s.stats.connections as i64),
         ("total_commands_processed", s.stats.commands_processed() as i64),
+        ("expired_subkeys", s.keys.counters.expired_fields as i64),
         ("expired_keys", s.keys.counters.expired as i64),
         ("evicted_keys", s.stats.evicted_keys as i64),
         ("keyspace_hits", s.keys.counters.hits as i64),
@@ -87,7 +88,11 @@ fn keyspace(s: &mut Server, report: &mut Report) {
     for (number, database) in s.keys.databases().iter().enumerate().filter(|(_, it)| !it.table().is_empty()) {
         let (keys, expires) = (database.table().len(), database.deadlines().len());
         let ttl = database.deadlines().mean().map_or(0, |mean| (mean - now).max(0));
-        report.field(&format!("db{number}"), &format_args!("keys={keys},expires={expires},avg_ttl={ttl}"));
+        let hashes = database.field_deadlines().len();
+        report.field(
+            &format!("db{number}"),
+            &format_args!("keys={keys},expires={expires},avg_ttl={ttl},subexpiry={hashes}"),
+        );
     }
 }
 

@@ -1,6 +1,7 @@
 //! Reads one value, a part at a time, and trusts none of it.
 
 use super::error::{RdbError, Stop};
+use super::expiring_hash::{DRAFT_EXPIRING_HASH, ExpiringHashLoader, PACKED_EXPIRING_HASH};
 use super::legacy::{from_ziplist, from_zipmap};
 use super::portable::{NEGATIVE_INFINITY, POSITIVE_INFINITY};
 use super::primitives::Input;
@@ -18,7 +19,7 @@ use crate::types::set::Set;
 use crate::types::sorted_set::{SortedSet, packed_score};
 use crate::types::value::Value;
 
-const DUPLICATE: RdbError = RdbError::Damaged("a collection with a repeated member");
+pub(super) const DUPLICATE: RdbError = RdbError::Damaged("a collection with a repeated member");
 const BAD_SCORE: RdbError = RdbError::Damaged("a score that is not a number");
 
 pub struct Loader {
@@ -34,6 +35,7 @@ enum Partial {
     List(Chunks),
     PlainList(List),
     Hash(Hash),
+    ExpiringHash(ExpiringHashLoader),
     Set(Set),
     SortedSet(SortedSet),
     /// Counts as one part, and knows how many it really has.
@@ -42,11 +44,17 @@ enum Partial {
 
 impl Loader {
     pub fn supports(code: u8) -> bool {
-        matches!(code, PLAIN_LIST..=SORTED_SET | ZIPLISTS_LIST | LIST) || is_single(code) || is_stream(code)
+        matches!(code, PLAIN_LIST..=SORTED_SET | ZIPLISTS_LIST | LIST | DRAFT_EXPIRING_HASH..=PACKED_EXPIRING_HASH)
+            || is_single(code)
+            || is_stream(code)
     }
 
     /// Reads what precedes the parts of a value whose type is supported.
     pub fn start(code: u8, input: &mut Input, limits: &Limits) -> Result<Self, Stop> {
+        if let DRAFT_EXPIRING_HASH..=PACKED_EXPIRING_HASH = code {
+            let (loader, parts_left) = ExpiringHashLoader::start(code, input, limits)?;
+            return Ok(Self { code, partial: Partial::ExpiringHash(loader), parts_left });
+        }
         let parts_left = if is_single(code) || is_stream(code) { 1 } else { input.length()? };
         let partial = match code {
             LIST | ZIPLISTS_LIST => Partial::List(Chunks::default()),
@@ -103,6 +111,7 @@ impl Loader {
                 let (field, value) = (input.string()?, input.string()?);
                 hash.insert(&field.expand()?, &value.expand()?, limits)
             }
+            Partial::ExpiringHash(loader) => loader.read_part(input, limits).map(|()| true)?,
             Partial::Set(set) => set.insert(Element::Bytes(&input.string()?.expand()?), limits),
             Partial::SortedSet(set) => {
                 let (member, score) = (input.string()?, read_score(self.code, input)?);
@@ -124,6 +133,7 @@ impl Loader {
             Partial::List(chunks) => List::from_chunks(chunks, limits).into(),
             Partial::PlainList(list) => list.into(),
             Partial::Hash(hash) => hash.into(),
+            Partial::ExpiringHash(loader) => loader.hash.into(),
             Partial::Set(set) => set.into(),
             Partial::SortedSet(set) => set.into(),
         };
@@ -188,12 +198,12 @@ fn single(code: u8, bytes: Vec<u8>, limits: &Limits) -> Result<Value, RdbError> 
     })
 }
 
-fn listpack(bytes: Vec<u8>) -> Result<Listpack, RdbError> {
+pub(super) fn listpack(bytes: Vec<u8>) -> Result<Listpack, RdbError> {
     Listpack::from_bytes(bytes).ok_or(RdbError::Damaged("a malformed listpack"))
 }
 
 /// Counts records of `stride` entries, whose first entries must all differ.
-fn count_distinct(pack: &Listpack, stride: usize) -> Result<usize, RdbError> {
+pub(super) fn count_distinct(pack: &Listpack, stride: usize) -> Result<usize, RdbError> {
     if !pack.len().is_multiple_of(stride) {
         return Err(RdbError::Damaged("a listpack that ends within a pair"));
     }

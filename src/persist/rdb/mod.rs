@@ -3,6 +3,7 @@
 
 mod checksum;
 mod error;
+mod expiring_hash;
 mod file;
 mod legacy;
 mod load;

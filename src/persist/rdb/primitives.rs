@@ -24,6 +24,16 @@ pub fn write_length(out: &mut Vec<u8>, len: usize) {
     }
 }
 
+pub fn write_number(out: &mut Vec<u8>, number: u64) {
+    match u32::try_from(number) {
+        Ok(number) => write_length(out, number as usize),
+        Err(_) => {
+            out.push(LENGTH_64);
+            out.extend(number.to_be_bytes());
+        }
+    }
+}
+
 pub fn write_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
     write_length(out, bytes.len());
     out.extend_from_slice(bytes);

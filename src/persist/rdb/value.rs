@@ -1,5 +1,6 @@
 //! Writes one value. Compact encodings are Redis's own, and are copied as they are.
 
+use super::expiring_hash::write_expiring_hash;
 use super::primitives::{write_bytes, write_element, write_length};
 use super::stream::write_stream;
 use crate::types::hash::Hash;
@@ -52,6 +53,9 @@ pub fn write_value(out: &mut Vec<u8>, value: ValueRef) -> u8 {
                 write_bytes(out, node.as_bytes());
             }
             return LIST;
+        }
+        Value::Hash(Hash::Expiring(hash)) if let Some(soonest) = hash.next_deadline() => {
+            return write_expiring_hash(out, hash, soonest);
         }
         Value::Hash(hash) => {
             write_length(out, hash.len());

@@ -36,7 +36,20 @@ const inAnyOrder = (frames) =>
     .sort()
     .join('')
 
-const EVENT_CLASSES = ['KEA', 'EA', 'EAnoc', 'EAm', 'KEAnocm', 'Kg$', 'Elshz', 'Exet', '']
+const EVENT_CLASSES = [
+  'KEA',
+  'EA',
+  'EAnoc',
+  'EAm',
+  'KEAnocm',
+  'Kg$',
+  'Elshz',
+  'Exet',
+  'KEASTIV',
+  'hST',
+  'gIV',
+  '',
+]
 
 export const scenarios = {
   async messages(scene) {

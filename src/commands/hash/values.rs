@@ -1,21 +1,28 @@
-//! Commands on hashes.
+//! Storing, reading and removing the fields of hashes.
 
-use super::members;
-use super::prelude::*;
-use super::sampling::Draw;
-use super::scan::Target;
+use smallvec::SmallVec;
+
+use crate::commands::members;
+use crate::commands::prelude::*;
+use crate::commands::sampling::Draw;
+use crate::commands::scan::Target;
+use crate::keyspace::Fields;
 use crate::types::element::{Element, Text};
 use crate::types::hash::Hash;
 use crate::types::long_double::LongDouble;
 
+pub(super) type Names<'a> = SmallVec<[&'a [u8]; 4]>;
+
 /// Returns how many fields are new.
 fn set_fields(s: &mut Server, args: Args, name: &str) -> Outcome<usize> {
     let (pairs, []) = args[2..].as_chunks() else { return Err(Error::arity(name)) };
-    let (hash, limits) = (s.keys.get_or_create::<Hash>(args[1])?, &s.config.limits);
-    hash.expect(pairs.len(), limits);
-    let added = pairs.iter().filter(|[field, value]| hash.insert(field, value, limits)).count();
-    s.changed(args[1], Event::Hash("hset"));
-    Ok(added)
+    let (fields, limits) = (Fields::paired(&args[2..]), &s.config.limits);
+    let added = s.keys.edit_hash(args[1], true, fields, |hash| {
+        hash.expect(pairs.len(), limits);
+        pairs.iter().filter(|[field, value]| hash.insert(field, value, limits)).count()
+    })?;
+    s.changed_fields(args[1], "hset", fields);
+    Ok(added.unwrap_or(0))
 }
 
 pub fn hset(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
@@ -36,14 +43,17 @@ pub fn hsetnx(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn hincrby(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    let increment = integer(args[3])?;
-    let hash = s.keys.get_or_create::<Hash>(args[1])?;
-    let old =
-        hash.get(args[2]).map_or(Some(0), Element::integer).ok_or("ERR hash value is not an integer")?;
-    let sum = old.checked_add(increment).ok_or(Error::OVERFLOW)?;
-    hash.insert(args[2], &Text::from(sum), &s.config.limits);
-    s.changed(args[1], Event::Hash("hincrby"));
-    out.integer(sum);
+    let (increment, field) = (integer(args[3])?, Fields::listed(&args[2..3]));
+    let add = |hash: &mut Hash| -> Outcome {
+        let old =
+            hash.get(args[2]).map_or(Some(0), Element::integer).ok_or("ERR hash value is not an integer")?;
+        let sum = old.checked_add(increment).ok_or(Error::OVERFLOW)?;
+        hash.update(args[2], &Text::from(sum), &s.config.limits);
+        out.integer(sum);
+        Ok(())
+    };
+    s.keys.edit_hash(args[1], true, field, add)?.transpose()?;
+    s.changed_fields(args[1], "hincrby", field);
     Ok(())
 }
 
@@ -52,19 +62,39 @@ pub fn hincrbyfloat(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     if !increment.is_finite() {
         return Err("ERR value is NaN or Infinity".into());
     }
-    let hash = s.keys.get_or_create::<Hash>(args[1])?;
-    let old = hash.get(args[2]).map_or(Some(LongDouble::ZERO), |old| LongDouble::parse(&old.text()));
-    let sum = old.ok_or("ERR hash value is not a float")?.checked_add(increment).ok_or(Error::NOT_FINITE)?;
-    let sum = sum.to_text();
-    hash.insert(args[2], &sum, &s.config.limits);
-    s.changed(args[1], Event::Hash("hincrbyfloat"));
-    s.propagate(&[b"HSET", args[1], args[2], &sum]);
+    let (field, mut sum) = (Fields::listed(&args[2..3]), Vec::new());
+    let add = |hash: &mut Hash| -> Outcome {
+        let old = hash.get(args[2]).map_or(Some(LongDouble::ZERO), |old| LongDouble::parse(&old.text()));
+        let old = old.ok_or("ERR hash value is not a float")?;
+        sum = old.checked_add(increment).ok_or(Error::NOT_FINITE)?.to_text();
+        hash.update(args[2], &sum, &s.config.limits);
+        Ok(())
+    };
+    s.keys.edit_hash(args[1], true, field, add)?.transpose()?;
+    s.changed_fields(args[1], "hincrbyfloat", field);
+    s.propagate(&[b"HSETEX", args[1], b"KEEPTTL", b"FIELDS", b"1", args[2], &sum]);
     out.bulk(&sum);
     Ok(())
 }
 
+pub(super) fn report_removal(s: &mut Server, key: &[u8], fields: Args, emptied: bool) {
+    s.changed_fields(key, "hdel", Fields::listed(fields));
+    if emptied {
+        s.delete(key);
+    }
+}
+
 pub fn hdel(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    members::remove::<Hash>(s, args, Event::Hash("hdel"), out)
+    let mut removed = Names::new();
+    let emptied = s.keys.edit_hash(args[1], false, Fields::listed(&args[2..]), |hash| {
+        removed.extend(args[2..].iter().copied().filter(|field| hash.remove(field)));
+        hash.is_empty()
+    })?;
+    if !removed.is_empty() {
+        report_removal(s, args[1], &removed, emptied == Some(true));
+    }
+    out.count(removed.len());
+    Ok(())
 }
 
 fn field_value<'s>(s: &'s mut Server, args: Args) -> Outcome<Option<Element<'s>>> {
