@@ -32,9 +32,11 @@ impl Error {
         Self(parts.concat().into())
     }
 
-    /// A message around a user's word, which Redis cuts at its first NUL.
+    /// A message around a user's word, which Redis cuts at its first NUL. It drops final line breaks too.
     pub fn quoting(before: &str, word: &[u8], after: &str) -> Self {
-        Self::join(&[before.as_bytes(), until_nul(word), after.as_bytes()])
+        let mut message = [before.as_bytes(), until_nul(word), after.as_bytes()].concat();
+        while message.pop_if(|last| matches!(last, b'\r' | b'\n')).is_some() {}
+        Self(message.into())
     }
 
     /// The message without its `ERR`, to be part of another.
