@@ -15,6 +15,7 @@ static ALLOCATOR: Counting = Counting;
 thread_local! {
     /// Signed, because natively a thread may free what another allocated.
     static USED: Cell<i64> = const { Cell::new(0) };
+    static PEAK: Cell<i64> = const { Cell::new(0) };
 }
 
 /// What a block takes from the allocator: a word of header, rounded up to its granularity.
@@ -28,6 +29,9 @@ pub fn footprint(size: usize) -> usize {
 fn count(block: *mut u8, change: i64) -> *mut u8 {
     if !block.is_null() {
         USED.set(USED.get() + change);
+        if change > 0 {
+            PEAK.set(PEAK.get().max(USED.get()));
+        }
     }
     block
 }
@@ -54,6 +58,25 @@ unsafe impl GlobalAlloc for Counting {
 #[inline]
 pub fn used() -> i64 {
     USED.get()
+}
+
+pub fn peak() -> i64 {
+    PEAK.get()
+}
+
+pub fn reset_peak() {
+    PEAK.set(used());
+}
+
+/// What a buffer with room for `capacity` items takes.
+pub fn of_buffer<T>(capacity: usize) -> usize {
+    if capacity == 0 { 0 } else { footprint(capacity * size_of::<T>()) }
+}
+
+/// The sum of `count` sizes, going by the first `samples` of them.
+pub fn estimate(count: usize, samples: usize, sizes: &mut dyn Iterator<Item = usize>) -> usize {
+    let sampled = sizes.take(samples).sum::<usize>() as u64;
+    usize::try_from(sampled * count as u64 / samples.min(count).max(1) as u64).unwrap_or(usize::MAX)
 }
 
 /// The size of the linear memory, which never shrinks. Natively, what is in use.

@@ -42,8 +42,9 @@ test('bad command lines are refused with their cause', () => {
   for (const [args, message] of [
     [[], /a command is needed/],
     [['sever'], /unknown command "sever"/],
-    [['serve', 'stray', '--port', '0'], /unexpected argument "stray"/],
-    [[...serve, '--port', '65536'], /--port takes a number/],
+    [['serve', 'missing.conf', '--port', '0'], /ENOENT.*missing\.conf/],
+    [['serve', 'redis.conf', 'stray', '--port', '0'], /unexpected argument "stray"/],
+    [[...serve, '--port', '65536'], /--port: argument must be between 0 and 65535/],
     [[...serve, '--dir', 'data'], /not both/],
     [[...serve, '--requirepass'], /needs a value/],
     [[...serve, '--no-such-setting', '1'], /no-such-setting/],

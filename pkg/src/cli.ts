@@ -2,12 +2,12 @@
 import { VERSION } from './generated/version.js'
 import { type ServeOptions, serve } from './node/serve.js'
 
-const USAGE = `Usage: minium serve [options]
+const USAGE = `Usage: minium serve [redis.conf] [options]
 
-Serves a store over TCP, to redis-cli or any Redis client.
+Serves a store over TCP, to redis-cli or any Redis client. Options override the file.
 
   --port N            The port; 0 picks a free one (default: 6379)
-  --bind ADDRESS      The address (default: 127.0.0.1); any but loopback needs --requirepass
+  --bind ADDRESS...   The addresses (default: 127.0.0.1); any but loopback needs --requirepass
   --dir PATH          Where the data is kept (default: ./minium-data)
   --memory            Keep nothing on disk
   --NAME VALUE...     A setting under its Redis name, such as --appendfsync everysec
@@ -28,28 +28,14 @@ function groupFlags(args: string[]): [name: string, values: string[]][] {
 }
 
 function readServeOptions(args: string[]): ServeOptions {
-  const options: ServeOptions = { port: 6379, bind: '127.0.0.1', dir: undefined, config: [] }
-  let memory = false
-  for (const [name, values] of groupFlags(args)) {
-    const value = values.join(' ')
-    if (name === 'memory') {
-      if (values.length > 0) throw new Error('--memory takes no value')
-      memory = true
-    } else if (name === 'port') {
-      if (!/^\d+$/.test(value) || Number(value) > 65535)
-        throw new Error('--port takes a number from 0 to 65535')
-      options.port = Number(value)
-    } else if (name === 'bind' || name === 'dir') {
-      if (values.length !== 1 || value === '') throw new Error(`--${name} takes one value`)
-      options[name] = value
-    } else {
-      if (values.length === 0) throw new Error(`--${name} needs a value`)
-      options.config.push([name, value])
-    }
-  }
-  if (memory && options.dir !== undefined) throw new Error('give --dir or --memory, not both')
-  if (!memory) options.dir ??= './minium-data'
-  return options
+  const file = args[0]?.startsWith('-') ? undefined : args[0]
+  const flags = groupFlags(args.slice(file === undefined ? 0 : 1))
+  const given = (wanted: string) => flags.findLast(([name]) => name === wanted)?.[1]
+  const memory = given('memory')
+  if (memory?.length) throw new Error('--memory takes no value')
+  if (memory && given('dir')) throw new Error('give --dir or --memory, not both')
+  const settings = flags.filter(([name]) => name !== 'memory').map((flag) => flag.flat())
+  return { file, flags: settings, persistent: !memory }
 }
 
 async function main(args: string[]): Promise<void> {

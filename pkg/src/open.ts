@@ -1,7 +1,7 @@
 import type { Minium, OpenOptions } from './api.js'
 import { kindOf } from './client/arguments.js'
 import { createClient } from './client/client.js'
-import { instantiate } from './engine/instance.js'
+import { type Instance, instantiate } from './engine/instance.js'
 import { LocalConnection } from './engine/local-connection.js'
 import { storageError } from './engine/storage.js'
 import { Store } from './engine/store.js'
@@ -11,15 +11,20 @@ import type { Platform } from './platform.js'
 let ownModule: Promise<WebAssembly.Module> | undefined
 
 export async function openOn(platform: Platform, options: OpenOptions = {}): Promise<Minium> {
-  const store = await openStore(platform, readOptions(options, platform.locationOption))
+  const settings = readOptions(options, platform.locationOption)
+  const store = await openStore(platform, await loadEngine(platform, settings.wasm), settings)
   return createClient(LocalConnection.owning(store))
 }
 
-export async function openStore(platform: Platform, settings: Settings): Promise<Store> {
+export async function loadEngine(platform: Platform, wasm?: OpenOptions['wasm']): Promise<Instance> {
+  return instantiate(await compile(platform, wasm))
+}
+
+export async function openStore(platform: Platform, instance: Instance, settings: Settings): Promise<Store> {
   const { location, config, now, port } = settings
-  const instance = await instantiate(await compile(platform, settings.wasm))
+  const options = { ...platform.describe(), config, persistent: location !== undefined, port, dir: location }
   // Before storage is touched, so that a bad setting leaves nothing behind.
-  instance.bindings.init({ ...platform.describe(), config, persistent: location !== undefined, port }, now)
+  instance.bindings.init(options, now, platform.cpuTime)
   if (location === undefined) return Store.start(instance, undefined)
   const storage = await platform.openStorage(location, instance.bindings).catch((error: unknown) => {
     throw storageError(error)

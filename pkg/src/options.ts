@@ -9,7 +9,7 @@ export interface Settings {
   now(): number
   wasm?: OpenOptions['wasm']
   /** The TCP port that the store is served on, for INFO. */
-  port?: number
+  port?: number | undefined
 }
 
 const APPENDFSYNC = new Map([

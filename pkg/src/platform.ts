@@ -4,6 +4,8 @@ import type { Storage } from './engine/storage.js'
 /** All that differs between runtimes. */
 export interface Platform {
   describe(): HostFacts
+  /** The process's user and system time, in microseconds. */
+  cpuTime?: () => number[]
   /** The option of `open` that makes a store persistent here. */
   locationOption: 'name' | 'dir'
   ownWasm(): Promise<BufferSource>

@@ -72,7 +72,7 @@ fn places(spec: &KeySpec, args: Args) -> Option<SmallVec<[usize; 4]>> {
         }
         FindKeys::KeyNum { count_index, first_key, step } => {
             let count = parse_integer(args.get(start + usize::from(count_index))?)?;
-            (start + usize::from(first_key), usize::try_from(count).ok()?, step)
+            (start + usize::from(first_key), usize::try_from(count).ok().filter(|count| *count > 0)?, step)
         }
         FindKeys::Unknown => return Some(SmallVec::new()),
     };

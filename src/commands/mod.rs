@@ -56,6 +56,11 @@ fn subcommands(container: &Command) -> &'static [Command] {
     &COMMANDS[usize::from(container.subcommands.start)..usize::from(container.subcommands.end)]
 }
 
+/// For a name as the table has it, such as `config|get`.
+pub fn find_by_full_name(name: &[u8]) -> Option<&'static Command> {
+    find(name).or_else(|| search(&COMMANDS[TOP_LEVEL..], 0, name))
+}
+
 pub fn find_subcommand(container: &Command, name: &[u8]) -> Option<&'static Command> {
     search(subcommands(container), container.name.len() + 1, name)
 }

@@ -26,7 +26,7 @@ pub struct Command {
 }
 
 /// The table file that a command comes from.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Group {
     Connection,
     Generic,
@@ -141,5 +141,12 @@ bitflags! {
         const NOT_KEY = 1 << 8;
         const INCOMPLETE = 1 << 9;
         const VARIABLE_FLAGS = 1 << 10;
+    }
+}
+
+impl Categories {
+    /// In any letter case.
+    pub fn named(name: &[u8]) -> Option<Self> {
+        Self::all().iter_names().find(|(known, _)| super::is(name, known)).map(|(_, category)| category)
     }
 }

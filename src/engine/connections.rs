@@ -111,6 +111,9 @@ impl Engine {
         else {
             return false;
         };
+        client.last_active = self.server.keys.clock.coarse();
+        client.traffic.add(bytes.len(), 0);
+        self.server.stats.traffic.add(bytes.len(), 0);
         if client.input.is_empty() {
             let consumed = self.run_input(handle, bytes);
             self.queue_input(handle, &bytes[consumed..]);
@@ -118,7 +121,19 @@ impl Engine {
             self.queue_input(handle, bytes);
             self.run_queued_input(handle);
         }
-        self.deliver(handle)
+        let has_replies = self.deliver(handle);
+        if has_replies {
+            self.count_output(handle);
+        }
+        has_replies
+    }
+
+    fn count_output(&mut self, handle: Handle) {
+        let client = &mut self.server.clients[handle];
+        if !client.origin.is_local() {
+            client.traffic.add(0, self.out.bytes.len());
+            self.server.stats.traffic.add(0, self.out.bytes.len());
+        }
     }
 
     fn queue_input(&mut self, handle: Handle, bytes: &[u8]) {
@@ -129,6 +144,7 @@ impl Engine {
         let client = &mut self.server.clients[handle];
         let queued = (client.input.len() - client.input_start + bytes.len()) as i64;
         if queued > limit || client.input.try_reserve(bytes.len()).is_err() {
+            self.server.stats.input_overruns += 1;
             self.server.close(handle);
         } else {
             client.input.extend_from_slice(bytes);
@@ -161,9 +177,17 @@ impl Engine {
                 self.server.clients[handle].closing = true;
                 break;
             }
+            let client = &mut self.server.clients[handle];
+            client.pipelined += 1;
+            client.pipelines += u64::from(consumed == len);
             self.server.execute(handle, previous, &words, &mut self.out);
         }
         self.server.clients[handle].parser = parser;
+        if consumed > 0
+            && self.server.clients.limit_output(handle, self.out.bytes.len(), &mut self.server.keys.clock)
+        {
+            self.out.bytes.clear();
+        }
         consumed
     }
 
@@ -226,6 +250,7 @@ impl Engine {
                 self.server.clients.mark_ready(handle);
             }
             if has_output || closing && !waits {
+                self.count_output(handle);
                 return Some(handle);
             }
         }

@@ -58,4 +58,12 @@ impl Deadlines {
             self.sum += i128::from(at);
         }
     }
+
+    pub fn memory(&self, samples: usize) -> usize {
+        self.tree.memory(samples)
+    }
+
+    pub(super) fn into_pieces(self) -> impl Iterator<Item = ()> {
+        self.tree.into_pieces()
+    }
 }

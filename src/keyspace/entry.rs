@@ -212,6 +212,12 @@ impl Entry {
         (self.header().flags & OBJECT != 0).then(borrow)
     }
 
+    /// The bytes of the entry and its value; see [`Value::memory`].
+    pub fn memory(&self, samples: usize) -> usize {
+        let owned = if let ValueRef::Object(value) = self.value() { value.memory(samples) } else { 0 };
+        crate::memory::footprint(self.offsets().end).saturating_add(owned)
+    }
+
     /// Leaves an empty string in the value's place.
     pub fn take_object(&mut self) -> Option<Value> {
         self.object_mut().map(|value| std::mem::replace(value, Value::String(Vec::new())))

@@ -81,7 +81,9 @@ impl Keyspace {
         }
         let Candidate { database, key, .. } = (!pool.is_empty()).then(|| pool.remove(0))?;
         self.candidates = pool;
-        self.within(database, |keys| keys.remove(&key));
+        if let Some(mut entry) = self.within(database, |keys| keys.remove(&key)) {
+            self.garbage.take_from(&mut entry, self.garbage.lazy.evicted);
+        }
         Some((database, key))
     }
 }

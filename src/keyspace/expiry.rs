@@ -8,7 +8,8 @@ use crate::types::table::Position;
 impl Keyspace {
     #[cold]
     pub(super) fn expire_at(&mut self, hash: u32, position: Position) {
-        let entry = self.remove_at(hash, position);
+        let mut entry = self.remove_at(hash, position);
+        self.garbage.take_from(&mut entry, self.garbage.lazy.expired);
         self.notices.push(Notice {
             database: self.selected,
             key: entry.key().into(),

@@ -1,13 +1,24 @@
 //! Data that nothing can reach any more, freed in slices.
 
-use super::Database;
+use super::{Database, Deadlines, Entry};
+use crate::types::value::{Pieces, Value};
 
-/// Each step of a heap frees one piece of it.
-type Heap = Box<dyn Iterator<Item = ()>>;
+/// Which values that the store lets go of by itself are freed in slices.
+#[derive(Clone, Copy, Default)]
+pub struct Laziness {
+    pub evicted: bool,
+    pub expired: bool,
+    /// Overwritten, or deleted as a side effect of a command.
+    pub replaced: bool,
+}
 
 #[derive(Default)]
 pub struct Garbage {
-    heaps: Vec<Heap>,
+    pub lazy: Laziness,
+    /// Each with the number of values that it holds.
+    heaps: Vec<(usize, Pieces)>,
+    /// How many values have been freed in slices.
+    pub freed: u64,
 }
 
 impl Garbage {
@@ -16,16 +27,39 @@ impl Garbage {
         self.heaps.is_empty()
     }
 
-    pub(super) fn add_database(&mut self, database: Database) {
-        if !database.table.is_empty() {
-            self.heaps.push(Box::new(database.table.into_entries().map(drop)));
+    /// How many values wait to be freed.
+    pub fn pending(&self) -> usize {
+        self.heaps.iter().map(|(values, _)| values).sum()
+    }
+
+    /// Takes an entry's value if that may be freed `lazily`. A small one is freed at once all the same.
+    #[inline]
+    pub fn take_from(&mut self, entry: &mut Entry, lazily: bool) {
+        if lazily {
+            self.add_value(entry.take_object());
+        }
+    }
+
+    pub(super) fn add_value(&mut self, value: Option<Value>) {
+        self.heaps.extend(value.and_then(Value::into_pieces).map(|pieces| (1, pieces)));
+    }
+
+    pub(super) fn add_database(&mut self, Database { table, deadlines, field_deadlines, .. }: Database) {
+        if !table.is_empty() {
+            let values = table.len();
+            let entries = table.into_entries().flat_map(|mut entry| {
+                entry.take_object().and_then(Value::into_pieces).into_iter().flatten().chain([()])
+            });
+            let indexes = [deadlines, field_deadlines].into_iter().flat_map(Deadlines::into_pieces);
+            self.heaps.push((values, Box::new(entries.chain(indexes))));
         }
     }
 
     pub fn free(&mut self, pieces: usize) {
         for _ in 0..pieces {
-            let Some(heap) = self.heaps.last_mut() else { return };
+            let Some((values, heap)) = self.heaps.last_mut() else { return };
             if heap.next().is_none() {
+                self.freed += *values as u64;
                 self.heaps.pop();
             }
         }

@@ -24,6 +24,7 @@ pub use entry::{Entry, Payload};
 pub use eviction::{Order, Policy};
 pub use fields::Fields;
 use garbage::Garbage;
+pub use garbage::Laziness;
 pub use snapshot::Encode;
 use snapshot::{Progress, Snapshot};
 pub use strings::Expiry;

@@ -30,11 +30,16 @@ impl Keyspace {
             self.create(lookup.hash, key, payload, expiry.after(None));
             return;
         };
+        let lazily = self.garbage.lazy.replaced;
         let entry = self.change_at(position);
         let (old, old_field) = (entry.deadline(), entry.field_deadline());
+        let replaced = lazily.then(|| entry.take_object());
         entry.assign(payload, expiry.after(old));
         let new_field = entry.field_deadline();
         self.index_field_deadline(lookup.hash, old_field, new_field);
+        if let Some(value) = replaced {
+            self.garbage.add_value(value);
+        }
         self.index_deadline(lookup.hash, old, expiry.after(old));
     }
 

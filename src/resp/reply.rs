@@ -132,6 +132,12 @@ impl Reply {
         self.bulk(text.as_bytes());
     }
 
+    /// Writes the name of an entry in a map. Its value comes next.
+    pub fn field(&mut self, name: &str) -> &mut Self {
+        self.text(name);
+        self
+    }
+
     /// Always a bulk string, however the element is stored.
     #[inline]
     pub fn element(&mut self, element: Element) {

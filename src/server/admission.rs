@@ -85,6 +85,7 @@ impl Server {
         if mode.contains(Mode::MULTI) && command.flags.contains(Flags::NO_MULTI) {
             return Err("ERR Command not allowed inside a transaction".into());
         }
+        self.authorize(command, args)?;
         let flags = if command.name == "exec" { self.client().transaction.flags } else { command.flags };
         if self.is_over_limit() && flags.contains(Flags::DENYOOM) {
             return Err(Error::OUT_OF_MEMORY);

@@ -19,7 +19,7 @@ impl Server {
     pub(super) fn work_in_background(&mut self) {
         self.commands_since_slice = 0;
         if self.pause.is_none() && !self.is_importing_log() {
-            self.keys.expire_due(SLICE);
+            self.monitored("expire-cycle", |s| s.keys.expire_due(SLICE));
             self.report_notices();
         }
         self.keys.garbage.free(SLICE);
@@ -30,7 +30,9 @@ impl Server {
             self.advance_snapshot(PIECE);
         }
         self.time_out_blocked();
+        self.sweep_clients_if_due();
         self.save_if_due();
+        self.stats.sample(self.keys.now());
         self.keys.clock.forget();
     }
 
@@ -51,6 +53,7 @@ impl Server {
         }
         let expiry = self.pause.as_ref().map_or(self.keys.next_expiry(), |pause| pause.until);
         let timeout = self.blocking.earliest_timeout.map_or(i64::MAX, |deadline| deadline.saturating_add(1));
+        let timeout = timeout.min(self.clients.limits.next_sweep.unwrap_or(i64::MAX));
         expiry.min(timeout).min(self.next_save()).min(self.keys.clock.stale_at().unwrap_or(i64::MAX))
     }
 

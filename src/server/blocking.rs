@@ -161,7 +161,11 @@ impl Server {
         let mut reply = Reply::new(self.clients[handle].protocol);
         if let Block::Keys(KeyBlock { retry, .. }) = &*block {
             (self.current, self.blocking.retrying) = (handle, true);
-            self.run_handler(retry.command, &retry.words(), &mut reply);
+            let words = retry.words();
+            match self.authorize(retry.command, &words) {
+                Ok(()) => self.run_handler(retry.command, &words, &mut reply),
+                Err(error) => self.reject(Some(retry.command), error, &mut reply),
+            }
             self.blocking.retrying = false;
         }
         self.clients[handle].block = Some(block);

@@ -88,11 +88,15 @@ impl Server {
 
     /// Removes a key, such as one whose collection was just emptied, and reports that if it was there.
     pub fn delete(&mut self, key: &[u8]) -> bool {
-        let existed = self.keys.remove(key).is_some();
-        if existed {
-            self.changed(key, Event::Generic("del"));
-        }
-        existed
+        self.delete_as(key, self.keys.garbage.lazy.replaced)
+    }
+
+    /// As [`Server::delete`], with a choice of whether a large value is freed in slices.
+    pub fn delete_as(&mut self, key: &[u8], lazily: bool) -> bool {
+        let Some(mut entry) = self.keys.remove(key) else { return false };
+        self.keys.garbage.take_from(&mut entry, lazily);
+        self.changed(key, Event::Generic("del"));
+        true
     }
 
     /// Makes `value` the result of a command that stores one. An empty collection deletes the key.
@@ -107,11 +111,12 @@ impl Server {
 
     /// Follows the events of a command that put a whole entry in the place of `old`.
     pub fn notify_replaced(&mut self, key: &[u8], old: Option<Entry>) {
-        let Some(old) = old else { return };
+        let Some(mut old) = old else { return };
         self.notify(key, Event::Overwritten);
         if self.keys.type_of(key) != Some(old.value().type_name()) {
             self.notify(key, Event::TypeChanged);
         }
+        self.keys.garbage.take_from(&mut old, self.keys.garbage.lazy.replaced);
     }
 
     pub fn flush(&mut self, databases: std::ops::Range<usize>, lazily: bool) {

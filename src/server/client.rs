@@ -1,9 +1,13 @@
 //! The state of one connection.
 
+use std::rc::Rc;
+
 use bitflags::bitflags;
 
+use super::acl::User;
 use super::outbox::Outbox;
 use super::pubsub::Subscriptions;
+use super::stats::Traffic;
 use super::transactions::Transaction;
 use super::{Block, SnapshotReader, TrackingOptions};
 use crate::commands::spec::Command;
@@ -56,12 +60,17 @@ bitflags! {
         const REPLY_SKIP_NEXT = 1 << 9;
         const NO_TOUCH = 1 << 10;
         const NO_EVICT = 1 << 11;
+        /// The user lacks some command, key or channel.
+        const RESTRICTED = 1 << 12;
     }
 }
 
 impl Mode {
-    pub(super) const NEEDS_ADMISSION: Self =
-        Self::UNAUTHENTICATED.union(Self::MULTI).union(Self::SUBSCRIBED).union(Self::MONITOR);
+    pub(super) const NEEDS_ADMISSION: Self = Self::UNAUTHENTICATED
+        .union(Self::MULTI)
+        .union(Self::SUBSCRIBED)
+        .union(Self::MONITOR)
+        .union(Self::RESTRICTED);
     pub(super) const LASTS_ONE_COMMAND: Self =
         Self::CACHING.union(Self::REPLY_SKIP).union(Self::REPLY_SKIP_NEXT);
 }
@@ -71,6 +80,8 @@ pub struct Client {
     pub id: u64,
     pub origin: Origin,
     pub mode: Mode,
+    /// `None` for a local connection that has never logged in, which may do anything.
+    pub user: Option<Rc<User>>,
     pub database: usize,
     pub protocol: Protocol,
     pub name: Vec<u8>,
@@ -99,6 +110,13 @@ pub struct Client {
     pub input_start: usize,
     pub parser: RequestParser,
     pub outbox: Outbox,
+    pub traffic: Traffic,
+    pub commands: u64,
+    /// How many commands came as bytes, and in how many runs.
+    pub pipelined: u64,
+    pub pipelines: u64,
+    /// Since when its output has been over the soft limit.
+    pub(super) behind_since: Option<i64>,
     pub(super) is_ready: bool,
     pub(super) is_held: bool,
 }

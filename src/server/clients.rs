@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 use std::ops::{Index, IndexMut};
 
-use super::outbox::Outbox;
+use super::client_limits::ClientLimits;
 use super::{Client, ClientRef, Handle};
+use crate::keyspace::Clock;
 use crate::resp::Reply;
 
 #[derive(Default)]
@@ -16,6 +17,7 @@ pub struct Clients {
     ready: VecDeque<Handle>,
     /// Connections whose output waits for the log.
     held: Vec<Handle>,
+    pub limits: ClientLimits,
 }
 
 impl Clients {
@@ -60,18 +62,14 @@ impl Clients {
         self.slots[wanted.handle.0 as usize].as_deref().filter(|client| client.id == wanted.id)
     }
 
-    /// Queues a message that the connection did not ask for. A remote one that has fallen `limit` bytes
-    /// behind is ended instead, so that a reader that never reads cannot fill the memory.
-    pub fn push(&mut self, handle: Handle, limit: i64, write: impl FnOnce(&mut Reply)) {
+    /// Queues a message that the connection did not ask for.
+    pub fn push(&mut self, handle: Handle, clock: &mut Clock, write: impl FnOnce(&mut Reply)) {
         let client = &mut self[handle];
-        if client.closing {
-            return;
+        if !client.closing {
+            client.outbox.write(client.protocol, write);
+            self.limit_output(handle, 0, clock);
+            self.mark_ready(handle);
         }
-        client.outbox.write(client.protocol, write);
-        if (1..client.outbox.len() as i64).contains(&limit) && !client.origin.is_local() {
-            (client.outbox, client.closing) = (Outbox::default(), true);
-        }
-        self.mark_ready(handle);
     }
 
     pub fn mark_ready(&mut self, handle: Handle) {

@@ -45,6 +45,7 @@ impl Server {
             self.end_special_command(out, reply_start);
         }
 
+        self.client().commands += 1;
         self.commands_since_slice += 1;
         if self.commands_since_slice == COMMANDS_PER_SLICE {
             self.work_in_background();

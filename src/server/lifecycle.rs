@@ -9,15 +9,21 @@ impl Server {
         (client.origin, client.created) = (origin, self.keys.clock.read());
         client.last_active = client.created;
         let handle = self.clients.add(client);
-        self.log_out(handle);
         self.stats.connections += 1;
+        if !self.clients[handle].origin.is_local() {
+            self.log_out(handle);
+            self.screen_newcomer(handle);
+        }
         handle
     }
 
     /// A new local connection with the database and the rights of another.
     pub fn duplicate(&mut self, original: Handle) -> Handle {
         let handle = self.connect(Origin::Local);
-        self.clients[handle].database = self.clients[original].database;
+        let Client { database, mode, ref user, .. } = self.clients[original];
+        let (user, rights) = (user.clone(), mode & (Mode::UNAUTHENTICATED | Mode::RESTRICTED));
+        let client = &mut self.clients[handle];
+        (client.database, client.user, client.mode) = (database, user, rights);
         handle
     }
 
@@ -30,18 +36,6 @@ impl Server {
         (client.waits_for, client.protocol, client.last_command) = (Some(id), protocol, last_command);
         self.set_block(handle, block);
         Some(handle)
-    }
-
-    /// Gives a connection the rights that it starts with.
-    fn log_out(&mut self, handle: Handle) {
-        let client = &mut self.clients[handle];
-        let trusted = client.origin.is_local() || self.config.requirepass.is_empty();
-        client.mode.set(Mode::UNAUTHENTICATED, !trusted);
-    }
-
-    #[inline]
-    pub fn needs_password(&self, handle: Handle) -> bool {
-        self.clients[handle].mode.contains(Mode::UNAUTHENTICATED) && !self.config.requirepass.is_empty()
     }
 
     /// Takes a connection out of everything that could send it something.
@@ -58,7 +52,9 @@ impl Server {
         let client = &mut self.clients[handle];
         (client.database, client.protocol, client.mode) = (0, Protocol::Resp2, Mode::empty());
         client.name.clear();
-        self.log_out(handle);
+        if client.user.is_some() {
+            self.log_out(handle);
+        }
     }
 
     /// Ends a connection once the replies that it has earned are out.
@@ -79,6 +75,7 @@ impl Server {
     /// Queues a late reply.
     pub fn send(&mut self, handle: Handle, write: impl FnOnce(&mut Reply)) {
         let client = &mut self.clients[handle];
+        client.last_active = self.keys.clock.coarse();
         if !client.mode.contains(Mode::REPLY_OFF) {
             client.outbox.write(client.protocol, write);
         }

@@ -57,6 +57,10 @@ impl Server {
     /// Evicts by the policy. Returns whether there is room, or there is going to be.
     #[cold]
     pub(super) fn make_room(&mut self) -> bool {
+        self.monitored("eviction-cycle", Self::evict_slice)
+    }
+
+    fn evict_slice(&mut self) -> bool {
         self.evicting = false;
         for _ in 0..EVICTION_SLICE {
             if self.counted_memory() <= self.memory_limit() || self.keys.replaying {

@@ -1,15 +1,19 @@
 //! What commands share: the keyspace, the connections, the configuration and the effect stream.
 
+pub mod acl;
 pub mod admission;
 mod background;
 mod blocking;
 mod changes;
 mod client;
+mod client_limits;
 mod clients;
 pub mod config;
+mod description;
 mod dispatch;
 mod effects;
 mod error;
+pub mod latency;
 mod lifecycle;
 pub mod memory_limit;
 mod notifications;
@@ -25,6 +29,7 @@ mod stored_command;
 mod tracking;
 mod transactions;
 
+use acl::{Acl, User};
 use blocking::Blocking;
 pub use blocking::{Block, Wait};
 pub use client::{Client, Handle, Mode, Origin};
@@ -43,17 +48,20 @@ use stats::{SlowLog, Stats};
 pub use stored_command::StoredCommand;
 pub use tracking::{ClientRef, TrackingOptions};
 
-use crate::keyspace::{Clock, Frequency, Keyspace, Order};
+use crate::keyspace::{Clock, Frequency, Keyspace, Laziness, Order};
 
 /// The newest Redis whose commands are all here.
 pub const REDIS_VERSION: &str = "7.4.0";
 
-/// What INFO tells of the place where the store runs.
+/// The place where the store runs.
 #[derive(Default)]
 pub struct Host {
     pub runtime: String,
-    pub port: u16,
     pub process_id: u32,
+    /// Fills a buffer with bytes that are fit for secrets, and returns whether it could.
+    pub entropy: Option<fn(&mut [u8]) -> bool>,
+    /// The microseconds that the process has spent in its own code and in the kernel.
+    pub cpu_time: Option<Box<dyn Fn() -> [i64; 2]>>,
 }
 
 pub struct Server {
@@ -62,6 +70,7 @@ pub struct Server {
     pub config: Config,
     pub random: fastrand::Rng,
     pub clients: Clients,
+    pub acl: Acl,
     /// The connection whose command is running.
     pub current: Handle,
     pub effects: Effects,
@@ -74,12 +83,15 @@ pub struct Server {
     pub pause: Option<Pause>,
     pub stats: Stats,
     pub slow_log: SlowLog,
+    pub latency: Vec<latency::LatencyEvent>,
     pub saving: Saving,
     pub shutting_down: bool,
     pub host: Host,
     pub run_id: u128,
     /// Unix milliseconds.
     pub started: i64,
+    /// The memory in use before there was any data.
+    pub startup_memory: i64,
     snapshot: Option<snapshots::RunningSnapshot>,
     monitors: Vec<Handle>,
     /// How many commands are running around the current one.
@@ -100,6 +112,7 @@ impl Server {
             run_id: random.u128(..),
             random,
             clients: Clients::default(),
+            acl: Acl::default(),
             current: Handle::default(),
             effects: Effects::default(),
             changes: 0,
@@ -110,10 +123,12 @@ impl Server {
             pause: None,
             stats: Stats::default(),
             slow_log: SlowLog::default(),
+            latency: Vec::new(),
             saving: Saving::default(),
             shutting_down: false,
             host,
             started,
+            startup_memory: 0,
             snapshot: None,
             monitors: Vec::new(),
             nesting: 0,
@@ -122,7 +137,10 @@ impl Server {
             reply_limit: 0,
         };
         server.saving.last_save = started / 1000;
+        server.put_user(User::standard(&server.config.requirepass));
+        std::mem::take(&mut server.config.extras.users).into_iter().for_each(|user| server.put_user(user));
         server.apply_config();
+        server.startup_memory = crate::memory::used();
         server
     }
 
@@ -133,6 +151,13 @@ impl Server {
         self.keys.access.frequency = counts_uses.then_some(frequency);
         let quiet = Classes::MISSED | Classes::CREATED | Classes::OVERWRITTEN | Classes::TYPE_CHANGED;
         self.keys.notices_everything = config.notify_keyspace_events.intersects(quiet);
+        self.keys.garbage.lazy = Laziness {
+            evicted: config.lazy_eviction,
+            expired: config.lazy_expire,
+            replaced: config.lazy_server_del,
+        };
+        self.clients.limits.output = config.output_limits;
+        self.watch_for_idlers();
         // Room for the framing lets the longest string be read where the allowance is just its length.
         self.reply_limit = self.command_allowance() as usize + (4 << 20);
         self.evicting = self.may_be_over_limit();

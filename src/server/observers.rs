@@ -53,8 +53,7 @@ impl Server {
         }
         line.extend(b"\r\n");
         for handle in &self.monitors {
-            self.clients
-                .push(*handle, self.config.pubsub_output_limit, |out| out.bytes.extend_from_slice(&line));
+            self.clients.push(*handle, &mut self.keys.clock, |out| out.bytes.extend_from_slice(&line));
         }
     }
 
@@ -65,6 +64,10 @@ impl Server {
 
     pub(super) fn record_duration(&mut self, command: &Command, args: Args, microseconds: u64) {
         self.stats.of(command).add_timing(microseconds);
+        self.note_latency(
+            if command.flags.contains(Flags::FAST) { "fast-command" } else { "command" },
+            microseconds,
+        );
         let threshold = u64::try_from(self.config.slowlog_log_slower_than).unwrap_or(u64::MAX);
         if microseconds >= threshold && !command.flags.contains(Flags::SKIP_SLOWLOG) && !self.keys.replaying {
             self.log_slow_command(&without_secrets(command, args), microseconds);

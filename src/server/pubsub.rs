@@ -58,7 +58,7 @@ impl Server {
         let mut deliveries = 0;
         let mut deliver = |handle: Handle, words: &[&[u8]]| {
             deliveries += 1;
-            self.clients.push(handle, self.config.pubsub_output_limit, |out| {
+            self.clients.push(handle, &mut self.keys.clock, |out| {
                 out.push(words.len());
                 words.iter().for_each(|word| out.bulk(word));
             });

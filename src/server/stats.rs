@@ -18,6 +18,8 @@ pub struct CommandStats {
     pub failed: u64,
     timed_calls: u64,
     timed_microseconds: u64,
+    /// Item n counts the timed calls that took more than 2^(n-1) microseconds, and up to 2^n.
+    durations: Vec<u64>,
 }
 
 impl CommandStats {
@@ -29,12 +31,52 @@ impl CommandStats {
     pub(super) fn add_timing(&mut self, microseconds: u64) {
         self.timed_calls += 1;
         self.timed_microseconds += microseconds;
+        let power = microseconds.next_power_of_two().ilog2() as usize;
+        self.durations.resize(self.durations.len().max(power + 1), 0);
+        self.durations[power] += 1;
+    }
+
+    /// Bounds in microseconds, each with how many calls kept within it, going by those that were timed.
+    pub fn histogram(&self) -> Vec<[u64; 2]> {
+        let mut within = 0;
+        let filled = (0..).zip(&self.durations).filter(|(_, calls)| **calls > 0);
+        filled
+            .map(|(power, calls)| {
+                within += calls;
+                [1 << power, (within as f64 / self.timed_calls as f64 * self.calls as f64) as u64]
+            })
+            .collect()
     }
 
     /// For all calls, going by those that were timed.
     pub fn microseconds(&self) -> u64 {
         (self.timed_microseconds as f64 * self.calls as f64 / self.timed_calls.max(1) as f64) as u64
     }
+}
+
+/// Bytes of the protocol.
+#[derive(Clone, Copy, Default)]
+pub struct Traffic {
+    pub bytes_in: u64,
+    pub bytes_out: u64,
+    pub reads: u64,
+    pub writes: u64,
+}
+
+impl Traffic {
+    pub fn add(&mut self, bytes_in: usize, bytes_out: usize) {
+        self.bytes_in += bytes_in as u64;
+        self.bytes_out += bytes_out as u64;
+        self.reads += u64::from(bytes_in > 0);
+        self.writes += u64::from(bytes_out > 0);
+    }
+}
+
+/// The totals of commands, bytes in and bytes out at one time.
+#[derive(Clone, Copy, Default)]
+struct Sample {
+    at: i64,
+    totals: [u64; 3],
 }
 
 pub struct Stats {
@@ -45,12 +87,31 @@ pub struct Stats {
     pub error_replies: u64,
     pub evicted_keys: u64,
     pub connections: u64,
+    pub rejected_connections: u64,
+    /// Connections that were ended for the size of their input.
+    pub input_overruns: u64,
+    /// By [`super::acl::Reason`].
+    pub denied: [u64; 4],
+    pub traffic: Traffic,
+    /// The last two, a second or more apart.
+    samples: [Sample; 2],
 }
 
 impl Default for Stats {
     fn default() -> Self {
         let commands = vec![CommandStats::default(); COMMANDS.len()];
-        Self { commands, errors: Vec::new(), error_replies: 0, evicted_keys: 0, connections: 0 }
+        Self {
+            commands,
+            errors: Vec::new(),
+            error_replies: 0,
+            evicted_keys: 0,
+            connections: 0,
+            rejected_connections: 0,
+            input_overruns: 0,
+            denied: [0; 4],
+            traffic: Traffic::default(),
+            samples: Default::default(),
+        }
     }
 }
 
@@ -62,6 +123,25 @@ impl Stats {
 
     pub fn commands_processed(&self) -> u64 {
         self.commands.iter().map(|stats| stats.calls).sum()
+    }
+
+    fn totals(&self) -> [u64; 3] {
+        [self.commands_processed(), self.traffic.bytes_in, self.traffic.bytes_out]
+    }
+
+    pub(super) fn sample(&mut self, now: i64) {
+        let [_, newer] = self.samples;
+        if !(0..1000).contains(&(now - newer.at)) {
+            let sample = Sample { at: now, totals: self.totals() };
+            self.samples = [if newer.at == 0 { sample } else { newer }, sample];
+        }
+    }
+
+    /// Commands, bytes in and bytes out per second, of late.
+    pub fn rates(&mut self, now: i64) -> [i64; 3] {
+        self.sample(now);
+        let ([older, _], totals) = (self.samples, self.totals());
+        std::array::from_fn(|i| (totals[i] - older.totals[i]) as i64 * 1000 / (now - older.at).max(1))
     }
 
     pub fn count_error(&mut self, message: &[u8]) {

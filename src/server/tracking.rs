@@ -124,11 +124,11 @@ impl Server {
     }
 
     fn send_invalidation(&mut self, tracker: Handle, keys: Option<&[&[u8]]>) {
-        let (redirect, limit) = (self.clients[tracker].tracking.redirect, self.config.pubsub_output_limit);
+        let redirect = self.clients[tracker].tracking.redirect;
         if let Some(gone) = redirect.filter(|target| self.clients.find(*target).is_none()) {
             self.clients[tracker].tracking.redirect_broken = true;
             if self.clients[tracker].protocol == Protocol::Resp3 {
-                self.clients.push(tracker, limit, |out| {
+                self.clients.push(tracker, &mut self.keys.clock, |out| {
                     out.push(2);
                     out.text("tracking-redir-broken");
                     out.integer(gone.id as i64);
@@ -144,7 +144,7 @@ impl Server {
             }
             _ => return,
         };
-        self.clients.push(target, limit, |out: &mut Reply| {
+        self.clients.push(target, &mut self.keys.clock, |out: &mut Reply| {
             out.push(heading.len() + 1);
             heading.iter().for_each(|word| out.text(word));
             let Some(keys) = keys else { return out.null() };

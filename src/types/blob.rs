@@ -14,6 +14,7 @@ use std::alloc::{Layout, alloc, dealloc, handle_alloc_error};
 use std::ptr::NonNull;
 
 use super::table::Keyed;
+use crate::memory;
 
 const LONG: u8 = u8::MAX;
 const SHORT_HEADER: usize = 3;
@@ -88,6 +89,11 @@ impl Blob {
         } else {
             *self = Self::new(self.key(), tail);
         }
+    }
+
+    pub fn memory(&self) -> usize {
+        let (header, key, tail) = self.lengths();
+        memory::footprint(header + key + tail)
     }
 }
 

@@ -9,6 +9,7 @@ use super::limits::{Limits, exceeds};
 use super::listpack::Listpack;
 use super::sorted_set::SortedSet;
 use super::table::Table;
+use super::value::Pieces;
 
 /// The latest that Redis accepts. A double holds it exactly.
 pub const MAX_DEADLINE: i64 = (1 << 46) - 1;
@@ -227,5 +228,19 @@ impl ExpiringHash {
         }
         let Form::Table { fields, .. } = &mut self.form else { unreachable!() };
         fields
+    }
+
+    pub(super) fn memory(&self, samples: usize) -> usize {
+        match &self.form {
+            Form::Packed(pack) => pack.memory(),
+            Form::Table { fields, deadlines } => {
+                fields.memory(samples, &Blob::memory) + deadlines.memory(samples)
+            }
+        }
+    }
+
+    pub(super) fn into_pieces(self) -> Option<Pieces> {
+        let Form::Table { fields, deadlines } = self.form else { return None };
+        Some(Box::new(fields.into_entries().map(drop).chain(deadlines.into_pieces().into_iter().flatten())))
     }
 }

@@ -8,6 +8,8 @@ use super::expiring_hash::ExpiringHash;
 use super::limits::{Limits, exceeds};
 use super::listpack::Listpack;
 use super::table::Table;
+use super::value::Pieces;
+use crate::memory;
 
 #[derive(Clone)]
 pub enum Hash {
@@ -170,6 +172,22 @@ impl Hash {
             Self::Packed(_) => unreachable!(),
             Self::Table(table) => table,
             Self::Expiring(hash) => hash.unpack(),
+        }
+    }
+
+    pub(super) fn memory(&self, samples: usize) -> usize {
+        match self {
+            Self::Packed(pack) => pack.memory(),
+            Self::Table(table) => memory::of_buffer::<Table<Blob>>(1) + table.memory(samples, &Blob::memory),
+            Self::Expiring(hash) => memory::of_buffer::<ExpiringHash>(1) + hash.memory(samples),
+        }
+    }
+
+    pub(super) fn into_pieces(self) -> Option<Pieces> {
+        match self {
+            Self::Packed(_) => None,
+            Self::Table(table) => Some(Box::new(table.into_entries().map(drop))),
+            Self::Expiring(hash) => hash.into_pieces(),
         }
     }
 }

@@ -9,6 +9,8 @@ use std::ops::Range;
 use super::element::Element;
 use super::limits::Limits;
 use super::listpack::{Listpack, Needle};
+use super::value::Pieces;
+use crate::memory;
 
 /// The size limit of a node when the configured limit is a count.
 const SAFE_SIZE: usize = 8192;
@@ -240,6 +242,26 @@ impl List {
                 *self = Self::Packed(std::mem::take(node));
             }
         }
+    }
+
+    pub(super) fn memory(&self, samples: usize) -> usize {
+        match self {
+            Self::Packed(pack) => pack.memory(),
+            Self::Chunked(chunks) => {
+                memory::of_buffer::<Chunks>(1)
+                    + memory::of_buffer::<Listpack>(chunks.nodes.capacity())
+                    + memory::estimate(
+                        chunks.nodes.len(),
+                        samples,
+                        &mut chunks.nodes.iter().map(Listpack::memory),
+                    )
+            }
+        }
+    }
+
+    pub(super) fn into_pieces(self) -> Option<Pieces> {
+        let Self::Chunked(chunks) = self else { return None };
+        Some(Box::new(chunks.nodes.into_iter().map(drop)))
     }
 }
 

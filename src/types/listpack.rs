@@ -8,6 +8,7 @@
 //! Positions in a listpack are byte offsets of entries, and hold until it changes.
 
 use super::element::{Element, parse_integer};
+use crate::memory;
 
 const HEADER: usize = 6;
 const END: u8 = 0xFF;
@@ -170,6 +171,10 @@ impl Listpack {
 
     pub fn push(&mut self, element: Element) {
         self.splice(self.end(), 0, &[element]);
+    }
+
+    pub fn memory(&self) -> usize {
+        memory::footprint(self.0.len())
     }
 }
 

@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use crate::memory;
+
 /// The most entries in a node.
 const CAPACITY: usize = 64;
 /// A node with fewer entries after a removal takes some or all of a neighbour's.
@@ -108,6 +110,32 @@ impl<T: Clone> RankTree<T> {
                 Node::Branch(children) => node = &children[child_by_rank(children, &mut rank)].node,
             }
         }
+    }
+
+    /// The bytes of the nodes, going by `samples` children of each branch.
+    pub fn memory(&self, samples: usize) -> usize {
+        fn of_node<T>(node: &Node<T>, samples: usize) -> usize {
+            match node {
+                Node::Leaf(items) => memory::of_buffer::<T>(items.capacity()),
+                Node::Branch(children) => {
+                    let mut sizes = children.iter().map(|child| of_node(&child.node, samples));
+                    memory::of_buffer::<Child<T>>(children.capacity())
+                        + memory::estimate(children.len(), samples, &mut sizes)
+                }
+            }
+        }
+        of_node(&self.root, samples)
+    }
+
+    /// Each step frees one node.
+    pub fn into_pieces(self) -> impl Iterator<Item = ()> {
+        let mut nodes = vec![self.root];
+        std::iter::from_fn(move || {
+            if let Node::Branch(children) = nodes.pop()? {
+                nodes.extend(children.into_iter().map(|child| child.node));
+            }
+            Some(())
+        })
     }
 }
 

@@ -8,6 +8,8 @@ use super::intset::Intset;
 use super::limits::{Limits, exceeds};
 use super::listpack::Listpack;
 use super::table::Table;
+use super::value::Pieces;
+use crate::memory;
 
 /// Keeps an intset's size in bytes far below what 32 bits can count, whatever the limit says.
 const MAX_INTSET_ENTRIES: i64 = 1 << 27;
@@ -168,5 +170,18 @@ impl Set {
         }
         let Self::Table(table) = self else { unreachable!() };
         table
+    }
+
+    pub(super) fn memory(&self, samples: usize) -> usize {
+        match self {
+            Self::Integers(integers) => memory::footprint(integers.as_bytes().len()),
+            Self::Packed(pack) => pack.memory(),
+            Self::Table(table) => memory::of_buffer::<Table<Blob>>(1) + table.memory(samples, &Blob::memory),
+        }
+    }
+
+    pub(super) fn into_pieces(self) -> Option<Pieces> {
+        let Self::Table(table) = self else { return None };
+        Some(Box::new(table.into_entries().map(drop)))
     }
 }

@@ -11,6 +11,8 @@ use super::limits::{Limits, exceeds};
 use super::listpack::Listpack;
 use super::rank_tree::RankTree;
 use super::table::Table;
+use super::value::Pieces;
+use crate::memory;
 
 #[derive(Clone)]
 pub enum SortedSet {
@@ -318,5 +320,21 @@ impl SortedSet {
         }
         let Self::Indexed(indexed) = self else { unreachable!() };
         indexed
+    }
+
+    pub(super) fn memory(&self, samples: usize) -> usize {
+        match self {
+            Self::Packed(pack) => pack.memory(),
+            Self::Indexed(it) => {
+                memory::of_buffer::<Indexed>(1)
+                    + it.table.memory(samples, &Blob::memory)
+                    + it.tree.memory(samples)
+            }
+        }
+    }
+
+    pub(super) fn into_pieces(self) -> Option<Pieces> {
+        let Self::Indexed(indexed) = self else { return None };
+        Some(Box::new(indexed.tree.into_pieces().chain(indexed.table.into_entries().map(drop))))
     }
 }

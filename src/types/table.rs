@@ -6,6 +6,7 @@
 //! joins. A scan walks the intervals in order, so it meets every key that is present throughout.
 
 use super::hashing::hash;
+use crate::memory;
 
 /// Twelve tags, twelve pointers and a link fill one cache line on wasm32.
 const SLOTS: usize = 12;
@@ -283,6 +284,16 @@ impl<T> Table<T> {
         }
         let parent = Self::parent_of(self.buckets);
         self.spread(last.0, |_, _| parent);
+    }
+
+    /// The bytes of the buckets and of what the entries own, going by `samples` of each.
+    pub fn memory(&self, samples: usize, of_entry: &dyn Fn(&T) -> usize) -> usize {
+        let link = memory::of_buffer::<Bucket<T>>(1);
+        let mut links = self.segments.iter().flatten().map(|line| (line.0.chain().count() - 1) * link);
+        memory::of_buffer::<Vec<CacheLine<T>>>(self.segments.capacity())
+            + self.segments.iter().map(|it| memory::of_buffer::<CacheLine<T>>(it.capacity())).sum::<usize>()
+            + memory::estimate(self.buckets, samples, &mut links)
+            + memory::estimate(self.len, samples, &mut self.iter().map(of_entry))
     }
 }
 

@@ -6,6 +6,10 @@ use super::list::List;
 use super::set::Set;
 use super::sorted_set::SortedSet;
 use super::stream::Stream;
+use crate::memory;
+
+/// Each step frees a small part of something.
+pub type Pieces = Box<dyn Iterator<Item = ()>>;
 
 #[derive(Clone)]
 pub enum Value {
@@ -61,6 +65,30 @@ impl Value {
             Self::Hash(hash) => hash.is_empty(),
             Self::Set(set) => set.is_empty(),
             Self::SortedSet(set) => set.is_empty(),
+        }
+    }
+
+    /// The bytes that it has allocated. A large collection is judged by `samples` of its elements.
+    pub fn memory(&self, samples: usize) -> usize {
+        match self {
+            Self::String(bytes) => memory::of_buffer::<u8>(bytes.capacity()),
+            Self::List(list) => list.memory(samples),
+            Self::Hash(hash) => hash.memory(samples),
+            Self::Set(set) => set.memory(samples),
+            Self::SortedSet(set) => set.memory(samples),
+            Self::Stream(stream) => memory::of_buffer::<Stream>(1) + stream.memory(samples),
+        }
+    }
+
+    /// `None` for a value in a compact encoding, which this frees at once.
+    pub fn into_pieces(self) -> Option<Pieces> {
+        match self {
+            Self::String(_) => None,
+            Self::List(list) => list.into_pieces(),
+            Self::Hash(hash) => hash.into_pieces(),
+            Self::Set(set) => set.into_pieces(),
+            Self::SortedSet(set) => set.into_pieces(),
+            Self::Stream(stream) => Some(stream.into_pieces()),
         }
     }
 }

@@ -9,6 +9,7 @@ use js_sys::{Function, Uint8Array};
 use serde::Deserialize;
 use wasm_bindgen::prelude::*;
 
+use super::config_file;
 use crate::commands::{self, COMMANDS};
 use crate::engine::{Called, Engine};
 use crate::keyspace::Clock;
@@ -92,6 +93,7 @@ struct Options {
     persistent: bool,
     runtime: String,
     port: Option<u16>,
+    dir: Option<String>,
     pid: Option<u32>,
 }
 
@@ -104,22 +106,36 @@ extern "C" {
     #[wasm_bindgen(method, js_name = call)]
     fn read(this: &Now) -> f64;
 
+    /// A function that returns the process's user and system time, in microseconds.
+    #[wasm_bindgen(extends = Function, typescript_type = "() => number[]")]
+    pub type CpuTime;
+
+    #[wasm_bindgen(method, js_name = call)]
+    fn read(this: &CpuTime) -> Vec<f64>;
+
     #[wasm_bindgen(js_namespace = performance, js_name = now)]
     fn stopwatch_milliseconds() -> f64;
 }
 
 #[wasm_bindgen]
-pub fn init(options: JsValue, now: Now) -> Result<(), JsError> {
+pub fn init(options: JsValue, now: Now, cpu_time: Option<CpuTime>) -> Result<(), JsError> {
     console_error_panic_hook::set_once();
     let options: Options = serde_wasm_bindgen::from_value(options)?;
-    let config = Config::with(&options.runtime, options.persistent, &options.config)
-        .map_err(|message| JsError::new(&message))?;
+    let from_options = || Config::with(&options.runtime, options.persistent, &options.config);
+    let mut config =
+        config_file::take().map_or_else(from_options, Ok).map_err(|message| JsError::new(&message))?;
+    (config.port, config.dir) = (options.port.unwrap_or(0).into(), options.dir.unwrap_or_default().into());
     let entropy = || getrandom::u64().map_err(|_| JsError::new("crypto.getRandomValues is not available"));
     hashing::seed(entropy()?);
     let host = Host {
         runtime: options.runtime,
-        port: options.port.unwrap_or(0),
         process_id: options.pid.unwrap_or(0),
+        entropy: Some(|buffer| getrandom::fill(buffer).is_ok()),
+        cpu_time: cpu_time.map(|source| {
+            Box::new(move || {
+                source.read().first_chunk().map_or([0; 2], |times| times.map(|time| time as i64))
+            }) as _
+        }),
     };
     let clock = Clock::new(move || now.read() as i64, || (stopwatch_milliseconds() * 1000.0) as u64);
     let server = Server::new(config, host, clock, entropy()?);

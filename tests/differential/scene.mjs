@@ -30,6 +30,11 @@ class Actor {
     return this.#turn(commands.map(flatten), view)
   }
 
+  /** As `begin`, for commands that leave a transaction open, in which the turn's PING would be queued. */
+  queue(commands) {
+    return this.#turn(commands.map(flatten), inOrder, 0)
+  }
+
   /** Sends a command that may block. Both servers have begun it when this resolves. */
   begin(command) {
     return this.#turn([flatten(command)], inOrder, 0)

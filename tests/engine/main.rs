@@ -6,3 +6,4 @@ mod damage;
 mod disk;
 mod durability;
 mod host;
+mod limits;

@@ -1,7 +1,7 @@
 const STORAGE_KEY = 'minium-playground-history'
 const MAX_LINES = 200
 const MAX_SAVED_LENGTH = 2000
-const HAS_PASSWORD = /^\s*(auth|hello\s.*\bauth|config\s+set\s.*\brequirepass)\b/i
+const HAS_PASSWORD = /^\s*(auth|acl\s+setuser|hello\s.*\bauth|config\s+set\s.*\brequirepass)\b/i
 
 /** The lines entered before, across reloads, and a position among them. */
 export class History {

@@ -10,6 +10,25 @@ interface InitOptions extends HostFacts {
   config: [name: string, value: string][]
   persistent: boolean
   port: number | undefined
+  dir: string | undefined
+}
+
+/** How the engine reads a redis.conf and the files that it names. A relative path starts from `dir`. */
+export interface ConfigFiles {
+  read(dir: string, path: string): Uint8Array
+  list(dir: string, path: string): string[]
+}
+
+/** What `minium serve` is to do: see `Plan` in src/server/config/file.rs. */
+export interface Plan {
+  port: number | undefined
+  bind: string
+  socket: string
+  socketMode: number
+  dir: string
+  redisFiles: string[]
+  isOpen: boolean
+  ignored: string[]
 }
 
 /** The exports of `src/web/` that pass only numbers, and so are called without wasm-bindgen's glue. */
@@ -33,7 +52,9 @@ export interface Exports {
 
 /** The exports that pass JavaScript values. */
 export interface Bindings {
-  init(options: InitOptions, now: () => number): void
+  init(options: InitOptions, now: () => number, cpuTime: (() => number[]) | undefined): void
+  /** The configuration that it reads takes the place of the one given to `init`. */
+  read_config(files: ConfigFiles, path: string | undefined, flags: string[][], persistent: boolean): Plan
   connect_remote(peer: string, local: string): number
   next_storage(): StorageRequest | undefined
   storage_done(result: unknown): void

@@ -4,6 +4,10 @@ import { FileStorage } from './file-storage.js'
 
 export const nodePlatform: Platform = {
   describe: () => ({ runtime: 'node', pid: process.pid }),
+  cpuTime() {
+    const { user, system } = process.cpuUsage()
+    return [user, system]
+  },
   locationOption: 'dir',
   // Relative to the bundle in dist/.
   ownWasm: () => readFile(new URL('./minium.wasm', import.meta.url)),

@@ -1,79 +1,70 @@
-import { lookup } from 'node:dns/promises'
 import { once } from 'node:events'
-import { type AddressInfo, BlockList, createServer, isIPv6, type Server, type Socket } from 'node:net'
+import { existsSync } from 'node:fs'
+import { join, resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Store } from '../engine/store.js'
-import { openStore } from '../open.js'
-import { type Settings, systemClock } from '../options.js'
+import { loadEngine, openStore } from '../open.js'
+import { systemClock } from '../options.js'
+import { configFiles } from './config-files.js'
+import { listen } from './listeners.js'
 import { nodePlatform } from './platform.js'
-import { formatAddress, SocketPeer } from './socket-peer.js'
+import { SocketPeer } from './socket-peer.js'
 
 export interface ServeOptions {
-  port: number
-  bind: string
-  /** Undefined for a store in memory. */
-  dir: string | undefined
-  config: Settings['config']
+  /** A redis.conf. */
+  file: string | undefined
+  /** Each is a setting's name and its values. */
+  flags: string[][]
+  persistent: boolean
 }
 
+const DEFAULT_DIR = './minium-data'
 /** How long clients get to read their last replies once the store has closed. */
 const FAREWELL_MS = 1000
 
-/** Serves a store over TCP until SHUTDOWN, SIGTERM or SIGINT. */
-export async function serve(options: ServeOptions): Promise<void> {
-  const server = await listen(options)
-  const { address, port } = server.address() as AddressInfo
-  const opening = openStore(nodePlatform, {
-    location: options.dir,
-    config: options.config,
-    now: systemClock,
-    port,
+/** Serves a store until SHUTDOWN, SIGTERM or SIGINT. */
+export async function serve({ file, flags, persistent }: ServeOptions): Promise<void> {
+  const engine = await loadEngine(nodePlatform)
+  const plan = engine.bindings.read_config(configFiles, file && resolve(file), flags, persistent)
+  if (plan.ignored.length > 0)
+    console.error(`minium: these settings have no effect here: ${plan.ignored.join(', ')}`)
+  const location = persistent ? resolve(plan.dir || DEFAULT_DIR) : undefined
+  if (location) refuseRedisData(location, plan.redisFiles)
+
+  let useStore!: (store: Store) => void
+  const opened = new Promise<Store>((resolve) => {
+    useStore = resolve
   })
   const whenOpen = (use: (store: Store) => unknown): void => {
-    // A failure to open or to close is reported below.
-    opening.then(use).catch(() => {})
+    // A failure of the store is reported below.
+    opened.then(use).catch(() => {})
   }
-  server.on('error', (error) => console.error(`minium: ${error.message}`))
-  server.on('connection', (socket: Socket) => {
+  const { servers, addresses, port } = await listen(plan, (socket, path) => {
     // 'close' follows, and a client's broken connection is no concern of the server's.
     socket.on('error', () => {})
     whenOpen((store) =>
-      store.accepting && !socket.destroyed ? new SocketPeer(store, socket) : socket.destroy(),
+      store.accepting && !socket.destroyed ? new SocketPeer(store, socket, path) : socket.destroy(),
     )
   })
   for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => whenOpen((store) => store.close()))
 
-  const store = await opening
-  console.log(`Ready to accept connections on ${formatAddress(address, port)}`)
+  const store = await openStore(nodePlatform, engine, { location, config: [], now: systemClock, port })
+  useStore(store)
+  for (const address of addresses) console.log(`Ready to accept connections on ${address}`)
   const failure = await store.ended
-  await Promise.race([once(server.close(), 'close'), sleep(FAREWELL_MS)])
+  await Promise.race([
+    Promise.all(servers.map((server) => once(server.close(), 'close'))),
+    sleep(FAREWELL_MS),
+  ])
   if (failure) throw failure
 }
 
-async function listen({ port, bind, config }: ServeOptions): Promise<Server> {
-  const { address } = await lookup(bind)
-  const password = config.findLast(([name]) => name === 'requirepass')?.[1]
-  if (!isLoopback(address) && !password) {
-    throw new Error(`--bind ${bind} lets other machines connect, so it needs --requirepass`)
-  }
-  const server = createServer({
-    noDelay: true,
-    keepAlive: true,
-    keepAliveInitialDelay: 300_000,
-    allowHalfOpen: true,
-  })
-  try {
-    await once(server.listen(port, address), 'listening')
-    return server
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'EADDRINUSE') throw error
-    throw new Error(`${formatAddress(address, port)} is already in use: choose another --port`)
-  }
-}
-
-function isLoopback(address: string): boolean {
-  const loopback = new BlockList()
-  loopback.addSubnet('127.0.0.0', 8)
-  loopback.addAddress('::1', 'ipv6')
-  return loopback.check(address, isIPv6(address) ? 'ipv6' : 'ipv4')
+/** Starting empty beside Redis's files would look as if their data had been lost. */
+function refuseRedisData(dir: string, names: string[]): void {
+  if (existsSync(join(dir, 'manifest'))) return
+  const found = names.map((name) => join(dir, name)).find(existsSync)
+  if (found)
+    throw new Error(
+      `${found} holds data of Redis, which would not be loaded: move it, or choose another --dir`,
+    )
 }

@@ -7,19 +7,22 @@ export function formatAddress(host: string | undefined, port: number | undefined
   return isIPv6(host ?? '') ? `[${host}]:${port}` : `${host}:${port}`
 }
 
-/** Moves bytes between a TCP socket and one of the engine's connections. */
+/** Moves bytes between a socket and one of the engine's connections. */
 export class SocketPeer implements Peer {
   readonly #store: Store
   readonly #socket: Socket
   readonly #id: number
   #open = true
 
-  constructor(store: Store, socket: Socket) {
+  /** `path` is that of the Unix socket, if the client came through one. */
+  constructor(store: Store, socket: Socket, path?: string) {
     this.#store = store
     this.#socket = socket
-    const peer = formatAddress(socket.remoteAddress, socket.remotePort)
-    const local = formatAddress(socket.localAddress, socket.localPort)
+    const peer = formatAddress(path ?? socket.remoteAddress, socket.remotePort ?? 0)
+    const local = formatAddress(path ?? socket.localAddress, socket.localPort ?? 0)
     this.#id = store.attach(this, ({ bindings }) => bindings.connect_remote(peer, local))
+    // The engine may be turning the client away, or need a timer for it.
+    store.schedulePump()
     socket.on('data', (bytes: Buffer) => this.#feed(bytes))
     socket.on('drain', () => {
       store.setWritable(this.#id, true)

@@ -2,6 +2,7 @@
 
 use crate::commands::prelude::*;
 use crate::resp::Protocol;
+use crate::server::acl::DEFAULT_USER;
 use crate::server::{Mode, REDIS_VERSION, until_nul};
 use crate::types::element::parse_integer;
 
@@ -43,30 +44,15 @@ pub fn reset(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
     Ok(())
 }
 
-/// Takes as long for a near miss as for a wild guess.
-fn same_secret(given: &[u8], known: &[u8]) -> bool {
-    let difference = given.iter().zip(known.iter().cycle()).fold(0, |all, (a, b)| all | (a ^ b));
-    std::hint::black_box(difference) == 0 && given.len() == known.len()
-}
-
-fn authenticate(s: &mut Server, user: &[u8], password: &[u8]) -> Outcome {
-    let known = &s.config.requirepass;
-    if user != b"default" || !(known.is_empty() || same_secret(password, known)) {
-        return Err("WRONGPASS invalid username-password pair or user is disabled.".into());
-    }
-    s.client().mode.remove(Mode::UNAUTHENTICATED);
-    Ok(())
-}
-
 pub fn auth(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     match args {
-        [_, _] if s.config.requirepass.is_empty() => {
+        [_, _] if s.acl.default_user().no_password => {
             return Err("ERR AUTH <password> called without any password configured for the default user. \
                 Are you sure your configuration is correct?"
                 .into());
         }
-        [_, password] => authenticate(s, b"default", password)?,
-        [_, user, password] => authenticate(s, user, password)?,
+        [_, password] => s.log_in(args[0], DEFAULT_USER, password)?,
+        [_, user, password] => s.log_in(args[0], user, password)?,
         _ => return Err(Error::SYNTAX),
     }
     out.ok();
@@ -108,7 +94,7 @@ pub fn hello(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         };
     }
     if let Some((user, password)) = credentials {
-        authenticate(s, user, password)?;
+        s.log_in(args[0], user, password)?;
     }
     if s.needs_password(s.current) {
         return Err(

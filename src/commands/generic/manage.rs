@@ -21,11 +21,14 @@ pub fn r#type(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn del(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    out.count(args[1..].iter().filter(|key| s.delete(key)).count());
+    out.count(args[1..].iter().filter(|key| s.delete_as(key, s.config.lazy_user_del)).count());
     Ok(())
 }
 
-pub use del as unlink;
+pub fn unlink(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    out.count(args[1..].iter().filter(|key| s.delete_as(key, true)).count());
+    Ok(())
+}
 
 /// Returns whether the key was renamed.
 fn rename_key(s: &mut Server, from: &[u8], to: &[u8], replace: bool) -> Outcome<bool> {

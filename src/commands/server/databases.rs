@@ -9,7 +9,7 @@ pub fn dbsize(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
 
 fn flush(s: &mut Server, args: Args, out: &mut Reply, databases: std::ops::Range<usize>) -> Outcome {
     let lazily = match args {
-        [_] => false,
+        [_] => s.config.lazy_user_flush,
         [_, mode] if is(mode, "sync") || is(mode, "async") => is(mode, "async"),
         _ => return Err(Error::SYNTAX),
     };

@@ -2,10 +2,22 @@
 
 use std::fmt::{Display, Write};
 
+use super::memory::Usage;
+use crate::commands::COMMANDS;
 use crate::commands::prelude::*;
 use crate::memory;
-use crate::server::REDIS_VERSION;
+use crate::server::{Client, Mode, REDIS_VERSION};
 use crate::types::element::Text;
+
+/// A quotient, shown to two decimals without the weight of formatting floats.
+struct Ratio(i64, i64);
+
+impl Display for Ratio {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let hundredths = (self.0 as f64 * 100.0 / self.1.max(1) as f64 + 0.5) as u64;
+        write!(f, "{}.{:02}", hundredths / 100, hundredths % 100)
+    }
+}
 
 struct Report(String);
 
@@ -17,6 +29,18 @@ impl Report {
     fn numbers(&mut self, fields: &[(&str, i64)]) {
         fields.iter().for_each(|(name, value)| self.field(name, value));
     }
+
+    /// In bytes, and again for people.
+    fn size(&mut self, name: &str, bytes: i64) {
+        self.field(name, &bytes);
+        _ = match (bytes.max(1).ilog2() / 10).min(5) {
+            0 => write!(self.0, "{name}_human:{bytes}B\r\n"),
+            power => {
+                let unit = char::from(b"BKMGTP"[power as usize]);
+                write!(self.0, "{name}_human:{}{unit}\r\n", Ratio(bytes, 1 << (10 * power)))
+            }
+        };
+    }
 }
 
 type Section = fn(&mut Server, &mut Report);
@@ -27,8 +51,18 @@ const SECTIONS: &[(&str, Section)] = &[
     ("Memory", memory),
     ("Persistence", persistence),
     ("Stats", stats),
+    ("Replication", replication),
+    ("CPU", cpu),
+    ("Modules", |_, _| {}),
+    ("Commandstats", command_stats),
+    ("Errorstats", error_stats),
+    ("Cluster", |_, report| report.numbers(&[("cluster_enabled", 0)])),
     ("Keyspace", keyspace),
 ];
+
+fn run_id(s: &Server) -> String {
+    format!("{:020x}{:020x}", (s.run_id >> 64) as u64, s.run_id as u64)
+}
 
 fn server(s: &mut Server, report: &mut Report) {
     let uptime = (s.keys.now() - s.started) / 1000;
@@ -36,22 +70,64 @@ fn server(s: &mut Server, report: &mut Report) {
     report.field("minium_version", &env!("CARGO_PKG_VERSION"));
     report.field("redis_mode", &"standalone");
     report.field("os", &s.host.runtime);
-    report.field("run_id", &format_args!("{:020x}{:020x}", (s.run_id >> 64) as u64, s.run_id as u64));
+    report.field("run_id", &run_id(s));
+    report.field("config_file", &s.config.extras.file);
     report.numbers(&[
         ("arch_bits", usize::BITS.into()),
         ("process_id", s.host.process_id.into()),
-        ("tcp_port", s.host.port.into()),
+        ("tcp_port", s.config.port),
+        ("server_time_usec", s.keys.now().saturating_mul(1000)),
         ("uptime_in_seconds", uptime),
         ("uptime_in_days", uptime / 86_400),
     ]);
 }
 
 fn clients(s: &mut Server, report: &mut Report) {
-    report.field("connected_clients", &s.clients.len());
+    let all = || s.clients.iter().map(|(_, client)| client);
+    let count = |accept: fn(&Client) -> bool| all().filter(|client| accept(client)).count() as i64;
+    let largest = |size: fn(&Client) -> usize| all().map(size).max().unwrap_or(0) as i64;
+    report.numbers(&[
+        ("connected_clients", s.clients.len() as i64),
+        ("cluster_connections", 0),
+        ("maxclients", s.config.maxclients),
+        ("client_recent_max_input_buffer", largest(|client| client.input.capacity())),
+        ("client_recent_max_output_buffer", largest(|client| client.outbox.len())),
+        ("blocked_clients", count(|client| client.block.is_some())),
+        ("tracking_clients", count(|client| client.mode.contains(Mode::TRACKING))),
+        ("pubsub_clients", count(|client| client.mode.contains(Mode::SUBSCRIBED))),
+        ("watching_clients", count(|client| !client.watched.is_empty())),
+        ("clients_in_timeout_table", s.blocking.timeouts.len() as i64),
+        ("total_watched_keys", s.watched.total_keys() as i64),
+        ("total_blocking_keys", s.blocking.waiting.total_keys() as i64),
+    ]);
 }
 
-fn memory(_: &mut Server, report: &mut Report) {
-    report.numbers(&[("used_memory", memory::used()), ("used_memory_rss", memory::reserved())]);
+fn memory(s: &mut Server, report: &mut Report) {
+    let Usage { used, clients, unwritten, overhead, dataset } = Usage::of(s);
+    report.size("used_memory", used);
+    report.size("used_memory_rss", memory::reserved());
+    report.size("used_memory_peak", memory::peak());
+    report.field("used_memory_peak_perc", &format_args!("{}%", Ratio(used * 100, memory::peak())));
+    report.numbers(&[
+        ("used_memory_overhead", overhead),
+        ("used_memory_startup", s.startup_memory),
+        ("used_memory_dataset", dataset),
+    ]);
+    report.field(
+        "used_memory_dataset_perc",
+        &format_args!("{}%", Ratio(dataset * 100, used - s.startup_memory)),
+    );
+    report.size("maxmemory", s.config.maxmemory);
+    report.field("maxmemory_policy", &s.config.policy_name());
+    report.field("mem_fragmentation_ratio", &Ratio(memory::reserved(), used));
+    report.field("mem_allocator", &"dlmalloc");
+    report.numbers(&[
+        ("mem_fragmentation_bytes", memory::reserved() - used),
+        ("mem_not_counted_for_evict", unwritten),
+        ("mem_clients_normal", clients),
+        ("lazyfree_pending_objects", s.keys.garbage.pending() as i64),
+        ("lazyfreed_objects", s.keys.garbage.freed as i64),
+    ]);
 }
 
 fn persistence(s: &mut Server, report: &mut Report) {
@@ -59,28 +135,98 @@ fn persistence(s: &mut Server, report: &mut Report) {
     let in_progress = (saving.running || saving.requested).into();
     report.numbers(&[
         ("loading", 0),
+        ("async_loading", 0),
         ("rdb_changes_since_last_save", (s.changes - saving.changes_saved) as i64),
         ("rdb_bgsave_in_progress", in_progress),
         ("rdb_last_save_time", saving.last_save),
         ("rdb_saves", saving.finished as i64),
         ("aof_enabled", saving.enabled.into()),
         ("aof_rewrite_in_progress", in_progress),
+        ("aof_rewrite_scheduled", (saving.running && saving.requested).into()),
         ("aof_rewrites", saving.finished as i64),
         ("aof_current_size", (saving.snapshot_bytes + saving.log_bytes) as i64),
         ("aof_base_size", saving.snapshot_bytes as i64),
     ]);
+    // A failure of storage ends the store, so one that answers has had none.
+    for name in ["rdb_last_bgsave_status", "aof_last_bgrewrite_status", "aof_last_write_status"] {
+        report.field(name, &"ok");
+    }
 }
 
 fn stats(s: &mut Server, report: &mut Report) {
+    let [commands, bytes_in, bytes_out] = s.stats.rates(s.keys.now());
+    let [channels, patterns, shards] = s.subscribers.each_ref().map(|registry| registry.0.len() as i64);
+    let [logins, denied_commands, denied_keys, denied_channels] = s.stats.denied.map(|count| count as i64);
+    let traffic = s.stats.traffic;
     report.numbers(&[
         ("total_connections_received", s.stats.connections as i64),
         ("total_commands_processed", s.stats.commands_processed() as i64),
+        ("instantaneous_ops_per_sec", commands),
+        ("total_net_input_bytes", traffic.bytes_in as i64),
+        ("total_net_output_bytes", traffic.bytes_out as i64),
+        ("rejected_connections", s.stats.rejected_connections as i64),
         ("expired_subkeys", s.keys.counters.expired_fields as i64),
         ("expired_keys", s.keys.counters.expired as i64),
         ("evicted_keys", s.stats.evicted_keys as i64),
         ("keyspace_hits", s.keys.counters.hits as i64),
         ("keyspace_misses", s.keys.counters.misses as i64),
+        ("pubsub_channels", channels),
+        ("pubsub_patterns", patterns),
+        ("pubsubshard_channels", shards),
+        ("tracking_total_keys", s.tracking.readers.0.len() as i64),
+        ("tracking_total_prefixes", s.tracking.prefixes.0.len() as i64),
+        ("total_error_replies", s.stats.error_replies as i64),
+        ("total_reads_processed", traffic.reads as i64),
+        ("total_writes_processed", traffic.writes as i64),
+        ("client_query_buffer_limit_disconnections", s.stats.input_overruns as i64),
+        ("client_output_buffer_limit_disconnections", s.clients.limits.overruns as i64),
+        ("acl_access_denied_auth", logins),
+        ("acl_access_denied_cmd", denied_commands),
+        ("acl_access_denied_key", denied_keys),
+        ("acl_access_denied_channel", denied_channels),
     ]);
+    report.field("instantaneous_input_kbps", &Ratio(bytes_in, 1024));
+    report.field("instantaneous_output_kbps", &Ratio(bytes_out, 1024));
+}
+
+fn replication(s: &mut Server, report: &mut Report) {
+    report.field("role", &"master");
+    report.numbers(&[("connected_slaves", 0)]);
+    report.field("master_failover_state", &"no-failover");
+    report.field("master_replid", &run_id(s));
+    report.field("master_replid2", &"0".repeat(40));
+    report.numbers(&[("master_repl_offset", 0), ("second_repl_offset", -1), ("repl_backlog_active", 0)]);
+}
+
+/// Where the host cannot tell, the time spent in commands stands in.
+fn cpu(s: &mut Server, report: &mut Report) {
+    let in_commands = || [s.stats.commands.iter().map(|stats| stats.microseconds() as i64).sum(), 0];
+    let [user, system] = s.host.cpu_time.as_ref().map_or_else(in_commands, |read| read());
+    for (name, time) in [("used_cpu_sys", system), ("used_cpu_user", user)] {
+        report.field(name, &format_args!("{}.{:06}", time / 1_000_000, time % 1_000_000));
+    }
+}
+
+fn command_stats(s: &mut Server, report: &mut Report) {
+    for (command, stats) in
+        COMMANDS.iter().zip(&s.stats.commands).filter(|(_, it)| it.calls + it.rejected > 0)
+    {
+        let (name, calls, total) = (command.name, stats.calls, stats.microseconds());
+        _ = write!(
+            report.0,
+            "cmdstat_{name}:calls={calls},usec={total},usec_per_call={},rejected_calls={},failed_calls={}\r\n",
+            Ratio(total as i64, calls as i64),
+            stats.rejected,
+            stats.failed
+        );
+    }
+}
+
+fn error_stats(s: &mut Server, report: &mut Report) {
+    for (code, count) in &s.stats.errors {
+        let code = String::from_utf8_lossy(code).replace([':', '#', '\r', '\n'], "_");
+        _ = write!(report.0, "errorstat_{code}:count={count}\r\n");
+    }
 }
 
 fn keyspace(s: &mut Server, report: &mut Report) {
@@ -98,9 +244,10 @@ fn keyspace(s: &mut Server, report: &mut Report) {
 
 pub fn info(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let asked = |name: &str| args[1..].iter().any(|word| is(word, name));
-    let everything = args.len() == 1 || ["default", "all", "everything"].into_iter().any(asked);
+    let (everything, usual) = (asked("all") || asked("everything"), args.len() == 1 || asked("default"));
+    let is_shown = |name: &str| everything || asked(name) || usual && name != "Commandstats";
     let mut report = Report(String::new());
-    for (name, section) in SECTIONS.iter().filter(|(name, _)| everything || asked(name)) {
+    for (name, section) in SECTIONS.iter().filter(|(name, _)| is_shown(name)) {
         let gap = if report.0.is_empty() { "" } else { "\r\n" };
         _ = write!(report.0, "{gap}# {name}\r\n");
         section(s, &mut report);

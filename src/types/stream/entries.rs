@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use super::Id;
 use super::node::{Entry, Node, Records};
+use crate::memory;
 use crate::types::limits::Limits;
 
 /// The most that the fields and values of an entry may take, and so the largest limit on a node.
@@ -199,5 +200,14 @@ impl Entries {
             index += 1;
         }
         old_len - self.len
+    }
+
+    pub(super) fn memory(&self, samples: usize) -> usize {
+        memory::of_buffer::<Node>(self.nodes.capacity())
+            + memory::estimate(self.nodes.len(), samples, &mut self.nodes.iter().map(Node::memory))
+    }
+
+    pub(super) fn into_pieces(self) -> impl Iterator<Item = ()> {
+        self.nodes.into_iter().map(drop)
     }
 }

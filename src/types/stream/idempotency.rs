@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{Id, Name, Named};
+use crate::memory;
 
 const SWEEP_INTERVAL_MS: i64 = 1000;
 
@@ -124,6 +125,12 @@ impl Idempotency {
     pub fn tracked(&self, now: i64) -> (usize, usize) {
         let counts = self.producers.values().map(|it| it.entries.len() - it.expired(self.retention, now));
         counts.fold((0, 0), |(producers, messages), count| (producers + count.min(1), messages + count))
+    }
+
+    pub(super) fn memory(&self, samples: usize) -> usize {
+        self.producers.memory(samples, &|it| {
+            it.entries.memory(samples, &|_| 0) + memory::of_buffer::<Name>(it.oldest_first.capacity())
+        })
     }
 }
 

@@ -19,6 +19,7 @@ pub use node::{Entry, Node};
 pub use pending::{Pending, PendingList};
 
 use super::limits::Limits;
+use super::value::Pieces;
 
 #[derive(Clone, Default)]
 pub struct Stream {
@@ -102,5 +103,18 @@ impl Stream {
             _ => Threshold::MaxLen(self.entries.len()),
         };
         Trimmed { count, exactly }
+    }
+
+    pub(super) fn memory(&self, samples: usize) -> usize {
+        let of_group =
+            |group: &Group| group.consumers.memory(samples, &|_| 0) + group.pending.memory(samples);
+        self.entries.memory(samples)
+            + self.groups.memory(samples, &of_group)
+            + self.idempotency.memory(samples)
+    }
+
+    pub(super) fn into_pieces(self) -> Pieces {
+        let pending = self.groups.into_items().flat_map(|group| group.pending.into_pieces());
+        Box::new(self.entries.into_pieces().chain(pending))
     }
 }

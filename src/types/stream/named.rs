@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use crate::memory;
+
 pub type Name = Rc<[u8]>;
 
 /// The tree holds indexes, so that the wasm has its code once for every `T`.
@@ -77,5 +79,20 @@ impl<T> Named<T> {
     /// In no particular order.
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
         self.items.iter_mut().map(|(_, item)| item)
+    }
+
+    /// The index does not tell its size, so its nodes are taken to be half full.
+    pub(super) fn memory(&self, samples: usize, of_item: &dyn Fn(&T) -> usize) -> usize {
+        let mut sizes = self
+            .items
+            .iter()
+            .map(|(name, item)| memory::footprint(size_of::<[usize; 2]>() + name.len()) + of_item(item));
+        memory::of_buffer::<(Name, T)>(self.items.capacity())
+            + memory::of_buffer::<(Name, usize)>(2 * self.len())
+            + memory::estimate(self.len(), samples, &mut sizes)
+    }
+
+    pub(super) fn into_items(self) -> impl Iterator<Item = T> {
+        self.items.into_iter().map(|(_, item)| item)
     }
 }

@@ -200,4 +200,8 @@ impl Node {
         let [live, deleted] = self.live_and_deleted();
         self.set_counts([live - marks.len(), deleted + marks.len()]);
     }
+
+    pub(super) fn memory(&self) -> usize {
+        self.pack.memory()
+    }
 }

@@ -113,4 +113,12 @@ impl PendingList {
         }
         Some(pending)
     }
+
+    pub(super) fn memory(&self, samples: usize) -> usize {
+        self.trees.iter().map(|tree| tree.memory(samples)).sum()
+    }
+
+    pub(super) fn into_pieces(self) -> impl Iterator<Item = ()> {
+        self.trees.into_iter().flat_map(RankTree::into_pieces)
+    }
 }

@@ -39,6 +39,9 @@ export const commands = {
     allowed: (args) => args.every((arg) => !mayBeGlob(arg) || arg.startsWith('zset-max-l')),
     check: viewedAs(sorted(2)),
   },
+  'config|help': help,
+  'config|resetstat': () => [],
+  'config|rewrite': () => [],
   'config|set': (g) =>
     g.times(g.int(1, 2), () => [
       g.chance(0.9) ? threshold(g) : 'bogus',
@@ -68,7 +71,34 @@ const loggedWords = (frames) =>
   frames.map(({ raw, items }) => items?.map((entry) => entry.items[3].raw) ?? raw).join('')
 const logAbove = (microseconds) => ['CONFIG', 'SET', 'slowlog-log-slower-than', microseconds]
 
+/** Parameters that no other command shows, each with its default and then other values. */
+const SETTINGS = {
+  'acl-pubsub-default': ['resetchannels', 'ALLCHANNELS', 'x'],
+  'acllog-max-len': [128, 0, -1],
+  'client-output-buffer-limit': [
+    'slave 256mb 64mb 60',
+    'replica 1g 5k 0',
+    'master 1 1 1',
+    'normal 1',
+    'pubsub x 1 1',
+  ],
+  'lazyfree-lazy-user-del': ['no', 'YES', 1],
+  maxclients: [1000, 0, 'x'],
+  timeout: [0, 100_000, -1],
+}
+
 export const scenarios = {
+  async settings(scene) {
+    const actor = await scene.actor()
+    const [name, values] = scene.g.oneOf(...Object.entries(SETTINGS))
+    const change = (value) => [
+      ['CONFIG', 'SET', name, value],
+      ['CONFIG', 'GET', name],
+    ]
+    const fixed = ['CONFIG', 'SET', scene.g.oneOf('dir', 'dbfilename', 'aclfile', 'databases'), 1]
+    await actor.say([...[values[0], scene.g.oneOf(...values), values[0]].flatMap(change), fixed])
+  },
+
   async monitor(scene) {
     const [writer, watcher] = [await scene.actor(), await scene.actor()]
     await watcher.say([['MONITOR']], withoutTimes)

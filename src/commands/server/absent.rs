@@ -1,0 +1,35 @@
+//! Commands for what Minium lacks. They answer as a Redis does that has it turned off.
+
+pub use crate::commands::help::write_help as module_help;
+use crate::commands::prelude::*;
+
+fn not_allowed(command: &str) -> Outcome {
+    let option = command.to_ascii_lowercase();
+    Err(format!(
+        "ERR {command} command not allowed. If the enable-{option}-command option is set to \"local\", you can \
+        run it from a local connection, otherwise you need to set this option in the configuration file, and \
+        then restart the server."
+    )
+    .into())
+}
+
+pub fn debug(_: &mut Server, _: Args, _: &mut Reply) -> Outcome {
+    not_allowed("DEBUG")
+}
+
+pub fn module_load(_: &mut Server, _: Args, _: &mut Reply) -> Outcome {
+    not_allowed("MODULE")
+}
+
+pub use {module_load as module_loadex, module_load as module_unload};
+
+pub fn module_list(_: &mut Server, _: Args, out: &mut Reply) -> Outcome {
+    out.array(0);
+    Ok(())
+}
+
+pub fn cluster(_: &mut Server, _: Args, _: &mut Reply) -> Outcome {
+    Err("ERR This instance has cluster support disabled".into())
+}
+
+pub use {cluster as asking, cluster as readonly, cluster as readwrite};

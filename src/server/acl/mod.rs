@@ -1,0 +1,210 @@
+//! Users, logging in, and whether a connection may run a command.
+
+mod log;
+mod selector;
+mod user;
+
+use std::rc::Rc;
+
+use log::{Log, Refusal};
+pub use selector::Selector;
+pub use user::{BadRule, User};
+
+use super::{Client, Error, Handle, Mode, Outcome, Server, Topic, until_nul};
+use crate::commands::Args;
+use crate::commands::spec::Command;
+
+pub const DEFAULT_USER: &[u8] = b"default";
+
+type RuleError = &'static str;
+const SYNTAX: RuleError = "Syntax error";
+
+pub fn has_spaces(text: &[u8]) -> bool {
+    text.iter().any(|byte| matches!(byte, 0 | b' ' | b'\t'..=b'\r'))
+}
+
+pub fn hex(bytes: &[u8]) -> Vec<u8> {
+    let digit = |value: u8| b"0123456789abcdef"[usize::from(value)];
+    bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
+}
+
+/// Where a command comes from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Context {
+    TopLevel,
+    Multi,
+    Lua,
+}
+
+/// In the order in which a command is checked.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reason {
+    Auth,
+    Command,
+    Key,
+    Channel,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Denial {
+    pub reason: Reason,
+    /// The place of the key or channel among the command's words.
+    index: usize,
+}
+
+impl Denial {
+    fn object<'a>(self, command: &Command, args: Args<'a>) -> &'a [u8] {
+        if self.reason == Reason::Command { command.name.as_bytes() } else { args[self.index] }
+    }
+
+    /// Names the key or channel, as only an administrator is told.
+    pub fn in_full(self, user: &[u8], command: &Command, args: Args) -> Vec<u8> {
+        let (verb, noun): (&[u8], &[u8]) = match self.reason {
+            Reason::Key => (b"access the '", b"' key"),
+            Reason::Channel => (b"access the '", b"' channel"),
+            _ => (b"run the '", b"' command"),
+        };
+        [b"User ", user, b" has no permissions to ", verb, self.object(command, args), noun].concat()
+    }
+
+    /// What the refused user is told, after a code such as `NOPERM`.
+    pub fn message(self, user: &[u8], command: &Command, args: Args) -> Vec<u8> {
+        match self.reason {
+            Reason::Key => b"No permissions to access a key".into(),
+            Reason::Channel => b"No permissions to access a channel".into(),
+            _ => self.in_full(user, command, args),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Acl {
+    /// Sorted by name. A change replaces a user, here and in each of its connections.
+    pub users: Vec<Rc<User>>,
+    pub log: Log,
+}
+
+impl Acl {
+    fn place_of(&self, name: &[u8]) -> Result<usize, usize> {
+        self.users.binary_search_by(|user| user.name[..].cmp(name))
+    }
+
+    pub fn user(&self, name: &[u8]) -> Option<&Rc<User>> {
+        self.place_of(name).ok().map(|index| &self.users[index])
+    }
+
+    pub fn default_user(&self) -> &Rc<User> {
+        self.user(DEFAULT_USER).expect("the default user cannot be deleted")
+    }
+}
+
+impl Client {
+    pub fn user_name(&self) -> &[u8] {
+        self.user.as_ref().map_or(DEFAULT_USER, |user| &user.name)
+    }
+
+    pub(super) fn set_user(&mut self, user: Rc<User>) {
+        self.mode.set(Mode::RESTRICTED, !user.selectors[0].allows_everything());
+        self.user = Some(user);
+    }
+
+    fn keeps_its_channels_as(&self, user: &User) -> bool {
+        Topic::ALL.into_iter().all(|topic| {
+            self.subscriptions[topic as usize].iter().all(|name| {
+                user.selectors.iter().any(|it| it.allows_channel(name.key(), topic == Topic::Pattern))
+            })
+        })
+    }
+
+    fn context(&self) -> Context {
+        if self.mode.contains(Mode::MULTI) { Context::Multi } else { Context::TopLevel }
+    }
+}
+
+impl Server {
+    /// Whether the current connection may run a command that has the right arity. A refusal enters ACL LOG.
+    #[inline]
+    pub fn check_permission(
+        &mut self,
+        command: &Command,
+        args: Args,
+        context: Context,
+    ) -> Result<(), Denial> {
+        if self.client().mode.contains(Mode::RESTRICTED) {
+            self.check_user(command, args, context)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn check_user(&mut self, command: &Command, args: Args, context: Context) -> Result<(), Denial> {
+        let Some(user) = self.client().user.clone() else { return Ok(()) };
+        user.check(command, args).inspect_err(|denial| {
+            let object = denial.object(command, args).into();
+            self.log_refusal(Refusal { reason: denial.reason, context, object, user: user.name.clone() });
+        })
+    }
+
+    /// [`Server::check_permission`] for a command that the connection itself sent.
+    pub(super) fn authorize(&mut self, command: &Command, args: Args) -> Outcome {
+        let context = self.client().context();
+        self.check_permission(command, args, context).map_err(|denial| {
+            Error::join(&[b"NOPERM ", &denial.message(self.client().user_name(), command, args)])
+        })
+    }
+
+    /// For a command that reads keys which its words do not name, as SORT does with a pattern.
+    pub fn may_read_any_key(&mut self, command: &Command, args: Args) -> bool {
+        let suffices = |it: &Selector| it.reads_all_keys() && it.check(command, args).is_ok();
+        self.client().user.as_ref().is_none_or(|user| user.selectors.iter().any(suffices))
+    }
+
+    /// `command_word` is how the connection spelt AUTH or HELLO.
+    pub fn log_in(&mut self, command_word: &[u8], name: &[u8], password: &[u8]) -> Outcome {
+        let Some(user) = self.acl.user(name).filter(|user| user.accepts(password)).cloned() else {
+            let (context, object) = (self.client().context(), until_nul(command_word).into());
+            self.log_refusal(Refusal { reason: Reason::Auth, context, object, user: name.into() });
+            return Err("WRONGPASS invalid username-password pair or user is disabled.".into());
+        };
+        self.client().set_user(user);
+        self.client().mode.remove(Mode::UNAUTHENTICATED);
+        Ok(())
+    }
+
+    /// Gives a connection the rights of one that has just come from outside.
+    pub(super) fn log_out(&mut self, handle: Handle) {
+        let (client, user) = (&mut self.clients[handle], self.acl.default_user());
+        client.mode.set(Mode::UNAUTHENTICATED, !user.is_open());
+        client.set_user(user.clone());
+    }
+
+    #[inline]
+    pub fn needs_password(&self, handle: Handle) -> bool {
+        self.clients[handle].mode.contains(Mode::UNAUTHENTICATED) && !self.acl.default_user().is_open()
+    }
+
+    fn connections_of(&self, name: &[u8]) -> Vec<Handle> {
+        self.clients.matching(|client| client.user.as_ref().is_some_and(|user| user.name == name))
+    }
+
+    /// Adds or replaces a user. Those of its connections that it no longer allows a subscription end.
+    pub fn put_user(&mut self, user: User) {
+        let user = Rc::new(user);
+        match self.acl.place_of(&user.name) {
+            Ok(index) => self.acl.users[index] = user.clone(),
+            Err(index) => self.acl.users.insert(index, user.clone()),
+        }
+        for handle in self.connections_of(&user.name) {
+            self.clients[handle].set_user(user.clone());
+            if !self.clients[handle].keeps_its_channels_as(&user) {
+                self.close(handle);
+            }
+        }
+    }
+
+    /// Ends the user's connections too. Returns whether there was such a user.
+    pub fn delete_user(&mut self, name: &[u8]) -> bool {
+        self.connections_of(name).into_iter().for_each(|handle| self.close(handle));
+        self.acl.place_of(name).map(|index| self.acl.users.remove(index)).is_ok()
+    }
+}

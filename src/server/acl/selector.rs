@@ -1,0 +1,194 @@
+//! A set of commands, keys and channels that may be used together.
+
+use super::{Denial, Reason, RuleError, SYNTAX, has_spaces};
+use crate::commands::spec::{Categories, Command, Flags, KeyFlags};
+use crate::commands::{self, Args, COMMANDS, keys};
+use crate::types::glob;
+
+const UNKNOWN: RuleError = "Unknown command or category name in ACL";
+const AFTER_ALL_KEYS: RuleError = "Adding a pattern after the * pattern (or the 'allkeys' flag) is not valid \
+    and does not have any effect. Try 'resetkeys' to start with an empty list of patterns";
+const AFTER_ALL_CHANNELS: RuleError = "Adding a pattern after the * pattern (or the 'allchannels' flag) is \
+    not valid and does not have any effect. Try 'resetchannels' to start with an empty list of channels";
+
+const READ: u8 = 1;
+const WRITE: u8 = 2;
+
+#[derive(Clone)]
+pub struct Selector {
+    /// By command number.
+    allowed: Vec<bool>,
+    /// Commands that are allowed with this first argument only.
+    first_args: Vec<(u16, Vec<u8>)>,
+    /// `+@all` or `-@all`, and then each rule that no later one has replaced.
+    command_rules: Vec<Vec<u8>>,
+    /// Each pattern with its access. `None` for all keys.
+    keys: Option<Vec<(u8, Vec<u8>)>>,
+    /// `None` for all channels.
+    channels: Option<Vec<Vec<u8>>>,
+}
+
+/// The words of a command that name channels, and whether they are patterns.
+fn channels_of<'a>(command: &Command, args: Args<'a>) -> (Args<'a>, bool) {
+    match command.name {
+        "publish" | "spublish" => (&args[1..2], false),
+        "subscribe" | "ssubscribe" | "psubscribe" => (&args[1..], command.name == "psubscribe"),
+        _ => (&[], false),
+    }
+}
+
+impl Selector {
+    pub(super) fn new(all_channels: bool) -> Self {
+        Self {
+            allowed: vec![false; COMMANDS.len()],
+            first_args: Vec::new(),
+            command_rules: vec![b"-@all".into()],
+            keys: Some(Vec::new()),
+            channels: (!all_channels).then(Vec::new),
+        }
+    }
+
+    pub(super) fn apply(&mut self, rule: &[u8]) -> Result<(), RuleError> {
+        let lower = rule.to_ascii_lowercase();
+        match &lower[..] {
+            b"allkeys" | b"~*" => self.keys = None,
+            b"resetkeys" => self.keys = Some(Vec::new()),
+            b"allchannels" | b"&*" => self.channels = None,
+            b"resetchannels" => self.channels = Some(Vec::new()),
+            b"allcommands" | b"+@all" => self.reset_commands(true),
+            b"nocommands" | b"-@all" => self.reset_commands(false),
+            [b'~' | b'%', ..] => self.add_key_pattern(rule)?,
+            [b'&', ..] => self.add_channel_pattern(&rule[1..])?,
+            [sign @ (b'+' | b'-'), name @ ..] => {
+                self.change_commands(name, *sign == b'+')?;
+                let is_replaced = |old: &[u8]| matches!(old[1..].strip_prefix(name), Some([] | [b'|', ..]));
+                self.command_rules.retain(|old| !is_replaced(old));
+                self.command_rules.push(lower);
+            }
+            _ => return Err(SYNTAX),
+        }
+        Ok(())
+    }
+
+    fn reset_commands(&mut self, allow: bool) {
+        self.allowed.fill(allow);
+        self.first_args.clear();
+        self.command_rules = vec![if allow { b"+@all" } else { b"-@all" }.into()];
+    }
+
+    fn set_command(&mut self, command: &Command, allow: bool) {
+        self.first_args.retain(|(id, _)| *id != command.id);
+        command.subcommands.clone().chain([command.id]).for_each(|id| self.allowed[usize::from(id)] = allow);
+    }
+
+    fn change_commands(&mut self, name: &[u8], allow: bool) -> Result<(), RuleError> {
+        if let [b'@', name @ ..] = name {
+            let category = Categories::named(name).ok_or(UNKNOWN)?;
+            let members = COMMANDS.iter().filter(|command| command.categories.contains(category));
+            members.for_each(|command| self.set_command(command, allow));
+        } else if let Some(command) = commands::find_by_full_name(name) {
+            self.set_command(command, allow);
+        } else {
+            let bar = name.iter().rposition(|byte| *byte == b'|').filter(|_| allow).ok_or(UNKNOWN)?;
+            match (commands::find_by_full_name(&name[..bar]).ok_or(UNKNOWN)?, &name[bar + 1..]) {
+                (command, _) if command.name.contains('|') => {
+                    return Err("Allowing first-arg of a subcommand is not supported");
+                }
+                (_, []) => return Err(SYNTAX),
+                (command, _) if !command.subcommands.is_empty() => return Err(UNKNOWN),
+                (command, first) => self.first_args.push((command.id, first.into())),
+            }
+        }
+        Ok(())
+    }
+
+    fn add_key_pattern(&mut self, rule: &[u8]) -> Result<(), RuleError> {
+        let patterns = self.keys.as_mut().ok_or(AFTER_ALL_KEYS)?;
+        let mut parts = rule.splitn(2, |byte| *byte == b'~');
+        let access = match &parts.next().unwrap_or_default().to_ascii_lowercase()[..] {
+            b"%r" => READ,
+            b"%w" => WRITE,
+            b"" | b"%rw" | b"%wr" => READ | WRITE,
+            _ => return Err(SYNTAX),
+        };
+        let pattern = parts.next().unwrap_or_default();
+        match patterns.iter_mut().find(|(_, known)| known == pattern) {
+            Some((granted, _)) => *granted |= access,
+            None if has_spaces(pattern) => return Err(SYNTAX),
+            None => patterns.push((access, pattern.into())),
+        }
+        Ok(())
+    }
+
+    fn add_channel_pattern(&mut self, pattern: &[u8]) -> Result<(), RuleError> {
+        let patterns = self.channels.as_mut().ok_or(AFTER_ALL_CHANNELS)?;
+        if has_spaces(pattern) {
+            return Err(SYNTAX);
+        }
+        if !patterns.iter().any(|known| known == pattern) {
+            patterns.push(pattern.into());
+        }
+        Ok(())
+    }
+
+    pub(super) fn allows_everything(&self) -> bool {
+        self.keys.is_none() && self.channels.is_none() && !self.allowed.contains(&false)
+    }
+
+    pub(super) fn reads_all_keys(&self) -> bool {
+        self.keys.as_ref().is_none_or(|all| all.iter().any(|(access, it)| access & READ != 0 && it == b"*"))
+    }
+
+    fn allows_command(&self, command: &Command, args: Args) -> bool {
+        let is_first = |word: &[u8]| args.get(1).is_some_and(|first| first.eq_ignore_ascii_case(word));
+        self.allowed[usize::from(command.id)]
+            || command.flags.contains(Flags::NO_AUTH)
+            || self.first_args.iter().any(|(id, word)| *id == command.id && is_first(word))
+    }
+
+    /// A subscription to a pattern needs that very pattern.
+    pub(super) fn allows_channel(&self, name: &[u8], is_pattern: bool) -> bool {
+        let covers = |own: &Vec<u8>| if is_pattern { own == name } else { glob::matches(own, name, false) };
+        self.channels.as_ref().is_none_or(|patterns| patterns.iter().any(covers))
+    }
+
+    pub(super) fn check(&self, command: &Command, args: Args) -> Result<(), Denial> {
+        if !self.allows_command(command, args) {
+            return Err(Denial { reason: Reason::Command, index: 0 });
+        }
+        if let Some(patterns) = &self.keys {
+            for keys::KeyUse { index, flags } in keys::of(command, args).unwrap_or_default() {
+                let writes = flags.intersects(KeyFlags::INSERT | KeyFlags::UPDATE | KeyFlags::DELETE);
+                let needed = u8::from(flags.contains(KeyFlags::ACCESS)) * READ + u8::from(writes) * WRITE;
+                let mut granting = patterns.iter().filter(|(access, _)| access & needed == needed);
+                if !granting.any(|(_, pattern)| glob::matches(pattern, args[index], false)) {
+                    return Err(Denial { reason: Reason::Key, index });
+                }
+            }
+        }
+        let (channels, are_patterns) = channels_of(command, args);
+        let refused = channels.iter().position(|name| !self.allows_channel(name, are_patterns));
+        refused.map_or(Ok(()), |place| Err(Denial { reason: Reason::Channel, index: place + 1 }))
+    }
+
+    /// The rules for commands, keys and channels, as ACL GETUSER gives them.
+    pub fn rules(&self) -> [Vec<u8>; 3] {
+        let key_rule = |(access, pattern): &(u8, Vec<u8>)| {
+            [["%R~", "%W~", "~"][usize::from(access - 1)].as_bytes(), pattern].concat()
+        };
+        let channel_rule = |pattern: &Vec<u8>| [b"&", &pattern[..]].concat();
+        let keys = self.keys.as_ref().map_or(vec![b"~*".into()], |all| all.iter().map(key_rule).collect());
+        let channels =
+            self.channels.as_ref().map_or(vec![b"&*".into()], |all| all.iter().map(channel_rule).collect());
+        [&self.command_rules, &keys, &channels].map(|rules| rules.join(&b' '))
+    }
+
+    /// The rules that would make this selector again.
+    pub(super) fn describe(&self) -> Vec<u8> {
+        let [commands, keys, channels] = self.rules();
+        let reset = if self.channels.is_some() { b"resetchannels".into() } else { Vec::new() };
+        let mut parts = vec![keys, reset, channels, commands];
+        parts.retain(|part| !part.is_empty());
+        parts.join(&b' ')
+    }
+}

@@ -1,0 +1,104 @@
+//! Turning remote connections away: too many, too far behind, idle, or unprotected.
+
+use super::clients::Clients;
+use super::config::OutputLimit;
+use super::outbox::Outbox;
+use super::{Client, Handle, Mode, Server};
+use crate::keyspace::Clock;
+
+/// How often connections are looked over while a limit depends on time. It is also how stale the
+/// time of a connection's last command can be.
+const SWEEP_MS: i64 = 1000;
+
+const UNPROTECTED: &[u8] = b"DENIED The default user has no password, so only connections from this machine \
+    are accepted. Set a password, or turn protected-mode off.";
+
+#[derive(Default)]
+pub struct ClientLimits {
+    pub(super) output: [OutputLimit; 3],
+    pub(super) next_sweep: Option<i64>,
+    /// How many connections have been ended for their output.
+    pub overruns: u64,
+}
+
+impl ClientLimits {
+    fn output_of(&self, client: &Client) -> OutputLimit {
+        let normal = self.output[OutputLimit::NORMAL];
+        // Output that nobody asked for must have some limit, or one stalled reader would fill the memory.
+        let is_unbounded = client.mode.intersects(Mode::MONITOR | Mode::TRACKING) && normal.hard == 0;
+        if client.mode.contains(Mode::SUBSCRIBED) || is_unbounded {
+            self.output[OutputLimit::PUBSUB]
+        } else {
+            normal
+        }
+    }
+}
+
+impl Clients {
+    /// Ends a remote connection whose output, with `unqueued` more bytes, is over its limit. Returns whether
+    /// it did.
+    pub fn limit_output(&mut self, handle: Handle, unqueued: usize, clock: &mut Clock) -> bool {
+        let limit = self.limits.output_of(&self[handle]);
+        let client = &mut self[handle];
+        let waiting = if client.origin.is_local() { 0 } else { (client.outbox.len() + unqueued) as i64 };
+        let reaches = |limit: i64| (1..=waiting).contains(&limit);
+        let since = reaches(limit.soft).then(|| client.behind_since.unwrap_or_else(|| clock.now()));
+        client.behind_since = since;
+        let is_over = reaches(limit.hard)
+            || since.is_some_and(|since| clock.now() - since > limit.soft_seconds.saturating_mul(1000));
+        if is_over {
+            (client.outbox, client.closing, client.behind_since) = (Outbox::default(), true, None);
+            self.limits.overruns += 1;
+            self.mark_ready(handle);
+        } else if since.is_some() {
+            self.limits.next_sweep.get_or_insert(clock.now() + SWEEP_MS);
+        }
+        is_over
+    }
+}
+
+/// `peer` is `host:port`, or starts with the path of a Unix socket.
+fn is_on_this_machine(peer: &str) -> bool {
+    ["127.", "[::1]", "[::ffff:127.", "/"].iter().any(|start| peer.starts_with(start))
+}
+
+impl Server {
+    pub(super) fn screen_newcomer(&mut self, handle: Handle) {
+        let is_guarded = self.config.protected_mode && !self.config.bind.is_empty();
+        let is_stranger = !is_on_this_machine(self.clients[handle].origin.peer());
+        let refusal = if self.clients.len() as i64 > self.config.maxclients {
+            b"ERR max number of clients reached"
+        } else if is_guarded && is_stranger && self.acl.default_user().is_open() {
+            UNPROTECTED
+        } else {
+            return self.watch_for_idlers();
+        };
+        self.stats.connections -= 1;
+        self.stats.rejected_connections += 1;
+        self.send(handle, |out| out.error(refusal));
+        self.close(handle);
+    }
+
+    pub(super) fn watch_for_idlers(&mut self) {
+        if self.config.timeout > 0 {
+            self.clients.limits.next_sweep.get_or_insert(self.keys.clock.read() + SWEEP_MS);
+        }
+    }
+
+    pub(super) fn sweep_clients_if_due(&mut self) {
+        if self.clients.limits.next_sweep.take_if(|due| *due <= self.keys.now()).is_none() {
+            return;
+        }
+        for handle in self.clients.matching(|client| !client.origin.is_local() && !client.closing) {
+            let client = &self.clients[handle];
+            let is_waiting =
+                client.block.is_some() || client.mode.intersects(Mode::SUBSCRIBED | Mode::MONITOR);
+            let idle_seconds = (self.keys.now() - client.last_active - SWEEP_MS) / 1000;
+            if !is_waiting && (1..=idle_seconds).contains(&self.config.timeout) {
+                self.close(handle);
+            } else if !self.clients.limit_output(handle, 0, &mut self.keys.clock) {
+                self.watch_for_idlers();
+            }
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Reading and writing the values of parameters.
+
+use super::{Config, MB, OutputLimit};
+use crate::server::Classes;
+use crate::types::element::{Text, parse_integer};
+
+type Field<T> = fn(&mut Config) -> &mut T;
+
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    Integer(Field<i64>, i64, i64),
+    /// An integer that may have a unit, such as `1gb`.
+    Memory(Field<i64>, i64, i64),
+    Flag(Field<bool>),
+    Choice(Field<usize>, &'static [&'static str]),
+    Text(Field<Vec<u8>>),
+    SavePoints(Field<Vec<[i64; 2]>>),
+    AppendOnly(Field<bool>),
+    Events(Field<Classes>),
+    OutputLimits(Field<[OutputLimit; 3]>),
+    /// Remembered, to no effect. A value must have the form of the default.
+    Inert {
+        name: &'static str,
+        default: &'static str,
+    },
+    /// A safeguard that Minium lacks, and that therefore stays off.
+    Unsupported {
+        off: &'static str,
+    },
+}
+
+const NOT_INTEGER: &str = "argument couldn't be parsed into an integer";
+const NOT_MEMORY: &str = "argument must be a memory value";
+
+fn parse_memory(text: &[u8]) -> Option<i64> {
+    let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let unit = match &text[digits..].to_ascii_lowercase()[..] {
+        b"" | b"b" => 1,
+        b"k" => 1000,
+        b"kb" => 1 << 10,
+        b"m" => 1_000_000,
+        b"mb" => MB,
+        b"g" => 1_000_000_000,
+        b"gb" => 1 << 30,
+        _ => return None,
+    };
+    str::from_utf8(&text[..digits]).ok()?.parse::<i64>().ok()?.checked_mul(unit)
+}
+
+fn parse_flag(text: &[u8]) -> Result<bool, &'static str> {
+    match &text.to_ascii_lowercase()[..] {
+        b"yes" => Ok(true),
+        b"no" => Ok(false),
+        _ => Err("argument must be 'yes' or 'no'"),
+    }
+}
+
+fn words(text: &[u8]) -> Vec<&[u8]> {
+    text.split(|byte| *byte == b' ').filter(|_| !text.is_empty()).collect()
+}
+
+fn parse_save_points(text: &[u8]) -> Option<Vec<[i64; 2]>> {
+    let numbers = words(text).into_iter().map(parse_integer).collect::<Option<Vec<_>>>()?;
+    let (points, []) = numbers.as_chunks() else { return None };
+    points.iter().all(|[seconds, changes]| *seconds > 0 && *changes >= 0).then(|| points.to_vec())
+}
+
+fn set_output_limits(limits: &mut [OutputLimit; 3], text: &[u8]) -> Result<(), &'static str> {
+    let words = words(text);
+    let (classes, []) = words.as_chunks() else {
+        return Err("Wrong number of arguments in buffer limit configuration.");
+    };
+    for [class, hard, soft, seconds] in classes {
+        let class = match &class.to_ascii_lowercase()[..] {
+            b"normal" => OutputLimit::NORMAL,
+            b"replica" | b"slave" => OutputLimit::REPLICA,
+            b"pubsub" => OutputLimit::PUBSUB,
+            _ => return Err("Invalid client class specified in buffer limit configuration."),
+        };
+        let (Some(hard), Some(soft), Some(soft_seconds @ 0..)) =
+            (parse_memory(hard), parse_memory(soft), parse_integer(seconds))
+        else {
+            return Err("Error in hard, soft or soft_seconds setting in buffer limit configuration.");
+        };
+        limits[class] = OutputLimit { hard, soft, soft_seconds };
+    }
+    Ok(())
+}
+
+fn inert_value(default: &str, value: &[u8]) -> Result<Vec<u8>, &'static str> {
+    if parse_flag(default.as_bytes()).is_ok() {
+        parse_flag(value).map(|_| value.to_ascii_lowercase())
+    } else if parse_integer(default.as_bytes()).is_some() {
+        let number = parse_integer(value).or_else(|| parse_memory(value));
+        number.map(|number| Text::from(number).to_vec()).ok_or(NOT_INTEGER)
+    } else {
+        Ok(value.to_vec())
+    }
+}
+
+impl Kind {
+    pub(super) fn get(self, config: &mut Config) -> Vec<u8> {
+        match self {
+            Self::Integer(field, ..) | Self::Memory(field, ..) => Text::from(*field(config)).to_vec(),
+            Self::Flag(field) | Self::AppendOnly(field) => if *field(config) { "yes" } else { "no" }.into(),
+            Self::Choice(field, names) => names[*field(config)].into(),
+            Self::Text(field) => field(config).clone(),
+            Self::SavePoints(field) => {
+                field(config).as_flattened().iter().map(i64::to_string).collect::<Vec<_>>().join(" ").into()
+            }
+            Self::Events(field) => field(config).letters(),
+            Self::OutputLimits(field) => {
+                let classes = ["normal", "slave", "pubsub"].iter().zip(field(config));
+                let texts =
+                    classes.map(|(class, it)| format!("{class} {} {} {}", it.hard, it.soft, it.soft_seconds));
+                texts.collect::<Vec<_>>().join(" ").into()
+            }
+            Self::Inert { name, default } => {
+                let given = config.extras.inert.iter().find(|(known, _)| *known == name);
+                given.map_or(default.into(), |(_, value)| value.clone())
+            }
+            Self::Unsupported { off } => off.into(),
+        }
+    }
+
+    /// The error says what is wrong with the value.
+    pub(super) fn set(self, config: &mut Config, value: &[u8]) -> Result<(), String> {
+        let within = |number: i64, min: i64, max: i64| {
+            let error = || format!("argument must be between {min} and {max} inclusive");
+            (min..=max).contains(&number).then_some(number).ok_or_else(error)
+        };
+        match self {
+            Self::Integer(field, min, max) => {
+                *field(config) = within(parse_integer(value).ok_or(NOT_INTEGER)?, min, max)?
+            }
+            Self::Memory(field, min, max) => {
+                *field(config) = within(parse_memory(value).ok_or(NOT_MEMORY)?, min, max)?
+            }
+            Self::Flag(field) => *field(config) = parse_flag(value)?,
+            Self::Choice(field, names) => {
+                let chosen = names.iter().position(|name| value.eq_ignore_ascii_case(name.as_bytes()));
+                let error = || format!("argument(s) must be one of the following: {}", names.join(", "));
+                *field(config) = chosen.ok_or_else(error)?;
+            }
+            Self::Text(field) => *field(config) = value.to_vec(),
+            Self::SavePoints(field) => {
+                *field(config) = parse_save_points(value).ok_or("Invalid save parameters")?
+            }
+            Self::AppendOnly(field) if parse_flag(value)? == *field(config) => {}
+            Self::AppendOnly(_) => {
+                return Err("a store has a log if, and only if, it was opened on storage".into());
+            }
+            Self::Events(field) => {
+                let error = "Invalid event class character. Use 'Ag$lshzxeKEtmdnocaSTIV'.";
+                *field(config) = Classes::parse(value).ok_or(error)?;
+            }
+            Self::OutputLimits(field) => set_output_limits(field(config), value)?,
+            Self::Inert { name, default } => {
+                let value = inert_value(default, value)?;
+                config.extras.inert.retain(|(known, _)| *known != name);
+                config.extras.inert.push((name, value));
+            }
+            Self::Unsupported { off } if value.eq_ignore_ascii_case(off.as_bytes()) => {}
+            Self::Unsupported { .. } => return Err(super::inert::UNSUPPORTED.into()),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,118 @@
+use minium::server::{Handle, Origin};
+
+use crate::disk::Disk;
+use crate::host::Host;
+
+fn open(config: &[(&str, &str)]) -> Host {
+    Host::open(&Disk::default(), config).unwrap()
+}
+
+fn figure(host: &mut Host, name: &str) -> i64 {
+    let info = host.run("INFO");
+    info.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')?.parse().ok()).unwrap()
+}
+
+fn connect(host: &mut Host, peer: &str) -> Handle {
+    host.engine.server.connect(Origin::Remote { peer: peer.into(), local: "local".into() })
+}
+
+#[test]
+fn timeout_ends_idle_connections_but_not_waiting_ones() {
+    for (command, ends) in [("PING", true), ("SUBSCRIBE news", false), ("BLPOP queue 0", false)] {
+        let mut host = open(&[("timeout", "10")]);
+        host.run(command);
+        host.wait(9000);
+        assert!(!host.ended);
+        host.wait(3000);
+        assert_eq!(host.ended, ends, "{command}");
+    }
+}
+
+#[test]
+fn a_subscriber_is_ended_once_it_has_been_over_the_soft_limit_for_long() {
+    let mut host = open(&[("client-output-buffer-limit", "pubsub 0 100 5")]);
+    let reader = connect(&mut host, "reader");
+    host.engine.feed(reader, b"SUBSCRIBE news\n");
+    host.engine.set_writable(reader, false);
+    host.run(&format!("PUBLISH news {}", "x".repeat(200)));
+    host.wait(4000);
+    assert!(!host.engine.server.clients[reader].closing);
+    host.time.set(host.time.get() + 2000);
+    host.engine.tick();
+    assert!(host.engine.server.clients[reader].closing);
+}
+
+#[test]
+fn a_reply_over_the_hard_limit_ends_a_normal_connection() {
+    let mut host = open(&[("client-output-buffer-limit", "normal 1kb 0 0")]);
+    assert_eq!(host.run("SETRANGE k 2000 x"), ":2001\r\n");
+    assert_eq!(host.run("GET k"), "");
+    assert!(host.ended);
+}
+
+#[test]
+fn protected_mode_turns_other_machines_away_while_there_is_no_password() {
+    let mut host = open(&[]);
+    host.engine.server.config.bind = b"*".into();
+    let mut is_refused = |peer: &str| {
+        let handle = connect(&mut host, peer);
+        let refused = host.engine.server.clients[handle].closing;
+        host.engine.server.disconnect(handle);
+        refused
+    };
+    assert!(is_refused("192.0.2.1:5000"));
+    assert!(!is_refused("127.0.0.1:5000"));
+    host.run("CONFIG SET requirepass secret");
+    let handle = connect(&mut host, "192.0.2.1:5000");
+    assert!(!host.engine.server.clients[handle].closing);
+}
+
+#[test]
+fn large_values_are_freed_in_slices_where_that_is_asked_for() {
+    let members: String = (0..5000).map(|n| format!(" {n} m{n}")).collect();
+    for (option, command, lazily) in [
+        ("user-del", "DEL k", true),
+        ("user-flush", "FLUSHALL", true),
+        ("server-del", "SET k v", true),
+        ("server-del", "SET o v\nRENAME o k", true),
+        ("expire", "UNLINK k", true),
+        ("expire", "FLUSHDB ASYNC", true),
+        ("expire", "DEL k", false),
+        ("user-del", "SET k v", false),
+    ] {
+        for fill in ["ZADD", "HSET", "SADD"] {
+            let mut host = open(&[(&format!("lazyfree-lazy-{option}"), "yes")]);
+            host.run(&format!("{fill} k{members}"));
+            host.send(&format!("{command}\n"));
+            host.engine.tick();
+            assert_eq!(host.engine.server.keys.garbage.pending(), usize::from(lazily), "{command}");
+            host.settle();
+            assert_eq!(figure(&mut host, "lazyfreed_objects"), i64::from(lazily));
+        }
+    }
+}
+
+#[test]
+fn lazyfree_applies_to_expiry_and_eviction() {
+    let members: String = (0..1000).map(|n| format!(" m{n}")).collect();
+    for (option, cause) in
+        [("expire", "PEXPIRE k 5"), ("eviction", "CONFIG SET maxmemory 1 maxmemory-policy allkeys-lru")]
+    {
+        let mut host = open(&[(&format!("lazyfree-lazy-{option}"), "yes")]);
+        host.run(&format!("SADD k{members};{cause}"));
+        host.wait(10);
+        assert_eq!(figure(&mut host, "lazyfreed_objects"), 1, "{option}");
+    }
+}
+
+#[test]
+fn info_gives_the_recent_rate_of_commands() {
+    let mut host = open(&[]);
+    host.wait(1000);
+    figure(&mut host, "instantaneous_ops_per_sec");
+    host.run(&["PING"; 499].join(";"));
+    host.wait(1000);
+    assert_eq!(figure(&mut host, "instantaneous_ops_per_sec"), 500);
+    host.wait(5000);
+    assert_eq!(figure(&mut host, "instantaneous_ops_per_sec"), 0);
+}
