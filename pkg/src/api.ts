@@ -16,6 +16,12 @@ export type Pairs = Readonly<Record<string, Value>> | ReadonlyMap<Value, Value>
 /** Any reply, with strings as `Text`. */
 export type Reply<Text = string> = Text | number | bigint | null | Reply<Text>[]
 
+/** An entry of a stream. Its fields and values alternate. */
+export type StreamEntry<Text = string> = [id: Text, fields: Text[]]
+
+/** What each of several keys gave. */
+export type Keyed<Key, T> = [key: Key, result: T][]
+
 /** The reply OK, which the Buffer form of a method gives as bytes. */
 export type Ok<Text> = Text extends string ? 'OK' : Text
 

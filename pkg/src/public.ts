@@ -10,6 +10,7 @@ export type {
   Pipeline,
   Reply,
   Stop,
+  StreamEntry,
   SyncCommands,
   Transaction,
   Value,

@@ -1,6 +1,6 @@
 // Generates what the client needs to know of each command at run time.
 import { replyVariants } from './read.mjs'
-import { formsOf, isRepeated, propertiesOf, takesPairs } from './syntax.mjs'
+import { formsOf, isOptional, isRepeated, propertiesOf, takesPairs } from './syntax.mjs'
 
 /** @import { Command } from './read.mjs' */
 
@@ -14,7 +14,7 @@ function objectForm(command) {
   if (!form?.options.length) return undefined
   const counts = propertiesOf(form.options).map(({ property, values }) => [
     property,
-    values.some(isRepeated) ? 'many' : values.length,
+    values.some(isRepeated) ? 'many' : values.some(isOptional) ? 'some' : values.length,
   ])
   return {
     after: form.before.length,
@@ -40,7 +40,7 @@ export function renderMethods(table) {
         name: command.name,
         method: command.method,
         forms: forms.length > 0 ? Object.fromEntries(forms) : undefined,
-        reply: replies.find((reply) => reply === 'object' || reply === 'pairs'),
+        reply: replies.map((reply) => /^(object|pairs)$|^keyed/.exec(reply ?? '')?.[0]).find(Boolean),
       })
     })
   return [

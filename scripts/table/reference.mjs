@@ -9,7 +9,8 @@ Generated from \`src/commands/table/\` by \`npm run docs\`. Each command is a me
 each token in \`[ ]\` is also a property of its option object. \`a...\` means one or more.
 
 The result is the one in JavaScript. \`pairs\` is an array of strings, in which each member is followed by its
-score or value if the command returns those. An \`int64\` is a number, or a bigint beyond 2^53.
+score or value if the command returns those. An \`int64\` is a number, or a bigint beyond 2^53. An \`entry\` is
+\`[id, [field, value, …]]\`, and \`keyed<K, T>\` is an array of \`[K, T]\`.
 `
 
 /** @type {(command: Command) => string} */

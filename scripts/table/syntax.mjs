@@ -41,7 +41,7 @@ function parseSyntax(syntax) {
       if (words[at - 1] !== (word === '[' ? ']' : ')')) throw new Error(`Unclosed ${word} in: ${syntax}`)
       return { kind: 'group', branches, optional: word === '[', repeated: false }
     }
-    if (/^[A-Z][A-Z\d_-]*$/.test(word)) return { kind: 'token', name: word }
+    if (/^([A-Z][A-Z\d_-]*|[~=])$/.test(word)) return { kind: 'token', name: word }
     const [, name, type] = /^([a-z][a-z\d-]*)(:int|:num)?$/.exec(word) ?? []
     if (!name) throw new Error(`Unexpected ${word} in: ${syntax}`)
     return { kind: 'argument', name, numeric: type !== undefined }
@@ -66,6 +66,11 @@ function isOption(part) {
 /** @type {(part: Part | undefined) => part is Group} */
 export function isRepeated(part) {
   return part?.kind === 'group' && part.repeated
+}
+
+/** @type {(part: Part | undefined) => boolean} */
+export function isOptional(part) {
+  return part?.kind === 'group' && part.optional
 }
 
 /** @type {(parts: Part[]) => (Token | Argument)[]} */

@@ -1,6 +1,6 @@
 // Generates the TypeScript signatures of the command methods.
 import { replyVariants } from './read.mjs'
-import { formsOf, isRepeated, leaves, propertiesOf, takesPairs } from './syntax.mjs'
+import { formsOf, isOptional, isRepeated, leaves, propertiesOf, takesPairs } from './syntax.mjs'
 
 /**
  * @import { Command } from './read.mjs'
@@ -17,6 +17,8 @@ const REPLY_TYPES = {
   int64: 'Int',
   pairs: 'Text[]',
   object: 'Record<string, Text>',
+  entry: 'StreamEntry<Text>',
+  keyed: 'Keyed',
   null: 'null',
   any: 'Reply<Text>',
 }
@@ -50,8 +52,16 @@ function wordType(part) {
   return part.numeric ? 'Numeric' : 'Value'
 }
 
-/** @type {(branches: Part[][]) => string} */
-const tuples = (branches) => union(branches.map((parts) => `[${parts.map(element).join(', ')}]`))
+/**
+ * Branches that are one token share a tuple, since the compiler multiplies out every union of tuples.
+ * @type {(branches: Part[][]) => string}
+ */
+function tuples(branches) {
+  const flags = branches.filter((parts) => parts.length === 1 && parts[0]?.kind === 'token')
+  const others = branches.filter((parts) => !flags.includes(parts))
+  const shared = flags.length > 0 ? [`[${union(flags.flat().map(wordType))}]`] : []
+  return union([...shared, ...others.map((parts) => `[${parts.map(element).join(', ')}]`)])
+}
 
 /**
  * A part as an element of a tuple type.
@@ -85,6 +95,9 @@ function propertyType(values) {
   const [first] = values
   if (!first) return 'boolean'
   if (isRepeated(first)) return `readonly (${wordType(first)})[]`
+  const [, second] = values
+  if (second && isOptional(first))
+    return `${wordType(second)} | readonly [${wordType(first)}, ${wordType(second)}]`
   return values.length === 1 ? wordType(first) : `readonly ${tuples([values])}`
 }
 
@@ -95,7 +108,7 @@ function casesOf(command, form) {
   /** @type {Group[]} */
   const excluded = []
   for (const { word, reply } of replyVariants(command).reverse()) {
-    if (mentions(form.before, word)) return [...cases, { reply, excluded }]
+    if (mentions([...form.before, ...form.after], word)) return [...cases, { reply, excluded }]
     const needed = form.options.find((option) => mentions([option], word))
     if (!needed) continue
     cases.push({ reply, needed, excluded: [...excluded] })
@@ -183,7 +196,7 @@ function optionsInterface(command) {
 export function renderTypes(table) {
   const runnable = table.filter((command) => command.reply && command.method !== false)
   return [
-    "import type { AnyOrder, Many, Mode, Numeric, Ok, Pairs, Reply, Results, Value } from '../api.js'",
+    "import type { AnyOrder, Keyed, Many, Mode, Numeric, Ok, Pairs, Reply, Results, StreamEntry, Value } from '../api.js'",
     '',
     ...runnable.flatMap(optionsInterface),
     'export interface Commands<M extends Mode, Text> {',

@@ -18,6 +18,7 @@ mod server;
 mod set;
 mod sorted_set;
 pub mod spec;
+mod stream;
 mod string;
 mod transactions;
 

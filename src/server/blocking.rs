@@ -26,6 +26,15 @@ pub struct KeyBlock {
     wanted: Option<&'static str>,
     deadline: Option<i64>,
     retry: StoredCommand,
+    /// When to run it again even if no key changes.
+    retry_at: Option<i64>,
+}
+
+impl KeyBlock {
+    /// The last moment at which it is left to wait.
+    fn timer(&self) -> Option<i64> {
+        self.deadline.into_iter().chain(self.retry_at.map(|time| time - 1)).min()
+    }
 }
 
 /// What a command asks to wait for.
@@ -50,6 +59,8 @@ pub struct Blocking {
     /// While there are none, a key that is gone can serve nobody.
     waiters_for_any_change: usize,
     retrying: bool,
+    /// What the command that is being retried has asked of [`Server::retry_at`].
+    next_retry: Option<i64>,
 }
 
 impl Blocking {
@@ -92,8 +103,26 @@ impl Server {
             let command = self.client().last_command.expect("a command is running");
             let keys = wait.keys.iter().map(|key| Box::from(*key)).collect();
             let retry = StoredCommand::new(command, wait.retry);
-            let block = KeyBlock { keys, wanted: wait.wanted, deadline: wait.deadline, retry };
+            let block =
+                KeyBlock { keys, wanted: wait.wanted, deadline: wait.deadline, retry, retry_at: None };
             self.set_block(self.current, Block::Keys(block));
+        }
+    }
+
+    /// Follows [`Server::wait`] for a command that the mere passing of time may serve.
+    pub fn retry_at(&mut self, time: Option<i64>) {
+        if self.blocking.retrying {
+            self.blocking.next_retry = time;
+        } else {
+            self.schedule_retry(self.current, time);
+        }
+    }
+
+    fn schedule_retry(&mut self, handle: Handle, time: Option<i64>) {
+        if let Some(Block::Keys(block)) = self.clients[handle].block.as_deref_mut() {
+            let old = block.timer();
+            block.retry_at = time;
+            self.blocking.set_timeout(handle, old, block.timer());
         }
     }
 
@@ -101,7 +130,7 @@ impl Server {
         if let Block::Keys(block) = &block {
             let registry = self.blocking.waiting.of_mut(self.clients[handle].database);
             block.keys.iter().for_each(|key| registry.add(key, handle));
-            self.blocking.set_timeout(handle, None, block.deadline);
+            self.blocking.set_timeout(handle, None, block.timer());
             self.blocking.waiters_for_any_change += usize::from(block.wanted.is_none());
         }
         self.clients[handle].block = Some(Box::new(block));
@@ -112,7 +141,7 @@ impl Server {
         if let Block::Keys(block) = &block {
             let registry = self.blocking.waiting.of_mut(self.clients[handle].database);
             block.keys.iter().for_each(|key| registry.remove(key, handle));
-            self.blocking.set_timeout(handle, block.deadline, None);
+            self.blocking.set_timeout(handle, block.timer(), None);
             self.blocking.waiters_for_any_change -= usize::from(block.wanted.is_none());
         }
         Some(block)
@@ -128,7 +157,15 @@ impl Server {
 
     pub(super) fn time_out_blocked(&mut self) {
         while let Some(first) = self.blocking.timeouts.get(0).filter(|first| first.at < self.keys.now()) {
-            self.unblock(Handle(first.hash), Reply::null_array);
+            let (handle, timer) = (Handle(first.hash), Some(first.at));
+            let client = &self.clients[handle];
+            match client.block.as_deref() {
+                Some(Block::Keys(block)) if block.deadline != timer => {
+                    self.blocking.signal(client.database, &block.keys[0]);
+                    self.schedule_retry(handle, None);
+                }
+                _ => self.unblock(handle, Reply::null_array),
+            }
         }
     }
 
@@ -169,6 +206,8 @@ impl Server {
             self.blocking.retrying = false;
         }
         self.clients[handle].block = Some(block);
+        let next_retry = self.blocking.next_retry.take();
+        self.schedule_retry(handle, next_retry);
         let served = !reply.bytes.is_empty();
         if served {
             self.unblock(handle, |out| out.bytes.extend_from_slice(&reply.bytes));

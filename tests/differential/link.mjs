@@ -52,8 +52,8 @@ export class Link {
   async sameValue(key) {
     const { readers } = await import('./catalog.mjs')
     const [type] = await this.same(['TYPE', key])
-    const { args, view } = readers[type.text]
-    await this.same(args(key).map(String), view)
+    const { args, view, acrossServers = view } = readers[type.text]
+    await this.same(args(key).map(String), acrossServers)
   }
 
   /** Whether Redis keeps the key in a hash table, whose order is its own affair. */

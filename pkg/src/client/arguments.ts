@@ -5,7 +5,7 @@ export interface ObjectForm {
   /** The number of arguments that must come before the object. */
   readonly after: number
   /** For an option object: how many values follow each option's token. Without it, the object holds pairs. */
-  readonly options?: Readonly<Record<string, number | 'many'>>
+  readonly options?: Readonly<Record<string, number | 'some' | 'many'>>
   /** The options are sent straight after those arguments, ahead of the remaining ones. */
   readonly leading?: true
 }
@@ -81,9 +81,9 @@ function optionWords(command: string, known: NonNullable<ObjectForm['options']>,
     words.push(name.toUpperCase())
     if (count === 0) {
       if (value !== true) throw new TypeError(`${command}: the option "${name}" must be true or false`)
-    } else if (count === 1) {
+    } else if (count === 1 || (count === 'some' && !Array.isArray(value))) {
       words.push(toWord(command, value))
-    } else if (Array.isArray(value) && (count === 'many' || value.length === count)) {
+    } else if (Array.isArray(value) && (typeof count === 'string' || value.length === count)) {
       for (const element of value) words.push(toWord(command, element))
     } else {
       const size = count === 'many' ? '' : ` of ${count}`

@@ -20,7 +20,7 @@ export interface Method {
   readonly reshape: ((reply: unknown) => unknown) | undefined
 }
 
-const RESHAPE = { object: toObject, pairs: flattenPairs }
+const RESHAPE = { object: toObject, pairs: flattenPairs, keyed: nestKeyed }
 
 function toObject(reply: unknown): unknown {
   if (!Array.isArray(reply)) return reply
@@ -43,6 +43,12 @@ function toObject(reply: unknown): unknown {
 /** RESP3 nests each member with its score; a method's result does not depend on the protocol. */
 function flattenPairs(reply: unknown): unknown {
   return Array.isArray(reply) && Array.isArray(reply[0]) ? reply.flat() : reply
+}
+
+/** RESP3 gives a map, which is read as a flat array, where RESP2 gives a pair for each key. */
+function nestKeyed(reply: unknown): unknown {
+  if (!Array.isArray(reply) || Array.isArray(reply[0])) return reply
+  return Array.from({ length: reply.length / 2 }, (_, i) => reply.slice(2 * i, 2 * i + 2))
 }
 
 /** These would fill a connection with messages that no call is waiting for. */

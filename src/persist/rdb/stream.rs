@@ -35,6 +35,8 @@ fn oldest_code(stream: &Stream) -> u8 {
     } else if groups().any(|group| group.consumers.values().any(|it| it.active != it.seen)) {
         STREAM_WITH_ACTIVITY
     } else if stream.max_deleted_id != Id::MIN
+        // Redis makes up a first ID for an empty stream that comes without one.
+        || stream.entries.is_empty()
         || stream.entries_added != stream.entries.len() as i64
         || groups().any(|group| group.entries_read != history.entries_through(group.last_delivered))
     {

@@ -25,7 +25,7 @@ pub enum Threshold {
 #[derive(Clone, Copy)]
 pub struct Trim {
     pub threshold: Threshold,
-    /// Stop at the first node that is not wholly past the threshold.
+    /// Stop at the first node that is not wholly past the threshold, unless entries are read one by one anyway.
     pub approximate: bool,
     /// Stop before a node that could take the number removed past this.
     pub limit: usize,
@@ -166,7 +166,9 @@ impl Entries {
                 Threshold::MaxLen(max) => self.len - live >= max,
                 Threshold::MinId(min) => node.records().next_back().is_some_and(|last| last.id < min),
             };
-            if old_len - self.len + live > trim.limit || trim.approximate && !wholly_past {
+            if old_len - self.len + live > trim.limit
+                || trim.approximate && !wholly_past && may_remove.is_none()
+            {
                 break;
             }
             let (mut marks, mut is_last) = (Vec::new(), false);

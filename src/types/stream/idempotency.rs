@@ -103,14 +103,15 @@ impl Idempotency {
         self.added = self.added.wrapping_add(1);
     }
 
-    /// Forgets the expired messages of one producer, and now and then those of all.
-    pub fn expire(&mut self, producer: &[u8], now: i64) {
+    /// As `find`, after forgetting the producer's expired messages, and now and then those of all.
+    pub fn recall(&mut self, producer: &[u8], message: &[u8], now: i64) -> Option<Id> {
         self.expire_one(producer, now);
         if now >= self.next_sweep {
             self.next_sweep = now.saturating_add(SWEEP_INTERVAL_MS);
             let names: Vec<Name> = self.producers.iter().map(|(name, _)| name.clone()).collect();
             names.iter().for_each(|name| self.expire_one(name, now));
         }
+        self.find(producer, message)
     }
 
     fn expire_one(&mut self, name: &[u8], now: i64) {

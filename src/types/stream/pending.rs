@@ -21,6 +21,11 @@ impl Pending {
     pub fn idle(&self, now: i64) -> i64 {
         now.saturating_sub(self.delivered).max(0)
     }
+
+    /// An entry without an owner is as idle as anyone asks.
+    pub fn is_idle_for(&self, milliseconds: i64, now: i64) -> bool {
+        self.owner.is_none() || self.idle(now) >= milliseconds
+    }
 }
 
 const BY_ID: usize = 0;
@@ -56,8 +61,12 @@ impl PendingList {
         self.trees[order].partition_point(is_before)
     }
 
+    pub fn first_from(&self, id: Id) -> Option<&Pending> {
+        self.trees[BY_ID].get(self.rank(BY_ID, &|it| it.id < id))
+    }
+
     pub fn get(&self, id: Id) -> Option<&Pending> {
-        self.trees[BY_ID].get(self.rank(BY_ID, &|it| it.id < id)).filter(|it| it.id == id)
+        self.first_from(id).filter(|it| it.id == id)
     }
 
     /// In order of ID. Both bounds are inclusive.

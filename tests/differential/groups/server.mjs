@@ -8,6 +8,8 @@ const THRESHOLDS = {
   'set-max-intset-entries': [512, 0, 3, 8],
   'set-max-listpack-entries': [128, 0, 3, 8],
   'set-max-listpack-value': [64, 0, 8, 20],
+  'stream-node-max-bytes': [4096, 0, 90, 300],
+  'stream-node-max-entries': [100, 0, 1, 3, 8],
   'zset-max-listpack-entries': [128, 0, 3, 8],
   'zset-max-listpack-value': [64, 0, 8, 20],
 }

@@ -1,0 +1,163 @@
+//! XINFO.
+
+use super::groups::no_group;
+use super::range::{write_entries, write_entry};
+use crate::commands::collection::zero_as_all;
+use crate::commands::prelude::*;
+use crate::types::stream::{Consumer, Group, History, Id, Pending, Stream};
+
+/// How many entries, and pending ones, FULL lists unless it is told.
+const DEFAULT_COUNT: usize = 10;
+
+fn stream<'a>(s: &'a mut Server, args: Args) -> Outcome<&'a Stream> {
+    s.keys.get::<Stream>(args[2])?.ok_or(Error::NO_SUCH_KEY)
+}
+
+fn text_field(out: &mut Reply, name: &str, text: &[u8]) {
+    out.text(name);
+    out.bulk(text);
+}
+
+fn integer_field(out: &mut Reply, name: &str, value: i64) {
+    out.text(name);
+    out.integer(value);
+}
+
+fn count_field(out: &mut Reply, name: &str, count: usize) {
+    integer_field(out, name, count as i64);
+}
+
+fn write_place(out: &mut Reply, group: &Group, history: &History) {
+    text_field(out, "last-delivered-id", &group.last_delivered.text());
+    for (name, value) in [("entries-read", group.entries_read), ("lag", history.lag(group))] {
+        out.text(name);
+        match value {
+            Some(value) => out.integer(value),
+            None => out.null(),
+        }
+    }
+}
+
+pub fn xinfo_consumers(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let now = s.keys.now();
+    let since = |time: i64| now.saturating_sub(time).max(0);
+    let group = stream(s, args)?.groups.get(args[3]).ok_or_else(|| no_group(args[2], args[3]))?;
+    out.array(group.consumers.len());
+    for (name, consumer) in group.consumers.iter() {
+        out.map(4);
+        text_field(out, "name", name);
+        count_field(out, "pending", group.pending.count_of(Some(name)));
+        integer_field(out, "idle", since(consumer.seen));
+        integer_field(
+            out,
+            "inactive",
+            if consumer.active == Consumer::NEVER { -1 } else { since(consumer.active) },
+        );
+    }
+    Ok(())
+}
+
+pub fn xinfo_groups(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let stream = stream(s, args)?;
+    let history = History::of(stream);
+    out.array(stream.groups.len());
+    for (name, group) in stream.groups.iter() {
+        out.map(6);
+        text_field(out, "name", name);
+        count_field(out, "consumers", group.consumers.len());
+        count_field(out, "pending", group.pending.len());
+        write_place(out, group, &history);
+    }
+    Ok(())
+}
+
+/// The nodes that Redis's radix tree has for these sorted keys, below their first `depth` bytes: one for
+/// each leaf, each fork, and each run of bytes that leads to either.
+fn radix_nodes(keys: &[u128], depth: u32) -> usize {
+    let [first, .., last] = keys else { return 1 + usize::from(depth < 16 && !keys.is_empty()) };
+    let fork = (first ^ last).leading_zeros() / 8;
+    let branches = keys.chunk_by(|a, b| (a ^ b).leading_zeros() / 8 > fork);
+    usize::from(fork > depth) + 1 + branches.map(|branch| radix_nodes(branch, fork + 1)).sum::<usize>()
+}
+
+fn write_pending(out: &mut Reply, list: &mut dyn Iterator<Item = &Pending>, len: usize, with_owner: bool) {
+    out.text("pending");
+    out.array(len);
+    for pending in list.take(len) {
+        out.array(3 + usize::from(with_owner));
+        out.bulk(&pending.id.text());
+        if with_owner {
+            out.bulk(pending.owner.as_deref().unwrap_or_default());
+        }
+        out.integer(pending.delivered);
+        out.integer(pending.deliveries);
+    }
+}
+
+fn write_full_group(out: &mut Reply, name: &[u8], group: &Group, history: &History, limit: usize) {
+    let pending = &group.pending;
+    out.map(8);
+    text_field(out, "name", name);
+    write_place(out, group, history);
+    count_field(out, "pel-count", pending.len());
+    count_field(out, "nacked-count", pending.count_of(None));
+    write_pending(out, &mut pending.range(Id::MIN, Id::MAX), pending.len().min(limit), true);
+    out.text("consumers");
+    out.array(group.consumers.len());
+    for (name, consumer) in group.consumers.iter() {
+        let count = pending.count_of(Some(name));
+        out.map(5);
+        text_field(out, "name", name);
+        integer_field(out, "seen-time", consumer.seen);
+        integer_field(out, "active-time", consumer.active);
+        count_field(out, "pel-count", count);
+        write_pending(out, &mut pending.range_of(name, Id::MIN, Id::MAX), count.min(limit), false);
+    }
+}
+
+pub fn xinfo_stream(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let now = s.keys.now();
+    let stream @ Stream { entries, idempotency, groups, .. } = stream(s, args)?;
+    let full_limit = match args[3..] {
+        [] => None,
+        [full] if is(full, "full") => Some(DEFAULT_COUNT),
+        [full, option, count] if is(full, "full") && is(option, "count") => {
+            Some(integer(count).map(|count| if count < 0 { DEFAULT_COUNT } else { zero_as_all(count) })?)
+        }
+        _ => return Err(Error::subcommand_syntax(args)),
+    };
+    let keys: Vec<u128> = entries.nodes().iter().map(|node| node.base.into()).collect();
+    let (producers, messages) = idempotency.tracked(now);
+    out.map(if full_limit.is_some() { 15 } else { 16 });
+    count_field(out, "length", entries.len());
+    count_field(out, "radix-tree-keys", keys.len());
+    count_field(out, "radix-tree-nodes", radix_nodes(&keys, 0));
+    text_field(out, "last-generated-id", &stream.last_id.text());
+    text_field(out, "max-deleted-entry-id", &stream.max_deleted_id.text());
+    integer_field(out, "entries-added", stream.entries_added);
+    text_field(out, "recorded-first-entry-id", &stream.first_id().text());
+    integer_field(out, "idmp-duration", idempotency.retention().seconds);
+    integer_field(out, "idmp-maxsize", idempotency.retention().messages);
+    count_field(out, "pids-tracked", producers);
+    count_field(out, "iids-tracked", messages);
+    integer_field(out, "iids-added", idempotency.added);
+    integer_field(out, "iids-duplicates", idempotency.duplicates);
+    if let Some(limit) = full_limit {
+        out.text("entries");
+        write_entries(out, &mut entries.range(Id::MIN, Id::MAX, false).take(limit));
+        out.text("groups");
+        out.array(groups.len());
+        let history = History::of(stream);
+        groups.iter().for_each(|(name, group)| write_full_group(out, name, group, &history, limit));
+        return Ok(());
+    }
+    count_field(out, "groups", groups.len());
+    for (name, entry) in [("first-entry", entries.first()), ("last-entry", entries.last())] {
+        out.text(name);
+        match entry {
+            Some(entry) => write_entry(out, entry),
+            None => out.null(),
+        }
+    }
+    Ok(())
+}
