@@ -1,5 +1,6 @@
 //! What the commands on lists, hashes, sets and sorted sets share.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use super::prelude::*;
@@ -91,4 +92,11 @@ pub fn shrunk(s: &mut Server, key: &[u8], event: Event, emptied: bool) {
     if emptied {
         s.delete(key);
     }
+}
+
+/// The indexes `0..len` in order. Equal ones stay as they are, whichever the direction.
+pub fn stable_order(len: usize, descending: bool, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
+    let mut order: Vec<_> = (0..len).collect();
+    order.sort_by(|a, b| if descending { compare(*b, *a) } else { compare(*a, *b) });
+    order
 }

@@ -1,12 +1,15 @@
 //! The command table and the handlers, one module for each group.
 
 mod args;
+mod bitmap;
 mod blocking;
 mod collection;
 mod connection;
 mod generic;
+mod geo;
 mod hash;
 mod help;
+mod hyperloglog;
 pub mod keys;
 mod list;
 mod members;

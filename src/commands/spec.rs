@@ -28,9 +28,12 @@ pub struct Command {
 /// The table file that a command comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Group {
+    Bitmap,
     Connection,
     Generic,
+    Geo,
     Hash,
+    Hyperloglog,
     List,
     Minium,
     Pubsub,

@@ -157,8 +157,12 @@ impl Reply {
 
     /// A bulk string in RESP2.
     pub fn double(&mut self, value: f64) {
-        let text = format_double(value);
-        if self.is_resp3() { write_line(&mut self.bytes, b',', &text) } else { self.bulk(&text) }
+        self.decimal(&format_double(value));
+    }
+
+    /// A double that is already written out.
+    pub fn decimal(&mut self, text: &[u8]) {
+        if self.is_resp3() { write_line(&mut self.bytes, b',', text) } else { self.bulk(text) }
     }
 
     /// Text for people to read; a bulk string in RESP2.

@@ -14,6 +14,8 @@ pub struct Limits {
     pub zset_max_listpack_value: i64,
     /// A number of elements, or from -1 to -5 a size of 4 to 64 KB.
     pub list_max_listpack_size: i64,
+    /// How many nodes at each end of a list stay uncompressed; 0 for all.
+    pub list_compress_depth: i64,
     /// 0 is no limit, here and for the entries.
     pub stream_node_max_bytes: i64,
     pub stream_node_max_entries: i64,
@@ -30,6 +32,7 @@ impl Default for Limits {
             zset_max_listpack_entries: 128,
             zset_max_listpack_value: 64,
             list_max_listpack_size: -2,
+            list_compress_depth: 0,
             stream_node_max_bytes: 4096,
             stream_node_max_entries: 100,
         }

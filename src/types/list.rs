@@ -3,11 +3,15 @@
 //! Nodes fill, split and merge by Redis's rules, because those decide when a list that shrinks is
 //! a single listpack again.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use either::Either::{Left, Right};
+
 use super::element::Element;
 use super::limits::Limits;
+use super::list_node::Node;
 use super::listpack::{Listpack, Needle};
 use super::value::Pieces;
 use crate::memory;
@@ -32,7 +36,7 @@ pub enum List {
 /// No node is empty.
 #[derive(Clone, Default)]
 pub struct Chunks {
-    nodes: VecDeque<Listpack>,
+    nodes: VecDeque<Node>,
     len: usize,
 }
 
@@ -41,13 +45,16 @@ pub struct Chunks {
 struct NodeLimit {
     size: usize,
     count: Option<usize>,
+    /// How many nodes at each end stay uncompressed; 0 for all.
+    depth: usize,
 }
 
 impl NodeLimit {
     fn new(limits: &Limits) -> Self {
+        let depth = limits.list_compress_depth as usize;
         match limits.list_max_listpack_size {
-            count @ 0.. => Self { size: SAFE_SIZE, count: Some(count.clamp(1, 1 << 15) as usize) },
-            level => Self { size: 2048 << -level.max(-5), count: None },
+            count @ 0.. => Self { size: SAFE_SIZE, count: Some(count.clamp(1, 1 << 15) as usize), depth },
+            level => Self { size: 2048 << -level.max(-5), count: None, depth },
         }
     }
 
@@ -55,7 +62,7 @@ impl NodeLimit {
         size <= self.size && self.count.is_none_or(|limit| count <= limit)
     }
 
-    fn admits(self, node: &Listpack, text: &[u8]) -> bool {
+    fn admits(self, node: &Node, text: &[u8]) -> bool {
         self.allows(node.size() + text.len() + ENTRY_OVERHEAD, node.len() + 1)
     }
 
@@ -94,32 +101,62 @@ impl List {
         }
     }
 
-    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = &Listpack> + Clone {
-        let (front, back) = match self {
-            Self::Packed(pack) => (std::slice::from_ref(pack), &[][..]),
-            Self::Chunked(chunks) => chunks.nodes.as_slices(),
-        };
-        front.iter().chain(back)
+    pub fn of(elements: &[&[u8]], limits: &Limits) -> Self {
+        let mut list = Self::Chunked(Box::default());
+        elements.iter().for_each(|text| list.push(End::Back, text, limits));
+        list.repack(1, limits);
+        list
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = Element<'_>> {
-        self.iter_from_end(End::Front)
+    pub fn nodes(&self) -> impl ExactSizeIterator<Item = Cow<'_, Listpack>> {
+        match self {
+            Self::Packed(pack) => Left(std::iter::once(Cow::Borrowed(pack))),
+            Self::Chunked(chunks) => Right(chunks.nodes.iter().map(Node::read)),
+        }
     }
 
-    pub fn iter_from_end(&self, end: End) -> impl Iterator<Item = Element<'_>> {
-        let mut elements = self.nodes().flat_map(Listpack::iter);
-        std::iter::from_fn(move || if end == End::Front { elements.next() } else { elements.next_back() })
+    /// Shows `visit` the elements at `indexes`, which must lie within `0..len`, starting at one `end`
+    /// of them, until it returns something. A compressed node is expanded only while it is visited.
+    #[inline]
+    pub fn find_map<R>(
+        &self,
+        indexes: Range<usize>,
+        end: End,
+        mut visit: impl FnMut(Element) -> Option<R>,
+    ) -> Option<R> {
+        let (mut left, forwards) = (indexes.len(), end == End::Front);
+        let first = if forwards { indexes.clone().next()? } else { indexes.last()? };
+        let (mut node, index) =
+            if let Self::Chunked(chunks) = self { chunks.locate(first) } else { (0, first) };
+        let mut index = Some(index);
+        loop {
+            let pack = match self {
+                Self::Packed(pack) => Cow::Borrowed(pack),
+                Self::Chunked(chunks) => chunks.nodes[node].read(),
+            };
+            let mut elements = match index.take() {
+                Some(index) if forwards => pack.iter_from(pack.position_of(index)),
+                Some(index) => pack.between(pack.position_of(0), pack.position_of(index + 1)),
+                None => pack.iter(),
+            };
+            while let Some(element) = if forwards { elements.next() } else { elements.next_back() } {
+                let result = visit(element);
+                left -= 1;
+                if result.is_some() || left == 0 {
+                    return result;
+                }
+            }
+            node = if forwards { node + 1 } else { node - 1 };
+        }
     }
 
-    /// The elements from `index` on, which must be less than `len`.
-    pub fn iter_from(&self, index: usize) -> impl Iterator<Item = Element<'_>> {
-        let (node, index) = match self {
-            Self::Packed(_) => (0, index),
-            Self::Chunked(chunks) => chunks.locate(index),
-        };
-        let mut nodes = self.nodes();
-        let first = nodes.nth(node).expect("an index within the list");
-        first.iter_from(first.position_of(index)).chain(nodes.flat_map(Listpack::iter))
+    /// As [`List::find_map`], for all of the elements at `indexes`.
+    #[inline]
+    pub fn for_each(&self, indexes: Range<usize>, end: End, mut visit: impl FnMut(Element)) {
+        self.find_map(indexes, end, |element| {
+            visit(element);
+            None::<()>
+        });
     }
 
     /// Converts ahead of a write of `count` elements with `size` bytes of text in all.
@@ -139,8 +176,12 @@ impl List {
             Self::Packed(pack) => insert_into(pack, if end == End::Front { 0 } else { pack.len() }, text),
             Self::Chunked(chunks) => {
                 let gap = if end == End::Front { 0 } else { chunks.nodes.len() };
-                chunks.insert_between_nodes(gap, text, NodeLimit::new(limits));
+                let (limit, count) = (NodeLimit::new(limits), chunks.nodes.len());
+                chunks.insert_between_nodes(gap, text, limit);
                 chunks.len += 1;
+                if chunks.nodes.len() > count {
+                    chunks.compress(0..0, limit);
+                }
             }
         }
     }
@@ -161,12 +202,13 @@ impl List {
             Self::Packed(pack) => replace_in(pack, index),
             Self::Chunked(chunks) => {
                 let (limit, (node, inner)) = (NodeLimit::new(limits), chunks.locate(index));
-                let node = &mut chunks.nodes[node];
-                if text.len() <= limit.size && !limit.is_oversized(node) {
-                    replace_in(node, inner);
+                let pack = chunks.nodes[node].open();
+                if text.len() <= limit.size && !limit.is_oversized(pack) {
+                    replace_in(pack, inner);
+                    chunks.compress(node..node + 1, limit);
                 } else {
                     chunks.insert(index, End::Back, text, limit);
-                    chunks.remove(index..index + 1);
+                    chunks.remove(index..index + 1, limit);
                 }
             }
         }
@@ -175,22 +217,22 @@ impl List {
 
     /// `indexes` must lie within `0..len`.
     pub fn remove(&mut self, indexes: Range<usize>, limits: &Limits) {
-        self.cut(indexes);
+        self.cut(indexes, limits);
         self.repack(2, limits);
     }
 
     /// Takes out the element at `index`, which is `text`, and pushes it on `end`.
     pub fn move_to_end(&mut self, index: usize, text: &[u8], end: End, limits: &Limits) {
-        self.cut(index..index + 1);
+        self.cut(index..index + 1, limits);
         self.expect(1, text.len(), limits);
         self.push(end, text, limits);
         self.repack(2, limits);
     }
 
-    fn cut(&mut self, indexes: Range<usize>) {
+    fn cut(&mut self, indexes: Range<usize>, limits: &Limits) {
         match self {
             Self::Packed(pack) => pack.splice(pack.position_of(indexes.start), indexes.len(), &[]),
-            Self::Chunked(chunks) => chunks.remove(indexes),
+            Self::Chunked(chunks) => chunks.remove(indexes, NodeLimit::new(limits)),
         }
     }
 
@@ -198,20 +240,31 @@ impl List {
     pub fn remove_equal(&mut self, text: &[u8], end: End, most: usize, limits: &Limits) -> usize {
         let needle = Needle::new(text);
         let chunks = match self {
-            Self::Packed(pack) => return remove_equal_in(pack, needle, end, most),
+            Self::Packed(pack) => {
+                let Some((rest, removed)) = without_equal(pack, needle, end, most) else { return 0 };
+                *pack = rest;
+                return removed;
+            }
             Self::Chunked(chunks) => chunks,
         };
-        let (mut removed, mut emptied, count) = (0, false, chunks.nodes.len());
+        let (mut removed, mut emptied, count, limit) = (0, false, chunks.nodes.len(), NodeLimit::new(limits));
         for step in 0..count {
-            let node = &mut chunks.nodes[if end == End::Front { step } else { count - 1 - step }];
-            removed += remove_equal_in(node, needle, end, most - removed);
-            emptied |= node.is_empty();
+            let node = if end == End::Front { step } else { count - 1 - step };
+            let Some((rest, gone)) = without_equal(&chunks.nodes[node].read(), needle, end, most - removed)
+            else {
+                continue;
+            };
+            emptied |= rest.is_empty();
+            chunks.nodes[node] = Node::Plain(rest);
+            chunks.compress_inner(node, limit);
+            removed += gone;
             if removed == most {
                 break;
             }
         }
         if emptied {
-            chunks.nodes.retain(|node| !node.is_empty());
+            chunks.nodes.retain(|node| node.len() > 0);
+            chunks.compress(0..0, limit);
         }
         chunks.len -= removed;
         if removed > 0 {
@@ -221,7 +274,8 @@ impl List {
     }
 
     /// Takes over the nodes of a stored list.
-    pub fn from_chunks(chunks: Chunks, limits: &Limits) -> Self {
+    pub fn from_chunks(mut chunks: Chunks, limits: &Limits) -> Self {
+        chunks.compress(0..chunks.nodes.len(), NodeLimit::new(limits));
         let mut list = Self::Chunked(Box::new(chunks));
         list.repack(1, limits);
         list
@@ -233,7 +287,7 @@ impl List {
         if let Self::Chunked(chunks) = self
             && chunks.nodes.len() == 1
         {
-            let (limit, node) = (NodeLimit::new(limits), &mut chunks.nodes[0]);
+            let (limit, node) = (NodeLimit::new(limits), chunks.nodes[0].open());
             let fits = match limit.count {
                 Some(count) => node.len() <= count / margin && !limit.is_oversized(node),
                 None => node.size() <= limit.size / margin,
@@ -249,11 +303,11 @@ impl List {
             Self::Packed(pack) => pack.memory(),
             Self::Chunked(chunks) => {
                 memory::of_buffer::<Chunks>(1)
-                    + memory::of_buffer::<Listpack>(chunks.nodes.capacity())
+                    + memory::of_buffer::<Node>(chunks.nodes.capacity())
                     + memory::estimate(
                         chunks.nodes.len(),
                         samples,
-                        &mut chunks.nodes.iter().map(Listpack::memory),
+                        &mut chunks.nodes.iter().map(Node::memory),
                     )
             }
         }
@@ -265,28 +319,49 @@ impl List {
     }
 }
 
-fn remove_equal_in(node: &mut Listpack, needle: Needle, end: End, most: usize) -> usize {
+/// What is left without up to `most` matches, and how many that is. `None` if there is none.
+fn without_equal(node: &Listpack, needle: Needle, end: End, most: usize) -> Option<(Listpack, usize)> {
     let found = node.iter().filter(|element| needle.matches(*element)).count();
-    let removed = found.min(most);
-    if removed > 0 {
-        let doomed = if end == End::Front { 0..removed } else { found - removed..found };
-        let mut seen = 0;
-        let is_kept = |element: &Element| {
-            let matches = needle.matches(*element);
-            seen += usize::from(matches);
-            !(matches && doomed.contains(&(seen - 1)))
-        };
-        *node = node.iter().filter(is_kept).collect();
-    }
-    removed
+    let (removed, mut seen) = (found.min(most), 0);
+    let doomed = if end == End::Front { 0..removed } else { found - removed..found };
+    let is_kept = |element: &Element| {
+        let matches = needle.matches(*element);
+        seen += usize::from(matches);
+        !(matches && doomed.contains(&(seen - 1)))
+    };
+    (removed > 0).then(|| (node.iter().filter(is_kept).collect(), removed))
 }
 
 impl Chunks {
     pub fn push_node(&mut self, node: Listpack) {
         if !node.is_empty() {
             self.len += node.len();
-            self.nodes.push_back(node);
+            self.nodes.push_back(Node::Plain(node));
         }
+    }
+
+    fn compress_inner(&mut self, node: usize, limit: NodeLimit) {
+        if limit.depth > 0 && (limit.depth..self.nodes.len().saturating_sub(limit.depth)).contains(&node) {
+            self.nodes[node].compress();
+        }
+    }
+
+    /// Follows a change to the nodes `touched`, or to their number, which grows by two at the most.
+    #[inline]
+    fn compress(&mut self, touched: Range<usize>, limit: NodeLimit) {
+        if limit.depth == 0 {
+            return;
+        }
+        let count = self.nodes.len();
+        for distance in 0..count.min(limit.depth + 2) {
+            for node in [distance, count - 1 - distance] {
+                if distance < limit.depth {
+                    self.nodes[node].open();
+                }
+                self.compress_inner(node, limit);
+            }
+        }
+        touched.for_each(|node| self.compress_inner(node, limit));
     }
 
     /// The node that holds element `index`, and the element's index there.
@@ -307,24 +382,27 @@ impl Chunks {
         (node, index - start)
     }
 
-    fn remove(&mut self, indexes: Range<usize>) {
+    fn remove(&mut self, indexes: Range<usize>, limit: NodeLimit) {
         if indexes.is_empty() {
             return;
         }
         let (mut node, mut index) = self.locate(indexes.start);
         let (mut left, mut whole_nodes) = (indexes.len(), None::<Range<usize>>);
         while left > 0 {
-            let pack = &mut self.nodes[node];
-            let count = left.min(pack.len() - index);
-            if count == pack.len() {
+            let len = self.nodes[node].len();
+            let count = left.min(len - index);
+            if count == len {
                 whole_nodes.get_or_insert(node..node).end += 1;
             } else {
+                let pack = self.nodes[node].open();
                 pack.splice(pack.position_of(index), count, &[]);
+                self.compress_inner(node, limit);
             }
             (node, index, left) = (node + 1, 0, left - count);
         }
         if let Some(nodes) = whole_nodes {
             self.nodes.drain(nodes);
+            self.compress(0..0, limit);
         }
         self.len -= indexes.len();
     }
@@ -333,19 +411,25 @@ impl Chunks {
     fn insert_between_nodes(&mut self, gap: usize, text: &[u8], limit: NodeLimit) {
         if let Some(before) = self.nodes.get_mut(gap.wrapping_sub(1)).filter(|node| limit.admits(node, text))
         {
-            before.push(Element::Bytes(text));
+            before.open().push(Element::Bytes(text));
         } else if let Some(after) = self.nodes.get_mut(gap).filter(|node| limit.admits(node, text)) {
-            insert_into(after, 0, text);
+            insert_into(after.open(), 0, text);
         } else {
-            self.nodes.insert(gap, Listpack::of(text));
+            self.nodes.insert(gap, Node::Plain(Listpack::of(text)));
         }
     }
 
     fn insert(&mut self, index: usize, side: End, text: &[u8], limit: NodeLimit) {
         let (node, index) = self.locate(index);
-        let (pack, index) = (&mut self.nodes[node], index + usize::from(side == End::Back));
+        self.insert_in(node, index + usize::from(side == End::Back), side, text, limit);
         self.len += 1;
-        if limit.admits(pack, text) {
+        // Splitting and merging reach this far.
+        self.compress(node.saturating_sub(2)..node + 4, limit);
+    }
+
+    fn insert_in(&mut self, node: usize, index: usize, side: End, text: &[u8], limit: NodeLimit) {
+        let (has_room, pack) = (limit.admits(&self.nodes[node], text), self.nodes[node].open());
+        if has_room {
             return insert_into(pack, index, text);
         }
         if index == 0 || index == pack.len() {
@@ -354,14 +438,14 @@ impl Chunks {
         let position = pack.position_of(index);
         let rest: Listpack = pack.iter_from(position).collect();
         pack.splice(position, rest.len(), &[]);
-        self.nodes.insert(node + 1, rest);
+        self.nodes.insert(node + 1, Node::Plain(rest));
         if text.len() > limit.size {
-            self.nodes.insert(node + 1, Listpack::of(text));
+            self.nodes.insert(node + 1, Node::Plain(Listpack::of(text)));
         } else if side == End::Back {
-            insert_into(&mut self.nodes[node + 1], 0, text);
+            insert_into(self.nodes[node + 1].open(), 0, text);
             self.merge_around(node, limit);
         } else {
-            self.nodes[node].push(Element::Bytes(text));
+            self.nodes[node].open().push(Element::Bytes(text));
             self.merge_around(node + 1, limit);
         }
     }
@@ -380,7 +464,7 @@ impl Chunks {
         };
         let fits = limit.allows(left.size() + right.size() - Listpack::EMPTY_SIZE, left.len() + right.len());
         if fits {
-            self.nodes[node] = left.iter().chain(right.iter()).collect();
+            self.nodes[node] = Node::Plain(left.read().iter().chain(right.read().iter()).collect());
             self.nodes.remove(node + 1);
         }
         fits

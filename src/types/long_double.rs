@@ -25,6 +25,24 @@ pub struct LongDouble {
 
 impl LongDouble {
     pub const ZERO: Self = Self { negative: false, size: ZERO };
+    pub const MAX: Self = Self {
+        negative: false,
+        size: BinaryNumber { mantissa: u64::MAX as u128, exponent: MAX_MAGNITUDE - PRECISION },
+    };
+
+    /// The absolute value of a finite double.
+    pub fn size_of(value: f64) -> Self {
+        Self::nearest(false, BinaryNumber::of_double(value.abs())).unwrap_or(Self::MAX)
+    }
+
+    pub fn negated(self) -> Self {
+        Self { negative: !self.negative, ..self }
+    }
+
+    pub fn is_below(self, other: Self) -> bool {
+        let exponent = self.size.magnitude().max(other.size.magnitude()) - 125;
+        self.in_units_of(exponent) < other.in_units_of(exponent)
+    }
 
     /// Accepts infinity by name, but not NaN, space, or a number that is out of range.
     pub fn parse(text: &[u8]) -> Option<Self> {
@@ -73,29 +91,35 @@ impl LongDouble {
 
     /// Rounds to 17 decimals and drops trailing zeros. Never uses an exponent.
     pub fn to_text(self) -> Vec<u8> {
-        let mantissa = self.size.mantissa * 10u128.pow(PRINTED_DECIMALS as u32);
+        let mut text = self.to_fixed(PRINTED_DECIMALS);
+        while text.pop_if(|last| *last == b'0').is_some() {}
+        text.pop_if(|last| *last == b'.');
+        text
+    }
+
+    /// With 1 to 17 decimals.
+    pub fn to_fixed(self, decimals: usize) -> Vec<u8> {
+        let mantissa = self.size.mantissa * 10u128.pow(decimals as u32);
         let scaled = BinaryNumber { mantissa, ..self.size }.round_at(0);
         let mut number = Natural::new(scaled.mantissa);
         number.scale_up(2, scaled.exponent);
 
         let mut text = Vec::with_capacity(40);
-        while !number.is_zero() || text.len() <= PRINTED_DECIMALS {
+        while !number.is_zero() || text.len() <= decimals {
             let mut group = number.divide(1_000_000_000);
             for _ in 0..9 {
                 text.push(b'0' + (group % 10) as u8);
                 group /= 10;
             }
         }
-        while text.len() > PRINTED_DECIMALS + 1 && text.ends_with(b"0") {
+        while text.len() > decimals + 1 && text.ends_with(b"0") {
             text.pop();
         }
         if self.negative && scaled.mantissa != 0 {
             text.push(b'-');
         }
-        text.insert(PRINTED_DECIMALS, b'.');
+        text.insert(decimals, b'.');
         text.reverse();
-        while text.pop_if(|last| *last == b'0').is_some() {}
-        text.pop_if(|last| *last == b'.');
         text
     }
 }

@@ -22,6 +22,7 @@ const LIMITS: Limits = Limits {
     zset_max_listpack_entries: 12,
     zset_max_listpack_value: 64,
     list_max_listpack_size: 6,
+    list_compress_depth: 1,
     stream_node_max_bytes: 0,
     stream_node_max_entries: 0,
 };
@@ -150,8 +151,15 @@ fn list_behaves_as_a_vector() {
                 doomed.iter().rev().for_each(|index| drop(model.remove(*index)));
             }
         }
-        assert_eq!((list.len(), &texts(list.iter())), (model.len(), &*model));
-        assert!(index >= model.len() || texts(list.iter_from(index)) == model[index..]);
+        let read = |indexes, end| {
+            let mut texts = Vec::new();
+            list.for_each(indexes, end, |element| texts.push(element.to_vec()));
+            texts
+        };
+        let split = index.min(model.len());
+        assert_eq!((list.len(), &read(0..list.len(), End::Front)), (model.len(), &*model));
+        assert_eq!(read(split..model.len(), End::Front), model[split..]);
+        assert!(read(0..split, End::Back).iter().eq(model[..split].iter().rev()));
         list.encoding()
     });
     assert_eq!(encodings, ["listpack", "quicklist"]);

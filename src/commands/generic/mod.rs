@@ -5,9 +5,11 @@ mod listing;
 mod manage;
 mod object;
 mod serialize;
+mod sort;
 
 pub use expire::*;
 pub use listing::*;
 pub use manage::*;
 pub use object::*;
 pub use serialize::*;
+pub use sort::*;

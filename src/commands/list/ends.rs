@@ -66,7 +66,7 @@ fn pop_from(
     let count = indexes.len();
     header(out, count);
     if count > 0 {
-        list.iter_from_end(end).take(count).for_each(|element| out.element(element));
+        list.for_each(indexes.clone(), end, |element| out.element(element));
         list.remove(indexes, &s.config.limits);
         let emptied = list.is_empty();
         shrunk(s, key, Event::List(pop_name(end)), emptied);
@@ -149,8 +149,8 @@ pub fn blmpop(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 /// Returns the element that moved, or `None` if there is no source.
 fn transfer(s: &mut Server, source: &[u8], target: &[u8], from: End, to: End) -> Outcome<Option<Vec<u8>>> {
     let Some(list) = s.keys.check::<List>(source)? else { return Ok(None) };
-    let Some(element) = list.iter_from_end(from).next().map(Element::to_vec) else { return Ok(None) };
     let (indexes, limits) = (end_range(from, 1, list.len()), s.config.limits);
+    let Some(element) = list.find_map(indexes.clone(), from, |it| Some(it.to_vec())) else { return Ok(None) };
     let mut emptied = false;
     let list = s.keys.get_or_create::<List>(target)?;
     if source == target {

@@ -1,6 +1,6 @@
 //! Reading and editing a list by index or by value.
 
-use crate::commands::collection::{index_range, parse_end, shrunk, signed_count, zero_as_all};
+use crate::commands::collection::{end_range, index_range, parse_end, shrunk, signed_count, zero_as_all};
 use crate::commands::prelude::*;
 use crate::types::list::{End, List};
 use crate::types::listpack::Needle;
@@ -20,10 +20,12 @@ pub fn llen(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn lindex(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    out.element_or_null(match s.keys.get::<List>(args[1])? {
-        Some(list) => resolve_index(integer(args[2])?, list).and_then(|index| list.iter_from(index).next()),
-        None => None,
-    });
+    let list = s.keys.get::<List>(args[1])?;
+    let index = list.map(|list| integer(args[2]).map(|index| resolve_index(index, list))).transpose()?;
+    match list.zip(index.flatten()) {
+        Some((list, index)) => list.for_each(index..index + 1, End::Front, |element| out.element(element)),
+        None => out.null(),
+    }
     Ok(())
 }
 
@@ -33,7 +35,7 @@ pub fn lrange(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let indexes = index_range(start, stop, list.map_or(0, List::len));
     out.array(indexes.len());
     if let Some(list) = list {
-        list.iter_from(indexes.start).take(indexes.len()).for_each(|element| out.element(element));
+        list.for_each(indexes, End::Front, |element| out.element(element));
     }
     Ok(())
 }
@@ -56,12 +58,16 @@ pub fn lpos(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let (items, mut found) = (out.defer(), 0);
     if let Some(list) = s.keys.get::<List>(args[1])? {
         let (needle, end) = (Needle::new(args[2]), start_of(rank));
-        let elements = list.iter_from_end(end).take(zero_as_all(max_len)).enumerate();
-        let matches = elements.filter(|(_, element)| needle.matches(*element));
-        for (step, _) in matches.skip(saturated(rank.abs() - 1)).take(count.map_or(1, zero_as_all)) {
-            out.count(if end == End::Front { step } else { list.len() - 1 - step });
-            found += 1;
-        }
+        let (mut step, mut to_skip) = (0, rank.abs() - 1);
+        list.find_map(end_range(end, zero_as_all(max_len), list.len()), end, |element| {
+            let matches = needle.matches(element);
+            if matches && to_skip <= 0 {
+                out.count(if end == End::Front { step } else { list.len() - 1 - step });
+                found += 1;
+            }
+            (step, to_skip) = (step + 1, to_skip - i64::from(matches));
+            (found == count.map_or(1, zero_as_all)).then_some(())
+        });
     }
     if count.is_some() {
         out.resolve(items, |out| out.array(found));
@@ -89,7 +95,9 @@ pub fn linsert(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         return Ok(());
     };
     list.expect(1, args[4].len(), &s.config.limits);
-    let Some(index) = list.iter().position(|element| pivot.matches(element)) else {
+    let mut indexes = 0..list.len();
+    let found = list.find_map(indexes.clone(), End::Front, |it| indexes.next().filter(|_| pivot.matches(it)));
+    let Some(index) = found else {
         out.integer(-1);
         return Ok(());
     };

@@ -3,7 +3,7 @@
 use crate::commands::generic::{TimeUnit, apply_deadline, expire_now};
 use crate::commands::prelude::*;
 use crate::keyspace::Expiry;
-use crate::types::element::{Element, Text};
+use crate::types::element::{Element, Text, parse_integer};
 
 /// What must hold of a key's string for a command to go ahead.
 #[derive(Clone, Copy)]
@@ -121,15 +121,18 @@ fn set_with_expiry(s: &mut Server, key: &[u8], value: &[u8], expiry: Expiry) {
     }
     s.keys.set_string(key, value, expiry);
     s.changed(key, Event::String("set"));
+    if let Expiry::At(_) = expiry {
+        s.changed(key, Event::Generic("expire"));
+    }
+    propagate_with_expiry(s, &[b"SET", key, value], expiry);
+}
+
+#[inline]
+pub(super) fn propagate_with_expiry(s: &mut Server, words: Args, expiry: Expiry) {
     match expiry {
-        Expiry::Never => s.propagate(&[b"SET", key, value]),
-        Expiry::Keep => s.propagate(&[b"SET", key, value, b"KEEPTTL"]),
-        Expiry::At(deadline) => {
-            s.changed(key, Event::Generic("expire"));
-            if s.effects.enabled {
-                s.propagate(&[b"SET", key, value, b"PXAT", &Text::from(deadline)]);
-            }
-        }
+        Expiry::Keep if s.effects.enabled => s.propagate(&[words, &[b"KEEPTTL"]].concat()),
+        Expiry::At(at) if s.effects.enabled => s.propagate(&[words, &[b"PXAT", &Text::from(at)]].concat()),
+        _ => s.propagate(words),
     }
 }
 
@@ -249,5 +252,56 @@ pub fn msetnx(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         pairs.iter().for_each(|[key, value]| set_plain(s, key, value));
     }
     out.flag(all_absent);
+    Ok(())
+}
+
+pub fn msetex(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let count = parse_integer(args[1]).filter(|count| (1..=i32::MAX.into()).contains(count));
+    let len = 2 * count.ok_or("ERR invalid numkeys value")? as usize;
+    let (words, options) = args[2..].split_at_checked(len).ok_or("ERR wrong number of key-value pairs")?;
+    let (pairs, options) = (words.as_chunks().0, SetOptions::parse(options, &["nx", "xx", "keepttl"])?);
+    let expiry = options.expiry(s, "msetex")?;
+    let allowed = options
+        .must_exist
+        .is_none_or(|wanted| pairs.iter().all(|[key, _]| s.keys.find(key).is_some() == wanted));
+    if allowed {
+        for [key, value] in pairs {
+            s.keys.set_string(key, value, expiry);
+            if let Expiry::At(_) = expiry {
+                s.notify(key, Event::Generic("expire"));
+            }
+            s.changed(key, Event::String("set"));
+        }
+        propagate_with_expiry(s, &args[..2 + len], expiry);
+    }
+    out.flag(allowed);
+    Ok(())
+}
+
+pub fn digest(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    match s.keys.string(args[1])? {
+        Some(value) => out.text(&digest_of(value)),
+        None => out.null(),
+    }
+    Ok(())
+}
+
+pub fn delex(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let key = args[1];
+    let allowed = match args[2..] {
+        [] => s.keys.contains(key),
+        [condition, _] => match s.keys.check_string(key).map(|value| value.is_some()) {
+            Err(_) => return Err("ERR Key should be of string type if conditions are specified".into()),
+            Ok(false) => false,
+            Ok(true) => Comparison::parse(&keyword(condition), &mut Options(&args[3..]))
+                .map_err(|_| "ERR Invalid condition. Use IFEQ, IFNE, IFDEQ, or IFDNE")?
+                .holds(s, key)?,
+        },
+        _ => return Err(Error::arity("delex")),
+    };
+    if allowed {
+        expire_now(s, key);
+    }
+    out.flag(allowed);
     Ok(())
 }

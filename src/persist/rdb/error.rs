@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::types::lzf::LzfError;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum RdbError {
     NotRdb,
@@ -30,6 +32,15 @@ impl fmt::Display for RdbError {
             Self::UnsupportedType(code) => write!(out, "RDB record type {code} is not supported"),
             Self::Damaged(cause) => write!(out, "the RDB data has {cause}"),
             Self::OutOfMemory => out.write_str("a value in the RDB data does not fit in memory"),
+        }
+    }
+}
+
+impl From<LzfError> for RdbError {
+    fn from(error: LzfError) -> Self {
+        match error {
+            LzfError::Damaged => Self::Damaged("a compressed string that does not decompress"),
+            LzfError::OutOfMemory => Self::OutOfMemory,
         }
     }
 }

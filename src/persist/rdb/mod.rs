@@ -7,7 +7,6 @@ mod expiring_hash;
 mod file;
 mod legacy;
 mod load;
-mod lzf;
 pub mod payload;
 mod portable;
 mod primitives;

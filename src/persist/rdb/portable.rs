@@ -4,6 +4,7 @@ use super::primitives::{write_bytes, write_element, write_length};
 use super::value::{HASH, PLAIN_LIST, SET, TEXT_SORTED_SET, write_value};
 use crate::types::float::format_double;
 use crate::types::hash::Hash;
+use crate::types::list::End;
 use crate::types::value::{Value, ValueRef};
 
 /// These stand in for the length of a score's text.
@@ -15,7 +16,7 @@ pub fn write_portable(out: &mut Vec<u8>, value: ValueRef) -> u8 {
     match value {
         ValueRef::Object(Value::List(list)) => {
             write_length(out, list.len());
-            list.iter().for_each(|element| write_element(out, element));
+            list.for_each(0..list.len(), End::Front, |element| write_element(out, element));
             PLAIN_LIST
         }
         ValueRef::Object(Value::Set(set)) => {

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use super::error::{RdbError, Stop};
-use super::lzf;
 use crate::types::element::Element;
 use crate::types::listpack::signed_little_endian;
+use crate::types::lzf;
 
 const LENGTH_32: u8 = 0x80;
 const LENGTH_64: u8 = 0x81;

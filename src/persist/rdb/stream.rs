@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use super::error::{RdbError, Stop};
-use super::primitives::{Input, write_bytes, write_length};
+use super::primitives::{Input, write_bytes, write_length, write_number};
 use crate::types::listpack::Listpack;
 use crate::types::stream::{Consumer, Group, History, Id, Name, Node, PendingList, Retention, Stream};
 
@@ -43,17 +43,6 @@ fn oldest_code(stream: &Stream) -> u8 {
         STREAM_WITH_COUNTS
     } else {
         STREAM
-    }
-}
-
-fn write_number(out: &mut Vec<u8>, number: u64) {
-    const LENGTH_64: u8 = 0x81;
-    match u32::try_from(number) {
-        Ok(small) => write_length(out, small as usize),
-        Err(_) => {
-            out.push(LENGTH_64);
-            out.extend(number.to_be_bytes());
-        }
     }
 }
 

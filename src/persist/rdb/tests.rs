@@ -18,7 +18,9 @@ type Summary = (usize, Vec<u8>, Option<i64>, &'static str, Vec<Vec<u8>>);
 fn summary(db: usize, key: &[u8], deadline: Option<i64>, value: &Value) -> Summary {
     let mut contents: Vec<Vec<u8>> = match value {
         Value::String(bytes) => vec![bytes.clone()],
-        Value::List(list) => list.iter().map(Element::to_vec).collect(),
+        Value::List(list) => {
+            list.nodes().flat_map(|node| node.iter().map(Element::to_vec).collect::<Vec<_>>()).collect()
+        }
         Value::Hash(hash) => {
             hash.iter().map(|(field, value)| [field.to_vec(), value.to_vec()].join(&b'=')).collect()
         }

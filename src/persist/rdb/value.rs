@@ -47,7 +47,7 @@ pub fn write_value(out: &mut Vec<u8>, value: ValueRef) -> u8 {
         Value::SortedSet(SortedSet::Packed(pack)) => (PACKED_SORTED_SET, pack.as_bytes()),
         Value::Stream(stream) => return write_stream(out, stream),
         Value::List(list) => {
-            write_length(out, list.nodes().count());
+            write_length(out, list.nodes().len());
             for node in list.nodes() {
                 write_length(out, PACKED_NODE);
                 write_bytes(out, node.as_bytes());

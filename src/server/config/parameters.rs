@@ -1,7 +1,7 @@
 //! Every parameter that has an effect. A line here makes its field, its default and its entry in CONFIG.
 
 use super::kind::Kind;
-use super::{Access, Extras, MB, OutputLimit, POLICIES, Parameter};
+use super::{Access, DEFAULT_SPARSE_LIMIT, Extras, MB, OutputLimit, POLICIES, Parameter};
 use crate::server::Classes;
 use crate::types::limits::Limits;
 use crate::types::stream::Retention;
@@ -43,6 +43,7 @@ parameters! {
     parts {
         "hash-max-listpack-entries hash-max-ziplist-entries" limits.hash_max_listpack_entries, Integer(0, MAX);
         "hash-max-listpack-value hash-max-ziplist-value" limits.hash_max_listpack_value, Memory(0, MAX);
+        "list-compress-depth" limits.list_compress_depth, Integer(0, INT_MAX);
         "list-max-listpack-size list-max-ziplist-size" limits.list_max_listpack_size, Integer(-INT_MAX - 1, INT_MAX);
         "set-max-intset-entries" limits.set_max_intset_entries, Integer(0, MAX);
         "set-max-listpack-entries" limits.set_max_listpack_entries, Integer(0, MAX);
@@ -66,6 +67,7 @@ parameters! {
     Live "client-output-buffer-limit" output_limits: [OutputLimit; 3] = OutputLimit::DEFAULTS, OutputLimits();
     Live "client-query-buffer-limit" client_query_buffer_limit: i64 = 1024 * MB, Memory(MB, MAX);
     Fixed "databases" databases: i64 = 16, Integer(1, 65536);
+    Live "hll-sparse-max-bytes" hll_sparse_max_bytes: i64 = DEFAULT_SPARSE_LIMIT, Memory(0, MAX);
     Live "latency-monitor-threshold" latency_monitor_threshold: i64 = 0, Integer(0, MAX);
     Live "lazyfree-lazy-eviction" lazy_eviction: bool = false, Flag();
     Live "lazyfree-lazy-expire" lazy_expire: bool = false, Flag();

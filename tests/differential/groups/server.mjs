@@ -4,6 +4,8 @@ import { help, shape, sorted, viewedAs } from '../checks.mjs'
 const THRESHOLDS = {
   'hash-max-listpack-entries': [512, 0, 3, 8],
   'hash-max-listpack-value': [64, 0, 8, 20],
+  'hll-sparse-max-bytes': [3000, 3000, 0, 40, 200],
+  'list-compress-depth': [0, 1, 1, 2],
   'list-max-listpack-size': [-2, -1, 1, 4, 8],
   'set-max-intset-entries': [512, 0, 3, 8],
   'set-max-listpack-entries': [128, 0, 3, 8],

@@ -15,12 +15,22 @@ const DIGESTS = [
   'not-hexadecimal!',
 ]
 
-const condition = (g) =>
-  g.oneOf(
-    'NX',
-    'XX',
-    () => [g.oneOf('IFEQ', 'IFNE'), g.value()],
-    () => [g.oneOf('IFDEQ', 'IFDNE'), g.oneOf(...DIGESTS)],
+const comparison = (g) =>
+  g.oneOf([g.oneOf('IFEQ', 'IFNE'), g.value()], [g.oneOf('IFDEQ', 'IFDNE'), g.oneOf(...DIGESTS)])
+
+const condition = (g) => g.oneOf('NX', 'XX', comparison(g), comparison(g))
+
+function boundedIncrement(g) {
+  const [by, number] = g.oneOf(['BYINT', () => g.integer(-9, 9)], ['BYFLOAT', () => g.float()])
+  const bounds = ['LBOUND', 'UBOUND'].map((bound) => () => [bound, number()])
+  const lifetime = () => g.oneOf('PERSIST', g.expiryOption(), g.expiryOption(), [g.expiryOption(), 'ENX'])
+  return [counter(g), g.maybe([by, number()], 0.8), g.options(...bounds, 'SATURATE', lifetime)]
+}
+
+/** MSETEX stores keys whose deadline has passed, and each server removes them when it sees fit. */
+const hasNoPastDeadline = (args) =>
+  !args.some(
+    (arg, i) => /^[EP]XAT$/i.test(arg) && args[i + 1] > 0 && args[i + 1] < (/^E/i.test(arg) ? 4e9 : 4e12),
   )
 
 /** Redis sends two replies to SET with GET and a digest of the wrong length: the value and an error. */
@@ -47,6 +57,8 @@ export const commands = {
   append: (g) => [key(g), g.value()],
   decr: (g) => [counter(g)],
   decrby: (g) => [counter(g), g.integer()],
+  delex: (g) => [key(g), g.maybe(() => comparison(g), 0.85)],
+  digest: (g) => [counter(g)],
   get: { weight: 2, args: (g) => [counter(g)] },
   getdel: (g) => [key(g)],
   getex: {
@@ -58,6 +70,7 @@ export const commands = {
   incr: (g) => [counter(g)],
   incrby: (g) => [counter(g), g.integer()],
   incrbyfloat: { weight: 2, args: (g) => [counter(g), g.float()] },
+  increx: { weight: 3, args: boundedIncrement, allowed: hasNoShortExpiryOption },
   lcs: {
     args: (g) => [
       key(g),
@@ -73,6 +86,14 @@ export const commands = {
   },
   mget: (g) => g.some(() => key(g)),
   mset: pairs,
+  msetex: {
+    args: (g) => {
+      const given = pairs(g)
+      const options = g.options('NX', 'XX', 'KEEPTTL', () => g.expiryOption())
+      return [g.chance(0.95) ? given.length : g.integer(), given, options]
+    },
+    allowed: (args) => hasNoShortExpiryOption(args) && hasNoPastDeadline(args),
+  },
   msetnx: pairs,
   psetex: withLifetime('PX', 1),
   set: {
