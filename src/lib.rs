@@ -7,6 +7,7 @@ pub mod import;
 pub mod keyspace;
 pub mod memory;
 pub mod persist;
+pub mod rdb;
 pub mod resp;
 pub mod server;
 pub mod types;

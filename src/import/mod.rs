@@ -11,7 +11,7 @@ pub use snapshot_loader::SnapshotLoader;
 
 use crate::commands::spec::Group;
 use crate::keyspace::{Entry, Keyspace};
-use crate::persist::rdb::RdbError;
+use crate::rdb::RdbError;
 use crate::resp::Reply;
 use crate::server::{Error, Server};
 

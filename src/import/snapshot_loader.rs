@@ -1,7 +1,7 @@
 //! Filling a keyspace from an RDB file that arrives in pieces.
 
 use crate::keyspace::{Expiry, Keyspace};
-use crate::persist::rdb::{Reader, Record};
+use crate::rdb::{Reader, Record};
 use crate::types::limits::Limits;
 
 #[derive(Default)]

@@ -3,7 +3,6 @@
 mod chunk;
 mod journal;
 mod manifest;
-pub mod rdb;
 mod recovery;
 mod replay;
 mod storage;

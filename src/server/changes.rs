@@ -2,7 +2,7 @@
 
 use super::{Event, Handle, Server};
 use crate::keyspace::{Entry, Expiry, Fields, Happening};
-use crate::persist::rdb::payload;
+use crate::rdb::payload;
 use crate::types::element::{Element, Text};
 use crate::types::value::Value;
 

@@ -9,7 +9,7 @@ use std::rc::{Rc, Weak};
 
 use super::Server;
 use crate::keyspace::{Encode, Entry};
-use crate::persist::rdb::{self, Checksum, Style};
+use crate::rdb::{self, Checksum, Style};
 
 /// What one slice writes where no reader says how much.
 pub const PIECE: usize = 128 * 1024;

@@ -2,7 +2,7 @@
 
 use crate::commands::prelude::*;
 use crate::keyspace::{Access, Entry, Payload};
-use crate::persist::rdb::payload;
+use crate::rdb::payload;
 use crate::types::value::Kind;
 
 pub fn dump(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
