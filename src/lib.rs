@@ -9,6 +9,7 @@ pub mod memory;
 pub mod persist;
 pub mod rdb;
 pub mod resp;
+pub mod script;
 pub mod server;
 pub mod types;
 #[cfg(target_arch = "wasm32")]

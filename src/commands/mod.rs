@@ -17,6 +17,7 @@ mod minium;
 mod pubsub;
 mod sampling;
 mod scan;
+mod scripting;
 mod server;
 mod set;
 mod sorted_set;

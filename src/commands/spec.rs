@@ -37,6 +37,7 @@ pub enum Group {
     List,
     Minium,
     Pubsub,
+    Scripting,
     Server,
     Set,
     SortedSet,

@@ -7,7 +7,7 @@ use crate::types::float::format_double;
 /// The most that a string's header and line end take.
 const FRAMING: usize = 16;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Protocol {
     #[default]
     Resp2,

@@ -4,3 +4,9 @@ mod config_file;
 mod exports;
 pub mod indexed_db;
 pub mod lock;
+
+fn fill_with_entropy(bytes: &mut [u8]) -> Result<(), getrandom_02::Error> {
+    getrandom::fill(bytes).map_err(|_| getrandom_02::Error::UNSUPPORTED)
+}
+
+getrandom_02::register_custom_getrandom!(fill_with_entropy);

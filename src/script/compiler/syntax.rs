@@ -1,0 +1,134 @@
+//! The syntax tree, with names resolved.
+//!
+//! Runs of operators and of suffixes are lists, so the tree is only as deep as the source nests.
+
+use std::rc::Rc;
+
+pub type Name = Rc<[u8]>;
+pub type Line = u32;
+/// An index in [`Chunk::variables`].
+pub type Variable = usize;
+
+pub struct Chunk {
+    pub main: Function,
+    pub variables: Vec<VariableInfo>,
+}
+
+pub struct VariableInfo {
+    pub name: Name,
+    pub is_used: bool,
+    /// An inner function refers to it.
+    pub is_captured: bool,
+}
+
+#[derive(Default)]
+pub struct Function {
+    pub parameters: Vec<Variable>,
+    pub has_varargs: bool,
+    /// Lua 5.1's `arg`, and whether it holds the extra arguments, as it does where `...` is not used.
+    pub arg: Option<(Variable, bool)>,
+    pub body: Block,
+    /// Whether it calls anything, and so could recurse.
+    pub calls: bool,
+}
+
+pub type Block = Vec<(Line, Statement)>;
+
+pub enum Statement {
+    Local(Vec<Variable>, Vec<Expression>),
+    LocalFunction(Variable, Box<Function>),
+    Assign(Vec<Expression>, Vec<Expression>),
+    Call(Expression),
+    Do(Block),
+    While(Expression, Block),
+    Repeat(Block, Expression),
+    If(Vec<(Expression, Block)>, Block),
+    /// The start, the limit and the step.
+    NumericFor(Variable, Box<[Expression; 3]>, Block),
+    GenericFor(Vec<Variable>, Vec<Expression>, Block),
+    Return(Vec<Expression>),
+    Break,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Arithmetic {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Modulo,
+    Power,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Comparison {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+}
+
+/// Operators that apply from left to right.
+pub type Chain<T> = Vec<(T, Expression, Line)>;
+
+pub enum Expression {
+    Nil,
+    Boolean(bool),
+    Number(f64),
+    String(Name),
+    Varargs,
+    Local(Variable),
+    Global(Name, Line),
+    Function(Box<Function>),
+    Table(Vec<Field>),
+    /// Cuts its content to one value.
+    Parenthesized(Box<Expression>),
+    Suffixed(Box<Expression>, Vec<(Suffix, Line)>),
+    Not(Box<Expression>),
+    Negate(Box<Expression>, Line),
+    Length(Box<Expression>, Line),
+    Arithmetic(Box<Expression>, Chain<Arithmetic>),
+    Compare(Box<Expression>, Chain<Comparison>),
+    Concatenate(Vec<Expression>, Line),
+    And(Vec<Expression>),
+    Or(Vec<Expression>),
+}
+
+pub enum Suffix {
+    Index(Expression),
+    Call(Vec<Expression>),
+    Method(Name, Vec<Expression>),
+}
+
+pub enum Field {
+    Item(Expression),
+    Keyed(Expression, Expression),
+}
+
+impl Arithmetic {
+    pub const ALL: [Self; 6] =
+        [Self::Add, Self::Subtract, Self::Multiply, Self::Divide, Self::Modulo, Self::Power];
+
+    pub fn apply(self, left: f64, right: f64) -> f64 {
+        match self {
+            Self::Add => left + right,
+            Self::Subtract => left - right,
+            Self::Multiply => left * right,
+            Self::Divide => left / right,
+            Self::Modulo => left - (left / right).floor() * right,
+            Self::Power => left.powf(right),
+        }
+    }
+}
+
+impl Expression {
+    pub fn is_call(&self) -> bool {
+        matches!(self, Self::Suffixed(_, suffixes) if !matches!(suffixes.last(), Some((Suffix::Index(_), _))))
+    }
+
+    pub fn has_many_values(&self) -> bool {
+        self.is_call() || matches!(self, Self::Varargs)
+    }
+}

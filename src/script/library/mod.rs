@@ -1,0 +1,62 @@
+//! The globals that Redis gives a script.
+
+mod base;
+mod coroutine;
+mod loading;
+
+use piccolo::{Context, Table, Value};
+
+use super::runtime::Runtime;
+
+/// What nearly every library needs.
+mod prelude {
+    pub(super) use gc_arena::Collect;
+    pub(super) use piccolo::{Context, Table, Value};
+
+    pub(super) use crate::script::runtime::{Call, Continuation, Fault, Next, Runtime, Step};
+}
+
+/// Fills a library's table.
+type Open = for<'gc> fn(Context<'gc>, Runtime<'gc>, Table<'gc>);
+
+const LIBRARIES: &[(&str, Open)] = &[("coroutine", coroutine::open)];
+
+/// Everything in the result is read-only.
+pub fn create_globals<'gc>(ctx: Context<'gc>, runtime: Runtime<'gc>) -> Table<'gc> {
+    let tables = runtime.tables;
+    let globals = tables.create(ctx, 0, 40);
+    base::open(ctx, runtime, globals);
+    loading::open(ctx, runtime, globals);
+    for (name, open) in LIBRARIES {
+        let library = tables.create(ctx, 0, 0);
+        open(ctx, runtime, library);
+        tables.make_read_only(ctx, library);
+        tables.set_field(ctx, globals, name, library.into());
+    }
+    tables.set_field(ctx, globals, "_G", globals.into());
+    protect(ctx, runtime, globals);
+    globals
+}
+
+/// Makes reading a missing field an error, and so is any change.
+pub fn protect<'gc>(ctx: Context<'gc>, runtime: Runtime<'gc>, table: Table<'gc>) {
+    let metatable = runtime.tables.create(ctx, 0, 1);
+    runtime.register(
+        ctx,
+        metatable,
+        &[("__index", |call| {
+            let Value::String(name) = call.arg(1) else {
+                return Err(
+                    call.error("Second argument to luaProtectedTableError must be a string or number")
+                );
+            };
+            Err(call.error(&format!(
+                "Script attempted to access nonexistent global variable '{}'",
+                name.to_str_lossy()
+            )))
+        })],
+    );
+    runtime.tables.make_read_only(ctx, metatable);
+    runtime.tables.set_metatable(ctx, table, Some(metatable));
+    runtime.tables.make_read_only(ctx, table);
+}

@@ -1,0 +1,252 @@
+//! What a function of the library sees: its arguments, and the ways to return, fail and pay for work.
+
+use piccolo::{Callback, Context, Error, Execution, Stack, String, Table, Value};
+
+use super::{Next, Place, Runtime, to_number, to_string};
+use crate::script::number;
+
+/// A function of the library. It replaces the arguments on the stack with its results.
+pub type Native = for<'gc, 'a> fn(&mut Call<'gc, 'a>) -> Step<'gc>;
+pub type Step<'gc> = Result<Next<'gc>, Fault<'gc>>;
+
+pub enum Fault<'gc> {
+    /// A Lua error.
+    Raised(Value<'gc>),
+    /// Nothing can catch it. The reason is in `Run::fatal`; with none, plain code starts again as exact code.
+    Abort,
+}
+
+/// A function of the library cannot be interrupted, so one call may do only this much.
+const MAX_WORK_IN_ONE_CALL: usize = 1 << 27;
+const BYTES_PER_UNIT_OF_WORK: usize = 16;
+
+pub struct Call<'gc, 'a> {
+    pub ctx: Context<'gc>,
+    pub runtime: Runtime<'gc>,
+    pub stack: Stack<'gc, 'a>,
+    pub execution: Execution<'gc, 'a>,
+    pub(super) name: &'static str,
+    work: usize,
+}
+
+impl<'gc> From<Fault<'gc>> for Error<'gc> {
+    fn from(fault: Fault<'gc>) -> Self {
+        match fault {
+            Fault::Raised(value) => Error::Lua(value.into()),
+            Fault::Abort => piccolo::VMError::BadEnvUpValue.into(),
+        }
+    }
+}
+
+impl<'gc> Runtime<'gc> {
+    /// `name` is for errors.
+    pub fn function(self, ctx: Context<'gc>, name: &'static str, native: Native) -> Value<'gc> {
+        Callback::from_fn_with(&ctx, self, move |runtime, ctx, execution, stack| {
+            let mut call = Call::new(ctx, *runtime, stack, execution, name);
+            let next = native(&mut call)?;
+            call.start(next)
+        })
+        .into()
+    }
+
+    /// A function that gets `state` as its first argument.
+    pub fn closure(
+        self,
+        ctx: Context<'gc>,
+        name: &'static str,
+        state: Value<'gc>,
+        native: Native,
+    ) -> Value<'gc> {
+        Callback::from_fn_with(&ctx, (self, state), move |(runtime, state), ctx, execution, mut stack| {
+            stack.push_front(*state);
+            let mut call = Call::new(ctx, *runtime, stack, execution, name);
+            let next = native(&mut call)?;
+            call.start(next)
+        })
+        .into()
+    }
+
+    /// Adds functions to a table.
+    pub fn register(self, ctx: Context<'gc>, table: Table<'gc>, functions: &[(&'static str, Native)]) {
+        functions
+            .iter()
+            .for_each(|(name, it)| self.tables.set_field(ctx, table, name, self.function(ctx, name, *it)));
+    }
+}
+
+impl<'gc, 'a> Call<'gc, 'a> {
+    #[inline]
+    pub(super) fn new(
+        ctx: Context<'gc>,
+        runtime: Runtime<'gc>,
+        stack: Stack<'gc, 'a>,
+        execution: Execution<'gc, 'a>,
+        name: &'static str,
+    ) -> Self {
+        Self { ctx, runtime, stack, execution, name, work: 0 }
+    }
+
+    /// Counted from 0; nil past the last.
+    #[inline]
+    pub fn arg(&self, index: usize) -> Value<'gc> {
+        self.stack.get(index)
+    }
+
+    #[inline]
+    pub fn give(&mut self, result: impl Into<Value<'gc>>) -> Step<'gc> {
+        self.stack.clear();
+        self.stack.push_back(result.into());
+        Ok(Next::Return)
+    }
+
+    #[inline]
+    pub fn give_all(&mut self, results: &[Value<'gc>]) -> Step<'gc> {
+        self.set_stack(results);
+        Ok(Next::Return)
+    }
+
+    #[inline]
+    pub fn set_stack(&mut self, values: &[Value<'gc>]) {
+        self.stack.clear();
+        values.iter().for_each(|value| self.stack.push_back(*value));
+    }
+
+    /// Where the Lua code that made this call is.
+    pub fn place(&self) -> Option<Place> {
+        let frame = self.execution.upper_lua_frame()?;
+        Some(Place { chunk: frame.chunk_name.as_bytes().into(), line: frame.current_line.0 })
+    }
+
+    /// Where the call that is `level` levels out was made: 1 for this one.
+    pub fn place_at(&self, level: usize) -> Result<Option<Place>, Fault<'gc>> {
+        match level {
+            0 => Ok(None),
+            1 => Ok(self.place()),
+            _ if self.runtime.run.is_plain.get() => Err(Fault::Abort),
+            _ => {
+                let depth = (self.runtime.depth() as usize + 1).checked_sub(level);
+                Ok(depth.and_then(|depth| self.runtime.run.call_places.borrow().get(depth)?.clone()))
+            }
+        }
+    }
+
+    pub fn located(&self, place: Option<Place>, message: &[u8]) -> Value<'gc> {
+        let prefix =
+            place.map(|Place { chunk, line }| [&chunk[..], format!(":{line}: ").as_bytes()].concat());
+        String::from_slice(&self.ctx, [&prefix.unwrap_or_default(), message].concat()).into()
+    }
+
+    /// Raises any value as an error.
+    #[cold]
+    pub fn raise(&self, value: Value<'gc>) -> Fault<'gc> {
+        if let place @ Some(_) = self.place() {
+            self.runtime.run.error_place.replace(place);
+        }
+        Fault::Raised(value)
+    }
+
+    /// An error whose message starts with the caller's place.
+    #[cold]
+    pub fn error(&self, message: &str) -> Fault<'gc> {
+        self.raise(self.located(self.place(), message.as_bytes()))
+    }
+
+    #[cold]
+    pub fn abort(&self, reason: &'static str) -> Fault<'gc> {
+        self.runtime.run.fatal.set(Some(reason));
+        Fault::Abort
+    }
+
+    #[cold]
+    pub fn bad_argument(&self, index: usize, cause: &str) -> Fault<'gc> {
+        self.error(&format!("bad argument #{} to '{}' ({cause})", index + 1, self.name))
+    }
+
+    #[cold]
+    pub fn wrong_type(&self, index: usize, expected: &str) -> Fault<'gc> {
+        let found = if index < self.stack.len() { self.arg(index).type_name() } else { "no value" };
+        self.bad_argument(index, &format!("{expected} expected, got {found}"))
+    }
+
+    pub fn any(&self, index: usize) -> Result<Value<'gc>, Fault<'gc>> {
+        if index < self.stack.len() {
+            Ok(self.arg(index))
+        } else {
+            Err(self.bad_argument(index, "value expected"))
+        }
+    }
+
+    #[inline]
+    pub fn number(&self, index: usize) -> Result<f64, Fault<'gc>> {
+        to_number(self.arg(index)).ok_or_else(|| self.wrong_type(index, "number"))
+    }
+
+    /// As C's `long`. Cast it to `i32` where Lua takes an `int`.
+    #[inline]
+    pub fn integer(&self, index: usize) -> Result<i64, Fault<'gc>> {
+        self.number(index).map(number::truncate)
+    }
+
+    pub fn integer_or(&self, index: usize, default: i64) -> Result<i64, Fault<'gc>> {
+        if self.arg(index).is_nil() { Ok(default) } else { self.integer(index) }
+    }
+
+    #[inline]
+    pub fn string(&self, index: usize) -> Result<String<'gc>, Fault<'gc>> {
+        to_string(self.ctx, self.arg(index)).ok_or_else(|| self.wrong_type(index, "string"))
+    }
+
+    #[inline]
+    pub fn table(&self, index: usize) -> Result<Table<'gc>, Fault<'gc>> {
+        if let Value::Table(table) = self.arg(index) {
+            Ok(table)
+        } else {
+            Err(self.wrong_type(index, "table"))
+        }
+    }
+
+    pub fn check_writable(&self, table: Table<'gc>) -> Result<Table<'gc>, Fault<'gc>> {
+        if self.runtime.tables.is_read_only(table) {
+            Err(self.error("Attempt to modify a readonly table"))
+        } else {
+            Ok(table)
+        }
+    }
+
+    /// Pays for work, in units of about one instruction. Call it as a long job goes, or before.
+    #[inline]
+    pub fn charge(&mut self, work: usize) -> Result<(), Fault<'gc>> {
+        self.work = self.work.saturating_add(work);
+        self.execution.fuel().consume(work.min(MAX_WORK_IN_ONE_CALL) as i32);
+        if self.work > MAX_WORK_IN_ONE_CALL {
+            Err(self.abort("one call of the library did too much work"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Call before building anything whose size a script chooses. Garbage counts too, so it allows
+    /// twice the limit in all.
+    #[inline]
+    pub fn check_memory(&self, bytes: u64) -> Result<(), Fault<'gc>> {
+        let limit = self.runtime.run.limits.get().memory as u64;
+        let fits = bytes <= limit && bytes + self.ctx.metrics().total_allocation() as u64 <= 2 * limit;
+        if fits { Ok(()) } else { Err(self.abort(crate::script::OUT_OF_MEMORY)) }
+    }
+
+    /// Makes a string, and pays for it.
+    #[inline]
+    pub fn new_string(&mut self, bytes: &[u8]) -> Result<Value<'gc>, Fault<'gc>> {
+        if bytes.len() > 8 * BYTES_PER_UNIT_OF_WORK {
+            self.check_memory(bytes.len() as u64)?;
+            self.charge(bytes.len() / BYTES_PER_UNIT_OF_WORK)?;
+        }
+        Ok(String::from_slice(&self.ctx, bytes).into())
+    }
+
+    #[inline]
+    pub fn give_string(&mut self, bytes: &[u8]) -> Step<'gc> {
+        let result = self.new_string(bytes)?;
+        self.give(result)
+    }
+}

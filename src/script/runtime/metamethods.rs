@@ -1,0 +1,181 @@
+//! Indexing, comparing and calling values that may have metatables.
+
+use piccolo::{Function, String, Table, Value};
+
+use super::{Call, Fault, Next, Place, Step, raw_equal};
+
+/// Lua's limit on a chain of `__index` or `__newindex` tables.
+const MAX_CHAIN: usize = 100;
+
+/// The result of an operation, unless a metamethod has to give it.
+pub enum Resolved<'gc> {
+    Value(Value<'gc>),
+    /// Call this. Its arguments are on the stack.
+    By(Value<'gc>),
+}
+
+impl<'gc> Call<'gc, '_> {
+    pub fn give_resolved(&mut self, resolved: Resolved<'gc>) -> Step<'gc> {
+        match resolved {
+            Resolved::Value(value) => self.give(value),
+            Resolved::By(metamethod) => Ok(Next::Call(metamethod)),
+        }
+    }
+
+    pub(super) fn by(&mut self, metamethod: Value<'gc>, arguments: &[Value<'gc>]) -> Resolved<'gc> {
+        self.set_stack(arguments);
+        Resolved::By(metamethod)
+    }
+
+    pub fn metatable_of(&self, value: Value<'gc>) -> Option<Table<'gc>> {
+        match value {
+            Value::Table(table) => self.runtime.tables.metatable(table),
+            Value::String(_) => self.runtime.string_metatable.get(),
+            _ => None,
+        }
+    }
+
+    pub fn metamethod(&self, value: Value<'gc>, event: &'static str) -> Option<Value<'gc>> {
+        let found = self.metatable_of(value)?.get_value(self.ctx.intern_static(event.as_bytes()).into());
+        (!found.is_nil()).then_some(found)
+    }
+
+    /// `description` is what the compiler knew of the value's name.
+    fn complaint(
+        &self,
+        action: &str,
+        value: Value<'gc>,
+        description: Option<String<'gc>>,
+    ) -> std::string::String {
+        match (description, value.type_name()) {
+            (Some(name), kind) => format!("attempt to {action} {} (a {kind} value)", name.to_str_lossy()),
+            (None, kind) => format!("attempt to {action} a {kind} value"),
+        }
+    }
+
+    #[cold]
+    pub(super) fn cannot(
+        &self,
+        action: &str,
+        value: Value<'gc>,
+        description: Option<String<'gc>>,
+    ) -> Fault<'gc> {
+        self.error(&self.complaint(action, value, description))
+    }
+
+    #[inline]
+    pub fn index(
+        &mut self,
+        mut value: Value<'gc>,
+        key: Value<'gc>,
+        mut description: Option<String<'gc>>,
+    ) -> Result<Resolved<'gc>, Fault<'gc>> {
+        for _ in 0..MAX_CHAIN {
+            let own = if let Value::Table(table) = value { Some(table.get_value(key)) } else { None };
+            match (own, own.is_none_or(Value::is_nil).then(|| self.metamethod(value, "__index")).flatten()) {
+                (Some(found), None) => return Ok(Resolved::Value(found)),
+                (None, None) => return Err(self.cannot("index", value, description)),
+                (_, Some(handler @ Value::Function(_))) => return Ok(self.by(handler, &[value, key])),
+                (_, Some(other)) => (value, description) = (other, None),
+            }
+        }
+        Err(self.error("loop in gettable"))
+    }
+
+    pub fn store(
+        &mut self,
+        mut target: Value<'gc>,
+        key: Value<'gc>,
+        value: Value<'gc>,
+        mut description: Option<String<'gc>>,
+    ) -> Result<Resolved<'gc>, Fault<'gc>> {
+        for _ in 0..MAX_CHAIN {
+            let mut handler = self.metamethod(target, "__newindex");
+            if let Value::Table(table) = target {
+                self.check_writable(table)?;
+                let is_valid = raw_equal(key, key) && !key.is_nil();
+                handler = handler.filter(|_| is_valid && table.get_value(key).is_nil());
+                if handler.is_none() {
+                    self.runtime
+                        .tables
+                        .set(self.ctx, table, key, value)
+                        .map_err(|cause| self.error(cause))?;
+                    return Ok(Resolved::Value(Value::Nil));
+                }
+            }
+            match handler.ok_or_else(|| self.cannot("index", target, description))? {
+                handler @ Value::Function(_) => return Ok(self.by(handler, &[target, key, value])),
+                other => (target, description) = (other, None),
+            }
+        }
+        Err(self.error("loop in settable"))
+    }
+
+    /// Comparisons use a metamethod only if both values have the same one.
+    pub(super) fn shared_metamethod(
+        &self,
+        left: Value<'gc>,
+        right: Value<'gc>,
+        event: &'static str,
+    ) -> Option<Value<'gc>> {
+        let (own, other) = (self.metamethod(left, event)?, self.metamethod(right, event)?);
+        (raw_equal(own, other) && left.type_name() == right.type_name()).then_some(own)
+    }
+
+    /// The operator `<`.
+    #[inline]
+    pub fn less(&mut self, left: Value<'gc>, right: Value<'gc>) -> Result<Resolved<'gc>, Fault<'gc>> {
+        Ok(Resolved::Value(Value::Boolean(match (left, right) {
+            (Value::Number(left), Value::Number(right)) => left < right,
+            (Value::String(left), Value::String(right)) => left.as_bytes() < right.as_bytes(),
+            _ => {
+                let handler = self
+                    .shared_metamethod(left, right, "__lt")
+                    .ok_or_else(|| self.incomparable(left, right))?;
+                return Ok(self.by(handler, &[left, right]));
+            }
+        })))
+    }
+
+    #[cold]
+    pub(super) fn incomparable(&self, left: Value<'gc>, right: Value<'gc>) -> Fault<'gc> {
+        self.error(&match (left.type_name(), right.type_name()) {
+            (left, right) if left == right => format!("attempt to compare two {left} values"),
+            (left, right) => format!("attempt to compare {left} with {right}"),
+        })
+    }
+
+    /// A function that does what calling the value does, which may be to fail.
+    pub(super) fn callable(&self, value: Value<'gc>, description: Option<String<'gc>>) -> Function<'gc> {
+        let (ctx, runtime) = (self.ctx, self.runtime);
+        let function = match (value, self.metamethod(value, "__call")) {
+            (Value::Function(function), _) => return function,
+            (_, Some(handler @ Value::Function(_))) => runtime.closure(
+                ctx,
+                "",
+                runtime.tables.list(ctx, [handler, value].into_iter()).into(),
+                |call| {
+                    let pair = call.table(0)?;
+                    let [handler, receiver] = [1, 2].map(|item| pair.get_value(Value::Integer(item)));
+                    call.stack[0] = receiver;
+                    Ok(Next::Become(call.callable(handler, None)))
+                },
+            ),
+            _ => {
+                let message =
+                    self.located(self.place(), self.complaint("call", value, description).as_bytes());
+                runtime.closure(ctx, "", message, |call| Err(call.raise(call.arg(0))))
+            }
+        };
+        self.callable(function, None)
+    }
+
+    /// Keeps the place of a call for `error`'s levels.
+    pub(super) fn note_call(&self, depth: f64, place: Option<Place>) {
+        if !self.runtime.run.is_plain.get() {
+            let mut places = self.runtime.run.call_places.borrow_mut();
+            places.resize(depth as usize, None);
+            places.push(place);
+        }
+    }
+}

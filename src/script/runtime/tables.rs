@@ -1,0 +1,214 @@
+//! Making and changing tables. Use piccolo's `Table` directly only to read.
+//!
+//! piccolo's table is sound only while its hash part has a free slot: once that is full, any store reorders
+//! it, and panics if a key was removed. So new keys go in through here, which keeps a slot free and grows
+//! the array part by hand. Compiled code may then overwrite and remove with opcodes.
+//!
+//! For that, each table has a hidden metatable, its shape, whose `__newindex` leads here. A shape also holds
+//! the size of the array part, the script's own metatable, and whether the table is read-only.
+
+use gc_arena::lock::Lock;
+use gc_arena::{Collect, Gc};
+use piccolo::table::{NextValue, RawTable};
+use piccolo::{Context, Table, Value};
+
+/// The items of a shape.
+const ARRAY_SIZE: usize = 1;
+const METATABLE: usize = 2;
+const READ_ONLY: usize = 3;
+
+/// Tables with nothing but a size share their shape, if the size is below this or a power of two.
+const SHARED_SIZES: usize = 64;
+
+#[derive(Clone, Copy, Collect)]
+#[collect(no_drop)]
+pub struct Tables<'gc> {
+    shared_shapes: Table<'gc>,
+    inserter: Gc<'gc, Lock<Value<'gc>>>,
+}
+
+fn index<'gc>(position: usize) -> Value<'gc> {
+    Value::Integer(position as i64)
+}
+
+fn raw_with<'gc>(ctx: Context<'gc>, items: usize, pairs: usize) -> RawTable<'gc> {
+    let mut raw = RawTable::new(&ctx);
+    if items > 0 {
+        // The first store makes the array part as long as its capacity.
+        raw.reserve_array(items);
+        _ = raw.set(index(1), Value::Boolean(true));
+        _ = raw.set(index(1), Value::Nil);
+    }
+    if pairs > 0 {
+        raw.reserve_map(pairs + 1);
+    }
+    raw
+}
+
+fn shape_field<'gc>(table: Table<'gc>, field: usize) -> Value<'gc> {
+    table.metatable().map_or(Value::Nil, |shape| shape.get_value(index(field)))
+}
+
+fn array_size(table: Table) -> usize {
+    if let Value::Integer(size) = shape_field(table, ARRAY_SIZE) { size as usize } else { 0 }
+}
+
+impl<'gc> Tables<'gc> {
+    pub(super) fn new(ctx: Context<'gc>) -> Self {
+        let shared_shapes = Table::from_parts(&ctx, raw_with(ctx, 2 * SHARED_SIZES, 0), None);
+        Self { shared_shapes, inserter: Gc::new(&ctx, Lock::new(Value::Nil)) }
+    }
+
+    pub(super) fn set_inserter(self, ctx: Context<'gc>, inserter: Value<'gc>) {
+        self.inserter.set(&ctx, inserter);
+    }
+
+    fn shape(
+        self,
+        ctx: Context<'gc>,
+        size: usize,
+        metatable: Option<Table<'gc>>,
+        is_read_only: bool,
+    ) -> Table<'gc> {
+        let place = match size {
+            _ if metatable.is_some() || is_read_only => Value::Nil,
+            ..SHARED_SIZES => index(1 + size),
+            _ if size.is_power_of_two() => index(SHARED_SIZES + size.ilog2() as usize),
+            _ => Value::Nil,
+        };
+        if let Value::Table(shape) = self.shared_shapes.get_value(place) {
+            return shape;
+        }
+        let mut raw = raw_with(ctx, 3, 1);
+        _ = raw.set(index(ARRAY_SIZE), index(size));
+        _ = raw.set(index(METATABLE), metatable.map_or(Value::Nil, Value::Table));
+        _ = raw.set(index(READ_ONLY), Value::Boolean(is_read_only));
+        _ = raw.set(ctx.intern_static(b"__newindex").into(), self.inserter.get());
+        let shape = Table::from_parts(&ctx, raw, None);
+        _ = self.shared_shapes.set_value(&ctx, place, shape.into());
+        shape
+    }
+
+    /// With room for that many items and other keys.
+    pub fn create(self, ctx: Context<'gc>, items: usize, pairs: usize) -> Table<'gc> {
+        Table::from_parts(&ctx, raw_with(ctx, items, pairs), Some(self.shape(ctx, items, None, false)))
+    }
+
+    pub fn list(self, ctx: Context<'gc>, items: impl ExactSizeIterator<Item = Value<'gc>>) -> Table<'gc> {
+        let (size, mut raw) = (items.len(), raw_with(ctx, items.len(), 0));
+        items.enumerate().for_each(|(position, item)| _ = raw.set(index(position + 1), item));
+        Table::from_parts(&ctx, raw, Some(self.shape(ctx, size, None, false)))
+    }
+
+    /// The values from 1 up to the first nil.
+    pub fn items(self, table: Table<'gc>) -> impl Iterator<Item = Value<'gc>> {
+        (1..).map(move |position| table.get_value(index(position))).take_while(|item| !item.is_nil())
+    }
+
+    pub fn metatable(self, table: Table<'gc>) -> Option<Table<'gc>> {
+        if let Value::Table(metatable) = shape_field(table, METATABLE) { Some(metatable) } else { None }
+    }
+
+    pub fn is_read_only(self, table: Table<'gc>) -> bool {
+        shape_field(table, READ_ONLY).to_bool()
+    }
+
+    pub fn set_metatable(self, ctx: Context<'gc>, table: Table<'gc>, metatable: Option<Table<'gc>>) {
+        table.set_metatable(
+            &ctx,
+            Some(self.shape(ctx, array_size(table), metatable, self.is_read_only(table))),
+        );
+    }
+
+    /// Binds scripts only: [`Tables::set`] still works.
+    pub fn make_read_only(self, ctx: Context<'gc>, table: Table<'gc>) {
+        table.set_metatable(&ctx, Some(self.shape(ctx, array_size(table), self.metatable(table), true)));
+    }
+
+    /// The `#` of a table. As in Lua, a constructor's last item counts even after a nil.
+    pub fn length(self, table: Table<'gc>) -> usize {
+        let (size, has) = (array_size(table), |position| !table.get_value(index(position)).is_nil());
+        if size > 0 && has(size) && !has(size + 1) { size } else { table.length() as usize }
+    }
+
+    /// `None` at the end, and an error for a key that the table does not have.
+    #[inline]
+    pub fn next(
+        self,
+        table: Table<'gc>,
+        key: Value<'gc>,
+    ) -> Result<Option<(Value<'gc>, Value<'gc>)>, &'static str> {
+        match table.next(key) {
+            NextValue::Found { key: Value::Integer(key), value } => {
+                Ok(Some((Value::Number(key as f64), value)))
+            }
+            NextValue::Found { key, value } => Ok(Some((key, value))),
+            NextValue::Last => Ok(None),
+            NextValue::NotFound => Err("invalid key to 'next'"),
+        }
+    }
+
+    /// The table must not change meanwhile.
+    pub fn pairs(self, table: Table<'gc>) -> impl Iterator<Item = (Value<'gc>, Value<'gc>)> {
+        let after = move |key| self.next(table, key).ok().flatten();
+        std::iter::successors(after(Value::Nil), move |(key, _)| after(*key))
+    }
+
+    pub fn set_field(self, ctx: Context<'gc>, table: Table<'gc>, name: &'static str, value: Value<'gc>) {
+        _ = self.set(ctx, table, ctx.intern_static(name.as_bytes()).into(), value);
+    }
+
+    pub fn set_item(self, ctx: Context<'gc>, table: Table<'gc>, position: i64, value: Value<'gc>) {
+        _ = self.set(ctx, table, Value::Number(position as f64), value);
+    }
+
+    /// A raw store. The error is for a key that is nil or NaN.
+    #[inline]
+    pub fn set(
+        self,
+        ctx: Context<'gc>,
+        table: Table<'gc>,
+        key: Value<'gc>,
+        value: Value<'gc>,
+    ) -> Result<(), &'static str> {
+        let position = match key {
+            Value::Nil => return Err("table index is nil"),
+            Value::Number(number) if number.is_nan() => return Err("table index is NaN"),
+            Value::Number(number) if number as usize as f64 == number => number as usize,
+            _ => 0,
+        };
+        let size = if position > 0 { array_size(table) } else { 0 };
+        if !(1..=size).contains(&position) && !value.is_nil() && table.get_value(key).is_nil() {
+            let has = |position| !table.get_value(index(position)).is_nil();
+            // A queue whose head has moved on is not worth a longer array.
+            if position == size + 1 && (size < 4 || has(1) && has(size / 2) && has(size)) {
+                let run_end =
+                    (position..).take_while(|end| *end == position || has(*end)).last().unwrap_or(position);
+                self.grow_array(ctx, table, run_end.next_power_of_two().max(4));
+            } else {
+                table.into_inner().borrow_mut(&ctx).raw_table.reserve_map(2);
+            }
+        }
+        _ = table.set_value(&ctx, key, value);
+        Ok(())
+    }
+
+    /// Makes the array part hold at least `size` items.
+    pub fn grow_array(self, ctx: Context<'gc>, table: Table<'gc>, size: usize) {
+        if size <= array_size(table) {
+            return;
+        }
+        let mut raw = raw_with(ctx, size, 0);
+        for (key, value) in self.pairs(table) {
+            if !matches!(key, Value::Number(it) if it.fract() == 0.0 && (1.0..=size as f64).contains(&it)) {
+                raw.reserve_map(2);
+            }
+            _ = raw.set(key, value);
+        }
+        table.into_inner().borrow_mut(&ctx).raw_table = raw;
+        table.set_metatable(
+            &ctx,
+            Some(self.shape(ctx, size, self.metatable(table), self.is_read_only(table))),
+        );
+    }
+}
