@@ -25,7 +25,23 @@ pub fn of(command: &Command, args: Args) -> Option<KeyUses> {
         } else {
             spec.flags
         };
-        keys.extend(places(spec, args)?.into_iter().map(|index| KeyUse { index, flags }));
+        keys.extend(places(spec, args, parse_integer)?.into_iter().map(|index| KeyUse { index, flags }));
+    }
+    Some(keys)
+}
+
+/// What COMMAND GETKEYS falls back on: a count is its leading digits, a destination comes last, and there
+/// are no flags.
+pub fn by_loose_count(command: &Command, args: Args) -> Option<KeyUses> {
+    let leading_digits = |word: &[u8]| {
+        let word = word.trim_ascii_start();
+        let word = word.strip_prefix(b"+").unwrap_or(word);
+        str::from_utf8(word.split(|byte| !byte.is_ascii_digit()).next()?).ok()?.parse().ok()
+    };
+    let mut keys = KeyUses::new();
+    for spec in command.key_specs.iter().rev() {
+        let places = places(spec, args, leading_digits)?;
+        keys.extend(places.into_iter().map(|index| KeyUse { index, flags: KeyFlags::empty() }));
     }
     Some(keys)
 }
@@ -45,7 +61,7 @@ fn actual_flags(command: &Command, args: Args) -> KeyFlags {
     }
 }
 
-fn places(spec: &KeySpec, args: Args) -> Option<SmallVec<[usize; 4]>> {
+fn places(spec: &KeySpec, args: Args, parse_count: fn(&[u8]) -> Option<i64>) -> Option<SmallVec<[usize; 4]>> {
     let start = match spec.begin {
         BeginSearch::Index(index) => usize::from(index),
         BeginSearch::Keyword { keyword, start_from } => {
@@ -71,7 +87,7 @@ fn places(spec: &KeySpec, args: Args) -> Option<SmallVec<[usize; 4]>> {
             (start, words.div_ceil(step.into()), step)
         }
         FindKeys::KeyNum { count_index, first_key, step } => {
-            let count = parse_integer(args.get(start + usize::from(count_index))?)?;
+            let count = parse_count(args.get(start + usize::from(count_index))?)?;
             (start + usize::from(first_key), usize::try_from(count).ok().filter(|count| *count > 0)?, step)
         }
         FindKeys::Unknown => return Some(SmallVec::new()),

@@ -171,7 +171,7 @@ fn keys_in(words: Args) -> Outcome<keys::KeyUses> {
         return Err("ERR The command has no key arguments".into());
     }
     check_arity(command, words).map_err(|_| "ERR Invalid number of arguments specified for command")?;
-    let keys = keys::of(command, words).unwrap_or_default();
+    let keys = keys::of(command, words).or_else(|| keys::by_loose_count(command, words)).unwrap_or_default();
     if keys.is_empty() && !command.flags.contains(Flags::NO_MANDATORY_KEYS) {
         return Err("ERR Invalid arguments specified for command".into());
     }
