@@ -44,7 +44,7 @@ pub(super) struct Frame {
     lines: Vec<(usize, LineNumber)>,
     constants: BTreeMap<Literal, u16>,
     upvalues: Vec<(Captured, UpValueDescriptor)>,
-    prototypes: Vec<Box<CompiledPrototype<Name>>>,
+    prototypes: Vec<CompiledPrototype<Name>>,
     pub locals: Vec<(Variable, Register)>,
     /// The first free register.
     pub top: u8,
@@ -255,7 +255,7 @@ impl<'a, 'gc> Emitter<'a, 'gc> {
         let Ok(index) = u8::try_from(self.frame.prototypes.len()) else {
             return self.error("function has more than 256 functions directly within it");
         };
-        self.frame.prototypes.push(prototype.into());
+        self.frame.prototypes.push(prototype);
         self.emit(Operation::Closure { dest, proto: PrototypeIndex(index) });
         Ok(())
     }
@@ -344,7 +344,7 @@ impl Frame {
             opcodes: self.code.into_iter().map(OpCode::encode).collect(),
             opcode_line_numbers: self.lines,
             upvalues: self.upvalues.into_iter().map(|(_, source)| source).collect(),
-            prototypes: self.prototypes,
+            prototypes: self.prototypes.into_iter().map(Box::new).collect(),
         }
     }
 }
