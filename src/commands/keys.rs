@@ -48,14 +48,18 @@ pub fn by_loose_count(command: &Command, args: Args) -> Option<KeyUses> {
 
 /// For the commands whose options decide what they do with their key.
 fn actual_flags(command: &Command, args: Args) -> KeyFlags {
+    const CONDITIONS: [&str; 4] = ["ifeq", "ifne", "ifdeq", "ifdne"];
     let has = |options: &[&str]| args[2..].iter().any(|word| options.iter().any(|option| is(word, option)));
     match command.name {
         "set" if args[3..].iter().any(|word| is(word, "get")) => {
             KeyFlags::RW | KeyFlags::ACCESS | KeyFlags::UPDATE
         }
+        "set" if args[3..].iter().any(|word| CONDITIONS.iter().any(|it| is(word, it))) => {
+            KeyFlags::RW | KeyFlags::UPDATE
+        }
         "set" => KeyFlags::OW | KeyFlags::UPDATE,
         "bitfield" if !has(&["set", "incrby"]) => KeyFlags::RO | KeyFlags::ACCESS,
-        "delex" if has(&["ifeq", "ifne", "ifdeq", "ifdne"]) => KeyFlags::RW | KeyFlags::DELETE,
+        "delex" if has(&CONDITIONS) => KeyFlags::RW | KeyFlags::DELETE,
         "delex" => KeyFlags::RM | KeyFlags::DELETE,
         _ => KeyFlags::RW | KeyFlags::ACCESS | KeyFlags::UPDATE,
     }
@@ -81,6 +85,8 @@ fn places(spec: &KeySpec, args: Args, parse_count: fn(&[u8]) -> Option<i64>) -> 
         FindKeys::Range { last_key: last @ 0.., step, .. } => {
             (start, last as usize / usize::from(step) + 1, step)
         }
+        // PFMERGE needs no sources.
+        FindKeys::Range { .. } if start == args.len() => return Some(SmallVec::new()),
         FindKeys::Range { last_key, step, limit } => {
             let words = args.len().checked_sub(start)? / usize::from(limit.max(1));
             let words = (words + 1).checked_sub(last_key.unsigned_abs().into()).filter(|words| *words > 0)?;
