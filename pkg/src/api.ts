@@ -48,7 +48,20 @@ export type AnyOrder<
       ? AnyOrder<Groups, Exclude<Needed, Next>, Exclude<Left, Next>, [...Chosen, ...Groups[Next]]>
       : never)
 
-interface TextMethods<M extends Mode, Text> extends Commands<M, Text> {
+/** A Lua script, to be called as a command. */
+export interface CommandDefinition {
+  lua: string
+  /** How many of the arguments are keys. Without it, each call gives that number first. */
+  numberOfKeys?: number | undefined
+  /** Run it with EVAL_RO. */
+  readOnly?: boolean | undefined
+}
+
+/** Declare the methods that `defineCommand` makes here, by augmenting this module. */
+// biome-ignore lint/suspicious/noEmptyInterface lint/correctness/noUnusedVariables: users fill it in
+export interface DefinedCommands<M extends Mode, Text> {}
+
+interface TextMethods<M extends Mode, Text> extends Commands<M, Text>, DefinedCommands<M, Text> {
   /** Runs any command and gives its reply as it is, so HGETALL gives a flat array. */
   call(command: string, ...args: Many<Value>): Results<Reply<Text>>[M]
 }
@@ -122,6 +135,8 @@ export interface Minium
   readonly sync: SyncCommands
   pipeline(): Pipeline
   multi(): Transaction
+  /** Adds a method that runs a script, with a Buffer form, here and on `sync`, batches and later duplicates. */
+  defineCommand(name: string, definition: CommandDefinition): void
   /** Calls the listener with MONITOR's line for each command that runs. */
   monitor(listener: (line: string) => void): Promise<Stop>
   /** All the data as a dump.rdb, in the oldest version that holds it. */

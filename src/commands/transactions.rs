@@ -2,7 +2,6 @@
 
 use super::prelude::*;
 use crate::server::Mode;
-use crate::server::acl::{Context, Reason};
 
 fn in_multi(s: &mut Server) -> bool {
     s.client().mode.contains(Mode::MULTI)
@@ -15,17 +14,6 @@ pub fn multi(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
     s.client().mode.insert(Mode::MULTI);
     out.ok();
     Ok(())
-}
-
-fn no_longer_allowed(reason: Reason) -> Error {
-    let lead = b"NOPERM ACLs rules changed between the moment the transaction was accumulated and the EXEC \
-        call. This command is no longer allowed for the following reason: no permission to ";
-    let action = match reason {
-        Reason::Key => "touch the specified keys",
-        Reason::Channel => "access one of the channels used as arguments",
-        _ => "execute the command or subcommand",
-    };
-    Error::join(&[lead, action.as_bytes()])
 }
 
 pub fn exec(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
@@ -42,13 +30,7 @@ pub fn exec(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
         return Ok(());
     }
     out.array(transaction.commands.len());
-    for queued in &transaction.commands {
-        let words = queued.words();
-        match s.check_permission(queued.command, &words, Context::Multi) {
-            Ok(()) => s.call_nested(queued.command, &words, out),
-            Err(denial) => s.reply_error(&no_longer_allowed(denial.reason), out),
-        }
-    }
+    s.run_queued(transaction.commands.into_iter(), out);
     Ok(())
 }
 

@@ -43,6 +43,11 @@ impl Engine {
     }
 
     #[inline]
+    fn holds_replies(&self, handle: Handle) -> bool {
+        self.persistence.holds_replies(&self.server) && !self.server.is_bystander(handle)
+    }
+
+    #[inline]
     fn clear_output(&mut self) {
         self.out.bytes.clear();
         if self.out.bytes.capacity() > MAX_IDLE_BUFFER {
@@ -84,12 +89,15 @@ impl Engine {
     }
 
     fn end_unusual_call(&mut self, handle: Handle, at_once: bool) -> Called {
+        if at_once {
+            self.server.hurry_script(handle);
+        }
         if at_once && self.server.take_block(handle).is_some() {
             self.out.error(MUST_WAIT);
         }
         let client = &mut self.server.clients[handle];
         client.outbox.push(&self.out.bytes);
-        if self.persistence.holds_replies(&self.server) {
+        if self.holds_replies(handle) {
             self.server.clients.mark_held(handle);
         } else if let client @ Client { block: None, closing: false, .. } = &mut self.server.clients[handle] {
             self.out.bytes = client.outbox.take_all();
@@ -98,7 +106,7 @@ impl Engine {
             self.server.clients.mark_ready(handle);
         }
         match self.server.clients[handle].block.as_deref() {
-            None | Some(Block::Paused(_)) => Called::Queued,
+            None | Some(Block::Paused(_) | Block::Script) => Called::Queued,
             Some(_) => self.server.detach_block(handle).map_or(Called::Queued, Called::Detached),
         }
     }
@@ -212,7 +220,7 @@ impl Engine {
     /// Leaves the output where the host can take it at once if nothing is in its way, or else queues it.
     #[inline]
     fn deliver(&mut self, handle: Handle) -> bool {
-        let held = self.persistence.holds_replies(&self.server);
+        let held = self.holds_replies(handle);
         let client = &mut self.server.clients[handle];
         let direct = !held && client.outbox.is_empty();
         if !direct {
@@ -237,7 +245,7 @@ impl Engine {
                 continue;
             }
             self.run_queued_input(handle);
-            let held = self.persistence.holds_replies(&self.server);
+            let held = self.holds_replies(handle);
             let client = &mut self.server.clients[handle];
             client.outbox.push(&self.out.bytes);
             self.out.bytes = if held { client.outbox.take_released() } else { client.outbox.take_all() };

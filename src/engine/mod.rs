@@ -48,6 +48,7 @@ impl Engine {
         match (self.persistence.is_loading(), self.server.shutting_down) {
             (true, _) => Phase::Loading,
             (false, false) => Phase::Ready,
+            _ if self.server.scripts.is_unfinished() => Phase::Closing,
             _ if self.server.clients.any_ready() || !self.persistence.is_settled(&self.server) => {
                 Phase::Closing
             }
@@ -60,6 +61,10 @@ impl Engine {
     }
 
     pub fn next_storage(&mut self) -> Option<Request> {
+        // A script enters the log whole, and no snapshot may show a part of it.
+        if self.server.scripts.is_unfinished() {
+            return None;
+        }
         self.persistence.next_request(&mut self.server)
     }
 

@@ -11,9 +11,10 @@ pub use snapshot_loader::SnapshotLoader;
 
 use crate::commands::spec::Group;
 use crate::keyspace::{Entry, Keyspace};
-use crate::rdb::RdbError;
+use crate::rdb::{RdbError, payload};
 use crate::resp::Reply;
-use crate::server::{Error, Server};
+use crate::server::scripts::Policy;
+use crate::server::{Error, Outcome, Server};
 
 /// Keys or commands applied in one slice.
 const SLICE: usize = 2000;
@@ -30,6 +31,7 @@ enum Stage {
 pub struct Import {
     stage: Stage,
     staged: Keyspace,
+    libraries: Vec<Vec<u8>>,
     file: CommandFile,
     pub report: Report,
 }
@@ -47,7 +49,7 @@ pub struct Report {
 impl Import {
     pub fn new(s: &Server) -> Self {
         let (stage, staged) = (Stage::Head(Vec::new()), Keyspace::staging(s.keys.databases().len()));
-        Self { stage, staged, file: CommandFile::default(), report: Report::default() }
+        Self { stage, staged, libraries: Vec::new(), file: CommandFile::default(), report: Report::default() }
     }
 
     pub fn feed(&mut self, s: &mut Server, bytes: &[u8]) -> Result<(), String> {
@@ -62,6 +64,7 @@ impl Import {
                 if loader.load(bytes, &mut self.staged, &s.config.limits)? {
                     self.file.is_log = true;
                     self.file.feed(loader.rest())?;
+                    self.libraries = std::mem::take(&mut loader.libraries);
                     self.stage = Stage::Commands;
                 }
             }
@@ -90,6 +93,7 @@ impl Import {
             return Err(RdbError::CUT_SHORT.to_string());
         }
         self.file.finish()?;
+        self.put_libraries(s, replace).map_err(|error| error.cause())?;
         if replace {
             s.flush(0..s.keys.databases().len(), true);
             s.propagate(&[b"FLUSHALL", b"ASYNC"]);
@@ -103,6 +107,18 @@ impl Import {
         self.stage = Stage::Applying(Box::new(
             std::mem::replace(&mut self.staged, Keyspace::staging(0)).into_entries(),
         ));
+        Ok(())
+    }
+
+    /// They are the last part of a file that can be found wanting, so they go in first.
+    fn put_libraries(&mut self, s: &mut Server, replace: bool) -> Outcome {
+        let sources = std::mem::take(&mut self.libraries);
+        if !sources.is_empty() || replace && !s.scripts.libraries.all().is_empty() {
+            s.restore_libraries(&sources, if replace { Policy::Flush } else { Policy::Replace })?;
+            let payload = payload::dump_libraries(&mut sources.iter().map(Vec::as_slice));
+            s.propagate(&[b"FUNCTION", b"RESTORE", &payload, if replace { b"FLUSH" } else { b"REPLACE" }]);
+            s.changes += 1;
+        }
         Ok(())
     }
 

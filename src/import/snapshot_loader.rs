@@ -7,6 +7,8 @@ use crate::types::limits::Limits;
 #[derive(Default)]
 pub struct SnapshotLoader {
     reader: Reader,
+    /// The sources of its libraries of functions.
+    pub libraries: Vec<Vec<u8>>,
 }
 
 impl SnapshotLoader {
@@ -23,7 +25,7 @@ impl SnapshotLoader {
                         keys.set_value(&key, value, deadline.map_or(Expiry::Never, Expiry::At))
                     });
                 }
-                Record::Library(_) => return Err("libraries of functions are not supported".into()),
+                Record::Library(source) => self.libraries.push(source),
                 Record::Auxiliary(..) => {}
                 Record::End => return Ok(true),
             }

@@ -13,11 +13,13 @@ pub struct Clock {
     exact: bool,
     /// Whether `latest` is recent enough for [`Clock::coarse`].
     recent: bool,
+    /// The running command goes on over several turns of the event loop.
+    held: bool,
 }
 
 impl Clock {
     pub fn new(source: impl Fn() -> i64 + 'static, stopwatch: fn() -> u64) -> Self {
-        Self { source: Box::new(source), stopwatch, latest: 0, exact: false, recent: false }
+        Self { source: Box::new(source), stopwatch, latest: 0, exact: false, recent: false, held: false }
     }
 
     /// Time stands still from its first use in a command until [`Clock::advance`], so that a key cannot
@@ -32,7 +34,12 @@ impl Clock {
 
     #[inline]
     pub fn advance(&mut self) {
-        self.exact = false;
+        self.exact &= self.held;
+    }
+
+    /// While it is held, [`Clock::advance`] does nothing.
+    pub fn hold(&mut self, held: bool) {
+        self.held = held;
     }
 
     /// The time to within about a second.

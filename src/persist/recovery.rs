@@ -8,6 +8,7 @@ use super::replay::replay;
 use super::storage::{Request, Response, Step, StoreError};
 use crate::import::SnapshotLoader;
 use crate::server::Server;
+use crate::server::scripts::Policy;
 
 /// What a store that has been read goes on from.
 pub struct Recovered {
@@ -158,6 +159,9 @@ impl Stream {
                 None => replay(server, &commit)?,
                 Some(records) => {
                     if records.load(&commit, &mut server.keys, &server.config.limits)? {
+                        server
+                            .restore_libraries(&records.libraries, Policy::Flush)
+                            .map_err(|error| error.cause())?;
                         self.records = None;
                     }
                 }

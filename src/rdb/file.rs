@@ -55,6 +55,11 @@ pub fn write_select(out: &mut Vec<u8>, database: usize) {
     write_length(out, database);
 }
 
+pub fn write_library(out: &mut Vec<u8>, source: &[u8]) {
+    out.push(LIBRARY);
+    write_bytes(out, source);
+}
+
 /// Returns the value's type code.
 #[inline]
 pub fn write_entry(

@@ -2,7 +2,7 @@
 
 use super::checksum::Checksum;
 use super::error::{RdbError, Stop};
-use super::file::version_of;
+use super::file::{LIBRARY, version_of, write_library};
 use super::load::Loader;
 use super::portable::write_portable;
 use super::primitives::Input;
@@ -15,6 +15,26 @@ pub fn dump(value: ValueRef) -> Vec<u8> {
     payload[0] = write_portable(&mut payload, value);
     let version = version_of(payload[0]);
     seal(payload, version)
+}
+
+/// As FUNCTION DUMP gives them.
+pub fn dump_libraries(sources: &mut dyn Iterator<Item = &[u8]>) -> Vec<u8> {
+    let mut payload = Vec::new();
+    sources.for_each(|source| write_library(&mut payload, source));
+    seal(payload, version_of(LIBRARY))
+}
+
+/// The error is FUNCTION RESTORE's.
+pub fn restore_libraries(body: &[u8]) -> Result<Vec<Vec<u8>>, &'static str> {
+    let (mut input, mut sources) = (Input(body), Vec::new());
+    while let Ok(code) = input.byte() {
+        if code != LIBRARY {
+            return Err("ERR given type is not a function");
+        }
+        let source = input.string().ok().and_then(|source| source.expand().ok());
+        sources.push(source.ok_or("ERR Failed loading library payload")?.into());
+    }
+    Ok(sources)
 }
 
 pub fn seal(mut body: Vec<u8>, version: u16) -> Vec<u8> {

@@ -90,6 +90,10 @@ impl Reply {
         self.text_line(b'+', text.as_bytes());
     }
 
+    pub fn status_bytes(&mut self, text: &[u8]) {
+        self.text_line(b'+', text);
+    }
+
     /// `message` starts with its code, such as `ERR`.
     pub fn error(&mut self, message: &[u8]) {
         self.text_line(b'-', message);
@@ -110,6 +114,20 @@ impl Reply {
     /// The integer 1 or 0, in both protocols.
     pub fn flag(&mut self, value: bool) {
         self.count(value.into());
+    }
+
+    /// An integer in RESP2.
+    pub fn boolean(&mut self, value: bool) {
+        if self.is_resp3() {
+            write_line(&mut self.bytes, b'#', if value { b"t" } else { b"f" })
+        } else {
+            self.flag(value)
+        }
+    }
+
+    /// A bulk string in RESP2.
+    pub fn big_number(&mut self, digits: &[u8]) {
+        if self.is_resp3() { self.text_line(b'(', digits) } else { self.bulk(digits) }
     }
 
     #[inline]
@@ -167,11 +185,15 @@ impl Reply {
 
     /// Text for people to read; a bulk string in RESP2.
     pub fn verbatim(&mut self, text: &[u8]) {
+        self.verbatim_as(*b"txt", text);
+    }
+
+    pub fn verbatim_as(&mut self, format: [u8; 3], text: &[u8]) {
         if !self.is_resp3() {
             return self.bulk(text);
         }
         write_header(&mut self.bytes, b'=', text.len() + 4);
-        self.bytes.extend_from_slice(b"txt:");
+        self.bytes.extend(format.into_iter().chain([b':']));
         self.bytes.extend_from_slice(text);
         self.bytes.extend_from_slice(b"\r\n");
     }

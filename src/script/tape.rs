@@ -6,12 +6,59 @@
 
 use std::hash::{BuildHasher, Hash};
 use std::ops::Range;
+use std::rc::Rc;
 
-use super::{Exchange, Host};
-use crate::resp::Words;
+use super::{Host, Request, Script};
+use crate::resp::{Protocol, Reply, Words};
 
 /// Past this, a script starts again while it still can.
 const MAX_BYTES: usize = 8 << 20;
+/// Between scripts, a buffer keeps room for this many items.
+const IDLE_CAPACITY: usize = 1 << 12;
+
+pub const ANOTHER_COURSE: &str = "the script's commands depend on an address or on the clock, so it could not go on after a failed operation";
+
+/// Words, one after another in a buffer that is used again.
+#[derive(Default)]
+pub struct WordList {
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl WordList {
+    pub fn clear(&mut self) {
+        empty(&mut self.bytes);
+        empty(&mut self.ends);
+    }
+
+    #[inline]
+    pub fn push(&mut self, word: &[u8]) {
+        crate::bytes::append(&mut self.bytes, word);
+        self.ends.push(self.bytes.len());
+    }
+
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
+    pub fn words(&self) -> Words<'_> {
+        let mut start = 0;
+        self.ends.iter().map(|end| &self.bytes[std::mem::replace(&mut start, *end)..*end]).collect()
+    }
+}
+
+/// What the `redis` library shares with the VM.
+#[derive(Default)]
+pub struct Exchange {
+    /// On its way to the host, with its words.
+    pub request: Option<Request>,
+    pub words: WordList,
+    pub answer: Reply,
+    /// What `redis.setresp` has chosen.
+    pub protocol: Protocol,
+    /// The functions of the library that is being loaded.
+    pub registered: Option<Vec<Rc<Script>>>,
+}
 
 #[derive(Default)]
 pub struct Tape {
@@ -22,16 +69,20 @@ pub struct Tape {
     played: usize,
 }
 
+#[inline]
+pub fn empty<T>(buffer: &mut Vec<T>) {
+    buffer.clear();
+    buffer.shrink_to(IDLE_CAPACITY);
+}
+
 fn fingerprint(value: impl Hash) -> u64 {
     foldhash::fast::FixedState::default().hash_one(value)
 }
 
 impl Tape {
     pub fn clear(&mut self) {
-        self.answers.clear();
-        self.answers.shrink_to(1 << 16);
-        self.entries.clear();
-        self.entries.shrink_to(1 << 10);
+        empty(&mut self.answers);
+        empty(&mut self.entries);
         self.rewind();
     }
 
@@ -48,25 +99,28 @@ impl Tape {
         self.played < self.entries.len()
     }
 
-    /// Answers the pending request, if any. Returns `false` if it is not what the first attempt asked.
-    pub fn answer(&mut self, exchange: &mut Exchange, host: &mut dyn Host, is_recording: bool) -> bool {
-        let Some(request) = exchange.request.take() else { return true };
-        let Exchange { bytes, ends, answer, .. } = exchange;
-        let asked = fingerprint((request, &*bytes, &*ends));
+    /// Answers the pending request, if any. Returns the host's work, or why the script must end.
+    pub fn answer(
+        &mut self,
+        exchange: &mut Exchange,
+        host: &mut dyn Host,
+        is_recording: bool,
+    ) -> Result<u64, &'static str> {
+        let Some(request) = exchange.request.take() else { return Ok(0) };
+        let Exchange { words, answer, .. } = exchange;
+        let asked = || fingerprint((request, &words.bytes, &words.ends));
         answer.bytes.clear();
         if let Some((recorded, place)) = self.entries.get(self.played) {
             self.played += 1;
             answer.bytes.extend_from_slice(&self.answers[place.clone()]);
-            return *recorded == asked;
+            return if *recorded == asked() { Ok(0) } else { Err(ANOTHER_COURSE) };
         }
-        let mut start = 0;
-        let words: Words = ends.iter().map(|end| &bytes[std::mem::replace(&mut start, *end)..*end]).collect();
-        host.serve(request, &words, answer);
+        let work = host.serve(request, &words.words(), answer)?;
         if is_recording {
-            self.entries.push((asked, self.answers.len()..self.answers.len() + answer.bytes.len()));
-            self.answers.extend_from_slice(&answer.bytes);
+            self.entries.push((asked(), self.answers.len()..self.answers.len() + answer.bytes.len()));
+            crate::bytes::append(&mut self.answers, &answer.bytes);
             self.played += 1;
         }
-        true
+        Ok(work)
     }
 }

@@ -69,15 +69,20 @@ impl Server {
         check_arity(command, args)?;
         if self.client().mode.intersects(Mode::NEEDS_ADMISSION)
             || self.pause.is_some()
+            || self.scripts.is_unfinished()
             || self.may_be_over_limit()
         {
             return self.admit_with_care(command, args, out);
         }
+        self.was_out_of_memory = false;
         Ok(true)
     }
 
     #[inline(never)]
     fn admit_with_care(&mut self, command: &'static Command, args: Args, out: &mut Reply) -> Outcome<bool> {
+        if self.wait_for_script(command, args) {
+            return Ok(false);
+        }
         let mode = self.client().mode;
         if self.needs_password(self.current) && !command.flags.contains(Flags::NO_AUTH) {
             return Err("NOAUTH Authentication required.".into());
@@ -86,8 +91,13 @@ impl Server {
             return Err("ERR Command not allowed inside a transaction".into());
         }
         self.authorize(command, args)?;
-        let flags = if command.name == "exec" { self.client().transaction.flags } else { command.flags };
-        if self.is_over_limit() && flags.contains(Flags::DENYOOM) {
+        let flags = if command.name == "exec" {
+            self.client().transaction.flags
+        } else {
+            self.flags_of(command, args)
+        };
+        self.was_out_of_memory = self.is_over_limit();
+        if self.was_out_of_memory && flags.contains(Flags::DENYOOM) {
             return Err(Error::OUT_OF_MEMORY);
         }
         if mode.contains(Mode::SUBSCRIBED) && !out.is_resp3() && !works_while_subscribed(command) {
@@ -95,6 +105,7 @@ impl Server {
                 "': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context";
             return Err(Error::quoting("ERR Can't execute '", command.name.as_bytes(), rule));
         }
+        self.check_not_busy(command)?;
         if mode.contains(Mode::MONITOR) && flags.intersects(Flags::WRITE | Flags::READONLY) {
             return Err("ERR Replica can't interact with the keyspace".into());
         }
@@ -104,21 +115,21 @@ impl Server {
             return Ok(false);
         }
         if mode.contains(Mode::MULTI) && !works_within_multi(command) {
-            self.queue(StoredCommand::new(command, args))?;
+            self.queue(StoredCommand::new(command, args), flags)?;
             out.status("QUEUED");
             return Ok(false);
         }
         Ok(true)
     }
 
-    fn queue(&mut self, stored: StoredCommand) -> Outcome {
+    fn queue(&mut self, stored: StoredCommand, flags: Flags) -> Outcome {
         let limit = self.config.client_query_buffer_limit.min(self.command_allowance());
         let transaction = &mut self.client().transaction;
         if (transaction.bytes + stored.size()) as i64 > limit {
             return Err(format!("ERR a transaction can queue {limit} bytes at the most").into());
         }
         if !transaction.failed {
-            transaction.queue(stored);
+            transaction.queue(stored, flags);
         }
         Ok(())
     }

@@ -9,6 +9,9 @@ const SLICE: usize = 2048;
 impl Server {
     /// What the host's timer runs.
     pub fn tick(&mut self) {
+        if self.scripts.is_unfinished() {
+            return self.tick_script();
+        }
         self.keys.clock.advance();
         self.end_pause_if_due();
         self.work_in_background();
@@ -18,6 +21,9 @@ impl Server {
     #[cold]
     pub(super) fn work_in_background(&mut self) {
         self.commands_since_slice = 0;
+        if self.scripts.is_unfinished() {
+            return;
+        }
         if self.pause.is_none() && !self.is_importing_log() {
             self.monitored("expire-cycle", |s| s.keys.expire_due(SLICE));
             self.report_notices();
@@ -48,7 +54,11 @@ impl Server {
     /// When a tick is next due: `i64::MIN` for at once, `i64::MAX` for never.
     #[inline]
     pub fn next_due(&self) -> i64 {
-        if self.evicting || !self.keys.garbage.is_empty() || self.snapshot_runs_alone() {
+        if self.evicting
+            || self.scripts.is_unfinished()
+            || !self.keys.garbage.is_empty()
+            || self.snapshot_runs_alone()
+        {
             return i64::MIN;
         }
         let expiry = self.pause.as_ref().map_or(self.keys.next_expiry(), |pause| pause.until);
@@ -63,6 +73,7 @@ impl Server {
             && self.subscribers.iter().any(|registry| !registry.is_empty())
             && self.keys.next_expiry() != i64::MAX;
         awaits_expiry
+            || self.scripts.is_unfinished()
             || self.blocking.earliest_timeout.is_some()
             || self.pause.as_ref().is_some_and(|it| !it.waiting.is_empty())
     }

@@ -16,8 +16,10 @@ use crate::resp::Reply;
 pub enum Block {
     /// Until this many snapshots have finished.
     Save(u64),
-    /// Until CLIENT PAUSE ends.
+    /// Until CLIENT PAUSE ends, or another connection's script.
     Paused(StoredCommand),
+    /// Until its own script ends.
+    Script,
     Keys(KeyBlock),
 }
 

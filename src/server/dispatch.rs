@@ -29,6 +29,7 @@ impl Server {
         (self.current, self.keys.selected, out.protocol) = (handle, client.database, client.protocol);
         self.keys.access.frozen = client.mode.contains(Mode::NO_TOUCH);
         let (mode, queued, reply_start) = (client.mode, client.outbox.len(), out.bytes.len());
+        let earlier_effects = self.effects.pending_len();
 
         match resolve(named, args) {
             Ok(command) => {
@@ -41,7 +42,9 @@ impl Server {
             }
             Err(error) => self.reject(None, error, out),
         }
-        if (mode | self.client().mode).intersects(Mode::LASTS_ONE_COMMAND | Mode::REPLY_OFF) {
+        if self.scripts.is_calling() {
+            self.suspend(out, reply_start, earlier_effects);
+        } else if (mode | self.client().mode).intersects(Mode::LASTS_ONE_COMMAND | Mode::REPLY_OFF) {
             self.end_special_command(out, reply_start);
         }
 
@@ -56,7 +59,7 @@ impl Server {
 
     /// Applies the modes that silence a reply, or that last for one command.
     #[cold]
-    fn end_special_command(&mut self, out: &mut Reply, reply_start: usize) {
+    pub(super) fn end_special_command(&mut self, out: &mut Reply, reply_start: usize) {
         let client = self.client();
         let name = client.last_command.map_or("", |command| command.name);
         if client.mode.intersects(Mode::REPLY_OFF | Mode::REPLY_SKIP) && !name.ends_with("subscribe") {
@@ -72,6 +75,9 @@ impl Server {
     /// Passes changes on to those who wait for them, once a whole command or transaction is done.
     #[inline]
     pub(super) fn settle(&mut self) {
+        if self.scripts.is_unfinished() {
+            return;
+        }
         if self.blocking.any_signalled() {
             self.serve_blocked();
         }
@@ -94,6 +100,7 @@ impl Server {
             return self.reply_error(&Error::OUT_OF_MEMORY, out);
         }
         self.call_nested(command, args, out);
+        self.finish_script(out);
     }
 
     #[inline]
@@ -105,10 +112,12 @@ impl Server {
             (!quick || self.stats.of(command).is_due_for_timing()).then(|| self.keys.clock.microseconds());
         self.run_handler(command, args, out);
         self.stats.of(command).calls += 1;
-        if let Some(started) = started {
+        if let Some(started) = started
+            && !self.outlasts_call(command, args, started)
+        {
             self.record_duration(command, args, self.keys.clock.microseconds().saturating_sub(started));
         }
-        if !self.monitors.is_empty() {
+        if !self.monitors.is_empty() && !command.flags.intersects(Flags::ADMIN | Flags::SKIP_MONITOR) {
             self.show_to_monitors(command, args);
         }
     }

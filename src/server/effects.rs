@@ -43,6 +43,12 @@ impl Effects {
         std::mem::take(&mut self.pending)
     }
 
+    /// Drops all but the first `len` pending bytes, and all that is yet to come.
+    pub(super) fn end_at(&mut self, len: usize) {
+        self.pending.truncate(len);
+        self.enabled = false;
+    }
+
     /// Makes what follows readable without what came before.
     pub fn restart(&mut self) {
         self.database = None;

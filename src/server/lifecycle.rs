@@ -66,7 +66,7 @@ impl Server {
 
     /// The host has dropped the connection.
     pub fn disconnect(&mut self, handle: Handle) {
-        if self.clients.get_mut(handle).is_some() {
+        if self.clients.get_mut(handle).is_some() && !self.keep_for_script(handle) {
             self.withdraw(handle);
             self.clients.remove(handle);
         }

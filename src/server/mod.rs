@@ -23,6 +23,7 @@ mod pause;
 mod pubsub;
 mod registry;
 mod saving;
+pub mod scripts;
 pub mod snapshots;
 pub mod stats;
 mod stored_command;
@@ -85,7 +86,7 @@ pub struct Server {
     pub slow_log: SlowLog,
     pub latency: Vec<latency::LatencyEvent>,
     pub saving: Saving,
-    pub vm: Option<Box<crate::script::Vm>>,
+    pub scripts: scripts::Scripts,
     pub shutting_down: bool,
     pub host: Host,
     pub run_id: u128,
@@ -99,6 +100,8 @@ pub struct Server {
     nesting: u32,
     /// Eviction has more to do.
     evicting: bool,
+    /// There was no room when the running command was admitted.
+    was_out_of_memory: bool,
     commands_since_slice: u32,
     reply_limit: usize,
 }
@@ -126,7 +129,7 @@ impl Server {
             slow_log: SlowLog::default(),
             latency: Vec::new(),
             saving: Saving::default(),
-            vm: None,
+            scripts: Default::default(),
             shutting_down: false,
             host,
             started,
@@ -135,6 +138,7 @@ impl Server {
             monitors: Vec::new(),
             nesting: 0,
             evicting: false,
+            was_out_of_memory: false,
             commands_since_slice: 0,
             reply_limit: 0,
         };

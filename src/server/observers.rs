@@ -39,13 +39,18 @@ pub fn write_quoted(out: &mut Vec<u8>, word: &[u8]) {
 }
 
 impl Server {
+    /// For a command that monitors must see before it runs.
+    #[inline]
+    pub fn announce(&mut self, command: &Command, args: Args) {
+        if !self.monitors.is_empty() {
+            self.show_to_monitors(command, args);
+        }
+    }
+
     #[cold]
     pub(super) fn show_to_monitors(&mut self, command: &Command, args: Args) {
-        if command.flags.intersects(Flags::ADMIN | Flags::SKIP_MONITOR) {
-            return;
-        }
         let (now, mut line) = (self.keys.now(), Vec::new());
-        let peer = self.clients[self.current].origin.peer();
+        let peer = if self.scripts.is_calling() { "lua" } else { self.clients[self.current].origin.peer() };
         _ = write!(line, "+{}.{:03}000 [{} {peer}]", now / 1000, now % 1000, self.keys.selected);
         for word in without_secrets(command, args) {
             line.push(b' ');

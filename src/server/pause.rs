@@ -14,7 +14,7 @@ pub struct Pause {
 }
 
 /// Commands without the write flag that replicas would have to hear of.
-fn may_replicate(command: &Command) -> bool {
+pub(super) fn may_replicate(command: &Command) -> bool {
     matches!(command.name, "publish" | "spublish" | "pfcount")
 }
 
@@ -33,7 +33,14 @@ impl Server {
 
     pub(super) fn end_pause_if_due(&mut self) {
         let now = self.keys.now();
-        for handle in self.pause.take_if(|pause| pause.until <= now).into_iter().flat_map(|it| it.waiting) {
+        if let Some(pause) = self.pause.take_if(|pause| pause.until <= now) {
+            self.run_paused(pause.waiting);
+        }
+    }
+
+    /// Tries again the commands that these connections have had put off.
+    pub(super) fn run_paused(&mut self, waiting: Vec<Handle>) {
+        for handle in waiting {
             let paused = |block: &mut Box<Block>| matches!(**block, Block::Paused(_));
             let block = self.clients.get_mut(handle).and_then(|client| client.block.take_if(paused));
             if let Some(Block::Paused(stored)) = block.map(|block| *block) {

@@ -48,6 +48,8 @@ pub(super) struct RunningSnapshot {
     pipes: Vec<Weak<RefCell<Pipe>>>,
     /// What precedes the keys, until the first piece takes it.
     opening: Vec<u8>,
+    /// The newest type code in that.
+    opening_code: u8,
     checksum: Checksum,
     hurried: bool,
 }
@@ -70,14 +72,17 @@ impl Server {
 
     /// The file will hold the data as it is now. [`Server::make_way_for_snapshot`] must have allowed it.
     pub fn start_snapshot(&mut self, purpose: Purpose) -> SnapshotReader {
-        let (encode, opening): (Encode, _) = match purpose {
+        let (encode, mut opening): (Encode, _) = match purpose {
             Purpose::Export => (encode::<true>, Vec::new()),
             _ => (encode::<false>, rdb::header(rdb::NEWEST_VERSION)),
         };
+        self.scripts.libraries.sources().for_each(|source| rdb::write_library(&mut opening, source));
+        let opening_code = if self.scripts.libraries.all().is_empty() { 0 } else { rdb::LIBRARY };
         self.keys.start_snapshot(encode);
         let reader = SnapshotReader(Rc::default());
         let (pipes, checksum) = (vec![Rc::downgrade(&reader.0)], Checksum::default());
-        self.snapshot = Some(RunningSnapshot { purpose, pipes, opening, checksum, hurried: false });
+        self.snapshot =
+            Some(RunningSnapshot { purpose, pipes, opening, opening_code, checksum, hurried: false });
         reader
     }
 
@@ -103,7 +108,7 @@ impl Server {
         piece.splice(..0, running.opening.drain(..));
         running.checksum.update(&piece);
         let header = newest_code.map(|code| match running.purpose {
-            Purpose::Export => rdb::header(rdb::version_of(code)),
+            Purpose::Export => rdb::header(rdb::version_of(code).max(rdb::version_of(running.opening_code))),
             _ => Vec::new(),
         });
         if let Some(header) = &header {

@@ -17,7 +17,7 @@ pub struct CommandStats {
     pub rejected: u64,
     pub failed: u64,
     timed_calls: u64,
-    timed_microseconds: u64,
+    pub(super) timed_microseconds: u64,
     /// Item n counts the timed calls that took more than 2^(n-1) microseconds, and up to 2^n.
     durations: Vec<u64>,
 }
@@ -86,6 +86,7 @@ pub struct Stats {
     pub errors: Vec<(Box<[u8]>, u64)>,
     pub error_replies: u64,
     pub evicted_keys: u64,
+    pub evicted_scripts: u64,
     pub connections: u64,
     pub rejected_connections: u64,
     /// Connections that were ended for the size of their input.
@@ -105,6 +106,7 @@ impl Default for Stats {
             errors: Vec::new(),
             error_replies: 0,
             evicted_keys: 0,
+            evicted_scripts: 0,
             connections: 0,
             rejected_connections: 0,
             input_overruns: 0,

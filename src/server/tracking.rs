@@ -56,7 +56,12 @@ impl Server {
         let client = &self.clients[self.current];
         let (options, caching) = (&client.tracking, client.mode.contains(Mode::CACHING));
         let declined = options.opt_in && !caching || options.opt_out && caching;
-        if !command.flags.contains(Flags::READONLY) || options.broadcast || declined {
+        // A script's own commands tell what it has read.
+        if !command.flags.contains(Flags::READONLY)
+            || super::scripts::runs_script(command)
+            || options.broadcast
+            || declined
+        {
             return;
         }
         let reader = ClientRef { handle: self.current, id: client.id };

@@ -1,8 +1,10 @@
 //! Queued commands, and the watched keys that can call them off.
 
+use super::acl::{Context, Reason};
 use super::stored_command::StoredCommand;
-use super::{Handle, Mode, Server};
+use super::{Error, Handle, Mode, Server};
 use crate::commands::spec::Flags;
+use crate::resp::Reply;
 
 pub struct Transaction {
     pub commands: Vec<StoredCommand>,
@@ -20,14 +22,40 @@ impl Default for Transaction {
 }
 
 impl Transaction {
-    pub(super) fn queue(&mut self, stored: StoredCommand) {
-        self.flags |= stored.command.flags;
+    pub(super) fn queue(&mut self, stored: StoredCommand, flags: Flags) {
+        self.flags |= flags;
         self.bytes += stored.size();
         self.commands.push(stored);
     }
 }
 
+fn no_longer_allowed(reason: Reason) -> Error {
+    let lead = b"NOPERM ACLs rules changed between the moment the transaction was accumulated and the EXEC \
+        call. This command is no longer allowed for the following reason: no permission to ";
+    let action = match reason {
+        Reason::Key => "touch the specified keys",
+        Reason::Channel => "access one of the channels used as arguments",
+        _ => "execute the command or subcommand",
+    };
+    Error::join(&[lead, action.as_bytes()])
+}
+
 impl Server {
+    /// Runs a transaction's commands. Those after a script that outlasts its slice run when it ends.
+    pub fn run_queued(&mut self, mut commands: std::vec::IntoIter<StoredCommand>, out: &mut Reply) {
+        while let Some(queued) = commands.next() {
+            let words = queued.words();
+            match self.check_permission(queued.command, &words, Context::Multi) {
+                Ok(()) => self.call_nested(queued.command, &words, out),
+                Err(denial) => self.reply_error(&no_longer_allowed(denial.reason), out),
+            }
+            if self.scripts.is_unfinished() {
+                self.scripts.rest_of_transaction = commands;
+                return;
+            }
+        }
+    }
+
     pub fn watch(&mut self, key: &[u8]) {
         // A key that has expired already goes now, so that its going does not count as a change.
         self.keys.contains(key);

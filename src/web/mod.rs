@@ -5,8 +5,10 @@ mod exports;
 pub mod indexed_db;
 pub mod lock;
 
+#[cfg(feature = "lua")]
 fn fill_with_entropy(bytes: &mut [u8]) -> Result<(), getrandom_02::Error> {
     getrandom::fill(bytes).map_err(|_| getrandom_02::Error::UNSUPPORTED)
 }
 
+#[cfg(feature = "lua")]
 getrandom_02::register_custom_getrandom!(fill_with_entropy);

@@ -57,6 +57,20 @@ is<Reply>()(await db.call('OBJECT', 'ENCODING', 'k'))
 is<[Error | null, unknown][]>()(await db.pipeline().incr('n').getBuffer('n').exec())
 is<string>()(new ReplyError().message)
 
+declare module 'minium' {
+  interface DefinedCommands<M, Text> {
+    swap(key: string, value: string): import('minium').Results<Text | null>[M]
+  }
+}
+db.defineCommand('swap', { numberOfKeys: 1, lua: "return redis.call('getset', KEYS[1], ARGV[1])" })
+is<string | null>()(await db.swap('k', 'v'))
+is<Uint8Array | null>()(db.sync.swapBuffer('k', 'v'))
+is<[Error | null, unknown][] | null>()(await db.multi().swap('k', 'v').get('k').exec())
+is<Reply>()(await db.eval('return KEYS', 1, 'k', 5))
+is<string>()(await db.function('LOAD', 'REPLACE', '#!lua name=l'))
+
+// @ts-expect-error: a defined command has its own arguments
+await db.swap('k')
 // @ts-expect-error: `is` tells types apart
 is<string>()(await db.get('k'))
 // @ts-expect-error: the value is missing

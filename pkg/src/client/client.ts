@@ -1,8 +1,9 @@
-import type { ImportOptions, ImportResult, ImportSource, Minium, Stop } from '../api.js'
+import type { CommandDefinition, ImportOptions, ImportResult, ImportSource, Minium, Stop } from '../api.js'
 import { toWords } from './arguments.js'
 import { Pipeline, Transaction } from './batches.js'
 import type { Connection } from './connection.js'
 import { addMethod, type Method, Methods, run, send, wordsOf } from './methods.js'
+import { defineScript, type Installer } from './scripts.js'
 import { type Listener, monitor, Subscriptions, type Topic } from './subscriptions.js'
 import { exportStore, importInto } from './transfer.js'
 
@@ -22,6 +23,7 @@ class Client extends Methods {
   readonly #connection: Connection
   readonly sync: SyncClient
   #subscriptions: Subscriptions | undefined
+  readonly #defined = new Map<string, Installer>()
 
   static {
     for (const topic of ['', 'p', 's'] as const) {
@@ -53,11 +55,23 @@ class Client extends Methods {
   }
 
   pipeline(): Pipeline {
-    return new Pipeline(this.#connection)
+    return this.#withDefined(new Pipeline(this.#connection))
   }
 
   multi(): Transaction {
-    return new Transaction(this.#connection)
+    return this.#withDefined(new Transaction(this.#connection))
+  }
+
+  defineCommand(name: string, definition: CommandDefinition): void {
+    const install = defineScript(this, name, definition)
+    this.#defined.set(name, install)
+    install(this)
+    install(this.sync)
+  }
+
+  #withDefined<T extends Methods>(target: T): T {
+    for (const install of this.#defined.values()) install(target)
+    return target
   }
 
   async #subscribe(topic: Topic, names: unknown, listener: unknown, binary: boolean): Promise<Stop> {
@@ -81,7 +95,10 @@ class Client extends Methods {
   }
 
   duplicate(): Client {
-    return new Client(this.#connection.duplicate())
+    const copy = new Client(this.#connection.duplicate())
+    for (const [name, install] of this.#defined) copy.#defined.set(name, install)
+    copy.#withDefined(copy.sync)
+    return copy.#withDefined(copy)
   }
 
   close(): Promise<void> {

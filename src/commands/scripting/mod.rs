@@ -1,29 +1,32 @@
-//! Running scripts.
+//! Lua scripts, and libraries of functions.
+
+mod functions;
+mod scripts;
+
+pub use functions::*;
+pub use scripts::*;
 
 use super::prelude::*;
-use crate::script::{Host, Limits, Progress, Request, Vm};
+use super::spec::Command;
 
-impl Host for Server {
-    fn serve(&mut self, request: Request, words: Args, out: &mut Reply) {
-        let Request::Command(protocol) = request;
-        out.protocol = protocol;
-        match crate::server::admission::resolve(super::find(words[0]), words) {
-            Ok(command) => self.call_on_behalf(command, words, out),
-            Err(error) => self.reply_error(&error, out),
+/// Shows a call to monitors, ahead of the commands of its script. Returns its command.
+fn announce(s: &mut Server, args: Args) -> Outcome<&'static Command> {
+    let command = super::find(args[0]).ok_or(Error::SYNTAX)?;
+    s.announce(command, args);
+    Ok(command)
+}
+
+fn key_count(count: i64, args: Args) -> Outcome<usize> {
+    match count {
+        ..0 => Err("ERR Number of keys can't be negative".into()),
+        _ if saturated(count) > args.len() - 3 => {
+            Err("ERR Number of keys can't be greater than number of args".into())
         }
+        _ => Ok(saturated(count)),
     }
 }
 
-pub fn eval(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    let key_count = saturated(integer(args[2])?).min(args.len() - 3);
-    let mut vm = s.vm.take().unwrap_or_else(|| Box::new(Vm::default()));
-    let script = vm.compile(args[1], b"");
-    if let Ok(script) = &script {
-        vm.start(script.clone(), &args[3..], key_count, Limits { work: 1 << 30, memory: 256 << 20 });
-        while vm.run(s, 1 << 20, out) == Progress::Paused {}
-    }
-    s.vm = Some(vm);
-    script
-        .map(drop)
-        .map_err(|message| Error::join(&[b"ERR Error compiling script (new function): ", &message]))
+/// Either way, a VM is freed at once.
+fn is_flush_mode(word: &[u8]) -> bool {
+    is(word, "sync") || is(word, "async")
 }

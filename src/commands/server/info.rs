@@ -2,7 +2,7 @@
 
 use std::fmt::{Display, Write};
 
-use super::memory::Usage;
+use super::memory::{ScriptUsage, Usage};
 use crate::commands::COMMANDS;
 use crate::commands::prelude::*;
 use crate::memory;
@@ -117,6 +117,7 @@ fn memory(s: &mut Server, report: &mut Report) {
         "used_memory_dataset_perc",
         &format_args!("{}%", Ratio(dataset * 100, used - s.startup_memory)),
     );
+    scripts(s, report);
     report.size("maxmemory", s.config.maxmemory);
     report.field("maxmemory_policy", &s.config.policy_name());
     report.field("mem_fragmentation_ratio", &Ratio(memory::reserved(), used));
@@ -127,6 +128,22 @@ fn memory(s: &mut Server, report: &mut Report) {
         ("mem_clients_normal", clients),
         ("lazyfree_pending_objects", s.keys.garbage.pending() as i64),
         ("lazyfreed_objects", s.keys.garbage.freed as i64),
+    ]);
+}
+
+fn scripts(s: &Server, report: &mut Report) {
+    let ScriptUsage { vms: [eval_vm, function_vm], cached, libraries } = ScriptUsage::of(s);
+    report.size("used_memory_lua", eval_vm);
+    report.size("used_memory_vm_total", eval_vm + function_vm);
+    report.size("used_memory_scripts", cached + libraries);
+    report.numbers(&[
+        ("used_memory_vm_eval", eval_vm),
+        ("used_memory_vm_functions", function_vm),
+        ("used_memory_scripts_eval", cached),
+        ("used_memory_functions", libraries),
+        ("number_of_cached_scripts", s.scripts.cache.sources_since(0).count() as i64),
+        ("number_of_functions", s.scripts.libraries.function_count() as i64),
+        ("number_of_libraries", s.scripts.libraries.all().len() as i64),
     ]);
 }
 
@@ -168,6 +185,7 @@ fn stats(s: &mut Server, report: &mut Report) {
         ("expired_subkeys", s.keys.counters.expired_fields as i64),
         ("expired_keys", s.keys.counters.expired as i64),
         ("evicted_keys", s.stats.evicted_keys as i64),
+        ("evicted_scripts", s.stats.evicted_scripts as i64),
         ("keyspace_hits", s.keys.counters.hits as i64),
         ("keyspace_misses", s.keys.counters.misses as i64),
         ("pubsub_channels", channels),

@@ -4,6 +4,7 @@ pub use crate::commands::help::write_help as memory_help;
 use crate::commands::prelude::*;
 use crate::keyspace::Database;
 use crate::memory;
+use crate::script::Kind;
 
 /// How many elements of a collection are measured, unless more are asked for.
 const SAMPLES: usize = 5;
@@ -14,6 +15,29 @@ const DATABASE_SAMPLES: usize = 256;
 fn database_overhead(database: &Database) -> [i64; 2] {
     [database.table().memory(DATABASE_SAMPLES, &|_| 0), database.deadlines().memory(SAMPLES)]
         .map(|it| it as i64)
+}
+
+/// In bytes.
+pub(super) struct ScriptUsage {
+    /// EVAL's and FCALL's.
+    pub vms: [i64; 2],
+    /// The sources.
+    pub cached: i64,
+    pub libraries: i64,
+}
+
+impl ScriptUsage {
+    pub fn of(s: &Server) -> Self {
+        Self {
+            vms: [Kind::Eval, Kind::Function].map(|kind| s.scripts.vm_memory(kind) as i64),
+            cached: s.scripts.cache.sources_since(0).map(|(source, _)| source.len() as i64).sum(),
+            libraries: s.scripts.libraries.sources().map(|source| source.len() as i64).sum(),
+        }
+    }
+
+    fn total(&self) -> i64 {
+        self.vms[0] + self.vms[1] + self.cached + self.libraries
+    }
 }
 
 /// The figures that INFO and MEMORY share, in bytes.
@@ -31,7 +55,7 @@ impl Usage {
         let (used, unwritten) = (memory::used(), memory::used() - s.counted_memory());
         let clients = s.clients.iter().map(|(_, client)| client.memory() as i64).sum();
         let tables: i64 = s.keys.databases().iter().flat_map(database_overhead).sum();
-        let overhead = used.min(s.startup_memory + clients + unwritten + tables);
+        let overhead = used.min(s.startup_memory + clients + unwritten + tables + ScriptUsage::of(s).total());
         Self { used, clients, unwritten, overhead, dataset: used - overhead }
     }
 }
@@ -59,6 +83,7 @@ pub fn memory_usage(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 pub fn memory_stats(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
     let Usage { used, clients, unwritten, overhead, dataset } = Usage::of(s);
     let (keys, grown) = (s.keys.total_len() as i64, used - s.startup_memory);
+    let scripts = ScriptUsage::of(s);
     let numbers = [
         ("peak.allocated", memory::peak()),
         ("total.allocated", used),
@@ -67,6 +92,9 @@ pub fn memory_stats(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
         ("clients.slaves", 0),
         ("clients.normal", clients),
         ("aof.buffer", unwritten),
+        ("lua.caches", scripts.cached),
+        ("functions.caches", scripts.libraries),
+        ("script.VMs", scripts.vms.iter().sum()),
         ("overhead.total", overhead),
         ("keys.count", keys),
         ("keys.bytes-per-key", grown.checked_div(keys).unwrap_or(0)),

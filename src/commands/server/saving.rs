@@ -52,6 +52,9 @@ pub fn shutdown(s: &mut Server, args: Args, _: &mut Reply) -> Outcome {
     if given("abort") {
         return Err("ERR No shutdown in progress.".into());
     }
+    if !given("nosave") {
+        s.refuse_unless_running(None)?;
+    }
     s.shutting_down = true;
     s.client().closing = true;
     Ok(())

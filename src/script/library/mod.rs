@@ -1,8 +1,12 @@
 //! The globals that Redis gives a script.
 
 mod base;
+mod cmsgpack;
 mod coroutine;
 mod loading;
+pub mod redis;
+pub mod registration;
+mod structs;
 
 use piccolo::{Context, Table, Value};
 
@@ -19,7 +23,12 @@ mod prelude {
 /// Fills a library's table.
 type Open = for<'gc> fn(Context<'gc>, Runtime<'gc>, Table<'gc>);
 
-const LIBRARIES: &[(&str, Open)] = &[("coroutine", coroutine::open)];
+const LIBRARIES: &[(&str, Open)] = &[
+    ("cmsgpack", cmsgpack::open),
+    ("coroutine", coroutine::open),
+    ("redis", redis::open),
+    ("struct", structs::open),
+];
 
 /// Everything in the result is read-only.
 pub fn create_globals<'gc>(ctx: Context<'gc>, runtime: Runtime<'gc>) -> Table<'gc> {

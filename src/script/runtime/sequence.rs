@@ -23,7 +23,6 @@ pub enum Next<'gc> {
     Resume(Thread<'gc>),
     Yield,
     /// Let the host answer the request in `Run::exchange`.
-    #[expect(dead_code, reason = "only the `redis` library asks")]
     Ask,
     /// As the inner step, which must be `Call`, `Resume` or `Ask`, and go on with this.
     Then(Box<(Next<'gc>, Box<dyn Continuation<'gc> + 'gc>)>),

@@ -8,7 +8,7 @@ pub(super) const UNSUPPORTED: &str = "Minium cannot honour it, and will not run 
 
 /// What clients read or set, with Redis's defaults. A `!` marks a safeguard, which can only stay off.
 const ANSWERED: &str = "active-expire-effort=1,activedefrag=no,activerehashing=yes,aof-load-truncated=yes,\
-    aof-use-rdb-preamble=yes,busy-reply-threshold lua-time-limit=5000,!cluster-enabled=no,\
+    aof-use-rdb-preamble=yes,!cluster-enabled=no,\
     cluster-node-timeout=15000,cluster-require-full-coverage=yes,daemonize=no,dynamic-hz=yes,hz=10,\
     io-threads=1,latency-tracking=yes,logfile=,loglevel=notice,masterauth=,masteruser=,\
     maxmemory-eviction-tenacity=10,min-replicas-max-lag min-slaves-max-lag=10,\

@@ -64,6 +64,7 @@ parameters! {
     /// Redis waits for 64 MB, which is too much of a browser's quota and of its time to open.
     Live "auto-aof-rewrite-min-size" auto_aof_rewrite_min_size: i64 = 4 * MB, Memory(0, MAX);
     Live "auto-aof-rewrite-percentage" auto_aof_rewrite_percentage: i64 = 100, Integer(0, INT_MAX);
+    Live "busy-reply-threshold lua-time-limit" busy_reply_threshold: i64 = 5000, Integer(0, MAX);
     Live "client-output-buffer-limit" output_limits: [OutputLimit; 3] = OutputLimit::DEFAULTS, OutputLimits();
     Live "client-query-buffer-limit" client_query_buffer_limit: i64 = 1024 * MB, Memory(MB, MAX);
     Fixed "databases" databases: i64 = 16, Integer(1, 65536);
@@ -87,6 +88,8 @@ parameters! {
     Live "requirepass" requirepass: Vec<u8> = Vec::new(), Text();
     /// A snapshot is due once any of these pairs of seconds and changes has gone by since the last.
     Live "save" save_points: Vec<[i64; 2]> = Vec::new(), SavePoints();
+    /// In units of about one Lua instruction.
+    Live "script-max-work" script_max_work: i64 = 10_000_000_000, Integer(1, MAX);
     Live "slowlog-log-slower-than" slowlog_log_slower_than: i64 = 10_000, Integer(-1, MAX);
     Live "slowlog-max-len" slowlog_max_len: i64 = 128, Integer(0, MAX);
     Live "timeout" timeout: i64 = 0, Integer(0, INT_MAX);

@@ -1,0 +1,60 @@
+//! EVAL, EVALSHA and SCRIPT.
+
+pub use {eval as eval_ro, evalsha as evalsha_ro};
+
+use super::{announce, is_flush_mode, key_count};
+pub use crate::commands::help::write_help as script_help;
+use crate::commands::prelude::*;
+use crate::script::Kind;
+
+const NO_SCRIPT: Error = Error::new("NOSCRIPT No matching script. Please use EVAL.");
+
+pub fn eval(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let command = announce(s, args)?;
+    let key_count = key_count(integer(args[2])?, args)?;
+    let script = s.cache_script(args[1], false)?;
+    s.start_script(command, script, &args[3..], key_count, out)
+}
+
+pub fn evalsha(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let command = announce(s, args)?;
+    if args[1].len() != 40 {
+        return Err(NO_SCRIPT);
+    }
+    let key_count = key_count(integer(args[2])?, args)?;
+    let script = s.scripts.cache.fetch(args[1]).ok_or(NO_SCRIPT)?;
+    s.start_script(command, script, &args[3..], key_count, out)
+}
+
+pub fn script_load(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    out.bulk(&s.cache_script(args[2], true)?.name);
+    Ok(())
+}
+
+pub fn script_exists(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    out.array(args.len() - 2);
+    args[2..].iter().for_each(|digest| out.flag(s.scripts.cache.get(digest).is_some()));
+    Ok(())
+}
+
+pub fn script_flush(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    if args.len() > 3 || !args[2..].iter().all(|mode| is_flush_mode(mode)) {
+        return Err("ERR SCRIPT FLUSH only support SYNC|ASYNC option".into());
+    }
+    s.flush_scripts();
+    out.ok();
+    Ok(())
+}
+
+pub fn script_kill(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
+    s.kill_script(Kind::Eval).map(|()| out.ok())
+}
+
+pub fn script_debug(_: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    match &*keyword(args[2]) {
+        b"no" => out.ok(),
+        b"yes" | b"sync" => return Err("ERR Minium has no Lua debugger".into()),
+        _ => return Err("ERR Use SCRIPT DEBUG YES/SYNC/NO".into()),
+    }
+    Ok(())
+}

@@ -1,0 +1,101 @@
+//! What the server and the VM know of each other.
+
+use bitflags::bitflags;
+use sha1::{Digest, Sha1};
+
+use crate::commands::Args;
+use crate::resp::{Protocol, Reply};
+
+/// Each has a VM of its own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Eval,
+    Function,
+}
+
+bitflags! {
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    pub struct ScriptFlags: u8 {
+        const NO_WRITES = 1 << 0;
+        const ALLOW_OOM = 1 << 1;
+        const ALLOW_STALE = 1 << 2;
+        const NO_CLUSTER = 1 << 3;
+        const ALLOW_CROSS_SLOT_KEYS = 1 << 4;
+    }
+}
+
+/// In the order of their bits.
+const FLAG_NAMES: [&str; 5] =
+    ["no-writes", "allow-oom", "allow-stale", "no-cluster", "allow-cross-slot-keys"];
+
+impl ScriptFlags {
+    pub fn named(name: &[u8]) -> Option<Self> {
+        Self::from_bits(1 << FLAG_NAMES.iter().position(|known| known.as_bytes() == name)?)
+    }
+
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        self.iter().map(|flag| FLAG_NAMES[flag.bits().ilog2() as usize])
+    }
+}
+
+/// A script of EVAL's, or a function of a library.
+pub struct Script {
+    pub kind: Kind,
+    /// A script's is its digest.
+    pub name: Box<[u8]>,
+    /// Empty for a function.
+    pub source: Box<[u8]>,
+    /// `None` for a script with no `#!` line.
+    pub flags: Option<ScriptFlags>,
+    pub description: Option<Box<[u8]>>,
+    #[cfg(feature = "lua")]
+    pub(super) code: super::vm::Code,
+}
+
+/// Past these, a script ends with an error that it cannot catch.
+#[derive(Clone, Copy, Default)]
+pub struct Limits {
+    /// In units of about one instruction.
+    pub work: u64,
+    /// Bytes, for all that the VM holds.
+    pub memory: usize,
+}
+
+#[derive(PartialEq, Eq)]
+pub enum Progress {
+    /// The reply has been written.
+    Done,
+    Paused,
+}
+
+/// What a script can ask of the store, about some words.
+#[derive(Clone, Copy, Hash)]
+pub enum Request {
+    Command(Protocol),
+    /// Whether the user may run them: 1 or 0.
+    Permission,
+}
+
+pub trait Host {
+    /// Answers in RESP. Returns the work that it took, or why the script must end.
+    fn serve(&mut self, request: Request, words: Args, out: &mut Reply) -> Result<u64, &'static str>;
+
+    /// The script's reply has an error. There is no message if it only repeats one of the host's.
+    fn note_error(&mut self, uncounted: Option<&[u8]>);
+}
+
+pub fn sha1_hex(bytes: &[u8]) -> [u8; 40] {
+    let digest = Sha1::digest(bytes);
+    std::array::from_fn(|i| b"0123456789abcdef"[usize::from(digest[i / 2] >> (4 - i % 2 * 4) & 15)])
+}
+
+/// For a library or a function.
+pub fn check_name(name: &[u8]) -> Result<(), &'static str> {
+    if name.is_empty() || !name.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_') {
+        return Err(
+            "ERR Library names can only contain letters, numbers, or underscores(_) and must be at least one \
+            character long",
+        );
+    }
+    Ok(())
+}

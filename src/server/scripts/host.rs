@@ -1,0 +1,93 @@
+//! Serving what a script asks of the store.
+
+use crate::commands::spec::{Command, Flags};
+use crate::commands::{self, Args};
+use crate::memory;
+use crate::resp::Reply;
+use crate::script::{Host, Request};
+use crate::server::acl::Context;
+use crate::server::admission::{check_arity, resolve};
+use crate::server::pause::may_replicate;
+use crate::server::{Error, Outcome, Server};
+
+/// A command that is slow counts for its time, so that a loop of them pauses as often as any other.
+const WORK_PER_MICROSECOND: u64 = 100;
+/// What one that may be slow counts for besides, because an edge runtime's clock shows no time.
+const WORK_OF_SLOW_COMMAND: u64 = 256;
+
+fn find(words: Args) -> Option<&'static Command> {
+    resolve(commands::find(words[0]), words).ok()
+}
+
+impl Server {
+    fn admit_from_script(&mut self, command: &Command, words: Args) -> Outcome {
+        check_arity(command, words)
+            .map_err(|_| "ERR Wrong number of args calling Redis command from script")?;
+        if command.flags.contains(Flags::NOSCRIPT) {
+            return Err("ERR This Redis command is not allowed from script".into());
+        }
+        self.check_permission(command, words, Context::Lua).map_err(|denial| {
+            let cause = denial.message(self.client().user_name(), command, words);
+            Error::join(&[b"ERR ACL failure in script: ", &cause])
+        })?;
+        let Some(run) = &mut self.scripts.run else { return Ok(()) };
+        let writes = command.flags.contains(Flags::WRITE);
+        if run.is_read_only && (writes || may_replicate(command)) {
+            return Err("ERR Write commands are not allowed from read-only scripts.".into());
+        }
+        if run.lacks_room && !run.has_written && command.flags.contains(Flags::DENYOOM) {
+            return Err(Error::OUT_OF_MEMORY);
+        }
+        run.has_written |= writes;
+        Ok(())
+    }
+
+    /// Returns the work that it counts for.
+    fn call_from_script(&mut self, words: Args, out: &mut Reply) -> u64 {
+        let Some(command) = find(words) else {
+            self.reply_error(&"ERR Unknown Redis command called from script".into(), out);
+            return 0;
+        };
+        if let Err(error) = self.admit_from_script(command, words) {
+            self.stats.of(command).rejected += 1;
+            self.reply_error(&error, out);
+            return 0;
+        }
+        let before = self.stats.of(command).timed_microseconds;
+        self.call_nested(command, words, out);
+        let surcharge = if command.flags.contains(Flags::FAST) { 0 } else { WORK_OF_SLOW_COMMAND };
+        surcharge + (self.stats.of(command).timed_microseconds - before) * WORK_PER_MICROSECOND
+    }
+
+    fn is_permitted(&mut self, words: Args) -> Outcome<bool> {
+        let command = find(words).ok_or("ERR Invalid command passed to redis.acl_check_cmd()")?;
+        check_arity(command, words).map_err(|_| "ERR Wrong number of args for redis.acl_check_cmd()")?;
+        Ok(self.client().user.as_ref().is_none_or(|user| user.check(command, words).is_ok()))
+    }
+}
+
+impl Host for Server {
+    fn serve(&mut self, request: Request, words: Args, out: &mut Reply) -> Result<u64, &'static str> {
+        if self.scripts.run.as_ref().is_some_and(|run| memory::used() > run.memory_ceiling) {
+            return Err("the script and its writes used more memory than their limit");
+        }
+        match request {
+            Request::Command(protocol) => {
+                out.protocol = protocol;
+                return Ok(self.call_from_script(words, out));
+            }
+            Request::Permission => match self.is_permitted(words) {
+                Ok(is_permitted) => out.flag(is_permitted),
+                Err(error) => out.error(&error.0),
+            },
+        }
+        Ok(0)
+    }
+
+    fn note_error(&mut self, uncounted: Option<&[u8]>) {
+        uncounted.inspect(|message| self.stats.count_error(message));
+        if let Some(run) = &mut self.scripts.run {
+            run.has_failed = true;
+        }
+    }
+}

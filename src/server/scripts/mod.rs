@@ -1,0 +1,97 @@
+//! Lua scripts and libraries of functions: keeping them, and running one at a time.
+
+mod cache;
+mod host;
+mod libraries;
+mod running;
+mod shebang;
+mod suspension;
+
+pub use cache::Cache;
+pub use libraries::{Libraries, Library, Policy};
+use running::Run;
+use suspension::Suspension;
+
+use super::{Server, StoredCommand};
+use crate::commands::Args;
+use crate::commands::spec::{Command, Flags, Group};
+use crate::script::{Kind, Limits, ScriptFlags, Vm};
+
+/// Compiling takes about this much memory for each byte of source.
+const COMPILER_BYTES_PER_BYTE: usize = 32;
+
+#[derive(Default)]
+pub struct Scripts {
+    pub cache: Cache,
+    pub libraries: Libraries,
+    /// By [`Kind`]. Each is made when it is first needed.
+    vms: [Option<Box<Vm>>; 2],
+    /// The script that has begun and not ended.
+    run: Option<Run>,
+    /// Set between its slices.
+    suspension: Option<Box<Suspension>>,
+    /// What EXEC has left to run after it.
+    pub(super) rest_of_transaction: std::vec::IntoIter<StoredCommand>,
+}
+
+impl Scripts {
+    fn vm(&mut self, kind: Kind) -> &mut Box<Vm> {
+        self.vms[kind as usize].get_or_insert_with(|| Box::new(Vm::new(kind)))
+    }
+
+    pub fn vm_memory(&self, kind: Kind) -> usize {
+        let running = self.run.as_ref().and_then(|run| run.vm.as_ref().filter(|_| run.script.kind == kind));
+        running.or(self.vms[kind as usize].as_ref()).map_or(0, |vm| vm.memory())
+    }
+
+    /// While this holds, the data may show half of a script's writes: nothing else may read or change it.
+    #[inline]
+    pub fn is_unfinished(&self) -> bool {
+        self.run.is_some()
+    }
+
+    /// Whether a script has the turn, so that a command that runs is one of its own.
+    #[inline]
+    pub(super) fn is_calling(&self) -> bool {
+        self.is_unfinished() && self.suspension.is_none()
+    }
+}
+
+/// EVAL, FCALL and their variants.
+#[inline]
+pub(super) fn runs_script(command: &Command) -> bool {
+    command.group == Group::Scripting && !command.key_specs.is_empty()
+}
+
+impl Server {
+    /// A command's flags, with those that follow from what its script declares.
+    pub(super) fn flags_of(&self, command: &Command, args: Args) -> Flags {
+        if !runs_script(command) {
+            return command.flags;
+        }
+        let declared = match command.name.trim_end_matches("_ro") {
+            "eval" => shebang::script_flags(args[1]).ok().flatten(),
+            "evalsha" => self.scripts.cache.get(args[1]).and_then(|script| script.flags),
+            _ => self.scripts.libraries.function(args[1]).and_then(|function| function.flags),
+        };
+        command.flags
+            | match declared {
+                None if command.flags.contains(Flags::READONLY) => Flags::empty(),
+                Some(flags) if flags.contains(ScriptFlags::NO_WRITES) => Flags::empty(),
+                Some(flags) if !flags.contains(ScriptFlags::ALLOW_OOM) => Flags::WRITE | Flags::DENYOOM,
+                _ => Flags::WRITE,
+            }
+    }
+
+    fn script_limits(&self) -> Limits {
+        Limits { work: self.config.script_max_work as u64, memory: self.command_allowance() as usize }
+    }
+
+    fn check_source_size(&self, source: &[u8]) -> super::Outcome {
+        let limit = self.script_limits().memory / COMPILER_BYTES_PER_BYTE;
+        if source.len() > limit && !self.keys.replaying {
+            return Err(format!("ERR a script can have {limit} bytes at the most").into());
+        }
+        self.ensure_room((source.len() as u64).saturating_mul(COMPILER_BYTES_PER_BYTE as u64))
+    }
+}
