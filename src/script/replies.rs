@@ -1,6 +1,6 @@
 //! A script's result as a reply, and the reply to one of its commands as a value.
 
-use piccolo::{Context, String, Table, Value};
+use piccolo::{Context, Table, Value};
 
 use super::runtime::{Call, Fault, Place, Runtime, to_string};
 use super::{Host, number};
@@ -149,7 +149,7 @@ pub fn read<'gc>(call: &mut Call<'gc, '_>, input: &mut &[u8]) -> Result<Value<'g
         input.iter().position(|byte| *byte == b'\r').ok_or_else(|| call.abort("a command gave no reply"))?;
     let (kind, line) = (input[0], &input[1..end]);
     *input = &input[end + 2..];
-    let string = |bytes| Value::String(String::from_slice(&ctx, bytes));
+    let string = |bytes| Value::String(ctx.intern(bytes));
     let len = parse_integer(line).unwrap_or(0);
     Ok(match kind {
         b':' => Value::Number(len as f64),

@@ -4,9 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use piccolo::closure::UpValueState;
-use piccolo::{
-    Context, Error, Executor, Fuel, Function, Lua, StashedExecutor, StashedFunction, String, Value,
-};
+use piccolo::{Context, Error, Executor, Fuel, Function, Lua, StashedExecutor, StashedFunction, Value};
 
 use super::compiler::Mode;
 use super::runtime::Runtime;
@@ -169,9 +167,7 @@ impl Vm {
         let Some(running) = &self.running else { return };
         self.lua.enter(|ctx| {
             let (runtime, words) = (Runtime::of(ctx), self.words.words());
-            let list = |words: Args| {
-                runtime.tables.list(ctx, words.iter().map(|it| String::from_slice(&ctx, it).into()))
-            };
+            let list = |words: Args| runtime.tables.list(ctx, words.iter().map(|it| ctx.intern(it).into()));
             let (keys, arguments) = (list(&words[..running.key_count]), list(&words[running.key_count..]));
             let (function, mode) = &*running.exact.as_ref().unwrap_or(&running.script.code).0.borrow();
             runtime.set_depth(ctx, 0.0);

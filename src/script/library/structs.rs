@@ -65,8 +65,7 @@ impl<'gc> Format<'gc> {
             }
             b'<' | b'>' => self.is_big_endian = letter == b'>',
             b'!' => self.alignment = self.count(call, 8)?,
-            _ if letter == b' ' || letter.is_ascii_alphanumeric() => {}
-            _ => return Err(invalid(call, letter)),
+            _ => {}
         }
         if !self.alignment.is_power_of_two() {
             return Err(call.error(&format!("alignment {} is not a power of 2", self.alignment)));
@@ -189,7 +188,8 @@ fn size<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
         total += match (letter, size) {
             (b's', _) => return Err(call.bad_argument(0, "option 's' has no fixed size")),
             (b'c', 0) => return Err(call.bad_argument(0, "option 'c0' has no fixed size")),
-            _ => padding + size,
+            _ if letter.is_ascii_alphanumeric() || b" <>!".contains(&letter) => padding + size,
+            _ => return Err(invalid(call, letter)),
         };
     }
     call.give(total as f64)

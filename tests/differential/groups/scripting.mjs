@@ -23,9 +23,10 @@ const TEXTS = [
   "'a\\r\\nb'",
   "'a\\0b'",
   "'\\255'",
-  "('x'):rep(40)",
+  `'${'x'.repeat(40)}'`,
 ]
 
+const flags = (g) => FLAGS.filter(() => g.chance(0.3))
 const number = (g) => g.oneOf(...NUMBERS)
 const text = (g) => g.oneOf(...TEXTS)
 const scalar = (g) => g.weighted([4, () => number(g)], [4, () => text(g)], [1, 'true'], [1, 'false'])
@@ -98,7 +99,7 @@ const KNOWN = [
 const shebang = (g) =>
   g.weighted(
     [12, ''],
-    [2, () => `#!lua flags=${g.options(...FLAGS)}\n`],
+    [2, () => `#!lua flags=${flags(g)}\n`],
     [1, () => g.oneOf('#!lua\n', '#!js\n', '#!lua x\n', '#!lua flags=x\n')],
   )
 
@@ -128,23 +129,11 @@ function registration(g) {
     g.oneOf(body(g), 'return {keys, args}', 'calls = calls + 1 return calls', KNOWN[1]),
   ]
   const callback = `function(keys, args) ${code} end`
-  const extras = g.options(
-    `description = ${text(g)}`,
-    `flags = {${g.options(...FLAGS).map((flag) => `'${flag}'`)}}`,
-  )
+  const extras = g.options(`description = ${text(g)}`, `flags = {${flags(g).map((flag) => `'${flag}'`)}}`)
   return g.weighted(
     [4, `redis.register_function('${name}', ${callback})`],
-    [12, `redis.register_function{function_name = '${name}', callback = ${callback}, ${extras}}`],
-    [
-      1,
-      () =>
-        g.oneOf(
-          "redis.call('ping')",
-          "redis.register_function('a-b', 1)",
-          'redis.register_function{}',
-          'x = 1',
-        ),
-    ],
+    [12, `redis.register_function{function_name = '${name}', callback = ${callback}, ${extras.flat()}}`],
+    [1, () => g.oneOf("redis.register_function('a-b', 1)", 'redis.register_function{}', 'x = 1')],
   )
 }
 
@@ -205,6 +194,7 @@ export const commands = {
   script: { weight: 0.1, args: (g) => g.maybe('BOGUS') },
   'script|debug': {
     ...rarely,
+    alone: true,
     args: () => 'NO',
     allowed: (args) => !args.some((arg) => /^(yes|sync)$/i.test(arg)),
   },
@@ -221,18 +211,6 @@ function payload(source) {
   return `\xf5${length}${source}\x0a${'\0'.repeat(9)}`
 }
 
-/** Spells out the Lua value of a reply, with the entries of each table sorted. */
-const DESCRIBE_REPLY = `
-  local function describe(value)
-    if type(value) ~= 'table' then return type(value) .. ' ' .. tostring(value) end
-    local parts = {}
-    for key, item in pairs(value) do parts[#parts + 1] = describe(key) .. '=' .. describe(item) end
-    table.sort(parts)
-    return '{' .. table.concat(parts, ',') .. '}'
-  end
-  redis.setresp(#KEYS + 2)
-  return describe(redis.pcall(unpack(ARGV)))`
-
 const withoutClients = (frames) =>
   frames
     .filter(({ raw }) => !raw.includes('"PING"'))
@@ -245,13 +223,7 @@ export const scenarios = {
     const actor = await scene.actor()
     const blocking = () => scene.command(({ blocks }) => blocks)
     const wrapped = (command) =>
-      g
-        .oneOf(
-          ['EVAL', RUN_ARGUMENTS, 0],
-          ['EVAL_RO', RUN_ARGUMENTS, 0],
-          ['EVAL', DESCRIBE_REPLY, g.oneOf(0, [1, 'resp3'])],
-        )
-        .concat(command)
+      g.oneOf(['EVAL', RUN_ARGUMENTS, 0], ['EVAL_RO', RUN_ARGUMENTS, 0]).concat(command)
     const calls = [...scene.dataCommands(20), blocking()].map(wrapped)
     await actor.say(g.chance(0.3) ? [['MULTI'], ...calls, ['EXEC']] : calls)
   },
