@@ -8,6 +8,7 @@ import { buildPackage, outputOf, root, ScriptError } from '../scripts/lib/system
 import { findRedis } from '../scripts/toolchain.mjs'
 import { measureClients } from './clients.mjs'
 import { contenders } from './contenders.mjs'
+import { luaWorkloads, measureLua } from './lua.mjs'
 import { measureServers, serverWorkloads } from './servers.mjs'
 import { startTable } from './table.mjs'
 import { workloads } from './workloads.mjs'
@@ -27,8 +28,9 @@ if (!Object.values(settings).every((value) => Number.isInteger(value) && value >
 const filter = new RegExp(positionals.join('|'), 'i')
 const chosenClients = workloads.filter(({ name }) => filter.test(name))
 const chosenServers = serverWorkloads.filter(({ name }) => filter.test(name))
-if (chosenClients.length + chosenServers.length === 0) {
-  const names = [...workloads, ...serverWorkloads].map(({ name }) => name)
+const chosenLua = luaWorkloads.filter(({ name }) => filter.test(name))
+if (chosenClients.length + chosenServers.length + chosenLua.length === 0) {
+  const names = [...workloads, ...serverWorkloads, ...luaWorkloads].map(({ name }) => name)
   throw new ScriptError(`No workload matches ${filter}. They are:\n${names.join('\n')}`)
 }
 
@@ -58,4 +60,12 @@ if (chosenClients.length > 0) {
 if (chosenServers.length > 0) {
   const printRow = startTable(['Minium TCP', 'Redis'], [tcpRatio])
   for (const workload of chosenServers) printRow(workload.name, await measureServers(workload, settings))
+}
+
+if (chosenLua.length > 0) {
+  const printRow = startTable(
+    ['Minium', 'Redis'],
+    [{ title: "Times Redis's time", of: 'Redis', against: ['Minium'] }],
+  )
+  for (const workload of chosenLua) printRow(workload.name, await measureLua(workload, settings))
 }

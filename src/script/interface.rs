@@ -74,6 +74,8 @@ pub enum Request {
     Command(Protocol),
     /// Whether the user may run them: 1 or 0.
     Permission,
+    /// A reading of the stopwatch, which runs on while the time of commands stands still.
+    Microseconds,
 }
 
 pub trait Host {

@@ -2,7 +2,12 @@
 
 use std::io::Write;
 
+use crate::types::binary_number::split_sign;
+use crate::types::element::parse_integer;
 use crate::types::float::parse_double_leniently;
+
+/// The most that [`write`] adds.
+pub const MAX_LEN: usize = 24;
 
 pub fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t'..=b'\r')
@@ -10,54 +15,120 @@ pub fn is_space(byte: u8) -> bool {
 
 /// What `tonumber` takes. As in C, the text ends at a NUL.
 pub fn parse(text: &[u8]) -> Option<f64> {
-    let text = crate::server::until_nul(text);
-    let start = text.iter().position(|byte| !is_space(*byte))?;
-    let end = text.iter().rposition(|byte| !is_space(*byte))?;
-    let (sign, unsigned) = match &text[start..=end] {
-        [b'-', rest @ ..] => (-1.0, rest),
-        [b'+', rest @ ..] | rest => (1.0, rest),
-    };
-    if unsigned.eq_ignore_ascii_case(b"nan") {
-        Some(f64::NAN.copysign(sign))
-    } else {
-        parse_double_leniently(&text[start..=end])
+    if let Some(integer) = parse_integer(text) {
+        return Some(integer as f64);
     }
+    let start = text.iter().position(|byte| !is_space(*byte))?;
+    let (value, len) = parse_start(&text[start..])?;
+    matches!(text[start + len..].iter().find(|byte| !is_space(**byte)), None | Some(0)).then_some(value)
+}
+
+fn starts_with_word(text: &[u8], word: &[u8]) -> bool {
+    text.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word))
+}
+
+/// The length of the digits, point and exponent that `text` starts with.
+fn numeral_len(text: &[u8], radix: u32, exponent_mark: u8) -> Option<usize> {
+    let digits =
+        |from: usize, radix| text[from..].iter().take_while(|it| char::from(**it).is_digit(radix)).count();
+    let whole = digits(0, radix);
+    let point = usize::from(text.get(whole) == Some(&b'.'));
+    let len = whole + point + digits(whole + point, radix);
+    if len == point {
+        return None;
+    }
+    if !starts_with_word(&text[len..], &[exponent_mark]) {
+        return Some(len);
+    }
+    let power = len + 1 + usize::from(matches!(text.get(len + 1), Some(b'+' | b'-')));
+    Some(if let count @ 1.. = digits(power, 10) { power + count } else { len })
+}
+
+/// C's `strtod`: the longest number that `text` starts with, and its length.
+pub fn parse_start(text: &[u8]) -> Option<(f64, usize)> {
+    let (is_negative, rest) = split_sign(text);
+    let (magnitude, len) = if starts_with_word(rest, b"nan") {
+        let payload = rest.iter().skip(4).take_while(|it| it.is_ascii_alphanumeric() || **it == b'_').count();
+        let is_bracketed = rest.get(3) == Some(&b'(') && rest.get(4 + payload) == Some(&b')');
+        (f64::NAN, if is_bracketed { payload + 5 } else { 3 })
+    } else if starts_with_word(rest, b"inf") {
+        (f64::INFINITY, if starts_with_word(rest, b"infinity") { 8 } else { 3 })
+    } else {
+        let hex = starts_with_word(rest, b"0x").then(|| numeral_len(&rest[2..], 16, b'p')).flatten();
+        let len = hex.map(|len| len + 2).or_else(|| numeral_len(rest, 10, b'e'))?;
+        let integer = parse_integer(&rest[..len]).map(|it| it as f64);
+        (integer.or_else(|| parse_double_leniently(&rest[..len]))?, len)
+    };
+    Some((if is_negative { -magnitude } else { magnitude }, text.len() - rest.len() + len))
 }
 
 /// As `tostring` does.
+#[inline]
 pub fn write(out: &mut Vec<u8>, value: f64) {
-    write_general(out, value, 14);
+    write_general(out, value, 14, false);
+}
+
+/// C's `%.*e`, for a finite value without a sign. Returns where the exponent starts, and its value.
+pub fn write_scientific(out: &mut Vec<u8>, value: f64, decimals: usize) -> (usize, i32) {
+    _ = write!(out, "{value:.decimals$e}");
+    let mark = out.iter().rposition(|byte| *byte == b'e').unwrap_or(0);
+    let exponent = parse_integer(&out[mark + 1..]).unwrap_or(0) as i32;
+    out.truncate(mark);
+    _ = write!(out, "e{exponent:+03}");
+    (mark, exponent)
+}
+
+/// Whole numbers and those with a few decimals, as most are, need no rounding.
+#[inline]
+fn write_short(out: &mut Vec<u8>, value: f64, precision: usize) -> bool {
+    const SCALE: u64 = 10_000;
+    let (whole, limit) = (value as u64, 10u64.pow(precision.min(15) as u32));
+    if whole as f64 == value && whole < limit {
+        out.extend_from_slice(itoa::Buffer::new().format(whole).as_bytes());
+        return true;
+    }
+    let scaled = (value * SCALE as f64 + 0.5) as u64;
+    if precision > 15 || scaled >= limit || scaled as f64 / SCALE as f64 != value {
+        return false;
+    }
+    out.extend_from_slice(itoa::Buffer::new().format(whole).as_bytes());
+    out.push(b'.');
+    out.extend(itoa::Buffer::new().format(SCALE + scaled % SCALE).trim_end_matches('0').bytes().skip(1));
+    true
 }
 
 /// C's `%.*g`, for a precision of at least 1.
-pub fn write_general(out: &mut Vec<u8>, value: f64, precision: usize) {
+pub fn write_general(out: &mut Vec<u8>, value: f64, precision: usize, keeps_zeros: bool) {
     if value.is_sign_negative() {
         out.push(b'-');
     }
-    let (value, whole) = (value.abs(), value.abs() as u64);
+    let (value, start) = (value.abs(), out.len());
     if !value.is_finite() {
         return out.extend(if value.is_nan() { b"nan" } else { b"inf" });
     }
-    if whole as f64 == value && whole < 10u64.pow(precision.min(18) as u32) {
-        return out.extend(itoa::Buffer::new().format(whole).bytes());
+    if !keeps_zeros && write_short(out, value, precision) {
+        return;
     }
-    let scientific = format!("{value:.*e}", precision - 1);
-    let (mantissa, exponent) = scientific.split_once('e').unwrap_or_default();
-    let (exponent, digits) = (exponent.parse::<i32>().unwrap_or(0), mantissa.replace('.', ""));
-    let is_plain = (-4..precision as i32).contains(&exponent);
-    let (whole, fraction) = digits.split_at(if is_plain { (exponent + 1).max(0) as usize } else { 1 });
-    out.extend(if whole.is_empty() { "0" } else { whole }.bytes());
-    if let fraction @ [_, ..] = fraction.trim_end_matches('0').as_bytes() {
-        out.push(b'.');
-        out.extend((exponent..-1).filter(|_| is_plain).map(|_| b'0'));
-        out.extend(fraction);
+    let (mut end, exponent) = write_scientific(out, value, precision - 1);
+    if (-4..precision as i32).contains(&exponent) {
+        out.truncate(start);
+        _ = write!(out, "{value:.*}", (precision as i32 - 1 - exponent) as usize);
+        end = out.len();
     }
-    if !is_plain {
-        _ = write!(out, "e{exponent:+03}");
+    if !keeps_zeros && out[start..end].contains(&b'.') {
+        let last = out[..end].iter().rposition(|byte| *byte != b'0').unwrap_or(0);
+        out.drain(last + usize::from(out[last] != b'.')..end);
     }
 }
 
 /// C's cast on x86-64, which gives the lowest integer for anything out of range.
+#[inline]
 pub fn truncate(value: f64) -> i64 {
-    if value.abs() < 2f64.powi(63) { value as i64 } else { i64::MIN }
+    if value.abs() < -(i64::MIN as f64) { value as i64 } else { i64::MIN }
+}
+
+/// C's cast to `unsigned long` on x86-64.
+pub fn truncate_unsigned(value: f64) -> u64 {
+    let half = -(i64::MIN as f64);
+    (if value >= half { truncate(value - half) ^ i64::MIN } else { truncate(value) }) as u64
 }

@@ -174,6 +174,7 @@ impl Vm {
             runtime.run.limits.set(running.limits);
             runtime.run.is_plain.set(*mode == Mode::Plain);
             runtime.run.nested.set(0);
+            runtime.run.random.begin_attempt(running.exact.is_some());
             runtime.run.error_place.take();
             runtime.run.exchange.borrow_mut().protocol = Protocol::Resp2;
             let (executor, function) = (ctx.fetch(&self.executor), ctx.fetch(function));

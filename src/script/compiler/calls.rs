@@ -1,5 +1,6 @@
 //! Code for globals, indexing and calls.
 
+use piccolo::Value;
 use piccolo::opcode::{Operation, RCIndex};
 use piccolo::types::{RegisterIndex, VarCount};
 
@@ -25,7 +26,7 @@ impl Results {
     }
 }
 
-impl Emitter<'_, '_> {
+impl<'gc> Emitter<'_, 'gc> {
     /// Loads a global into a new register. Returns whether that took in `field` too.
     fn global(&mut self, name: &Name, field: Option<&Name>) -> Emitted<bool> {
         let Some(globals) = self.globals else {
@@ -80,12 +81,27 @@ impl Emitter<'_, '_> {
                     self.copy(dest, value.into());
                     self.line = *line;
                     self.make_callable(dest, description)?;
-                    self.call(dest, arguments, *line, results)?;
+                    let is_library =
+                        self.mode == Mode::Plain && index == done && matches!(base, Expression::Global(..));
+                    self.call(dest, arguments, *line, results, is_library)?;
                 }
                 Suffix::Method(name, arguments) => {
                     self.line = *line;
-                    self.method(dest, value, name, description)?;
-                    self.call(dest, arguments, *line, results)?;
+                    // A wrong receiver would fail too late if an argument had an effect.
+                    let globals = self.globals.filter(|_| arguments.iter().all(Expression::is_simple));
+                    let known = globals.and_then(|globals| globals.string_method(name));
+                    self.method(dest, value, name, known, description)?;
+                    let is_last = known.is_some() && results == Results::Tail;
+                    self.call(
+                        dest,
+                        arguments,
+                        *line,
+                        if is_last { Results::All } else { results },
+                        known.is_some(),
+                    )?;
+                    if is_last {
+                        self.emit(Operation::Return { start: dest, count: VarCount::variable() });
+                    }
                 }
             }
             value = dest;
@@ -112,10 +128,20 @@ impl Emitter<'_, '_> {
     }
 
     /// Leaves the method in `dest` and its receiver after it.
-    fn method(&mut self, dest: Register, receiver: Register, name: &Name, description: Literal) -> Emitted {
+    fn method(
+        &mut self,
+        dest: Register,
+        receiver: Register,
+        name: &Name,
+        known: Option<Value<'gc>>,
+        description: Literal,
+    ) -> Emitted {
         self.release(dest);
         let own = RegisterIndex(self.reserve(2)?.0 + 1);
         self.copy(own, receiver.into());
+        if let Some(function) = known {
+            return self.load_bound(dest, function);
+        }
         // piccolo cannot index a string.
         let may_be_string =
             self.globals.is_none_or(|globals| globals.look_up(b"string", Some(name)).is_some());
@@ -126,13 +152,19 @@ impl Emitter<'_, '_> {
         self.make_callable(dest, Literal::String([b"method '", &name[..], b"'"].concat().into()))
     }
 
-    pub fn make_callable(&mut self, function: Register, description: Literal) -> Emitted {
+    fn make_callable(&mut self, function: Register, description: Literal) -> Emitted {
         if self.mode == Mode::Exact {
-            let depth = self.frame.depth.unwrap_or(function);
-            let result = self.help(Helper::Callable, &[function.into(), depth.into()], &[description])?;
-            self.copy(function, result.into());
-            self.release(result);
+            self.prepare_callee(Helper::Callable, function, description)
+        } else {
+            Ok(())
         }
+    }
+
+    pub fn prepare_callee(&mut self, helper: Helper, function: Register, description: Literal) -> Emitted {
+        let depth = self.frame.depth.unwrap_or(function);
+        let result = self.help(helper, &[function.into(), depth.into()], &[description])?;
+        self.copy(function, result.into());
+        self.release(result);
         Ok(())
     }
 
@@ -150,7 +182,14 @@ impl Emitter<'_, '_> {
         Ok(())
     }
 
-    fn call(&mut self, func: Register, arguments: &[Expression], line: Line, results: Results) -> Emitted {
+    fn call(
+        &mut self,
+        func: Register,
+        arguments: &[Expression],
+        line: Line,
+        results: Results,
+        is_library: bool,
+    ) -> Emitted {
         let is_open = self.push_all(arguments)?;
         let args =
             if is_open { VarCount::variable() } else { VarCount::constant(self.frame.top - func.0 - 1) };
@@ -159,9 +198,10 @@ impl Emitter<'_, '_> {
         if results == Results::Tail {
             self.emit(Operation::TailCall { func, args });
         } else {
-            if !is_open {
+            let count = self.most_parameters.saturating_sub(self.frame.top - func.0 - 1);
+            if !is_open && !is_library && count > 0 {
                 // piccolo would give what lies there to parameters that have no argument.
-                let place = self.emit(Operation::LoadNil { dest: self.top(), count: 0 });
+                let place = self.emit(Operation::LoadNil { dest: self.top(), count });
                 self.frame.clearings.push(place);
             }
             self.emit(Operation::Call { func, args, returns: results.count() });

@@ -64,6 +64,8 @@ pub(super) struct Emitter<'a, 'gc> {
     pub globals: Option<&'a dyn Globals<'gc>>,
     pub mode: Mode,
     pub numbers: Numbers,
+    /// Of any function that the code can call.
+    pub most_parameters: u8,
     pub frame: Frame,
     pub line: Line,
     enclosing: Vec<Frame>,
@@ -77,11 +79,13 @@ impl<'a, 'gc> Emitter<'a, 'gc> {
         let upvalues = ambient.map(|it| (Captured::Ambient(it), UpValueDescriptor::Environment)).into();
         let (variables, numbers, frame) =
             (&chunk.variables[..], Numbers::of(chunk, mode), Frame { upvalues, ..Frame::default() });
+        let most_parameters = if mode == Mode::Plain { chunk.most_parameters as u8 } else { u8::MAX };
         let mut emitter = Self {
             variables,
             globals,
             mode,
             numbers,
+            most_parameters,
             frame,
             line: 1,
             enclosing: Vec::new(),
@@ -182,6 +186,10 @@ impl<'a, 'gc> Emitter<'a, 'gc> {
                 _ = self.emit(Operation::LoadConstant { dest, constant: ConstantIndex16(index.0.into()) })
             }
         }
+    }
+
+    pub fn is_in_main(&self) -> bool {
+        self.enclosing.is_empty()
     }
 
     pub fn register_of(&self, variable: Variable) -> Option<Register> {
@@ -322,7 +330,7 @@ impl Frame {
     fn finish(mut self, function: &Function) -> CompiledPrototype<Name> {
         for place in self.clearings {
             if let Operation::LoadNil { dest, count } = &mut self.code[place] {
-                *count = self.size - dest.0;
+                *count = (self.size - dest.0).min(*count);
             }
         }
         let mut constants = vec![Constant::Nil; self.constants.len()];

@@ -3,10 +3,10 @@
 use piccolo::opcode::{Operation, RCIndex};
 use piccolo::types::VarCount;
 
-use super::Helper;
 use super::calls::Results;
 use super::emitter::*;
 use super::syntax::*;
+use super::{Helper, Mode};
 
 /// A constructor's values go to the table when they fill this many registers.
 const FIELDS_AT_ONCE: u8 = 24;
@@ -109,7 +109,21 @@ impl Emitter<'_, '_> {
             E::Compare(first, chain) => return self.comparison_value(first, chain),
             E::And(all) | E::Or(all) => return self.first_that_is(all, matches!(expression, E::Or(_))),
             E::Concatenate(parts, line) => {
-                let helper = self.open_helper(Helper::Concatenate)?;
+                let helper = self.open_helper(if self.mode == Mode::Plain {
+                    Helper::Join
+                } else {
+                    Helper::Concatenate
+                })?;
+                if self.mode == Mode::Exact {
+                    let mut names = Vec::new();
+                    for part in parts {
+                        if let Literal::String(name) = self.describe(part, &[]) {
+                            names.extend(name.iter().filter(|byte| **byte != 0));
+                        }
+                        names.push(0);
+                    }
+                    self.push(&E::String(names.into()))?;
+                }
                 parts.iter().try_for_each(|part| self.push(part).map(drop))?;
                 self.line = *line;
                 return self.close_helper(helper, false, 1).map(|()| helper);

@@ -43,6 +43,11 @@ pub enum Helper {
     Length,
     /// `(value, depth, description)`. Gives a function that does what calling the value does.
     Callable,
+    /// As the last, for the function of a `for` loop.
+    Iterator,
+    /// Plain code's `..`, for strings and numbers only.
+    Join,
+    /// `(descriptions with a NUL after each, operands...)`
     Concatenate,
     Equal,
     Less,
@@ -83,6 +88,9 @@ pub enum Ambient {
 pub trait Globals<'gc> {
     /// A global, or a field of one. `None` for what only exact code can use.
     fn look_up(&self, name: &[u8], field: Option<&[u8]>) -> Option<Value<'gc>>;
+
+    /// A function of `string` that fails as an opcode does unless its first argument is a string.
+    fn string_method(&self, name: &[u8]) -> Option<Value<'gc>>;
 }
 
 pub struct Compiled<'gc> {

@@ -105,9 +105,10 @@ impl Emitter<'_, '_> {
 
     fn give_back(&mut self, values: &[Expression]) -> Emitted {
         let (start, count) = match values {
-            // A global is a function of the library, whose errors need the caller's frame for their line.
+            // A global is a function of the library, whose errors need the caller's frame for their line. So
+            // may a local be, and the main function has nothing to gain.
             [call @ Expression::Suffixed(base, suffixes)]
-                if call.is_call() && !matches!(**base, Expression::Global(..)) =>
+                if call.is_call() && !matches!(**base, Expression::Global(..)) && !self.is_in_main() =>
             {
                 return self.suffixed(base, suffixes, Results::Tail).map(drop);
             }
@@ -232,6 +233,13 @@ impl Emitter<'_, '_> {
                 self.aim(again, start).map(|()| vec![exit])
             }
             Statement::NumericFor(variable, bounds, body) => self.numeric_for(*variable, bounds, body),
+            Statement::GenericFor(variables, sources, body)
+                if self.mode == Mode::Plain
+                    && let [source] = &sources[..]
+                    && let Some([list]) = source.as_call_of(b"ipairs") =>
+            {
+                self.each_item(variables, list, body)
+            }
             Statement::GenericFor(variables, sources, body) => self.generic_for(variables, sources, body),
             _ => Ok(Jumps::new()),
         }
@@ -286,6 +294,28 @@ impl Emitter<'_, '_> {
         Ok(exits)
     }
 
+    /// A loop over `ipairs`, with no calls.
+    fn each_item(&mut self, variables: &[Variable], list: &Expression, body: &Block) -> Emitted<Jumps> {
+        let (table, position) = (self.push(list)?, self.reserve(1)?);
+        self.load(position, Literal::Number(0))?;
+        let (first, start) = (self.reserve(variables.len().max(2))?, self.here());
+        let (item, one, nil) = (after(first, 1), self.number(1.0)?, self.constant(Literal::Nil)?);
+        self.emit(Operation::Add { dest: position, left: position.into(), right: one });
+        self.emit(Operation::GetTable { dest: item, table, key: position.into() });
+        self.emit(Operation::Eq { skip_if: false, left: item.into(), right: nil });
+        let exit = self.jump(None);
+        if self.variables[variables[0]].is_used {
+            self.copy(first, position.into());
+        }
+        if variables.len() > 2 {
+            self.emit(Operation::LoadNil { dest: after(first, 2), count: variables.len() as u8 - 2 });
+        }
+        self.release(after(first, variables.len()));
+        self.scope(variables, first, body)?;
+        let again = self.jump(None);
+        self.aim(again, start).map(|()| vec![exit])
+    }
+
     /// piccolo's loop would also end at `false`.
     fn generic_for(
         &mut self,
@@ -296,7 +326,9 @@ impl Emitter<'_, '_> {
         let line = self.line;
         let base = self.push_exactly(sources, 3)?;
         self.line = line;
-        self.make_callable(base, Literal::Nil)?;
+        if self.mode == Mode::Exact || sources[0].as_call_of(b"pairs").is_none() {
+            self.prepare_callee(Helper::Iterator, base, Literal::Nil)?;
+        }
         let (first, start) = (self.reserve(variables.len())?, self.here());
         self.pass_depth(false)?;
         self.emit(Operation::GenericForCall { base, var_count: variables.len() as u8 });

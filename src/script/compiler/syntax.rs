@@ -12,6 +12,8 @@ pub type Variable = usize;
 pub struct Chunk {
     pub main: Function,
     pub variables: Vec<VariableInfo>,
+    /// Of any function in it.
+    pub most_parameters: usize,
 }
 
 pub struct VariableInfo {
@@ -126,6 +128,30 @@ impl Arithmetic {
 impl Expression {
     pub fn is_call(&self) -> bool {
         matches!(self, Self::Suffixed(_, suffixes) if !matches!(suffixes.last(), Some((Suffix::Index(_), _))))
+    }
+
+    /// Whether it is plain to see that evaluating it calls nothing.
+    pub fn is_simple(&self) -> bool {
+        match self {
+            Self::Nil | Self::Boolean(_) | Self::Number(_) | Self::String(_) | Self::Varargs => true,
+            Self::Local(_) | Self::Global(..) | Self::Function(_) => true,
+            Self::Parenthesized(inner) | Self::Negate(inner, _) | Self::Length(inner, _) => inner.is_simple(),
+            Self::Arithmetic(first, chain) => first.is_simple() && chain.iter().all(|it| it.1.is_simple()),
+            Self::Suffixed(base, suffixes) => {
+                base.is_simple()
+                    && suffixes.iter().all(|(it, _)| matches!(it, Suffix::Index(key) if key.is_simple()))
+            }
+            _ => false,
+        }
+    }
+
+    /// The arguments, if it is a call of that global.
+    pub fn as_call_of(&self, global: &[u8]) -> Option<&[Self]> {
+        let Self::Suffixed(base, suffixes) = self else { return None };
+        match (&**base, &suffixes[..]) {
+            (Self::Global(name, _), [(Suffix::Call(arguments), _)]) if **name == *global => Some(arguments),
+            _ => None,
+        }
     }
 
     pub fn has_many_values(&self) -> bool {

@@ -4,7 +4,7 @@ use piccolo::Function;
 
 use super::prelude::*;
 use crate::script::number;
-use crate::script::runtime::{raw_equal, to_number, to_string};
+use crate::script::runtime::{Resolved, raw_equal, to_number, to_string};
 
 /// Lua's limit on the results of one C function.
 pub const MAX_RESULTS: i64 = 8000;
@@ -28,7 +28,7 @@ pub fn open<'gc>(ctx: Context<'gc>, runtime: Runtime<'gc>, globals: Table<'gc>) 
             ("setmetatable", set_metatable),
             ("tonumber", convert_to_number),
             ("tostring", convert_to_string),
-            ("type", |call| call.give(call.ctx.intern_static(call.any(0)?.type_name().as_bytes()))),
+            ("type", |call| call.give(call.ctx.intern(call.any(0)?.type_name().as_bytes()))),
             ("unpack", unpack),
             ("xpcall", call_with_handler),
         ],
@@ -38,9 +38,7 @@ pub fn open<'gc>(ctx: Context<'gc>, runtime: Runtime<'gc>, globals: Table<'gc>) 
     let ipairs = runtime.closure(ctx, "ipairs", runtime.function(ctx, "ipairs", next_item), |call| {
         iterate(call, Value::Number(0.0))
     });
-    for (name, value) in
-        [("pairs", pairs), ("ipairs", ipairs), ("_VERSION", ctx.intern_static(b"Lua 5.1").into())]
-    {
+    for (name, value) in [("pairs", pairs), ("ipairs", ipairs), ("_VERSION", ctx.intern(b"Lua 5.1").into())] {
         runtime.tables.set_field(ctx, globals, name, value);
     }
 }
@@ -51,14 +49,14 @@ fn iterate<'gc>(call: &mut Call<'gc, '_>, start: Value<'gc>) -> Step<'gc> {
 }
 
 fn next<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
-    match call.runtime.tables.next(call.table(0)?, call.arg(1)).map_err(|cause| call.error(cause))? {
+    match call.next(call.table(0)?, call.arg(1))? {
         Some((key, value)) => call.give_all(&[key, value]),
         None => call.give(Value::Nil),
     }
 }
 
 fn next_item<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
-    let position = (call.integer(1)? as i32).wrapping_add(1);
+    let position = call.int(1)?.wrapping_add(1);
     match call.table(0)?.get_value(Value::Integer(position.into())) {
         Value::Nil => call.give_all(&[]),
         item => call.give_all(&[Value::Number(position.into()), item]),
@@ -70,27 +68,29 @@ fn assert<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
         return Ok(Next::Return);
     }
     let message = if call.arg(1).is_nil() { b"assertion failed!" } else { call.string(1)?.as_bytes() };
+    call.charge_bytes(message.len())?;
     Err(call.raise(call.located(call.place(), crate::server::until_nul(message))))
 }
 
 fn error<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
-    let level = call.integer_or(1, 1)? as i32;
-    Err(call.raise(match to_string(call.ctx, call.arg(0)) {
-        Some(message) if level > 0 => call.located(call.place_at(level as usize)?, &message),
-        _ => call.arg(0),
-    }))
+    let level = call.int_or(1, 1)?;
+    let Some(message) = to_string(call.ctx, call.arg(0)).filter(|_| level > 0) else {
+        return Err(call.raise(call.arg(0)));
+    };
+    call.charge_bytes(message.as_bytes().len())?;
+    Err(call.raise(call.located(call.place_at(level as usize)?, &message)))
 }
 
-/// The collector runs between slices and keeps its own pace, so there is only the count to give.
+/// The collector runs between slices and keeps its own pace, so only the count means anything.
 fn collect_garbage<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
-    let option = if call.arg(0).is_nil() { b"collect" } else { call.string(0)?.as_bytes() };
-    call.integer_or(1, 0)?;
-    match option {
-        b"count" => call.give(call.ctx.metrics().total_allocation() as f64 / 1024.0),
-        b"collect" | b"stop" | b"restart" => call.give(0.0),
-        b"step" => call.give(true),
-        b"setpause" | b"setstepmul" => call.give(200.0),
-        _ => Err(call.bad_argument(0, "invalid option")),
+    const OPTIONS: [&str; 7] = ["collect", "stop", "restart", "count", "step", "setpause", "setstepmul"];
+    let option = if call.arg(0).is_nil() { 0 } else { call.option(0, &OPTIONS)? };
+    call.int_or(1, 0)?;
+    match OPTIONS[option] {
+        "count" => call.give(call.ctx.metrics().total_allocation() as f64 / 1024.0),
+        "step" => call.give(true),
+        "setpause" | "setstepmul" => call.give(200.0),
+        _ => call.give(0.0),
     }
 }
 
@@ -131,7 +131,7 @@ fn select<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
     if matches!(call.arg(0), Value::String(text) if text.starts_with(b"#")) {
         return call.give((len - 1) as f64);
     }
-    let first = i64::from(call.integer(0)? as i32);
+    let first = i64::from(call.int(0)?);
     let first = if first < 0 { len + first } else { first.min(len) };
     if first < 1 {
         return Err(call.bad_argument(0, "index out of range"));
@@ -142,8 +142,8 @@ fn select<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
 
 fn unpack<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
     let table = call.table(0)?;
-    let first = i64::from(call.integer_or(1, 1)? as i32);
-    let last = i64::from(call.integer_or(2, call.runtime.tables.length(table) as i64)? as i32);
+    let first = i64::from(call.int_or(1, 1)?);
+    let last = i64::from(call.int_or(2, call.runtime.tables.length(table) as i32)?);
     if last - first + 1 + call.stack.len() as i64 > MAX_RESULTS {
         return Err(call.error("too many results to unpack"));
     }
@@ -153,7 +153,10 @@ fn unpack<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
 }
 
 fn convert_to_number<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
-    let number = match call.integer_or(1, 10)? as i32 {
+    if let Value::String(text) = call.arg(0) {
+        call.charge(text.as_bytes().len())?;
+    }
+    let number = match call.int_or(1, 10)? {
         10 => to_number(call.any(0)?),
         base @ 2..=36 => parse_in_base(&call.string(0)?, base as u32),
         _ => return call.string(0).and(Err(call.bad_argument(1, "base out of range"))),
@@ -214,38 +217,55 @@ enum Protected<'gc> {
     Handled(Value<'gc>),
     /// The handler is running.
     Handling,
+    /// A metamethod is giving the `err` field of this error.
+    Reading(Value<'gc>),
+}
+
+/// Redis's `pcall` gives the text of an error reply. Any other table comes with what it has as `err`.
+fn give_reply_text<'gc>(call: &mut Call<'gc, '_>, error: Value<'gc>, text: Value<'gc>) -> Step<'gc> {
+    match text {
+        Value::String(_) | Value::Number(_) => call.give_all(&[false.into(), text]),
+        _ => call.give_all(&[false.into(), error, text]),
+    }
 }
 
 impl<'gc> Continuation<'gc> for Protected<'gc> {
     fn resume(&mut self, call: &mut Call<'gc, '_>) -> Step<'gc> {
-        if let Self::Handling = self {
-            return call.give_all(&[false.into(), call.arg(0)]);
+        match *self {
+            Self::Handling => call.give_all(&[false.into(), call.arg(0)]),
+            Self::Reading(error) => give_reply_text(call, error, call.arg(0)),
+            _ => {
+                call.stack.push_front(true.into());
+                Ok(Next::Return)
+            }
         }
-        call.stack.push_front(true.into());
-        Ok(Next::Return)
     }
 
     fn recover(&mut self, call: &mut Call<'gc, '_>, error: Value<'gc>) -> Step<'gc> {
-        let message = match std::mem::replace(self, Self::Handling) {
-            // Redis's `pcall` gives the text of an error reply.
-            Self::Plain => match error {
-                Value::Table(reply) => {
-                    to_string(call.ctx, reply.get(call.ctx, "err")).map_or(error, Value::String)
+        match (std::mem::replace(self, Self::Handling), error) {
+            (Self::Plain, Value::Table(_)) => {
+                match call.index(error, call.ctx.intern(b"err").into(), None)? {
+                    Resolved::Value(text) => give_reply_text(call, error, text),
+                    Resolved::By(metamethod) => {
+                        *self = Self::Reading(error);
+                        Ok(Next::Call(metamethod))
+                    }
                 }
-                _ => error,
-            },
-            Self::Handled(handler @ Value::Function(_)) => {
-                call.set_stack(&[error]);
-                return Ok(Next::Call(handler));
             }
-            _ => call.new_string(b"error in error handling")?,
-        };
-        call.give_all(&[false.into(), message])
+            (Self::Plain, _) => call.give_all(&[false.into(), error]),
+            (Self::Reading(_), _) => Err(Fault::Raised(error)),
+            (Self::Handled(handler @ Value::Function(_)), _) => {
+                call.set_stack(&[error]);
+                Ok(Next::Call(handler))
+            }
+            _ => {
+                call.new_string(b"error in error handling").and_then(|it| call.give_all(&[false.into(), it]))
+            }
+        }
     }
 }
 
 fn protected_call<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
-    call.any(0)?;
     Next::Call(call.stack.pop_front()).then(Protected::Plain)
 }
 

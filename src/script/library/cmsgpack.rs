@@ -21,7 +21,7 @@ pub fn open<'gc>(ctx: Context<'gc>, runtime: Runtime<'gc>, library: Table<'gc>) 
         ],
     );
     for (name, text) in [("_NAME", "cmsgpack"), ("_VERSION", "lua-cmsgpack 0.4.0")] {
-        runtime.tables.set_field(ctx, library, name, ctx.intern_static(text.as_bytes()).into());
+        runtime.tables.set_field(ctx, library, name, ctx.intern(text.as_bytes()).into());
     }
 }
 

@@ -42,7 +42,7 @@ fn load_string<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
 struct Reading<'gc> {
     reader: Value<'gc>,
     name: Vec<u8>,
-    source: Vec<u8>,
+    source: Text,
 }
 
 impl<'gc> Continuation<'gc> for Reading<'gc> {
@@ -53,8 +53,7 @@ impl<'gc> Continuation<'gc> for Reading<'gc> {
                 self.recover(call, message)
             }
             Some(piece) if !piece.is_empty() => {
-                call.check_memory((self.source.len() + piece.as_bytes().len()) as u64)?;
-                self.source.extend_from_slice(&piece);
+                self.source.push(call, &piece)?;
                 call.stack.clear();
                 Ok(Next::Call(self.reader))
             }
@@ -68,8 +67,12 @@ impl<'gc> Continuation<'gc> for Reading<'gc> {
 }
 
 fn load<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
-    let name = if call.arg(1).is_nil() { b"=(load)".to_vec() } else { call.string(1)?.to_vec() };
-    let reader @ Value::Function(_) = call.arg(0) else { return Err(call.wrong_type(0, "function")) };
+    let name = if call.arg(1).is_nil() {
+        b"=(load)".to_vec()
+    } else {
+        call.string(1)?.iter().copied().take(2 * MAX_NAME).collect()
+    };
+    let reader = call.function(0)?;
     call.stack.clear();
-    Next::Call(reader).then(Reading { reader, name, source: Vec::new() })
+    Next::Call(reader).then(Reading { reader, name, source: Text::default() })
 }

@@ -1,14 +1,21 @@
 //! The globals that Redis gives a script.
 
 mod base;
+mod bit;
+mod cjson;
 mod cmsgpack;
 mod coroutine;
 mod loading;
+mod math;
+mod os;
 pub mod redis;
 pub mod registration;
+mod sort;
+mod string;
 mod structs;
+mod table;
 
-use piccolo::{Context, Table, Value};
+use piccolo::{Context, Table};
 
 use super::runtime::Runtime;
 
@@ -17,17 +24,25 @@ mod prelude {
     pub(super) use gc_arena::Collect;
     pub(super) use piccolo::{Context, Table, Value};
 
-    pub(super) use crate::script::runtime::{Call, Continuation, Fault, Next, Runtime, Step};
+    pub(super) use crate::script::runtime::{
+        Call, Continuation, Fault, MAX_WORK_IN_ONE_CALL, Native, Next, Runtime, Step, Text,
+    };
 }
 
 /// Fills a library's table.
 type Open = for<'gc> fn(Context<'gc>, Runtime<'gc>, Table<'gc>);
 
 const LIBRARIES: &[(&str, Open)] = &[
+    ("bit", bit::open),
+    ("cjson", cjson::open),
     ("cmsgpack", cmsgpack::open),
     ("coroutine", coroutine::open),
+    ("math", math::open),
+    ("os", os::open),
     ("redis", redis::open),
+    ("string", string::open),
     ("struct", structs::open),
+    ("table", table::open),
 ];
 
 /// Everything in the result is read-only.
@@ -54,7 +69,7 @@ pub fn protect<'gc>(ctx: Context<'gc>, runtime: Runtime<'gc>, table: Table<'gc>)
         ctx,
         metatable,
         &[("__index", |call| {
-            let Value::String(name) = call.arg(1) else {
+            let Some(name) = super::runtime::to_string(call.ctx, call.arg(1)) else {
                 return Err(
                     call.error("Second argument to luaProtectedTableError must be a string or number")
                 );

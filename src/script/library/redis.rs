@@ -40,7 +40,7 @@ pub(super) fn open_basics<'gc>(ctx: Context<'gc>, runtime: Runtime<'gc>, library
     (0..).zip(LOG_LEVELS).for_each(|(level, name)| set(name, Value::Number(level.into())));
     let packed =
         REDIS_VERSION.split('.').fold(0, |packed, part| packed << 8 | part.parse::<u32>().unwrap_or(0));
-    set("REDIS_VERSION", ctx.intern_static(REDIS_VERSION.as_bytes()).into());
+    set("REDIS_VERSION", ctx.intern(REDIS_VERSION.as_bytes()).into());
     set("REDIS_VERSION_NUM", Value::Number(packed.into()));
 }
 
@@ -65,7 +65,7 @@ pub(super) fn refuse<'gc>(call: &Call<'gc, '_>, message: &'static str) -> Fault<
 }
 
 fn fixed_error<'gc>(call: &Call<'gc, '_>, message: &'static str) -> Value<'gc> {
-    wrap(call, "err", call.ctx.intern_static(message.as_bytes()).into()).into()
+    wrap(call, "err", call.ctx.intern(message.as_bytes()).into()).into()
 }
 
 /// What becomes of the host's answer.

@@ -17,8 +17,8 @@ pub enum Fault<'gc> {
 }
 
 /// A function of the library cannot be interrupted, so one call may do only this much.
-const MAX_WORK_IN_ONE_CALL: usize = 1 << 27;
-const BYTES_PER_UNIT_OF_WORK: usize = 16;
+pub const MAX_WORK_IN_ONE_CALL: usize = 1 << 27;
+const BYTES_PER_UNIT_OF_WORK: usize = 8;
 
 pub struct Call<'gc, 'a> {
     pub ctx: Context<'gc>,
@@ -61,6 +61,17 @@ impl<'gc> Runtime<'gc> {
             stack.push_front(*state);
             let mut call = Call::new(ctx, *runtime, stack, execution, name);
             let next = native(&mut call)?;
+            call.start(next)
+        })
+        .into()
+    }
+
+    /// A function that gives up on plain code unless its first argument is a string.
+    pub fn string_method(self, ctx: Context<'gc>, name: &'static str, native: Native) -> Value<'gc> {
+        Callback::from_fn_with(&ctx, self, move |runtime, ctx, execution, stack| {
+            let mut call = Call::new(ctx, *runtime, stack, execution, name);
+            let next =
+                if let Value::String(_) = call.arg(0) { native(&mut call) } else { Err(Fault::Abort) }?;
             call.start(next)
         })
         .into()
@@ -111,6 +122,11 @@ impl<'gc, 'a> Call<'gc, 'a> {
         values.iter().for_each(|value| self.stack.push_back(*value));
     }
 
+    /// Has plain code start again as exact code.
+    pub fn require_exact(&self) -> Result<(), Fault<'gc>> {
+        if self.runtime.run.is_plain.get() { Err(Fault::Abort) } else { Ok(()) }
+    }
+
     /// Where the Lua code that made this call is.
     pub fn place(&self) -> Option<Place> {
         let frame = self.execution.upper_lua_frame()?;
@@ -122,8 +138,8 @@ impl<'gc, 'a> Call<'gc, 'a> {
         match level {
             0 => Ok(None),
             1 => Ok(self.place()),
-            _ if self.runtime.run.is_plain.get() => Err(Fault::Abort),
             _ => {
+                self.require_exact()?;
                 let depth = (self.runtime.depth() as usize + 1).checked_sub(level);
                 Ok(depth.and_then(|depth| self.runtime.run.call_places.borrow().get(depth)?.clone()))
             }
@@ -133,7 +149,7 @@ impl<'gc, 'a> Call<'gc, 'a> {
     pub fn located(&self, place: Option<Place>, message: &[u8]) -> Value<'gc> {
         let prefix =
             place.map(|Place { chunk, line }| [&chunk[..], format!(":{line}: ").as_bytes()].concat());
-        String::from_slice(&self.ctx, [&prefix.unwrap_or_default(), message].concat()).into()
+        self.ctx.intern(&[&prefix.unwrap_or_default(), message].concat()).into()
     }
 
     /// Raises any value as an error.
@@ -178,10 +194,14 @@ impl<'gc, 'a> Call<'gc, 'a> {
 
     #[inline]
     pub fn number(&self, index: usize) -> Result<f64, Fault<'gc>> {
+        if let Value::Number(number) = self.arg(index) { Ok(number) } else { self.number_from_text(index) }
+    }
+
+    fn number_from_text(&self, index: usize) -> Result<f64, Fault<'gc>> {
         to_number(self.arg(index)).ok_or_else(|| self.wrong_type(index, "number"))
     }
 
-    /// As C's `long`. Cast it to `i32` where Lua takes an `int`.
+    /// As C's `long`.
     #[inline]
     pub fn integer(&self, index: usize) -> Result<i64, Fault<'gc>> {
         self.number(index).map(number::truncate)
@@ -189,6 +209,33 @@ impl<'gc, 'a> Call<'gc, 'a> {
 
     pub fn integer_or(&self, index: usize, default: i64) -> Result<i64, Fault<'gc>> {
         if self.arg(index).is_nil() { Ok(default) } else { self.integer(index) }
+    }
+
+    /// As C's `int`, which drops the high bits.
+    #[inline]
+    pub fn int(&self, index: usize) -> Result<i32, Fault<'gc>> {
+        self.integer(index).map(|long| long as i32)
+    }
+
+    pub fn int_or(&self, index: usize, default: i32) -> Result<i32, Fault<'gc>> {
+        self.integer_or(index, default.into()).map(|long| long as i32)
+    }
+
+    /// Which of some words an argument is.
+    pub fn option(&self, index: usize, words: &[&str]) -> Result<usize, Fault<'gc>> {
+        let given = crate::server::until_nul(self.string(index)?.as_bytes());
+        words.iter().position(|word| word.as_bytes() == given).ok_or_else(|| {
+            let shown = std::string::String::from_utf8_lossy(&given[..given.len().min(80)]);
+            self.bad_argument(index, &format!("invalid option '{shown}'"))
+        })
+    }
+
+    pub fn function(&self, index: usize) -> Result<Value<'gc>, Fault<'gc>> {
+        if let function @ Value::Function(_) = self.arg(index) {
+            Ok(function)
+        } else {
+            Err(self.wrong_type(index, "function"))
+        }
     }
 
     #[inline]
@@ -203,6 +250,18 @@ impl<'gc, 'a> Call<'gc, 'a> {
         } else {
             Err(self.wrong_type(index, "table"))
         }
+    }
+
+    /// The entry after a key. It pays for the empty items that it passes.
+    #[inline]
+    pub fn next(
+        &mut self,
+        table: Table<'gc>,
+        key: Value<'gc>,
+    ) -> Result<Option<(Value<'gc>, Value<'gc>)>, Fault<'gc>> {
+        let entry = self.runtime.tables.next(table, key).map_err(|cause| self.error(cause))?;
+        self.charge(2 + super::tables::items_between(table, key, entry.map(|(next, _)| next)) / 4)
+            .map(|()| entry)
     }
 
     pub fn check_writable(&self, table: Table<'gc>) -> Result<Table<'gc>, Fault<'gc>> {
@@ -225,6 +284,12 @@ impl<'gc, 'a> Call<'gc, 'a> {
         }
     }
 
+    /// Pays for copying or comparing bytes.
+    #[inline]
+    pub fn charge_bytes(&mut self, len: usize) -> Result<(), Fault<'gc>> {
+        self.charge(len / BYTES_PER_UNIT_OF_WORK)
+    }
+
     /// Call before building anything whose size a script chooses. Garbage counts too, so it allows
     /// twice the limit in all.
     #[inline]
@@ -239,9 +304,9 @@ impl<'gc, 'a> Call<'gc, 'a> {
     pub fn new_string(&mut self, bytes: &[u8]) -> Result<Value<'gc>, Fault<'gc>> {
         if bytes.len() > 8 * BYTES_PER_UNIT_OF_WORK {
             self.check_memory(bytes.len() as u64)?;
-            self.charge(bytes.len() / BYTES_PER_UNIT_OF_WORK)?;
+            self.charge_bytes(bytes.len())?;
         }
-        Ok(String::from_slice(&self.ctx, bytes).into())
+        Ok(self.ctx.intern(bytes).into())
     }
 
     #[inline]

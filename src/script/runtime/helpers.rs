@@ -3,7 +3,7 @@
 use gc_arena::Collect;
 use piccolo::{String, Table, Value};
 
-use super::{Call, Continuation, Fault, Native, Next, Step, raw_equal, to_number};
+use super::{Call, Continuation, Fault, Native, Next, Step, Text, raw_equal, to_number};
 use crate::script::compiler::{Arithmetic, Helper};
 use crate::script::number;
 
@@ -13,6 +13,8 @@ pub const ALL: [Native; Helper::COUNT] = [
     negate,
     length,
     callable,
+    iterator,
+    join_plainly,
     concatenate,
     equal,
     |call| call.less(call.arg(0), call.arg(1)).and_then(|it| call.give_resolved(it)),
@@ -94,8 +96,18 @@ fn length<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
 }
 
 fn callable<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
-    call.note_call(call.number(1)?, call.place());
-    call.give(call.callable(call.arg(0), description(call, 2)))
+    let place = call.place();
+    let function = call.callable(call.arg(0), description(call, 2), &place);
+    call.note_call(call.number(1)?, place);
+    call.give(function)
+}
+
+/// Lua cannot yield from an iterator, so within a coroutine it is called as the library would call it.
+fn iterator<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
+    if call.execution.current_thread().is_main {
+        return callable(call);
+    }
+    call.give(call.runtime.closure(call.ctx, "", call.arg(0), |call| Ok(Next::Call(call.stack.pop_front()))))
 }
 
 fn equal<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
@@ -121,7 +133,9 @@ impl<'gc> Continuation<'gc> for Negation {
 fn less_or_equal<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
     match (call.arg(0), call.arg(1)) {
         (Value::Number(left), Value::Number(right)) => call.give(left <= right),
-        (Value::String(left), Value::String(right)) => call.give(left.as_bytes() <= right.as_bytes()),
+        (Value::String(left), Value::String(right)) => {
+            call.precedes(right, left).and_then(|is_greater| call.give(!is_greater))
+        }
         (left, right) if let Some(handler) = call.shared_metamethod(left, right, "__le") => {
             Ok(Next::Call(handler))
         }
@@ -134,7 +148,7 @@ fn less_or_equal<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
     }
 }
 
-/// The operands to the left of those that a metamethod is joining.
+/// The arguments to the left of those that a metamethod is joining.
 #[derive(Collect)]
 #[collect(no_drop)]
 struct Concatenation<'gc>(Vec<Value<'gc>>);
@@ -147,10 +161,13 @@ impl<'gc> Continuation<'gc> for Concatenation<'gc> {
     }
 }
 
+fn is_text(value: &Value) -> bool {
+    matches!(value, Value::String(_) | Value::Number(_))
+}
+
 /// Works from the right, and joins each run of strings and numbers at once.
 fn concatenate<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
-    let is_text = |value: &Value| matches!(value, Value::String(_) | Value::Number(_));
-    let start = call.stack[..].iter().rposition(|value| !is_text(value)).map_or(0, |last| last + 1);
+    let start = call.stack[..].iter().rposition(|value| !is_text(value)).unwrap_or(0) + 1;
     if call.stack.len() - start > 1 {
         let joined = join(call, start)?;
         call.stack.resize(start);
@@ -158,23 +175,32 @@ fn concatenate<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
     }
     let [rest @ .., left, right] = &call.stack[..] else { return Ok(Next::Return) };
     let (rest, left, right) = (rest.to_vec(), *left, *right);
-    let step = by_either(call, left, right, "__concat");
-    step.ok_or_else(|| call.cannot("concatenate", if is_text(&left) { right } else { left }, None))?
-        .then(Concatenation(rest))
+    if rest.is_empty() {
+        return call.give(right);
+    }
+    if let Some(step) = by_either(call, left, right, "__concat") {
+        return step.then(Concatenation(rest));
+    }
+    let culprit = rest.len() + usize::from(is_text(&left));
+    let name =
+        call.string(0)?.as_bytes().split(|byte| *byte == 0).nth(culprit - 1).filter(|name| !name.is_empty());
+    Err(call.cannot("concatenate", call.arg(culprit), name.map(|name| call.ctx.intern(name))))
+}
+
+fn join_plainly<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
+    join(call, 0).and_then(|joined| call.give(joined))
 }
 
 fn join<'gc>(call: &mut Call<'gc, '_>, start: usize) -> Result<Value<'gc>, Fault<'gc>> {
-    const LONGEST_NUMBER: u64 = 24;
-    let size =
-        |value: &Value| if let Value::String(text) = value { text.len() as u64 } else { LONGEST_NUMBER };
-    let room = call.stack[start..].iter().map(size).sum();
+    let size = |value: &Value| {
+        if let Value::String(text) = value { text.len() as u64 } else { number::MAX_LEN as u64 }
+    };
+    let (room, mut joined) = (call.stack[start..].iter().map(size).sum(), Text::default());
     call.check_memory(room)?;
-    let mut joined = Vec::with_capacity(room as usize);
-    for value in &call.stack[start..] {
-        match value {
-            Value::String(text) => joined.extend_from_slice(text),
-            Value::Number(value) => number::write(&mut joined, *value),
-            _ => {}
+    joined.room(call, room as usize)?;
+    for index in start..call.stack.len() {
+        if !joined.push_value(call, call.arg(index))? {
+            return Err(Fault::Abort);
         }
     }
     call.new_string(&joined)
@@ -193,7 +219,12 @@ fn new_table<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
 fn fill<'gc>(call: &mut Call<'gc, '_>, table: Table<'gc>, items_so_far: usize) -> Step<'gc> {
     let (ctx, tables, items) = (call.ctx, call.runtime.tables, items_here(call));
     let (pairs, list) = call.stack[3..].split_at(2 * count(call, 2));
+    // Lua stores items fifty at a time, so those that it still holds back would replace these.
+    let held_back = (items_so_far / 50 * 50 + 1) as f64..=items_so_far as f64;
     for [key, value] in pairs.as_chunks().0 {
+        if matches!(key, Value::Number(it) if held_back.contains(it) && it.fract() == 0.0) {
+            continue;
+        }
         tables.set(ctx, table, *key, *value).map_err(|cause| call.error(cause))?;
     }
     if items > 0 {

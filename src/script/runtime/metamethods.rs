@@ -18,6 +18,13 @@ impl<'gc> Call<'gc, '_> {
     pub fn give_resolved(&mut self, resolved: Resolved<'gc>) -> Step<'gc> {
         match resolved {
             Resolved::Value(value) => self.give(value),
+            // The guard of the globals needs the caller's frame, to say where.
+            Resolved::By(Value::Function(guard))
+                if let Value::Table(table) = self.arg(0)
+                    && self.runtime.tables.is_read_only(table) =>
+            {
+                Ok(Next::Become(guard))
+            }
             Resolved::By(metamethod) => Ok(Next::Call(metamethod)),
         }
     }
@@ -122,12 +129,18 @@ impl<'gc> Call<'gc, '_> {
         (raw_equal(own, other) && left.type_name() == right.type_name()).then_some(own)
     }
 
+    #[inline]
+    pub(super) fn precedes(&mut self, left: String<'gc>, right: String<'gc>) -> Result<bool, Fault<'gc>> {
+        let (left, right) = (left.as_bytes(), right.as_bytes());
+        self.charge_bytes(left.len().min(right.len())).map(|()| left < right)
+    }
+
     /// The operator `<`.
     #[inline]
     pub fn less(&mut self, left: Value<'gc>, right: Value<'gc>) -> Result<Resolved<'gc>, Fault<'gc>> {
         Ok(Resolved::Value(Value::Boolean(match (left, right) {
             (Value::Number(left), Value::Number(right)) => left < right,
-            (Value::String(left), Value::String(right)) => left.as_bytes() < right.as_bytes(),
+            (Value::String(left), Value::String(right)) => self.precedes(left, right)?,
             _ => {
                 let handler = self
                     .shared_metamethod(left, right, "__lt")
@@ -146,7 +159,12 @@ impl<'gc> Call<'gc, '_> {
     }
 
     /// A function that does what calling the value does, which may be to fail.
-    pub(super) fn callable(&self, value: Value<'gc>, description: Option<String<'gc>>) -> Function<'gc> {
+    pub(super) fn callable(
+        &self,
+        value: Value<'gc>,
+        description: Option<String<'gc>>,
+        place: &Option<Place>,
+    ) -> Function<'gc> {
         let (ctx, runtime) = (self.ctx, self.runtime);
         let function = match (value, self.metamethod(value, "__call")) {
             (Value::Function(function), _) => return function,
@@ -158,16 +176,16 @@ impl<'gc> Call<'gc, '_> {
                     let pair = call.table(0)?;
                     let [handler, receiver] = [1, 2].map(|item| pair.get_value(Value::Integer(item)));
                     call.stack[0] = receiver;
-                    Ok(Next::Become(call.callable(handler, None)))
+                    Ok(Next::Become(call.callable(handler, None, &None)))
                 },
             ),
             _ => {
                 let message =
-                    self.located(self.place(), self.complaint("call", value, description).as_bytes());
+                    self.located(place.clone(), self.complaint("call", value, description).as_bytes());
                 runtime.closure(ctx, "", message, |call| Err(call.raise(call.arg(0))))
             }
         };
-        self.callable(function, None)
+        self.callable(function, None, place)
     }
 
     /// Keeps the place of a call for `error`'s levels.

@@ -1,22 +1,29 @@
 //! Lua 5.1's semantics over piccolo's values: what compiled code and the libraries stand on.
+//!
+//! Every string that a script can hold must come from `Context::intern`. piccolo knows a removed key by its
+//! address, so an equal string at another address could hide a later entry.
 
 mod call;
 mod helpers;
 mod metamethods;
+mod random;
 mod sequence;
 mod tables;
+mod text;
 
 use std::cell::{Cell, RefCell};
 
 use allocator_api2::vec::Vec as MeteredVec;
-pub use call::{Call, Fault, Native, Step};
+pub use call::{Call, Fault, MAX_WORK_IN_ONE_CALL, Native, Step};
 use gc_arena::allocator_api::MetricsAlloc;
 use gc_arena::lock::Lock;
 use gc_arena::{Collect, Gc};
+pub use metamethods::Resolved;
 use piccolo::closure::{UpValue, UpValueState};
 use piccolo::{Closure, Context, FunctionPrototype, Singleton, String, Table, Value};
 pub use sequence::{Continuation, Next};
-pub use tables::Tables;
+pub use tables::{Tables, item};
+pub use text::Text;
 
 use super::compiler::{self, Globals, Mode};
 use super::{Limits, number};
@@ -36,6 +43,8 @@ pub struct Shared<'gc> {
     helpers: Gc<'gc, Lock<Option<Table<'gc>>>>,
     pub globals: Gc<'gc, Lock<Option<Table<'gc>>>>,
     pub string_metatable: Gc<'gc, Lock<Option<Table<'gc>>>>,
+    /// What plain code calls for `text:name()`.
+    pub string_methods: Gc<'gc, Lock<Option<Table<'gc>>>>,
     #[collect(require_static)]
     pub run: Run,
 }
@@ -55,6 +64,7 @@ pub struct Run {
     pub nested: Cell<u32>,
     /// What `nested` was when the running coroutine was resumed.
     pub nested_at_resume: Cell<u32>,
+    pub random: random::Random,
     pub exchange: RefCell<super::Exchange>,
 }
 
@@ -87,6 +97,7 @@ impl<'gc> Singleton<'gc> for Runtime<'gc> {
             helpers,
             globals,
             string_metatable,
+            string_methods: unset(),
             run: Run::default(),
         };
         let runtime = Self(Gc::new(&ctx, shared));
@@ -119,7 +130,7 @@ impl<'gc> Runtime<'gc> {
         wish: Mode,
     ) -> Result<(Closure<'gc>, Mode), Vec<u8>> {
         let globals =
-            self.globals.get().filter(|_| wish == Mode::Plain).map(|table| FixedGlobals(ctx, table));
+            self.globals.get().filter(|_| wish == Mode::Plain).map(|table| FixedGlobals(ctx, table, self));
         let compiled = compiler::compile(source, globals.as_ref().map(|it| it as &dyn Globals))
             .map_err(|error| [name, format!(":{}: {}", error.line, error.message).as_bytes()].concat())?;
         let helpers = self.helpers.get().into_iter().flat_map(|helpers| self.tables.items(helpers));
@@ -141,7 +152,7 @@ impl<'gc> Runtime<'gc> {
     }
 }
 
-struct FixedGlobals<'gc>(Context<'gc>, Table<'gc>);
+struct FixedGlobals<'gc>(Context<'gc>, Table<'gc>, Runtime<'gc>);
 
 impl<'gc> Globals<'gc> for FixedGlobals<'gc> {
     /// Plain code must never hold a table of the library, which its opcodes could change, nor meet a metatable.
@@ -157,6 +168,10 @@ impl<'gc> Globals<'gc> for FixedGlobals<'gc> {
         };
         Some(value).filter(|value| !matches!(value, Value::Nil | Value::Table(_)))
     }
+
+    fn string_method(&self, name: &[u8]) -> Option<Value<'gc>> {
+        Some(self.2.string_methods.get()?.get_value(self.0.intern(name).into())).filter(|it| !it.is_nil())
+    }
 }
 
 pub fn raw_equal<'gc>(left: Value<'gc>, right: Value<'gc>) -> bool {
@@ -164,7 +179,7 @@ pub fn raw_equal<'gc>(left: Value<'gc>, right: Value<'gc>) -> bool {
         (Value::Nil, Value::Nil) => true,
         (Value::Boolean(left), Value::Boolean(right)) => left == right,
         (Value::Number(left), Value::Number(right)) => left == right,
-        (Value::String(left), Value::String(right)) => left == right,
+        (Value::String(left), Value::String(right)) => Gc::ptr_eq(left.into_inner(), right.into_inner()),
         (Value::Table(left), Value::Table(right)) => left == right,
         (Value::Function(left), Value::Function(right)) => left == right,
         (Value::Thread(left), Value::Thread(right)) => left == right,
@@ -189,9 +204,9 @@ pub fn to_string<'gc>(ctx: Context<'gc>, value: Value<'gc>) -> Option<String<'gc
     match value {
         Value::String(text) => Some(text),
         Value::Number(value) => {
-            let mut text = Vec::new();
+            let mut text = Vec::with_capacity(number::MAX_LEN);
             number::write(&mut text, value);
-            Some(String::from_slice(&ctx, text))
+            Some(ctx.intern(&text))
         }
         _ => None,
     }

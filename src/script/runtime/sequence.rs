@@ -98,7 +98,7 @@ impl<'gc> Call<'gc, '_> {
                 return Ok(SequencePoll::Pending);
             }
             Next::Call(callee) => {
-                SequencePoll::Call { function: self.callable(callee, None), is_tail: false }
+                SequencePoll::Call { function: self.callable(callee, None, &None), is_tail: false }
             }
             Next::Resume(thread) => SequencePoll::Resume { thread, is_tail: false },
             Next::Yield | Next::Then(_) => {
@@ -114,7 +114,8 @@ impl<'gc> Call<'gc, '_> {
             runtime.run.nested_at_resume.set(nested);
         }
         runtime.set_depth(self.ctx, runtime.depth() + 1.0);
-        self.note_call(runtime.depth(), None);
+        // A helper is no level of its own: its callee was called by Lua code.
+        self.note_call(runtime.depth(), if self.name.is_empty() { self.place() } else { None });
         Ok(poll)
     }
 }

@@ -53,6 +53,27 @@ fn array_size(table: Table) -> usize {
     if let Value::Integer(size) = shape_field(table, ARRAY_SIZE) { size as usize } else { 0 }
 }
 
+#[inline]
+pub fn item<'gc>(table: Table<'gc>, position: i64) -> Value<'gc> {
+    table.get_value(Value::Integer(position))
+}
+
+/// How much of the array part lies between a key and the one after it.
+#[inline]
+pub(super) fn items_between<'gc>(table: Table<'gc>, key: Value<'gc>, next: Option<Value<'gc>>) -> usize {
+    match (if key.is_nil() { Value::Number(0.0) } else { key }, next) {
+        (Value::Number(from), Some(Value::Number(to))) if to == from + 1.0 => 0,
+        (Value::Number(from @ 0.0..), next) => {
+            let to = match next {
+                Some(Value::Number(to)) if to > from => to as usize,
+                _ => usize::MAX,
+            };
+            array_size(table).min(to).saturating_sub(from as usize)
+        }
+        _ => 0,
+    }
+}
+
 impl<'gc> Tables<'gc> {
     pub(super) fn new(ctx: Context<'gc>) -> Self {
         let shared_shapes = Table::from_parts(&ctx, raw_with(ctx, 2 * SHARED_SIZES, 0), None);
@@ -98,6 +119,13 @@ impl<'gc> Tables<'gc> {
         let (size, mut raw) = (items.len(), raw_with(ctx, items.len(), 0));
         items.enumerate().for_each(|(position, item)| _ = raw.set(index(position + 1), item));
         Table::from_parts(&ctx, raw, Some(self.shape(ctx, size, None, false)))
+    }
+
+    /// The keys must be strings.
+    pub fn record(self, ctx: Context<'gc>, pairs: &[[Value<'gc>; 2]]) -> Table<'gc> {
+        let mut raw = raw_with(ctx, 0, pairs.len());
+        pairs.iter().for_each(|[key, value]| _ = raw.set(*key, *value));
+        Table::from_parts(&ctx, raw, Some(self.shape(ctx, 0, None, false)))
     }
 
     /// The values from 1 up to the first nil.
@@ -155,7 +183,7 @@ impl<'gc> Tables<'gc> {
     }
 
     pub fn set_field(self, ctx: Context<'gc>, table: Table<'gc>, name: &'static str, value: Value<'gc>) {
-        _ = self.set(ctx, table, ctx.intern_static(name.as_bytes()).into(), value);
+        _ = self.set(ctx, table, ctx.intern(name.as_bytes()).into(), value);
     }
 
     pub fn set_item(self, ctx: Context<'gc>, table: Table<'gc>, position: i64, value: Value<'gc>) {

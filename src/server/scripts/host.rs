@@ -76,6 +76,7 @@ impl Host for Server {
                 out.protocol = protocol;
                 return Ok(self.call_from_script(words, out));
             }
+            Request::Microseconds => out.integer(self.keys.clock.microseconds() as i64),
             Request::Permission => match self.is_permitted(words) {
                 Ok(is_permitted) => out.flag(is_permitted),
                 Err(error) => out.error(&error.0),

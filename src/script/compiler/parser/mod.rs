@@ -29,6 +29,7 @@ struct Parser<'a> {
     variables: Vec<VariableInfo>,
     scope: Vec<Variable>,
     current: OpenFunction,
+    most_parameters: usize,
 }
 
 pub fn parse(source: &[u8]) -> Parsed<Chunk> {
@@ -40,6 +41,7 @@ pub fn parse(source: &[u8]) -> Parsed<Chunk> {
         variables: Vec::new(),
         scope: Vec::new(),
         current: OpenFunction::default(),
+        most_parameters: 0,
     };
     parser.current.function.has_varargs = true;
     parser.advance()?;
@@ -47,7 +49,11 @@ pub fn parse(source: &[u8]) -> Parsed<Chunk> {
     if parser.token != Token::End {
         return Err(parser.lexer.error("'<eof>' expected"));
     }
-    Ok(Chunk { main: Function { body, ..parser.current.function }, variables: parser.variables })
+    Ok(Chunk {
+        main: Function { body, ..parser.current.function },
+        variables: parser.variables,
+        most_parameters: parser.most_parameters,
+    })
 }
 
 impl Parser<'_> {
@@ -98,7 +104,7 @@ impl Parser<'_> {
         if self.nesting < MAX_NESTING {
             Ok(())
         } else {
-            Err(self.lexer.error("chunk has too many syntax levels"))
+            Err(SyntaxError { line: self.lexer.line, message: "chunk has too many syntax levels".into() })
         }
     }
 
@@ -286,6 +292,7 @@ impl Parser<'_> {
             more = !has_varargs && self.accept(",")?;
         }
         self.expect(")")?;
+        self.most_parameters = self.most_parameters.max(names.len());
         let parameters = self.declare_all(names)?;
         let arg = if has_varargs { Some((self.declare(Name::from(*b"arg"))?, true)) } else { None };
         self.current.function = Function { parameters, has_varargs, arg, ..Function::default() };

@@ -1,0 +1,35 @@
+//! POSIX's `lrand48`, from which Redis has `math.random`. Its state lasts from one script to the next.
+
+use std::cell::Cell;
+
+const LOW_BITS_OF_A_SEED: u64 = 0x330E;
+const FIRST_STATE: u64 = 0x1234_ABCD << 16 | LOW_BITS_OF_A_SEED;
+
+pub struct Random {
+    state: Cell<u64>,
+    /// As it was when the running script began.
+    mark: Cell<u64>,
+}
+
+impl Default for Random {
+    fn default() -> Self {
+        Self { state: FIRST_STATE.into(), mark: FIRST_STATE.into() }
+    }
+}
+
+impl Random {
+    /// A script that starts again must get the same numbers again.
+    pub fn begin_attempt(&self, is_second: bool) {
+        if is_second { self.state.set(self.mark.get()) } else { self.mark.set(self.state.get()) }
+    }
+
+    pub fn seed(&self, seed: i32) {
+        self.state.set(u64::from(seed as u32) << 16 | LOW_BITS_OF_A_SEED);
+    }
+
+    /// At least 0, and below 1.
+    pub fn fraction(&self) -> f64 {
+        self.state.update(|state| state.wrapping_mul(0x5_DEEC_E66D).wrapping_add(0xB) % (1 << 48));
+        f64::from((self.state.get() >> 17) as i32 % i32::MAX) / f64::from(i32::MAX)
+    }
+}

@@ -1,0 +1,105 @@
+// Scripts that ask too much of the language get an error, and the store goes on.
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import { openFor } from '../support/stores.mjs'
+
+const MEMORY = /more memory than its limit/
+const WORK = /too much work|more work than its limit/
+const TEXT = "local s = ('a'):rep(2^20) "
+const nest = (open, inner, close, depth) => open.repeat(depth) + inner + close.repeat(depth)
+
+const REFUSED = {
+  'string.rep': ["return ('abcd'):rep(2^31 - 1)", MEMORY],
+  doubling: ["local s = 'x' while true do s = s .. s end", MEMORY],
+  'doubling within pcall': ["local s = 'x' while true do pcall(function() s = s .. s end) end", MEMORY],
+  'table.concat': [`${TEXT}local t = {} for i = 1, 5000 do t[i] = s end return table.concat(t)`, MEMORY],
+  'string.format': [
+    `${TEXT}local t = {} for i = 1, 5000 do t[i] = s end return (('%s'):rep(5000)):format(unpack(t))`,
+    MEMORY,
+  ],
+  'gsub with a function': [`${TEXT}return s:gsub('.', function() return s end)`, MEMORY],
+  'gsub within gsub': [
+    `${TEXT}local function f() return ('12'):gsub('.', function(d) return d == '1' and s:rep(20) or f() end) end f()`,
+    MEMORY,
+  ],
+  'load with an endless reader': [`${TEXT}load(function() return s end)`, MEMORY],
+  'a growing list': ['local t = {} for i = 1, 1e9 do t[i] = {} end', MEMORY],
+  'cjson.encode of shared tables': [
+    `${TEXT}local t = s for i = 1, 60 do t = {t, t} end return cjson.encode(t)`,
+    /memory|work/,
+  ],
+  'cjson.decode of many tables': ["return #cjson.decode('[' .. ('{},'):rep(1e7) .. '1]')", MEMORY],
+  'a pattern that backtracks': ["return (('a'):rep(40)):find(('a*'):rep(20) .. 'b')", WORK],
+  'a plain search that nearly matches': [`${TEXT}return s:find(('a'):rep(2^19) .. 'b', 1, true)`, WORK],
+  'table.insert far below a list': ['table.insert({}, -2^31, 1)', WORK],
+  recursion: ['local function f() return 1 + f() end return f()', /stack overflow/],
+  'recursion through a metamethod': [
+    'return setmetatable({}, {__index = function(t, k) return t[k] end}).x',
+    /stack overflow/,
+  ],
+  'recursion through coroutines': ['local function f() coroutine.wrap(f)() end f()', /stack overflow/],
+  'recursion through table.sort': ['local function f() table.sort({1, 2}, f) end f()', /stack overflow/],
+  'a cycle in cjson.encode': [
+    'local t, c = {}, cjson.new() t.t = t c.encode_max_depth(1e9) c.encode(t)',
+    /excessive nesting/,
+  ],
+  'deep JSON': [
+    'local c = cjson.new() c.decode_max_depth(1e9) c.decode((\'{"a":\'):rep(1e5))',
+    /too many nested/,
+  ],
+  'nested parentheses': [`return ${nest('(', '1', ')', 100_000)}`, /too many syntax levels/],
+  'nested tables': [`return ${nest('{', '', '}', 100_000)}`, /too many syntax levels/],
+  'nested functions': [nest('return function() ', '', ' end', 10_000), /too many syntax levels/],
+  'a chain of unary operators': [`return ${'not '.repeat(100_000)}1`, /too many syntax levels/],
+  'a chain of ..': [`return ${"'a' .. ".repeat(100_000)}'a'`, /too many syntax levels/],
+  'too many arguments': [`return type(${'1, '.repeat(1000)}1)`, /too complex/],
+}
+
+const ACCEPTED = {
+  'a chain of +': [`local a = 1 return ${'a + '.repeat(50_000)}a`, 50_001],
+  'a chain of fields': [`local t = {n = 1} t.t = t return t${'.t'.repeat(50_000)}.n`, 1],
+  'a chain of or': [`local a return ${'a or '.repeat(5000)}1`, 1],
+  'a long constructor': [`return #{${Array.from({ length: 30_000 }, (_, i) => i).join()}}`, 30_000],
+  'the deepest nesting': [`local a = 1 return ${nest('-(', 'a', ')', 96)}`, 1],
+  'a long pattern': ["return #(('a'):rep(1e5)):match(('a?'):rep(1e5))", 100_000],
+  'deep recursion': ['local function f(n) return n == 0 and 0 or 1 + f(n - 1) end return f(15000)', 15_000],
+  'endless tail calls': [
+    'local function f(n) if n == 0 then return 1 end return f(n - 1) end return f(1e5)',
+    1,
+  ],
+  'a queue that moves on': [
+    'local q = {} for i = 1, 2e5 do q[i] = i q[i - 9] = nil end return q[2e5]',
+    200_000,
+  ],
+}
+
+const config = { 'script-max-work': '1000000000' }
+
+for (const [name, [script, message]] of Object.entries(REFUSED)) {
+  test(`${name} is refused`, async (t) => {
+    const db = await openFor(t, { config })
+    await assert.rejects(db.eval(script, 0), message)
+    assert.equal(await db.eval("return ('ok'):upper()", 0), 'OK')
+  })
+}
+
+for (const [name, [script, result]] of Object.entries(ACCEPTED)) {
+  test(`${name} works`, async (t) => assert.equal(await (await openFor(t)).eval(script, 0), result))
+}
+
+test('a script that starts again as exact code draws the same random numbers', async (t) => {
+  const [plain, restarted] = [await openFor(t), await openFor(t)]
+  const draw = "redis.call('rpush', 'drawn', math.random(1e9))"
+  await plain.eval(`${draw} ${draw}`, 0)
+  await restarted.eval(`${draw} pcall(function() return {} + 1 end) ${draw}`, 0)
+  assert.deepEqual(await restarted.lrange('drawn', 0, -1), await plain.lrange('drawn', 0, -1))
+})
+
+test('a method call on nil fails before its arguments write', async (t) => {
+  const db = await openFor(t)
+  await assert.rejects(
+    db.eval("local s return s:sub(redis.call('incr', 'n'))", 0),
+    /attempt to index local 's'/,
+  )
+  assert.equal(await db.exists('n'), 0)
+})
