@@ -1,4 +1,5 @@
 // What is measured. A workload can run for any number of operations and knows each one's reply.
+import { createHash } from 'node:crypto'
 
 /**
  * @typedef {Record<string, (...args: (string | number)[]) => any>} Commands a client, with ioredis's methods
@@ -14,6 +15,7 @@
  */
 
 const KEYS = 100_000
+const SCRIPT_KEYS = 1000
 const FILL_BATCH = 5000
 const HOUR = 3600
 
@@ -162,6 +164,31 @@ function increments() {
   }
 }
 
+const READ = "return redis.call('get', KEYS[1])"
+const EXTEND_LOCK =
+  "if redis.call('get', KEYS[1]) == ARGV[1] then return redis.call('pexpire', KEYS[1], ARGV[2]) end return 0"
+
+/** @type {(command: 'eval' | 'evalsha', source: string) => () => Plan} */
+const smallScript = (command, source) => () => {
+  const [keys, values] = [numbered('key:', 16, SCRIPT_KEYS), numbered('v', 16, SCRIPT_KEYS)]
+  const script = command === 'eval' ? source : createHash('sha1').update(source).digest('hex')
+  const at = (/** @type {number} */ n) => scattered(n, SCRIPT_KEYS)
+  return {
+    fill: [
+      ...inBatches(
+        ['mset'],
+        range(SCRIPT_KEYS, (i) => [keys[i], values[i]]),
+      ),
+      ['eval', source, 1, 'none', '', 1],
+    ],
+    run:
+      source === READ
+        ? (db, n) => db[command](script, 1, keys[at(n)])
+        : (db, n) => db[command](script, 1, keys[at(n)], values[at(n)], HOUR * 1000),
+    expected: (n) => (source === READ ? values[at(n)] : 1),
+  }
+}
+
 /** Redis's setting for each durability. */
 export const APPENDFSYNC = { strict: 'always', relaxed: 'everysec', deferred: 'no' }
 
@@ -174,6 +201,9 @@ export const workloads = [
   ...getAndSet(', non-ASCII', { prefix: 'ключ鍵é' }),
   ...getAndSet(', with TTL', { expiry: ['EX', HOUR] }),
   ...collections,
+  { name: 'EVAL, one call', plan: smallScript('eval', READ) },
+  { name: 'EVALSHA, one call', plan: smallScript('evalsha', READ) },
+  { name: 'EVALSHA, two calls', plan: smallScript('evalsha', EXTEND_LOCK) },
   .../** @type {Durability[]} */ (Object.keys(APPENDFSYNC)).map((durability) => ({
     name: `SET, on disk, ${durability}`,
     plan: strings({}).set,

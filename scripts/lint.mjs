@@ -15,6 +15,9 @@ await stage('clippy', () => run('cargo', [...clippy, '--', '-D', 'warnings'], en
 await stage('clippy for wasm32', () =>
   run('cargo', [...clippy, '--target', WASM_TARGET, '--', '-D', 'warnings'], env),
 )
+await stage('clippy without Lua', () =>
+  run('cargo', [...clippy, '--no-default-features', '--', '-D', 'warnings'], env),
+)
 await stage('Biome', () => run('npx', ['biome', 'check', '--error-on-warnings']))
 // The source imports generated files, and the playground and the benchmark import the built package.
 if (!existsSync(join(root, 'pkg/dist'))) buildPackage({ MINIUM_PROFILE: 'quick', ...process.env })

@@ -37,9 +37,14 @@ impl Clock {
         self.exact &= self.held;
     }
 
-    /// While it is held, [`Clock::advance`] does nothing.
-    pub fn hold(&mut self, held: bool) {
-        self.held = held;
+    /// Keeps the present time until [`Clock::release`], in spite of [`Clock::advance`].
+    pub fn hold(&mut self) {
+        self.now();
+        self.held = true;
+    }
+
+    pub fn release(&mut self) {
+        self.held = false;
     }
 
     /// The time to within about a second.

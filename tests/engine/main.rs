@@ -7,3 +7,5 @@ mod disk;
 mod durability;
 mod host;
 mod limits;
+#[cfg(feature = "lua")]
+mod scripts;

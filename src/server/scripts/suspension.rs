@@ -48,7 +48,7 @@ impl Server {
             is_orphaned: false,
         }));
         self.set_block(self.current, Block::Script);
-        self.keys.clock.hold(true);
+        self.keys.clock.hold();
     }
 
     /// Puts a command off if a script is unfinished and has not passed the threshold. Returns whether it did.
@@ -118,7 +118,7 @@ impl Server {
         self.end_special_command(&mut reply, 0);
         self.unblock(owner, |out| out.bytes.extend_from_slice(&reply.bytes));
         self.settle();
-        self.keys.clock.hold(false);
+        self.keys.clock.release();
         if is_orphaned {
             self.disconnect(owner);
         }
@@ -131,7 +131,7 @@ impl Server {
         (self.scripts.run, self.scripts.rest_of_transaction) = Default::default();
         self.effects.end_at(suspension.earlier_effects);
         (self.saving.enabled, self.saving.requested) = (false, false);
-        self.keys.clock.hold(false);
+        self.keys.clock.release();
         for handle in self.clients.matching(|_| true) {
             self.close(handle);
         }
