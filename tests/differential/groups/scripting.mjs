@@ -133,7 +133,16 @@ function registration(g) {
   return g.weighted(
     [4, `redis.register_function('${name}', ${callback})`],
     [12, `redis.register_function{function_name = '${name}', callback = ${callback}, ${extras.flat()}}`],
-    [1, () => g.oneOf("redis.register_function('a-b', 1)", 'redis.register_function{}', 'x = 1')],
+    [
+      1,
+      () =>
+        g.oneOf(
+          "redis.call('ping')",
+          "redis.register_function('a-b', 1)",
+          'redis.register_function{}',
+          'x = 1',
+        ),
+    ],
   )
 }
 
@@ -211,6 +220,18 @@ function payload(source) {
   return `\xf5${length}${source}\x0a${'\0'.repeat(9)}`
 }
 
+/** Spells out the Lua value of a reply, with the entries of each table sorted. */
+const DESCRIBE_REPLY = `
+  local function describe(value)
+    if type(value) ~= 'table' then return type(value) .. ' ' .. tostring(value) end
+    local parts = {}
+    for key, item in pairs(value) do parts[#parts + 1] = describe(key) .. '=' .. describe(item) end
+    table.sort(parts)
+    return '{' .. table.concat(parts, ',') .. '}'
+  end
+  redis.setresp(#KEYS + 2)
+  return describe(redis.pcall(unpack(ARGV)))`
+
 const withoutClients = (frames) =>
   frames
     .filter(({ raw }) => !raw.includes('"PING"'))
@@ -223,7 +244,13 @@ export const scenarios = {
     const actor = await scene.actor()
     const blocking = () => scene.command(({ blocks }) => blocks)
     const wrapped = (command) =>
-      g.oneOf(['EVAL', RUN_ARGUMENTS, 0], ['EVAL_RO', RUN_ARGUMENTS, 0]).concat(command)
+      g
+        .oneOf(
+          ['EVAL', RUN_ARGUMENTS, 0],
+          ['EVAL_RO', RUN_ARGUMENTS, 0],
+          ['EVAL', DESCRIBE_REPLY, g.oneOf(0, [1, 'resp3'])],
+        )
+        .concat(command)
     const calls = [...scene.dataCommands(20), blocking()].map(wrapped)
     await actor.say(g.chance(0.3) ? [['MULTI'], ...calls, ['EXEC']] : calls)
   },
