@@ -23,6 +23,9 @@ const REPLY_TYPES = {
   any: 'Reply<Text>',
 }
 
+/** The compiler lists every order of a command's options, and there are factorially many. */
+const MAX_PERMUTED_OPTIONS = 4
+
 /** @type {(items: string[]) => string} */
 const union = (items) => [...new Set(items)].join(' | ')
 
@@ -117,9 +120,34 @@ function casesOf(command, form) {
   return [...cases, { reply: command.reply ?? '', excluded }]
 }
 
+/**
+ * The options in the order of the syntax, but for the needed one, which may stand anywhere among them.
+ * @type {(options: Group[], needed: Group | undefined) => string[]}
+ */
+function inOrder(options, needed) {
+  const others = options
+    .filter((option) => option !== needed)
+    .map(({ branches }) => `...(${tuples([[], ...branches])})`)
+  if (!needed) return others
+  const places = Array.from({ length: others.length + 1 }, (_, place) =>
+    others.toSpliced(place, 0, `...(${tuples(needed.branches)})`),
+  )
+  return [`...(${union(places.map((elements) => `[${elements.join(', ')}]`))})`]
+}
+
+/** @type {(form: Form) => string[]} */
+function withAnyWords({ before, options, after }) {
+  const split = before.some(isRepeated) ? before.findIndex(isRepeated) : before.length
+  const word = union(leaves([...before.slice(split), ...options, ...after]).map(wordType))
+  return parameters(before.slice(0, split), [word, `...Many<${word}>`])
+}
+
 /** @type {(form: Form, replyCase: Case) => string[]} */
 function withTokens({ before, options, after }, { needed, excluded }) {
   const allowed = options.filter((option) => !excluded.includes(option))
+  if (options.length > MAX_PERMUTED_OPTIONS) {
+    return parameters(before, [...inOrder(allowed, needed), ...after.map(element)])
+  }
   const groups = allowed.map((option, index) => `${index}: ${tuples(option.branches)}`).join('; ')
   const anyOrder = `...AnyOrder<{ ${groups} }${needed ? `, ${allowed.indexOf(needed)}` : ''}>`
   return parameters(before, [...(allowed.length > 0 ? [anyOrder] : []), ...after.map(element)])
@@ -158,6 +186,8 @@ function overloadsOf(command, form) {
     parameters: withTokens(form, replyCase),
     reply: replyCase.reply,
   }))
+  if (options.length > MAX_PERMUTED_OPTIONS)
+    tokens.push({ parameters: withAnyWords(form), reply: anyCase.reply })
   // A list of values in the plain overload would also match tokens that change the reply.
   return [...(after.some(isRepeated) ? [] : [plain]), ...withObjects, ...tokens]
 }
