@@ -13,8 +13,9 @@ async function startWorker(contender, workload) {
   const exited = once(child, 'exit')
   const failed = exited.then(() => Promise.reject(new Error(`${contender} failed on "${workload}"`)))
   const answer = async () => (await Promise.race([once(child, 'message'), failed]))[0]
-  await answer()
   return {
+    contender,
+    isAble: await answer(),
     /** @type {(budgetMs: number) => Promise<number>} */
     measure(budgetMs) {
       child.send(budgetMs)
@@ -30,13 +31,16 @@ async function startWorker(contender, workload) {
 /**
  * @param {import('./workloads.mjs').Workload} workload
  * @param {{rounds: number, budgetMs: number}} settings
+ * @param {string[]} chosen the contenders
  * @returns {Promise<Record<string, number>>} operations per second, by contender
  */
-export async function measureClients({ name, durability }, { rounds, budgetMs }) {
-  const names = Object.keys(contenders).filter((contender) => !durability || contenders[contender].persists)
+export async function measureClients({ name, durability }, { rounds, budgetMs }, chosen) {
+  const names = chosen.filter((contender) => !durability || contenders[contender].persists)
   const workers = await Promise.all(names.map((contender) => startWorker(contender, name)))
   try {
-    const measurers = workers.map((worker, i) => [names[i], () => worker.measure(budgetMs)])
+    const measurers = workers
+      .filter(({ isAble }) => isAble)
+      .map((worker) => [worker.contender, () => worker.measure(budgetMs)])
     return await medianRates(Object.fromEntries(measurers), rounds)
   } finally {
     await Promise.all(workers.map((worker) => worker.stop()))

@@ -8,6 +8,7 @@ import { APPENDFSYNC } from './workloads.mjs'
  *
  * @typedef {object} Contender
  * @property {'awaited' | 'sync' | 'pipeline'} style how its commands are called
+ * @property {boolean} [imitates] whether it may lack a command, or answer it wrongly
  * @property {boolean} persists whether it can keep its data on disk
  * @property {(durability?: Durability) => Promise<unknown>} open resolves to its `Commands`
  */
@@ -59,8 +60,8 @@ export const contenders = {
   'Minium sync': { style: 'sync', persists: false, open: async () => (await openMinium()).sync },
   'Minium pipeline': { style: 'pipeline', persists: true, open: openMinium },
   'Minium TCP': { style: 'awaited', persists: true, open: overTcp(startMinium) },
-  'ioredis-mock': { style: 'awaited', persists: false, open: openIoredisMock },
-  'js-redis-server': { style: 'awaited', persists: false, open: openJsRedisServer },
+  'ioredis-mock': { style: 'awaited', persists: false, imitates: true, open: openIoredisMock },
+  'js-redis-server': { style: 'awaited', persists: false, imitates: true, open: openJsRedisServer },
   Redis: { style: 'awaited', persists: true, open: overTcp(startRedis) },
   'Redis pipeline': { style: 'pipeline', persists: true, open: overTcp(startRedis) },
 }

@@ -1,5 +1,5 @@
-// npm run bench -- [FILTER] [--rounds N] [--ms N] [--no-build]
-// FILTER is a regular expression over the workloads' names.
+// npm run bench -- [FILTER] [--rounds N] [--ms N] [--only WHO] [--no-build]
+// FILTER and WHO are regular expressions over the names of the workloads and of the clients.
 import { readFileSync } from 'node:fs'
 import { availableParallelism, cpus, machine, totalmem, type } from 'node:os'
 import { join } from 'node:path'
@@ -18,6 +18,7 @@ const { values, positionals } = parseArgs({
   options: {
     rounds: { type: 'string', default: '5' },
     ms: { type: 'string', default: '200' },
+    only: { type: 'string', default: '' },
     'no-build': { type: 'boolean' },
   },
 })
@@ -34,6 +35,10 @@ if (chosenClients.length + chosenServers.length + chosenLua.length === 0) {
   throw new ScriptError(`No workload matches ${filter}. They are:\n${names.join('\n')}`)
 }
 
+const columns = Object.keys(contenders).filter((name) => new RegExp(values.only, 'i').test(name))
+if (columns.length === 0)
+  throw new ScriptError(`--only matches none of: ${Object.keys(contenders).join(', ')}`)
+
 if (!values['no-build']) buildPackage({ ...process.env, MINIUM_PROFILE: 'release' })
 
 /** @param {string} name */
@@ -49,12 +54,13 @@ Medians of ${settings.rounds} interleaved rounds of ${settings.budgetMs} ms, aft
 const tcpRatio = { title: 'TCP ÷ Redis', of: 'Minium TCP', against: ['Redis'] }
 
 if (chosenClients.length > 0) {
-  const printRow = startTable(Object.keys(contenders), [
+  const printRow = startTable(columns, [
     { title: 'Minium ÷ faster mock', of: 'Minium', against: ['ioredis-mock', 'js-redis-server'] },
     { title: 'sync ÷ ioredis-mock', of: 'Minium sync', against: ['ioredis-mock'] },
     tcpRatio,
   ])
-  for (const workload of chosenClients) printRow(workload.name, await measureClients(workload, settings))
+  for (const workload of chosenClients)
+    printRow(workload.name, await measureClients(workload, settings, columns))
 }
 
 if (chosenServers.length > 0) {

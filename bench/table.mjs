@@ -24,8 +24,8 @@ export function startTable(columns, ratios) {
       workload,
       ...columns.map((name) => (name in rates ? rateFormat.format(rates[name]) : '')),
       ...ratios.map(({ of, against }) => {
-        const ratio = rates[of] / Math.max(...against.map((name) => rates[name]))
-        return Number.isNaN(ratio) ? '' : `${ratioFormat.format(ratio)}×`
+        const ratio = rates[of] / Math.max(...against.map((name) => rates[name] ?? 0))
+        return Number.isFinite(ratio) ? `${ratioFormat.format(ratio)}×` : ''
       }),
     ])
 }

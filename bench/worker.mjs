@@ -1,5 +1,5 @@
 // One contender on one workload, in a process of its own. Each message from the parent is a number of
-// milliseconds to run for, and the answer is the rate.
+// milliseconds to run for, and the answer is the rate. Its first message says whether it can run the workload.
 import assert from 'node:assert/strict'
 import { contenders } from './contenders.mjs'
 import { workloads } from './workloads.mjs'
@@ -59,6 +59,13 @@ async function measure(budgetMs) {
   return ((done - before) / elapsed) * 1000
 }
 
-await Promise.all(fill.splice(0).map(([command, ...args]) => db[command](...args)))
+let isAble = true
+try {
+  await Promise.all(fill.splice(0).map(async ([command, ...args]) => db[command](...args)))
+  await measure(1)
+} catch (error) {
+  if (!contender.imitates) throw error
+  isAble = false
+}
 process.on('message', async (budgetMs) => process.send?.(await measure(Number(budgetMs))))
-process.send?.('ready')
+process.send?.(isAble)

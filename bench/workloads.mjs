@@ -1,5 +1,7 @@
 // What is measured. A workload can run for any number of operations and knows each one's reply.
 import { createHash } from 'node:crypto'
+import { inBatches, numbered, range, scattered } from './data.mjs'
+import { collections } from './families.mjs'
 
 /**
  * @typedef {Record<string, (...args: (string | number)[]) => any>} Commands a client, with ioredis's methods
@@ -16,26 +18,7 @@ import { createHash } from 'node:crypto'
 
 const KEYS = 100_000
 const SCRIPT_KEYS = 1000
-const FILL_BATCH = 5000
 const HOUR = 3600
-
-/** Visits every index in a scattered order: the stride is prime and divides no size. */
-const scattered = (/** @type {number} */ n, /** @type {number} */ size) => (n * 7919) % size
-
-/** @type {<T>(length: number, item: (i: number) => T) => T[]} */
-const range = (length, item) => Array.from({ length }, (_, i) => item(i))
-
-/** @type {(prefix: string, length: number, count: number) => string[]} */
-const numbered = (prefix, length, count) =>
-  // Through JSON, so that the strings are flat, as those read from a request or a file are.
-  JSON.parse(JSON.stringify(range(count, (i) => prefix + String(i).padStart(length - prefix.length, '0'))))
-
-/** @type {(head: [string, ...string[]], entries: (string | number)[][]) => Plan['fill']} */
-const inBatches = (head, entries) =>
-  range(Math.ceil(entries.length / FILL_BATCH), (i) => [
-    ...head,
-    ...entries.slice(i * FILL_BATCH, (i + 1) * FILL_BATCH).flat(),
-  ])
 
 /**
  * @param {{prefix?: string, valueLength?: number, expiry?: (string | number)[], inOrder?: boolean}} shape
@@ -76,80 +59,6 @@ const getAndSet = (label, shape) => [
   { name: `GET${label}`, plan: strings(shape).get },
   { name: `SET${label}`, plan: strings(shape).set },
 ]
-
-/**
- * @typedef {(items: string[], at: (n: number) => number) => Pick<Plan, 'run' | 'expected'>} Operation
- * @typedef {{command: string, entry: (item: string, i: number) => (string | number)[]}} Filling
- * @type {Record<string, Filling & {operations: Record<string, Operation>}>}
- */
-const FAMILIES = {
-  list: {
-    command: 'rpush',
-    entry: (item) => [item],
-    operations: {
-      'RPUSH and LPOP': (items) => ({
-        run: (db, n) => (n % 2 ? db.lpop('key') : db.rpush('key', items[(n >> 1) % items.length])),
-        expected: (n) => (n % 2 ? items[(n >> 1) % items.length] : items.length + 1),
-      }),
-      LINDEX: (items, at) => ({ run: (db, n) => db.lindex('key', at(n)), expected: (n) => items[at(n)] }),
-      'LRANGE of 10': (items) => ({
-        run: (db) => db.lrange('key', 0, 9),
-        expected: () => items.slice(0, 10),
-      }),
-    },
-  },
-  hash: {
-    command: 'hset',
-    entry: (item) => [item, item],
-    operations: {
-      HSET: (items, at) => ({
-        run: (db, n) => db.hset('key', items[at(n)], items[at(n + 1)]),
-        expected: () => 0,
-      }),
-      HGET: (items, at) => ({ run: (db, n) => db.hget('key', items[at(n)]), expected: (n) => items[at(n)] }),
-    },
-  },
-  set: {
-    command: 'sadd',
-    entry: (item) => [item],
-    operations: {
-      'SREM and SADD': (items, at) => ({
-        run: (db, n) => (n % 2 ? db.sadd('key', items[at(n >> 1)]) : db.srem('key', items[at(n >> 1)])),
-        expected: () => 1,
-      }),
-      SISMEMBER: (items, at) => ({ run: (db, n) => db.sismember('key', items[at(n)]), expected: () => 1 }),
-    },
-  },
-  'sorted set': {
-    command: 'zadd',
-    entry: (item, i) => [i, item],
-    operations: {
-      ZADD: (items, at) => ({ run: (db, n) => db.zadd('key', n % 999_983, items[at(n)]), expected: () => 0 }),
-      ZSCORE: (items, at) => ({ run: (db, n) => db.zscore('key', items[at(n)]), expected: at }),
-      ZRANK: (items, at) => ({ run: (db, n) => db.zrank('key', items[at(n)]), expected: at }),
-      'ZRANGE of 10': (items) => ({
-        run: (db) => db.zrange('key', 0, 9),
-        expected: () => items.slice(0, 10),
-      }),
-    },
-  },
-}
-
-/** @type {Workload[]} */
-const collections = Object.entries(FAMILIES).flatMap(([family, { command, entry, operations }]) =>
-  Object.entries(operations).flatMap(([operation, describe]) =>
-    [10, 100_000].map((size) => ({
-      name: `${operation}, ${family} of ${size.toLocaleString('en')}`,
-      plan() {
-        const items = numbered('item:', 16, size)
-        return {
-          fill: inBatches([command, 'key'], items.map(entry)),
-          ...describe(items, (n) => scattered(n, size)),
-        }
-      },
-    })),
-  ),
-)
 
 /** @returns {Plan} */
 function increments() {
