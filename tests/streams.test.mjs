@@ -34,6 +34,27 @@ test('automatic IDs follow the clock, and grow even if it goes back', async (t) 
   assert.equal(await add(), '1000000000001-0')
 })
 
+test('consumers keep their times through the log', async (t) => {
+  let now = 1e12
+  const options = { dir: scratchDir(), now: () => now }
+  const db = await openFor(t, options)
+  for (const command of [
+    ['XADD', 's', '1-1', 'f', 'v'],
+    ['XGROUP', 'CREATE', 's', 'g', 0],
+    ['XGROUP', 'CREATECONSUMER', 's', 'g', 'idle'],
+    ['XREADGROUP', 'GROUP', 'g', 'first', 'STREAMS', 's', '>'],
+    ['XREADGROUP', 'GROUP', 'g', 'first', 'STREAMS', 's', 0],
+    ['XREADGROUP', 'GROUP', 'g', 'late', 'STREAMS', 's', '>'],
+    ['XCLAIM', 's', 'g', 'second', 0, '1-1', 'IDLE', 500],
+  ]) {
+    await db.call(...command)
+    now += 1000
+  }
+  const before = await db.xinfo('STREAM', 's', 'FULL')
+  await db.close()
+  assert.deepEqual(await (await openFor(t, options)).xinfo('STREAM', 's', 'FULL'), before)
+})
+
 test('a blocked read with CLAIM is served once an entry has been idle for long enough', async (t) => {
   const db = await openFor(t, {})
   await db.xadd('s', '1-1', 'f', 'v')

@@ -6,7 +6,7 @@ use super::ids::{id, start_id};
 use super::range::write_entry;
 use crate::commands::prelude::*;
 use crate::types::element::parse_integer;
-use crate::types::stream::{Entry, Id};
+use crate::types::stream::{Consumer, Entry, Id};
 
 /// XAUTOCLAIM looks at this many pending entries for each one of its COUNT.
 const ATTEMPTS_PER_CLAIM: usize = 10;
@@ -56,8 +56,15 @@ pub fn xclaim(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let min_idle = parse_integer(args[4]).ok_or("ERR Invalid min-idle-time argument for XCLAIM")?;
     let ids: Vec<Id> = args[5..].iter().map_while(|word| id(word).ok()).collect();
     let claim = ClaimOptions::parse(s, &args[5 + ids.len()..])?;
+    // See `propagate_times`.
+    let seen = claim.time.filter(|_| s.keys.replaying && ids == [Id::MIN]);
+    let logged_times =
+        seen.map(|seen| Consumer { seen, active: claim.deliveries.unwrap_or(Consumer::NEVER) });
     let (header, mut count) = (out.defer(), 0);
     visit(s, [args[1], args[2], args[3]], claim.time, &mut |visit| {
+        if let Some((consumer, times)) = visit.group.consumers.get_mut(args[3]).zip(logged_times.clone()) {
+            *consumer = times;
+        }
         visit.group.last_delivered = visit.group.last_delivered.max(claim.last_id);
         for &id in &ids {
             let Some(entry) = visit.entries.get(id) else {

@@ -3,7 +3,7 @@
 use super::groups::{no_key_or_group, propagate_place};
 use crate::commands::prelude::*;
 use crate::types::element::Text;
-use crate::types::stream::{Entries, Group, History, Id, IdText, Name, Stream};
+use crate::types::stream::{Consumer, Entries, Group, History, Id, IdText, Name, Stream};
 
 pub struct Visit<'a> {
     pub entries: &'a Entries,
@@ -62,15 +62,18 @@ pub fn visit(
     action(&mut visit);
 
     let Visit { group, activates, given, dropped, .. } = visit;
-    if let Some(consumer) = group.consumers.get_mut(consumer).filter(|_| activates && !given.is_empty()) {
-        consumer.active = now;
+    let times = group.consumers.get_mut(consumer).expect("it has just been seen");
+    if activates && !given.is_empty() {
+        times.active = now;
     }
+    let times = times.clone();
     let (is_new, place) = (group.consumers.len() > consumers, (group.last_delivered, group.entries_read));
-    s.changes += (usize::from(is_new) + given.len() + dropped.len() + usize::from(place != old_place)) as u64;
+    let changes = usize::from(is_new) + given.len() + dropped.len() + usize::from(place != old_place);
+    s.changes += changes as u64;
     if is_new {
         s.notify(key, Event::Stream("xgroup-createconsumer"));
     }
-    if !s.effects.enabled {
+    if !s.effects.enabled || changes == 0 {
         return Ok(());
     }
     if is_new {
@@ -88,7 +91,15 @@ pub fn visit(
     if place != old_place {
         propagate_place(s, key, group_name, place);
     }
+    propagate_times(s, [key, group_name, consumer], &times);
     Ok(())
+}
+
+/// No command of Redis sets a consumer's times. They travel in a claim of 0-0, which no entry can have, so
+/// that the effect is harmless to a Redis that receives it.
+pub fn propagate_times(s: &mut Server, [key, group, consumer]: [&[u8]; 3], times: &Consumer) {
+    let [seen, active] = [times.seen, times.active].map(Text::from);
+    s.propagate(&[b"XCLAIM", key, group, consumer, b"0", b"0-0", b"TIME", &seen, b"RETRYCOUNT", &active]);
 }
 
 fn propagate_ids(s: &mut Server, before: Args, ids: Vec<IdText>, after: Args) {

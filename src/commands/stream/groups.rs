@@ -1,5 +1,6 @@
 //! XGROUP, and finding a group.
 
+use super::consume::propagate_times;
 use super::idempotency::create_stream;
 use super::ids::{id, id_or_extreme};
 use crate::commands::prelude::*;
@@ -125,9 +126,11 @@ pub fn xgroup_destroy(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 
 pub fn xgroup_createconsumer(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let consumer = Consumer::new(s.keys.now());
-    let is_new = existing_group(existing_stream(s, args)?, args)?.consumers.insert(args[4], consumer);
+    let is_new = existing_group(existing_stream(s, args)?, args)?.consumers.insert(args[4], consumer.clone());
     if is_new {
         report(s, args, "xgroup-createconsumer");
+        s.propagate(args);
+        propagate_times(s, [args[2], args[3], args[4]], &consumer);
     }
     out.flag(is_new);
     Ok(())

@@ -104,8 +104,8 @@ const roughTimes = masked((items, i) =>
     : undefined,
 )
 
-/** A log holds neither the configuration, which shapes the nodes, nor when consumers were seen. */
-const durableState = masked((items, i) => (follows(items, i, /-time$|^radix-tree/) ? '' : undefined))
+/** A log holds neither the configuration, which shapes the nodes, nor the reads that got nothing. */
+const durableState = masked((items, i) => (follows(items, i, /^seen-time$|^radix-tree/) ? '' : undefined))
 
 /** Only the scenes let a read wait. */
 const reading = (args, weight) => ({
