@@ -25,10 +25,13 @@ impl Keyspace {
         self.find(key).map(downcast).transpose()
     }
 
-    /// Reads several keys, of any types, at once.
-    pub fn read_all(&mut self, keys: &[&[u8]]) -> Vec<Option<ValueRef<'_>>> {
+    /// Reads several keys at once. The caller must fail at the first value that `suits` refuses, since the
+    /// keys after that one are not looked up.
+    pub fn read_all(&mut self, keys: &[&[u8]], suits: fn(ValueRef) -> bool) -> Vec<Option<ValueRef<'_>>> {
         for key in keys {
-            self.read(key);
+            if self.read(key).is_some_and(|entry| !suits(entry.value())) {
+                break;
+            }
         }
         let table = &self.database().table;
         keys.iter().map(|key| table.get(key).map(Entry::value)).collect()

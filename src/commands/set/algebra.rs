@@ -20,7 +20,8 @@ fn with_sets<R>(s: &mut Server, keys: Args, action: impl FnOnce(&[&Set], &Limits
         Some(ValueRef::Object(Value::Set(set))) => Ok(set),
         Some(_) => Err(Error::WRONG_TYPE),
     };
-    let sets = s.keys.read_all(keys).into_iter().map(set_of).collect::<Outcome<Vec<_>>>()?;
+    let values = s.keys.read_all(keys, |value| matches!(value, ValueRef::Object(Value::Set(_))));
+    let sets = values.into_iter().map(set_of).collect::<Outcome<Vec<_>>>()?;
     Ok(action(&sets, &s.config.limits))
 }
 

@@ -222,7 +222,9 @@ fn run(
         };
         Ok(Operand { source, weight: 1.0 })
     };
-    let operands = s.keys.read_all(keys).into_iter().map(operand_of).collect::<Outcome<_>>()?;
+    let values =
+        s.keys.read_all(keys, |value| matches!(value, ValueRef::Object(Value::Set(_) | Value::SortedSet(_))));
+    let operands = values.into_iter().map(operand_of).collect::<Outcome<_>>()?;
     let combination = Combination::parse(operands, options, operation, output)?;
     if output == Output::Count {
         out.count(combination.intersection().take(combination.limit).count());

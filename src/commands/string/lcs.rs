@@ -65,7 +65,7 @@ fn write_runs(out: &mut Reply, runs: &[Run], with_len: bool) {
 
 pub fn lcs(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let max_table_bytes = s.config.proto_max_bulk_len as u64;
-    let values = s.keys.read_all(&args[1..3]);
+    let values = s.keys.read_all(&args[1..3], |_| true);
     let text = |index: usize| {
         let string = values[index].map_or(Some(Element::Bytes(b"")), |value| value.string());
         string.map(Element::text).ok_or("ERR The specified keys must contain string values")
