@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { openFor } from './support/stores.mjs'
+import { eventually, openFor } from './support/stores.mjs'
 
 const LIMIT = 4 << 20
 const VALUE = 'x'.repeat(1000)
@@ -39,6 +39,70 @@ for (const scope of ['allkeys', 'volatile']) {
       assert.ok(order === 'random' ? db.exists(hot) < 50 : db.exists(hot) > 95)
     })
   }
+}
+
+for (const policy of ['allkeys-lrm', 'volatile-lrm']) {
+  test(`${policy} keeps what is written, and not what is only read`, async (t) => {
+    let now = 1e12
+    const db = await limited(t, policy, () => now)
+    const [read, written] = ['read', 'written'].map((name) => Array.from({ length: 100 }, (_, i) => name + i))
+    for (const key of [...read, ...written]) db.set(key, VALUE, { ex: 1e8 })
+    for (let i = 0; i < 20_000; i++) {
+      now += 100
+      db.set(`k${i}`, VALUE, { ex: 1e6 })
+      db.get(read[i % 100])
+      db.setrange(written[i % 100], 0, 'y')
+    }
+    assert.ok(db.exists(read) < 5)
+    assert.ok(written.filter((key) => db.strlen(key) === VALUE.length).length > 95)
+  })
+}
+
+const many = (item) => Array.from({ length: 3000 }, (_, i) => item(i))
+
+const LARGE_VALUES = {
+  'a stream with pending entries'(db, key) {
+    many((i) => db.xadd(key, '*', 'field', `value ${i}`))
+    db.xgroup('CREATE', key, 'group', 0)
+    db.xreadgroup('GROUP', 'group', 'reader', 'STREAMS', key, '>')
+  },
+  'a hash with deadlines': (db, key) => many((i) => db.hsetex(key, 'EX', 1e6 + i, 'FIELDS', 1, `f${i}`, i)),
+  'a compressed list': (db, key) => many((i) => db.rpush(key, `${i ** 3} ${'abc'.repeat(60)}`)),
+}
+
+for (const [name, make] of Object.entries(LARGE_VALUES)) {
+  test(`${name} is measured, copied, freed in slices and evicted`, async (t) => {
+    const config = { maxmemory: LIMIT, 'maxmemory-policy': 'allkeys-lru', 'list-compress-depth': 1 }
+    const db = (await openFor(t, { config })).sync
+    // The reply buffer counts as used memory too, so it reaches its full size first.
+    make(db, 'rehearsal')
+    db.dumpBuffer('rehearsal')
+    db.del('rehearsal')
+    const empty = figure(db, 'used_memory')
+    make(db, 'original')
+    const taken = figure(db, 'used_memory') - empty
+    for (const [samples, tolerance] of [
+      [0, 0.1],
+      [5, 0.5],
+    ]) {
+      const usage = db.memory('USAGE', 'original', 'SAMPLES', samples)
+      assert.ok(Math.abs(usage - taken) < taken * tolerance, `MEMORY USAGE gives ${usage} for ${taken}`)
+    }
+
+    db.copy('original', 'copy')
+    const sorted = (key) => db.dumpBuffer(key).subarray(0, -8).toSorted()
+    assert.deepEqual(sorted('copy'), sorted('original'))
+
+    db.unlink('original')
+    assert.equal(figure(db, 'lazyfree_pending_objects'), 1)
+    await eventually(() => figure(db, 'lazyfree_pending_objects') === 0)
+
+    for (let i = 0; i < (1.5 * LIMIT) / taken; i++) make(db, `more${i}`)
+    assert.ok(figure(db, 'evicted_keys') > 0)
+    assert.ok(figure(db, 'used_memory') < LIMIT + 2 * taken)
+    db.del(db.keys('*'))
+    assert.ok(figure(db, 'used_memory') < empty + taken / 10)
+  })
 }
 
 test('a request for a huge reply is an error and the store goes on', async (t) => {

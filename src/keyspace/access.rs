@@ -18,6 +18,8 @@ pub struct Access {
     pub frequency: Option<Frequency>,
     /// The running command leaves no trace.
     pub frozen: bool,
+    /// Under an LRM policy, only a change counts as a use.
+    pub writes_only: bool,
     random: fastrand::Rng,
 }
 
@@ -27,7 +29,7 @@ fn minute(now: i64) -> u32 {
 
 impl Default for Access {
     fn default() -> Self {
-        Self { frequency: None, frozen: false, random: fastrand::Rng::with_seed(0) }
+        Self { frequency: None, frozen: false, writes_only: false, random: fastrand::Rng::with_seed(0) }
     }
 }
 

@@ -182,7 +182,9 @@ impl Keyspace {
     #[inline]
     fn touch_at(&mut self, position: Position) -> &mut Entry {
         let entry = self.databases[self.selected].table.at_mut(position);
-        entry.set_access(self.access.touched(entry.access(), self.clock.coarse()));
+        if !self.access.writes_only {
+            entry.set_access(self.access.touched(entry.access(), self.clock.coarse()));
+        }
         entry
     }
 
@@ -291,6 +293,14 @@ impl Keyspace {
         let old = position.map(|position| self.remove_at(hash, position));
         self.add(hash, entry);
         old
+    }
+
+    /// As [`Keyspace::put`], for an entry that was found under another name or in another database.
+    pub fn put_moved(&mut self, mut entry: Entry) -> Option<Entry> {
+        if self.access.writes_only {
+            entry.set_access(self.access.initial(self.clock.coarse()));
+        }
+        self.put(entry)
     }
 
     /// Does nothing if the key is absent.

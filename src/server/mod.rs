@@ -52,6 +52,7 @@ pub use tracking::{ClientRef, TrackingOptions};
 use crate::keyspace::{Clock, Frequency, Keyspace, Laziness, Order};
 
 /// The newest Redis whose commands are all here.
+/// Redis 8.0 brought vector sets, which Minium lacks.
 pub const REDIS_VERSION: &str = "7.4.0";
 
 /// The place where the store runs.
@@ -155,6 +156,7 @@ impl Server {
         let counts_uses = config.eviction_policy().is_some_and(|policy| policy.order == Order::LeastFrequent);
         let frequency = Frequency { log_factor: config.lfu_log_factor, decay_minutes: config.lfu_decay_time };
         self.keys.access.frequency = counts_uses.then_some(frequency);
+        self.keys.access.writes_only = self.config.policy_name().ends_with("lrm");
         let quiet = Classes::MISSED | Classes::CREATED | Classes::OVERWRITTEN | Classes::TYPE_CHANGED;
         self.keys.notices_everything = config.notify_keyspace_events.intersects(quiet);
         self.keys.garbage.lazy = Laziness {

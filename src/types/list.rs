@@ -302,12 +302,14 @@ impl List {
         match self {
             Self::Packed(pack) => pack.memory(),
             Self::Chunked(chunks) => {
+                // From all along the list, since its ends are never compressed.
+                let stride = (chunks.nodes.len() / samples).max(1);
                 memory::of_buffer::<Chunks>(1)
                     + memory::of_buffer::<Node>(chunks.nodes.capacity())
                     + memory::estimate(
                         chunks.nodes.len(),
                         samples,
-                        &mut chunks.nodes.iter().map(Node::memory),
+                        &mut chunks.nodes.iter().skip(stride / 2).step_by(stride).map(Node::memory),
                     )
             }
         }

@@ -38,7 +38,7 @@ fn rename_key(s: &mut Server, from: &[u8], to: &[u8], replace: bool) -> Outcome<
     }
     let mut entry = s.keys.remove(from).ok_or(Error::NO_SUCH_KEY)?;
     entry.rename(to);
-    let old = s.keys.put(entry);
+    let old = s.keys.put_moved(entry);
     s.changed(from, Event::Generic("rename_from"));
     s.changed(to, Event::Generic("rename_to"));
     s.notify_replaced(to, old);
@@ -63,7 +63,7 @@ pub fn r#move(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     }
     let movable = s.keys.find(key).is_some() && s.within(target, |s| s.keys.find(key).is_none());
     if movable && let Some(entry) = s.keys.remove(key) {
-        s.within(target, |s| s.keys.put(entry));
+        s.within(target, |s| s.keys.put_moved(entry));
         s.changed(key, Event::Generic("move_from"));
         s.within(target, |s| s.changed(key, Event::Generic("move_to")));
     }
@@ -90,7 +90,7 @@ pub fn copy(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         let mut entry = Entry::new(to, Payload::copy_of(to, source.value()), source.deadline());
         entry.set_access(source.access());
         s.within(target, |s| {
-            let old = s.keys.put(entry);
+            let old = s.keys.put_moved(entry);
             s.changed(to, Event::Generic("copy_to"));
             s.notify_replaced(to, old);
         });

@@ -20,9 +20,11 @@ const POLICIES: &[&str] = &[
     "volatile-lfu",
     "volatile-random",
     "volatile-ttl",
+    "volatile-lrm",
     "allkeys-lru",
     "allkeys-lfu",
     "allkeys-random",
+    "allkeys-lrm",
     "noeviction",
 ];
 
@@ -133,7 +135,7 @@ impl Config {
     pub fn eviction_policy(&self) -> Option<Policy> {
         let (scope, order) = self.policy_name().split_once('-')?;
         let order = match order {
-            "lru" => Order::LeastRecent,
+            "lru" | "lrm" => Order::LeastRecent,
             "lfu" => Order::LeastFrequent,
             "ttl" => Order::SoonestToExpire,
             _ => Order::Random,
