@@ -10,11 +10,13 @@ use command_file::CommandFile;
 pub use snapshot_loader::SnapshotLoader;
 
 use crate::commands::spec::Group;
+use crate::commands::{self, Args};
 use crate::keyspace::{Entry, Keyspace};
 use crate::rdb::{RdbError, payload};
 use crate::resp::Reply;
+use crate::server::admission::resolve;
 use crate::server::scripts::Policy;
-use crate::server::{Error, Outcome, Server};
+use crate::server::{Error, Mode, Outcome, Server};
 
 /// Keys or commands applied in one slice.
 const SLICE: usize = 2000;
@@ -93,6 +95,9 @@ impl Import {
             return Err(RdbError::CUT_SHORT.to_string());
         }
         self.file.finish()?;
+        if s.client().mode.contains(Mode::RESTRICTED) {
+            self.check_permissions(s, replace)?;
+        }
         self.put_libraries(s, replace).map_err(|error| error.cause())?;
         if replace {
             s.flush(0..s.keys.databases().len(), true);
@@ -120,6 +125,27 @@ impl Import {
             s.changes += 1;
         }
         Ok(())
+    }
+
+    /// The user needs the right to each command, to RESTORE each key and library, and to FLUSHALL for `replace`.
+    fn check_permissions(&self, s: &mut Server, replace: bool) -> Result<(), String> {
+        let has_libraries = !s.scripts.libraries.all().is_empty();
+        let mut check = |words: Args| {
+            let command = resolve(commands::find(words[0]), words).map_err(|error| error.cause())?;
+            s.authorize(command, words).map_err(|error| error.cause())
+        };
+        if replace {
+            check(&[b"FLUSHALL"])?;
+        }
+        if !self.libraries.is_empty() || replace && has_libraries {
+            check(&[b"FUNCTION", b"RESTORE", b""])?;
+        }
+        for entry in self.staged.databases().iter().flat_map(|database| database.table().iter()) {
+            check(&[b"RESTORE", entry.key(), b"0", b""])?;
+        }
+        self.file.commands.iter().try_for_each(|(line, stored)| {
+            check(&stored.words()).map_err(|cause| format!("line {line}: {cause}"))
+        })
     }
 
     pub fn is_applying_log(&self) -> bool {
@@ -173,7 +199,8 @@ impl Import {
 
 /// Returns `false` for an entry whose time has passed.
 fn put(s: &mut Server, mut entry: Entry) -> bool {
-    if entry.deadline().is_some_and(|deadline| s.keys.has_come(deadline)) {
+    let is_emptied = !s.keys.replaying && entry.has_lost_all_fields(s.keys.now());
+    if is_emptied || entry.deadline().is_some_and(|deadline| s.keys.has_come(deadline)) {
         return false;
     }
     entry.set_access(s.keys.access.initial(s.keys.clock.coarse()));

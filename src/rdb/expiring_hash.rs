@@ -12,6 +12,8 @@ pub const DRAFT_EXPIRING_HASH: u8 = 22;
 const DRAFT_PACKED_EXPIRING_HASH: u8 = 23;
 const EXPIRING_HASH: u8 = 24;
 pub const PACKED_EXPIRING_HASH: u8 = 25;
+/// Stands for Valkey's code 22 within the loader. No file has a type of this code.
+pub const VALKEY_EXPIRING_HASH: u8 = u8::MAX;
 
 const BAD_DEADLINE: RdbError = RdbError::Damaged("a hash field with an impossible deadline");
 
@@ -47,19 +49,16 @@ pub struct ExpiringHashLoader {
 }
 
 impl ExpiringHashLoader {
-    /// For Redis's codes. Also returns the number of parts.
+    /// Also returns the number of parts.
     pub fn start(code: u8, input: &mut Input, limits: &Limits) -> Result<(Self, usize), Stop> {
+        if code == VALKEY_EXPIRING_HASH {
+            return Self::field_by_field(Layout::DeadlineLast, input, limits);
+        }
         let soonest = if code >= EXPIRING_HASH { i64::from_le_bytes(input.array()?) } else { 1 };
         if matches!(code, DRAFT_PACKED_EXPIRING_HASH | PACKED_EXPIRING_HASH) {
             return Ok((Self { layout: Layout::Packed, hash: Hash::default() }, 1));
         }
         Self::field_by_field(Layout::DeadlineFirst { origin: soonest.saturating_sub(1) }, input, limits)
-    }
-
-    /// For code 22 in Valkey's files. Also returns the number of parts.
-    #[cfg_attr(not(test), allow(dead_code))]
-    pub fn start_valkey(input: &mut Input, limits: &Limits) -> Result<(Self, usize), Stop> {
-        Self::field_by_field(Layout::DeadlineLast, input, limits)
     }
 
     fn field_by_field(layout: Layout, input: &mut Input, limits: &Limits) -> Result<(Self, usize), Stop> {
@@ -110,14 +109,11 @@ mod tests {
 
     const SOON: i64 = 4_102_444_800_000;
 
-    /// The deadlines of the fields `a` and `b`. `None` for a code means Valkey's.
-    fn load(code: Option<u8>, parts: &[&[u8]]) -> Option<[Option<i64>; 2]> {
+    /// The deadlines of the fields `a` and `b`.
+    fn load(code: u8, parts: &[&[u8]]) -> Option<[Option<i64>; 2]> {
         let (bytes, limits) = (parts.concat(), &Limits::default());
         let input = &mut Input(&bytes);
-        let (mut loader, parts) = match code {
-            Some(code) => ExpiringHashLoader::start(code, input, limits).ok()?,
-            None => ExpiringHashLoader::start_valkey(input, limits).ok()?,
-        };
+        let (mut loader, parts) = ExpiringHashLoader::start(code, input, limits).ok()?;
         (0..parts).try_for_each(|_| loader.read_part(input, limits)).ok()?;
         assert!(input.0.is_empty());
         Some([loader.hash.deadline(b"a")?, loader.hash.deadline(b"b")?])
@@ -131,18 +127,21 @@ mod tests {
     fn every_layout_gives_the_same_deadlines() {
         let (little, big, expected) = (&SOON.to_le_bytes(), &SOON.to_be_bytes(), Some([Some(SOON), None]));
         let pack = packed(&[&b"\xf4"[..], little, b"\x09"].concat(), b"\0\x01");
-        assert_eq!(load(Some(22), &[b"\x02\x81", big, b"\x01a\x01x\0\x01b\x01y"]), expected);
-        assert_eq!(load(Some(23), &[&pack]), expected);
-        assert_eq!(load(Some(24), &[little, b"\x02\x01\x01a\x01x\0\x01b\x01y"]), expected);
-        assert_eq!(load(Some(25), &[little, &pack]), expected);
-        assert_eq!(load(None, &[b"\x02\x01a\x01x", little, b"\x01b\x01y", &[0xff; 8]]), expected);
+        assert_eq!(load(22, &[b"\x02\x81", big, b"\x01a\x01x\0\x01b\x01y"]), expected);
+        assert_eq!(load(23, &[&pack]), expected);
+        assert_eq!(load(24, &[little, b"\x02\x01\x01a\x01x\0\x01b\x01y"]), expected);
+        assert_eq!(load(25, &[little, &pack]), expected);
+        assert_eq!(
+            load(VALKEY_EXPIRING_HASH, &[b"\x02\x01a\x01x", little, b"\x01b\x01y", &[0xff; 8]]),
+            expected
+        );
     }
 
     #[test]
     fn unsound_deadlines_are_refused() {
         let soon = [&b"\xf4"[..], &SOON.to_le_bytes(), b"\x09"].concat();
-        assert_eq!(load(Some(23), &[&packed(b"\0\x01", &soon)]), None);
-        assert_eq!(load(Some(22), &[b"\x02\x81", &[0xff; 8], b"\x01a\x01x\0\x01b\x01y"]), None);
-        assert_eq!(load(Some(24), &[&[0x80; 8], b"\x02\x01\x01a\x01x\0\x01b\x01y"]), None);
+        assert_eq!(load(23, &[&packed(b"\0\x01", &soon)]), None);
+        assert_eq!(load(22, &[b"\x02\x81", &[0xff; 8], b"\x01a\x01x\0\x01b\x01y"]), None);
+        assert_eq!(load(24, &[&[0x80; 8], b"\x02\x01\x01a\x01x\0\x01b\x01y"]), None);
     }
 }

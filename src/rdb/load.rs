@@ -1,7 +1,9 @@
 //! Reads one value, a part at a time, and trusts none of it.
 
 use super::error::{RdbError, Stop};
-use super::expiring_hash::{DRAFT_EXPIRING_HASH, ExpiringHashLoader, PACKED_EXPIRING_HASH};
+use super::expiring_hash::{
+    DRAFT_EXPIRING_HASH, ExpiringHashLoader, PACKED_EXPIRING_HASH, VALKEY_EXPIRING_HASH,
+};
 use super::legacy::{from_ziplist, from_zipmap};
 use super::portable::{NEGATIVE_INFINITY, POSITIVE_INFINITY};
 use super::primitives::Input;
@@ -51,7 +53,7 @@ impl Loader {
 
     /// Reads what precedes the parts of a value whose type is supported.
     pub fn start(code: u8, input: &mut Input, limits: &Limits) -> Result<Self, Stop> {
-        if let DRAFT_EXPIRING_HASH..=PACKED_EXPIRING_HASH = code {
+        if let DRAFT_EXPIRING_HASH..=PACKED_EXPIRING_HASH | VALKEY_EXPIRING_HASH = code {
             let (loader, parts_left) = ExpiringHashLoader::start(code, input, limits)?;
             return Ok(Self { code, partial: Partial::ExpiringHash(loader), parts_left });
         }

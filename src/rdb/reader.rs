@@ -2,6 +2,7 @@
 
 use super::checksum::Checksum;
 use super::error::{RdbError, Stop};
+use super::expiring_hash::VALKEY_EXPIRING_HASH;
 use super::file::*;
 use super::load::Loader;
 use super::primitives::Input;
@@ -27,7 +28,8 @@ impl Dialect {
     /// The code under which [`Loader`] knows a type.
     pub(super) fn value_code(self, code: u8) -> Result<u8, RdbError> {
         let known = match (self, code) {
-            (Self::Valkey, 22..) => None,
+            (Self::Valkey, 22) => Some(VALKEY_EXPIRING_HASH),
+            (Self::Valkey, 23..) => None,
             _ => Some(code).filter(|code| Loader::supports(*code)),
         };
         known.ok_or(RdbError::UnsupportedType(code))

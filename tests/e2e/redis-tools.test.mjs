@@ -30,18 +30,24 @@ test('redis-cli runs commands in both protocols', async (t) => {
   assert.match(cli('INFO', 'keyspace'), /^db0:keys=1,expires=0/m)
 })
 
-test('redis-cli --pipe loads inline commands, and --scan lists them', async (t) => {
+test('redis-cli --pipe loads inline commands, and --scan, --bigkeys and --memkeys find them', async (t) => {
   const { run, cli } = await serve(t)
   const keys = Array.from({ length: 5000 }, (_, i) => `key:${i}`)
   const input = keys.map((key) => `SET ${key} "a value"\r\n`).join('')
   assert.match(run(programs.cli, ['--pipe'], input), /errors: 0, replies: 5000/)
   assert.deepEqual(new Set(cli('--scan').split('\n')), new Set(keys))
+  cli('XADD', 'events', '*', 'a', 'b')
+  assert.match(
+    cli('--bigkeys'),
+    /5000 strings with 35000 bytes.*1 streams with 1 entries|1 streams with 1 entries.*5000 strings with 35000 bytes/s,
+  )
+  assert.match(cli('--memkeys'), /5000 strings with \d+ bytes/)
 })
 
 test('redis-benchmark runs its tests', async (t) => {
   const { run, cli } = await serve(t)
   const tests =
-    'PING_INLINE PING_MBULK SET GET INCR LPUSH RPUSH LPOP RPOP SADD HSET SPOP ZADD ZPOPMIN LRANGE_100 MSET'.split(
+    'PING_INLINE PING_MBULK SET GET INCR LPUSH RPUSH LPOP RPOP SADD HSET SPOP ZADD ZPOPMIN LRANGE_100 MSET XADD'.split(
       ' ',
     )
   const csv = run(programs.benchmark, ['-t', tests.join(), '-n', '1600', '-P', '16', '--csv'])

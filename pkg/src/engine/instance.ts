@@ -26,9 +26,18 @@ export interface Plan {
   socket: string
   socketMode: number
   dir: string
-  redisFiles: string[]
+  redisFiles: RedisFiles
   isOpen: boolean
   ignored: string[]
+}
+
+/** Where Redis would keep its data in the directory. */
+export interface RedisFiles {
+  dump: string
+  logFolder: string
+  log: string
+  /** What `appendonly` says, if it was given. */
+  prefersLog: boolean | undefined
 }
 
 /** The exports of `src/web/` that pass only numbers, and so are called without wasm-bindgen's glue. */

@@ -129,7 +129,7 @@ export class FileStorage implements Storage {
   }
 }
 
-async function flushDirectory(path: string): Promise<void> {
+export async function flushDirectory(path: string): Promise<void> {
   // Windows cannot flush a directory.
   if (process.platform === 'win32') return
   const directory = await open(path)

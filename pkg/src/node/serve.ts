@@ -1,13 +1,15 @@
 import { once } from 'node:events'
-import { existsSync } from 'node:fs'
-import { join, resolve } from 'node:path'
+import { resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { createClient } from '../client/client.js'
+import { LocalConnection } from '../engine/local-connection.js'
 import type { Store } from '../engine/store.js'
 import { loadEngine, openStore } from '../open.js'
 import { systemClock } from '../options.js'
 import { configFiles } from './config-files.js'
 import { listen } from './listeners.js'
 import { nodePlatform } from './platform.js'
+import { adoptRedisData } from './redis-data.js'
 import { SocketPeer } from './socket-peer.js'
 
 export interface ServeOptions {
@@ -24,12 +26,25 @@ const FAREWELL_MS = 1000
 
 /** Serves a store until SHUTDOWN, SIGTERM or SIGINT. */
 export async function serve({ file, flags, persistent }: ServeOptions): Promise<void> {
-  const engine = await loadEngine(nodePlatform)
-  const plan = engine.bindings.read_config(configFiles, file && resolve(file), flags, persistent)
+  const configuredEngine = async () => {
+    const engine = await loadEngine(nodePlatform)
+    return {
+      engine,
+      plan: engine.bindings.read_config(configFiles, file && resolve(file), flags, persistent),
+    }
+  }
+  const { engine, plan } = await configuredEngine()
   if (plan.ignored.length > 0)
     console.error(`minium: these settings have no effect here: ${plan.ignored.join(', ')}`)
   const location = persistent ? resolve(plan.dir || DEFAULT_DIR) : undefined
-  if (location) refuseRedisData(location, plan.redisFiles)
+  const openAt = async (location: string) => {
+    const settings = { location, config: [], now: systemClock }
+    const store = await openStore(nodePlatform, (await configuredEngine()).engine, settings)
+    return createClient(LocalConnection.owning(store))
+  }
+  const adopted = location && (await adoptRedisData(location, plan.redisFiles, openAt))
+  if (adopted)
+    console.log(`Loaded ${adopted.keys} keys and ${adopted.commands} commands from ${adopted.source}`)
 
   let useStore!: (store: Store) => void
   const opened = new Promise<Store>((resolve) => {
@@ -57,14 +72,4 @@ export async function serve({ file, flags, persistent }: ServeOptions): Promise<
     sleep(FAREWELL_MS),
   ])
   if (failure) throw failure
-}
-
-/** Starting empty beside Redis's files would look as if their data had been lost. */
-function refuseRedisData(dir: string, names: string[]): void {
-  if (existsSync(join(dir, 'manifest'))) return
-  const found = names.map((name) => join(dir, name)).find(existsSync)
-  if (found)
-    throw new Error(
-      `${found} holds data of Redis, which would not be loaded: move it, or choose another --dir`,
-    )
 }

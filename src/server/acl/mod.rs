@@ -146,7 +146,7 @@ impl Server {
     }
 
     /// [`Server::check_permission`] for a command that the connection itself sent.
-    pub(super) fn authorize(&mut self, command: &Command, args: Args) -> Outcome {
+    pub fn authorize(&mut self, command: &Command, args: Args) -> Outcome {
         let context = self.client().context();
         self.check_permission(command, args, context).map_err(|denial| {
             Error::join(&[b"NOPERM ", &denial.message(self.client().user_name(), command, args)])

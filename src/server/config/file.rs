@@ -29,12 +29,22 @@ pub struct Plan {
     /// 0 leaves it to the umask.
     pub socket_mode: u32,
     pub dir: String,
-    /// Where Redis would keep its data in `dir`.
-    pub redis_files: Vec<String>,
+    pub redis_files: RedisFiles,
     /// Whether a connection gets in without a password.
     pub is_open: bool,
     /// The directives that have no effect.
     pub ignored: Vec<String>,
+}
+
+/// Where Redis would keep its data in `dir`.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RedisFiles {
+    pub dump: String,
+    pub log_folder: String,
+    pub log: String,
+    /// What `appendonly` says, if it was given.
+    pub prefers_log: Option<bool>,
 }
 
 type Words = Vec<Vec<u8>>;
@@ -45,6 +55,7 @@ struct Reader<'a> {
     /// `port 0` in a file, where it has Redis's meaning.
     tcp_is_off: bool,
     socket_mode: u32,
+    prefers_log: Option<bool>,
     /// Each with its place. They wait for `acl-pubsub-default`, which may come later.
     user_lines: Vec<(String, Words)>,
     ignored: Vec<String>,
@@ -105,6 +116,9 @@ impl Reader<'_> {
     fn apply(&mut self, place: &str, words: &Words, depth: usize) -> Result<(), String> {
         let (name, values) = (words[0].to_ascii_lowercase(), &words[1..]);
         let parameter = Parameter::find(&name);
+        if name == b"appendonly" {
+            self.prefers_log = values.first().map(|value| is(value, "yes"));
+        }
         match (&name[..], values, parameter) {
             (_, _, None) if inert::is_safeguard(&name) => return Err(inert::UNSUPPORTED.into()),
             (_, [], _) => return Err("it needs a value".into()),
@@ -188,6 +202,7 @@ pub fn read(
         config,
         tcp_is_off: false,
         socket_mode: 0,
+        prefers_log: None,
         user_lines: Vec::new(),
         ignored: Vec::new(),
     };
@@ -201,7 +216,7 @@ pub fn read(
         reader.apply(&place, &words, 0).map_err(|cause| format!("{place}: {cause}"))?;
     }
     let users = reader.read_users()?;
-    let Reader { mut config, tcp_is_off, socket_mode, ignored, .. } = reader;
+    let Reader { mut config, tcp_is_off, socket_mode, prefers_log, ignored, .. } = reader;
     let default_user = users.iter().find(|user| user.name == DEFAULT_USER);
     let plan = Plan {
         port: (!tcp_is_off).then_some(config.port as u16),
@@ -209,9 +224,12 @@ pub fn read(
         socket: text(&config.unixsocket),
         socket_mode,
         dir: text(&config.dir),
-        redis_files: [&config.dbfilename, &config.appenddirname, &config.appendfilename]
-            .map(|it| text(it))
-            .into(),
+        redis_files: RedisFiles {
+            dump: text(&config.dbfilename),
+            log_folder: text(&config.appenddirname),
+            log: text(&config.appendfilename),
+            prefers_log,
+        },
         is_open: default_user.map_or(config.requirepass.is_empty(), User::is_open),
         ignored,
     };
