@@ -90,6 +90,10 @@ impl Import {
 
     /// The whole file has been fed. With `replace`, the store's data goes now.
     fn finish_reading(&mut self, s: &mut Server, replace: bool) -> Result<(), String> {
+        // It is what a failed export leaves, and with `replace` it would empty the store.
+        if matches!(&self.stage, Stage::Head(head) if head.is_empty()) {
+            return Err("it is empty".into());
+        }
         self.start(s)?;
         if matches!(self.stage, Stage::Snapshot(_)) {
             return Err(RdbError::CUT_SHORT.to_string());

@@ -191,6 +191,7 @@ test('a file that cannot be imported says why, and changes nothing', async (t) =
     [sound.with(-1, sound.at(-1) ^ 1), /checksum/],
     [withArray, /arrays are not supported/],
     [readFileSync(await source.save()), /modules/],
+    ['', /it is empty/],
     ['REDIS0099', /version 99/],
     ['SET a 1\nSTE b 2', /line 2: unknown command 'STE'/],
     ['SET a 1\nGET', /line 2: wrong number/],
