@@ -6,6 +6,7 @@ import { join } from 'node:path'
 import { parseArgs } from 'node:util'
 import { buildPackage, outputOf, root, ScriptError } from '../scripts/lib/system.mjs'
 import { findRedis } from '../scripts/toolchain.mjs'
+import { browserWorkloads, reportBrowser } from './browser/workloads.mjs'
 import { measureClients } from './clients.mjs'
 import { contenders } from './contenders.mjs'
 import { luaWorkloads, measureLua } from './lua.mjs'
@@ -30,8 +31,11 @@ const filter = new RegExp(positionals.join('|'), 'i')
 const chosenClients = workloads.filter(({ name }) => filter.test(name))
 const chosenServers = serverWorkloads.filter(({ name }) => filter.test(name))
 const chosenLua = luaWorkloads.filter(({ name }) => filter.test(name))
-if (chosenClients.length + chosenServers.length + chosenLua.length === 0) {
-  const names = [...workloads, ...serverWorkloads, ...luaWorkloads].map(({ name }) => name)
+const chosenBrowser = browserWorkloads.filter(({ name }) => filter.test(name))
+if (chosenClients.length + chosenServers.length + chosenLua.length + chosenBrowser.length === 0) {
+  const names = [...workloads, ...serverWorkloads, ...luaWorkloads, ...browserWorkloads].map(
+    ({ name }) => name,
+  )
   throw new ScriptError(`No workload matches ${filter}. They are:\n${names.join('\n')}`)
 }
 
@@ -75,3 +79,5 @@ if (chosenLua.length > 0) {
   )
   for (const workload of chosenLua) printRow(workload.name, await measureLua(workload, settings))
 }
+
+if (chosenBrowser.length > 0) await reportBrowser(chosenBrowser, settings)

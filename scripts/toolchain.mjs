@@ -151,3 +151,8 @@ export async function findChromium() {
 export async function findChromedriver() {
   return findBrowserProgram('CHROMEDRIVER', ['chromedriver'], 'chromium-driver')
 }
+
+/** @returns {Promise<string>} */
+export async function findFirefox() {
+  return findBrowserProgram('FIREFOX', ['firefox', 'firefox-esr'], 'firefox-esr')
+}

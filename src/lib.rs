@@ -11,6 +11,7 @@ pub mod rdb;
 pub mod resp;
 pub mod script;
 pub mod server;
+pub mod tabs;
 pub mod types;
 #[cfg(target_arch = "wasm32")]
 pub mod web;

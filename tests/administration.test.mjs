@@ -136,8 +136,8 @@ test('MEMORY USAGE is what deleting the key gives back', async (t) => {
   await db.set('other', 'v')
   for (const count of [20, 20_000]) {
     const words = Array.from({ length: count }, (_, i) => [i, `member:${i}`]).flat()
-    for (const command of ['RPUSH', 'SADD', 'HSET', 'ZADD']) {
-      await db.call(command, 'k', ...words)
+    for (const command of ['RPUSH', 'SADD', 'HSET', 'ZADD', 'XADD']) {
+      await db.call(command, 'k', ...(command === 'XADD' ? ['*'] : []), ...words)
       const [exact, sampled] = [await db.memory('USAGE', 'k', 'SAMPLES', 0), await db.memory('USAGE', 'k')]
       await used()
       const before = await used()

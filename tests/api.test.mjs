@@ -259,7 +259,9 @@ describe('open', () => {
       if (/^(multi|exec|discard|minium|monitor|.*subscribe)$/.test(method)) continue
       assert.equal(typeof db[`${method}Buffer`], 'function', name)
       // The engine names the command that it ran, so this also checks the numbering.
-      if (Math.abs(arity) > 1) await assert.rejects(db[method](), { message: new RegExp(`'${method}'`) })
+      const wrongArguments = method === 'persist' ? ['two', 'keys'] : []
+      if (Math.abs(arity) > 1 && !name.includes(' '))
+        await assert.rejects(db[method](...wrongArguments), { message: new RegExp(`'${method}'`) })
     }
   })
 
@@ -304,7 +306,7 @@ describe('open', () => {
 
   test('has no sync commands on a persistent store', async (t) => {
     const db = await openFor(t, { dir: scratchDir() })
-    assert.throws(() => db.sync.set('k', 'v'), /only on in-memory stores/)
+    assert.throws(() => db.sync.set('k', 'v'), /needs a store in memory/)
     assert.equal(await db.exists('k'), 0)
   })
 })

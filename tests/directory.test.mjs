@@ -6,7 +6,7 @@ import { createRequire } from 'node:module'
 import { join } from 'node:path'
 import { test } from 'node:test'
 import { Worker } from 'node:worker_threads'
-import { open, StorageError, StoreCorruptError, StoreLockedError } from 'minium'
+import { deleteStore, open, StorageError, StoreCorruptError, StoreLockedError, salvage } from 'minium'
 import { scratchDir } from '../scripts/lib/servers.mjs'
 
 const filesIn = (dir) =>
@@ -102,4 +102,33 @@ test('a failed write ends the store', async () => {
   await assert.rejects(db.save(), (error) => error instanceof StorageError && error.cause.code === 'ENOENT')
   await assert.rejects(db.get('k'), StorageError)
   await assert.rejects(db.close(), StorageError)
+})
+
+test('salvage gives what precedes the damage and changes nothing; deleteStore spares other files', async () => {
+  const dir = scratchDir()
+  const db = await open({ dir })
+  await db.set('saved', 1)
+  await db.save()
+  for (const key of ['first', 'second', 'third']) await db.set(key, 1)
+  assert.ok((await db.estimate()).usage > 0)
+  await assert.rejects(deleteStore({ dir }), { name: 'StoreLockedError' })
+  await db.close()
+  const salvaged = async () => {
+    const { data, damage } = await salvage({ dir })
+    const copy = await open()
+    await copy.import(data)
+    return [(await copy.keys('*')).sort().join(), damage?.split(':')[0]]
+  }
+  assert.deepEqual(await salvaged(), ['first,saved,second,third', undefined])
+  rmSync(join(dir, 'manifest'))
+  assert.deepEqual(await salvaged(), ['first,saved,second,third', 'manifest'])
+  const log = Buffer.from(readFileSync(join(dir, 'log-2'), 'latin1').replace('second', 'sekond'), 'latin1')
+  writeFileSync(join(dir, 'log-2'), log)
+  assert.deepEqual(await salvaged(), ['first,saved', 'manifest'])
+  assert.deepEqual(readFileSync(join(dir, 'log-2')), log)
+
+  writeFileSync(join(dir, 'notes.txt'), 'mine')
+  await deleteStore({ dir })
+  assert.deepEqual(readdirSync(dir), ['notes.txt'])
+  await assert.rejects(salvage({ dir: join(dir, 'absent') }), { name: 'StoreDeletedError' })
 })

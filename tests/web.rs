@@ -1,9 +1,8 @@
-//! The browser's storage and lock, against the real IndexedDB and Web Locks.
+//! The browser's storage, against the real IndexedDB.
 #![cfg(target_arch = "wasm32")]
 
 use js_sys::{Array, JSON, Promise, Reflect, Uint8Array};
 use minium::web::indexed_db::IndexedDb;
-use minium::web::lock::acquire_lock;
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_test::{wasm_bindgen_test, wasm_bindgen_test_configure};
@@ -27,7 +26,7 @@ fn step(op: &str, name: &str, position: usize, bytes: &[u8]) -> JsValue {
 }
 
 async fn open(name: &str) -> IndexedDb {
-    IndexedDb::open(name.into()).await.unwrap()
+    IndexedDb::open(name.into(), true, js_sys::Function::new_no_args("")).await.unwrap().unwrap()
 }
 
 async fn write(storage: &IndexedDb, steps: &[JsValue]) -> Result<JsValue, JsValue> {
@@ -147,10 +146,17 @@ async fn deleting_the_database_is_not_blocked_and_fails_later_writes() {
 }
 
 #[wasm_bindgen_test]
-async fn a_lock_has_one_owner_until_it_is_freed() {
-    let release = acquire_lock("one".into(), 10_000).await.unwrap().unwrap();
-    assert!(acquire_lock("one".into(), 20).await.unwrap().is_none());
-    assert!(acquire_lock("other".into(), 10_000).await.unwrap().is_some());
-    release.call0(&JsValue::UNDEFINED).unwrap();
-    assert!(acquire_lock("one".into(), 10_000).await.unwrap().is_some());
+async fn a_claim_or_a_guard_on_a_stream_that_exists_stops_the_whole_write() {
+    let storage = open("fenced").await;
+    let guarded = |op| [step(op, "epoch-2", 0, &[]), step("append", "log-1", 0, op.as_bytes())];
+    write(&storage, &guarded("guard")).await.unwrap();
+    assert_eq!(listing(&storage).await, r#"[["log-1",5]]"#);
+    write(&storage, &guarded("claim")).await.unwrap();
+    for op in ["guard", "claim"] {
+        assert!(
+            write(&storage, &[&guarded(op)[..], &[step("remove", "log-1", 0, &[])]].concat()).await.is_err()
+        );
+    }
+    assert_eq!(listing(&storage).await, r#"[["epoch-2",0],["log-1",5]]"#);
+    assert_eq!(contents(&storage, "log-1").await, b"claim");
 }

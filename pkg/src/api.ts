@@ -131,7 +131,7 @@ export interface Minium
     Subscribing<string>,
     BufferForms<Subscribing<Uint8Array>>,
     AsyncDisposable {
-  /** The same commands without promises. They work on in-memory stores and throw on others. */
+  /** The same commands without promises. They work on in-memory stores; reads also with `reads: 'local'`. */
   readonly sync: SyncCommands
   pipeline(): Pipeline
   multi(): Transaction
@@ -143,22 +143,47 @@ export interface Minium
   export(): Promise<Uint8Array<ArrayBuffer>>
   /** Adds the contents of a dump.rdb, an AOF or a file of commands. A damaged file changes nothing. */
   import(source: ImportSource, options?: ImportOptions): Promise<ImportResult>
+  /** Whether the engine runs here. Of the tabs that share a store, one leads. */
+  readonly isLeader: boolean
+  /** With a key, Redis's PERSIST. With none, asks the browser never to evict the store, and tells if it agreed. */
+  persist: Commands<'async', string>['persist'] & (() => Promise<boolean>)
+  /** How much storage is used, and how much may be. */
+  estimate(): Promise<StorageEstimate>
   /** Another connection to the same store, which starts in the same database. */
   duplicate(): Minium
   /** Completes pending calls and closes the store, or only this connection if it is a duplicate. */
   close(): Promise<void>
 }
 
+/** In bytes. A browser counts all that the origin stores. */
+export interface StorageEstimate {
+  usage: number
+  quota: number
+}
+
+/** What could be read of a store. */
+export interface Salvage {
+  /** A dump.rdb, for `db.import`. */
+  data: Uint8Array<ArrayBuffer>
+  /** What is wrong with the store; undefined if nothing is. */
+  damage: string | undefined
+}
+
+/** Names a store, as for `open`. */
+export type StoreLocation = Pick<OpenOptions, 'name' | 'dir' | 'config' | 'wasm'>
+
 /** What a reply to a write promises: flushed to disk, safe from a crash of the process, or neither yet. */
 export type Durability = 'strict' | 'relaxed' | 'deferred'
 
 export interface OpenOptions {
-  /** In a browser: keep the store in IndexedDB under this name. */
+  /** In a browser: keep the store in IndexedDB under this name, and share it with other tabs. */
   name?: string | undefined
   /** In Node: keep the store in this directory, which is created if need be. */
   dir?: string | undefined
   /** For a store with a `name` or a `dir`. The default is `'strict'`. */
   durability?: Durability | undefined
+  /** With `name`: `'local'` keeps a copy in this tab and reads from it. It may lag behind other tabs' writes. */
+  reads?: 'linearizable' | 'local' | undefined
   /** Settings under Redis's names. */
   config?: Readonly<Record<string, string | number>> | undefined
   /** The clock, in Unix milliseconds. The default is `Date.now`. */

@@ -3,7 +3,7 @@ export class ReplyError extends Error {
   override readonly name = 'ReplyError'
 }
 
-/** Another process, thread or tab has the store open. */
+/** Another process or thread has the store open. */
 export class StoreLockedError extends Error {
   override readonly name = 'StoreLockedError'
 }
@@ -13,17 +13,32 @@ export class StoreCorruptError extends Error {
   override readonly name = 'StoreCorruptError'
 }
 
-/** The stored data has a format that this version of Minium does not read. */
+/** The stored data, or the tab that leads, belongs to a version of Minium that this one cannot work with. */
 export class StoreVersionError extends Error {
   override readonly name = 'StoreVersionError'
 }
 
-/** The disk or IndexedDB failed, which ends the store. `cause` is the underlying error. */
+/** The store is not there, or no longer: it has been deleted, or the browser has cleared it. */
+export class StoreDeletedError extends Error {
+  override readonly name = 'StoreDeletedError'
+}
+
+/** The page lacks IndexedDB, Web Locks or BroadcastChannel. */
+export class StoreUnsupportedError extends Error {
+  override readonly name = 'StoreUnsupportedError'
+}
+
+/** The command may have run or not, and was not repeated. */
+export class UnknownOutcomeError extends Error {
+  override readonly name = 'UnknownOutcomeError'
+}
+
+/** The disk or IndexedDB failed. A store in files has ended; one in IndexedDB goes on from what is stored. */
 export class StorageError extends Error {
   override readonly name = 'StorageError'
 }
 
-/** The engine trapped, which ends this store and no other. `cause` is the trap. */
+/** The engine trapped. A store in IndexedDB goes on from what is stored; any other has ended. */
 export class StoreCrashedError extends Error {
   override readonly name = 'StoreCrashedError'
 }
@@ -31,4 +46,9 @@ export class StoreCrashedError extends Error {
 /** The store, or this connection to it, is closed. */
 export class StoreClosedError extends Error {
   override readonly name = 'StoreClosedError'
+}
+
+/** Whether an error already says what is wrong with a store. */
+export function isStoreError(error: unknown): error is Error {
+  return error instanceof Error && /^(Store[A-Z]\w+|Storage)Error$/.test(error.name)
 }

@@ -1,35 +1,100 @@
-import type { Minium, OpenOptions } from './api.js'
+import type { Minium, OpenOptions, Salvage, StoreLocation } from './api.js'
 import { kindOf } from './client/arguments.js'
 import { createClient } from './client/client.js'
-import { type Instance, instantiate } from './engine/instance.js'
+import type { Home } from './client/connection.js'
+import { type InitOptions, type Instance, instantiate, type TabRole } from './engine/instance.js'
 import { LocalConnection } from './engine/local-connection.js'
 import { storageError } from './engine/storage.js'
 import { Store } from './engine/store.js'
-import { readOptions, type Settings } from './options.js'
+import { readLocation, readOptions, type Settings } from './options.js'
 import type { Platform } from './platform.js'
 
 let ownModule: Promise<WebAssembly.Module> | undefined
 
+const IN_MEMORY: Home = {
+  persist: async () => false,
+  estimate: async () => ({ usage: 0, quota: 0 }),
+  isLeader: true,
+}
+
+function fail(error: unknown): never {
+  throw storageError(error)
+}
+
 export async function openOn(platform: Platform, options: OpenOptions = {}): Promise<Minium> {
   const settings = readOptions(options, platform.locationOption)
-  const store = await openStore(platform, await loadEngine(platform, settings.wasm), settings)
-  return createClient(LocalConnection.owning(store))
+  const { location, keepsCopy = false } = settings
+  const module = await compile(platform, settings.wasm)
+  if (location !== undefined && platform.share) {
+    const { store, home } = await platform.share(location, keepsCopy, async (tab: TabRole) =>
+      prepare(platform, await instantiate(module), settings, 'stored', tab),
+    )
+    return createClient(LocalConnection.owning(store, { home, synchronous: keepsCopy, isShared: true }))
+  }
+  return clientOf(platform, await openStore(platform, await instantiate(module), settings), location)
+}
+
+/** The client that owns a store whose engine runs here. */
+export function clientOf(platform: Platform, store: Store, location?: string): Minium {
+  const home =
+    location === undefined
+      ? IN_MEMORY
+      : { persist: platform.persist, estimate: () => platform.estimate(location), isLeader: true }
+  return createClient(LocalConnection.owning(store, { home, synchronous: location === undefined }))
+}
+
+export async function salvageOn(platform: Platform, options: StoreLocation): Promise<Salvage> {
+  const settings = readLocation(options, platform.locationOption)
+  const store = await openStore(platform, await loadEngine(platform, settings.wasm), settings, 'salvaged')
+  const damage = store.engine.bindings.damage()
+  const db = clientOf(platform, store)
+  try {
+    return { data: await db.export(), damage }
+  } finally {
+    await db.close()
+  }
+}
+
+export async function deleteOn(platform: Platform, options: StoreLocation): Promise<void> {
+  await platform.deleteStorage(readLocation(options, platform.locationOption).location).catch(fail)
 }
 
 export async function loadEngine(platform: Platform, wasm?: OpenOptions['wasm']): Promise<Instance> {
   return instantiate(await compile(platform, wasm))
 }
 
-export async function openStore(platform: Platform, instance: Instance, settings: Settings): Promise<Store> {
+function prepare(
+  platform: Platform,
+  instance: Instance,
+  settings: Settings,
+  keeping: InitOptions['keeping'],
+  tab?: TabRole,
+): Instance {
   const { location, config, now, port } = settings
-  const options = { ...platform.describe(), config, persistent: location !== undefined, port, dir: location }
+  instance.bindings.init(
+    { ...platform.describe(), config, keeping, tab, port, dir: location },
+    now,
+    platform.cpuTime,
+  )
+  return instance
+}
+
+export async function openStore(
+  platform: Platform,
+  instance: Instance,
+  settings: Settings,
+  keeping: 'stored' | 'salvaged' = 'stored',
+): Promise<Store> {
+  const { location } = settings
   // Before storage is touched, so that a bad setting leaves nothing behind.
-  instance.bindings.init(options, now, platform.cpuTime)
-  if (location === undefined) return Store.start(instance, undefined)
-  const storage = await platform.openStorage(location, instance.bindings).catch((error: unknown) => {
-    throw storageError(error)
-  })
-  return Store.start(instance, storage)
+  const { bindings } = prepare(platform, instance, settings, location === undefined ? 'memory' : keeping)
+  const storage =
+    location === undefined
+      ? undefined
+      : await platform.openStorage(location, bindings, keeping === 'stored').catch(fail)
+  const store = new Store(instance, { storage })
+  await store.start()
+  return store
 }
 
 async function compile(platform: Platform, wasm: OpenOptions['wasm']): Promise<WebAssembly.Module> {

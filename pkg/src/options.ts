@@ -1,4 +1,4 @@
-import type { OpenOptions } from './api.js'
+import type { OpenOptions, StoreLocation } from './api.js'
 import { kindOf } from './client/arguments.js'
 import type { Platform } from './platform.js'
 
@@ -8,6 +8,7 @@ export interface Settings {
   config: [name: string, value: string][]
   now(): number
   wasm?: OpenOptions['wasm']
+  keepsCopy?: boolean
   /** The TCP port that the store is served on, for INFO. */
   port?: number | undefined
 }
@@ -26,7 +27,7 @@ export function systemClock(): number {
 /** Checks the options of `open`. None is ever ignored. */
 export function readOptions(options: OpenOptions, locationOption: Platform['locationOption']): Settings {
   if (kindOf(options) !== 'Object') throw new TypeError('The options of open() must be an object')
-  const { name, dir, durability, config = {}, now = systemClock, wasm, ...unknown } = options
+  const { name, dir, durability, reads, config = {}, now = systemClock, wasm, ...unknown } = options
   const [stray] = Object.keys(unknown)
   if (stray !== undefined) throw new TypeError(`open() has no option "${stray}"`)
 
@@ -45,6 +46,12 @@ export function readOptions(options: OpenOptions, locationOption: Platform['loca
   }
 
   const settings: Settings = { location, config: readConfig(config), now, wasm }
+  if (reads !== undefined) {
+    if (reads !== 'local' && reads !== 'linearizable')
+      throw new TypeError('The option "reads" must be "linearizable" or "local"')
+    if (name === undefined) throw new TypeError('The option "reads" needs "name"')
+    settings.keepsCopy = reads === 'local'
+  }
   if (durability !== undefined) {
     const appendfsync = APPENDFSYNC.get(durability)
     if (!appendfsync) throw new TypeError('The option "durability" must be "strict", "relaxed" or "deferred"')
@@ -55,6 +62,16 @@ export function readOptions(options: OpenOptions, locationOption: Platform['loca
     settings.config.push(['appendfsync', appendfsync])
   }
   return settings
+}
+
+/** Checks the options of a function that works on stored data. */
+export function readLocation(
+  options: StoreLocation,
+  locationOption: Platform['locationOption'],
+): Settings & { location: string } {
+  const { location, ...settings } = readOptions(options, locationOption)
+  if (location === undefined) throw new TypeError(`The option "${locationOption}" is missing`)
+  return { location, ...settings }
 }
 
 function readConfig(config: object): Settings['config'] {

@@ -1,5 +1,14 @@
-import type { Bindings, HostFacts } from './engine/instance.js'
+import type { StorageEstimate } from './api.js'
+import type { Home } from './client/connection.js'
+import type { Bindings, HostFacts, Instance, TabRole } from './engine/instance.js'
 import type { Storage } from './engine/storage.js'
+import type { Store } from './engine/store.js'
+
+/** A store that is ready for commands. */
+export interface Opened {
+  store: Store
+  home: Home
+}
 
 /** All that differs between runtimes. */
 export interface Platform {
@@ -10,8 +19,18 @@ export interface Platform {
   locationOption: 'name' | 'dir'
   ownWasm(): Promise<BufferSource>
   readWasm(location: string | URL): Promise<BufferSource>
-  /** Locks the store at `location` until the storage is closed. */
-  openStorage(location: string, bindings: Bindings): Promise<Storage>
+  /** Opens the store at `location` for this engine alone, and makes it only with `create`. */
+  openStorage(location: string, bindings: Bindings, create: boolean): Promise<Storage>
+  /** Where tabs share a store, this opens it in place of `openStorage`. */
+  share?(
+    location: string,
+    keepsCopy: boolean,
+    newInstance: (role: TabRole) => Promise<Instance>,
+  ): Promise<Opened>
+  deleteStorage(location: string): Promise<void>
+  /** Asks that the data not be evicted, and tells whether it is safe from that. */
+  persist(): Promise<boolean>
+  estimate(location: string): Promise<StorageEstimate>
 }
 
 export async function fetchBytes(url: string | URL): Promise<ArrayBuffer> {

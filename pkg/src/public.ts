@@ -13,11 +13,25 @@ export type {
   Pipeline,
   Reply,
   Results,
+  Salvage,
   Stop,
+  StorageEstimate,
+  StoreLocation,
   StreamEntry,
   SyncCommands,
   Transaction,
   Value,
 } from './api.js'
-export * from './errors.js'
+export {
+  ReplyError,
+  StorageError,
+  StoreClosedError,
+  StoreCorruptError,
+  StoreCrashedError,
+  StoreDeletedError,
+  StoreLockedError,
+  StoreUnsupportedError,
+  StoreVersionError,
+  UnknownOutcomeError,
+} from './errors.js'
 export type * from './generated/commands.js'

@@ -1,5 +1,5 @@
-import type { Minium, OpenOptions } from './api.js'
-import { openOn } from './open.js'
+import type { Minium, OpenOptions, Salvage, StoreLocation } from './api.js'
+import { deleteOn, openOn, salvageOn } from './open.js'
 import { webPlatform } from './web-platform.js'
 
 export * from './public.js'
@@ -7,4 +7,14 @@ export * from './public.js'
 /** Opens a store: in memory, or in IndexedDB if `name` is given. */
 export function open(options?: OpenOptions): Promise<Minium> {
   return openOn(webPlatform, options)
+}
+
+/** Reads as much of a damaged store as can be trusted, and changes nothing. */
+export function salvage(location: StoreLocation): Promise<Salvage> {
+  return salvageOn(webPlatform, location)
+}
+
+/** Deletes a store's data for good. */
+export function deleteStore(location: StoreLocation): Promise<void> {
+  return deleteOn(webPlatform, location)
 }

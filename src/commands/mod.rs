@@ -66,6 +66,12 @@ pub fn find_by_full_name(name: &[u8]) -> Option<&'static Command> {
     find(name).or_else(|| search(&COMMANDS[TOP_LEVEL..], 0, name))
 }
 
+/// As [`find`], and quicker for a run of the same command.
+#[inline]
+pub fn find_again(previous: Option<&'static Command>, name: &[u8]) -> Option<&'static Command> {
+    previous.filter(|command| name.eq_ignore_ascii_case(command.name.as_bytes())).or_else(|| find(name))
+}
+
 pub fn find_subcommand(container: &Command, name: &[u8]) -> Option<&'static Command> {
     search(subcommands(container), container.name.len() + 1, name)
 }

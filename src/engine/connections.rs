@@ -44,7 +44,7 @@ impl Engine {
 
     #[inline]
     fn holds_replies(&self, handle: Handle) -> bool {
-        self.persistence.holds_replies(&self.server) && !self.server.is_bystander(handle)
+        self.persistence.holds_replies(&self.server) && self.holds_output && !self.server.is_bystander(handle)
     }
 
     #[inline]
@@ -179,8 +179,7 @@ impl Engine {
             let words = parser.words(&input[consumed..]);
             consumed += len;
             let Some(name) = words.first() else { continue };
-            let repeated = |command: &&Command| name.eq_ignore_ascii_case(command.name.as_bytes());
-            previous = previous.filter(repeated).or_else(|| commands::find(name));
+            previous = commands::find_again(previous, name);
             if previous.is_none() && is_http(name) {
                 self.server.clients[handle].closing = true;
                 break;

@@ -1,32 +1,27 @@
 //! One store, as its host drives it.
 //!
 //! The engine does no I/O. The host hands it commands ([`Engine::call`]) or bytes ([`Engine::feed`]).
-//! Whenever [`Engine::needs_host`] says so, and after each storage result or tick, the host takes all of
-//! [`Engine::next_output`], then any [`Engine::next_storage`], and then sets a timer for
-//! [`Engine::next_delay`], on which it calls [`Engine::tick`].
+//! Whenever [`Engine::needs_host`] says so, it does the round of a [`Machine`], whose output is
+//! [`Engine::next_output`].
 
 mod connections;
+mod machine;
 
 pub use connections::Called;
+pub use machine::{Machine, Phase};
 
-use crate::persist::{Persistence, Request, Response, StoreError};
+use crate::persist::{Keeping, Persistence, Request, Response, StoreError};
 use crate::resp::Reply;
 use crate::server::Server;
 
 /// The longest delay that JavaScript's timers take.
 const MAX_DELAY_MS: i64 = i32::MAX as i64;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Phase {
-    Loading,
-    Ready,
-    Closing,
-    Closed,
-}
-
 pub struct Engine {
     pub server: Server,
-    persistence: Persistence,
+    pub persistence: Persistence,
+    /// Whether the engine keeps output back until the log allows it. If not, its owner must.
+    pub holds_output: bool,
     /// What the last call produced.
     out: Reply,
     /// When the host's timer will fire, or `None` while the host is on its way anyway.
@@ -34,9 +29,9 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(mut server: Server, persistent: bool) -> Self {
-        let persistence = Persistence::new(&mut server, persistent);
-        Self { server, persistence, out: Reply::default(), alarm: Some(i64::MAX) }
+    pub fn new(mut server: Server, keeping: Keeping) -> Self {
+        let persistence = Persistence::new(&mut server, keeping);
+        Self { server, persistence, holds_output: true, out: Reply::default(), alarm: Some(i64::MAX) }
     }
 
     #[inline]
@@ -44,52 +39,8 @@ impl Engine {
         &self.out.bytes
     }
 
-    pub fn phase(&self) -> Phase {
-        match (self.persistence.is_loading(), self.server.shutting_down) {
-            (true, _) => Phase::Loading,
-            (false, false) => Phase::Ready,
-            _ if self.server.scripts.is_unfinished() => Phase::Closing,
-            _ if self.server.clients.any_ready() || !self.persistence.is_settled(&self.server) => {
-                Phase::Closing
-            }
-            _ => Phase::Closed,
-        }
-    }
-
-    pub fn shut_down(&mut self) {
-        self.server.shutting_down = true;
-    }
-
-    pub fn next_storage(&mut self) -> Option<Request> {
-        // A script enters the log whole, and no snapshot may show a part of it.
-        if self.server.scripts.is_unfinished() {
-            return None;
-        }
-        self.persistence.next_request(&mut self.server)
-    }
-
-    pub fn storage_done(&mut self, response: Response) -> Result<(), StoreError> {
-        self.persistence.complete(&mut self.server, response)
-    }
-
-    pub fn tick(&mut self) {
-        self.server.tick();
-        self.persistence.tick();
-    }
-
-    /// Milliseconds until the next tick is due, if one is.
-    pub fn next_delay(&mut self) -> Option<i64> {
-        let due = match self.server.clients.any_ready() {
-            true => i64::MIN,
-            false => self.server.next_due().min(self.persistence.next_due()),
-        };
-        self.alarm = Some(due);
-        (due != i64::MAX).then(|| due.saturating_sub(self.server.keys.clock.read()).clamp(0, MAX_DELAY_MS))
-    }
-
-    /// Whether work would be lost if the process ended before the next tick.
-    pub fn keeps_alive(&self) -> bool {
-        self.server.clients.any_ready() || self.server.owes_reply() || self.persistence.has_work(&self.server)
+    pub fn take_output(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.out.bytes)
     }
 
     /// True once for each time that the host should come and ask for work.
@@ -105,5 +56,53 @@ impl Engine {
             self.alarm = None;
         }
         needed
+    }
+}
+
+impl Machine for Engine {
+    fn phase(&self) -> Phase {
+        match (self.persistence.is_loading(), self.server.shutting_down) {
+            (true, _) => Phase::Loading,
+            (false, false) => Phase::Ready,
+            _ if self.server.scripts.is_unfinished() => Phase::Closing,
+            _ if self.server.clients.any_ready() || !self.persistence.is_settled(&self.server) => {
+                Phase::Closing
+            }
+            _ => Phase::Closed,
+        }
+    }
+
+    fn shut_down(&mut self) {
+        self.server.shutting_down = true;
+    }
+
+    fn next_storage(&mut self) -> Option<Request> {
+        // A script enters the log whole, and no snapshot may show a part of it.
+        if self.server.scripts.is_unfinished() {
+            return None;
+        }
+        self.persistence.next_request(&mut self.server)
+    }
+
+    fn storage_done(&mut self, response: Response) -> Result<(), StoreError> {
+        self.persistence.complete(&mut self.server, response)
+    }
+
+    fn tick(&mut self) {
+        self.server.tick();
+        self.persistence.tick();
+    }
+
+    fn next_delay(&mut self) -> Option<i64> {
+        let due = match self.server.clients.any_ready() {
+            true => i64::MIN,
+            false => self.server.next_due().min(self.persistence.next_due()),
+        };
+        self.alarm = Some(due);
+        (due != i64::MAX).then(|| due.saturating_sub(self.server.keys.clock.read()).clamp(0, MAX_DELAY_MS))
+    }
+
+    fn keeps_alive(&self) -> bool {
+        self.server.clients.any_ready() || self.server.owes_reply() || self.persistence.has_work(&self.server)
     }
 }

@@ -9,6 +9,8 @@ pub struct SnapshotLoader {
     reader: Reader,
     /// The sources of its libraries of functions.
     pub libraries: Vec<Vec<u8>>,
+    /// The auxiliary fields so far, by name.
+    pub fields: Vec<(Vec<u8>, Vec<u8>)>,
 }
 
 impl SnapshotLoader {
@@ -26,7 +28,7 @@ impl SnapshotLoader {
                     });
                 }
                 Record::Library(source) => self.libraries.push(source),
-                Record::Auxiliary(..) => {}
+                Record::Auxiliary(name, value) => self.fields.push((name, value)),
                 Record::End => return Ok(true),
             }
         }

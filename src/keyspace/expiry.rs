@@ -5,6 +5,8 @@ use super::{Database, Entry, Happening, Keyspace, Notice};
 use crate::types::hashing::hash;
 use crate::types::table::Position;
 
+const PASSIVE_TRIES: usize = 100;
+
 impl Keyspace {
     #[cold]
     pub(super) fn expire_at(&mut self, hash: u32, position: Position) {
@@ -26,12 +28,12 @@ impl Keyspace {
     /// The first moment at which [`Keyspace::expire_due`] may have something to do.
     #[inline]
     pub fn next_expiry(&self) -> i64 {
-        self.earliest_deadline.saturating_add(1)
+        if self.passive { i64::MAX } else { self.earliest_deadline.saturating_add(1) }
     }
 
     /// Removes up to `budget` expired keys and fields, from any database.
     pub fn expire_due(&mut self, mut budget: usize) {
-        if self.replaying || self.earliest_deadline == i64::MAX || self.earliest_deadline >= self.now() {
+        if self.replaying || self.next_expiry() == i64::MAX || self.earliest_deadline >= self.now() {
             return;
         }
         let mut earliest = i64::MAX;
@@ -63,12 +65,16 @@ impl Keyspace {
     }
 
     pub fn random_key(&mut self, random: &mut fastrand::Rng) -> Option<Vec<u8>> {
-        loop {
+        // Each miss removes a key, except in a passive store, where all may be hidden.
+        for _ in 0..if self.passive { PASSIVE_TRIES } else { usize::MAX } {
             let key = self.database().table.random(random)?.key().to_vec();
             if self.contains(&key) {
                 return Some(key);
             }
         }
+        let now = self.now();
+        let is_live = |it: &&Entry| it.deadline().is_none_or(|at| at >= now) && !it.has_lost_all_fields(now);
+        self.database().table.iter().find(is_live).map(|entry| entry.key().to_vec())
     }
 }
 

@@ -81,8 +81,12 @@ impl Keyspace {
     /// Readies a hash with field deadlines for a command. Returns whether any of it is left.
     #[cold]
     pub(super) fn expire_fields_on_lookup(&mut self, hash: u32, position: Position) -> bool {
+        let passive = self.passive;
         let fields = self.hide_due_fields(position);
         let is_over = fields.hidden_len() == fields.stored_len();
+        if passive {
+            return !is_over;
+        }
         let most = if is_over { usize::MAX } else { LOOKUP_SLICE };
         let due = fields.hidden().take(most).map(Element::to_vec).collect();
         self.remove_expired_fields(hash, position, due)

@@ -89,6 +89,8 @@ pub struct Keyspace {
     pub clock: Clock,
     /// While the log is replayed nothing expires: the log says when each key went.
     pub replaying: bool,
+    /// In a copy of another store, what has expired is hidden, and stays until that store removes it.
+    pub passive: bool,
     pub notices: Vec<Notice>,
     /// Otherwise only expiry is noticed.
     pub notices_everything: bool,
@@ -115,6 +117,7 @@ impl Keyspace {
             selected: 0,
             clock,
             replaying: false,
+            passive: false,
             notices: Vec::new(),
             notices_everything: false,
             access: Access::default(),
@@ -165,7 +168,9 @@ impl Keyspace {
         let found = self.databases[self.selected].table.locate(hash, |entry| bytes::equal(entry.key(), key));
         let Some((position, entry)) = found else { return Lookup { hash, position: None } };
         if entry.deadline().is_some_and(|deadline| deadline < self.clock.now()) && !self.replaying {
-            self.expire_at(hash, position);
+            if !self.passive {
+                self.expire_at(hash, position);
+            }
             return Lookup { hash, position: None };
         }
         let is_left = entry.expiring_hash().is_none() || self.expire_fields_on_lookup(hash, position);
@@ -329,6 +334,12 @@ impl Keyspace {
         let entries =
             |(number, database): (usize, Database)| database.table.into_entries().map(move |it| (number, it));
         self.databases.into_iter().enumerate().flat_map(entries)
+    }
+
+    /// Takes over the keys of a keyspace with as many databases. Its own are freed in slices.
+    pub fn replace_contents(&mut self, new: Self) {
+        (0..self.databases.len()).for_each(|number| _ = self.flush(number, true));
+        (self.databases, self.earliest_deadline) = (new.databases, new.earliest_deadline);
     }
 
     pub fn swap(&mut self, first: usize, second: usize) {

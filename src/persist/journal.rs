@@ -53,6 +53,8 @@ pub struct Journal {
     flush_due: bool,
     /// How many keys there were when the snapshot on disk was taken or loaded.
     keys_at_snapshot: usize,
+    /// How many commits have finished.
+    pub commits: u64,
 }
 
 impl Journal {
@@ -67,6 +69,7 @@ impl Journal {
             commit_due: false,
             flush_due: false,
             keys_at_snapshot: server.keys.total_len(),
+            commits: 0,
         }
     }
 
@@ -88,6 +91,13 @@ impl Journal {
         pending >= OVERDUE_BYTES || oldest.is_some_and(|since| server.keys.clock.read() - since >= OVERDUE_MS)
     }
 
+    /// The value of `commits` from which output written now may be seen.
+    pub fn barrier(&self, server: &Server) -> u64 {
+        let in_flight = self.in_flight.as_ref().is_some_and(|write| write.commits);
+        let to_come = u64::from(in_flight) + u64::from(server.effects.pending_len() > 0);
+        self.commits + if self.holds_replies(server) { to_come } else { 0 }
+    }
+
     fn should_commit(&self, server: &Server) -> bool {
         let pending = server.effects.pending_len();
         pending > 0
@@ -102,7 +112,9 @@ impl Journal {
         let (config, snapshot, log) = (&server.config, self.manifest.snapshot_len, self.log_bytes());
         let (floor, growth) =
             (config.auto_aof_rewrite_min_size as u64, config.auto_aof_rewrite_percentage as u64);
-        let outgrown = log > floor && log / growth.max(1) >= snapshot / 100;
+        let outgrown = log > floor
+            && log / growth.max(1) >= snapshot / 100
+            && server.keys.clock.read() >= server.saving.put_off_until;
         let emptied = log > 0 && snapshot > floor && server.keys.total_len() < self.keys_at_snapshot / 3;
         let automatic = growth > 0 && !server.shutting_down && (outgrown || emptied);
         self.compaction.is_none() && (server.saving.requested || automatic)
@@ -158,7 +170,7 @@ impl Journal {
         if compacts || self.should_commit(server) {
             self.commit(server, &mut steps, &mut write);
         }
-        if self.unflushed_since.is_some_and(|since| compacts || self.should_flush(server, since)) {
+        if compacts || self.unflushed_since.is_some_and(|since| self.should_flush(server, since)) {
             (self.unflushed_since, self.flush_due) = (None, false);
             steps.push(self.log.flush());
         }
@@ -178,12 +190,15 @@ impl Journal {
     }
 
     fn commit(&mut self, server: &mut Server, steps: &mut Vec<Step>, write: &mut InFlight) {
+        let has_data = server.effects.has_data();
         let effects = server.effects.take();
         if effects.is_empty() {
             return;
         }
         self.log.append(&effects, steps);
-        self.unflushed_since.get_or_insert_with(|| server.keys.clock.read());
+        if has_data {
+            self.unflushed_since.get_or_insert_with(|| server.keys.clock.read());
+        }
         (write.commits, write.since, self.commit_due) = (true, self.deferred_since.take(), false);
         server.clients.seal_output();
         if let Some(compaction) = &mut self.compaction {
@@ -229,6 +244,7 @@ impl Journal {
 
     pub fn written(&mut self, server: &mut Server) {
         let Some(write) = self.in_flight.take() else { return };
+        self.commits += u64::from(write.commits);
         server.clients.release_output();
         self.report_sizes(server);
         if write.ends_compaction {

@@ -4,15 +4,25 @@ mod chunk;
 mod journal;
 mod manifest;
 mod recovery;
-mod replay;
+pub mod replay;
 mod storage;
 
 use journal::Journal;
 pub use manifest::FORMAT_VERSION;
 use recovery::{Recovered, Recovery};
-pub use storage::{Request, Response, Step, StoreError};
+pub use storage::{Census, Request, Response, Step, StoreError};
 
 use crate::server::Server;
+
+/// What an engine does with its host's storage.
+#[derive(Clone, Copy, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Keeping {
+    Memory,
+    Stored,
+    /// It reads as far as it can, writes nothing, and goes on in memory.
+    Salvaged,
+}
 
 pub enum Persistence {
     Memory,
@@ -26,12 +36,12 @@ pub enum Persistence {
 }
 
 impl Persistence {
-    pub fn new(server: &mut Server, persistent: bool) -> Self {
-        if !persistent {
+    pub fn new(server: &mut Server, keeping: Keeping) -> Self {
+        if keeping == Keeping::Memory {
             return Self::Memory;
         }
         replay::begin(server);
-        Self::Loading { recovery: Recovery::default(), recovered: None, asked: false }
+        Self::Loading { recovery: Recovery::new(keeping == Keeping::Salvaged), recovered: None, asked: false }
     }
 
     #[inline]
@@ -60,6 +70,18 @@ impl Persistence {
         match self {
             Self::Memory => {}
             Self::Open(journal) => journal.written(server),
+            Self::Loading { recovery, asked, .. } if recovery.salvages => {
+                *asked = false;
+                if let Some(outcome) = recovery.accept(server, response).transpose() {
+                    server.saving.damage = match outcome {
+                        Ok(_) => recovery.damage.take(),
+                        Err(StoreError::Corrupt(cause)) => recovery.damage.take().or(Some(cause)),
+                        Err(error) => return Err(error),
+                    };
+                    replay::end(server);
+                    *self = Self::Memory;
+                }
+            }
             Self::Loading { recovery, recovered, asked } => match recovered.take() {
                 None => (*recovered, *asked) = (recovery.accept(server, response)?, false),
                 Some(recovered) => {
@@ -78,6 +100,15 @@ impl Persistence {
     #[inline]
     pub fn holds_replies(&self, server: &Server) -> bool {
         self.journal().is_some_and(|journal| journal.holds_replies(server))
+    }
+
+    /// Output written now may be seen once [`Persistence::commits`] has reached this.
+    pub fn barrier(&self, server: &Server) -> u64 {
+        self.journal().map_or(0, |journal| journal.barrier(server))
+    }
+
+    pub fn commits(&self) -> u64 {
+        self.journal().map_or(0, |journal| journal.commits)
     }
 
     #[inline]

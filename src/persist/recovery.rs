@@ -3,7 +3,7 @@
 //! Nothing is written until all is read, so a store that fails to open is left as it was.
 
 use super::chunk::{Appender, ChunkReader};
-use super::manifest::{self, Manifest, generation_of, log_name};
+use super::manifest::{self, Manifest, generation_of, log_name, snapshot_name};
 use super::replay::replay;
 use super::storage::{Request, Response, Step, StoreError};
 use crate::import::SnapshotLoader;
@@ -25,12 +25,17 @@ struct Stream {
     len: u64,
     /// Only the last log can end in a torn write.
     may_be_torn: bool,
+    /// In a salvage: what follows this stream would not follow on from it.
+    is_cut_short: bool,
     /// `Some` for a snapshot, until its end.
     records: Option<SnapshotLoader>,
 }
 
-#[derive(Default)]
 pub struct Recovery {
+    /// Whether to read on past a damaged manifest, or a stream of the wrong length.
+    pub salvages: bool,
+    /// The first fault that it read past.
+    pub damage: Option<String>,
     listing: Vec<(String, u64)>,
     stage: Stage,
 }
@@ -48,6 +53,33 @@ enum Stage {
 }
 
 impl Recovery {
+    pub fn new(salvages: bool) -> Self {
+        Self { salvages, damage: None, listing: Vec::new(), stage: Stage::Listing }
+    }
+
+    /// Fails, unless this is a salvage.
+    fn read_past(&mut self, error: StoreError) -> Result<(), StoreError> {
+        match error {
+            StoreError::Corrupt(cause) if self.salvages => _ = self.damage.get_or_insert(cause),
+            _ => return Err(error),
+        }
+        Ok(())
+    }
+
+    /// Goes on with the manifest that the names of the streams suggest.
+    fn without_manifest(&mut self, error: StoreError) -> Result<(), StoreError> {
+        self.read_past(error)?;
+        let generations = self.listing.iter().filter_map(|(name, _)| generation_of(name));
+        let base = generations.min().unwrap_or(Manifest::FIRST.base);
+        let mut closed_logs: Vec<_> = (base..).map_while(|it| self.len_of(&log_name(it))).collect();
+        closed_logs.pop();
+        let snapshot_len = self.len_of(&snapshot_name(base)).unwrap_or(0);
+        if snapshot_len == 0 && base != Manifest::FIRST.base {
+            return Err(StoreError::corrupt(&snapshot_name(base), "it is missing"));
+        }
+        self.open_stream(Manifest { base, snapshot_len, closed_logs }, 0)
+    }
+
     pub fn request(&self) -> Request {
         match &self.stage {
             Stage::Listing => Request::List,
@@ -66,19 +98,28 @@ impl Recovery {
         match (std::mem::take(&mut self.stage), response) {
             (Stage::Listing, Response::Listing(listing)) => {
                 self.listing = listing;
-                if self.len_of(manifest::NAME).is_none() {
-                    return self.create().map(Some);
+                if self.len_of(manifest::NAME).is_some() {
+                    self.stage = Stage::Manifest;
+                } else if self.listing.iter().any(|(name, len)| generation_of(name).is_some() && *len > 0) {
+                    self.without_manifest(StoreError::corrupt(
+                        manifest::NAME,
+                        "it is missing, but there is data",
+                    ))?;
+                } else {
+                    return Ok(Some(Self::create()));
                 }
-                self.stage = Stage::Manifest;
             }
-            (Stage::Manifest, Response::Bytes(bytes)) => self.open_stream(Manifest::read(&bytes)?, 0)?,
+            (Stage::Manifest, Response::Bytes(bytes)) => match Manifest::read(&bytes) {
+                Ok(manifest) => self.open_stream(manifest, 0)?,
+                Err(error) => self.without_manifest(error)?,
+            },
             (Stage::Stream { manifest, index, mut stream }, Response::Bytes(bytes)) => {
                 let fault = stream.read(server, &bytes).err();
                 if let Some(cause) = fault {
                     return Err(StoreError::corrupt(&stream.chunks.committed.name, &cause));
                 } else if stream.offset < stream.len {
                     self.stage = Stage::Stream { manifest, index, stream };
-                } else if stream.may_be_torn {
+                } else if stream.may_be_torn || stream.is_cut_short {
                     return self.finish(manifest, *stream).map(Some);
                 } else {
                     self.open_stream(manifest, index + 1)?;
@@ -93,22 +134,19 @@ impl Recovery {
         self.listing.iter().find(|(listed, _)| listed == name).map(|(_, len)| *len)
     }
 
-    fn create(&self) -> Result<Recovered, StoreError> {
-        if self.listing.iter().any(|(name, len)| generation_of(name).is_some() && *len > 0) {
-            return Err(StoreError::corrupt(manifest::NAME, "it is missing, but there is data"));
-        }
+    fn create() -> Recovered {
         let (manifest, log) = (Manifest::FIRST, Appender::new(log_name(Manifest::FIRST.base)));
-        Ok(Recovered { repairs: vec![log.create(), log.flush(), manifest.write()], manifest, log })
+        Recovered { repairs: vec![log.create(), log.flush(), manifest.write()], manifest, log }
     }
 
     fn open_stream(&mut self, manifest: Manifest, index: usize) -> Result<(), StoreError> {
         let (name, expected) = manifest.streams().swap_remove(index);
         let len = self.len_of(&name).ok_or_else(|| StoreError::corrupt(&name, "it is missing"))?;
         if let Some(expected) = expected.filter(|expected| *expected != len) {
-            return Err(StoreError::corrupt(
+            self.read_past(StoreError::corrupt(
                 &name,
                 &format!("it has {len} bytes and should have {expected}"),
-            ));
+            ))?;
         }
         let records = (index == 0 && manifest.snapshot_len > 0).then(SnapshotLoader::default);
         let stream = Stream {
@@ -116,6 +154,7 @@ impl Recovery {
             offset: 0,
             len,
             may_be_torn: expected.is_none(),
+            is_cut_short: expected.is_some_and(|expected| expected != len),
             records,
         };
         self.stage = Stage::Stream { manifest, index, stream: Box::new(stream) };
@@ -162,6 +201,7 @@ impl Stream {
                         server
                             .restore_libraries(&records.libraries, Policy::Flush)
                             .map_err(|error| error.cause())?;
+                        records.fields.iter().for_each(|(name, value)| server.notes.load(name, value));
                         self.records = None;
                     }
                 }

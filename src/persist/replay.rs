@@ -1,7 +1,8 @@
 //! Putting stored data back into a server.
 
 use crate::commands;
-use crate::resp::{Reply, RequestLimits, RequestParser};
+use crate::resp::{Reply, RequestParser};
+use crate::server::notes::NOTE;
 use crate::server::{Handle, Origin, Server};
 
 /// The connection that replays the log: the first one, made before any other can be.
@@ -11,23 +12,23 @@ const REPLAYER: Handle = Handle(0);
 /// what it was.
 pub fn replay(server: &mut Server, mut log: &[u8]) -> Result<(), String> {
     let (mut parser, mut out) = (RequestParser::default(), Reply::default());
-    let limits = RequestLimits { max_bulk_len: i64::MAX, authenticated: true };
     while !log.is_empty() {
-        let len =
-            parser.parse(log, limits).ok().flatten().ok_or("it holds something that is not a command")?;
-        let words = parser.words(log);
-        let name = words.first().ok_or("it holds an empty command")?;
+        let words = parser.take(&mut log).ok_or("it holds something that is not a command")?;
+        if words[0] == NOTE {
+            server.notes.replay(&words[1..]);
+            continue;
+        }
         out.bytes.clear();
-        server.execute(REPLAYER, commands::find(name), &words, &mut out);
+        server.execute(REPLAYER, commands::find(words[0]), &words, &mut out);
         if let [b'-', message @ .., _, _] = &out.bytes[..] {
-            let [name, message] = [name, message].map(String::from_utf8_lossy);
+            let [name, message] = [words[0], message].map(String::from_utf8_lossy);
             return Err(format!("its {name} command now fails: {message}"));
         }
-        log = &log[len..];
     }
     Ok(())
 }
 
+/// Must come before any other connection is made.
 pub fn begin(server: &mut Server) {
     server.keys.replaying = true;
     let handle = server.connect(Origin::Local);

@@ -1,6 +1,6 @@
 //! What the engine asks of a host's storage: named streams of bytes, and nothing about their meaning.
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 /// Only one is under way at a time.
 #[derive(Serialize)]
@@ -16,6 +16,8 @@ pub enum Request {
     Write {
         steps: Vec<Step>,
     },
+    /// Who else has the store open. Only where tabs share it.
+    Census,
 }
 
 #[derive(Serialize)]
@@ -25,7 +27,7 @@ pub enum Step {
     Append {
         name: String,
         offset: u64,
-        #[serde(serialize_with = "as_bytes")]
+        #[serde(with = "serde_bytes")]
         bytes: Vec<u8>,
     },
     Flush {
@@ -34,7 +36,7 @@ pub enum Step {
     /// Atomic, and flushed.
     Replace {
         name: String,
-        #[serde(serialize_with = "as_bytes")]
+        #[serde(with = "serde_bytes")]
         bytes: Vec<u8>,
     },
     /// Flushed.
@@ -45,10 +47,14 @@ pub enum Step {
     Remove {
         name: String,
     },
-}
-
-fn as_bytes<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_bytes(bytes)
+    /// Creates an empty stream. If it exists, none of the steps happens. Only where tabs share the store.
+    Claim {
+        name: String,
+    },
+    /// If the stream exists, none of the steps happens. Only where tabs share the store.
+    Guard {
+        name: String,
+    },
 }
 
 pub enum Response {
@@ -57,6 +63,15 @@ pub enum Response {
     /// Empty at the end of a stream, or where part of it is missing.
     Bytes(Vec<u8>),
     Written,
+    Census(Census),
+}
+
+#[derive(Deserialize)]
+pub struct Census {
+    /// Every tab that has the store open.
+    pub tabs: Vec<u64>,
+    /// Whether no other tab has an engine on it, awake or not.
+    pub alone: bool,
 }
 
 /// Why a store cannot be opened. Its stored bytes are left as they were.
@@ -64,6 +79,10 @@ pub enum Response {
 pub enum StoreError {
     Corrupt(String),
     NewerFormat(u16),
+    /// The tab that leads runs a version of Minium that this one cannot talk to.
+    OtherProtocol,
+    /// It is not the store that this tab opened.
+    Deleted,
 }
 
 impl StoreError {

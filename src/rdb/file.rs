@@ -49,6 +49,12 @@ pub fn header(version: u16) -> Vec<u8> {
     format!("REDIS{version:04}").into()
 }
 
+pub fn write_auxiliary(out: &mut Vec<u8>, name: &[u8], value: &[u8]) {
+    out.push(AUXILIARY);
+    write_bytes(out, name);
+    write_bytes(out, value);
+}
+
 /// A database may be selected any number of times, in any order.
 pub fn write_select(out: &mut Vec<u8>, database: usize) {
     out.push(SELECT);

@@ -19,7 +19,7 @@ mod value;
 pub use checksum::Checksum;
 pub use error::RdbError;
 pub use file::{
-    LIBRARY, NEWEST_VERSION, OLDEST_WRITTEN_VERSION, Style, header, version_of, write_entry, write_footer,
-    write_library, write_select,
+    LIBRARY, NEWEST_VERSION, OLDEST_WRITTEN_VERSION, Style, header, version_of, write_auxiliary, write_entry,
+    write_footer, write_library, write_select,
 };
 pub use reader::{Reader, Record};

@@ -22,6 +22,11 @@ pub struct RequestLimits {
     pub authenticated: bool,
 }
 
+impl RequestLimits {
+    /// For commands that Minium wrote itself.
+    pub const NONE: Self = Self { max_bulk_len: i64::MAX, authenticated: true };
+}
+
 /// Input that can never become a command. The stream cannot go on after it.
 pub struct ProtocolError(pub Vec<u8>);
 
@@ -101,6 +106,15 @@ impl RequestParser {
             self.missing_words -= 1;
         }
         Ok(Some(self.offset))
+    }
+
+    /// Takes the first of the whole commands that Minium wrote into `input`. `None` at the end, or at damage.
+    #[inline]
+    pub fn take<'a, 'input: 'a>(&'a mut self, input: &mut &'input [u8]) -> Option<Words<'a>> {
+        let (command, rest) = input.split_at(self.parse(input, RequestLimits::NONE).ok()??);
+        let words = Some(self.words(command)).filter(|words| !words.is_empty())?;
+        *input = rest;
+        Some(words)
     }
 
     fn parse_inline(&mut self, input: &[u8]) -> Result<Option<usize>, ProtocolError> {

@@ -2,7 +2,7 @@
 
 use super::error::until_nul;
 use super::stored_command::StoredCommand;
-use super::{Block, Error, Mode, Outcome, Server};
+use super::{Block, Error, Handle, Mode, Outcome, Server};
 use crate::commands::spec::{Command, Flags};
 use crate::commands::{self, Args};
 use crate::resp::Reply;
@@ -132,6 +132,12 @@ impl Server {
             transaction.queue(stored, flags);
         }
         Ok(())
+    }
+
+    /// Answers a connection's command with an error, in place of [`Server::execute`].
+    pub fn refuse(&mut self, handle: Handle, command: Option<&Command>, error: Error, out: &mut Reply) {
+        self.current = handle;
+        self.reject(command, error, out);
     }
 
     /// Refuses a command before it runs, which dooms the transaction that it was meant for.

@@ -26,8 +26,8 @@ pub enum Block {
 pub struct KeyBlock {
     keys: Vec<Box<[u8]>>,
     wanted: Option<&'static str>,
-    deadline: Option<i64>,
-    retry: StoredCommand,
+    pub(super) deadline: Option<i64>,
+    pub(super) retry: StoredCommand,
     /// When to run it again even if no key changes.
     retry_at: Option<i64>,
 }

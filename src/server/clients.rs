@@ -12,7 +12,7 @@ use crate::resp::Reply;
 pub struct Clients {
     slots: Vec<Option<Box<Client>>>,
     free: Vec<Handle>,
-    last_id: u64,
+    pub last_id: u64,
     /// Connections that may have output to give or input to run.
     ready: VecDeque<Handle>,
     /// Connections whose output waits for the log.

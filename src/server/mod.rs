@@ -4,6 +4,7 @@ pub mod acl;
 pub mod admission;
 mod background;
 mod blocking;
+pub mod carried;
 mod changes;
 mod client;
 mod client_limits;
@@ -16,6 +17,7 @@ mod error;
 pub mod latency;
 mod lifecycle;
 pub mod memory_limit;
+pub mod notes;
 mod notifications;
 mod observers;
 mod outbox;
@@ -78,6 +80,11 @@ pub struct Server {
     pub effects: Effects,
     /// Grows with every write.
     pub changes: u64,
+    /// Grows with every message that reaches a subscriber.
+    pub deliveries: u64,
+    /// Grows with every change of a parameter or a user.
+    pub reconfigurations: u64,
+    pub notes: notes::Notes,
     pub watched: KeyRegistry,
     pub blocking: Blocking,
     pub subscribers: pubsub::Subscribers,
@@ -121,6 +128,9 @@ impl Server {
             current: Handle::default(),
             effects: Effects::default(),
             changes: 0,
+            deliveries: 0,
+            reconfigurations: 0,
+            notes: Default::default(),
             watched: KeyRegistry::default(),
             blocking: Blocking::default(),
             subscribers: Default::default(),
@@ -152,6 +162,7 @@ impl Server {
     }
 
     pub fn apply_config(&mut self) {
+        self.reconfigurations += 1;
         let config = &self.config;
         let counts_uses = config.eviction_policy().is_some_and(|policy| policy.order == Order::LeastFrequent);
         let frequency = Frequency { log_factor: config.lfu_log_factor, decay_minutes: config.lfu_decay_time };

@@ -75,6 +75,7 @@ impl Server {
                 .iter()
                 .for_each(|it| deliver(*it, &[b"pmessage", &pattern.name, channel, message]));
         }
+        self.deliveries += deliveries as u64;
         deliveries
     }
 }

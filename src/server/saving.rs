@@ -15,6 +15,10 @@ pub struct Saving {
     pub last_save: i64,
     pub changes_saved: u64,
     changes_in_running: u64,
+    /// Unix milliseconds before which a long log is no reason for a snapshot, as storage had no room lately.
+    pub put_off_until: i64,
+    /// What stopped a salvage from reading further.
+    pub damage: Option<String>,
     pub snapshot_bytes: u64,
     pub log_bytes: u64,
 }

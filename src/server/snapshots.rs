@@ -20,6 +20,8 @@ pub enum Purpose {
     Compaction,
     /// Its header comes last, from [`SnapshotReader::header`], once the oldest fitting version is known.
     Export,
+    /// For another instance of Minium.
+    Copy,
 }
 
 #[derive(Default)]
@@ -78,6 +80,9 @@ impl Server {
         };
         self.scripts.libraries.sources().for_each(|source| rdb::write_library(&mut opening, source));
         let opening_code = if self.scripts.libraries.all().is_empty() { 0 } else { rdb::LIBRARY };
+        if purpose == Purpose::Compaction {
+            self.notes.write_fields(&mut opening);
+        }
         self.keys.start_snapshot(encode);
         let reader = SnapshotReader(Rc::default());
         let (pipes, checksum) = (vec![Rc::downgrade(&reader.0)], Checksum::default());

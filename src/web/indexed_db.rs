@@ -3,6 +3,12 @@
 //! Each append is one record, keyed by `[name, offset]`. A stream's length is recorded in the same
 //! transaction, so that a missing last chunk shows as a short read and not as a shorter stream. The bytes
 //! stay JavaScript arrays throughout and never pass through the wasm's memory.
+//!
+//! Every transaction is committed by hand. Chrome drops one that is left to commit by itself while its page
+//! closes, and in a frozen page it would hold up all other tabs.
+
+use std::cell::Cell;
+use std::rc::Rc;
 
 use js_sys::{Array, Function, Object, Promise, Reflect, Uint8Array};
 use wasm_bindgen::prelude::*;
@@ -59,28 +65,41 @@ pub struct IndexedDb {
 
 #[wasm_bindgen]
 impl IndexedDb {
-    /// Opens the database called `name`, creating it if need be.
-    pub async fn open(name: String) -> Result<IndexedDb> {
+    /// Opens the database called `name`. If there is none, it is created or, without `create`, the result is
+    /// nothing. `on_lost` is called when the browser ends the connection, or another wants to delete the database.
+    pub async fn open(name: String, create: bool, on_lost: Function) -> Result<Option<IndexedDb>> {
         let request = FACTORY.with(|factory| factory.open_with_u32(&name, SCHEMA_VERSION))?;
-        let upgrading = request.clone();
+        let (upgrading, is_absent) = (request.clone(), Rc::new(Cell::new(false)));
+        let found_absent = is_absent.clone();
         let create_stores = Closure::once_into_js(move || -> Result<()> {
+            found_absent.set(!create);
+            if let Some(transaction) = upgrading.transaction().filter(|_| !create) {
+                return transaction.abort();
+            }
             let database: IdbDatabase = upgrading.result()?.unchecked_into();
             database.create_object_store(CHUNKS)?;
             database.create_object_store(LENGTHS).map(drop)
         });
         request.set_onupgradeneeded(Some(create_stores.unchecked_ref()));
-        let database: Database = outcome(&request).await?;
+        let database: Database = match outcome(&request).await {
+            Err(_) if is_absent.get() => return Ok(None),
+            outcome => outcome?,
+        };
 
-        // An open connection would block whoever deletes or upgrades the database. Later requests then fail.
+        // An open connection would block whoever deletes or upgrades the database.
         let close: Function = Reflect::get(&database, &"close".into())?.unchecked_into();
         database.set_onversionchange(Some(&close));
-        Ok(IndexedDb { database })
+        for event in ["versionchange", "close"] {
+            database.add_event_listener_with_callback(event, &on_lost)?;
+        }
+        Ok(Some(IndexedDb { database }))
     }
 
     /// Resolves to `[name, length]` for each stream.
     pub fn list(&self) -> Result<Promise> {
-        let lengths = self.begin("readonly", false)?.lengths;
+        let Streams { transaction, lengths, .. } = self.begin("readonly", false)?;
         let (names, lengths) = (lengths.get_all_keys()?, lengths.get_all()?);
+        transaction.commit()?;
         Ok(future_to_promise(async move {
             let (names, lengths) = both(&names, &lengths).await?;
             let streams = names.iter().zip(lengths.iter()).map(|(name, length)| Array::of2(&name, &length));
@@ -90,9 +109,10 @@ impl IndexedDb {
 
     /// Resolves to the bytes from `offset`, where a chunk must start, up to the first gap at most.
     pub fn read(&self, name: &JsValue, offset: f64) -> Result<Promise> {
-        let chunks = self.begin("readonly", false)?.chunks;
+        let Streams { transaction, chunks, .. } = self.begin("readonly", false)?;
         let span = chunks_between(name, offset, offset + READ_SPAN)?;
         let (keys, chunks) = (chunks.get_all_keys_with_key(&span)?, chunks.get_all_with_key(&span)?);
+        transaction.commit()?;
         Ok(future_to_promise(async move {
             let (keys, chunks) = both(&keys, &chunks).await?;
             Ok(join_adjacent(offset, &keys, &chunks).into())
@@ -158,13 +178,20 @@ impl Streams {
                     self.delete_chunks_from(&name, 0.0)?;
                     self.lengths.delete(&name)?;
                 }
+                // Adding a record that exists aborts the transaction, with no help from this page.
+                "claim" => _ = self.lengths.add_with_key(&0.into(), &name)?,
+                "guard" => {
+                    self.lengths.add_with_key(&0.into(), &name)?;
+                    self.lengths.delete(&name)?;
+                }
                 // The transaction's durability does it, but a browser may skip one that writes nothing.
-                "flush" if steps.len() == 1 => _ = self.chunks.put_with_key(&0.into(), &FLUSH_MARK.into())?,
+                "flush" if steps.iter().all(|step| step.op() != "append") => {
+                    _ = self.chunks.put_with_key(&0.into(), &FLUSH_MARK.into())?
+                }
                 "flush" => {}
                 _ => return Err(JsError::new("unknown storage step").into()),
             }
         }
-        // Chrome drops a transaction that is left to commit by itself while its page closes.
         self.transaction.commit()
     }
 

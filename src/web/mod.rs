@@ -3,7 +3,9 @@
 mod config_file;
 mod exports;
 pub mod indexed_db;
-pub mod lock;
+mod instance;
+mod setup;
+mod tabs;
 
 #[cfg(feature = "lua")]
 fn fill_with_entropy(bytes: &mut [u8]) -> Result<(), getrandom_02::Error> {

@@ -35,6 +35,8 @@ async function storedRecords({ harm, marker } = {}) {
     for (const storeName of database.objectStoreNames) {
       const store = database.transaction(storeName, 'readwrite').objectStore(storeName)
       for (const key of await done(store.getAllKeys())) {
+        // Each leader leaves its mark before it reads anything.
+        if (/^epoch-/.test(key)) continue
         const value = await done(store.get(key))
         const bytes = ArrayBuffer.isView(value) ? value : new Uint8Array(value)
         const at = harm ? String.fromCharCode(...bytes).indexOf(marker) : -1
@@ -84,15 +86,6 @@ for (const mode of ['dev', 'preview']) {
     })
 
     if (mode === 'dev') return
-
-    test('a second tab is refused until the first one closes', async (t) => {
-      const browser = await launchBrowser(t)
-      const [first, second] = [await visit(browser, server.url), await visit(browser, server.url)]
-      await first.evaluate(async () => (await window.openStore({ name: 'app' })).set('owner', 'first'))
-      assert.equal(await second.evaluate(tryToRead, 'owner'), 'StoreLockedError')
-      await first.close()
-      assert.equal(await second.evaluate(tryToRead, 'owner'), 'first')
-    })
 
     const writes = ['the first write', 'the second write', 'the third write']
     for (const harm of ['damaged', 'missing']) {

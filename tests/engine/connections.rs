@@ -1,5 +1,6 @@
 use crate::disk::Disk;
 use crate::host::Host;
+use minium::engine::Machine;
 
 fn open(config: &[(&str, &str)]) -> Host {
     Host::open(&Disk::default(), config).unwrap()

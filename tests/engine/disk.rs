@@ -41,6 +41,7 @@ impl Disk {
                 let bytes = self.bytes(&name)[..length as usize].to_vec();
                 self.put(&name, bytes);
             }
+            Step::Claim { .. } | Step::Guard { .. } => unreachable!("only tabs ask for these"),
             Step::Remove { name } => assert!(self.0.remove(&name).is_some()),
         }
     }
@@ -53,6 +54,7 @@ impl Disk {
             Request::Read { name, offset } => {
                 Response::Bytes(self.bytes(&name)[offset as usize..].iter().copied().take(70_001).collect())
             }
+            Request::Census => unreachable!("only tabs ask for it"),
             Request::Write { steps } => {
                 steps.into_iter().for_each(|step| self.apply(step));
                 Response::Written

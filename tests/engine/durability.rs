@@ -1,3 +1,4 @@
+use minium::engine::Machine;
 use minium::persist::Request;
 
 use crate::disk::Disk;

@@ -1,9 +1,9 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use minium::engine::{Engine, Phase};
+use minium::engine::{Engine, Machine, Phase};
 use minium::keyspace::Clock;
-use minium::persist::StoreError;
+use minium::persist::{Keeping, StoreError};
 use minium::server::config::Config;
 use minium::server::{Handle, Origin, Server};
 
@@ -34,7 +34,7 @@ impl Host {
         let clock = Clock::new(move || source.get(), || 0);
         let mut engine = Engine::new(
             Server::new(Config::with("node", true, &settings).unwrap(), Default::default(), clock, 1),
-            true,
+            Keeping::Stored,
         );
         let (before, mut disk) = (disk, disk.clone());
         while engine.phase() == Phase::Loading {

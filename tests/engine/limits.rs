@@ -1,3 +1,4 @@
+use minium::engine::Machine;
 use minium::server::{Handle, Origin};
 
 use crate::disk::Disk;

@@ -1,5 +1,6 @@
 //! Scripts that outlast a slice: what the log and other connections see meanwhile.
 
+use minium::engine::Machine;
 use minium::engine::Phase;
 use minium::server::{Handle, Origin};
 
@@ -192,8 +193,8 @@ fn the_cache_tells_what_has_changed() {
             .server
             .scripts
             .cache
-            .sources_since(revision)
-            .map(|(source, pinned)| (source.into(), pinned))
+            .added_since(revision)
+            .map(|(script, pinned)| (script.source.to_vec(), pinned))
             .collect()
     };
     host.run("EVAL return 0");

@@ -1,15 +1,13 @@
 import { join } from 'node:path'
-import { chromium } from 'playwright-core'
+import { launchChromium } from '../../scripts/lib/browsers.mjs'
 import { HOST, scratchDir, startProgram } from '../../scripts/lib/servers.mjs'
 import { root } from '../../scripts/lib/system.mjs'
-import { findChromium } from '../../scripts/toolchain.mjs'
 
 export const VITE = join(root, 'node_modules/vite/bin/vite.js')
 
-/** Chromium on a profile folder, so that IndexedDB is on disk as it is for a visitor. It closes with the test. */
+/** The browser closes with the test. */
 export async function launchBrowser(t, profile = scratchDir()) {
-  const { path, args } = await findChromium()
-  const browser = await chromium.launchPersistentContext(profile, { executablePath: path, args })
+  const browser = await launchChromium(profile)
   t.after(() => browser.close())
   return browser
 }

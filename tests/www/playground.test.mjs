@@ -102,13 +102,12 @@ test('names complete, arguments are hinted, and the examples run at phone width'
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360)
 })
 
-test('a second tab says who holds the store, and takes over once that tab closes', async (t) => {
+test('a second tab shares the store, and goes on once the first closes', async (t) => {
   const browser = await launchBrowser(t)
   const first = await visit(browser, url)
   await run(first, 'SET owner first')
   const second = await visit(browser, url)
-  assert.match(await second.getByRole('alert').textContent(), /open in another tab/)
+  assert.equal(await run(second, 'GET owner'), '"first"')
   await first.close()
-  await second.getByRole('button', { name: 'Try again' }).click()
   assert.equal(await run(second, 'GET owner'), '"first"')
 })

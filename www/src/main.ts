@@ -1,5 +1,5 @@
 // Connects the page to the store.
-import { open, StoreLockedError } from 'minium'
+import { open } from 'minium'
 import { EXAMPLES } from './examples.ts'
 import { complete, hintFor } from './hints.ts'
 import { History } from './history.ts'
@@ -32,10 +32,7 @@ function print(className: string, text: string): HTMLElement {
 }
 
 function showProblem(error: unknown): void {
-  element('problem-text').textContent =
-    error instanceof StoreLockedError
-      ? 'The playground is open in another tab, which holds the store. Close that tab, then try again.'
-      : `The store is not available. ${error}`
+  element('problem-text').textContent = `The store is not available. ${error}`
   element('problem').hidden = false
   Object.assign(element('status'), { className: '', textContent: 'Not open' })
   input.disabled = true

@@ -1,4 +1,12 @@
-import type { CommandDefinition, ImportOptions, ImportResult, ImportSource, Minium, Stop } from '../api.js'
+import type {
+  CommandDefinition,
+  ImportOptions,
+  ImportResult,
+  ImportSource,
+  Minium,
+  Stop,
+  StorageEstimate,
+} from '../api.js'
 import { toWords } from './arguments.js'
 import { Pipeline, Transaction } from './batches.js'
 import type { Connection } from './connection.js'
@@ -94,6 +102,21 @@ class Client extends Methods {
     return importInto(this.#connection, source, options)
   }
 
+  get isLeader(): boolean {
+    return this.#connection.home.isLeader
+  }
+
+  /** Redis has a command of this name, which needs a key. */
+  persist(...args: unknown[]): unknown {
+    return args.length === 0
+      ? this.#connection.home.persist()
+      : Reflect.get(Methods.prototype, 'persist').apply(this, args)
+  }
+
+  estimate(): Promise<StorageEstimate> {
+    return this.#connection.home.estimate()
+  }
+
   duplicate(): Client {
     const copy = new Client(this.#connection.duplicate())
     for (const [name, install] of this.#defined) copy.#defined.set(name, install)
@@ -120,7 +143,7 @@ class SyncClient extends Methods {
 
   [run](method: Method, args: unknown[]): unknown {
     if (!this.#connection.synchronous) {
-      throw new TypeError(`db.sync works only on in-memory stores: use await db.${method.name}()`)
+      throw new TypeError(`db.sync needs a store in memory, or reads: 'local': use await db.${method.name}()`)
     }
     return send(this.#connection, method, wordsOf(method, args), true)
   }

@@ -1,3 +1,5 @@
+import type { StorageEstimate } from '../api.js'
+
 /** A checked argument: numbers are already text. */
 export type Word = string | Uint8Array
 
@@ -7,10 +9,19 @@ export const BY_NAME = -1
 /** Takes a message that no call asked for, with its strings as bytes. It must not call the store. */
 export type MessageHandler = (message: unknown) => void
 
+/** Where a store's data lies, as far as its client can ask about that. */
+export interface Home {
+  persist(): Promise<boolean>
+  estimate(): Promise<StorageEstimate>
+  /** Whether the engine runs in this thread. */
+  readonly isLeader: boolean
+}
+
 /** What the client needs from a store, wherever that store runs. */
 export interface Connection {
-  /** Whether replies are ready when `send` returns, which `db.sync` relies on. */
+  /** Whether `send` with `atOnce` returns the reply itself, which `db.sync` relies on. */
   readonly synchronous: boolean
+  readonly home: Home
   /**
    * Runs the command at an index of the table. Returns the reply if it is ready, and otherwise a promise;
    * an error is thrown or rejected likewise. With `binary`, the reply's strings are bytes. With `atOnce`, a

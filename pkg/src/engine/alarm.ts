@@ -1,10 +1,12 @@
 /** A longer timeout would fire at once. */
 const MAX_TIMEOUT_MS = 2 ** 31 - 1
 
-/** Calls back once, after the delay that was set last. */
+/** Calls back once, no later than after the delay that was set last. */
 export class Alarm {
   readonly #ring: () => void
   #timer: ReturnType<typeof setTimeout> | undefined
+  #delay = 0
+  #keepsAlive = false
   #yielding = false
 
   constructor(ring: () => void) {
@@ -13,6 +15,7 @@ export class Alarm {
 
   /** A negative delay means never. Zero means as soon as the event loop has had a turn. */
   set(delay: number, keepAlive: boolean): void {
+    if (this.#timer !== undefined && this.#delay <= delay && this.#keepsAlive === keepAlive) return
     this.clear()
     if (delay < 0 || this.#yielding) return
     if (delay === 0) {
@@ -23,9 +26,16 @@ export class Alarm {
       })
       return
     }
-    this.#timer = setTimeout(this.#ring, Math.min(delay, MAX_TIMEOUT_MS))
+    this.#delay = delay
+    this.#keepsAlive = keepAlive
+    this.#timer = setTimeout(this.#onTimeout, Math.min(delay, MAX_TIMEOUT_MS))
     // A browser's timers are numbers.
     if (!keepAlive) this.#timer.unref?.()
+  }
+
+  readonly #onTimeout = (): void => {
+    this.#timer = undefined
+    this.#ring()
   }
 
   clear(): void {

@@ -1,14 +1,22 @@
 import { createGlue } from 'built:glue'
-import type { Storage, StorageRequest } from './storage.js'
+import type { StorageRequest, Streams } from './storage.js'
 
 export interface HostFacts {
   runtime: 'node' | 'browser' | 'mobile' | 'edge'
   pid?: number
 }
 
-interface InitOptions extends HostFacts {
+/** Makes an instance the member of a shared store or, with what `take_lead` gave, its leader. */
+export interface TabRole {
+  id: number
+  keepsCopy: boolean
+  succession?: unknown
+}
+
+export interface InitOptions extends HostFacts {
   config: [name: string, value: string][]
-  persistent: boolean
+  keeping: 'memory' | 'stored' | 'salvaged'
+  tab: TabRole | undefined
   port: number | undefined
   dir: string | undefined
 }
@@ -57,6 +65,13 @@ export interface Exports {
   tick(): void
   phase(): number
   shutdown(): void
+  next_post(): number
+  finish(id: number): void
+  come_back(): void
+  wants_lock(): number
+  knows_store(): number
+  leader_id(): number
+  tab_gone(tab: number): void
 }
 
 /** The exports that pass JavaScript values. */
@@ -67,9 +82,19 @@ export interface Bindings {
   connect_remote(peer: string, local: string): number
   next_storage(): StorageRequest | undefined
   storage_done(result: unknown): void
-  /** Resolves to a function that frees the lock, or to undefined if the wait runs out. */
-  acquire_lock(name: string, waitMs: number): Promise<(() => void) | undefined>
-  IndexedDb: { open(name: string): Promise<Omit<Storage, 'close'> & { close(): void }> }
+  damage(): string | undefined
+  open_channel(name: string, listener: (event: MessageEvent) => void): BroadcastChannel
+  send_post(channel: BroadcastChannel): void
+  receive_post(length: number): void
+  take_lead(): unknown
+  lose_lead(leader: number, cause: string | undefined, hasTrapped: boolean): void
+  IndexedDb: {
+    open(
+      name: string,
+      create: boolean,
+      onLost: () => void,
+    ): Promise<(Streams & { close(): void }) | undefined>
+  }
 }
 
 export interface Instance {

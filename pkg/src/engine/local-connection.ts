@@ -1,10 +1,18 @@
-import type { Connection, MessageHandler, Word } from '../client/connection.js'
+import type { Connection, Home, MessageHandler, Word } from '../client/connection.js'
 import { ReplyError, StoreClosedError } from '../errors.js'
 import { DETACHED, HANDLE_SHIFT, HAS_OUTPUT, HAS_SEVERAL, HAS_WORK } from './instance.js'
 import { TOO_LARGE } from './mailbox.js'
 import { ReplyQueue } from './reply-queue.js'
 import { readReply } from './reply-reader.js'
 import type { Engine, Peer, Store } from './store.js'
+
+/** What all connections to one store have in common. */
+interface Traits {
+  home: Home
+  synchronous: boolean
+  /** The instance is a tab's member, and the engine may be elsewhere. */
+  isShared?: boolean
+}
 
 interface Ties {
   /** Closing the connection closes the store. */
@@ -14,23 +22,29 @@ interface Ties {
   onMessage?: MessageHandler | undefined
 }
 
-/** A connection to an engine in this thread. */
+/** A connection to an instance in this thread. */
 export class LocalConnection implements Connection, Peer {
   readonly synchronous: boolean
+  readonly home: Home
+  readonly #traits: Traits
   readonly #store: Store
   readonly #id: number
   readonly #ties: Ties
   readonly #replies: ReplyQueue
   readonly #dependents = new Set<LocalConnection>()
   #closedBecause: Error | undefined
+  #finished: Promise<void> | undefined
+  #onHangUp: (() => void) | undefined
 
   /** The connection that `open` returns. */
-  static owning(store: Store): LocalConnection {
-    return new LocalConnection(store, ({ exports }) => exports.connect_local(), { ownsStore: true })
+  static owning(store: Store, traits: Traits): LocalConnection {
+    return new LocalConnection(store, traits, ({ exports }) => exports.connect_local(), { ownsStore: true })
   }
 
-  private constructor(store: Store, connect: (engine: Engine) => number, ties: Ties) {
-    this.synchronous = !store.persistent
+  private constructor(store: Store, traits: Traits, connect: (engine: Engine) => number, ties: Ties) {
+    this.synchronous = traits.synchronous
+    this.home = traits.home
+    this.#traits = traits
     this.#store = store
     this.#ties = ties
     this.#replies = new ReplyQueue(ties.onMessage)
@@ -56,7 +70,7 @@ export class LocalConnection implements Connection, Peer {
 
   #indirectReply(status: number, binary: boolean): unknown {
     if (status & DETACHED) {
-      return new LocalConnection(this.#store, () => status >>> HANDLE_SHIFT, {
+      return new LocalConnection(this.#store, this.#traits, () => status >>> HANDLE_SHIFT, {
         parent: this,
       }).#replies.expect(binary)
     }
@@ -79,6 +93,8 @@ export class LocalConnection implements Connection, Peer {
   hangUp(reason: Error): void {
     this.#closedBecause ??= reason
     this.#replies.rejectAll(reason)
+    this.#finished ??= Promise.resolve()
+    this.#onHangUp?.()
     if (this.#ties.parent) this.#ties.parent.#dependents.delete(this)
     // Deferred, because the store may be in the middle of delivering.
     queueMicrotask(() => {
@@ -98,17 +114,27 @@ export class LocalConnection implements Connection, Peer {
 
   #branch(ties: Ties): Connection {
     if (this.#closedBecause) throw this.#closedBecause
-    return new LocalConnection(this.#store, ({ exports }) => exports.duplicate(this.#id), ties)
+    return new LocalConnection(this.#store, this.#traits, ({ exports }) => exports.duplicate(this.#id), ties)
   }
 
   async close(): Promise<void> {
     if (this.#ties.ownsStore) return this.#store.close()
     const reason = new StoreClosedError('The connection is closed')
     this.#closedBecause ??= reason
+    if (this.#traits.isShared) return this.#finish()
     await this.#replies.drained()
     // A blocked call that has been served may only be waiting for the log.
     await this.#store.committed()
     this.#drop(reason)
+  }
+
+  /** The member ends the connection once the leader has answered. */
+  #finish(): Promise<void> {
+    this.#finished ??= new Promise((resolve) => {
+      this.#onHangUp = resolve
+      this.#store.pump(({ exports }) => exports.finish(this.#id))
+    })
+    return this.#finished
   }
 
   #drop(reason: Error): void {

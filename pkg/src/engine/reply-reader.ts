@@ -4,7 +4,7 @@ import { decodeText } from '../text.js'
 const CR = 0x0d
 const BULK = 0x24
 const SIMPLE = 0x2b
-const PUSH = 0x3e
+export const PUSH = 0x3e
 const MINUS = 0x2d
 const ZERO = 0x30
 
@@ -58,8 +58,15 @@ export class ReplyReader {
     return this.#at >= this.#end
   }
 
-  get atPush(): boolean {
-    return this.#bytes[this.#at] === PUSH
+  /** The first byte of what comes next. */
+  get type(): number | undefined {
+    return this.#bytes[this.#at]
+  }
+
+  /** Reads a line that is a type and a number, and not a reply. */
+  readMark(): number {
+    this.#at++
+    return this.#length()
   }
 
   read(binary: boolean): unknown {

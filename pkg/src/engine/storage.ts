@@ -1,4 +1,4 @@
-import { StorageError, StoreLockedError } from '../errors.js'
+import { isStoreError, StorageError } from '../errors.js'
 
 export type WriteStep =
   /** At offset 0 it starts the stream afresh, even with no bytes. */
@@ -10,17 +10,26 @@ export type WriteStep =
   /** Durable. */
   | { op: 'truncate'; name: string; length: number }
   | { op: 'remove'; name: string }
+  /** Only where tabs share a store. If the stream exists, no step happens; otherwise a claim creates it. */
+  | { op: 'claim' | 'guard'; name: string }
 
 export type StorageRequest =
-  { kind: 'list' } | { kind: 'read'; name: string; offset: number } | { kind: 'write'; steps: WriteStep[] }
+  | { kind: 'list' | 'census' }
+  | { kind: 'read'; name: string; offset: number }
+  | { kind: 'write'; steps: WriteStep[] }
 
 /** Named byte streams, asked one request at a time. Framing, checksums and recovery are the engine's. */
-export interface Storage {
+export interface Streams {
   list(): Promise<[name: string, length: number][]>
   /** Some bytes from `offset` on; none at the end of the stream or at a gap in it. */
   read(name: string, offset: number): Promise<Uint8Array>
   /** Applies the steps in order. */
   write(steps: WriteStep[]): Promise<void>
+}
+
+export interface Storage extends Streams {
+  /** Only where tabs share a store: which tabs have it open, and whether no other has an engine on it. */
+  census?(): Promise<{ tabs: number[]; alone: boolean }>
   /** Also frees the store's lock. */
   close(): Promise<void>
 }
@@ -29,6 +38,8 @@ export async function perform(storage: Storage, request: StorageRequest): Promis
   switch (request.kind) {
     case 'list':
       return storage.list()
+    case 'census':
+      return storage.census?.()
     case 'read':
       return storage.read(request.name, request.offset)
     case 'write':
@@ -38,5 +49,5 @@ export async function perform(storage: Storage, request: StorageRequest): Promis
 
 /** The error to report for something that storage threw. */
 export function storageError(cause: unknown): Error {
-  return cause instanceof StoreLockedError ? cause : new StorageError(`Storage failed: ${cause}`, { cause })
+  return isStoreError(cause) ? cause : new StorageError(`Storage failed: ${cause}`, { cause })
 }

@@ -1,4 +1,10 @@
-import { StoreClosedError, StoreCorruptError, StoreCrashedError, StoreVersionError } from '../errors.js'
+import {
+  StoreClosedError,
+  StoreCorruptError,
+  StoreCrashedError,
+  StoreDeletedError,
+  StoreVersionError,
+} from '../errors.js'
 import { Alarm } from './alarm.js'
 import { type Bindings, CLOSED, type Exports, type Instance, READY } from './instance.js'
 import { Mailbox } from './mailbox.js'
@@ -17,41 +23,47 @@ export interface Engine extends Instance {
   mailbox: Mailbox
 }
 
+/** What an instance works with. A store in memory has none of it. */
+export interface Surroundings {
+  storage?: Storage | undefined
+  /** Sends the instance's messages for other tabs. */
+  sendPosts?(engine: Engine): void
+  /** Frees what the instance held. Its callers hear of the end after this. */
+  release?(): Promise<void>
+}
+
 /**
  * Drives one engine: delivers its held replies, performs its storage requests and wakes it when it asks.
  * Whatever is thrown out of the engine leaves it in an unknown state, and must be passed to `crash`.
  */
 export class Store {
-  readonly persistent: boolean
   /** Resolves when the store has ended and its lock is free: with the failure, if one ended it. */
   readonly ended: Promise<Error | undefined>
   /** Dropped at the end, so that the memory is freed even if the user keeps the client. */
   #engine: Engine | undefined
-  #storage: Storage | undefined
+  readonly #surroundings: Surroundings
   readonly #peers = new Map<number, Peer>()
-  readonly #alarm = new Alarm(() => this.#pump(({ exports }) => exports.tick()))
+  readonly #alarm = new Alarm(() => this.pump(({ exports }) => exports.tick()))
   #request: Promise<void> | undefined
   #closing = false
   #failure: Error | undefined
   #onReady: (() => void) | undefined
   #onEnded!: (failure: Error | undefined) => void
 
-  /** Resolves once the stored data is loaded. */
-  static start(instance: Instance, storage: Storage | undefined): Promise<Store> {
-    const store = new Store(instance, storage)
-    return new Promise((resolve, reject) => {
-      store.#onReady = () => resolve(store)
-      store.ended.then(reject)
-      store.#pump()
+  constructor(instance: Instance, surroundings: Surroundings) {
+    this.#engine = { ...instance, mailbox: new Mailbox(instance.exports) }
+    this.#surroundings = surroundings
+    this.ended = new Promise((resolve) => {
+      this.#onEnded = resolve
     })
   }
 
-  private constructor(instance: Instance, storage: Storage | undefined) {
-    this.#engine = { ...instance, mailbox: new Mailbox(instance.exports) }
-    this.#storage = storage
-    this.persistent = storage !== undefined
-    this.ended = new Promise((resolve) => {
-      this.#onEnded = resolve
+  /** Resolves once the store is ready for commands, and rejects if it ends first. */
+  start(): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.#onReady = resolve
+      this.ended.then(reject)
+      this.pump()
     })
   }
 
@@ -83,7 +95,7 @@ export class Store {
     // The engine may have given the id to another connection since it closed this one.
     if (this.#peers.get(id) !== peer) return
     this.#peers.delete(id)
-    this.#pump(({ exports }) => exports.disconnect(id))
+    this.pump(({ exports }) => exports.disconnect(id))
   }
 
   get connections(): number {
@@ -93,7 +105,7 @@ export class Store {
   setWritable(id: number, writable: boolean): void {
     // Deferred, because a peer finds that it is full while it receives, in the middle of a pump.
     queueMicrotask(() => {
-      this.#pump(({ exports }) => this.#peers.has(id) && exports.set_writable(id, Number(writable)))
+      this.pump(({ exports }) => this.#peers.has(id) && exports.set_writable(id, Number(writable)))
     })
   }
 
@@ -104,11 +116,11 @@ export class Store {
 
   // A loop of awaited calls never lets a timer fire, so work that is due gets a slice here too.
   readonly #pumpAfterCalls = (): void =>
-    this.#pump(({ exports }) => exports.next_delay() === 0 && exports.tick())
+    this.pump(({ exports }) => exports.next_delay() === 0 && exports.tick())
 
   /** Resolves once the writes made so far are stored: by the request in flight, or by the next. */
   async committed(): Promise<void> {
-    this.#pump()
+    this.pump()
     await this.#request
     await this.#request
   }
@@ -117,7 +129,7 @@ export class Store {
   async close(): Promise<void> {
     if (!this.#closing) {
       this.#closing = true
-      this.#pump(({ exports }) => exports.shutdown())
+      this.pump(({ exports }) => exports.shutdown())
     }
     const failure = await this.ended
     if (failure) throw failure
@@ -125,7 +137,7 @@ export class Store {
 
   /** Ends the store because the engine threw, and returns the error for its callers. */
   crash(cause: unknown): Error {
-    this.#end(engineError(cause))
+    this.end(engineError(cause))
     return this.#endReason()
   }
 
@@ -134,7 +146,7 @@ export class Store {
   }
 
   /** Tells the engine of an event, then does all that it asks for. */
-  #pump(event?: (engine: Engine) => unknown): void {
+  pump(event?: (engine: Engine) => unknown): void {
     const engine = this.#engine
     if (!engine) return
     const { exports, bindings, mailbox } = engine
@@ -142,9 +154,10 @@ export class Store {
       event?.(engine)
       this.#deliver(exports, mailbox)
       this.#startRequest(bindings)
+      this.#surroundings.sendPosts?.(engine)
       const phase = exports.phase()
       if (phase === CLOSED) {
-        this.#end(undefined)
+        this.end(undefined)
         return
       }
       if (phase === READY) {
@@ -172,22 +185,24 @@ export class Store {
   }
 
   #startRequest(bindings: Bindings): void {
-    if (this.#request || !this.#storage) return
+    const { storage } = this.#surroundings
+    if (this.#request || !storage) return
     const request = bindings.next_storage()
-    if (request) this.#request = this.#complete(this.#storage, request)
+    if (request) this.#request = this.#complete(storage, request)
   }
 
   async #complete(storage: Storage, request: StorageRequest): Promise<void> {
     try {
       const result = await perform(storage, request)
       this.#request = undefined
-      this.#pump(({ bindings }) => bindings.storage_done(result))
+      this.pump(({ bindings }) => bindings.storage_done(result))
     } catch (error) {
-      this.#end(storageError(error))
+      this.end(storageError(error))
     }
   }
 
-  async #end(failure: Error | undefined): Promise<void> {
+  /** Stops the instance at once, whatever it was doing. */
+  async end(failure: Error | undefined): Promise<void> {
     if (!this.#engine) return
     this.#engine = undefined
     this.#failure = failure
@@ -195,11 +210,11 @@ export class Store {
     try {
       // The lock must outlast the last write, and be free by the time callers hear of the end.
       await this.#request
-      await this.#storage?.close()
+      await this.#surroundings.storage?.close()
+      await this.#surroundings.release?.()
     } catch (error) {
       this.#failure ??= storageError(error)
     }
-    this.#storage = undefined
     const peers = [...this.#peers.values()]
     this.#peers.clear()
     for (const peer of peers) peer.hangUp(this.#endReason())
@@ -211,5 +226,6 @@ function engineError(cause: unknown): Error {
   const { name, message } = Object(cause) as Partial<Error>
   if (name === 'StoreCorruptError') return new StoreCorruptError(message)
   if (name === 'StoreVersionError') return new StoreVersionError(message)
+  if (name === 'StoreDeletedError') return new StoreDeletedError(message)
   return new StoreCrashedError(`The engine crashed: ${message ?? String(cause)}`, { cause })
 }

@@ -1,5 +1,5 @@
-import { closeSync, fdatasync, ftruncateSync, openSync, writeSync } from 'node:fs'
-import { mkdir, open, readdir, rename, rm, stat } from 'node:fs/promises'
+import { closeSync, fdatasync, ftruncateSync, openSync, statSync, writeSync } from 'node:fs'
+import { mkdir, open, readdir, rename, rm } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
 import { promisify } from 'node:util'
 import type { Storage, WriteStep } from '../engine/storage.js'
@@ -34,9 +34,8 @@ export class FileStorage implements Storage {
     this.#unlock = unlock
   }
 
-  async list(): Promise<[string, number][]> {
-    const names = (await readdir(this.#directory)).filter((name) => STREAM_NAME.test(name))
-    return Promise.all(names.map(async (name) => [name, (await stat(this.#path(name))).size]))
+  list(): Promise<[string, number][]> {
+    return listStreams(this.#directory)
   }
 
   async read(name: string, offset: number): Promise<Uint8Array> {
@@ -127,6 +126,12 @@ export class FileStorage implements Storage {
   #path(name: string): string {
     return join(this.#directory, name)
   }
+}
+
+export async function listStreams(directory: string): Promise<[string, number][]> {
+  const names = (await readdir(directory)).filter((name) => STREAM_NAME.test(name))
+  // A compaction may remove a stream meanwhile.
+  return names.map((name) => [name, statSync(join(directory, name), { throwIfNoEntry: false })?.size ?? 0])
 }
 
 export async function flushDirectory(path: string): Promise<void> {

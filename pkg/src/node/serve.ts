@@ -1,10 +1,8 @@
 import { once } from 'node:events'
 import { resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { createClient } from '../client/client.js'
-import { LocalConnection } from '../engine/local-connection.js'
 import type { Store } from '../engine/store.js'
-import { loadEngine, openStore } from '../open.js'
+import { clientOf, loadEngine, openStore } from '../open.js'
 import { systemClock } from '../options.js'
 import { configFiles } from './config-files.js'
 import { listen } from './listeners.js'
@@ -40,7 +38,7 @@ export async function serve({ file, flags, persistent }: ServeOptions): Promise<
   const openAt = async (location: string) => {
     const settings = { location, config: [], now: systemClock }
     const store = await openStore(nodePlatform, (await configuredEngine()).engine, settings)
-    return createClient(LocalConnection.owning(store))
+    return clientOf(nodePlatform, store, location)
   }
   const adopted = location && (await adoptRedisData(location, plan.redisFiles, openAt))
   if (adopted)

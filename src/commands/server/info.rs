@@ -141,7 +141,7 @@ fn scripts(s: &Server, report: &mut Report) {
         ("used_memory_vm_functions", function_vm),
         ("used_memory_scripts_eval", cached),
         ("used_memory_functions", libraries),
-        ("number_of_cached_scripts", s.scripts.cache.sources_since(0).count() as i64),
+        ("number_of_cached_scripts", s.scripts.cache.added_since(0).count() as i64),
         ("number_of_functions", s.scripts.libraries.function_count() as i64),
         ("number_of_libraries", s.scripts.libraries.all().len() as i64),
     ]);

@@ -30,7 +30,7 @@ impl ScriptUsage {
     pub fn of(s: &Server) -> Self {
         Self {
             vms: [Kind::Eval, Kind::Function].map(|kind| s.scripts.vm_memory(kind) as i64),
-            cached: s.scripts.cache.sources_since(0).map(|(source, _)| source.len() as i64).sum(),
+            cached: s.scripts.cache.added_since(0).map(|(script, _)| script.source.len() as i64).sum(),
             libraries: s.scripts.libraries.sources().map(|source| source.len() as i64).sum(),
         }
     }

@@ -189,6 +189,7 @@ impl Server {
 
     /// Adds or replaces a user. Those of its connections that it no longer allows a subscription end.
     pub fn put_user(&mut self, user: User) {
+        self.reconfigurations += 1;
         let user = Rc::new(user);
         match self.acl.place_of(&user.name) {
             Ok(index) => self.acl.users[index] = user.clone(),
@@ -204,6 +205,7 @@ impl Server {
 
     /// Ends the user's connections too. Returns whether there was such a user.
     pub fn delete_user(&mut self, name: &[u8]) -> bool {
+        self.reconfigurations += 1;
         self.connections_of(name).into_iter().for_each(|handle| self.close(handle));
         self.acl.place_of(name).map(|index| self.acl.users.remove(index)).is_ok()
     }

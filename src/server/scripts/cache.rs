@@ -69,10 +69,10 @@ impl Cache {
         self.entries[index].script.clone()
     }
 
-    /// Each source that is newer than a revision, and whether it is pinned. Revision 0 gives all.
-    pub fn sources_since(&self, revision: u64) -> impl Iterator<Item = (&[u8], bool)> {
+    /// Each script that is newer than a revision, and whether it is pinned.
+    pub fn added_since(&self, revision: u64) -> impl Iterator<Item = (&Script, bool)> {
         let newer = self.entries.iter().filter(move |entry| entry.revision > revision);
-        newer.map(|entry| (&entry.script.source[..], entry.is_pinned))
+        newer.map(|entry| (&*entry.script, entry.is_pinned))
     }
 
     /// Returns whether a script had to go.

@@ -115,7 +115,7 @@ export const scenarios = {
     await alice.say([...scene.dataCommands(10), ['PUBLISH', g.oneOf(...CHANNELS), 'x'], ['ACL', 'WHOAMI']])
     // A transaction is checked as it is queued, and again as it runs.
     await alice.say([['MULTI'], ...scene.dataCommands(2), ['EXEC']])
-    await admin.say([['ACL', 'SETUSER', 'alice', '+@all', 'allkeys']])
+    await admin.say([['ACL', 'SETUSER', 'alice', '+@all', 'allkeys', 'clearselectors']])
     await alice.queue([['MULTI'], ...scene.dataCommands(3)])
     // Redis 8.8.0 does not check the keys again.
     await admin.say([['ACL', 'SETUSER', 'alice', `-@${g.oneOf('read', 'write', 'keyspace')}`]])

@@ -1,0 +1,57 @@
+// Real browsers on a page that loads the built package, for tests and benchmarks.
+import { once } from 'node:events'
+import { readFile } from 'node:fs/promises'
+import { createServer } from 'node:http'
+import { join } from 'node:path'
+import { chromium } from 'playwright-core'
+import { findChromium, findFirefox } from '../toolchain.mjs'
+import { HOST } from './servers.mjs'
+import { root } from './system.mjs'
+
+/** @param {string} profile a folder, so that IndexedDB is on disk as it is for a visitor */
+export async function launchChromium(profile) {
+  const { path, args } = await findChromium()
+  const ignoreDefaultArgs = ['--disable-back-forward-cache']
+  return chromium.launchPersistentContext(profile, { executablePath: path, args, ignoreDefaultArgs })
+}
+
+/**
+ * Through Puppeteer, because Playwright drives only its own builds of Firefox.
+ * @param {string} profile
+ */
+export async function launchFirefox(profile) {
+  // Off the network, and with a process for each tab.
+  const extraPrefsFirefox = {
+    'network.dns.disabled': true,
+    'dom.ipc.processCount.webIsolated': 32,
+    'fission.webContentIsolationStrategy': 1,
+  }
+  const { default: puppeteer } = await import('puppeteer-core')
+  const executablePath = await findFirefox()
+  return puppeteer.launch({ browser: 'firefox', executablePath, userDataDir: profile, extraPrefsFirefox })
+}
+
+const PAGE = `<!doctype html><title>Minium</title><script type="module">
+import * as minium from '/pkg/dist/web.js'
+window.minium = minium
+</script>`
+
+/**
+ * Serves the checkout's scripts on loopback, and at any other path a page that has the package as `minium`.
+ * @returns {Promise<{url: string, close(): void}>}
+ */
+export async function servePackage() {
+  const server = createServer(async (request, response) => {
+    const { pathname } = new URL(request.url ?? '/', 'http://host')
+    const isScript = /\.m?js$/.test(pathname)
+    const body = isScript ? await readFile(join(root, pathname)).catch(() => undefined) : PAGE
+    response.writeHead(body ? 200 : 404, {
+      'content-type': isScript ? 'text/javascript' : 'text/html',
+      'service-worker-allowed': '/',
+    })
+    response.end(body)
+  })
+  await once(server.listen(0, HOST), 'listening')
+  const { port } = /** @type {import('node:net').AddressInfo} */ (server.address())
+  return { url: `http://${HOST}:${port}/`, close: () => server.close().closeAllConnections() }
+}

@@ -1,0 +1,72 @@
+//! Small records that are stored with the data, in the same commits, and that no command can see.
+
+use std::collections::BTreeMap;
+
+use super::Server;
+use crate::rdb;
+
+/// In the log: this word, a name, and a value unless the note is removed.
+pub const NOTE: &[u8] = b"#note";
+/// In a snapshot: an auxiliary field whose name starts with this.
+const FIELD_PREFIX: &[u8] = b"minium:";
+
+#[derive(Default)]
+pub struct Notes {
+    all: BTreeMap<Vec<u8>, Vec<u8>>,
+    /// Removals that the log has yet to hear of.
+    forgotten: Vec<Vec<u8>>,
+}
+
+impl Notes {
+    pub fn get(&self, name: &[u8]) -> Option<&[u8]> {
+        self.all.get(name).map(Vec::as_slice)
+    }
+
+    /// Each note whose name starts with `prefix`, in the order of their names.
+    pub fn under<'a>(&'a self, prefix: &'a [u8]) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
+        let from = self.all.range(prefix.to_vec()..);
+        from.map(|(name, value)| (&name[..], &value[..]))
+            .take_while(move |(name, _)| name.starts_with(prefix))
+    }
+
+    /// The removal is stored with the next note that is written, so the note may yet come back.
+    pub fn forget(&mut self, name: &[u8]) {
+        self.forgotten.extend(self.all.remove_entry(name).map(|(name, _)| name));
+    }
+
+    pub fn forget_under(&mut self, prefix: &[u8], is_kept: &dyn Fn(&[u8]) -> bool) {
+        let names: Vec<_> = self.under(prefix).map(|(name, _)| name.to_vec()).collect();
+        names.iter().filter(|name| !is_kept(name)).for_each(|name| self.forget(name));
+    }
+
+    /// Takes the words that follow [`NOTE`] in the log.
+    pub fn replay(&mut self, words: &[&[u8]]) {
+        match words {
+            [name, value] => _ = self.all.insert(name.to_vec(), value.to_vec()),
+            names => names.iter().for_each(|name| _ = self.all.remove(*name)),
+        }
+    }
+
+    /// Takes an auxiliary field of a snapshot.
+    pub fn load(&mut self, field: &[u8], value: &[u8]) {
+        if let Some(name) = field.strip_prefix(FIELD_PREFIX) {
+            self.replay(&[name, value]);
+        }
+    }
+
+    pub(super) fn write_fields(&self, out: &mut Vec<u8>) {
+        for (name, value) in &self.all {
+            rdb::write_auxiliary(out, &[FIELD_PREFIX, name].concat(), value);
+        }
+    }
+}
+
+impl Server {
+    pub fn write_note(&mut self, name: &[u8], value: Vec<u8>) {
+        for forgotten in self.notes.forgotten.drain(..).filter(|forgotten| forgotten != name) {
+            self.effects.push_note(&[NOTE, &forgotten]);
+        }
+        self.effects.push_note(&[NOTE, name, &value]);
+        self.notes.all.insert(name.into(), value);
+    }
+}

@@ -1,0 +1,407 @@
+//! The engine of a shared store, and the members that it serves.
+
+mod gate;
+mod receipts;
+mod session;
+mod settings;
+mod term;
+mod visitor;
+
+use gate::Gate;
+use settings::Settings;
+use term::Term;
+use visitor::Visitor;
+
+use super::message::{self, Announcement, Batch, Event, Join, Message, Request as MemberRequest, Visit};
+use super::{Address, Post, Succession, TabId};
+use crate::engine::{Engine, Machine, Phase};
+use crate::persist::{FORMAT_VERSION, Keeping, Request, Response, StoreError};
+use crate::server::Server;
+use crate::types::hashing;
+
+/// How long the tabs that had the store open get to bring their subscriptions before any command runs.
+const GATHERING_MS: i64 = 200;
+/// Patience that grew halves again for each such time that the leader lasts.
+const PATIENCE_HALF_LIFE_MS: i64 = 120_000;
+/// How long after a failed write the log may grow before a snapshot, which needs room, is tried.
+const COMPACTION_REST_MS: i64 = 60_000;
+
+enum Stage {
+    /// Members that have joined wait here until the data is loaded and the others have had their time.
+    Gathering {
+        joins: Vec<Join>,
+        until: i64,
+    },
+    Serving,
+    /// The data could not be read. That may only be because a later leader was changing it.
+    Doubting(Option<StoreError>),
+}
+
+/// What makes or ends connections, and so waits while a script is unfinished.
+enum Postponed {
+    Message(Vec<u8>),
+    Departure(TabId),
+    Shutdown,
+}
+
+pub struct Leader {
+    engine: Engine,
+    id: TabId,
+    tab: TabId,
+    patience: u32,
+    term: Term,
+    stage: Stage,
+    gate: Gate,
+    settings: Settings,
+    visitors: Vec<Visitor>,
+    /// The tabs that exist, as far as it knows.
+    present: Vec<TabId>,
+    postponed: Vec<Postponed>,
+    owes_announcement: bool,
+    /// When output was last written.
+    last_output: i64,
+    /// When the last round ended.
+    now: i64,
+}
+
+impl Leader {
+    /// Nothing may have been hashed yet: all of a store's leaders share a seed, so that cursors carry over.
+    pub fn new(mut server: Server, tab: TabId, succession: Succession) -> Self {
+        let (id, store) = (server.random.u64(1..1 << 53), server.random.u64(..));
+        if succession.after_failed_write {
+            server.saving.put_off_until = server.keys.clock.read() + COMPACTION_REST_MS;
+        }
+        let settings = Settings::new(&server);
+        let mut engine = Engine::new(server, Keeping::Stored);
+        engine.holds_output = false;
+        Self {
+            engine,
+            id,
+            tab,
+            patience: succession.patience,
+            term: Term::new(store, succession.after_failed_write),
+            stage: Stage::Gathering { joins: Vec::new(), until: i64::MAX },
+            gate: Gate::default(),
+            settings,
+            visitors: Vec::new(),
+            present: Vec::new(),
+            postponed: Vec::new(),
+            owes_announcement: false,
+            last_output: i64::MIN / 2,
+            now: 0,
+        }
+    }
+
+    pub fn id(&self) -> TabId {
+        self.id
+    }
+
+    /// By a clock that neither tests nor users set.
+    fn read_clock(&mut self) -> i64 {
+        self.now = (self.engine.server.keys.clock.microseconds() / 1000) as i64;
+        self.now
+    }
+
+    fn patience(&self) -> u32 {
+        let halvings = (self.now - self.term.starts_at).max(0) / PATIENCE_HALF_LIFE_MS;
+        self.patience >> halvings.min(16)
+    }
+
+    fn runs_script(&self) -> bool {
+        self.engine.server.scripts.is_unfinished()
+    }
+
+    pub fn receive(&mut self, bytes: &[u8]) {
+        match Message::decode(bytes) {
+            Some((Message::Probe, _)) => self.answer_probe(),
+            None if Message::is_foreign_call(bytes) => self.answer_probe(),
+            _ if self.engine.server.shutting_down => {}
+            Some((message, rest)) if self.runs_script() && moves_connections(&message, rest) => {
+                self.postponed.push(Postponed::Message(bytes.into()));
+            }
+            Some((Message::Join(join), _)) if join.visit.leader == self.id => self.join(join),
+            Some((Message::Up(visit), requests)) => self.serve(visit, requests),
+            _ => return,
+        }
+        self.end_round();
+    }
+
+    /// A leader whose storage hangs keeps silent, and so is replaced.
+    fn answer_probe(&mut self) {
+        let now = self.read_clock();
+        let hangs = self.term.busy_since().is_some_and(|since| now - since > 2 * i64::from(self.patience));
+        self.owes_announcement |= self.term.is_held() && !hangs;
+    }
+
+    fn join(&mut self, join: Join) {
+        if !self.present.contains(&join.visit.tab) {
+            self.present.push(join.visit.tab);
+        }
+        match &mut self.stage {
+            Stage::Gathering { joins, .. } => {
+                joins.retain(|earlier| earlier.visit.tab != join.visit.tab);
+                joins.push(join);
+            }
+            Stage::Serving => self.admit(&[join]),
+            Stage::Doubting(_) => {}
+        }
+    }
+
+    fn admit(&mut self, joins: &[Join]) {
+        joins.iter().for_each(|join| self.dismiss(join.visit.tab));
+        let server = &mut self.engine.server;
+        let mut newcomers: Vec<_> = joins.iter().map(|join| Visitor::new(server, join)).collect();
+        newcomers.iter().flat_map(|it| &it.sessions).for_each(|session| session.restore(server));
+        for (visitor, join) in newcomers.iter_mut().zip(joins) {
+            server.config.appendfsync = server.config.appendfsync.min(join.durability);
+            self.gate.send(join.visit, &Event::Welcome);
+            visitor.park_again(server, &mut self.gate, &join.sessions);
+        }
+        self.visitors.append(&mut newcomers);
+    }
+
+    fn dismiss(&mut self, tab: TabId) {
+        if let Some(index) = self.visitors.iter().position(|visitor| visitor.visit.tab == tab) {
+            let mut visitor = self.visitors.swap_remove(index);
+            visitor.sessions.iter_mut().for_each(|session| session.disconnect(&mut self.engine.server));
+            self.gate.send(visitor.visit, &Event::Dismissed);
+        }
+    }
+
+    /// The tab has closed, died or been put aside. It may come back.
+    pub fn tab_gone(&mut self, tab: TabId) {
+        if self.runs_script() {
+            return self.postponed.push(Postponed::Departure(tab));
+        }
+        self.present.retain(|it| *it != tab);
+        match &mut self.stage {
+            Stage::Gathering { joins, .. } => {
+                let left = joins.extract_if(.., |join| join.visit.tab == tab);
+                left.for_each(|join| self.gate.send(join.visit, &Event::Dismissed));
+            }
+            _ => {
+                self.dismiss(tab);
+                self.trim_receipts();
+            }
+        }
+        self.end_round();
+    }
+
+    fn trim_receipts(&mut self) {
+        if !self.term.spares_storage {
+            receipts::trim(&mut self.engine.server, &self.present);
+        }
+    }
+
+    fn serve(&mut self, visit: Visit, mut requests: &[u8]) {
+        while let Some(request) = message::take::<MemberRequest>(&mut requests) {
+            let Some(visitor) = self.visitors.iter_mut().find(|it| it.visit == visit) else { return };
+            visitor.serve(&mut self.engine.server, &mut self.gate, &request);
+            self.take_output();
+        }
+    }
+
+    /// Before the log takes anything: a write that ended a wait needs its receipt in the same commit.
+    fn take_output(&mut self) {
+        while let Some(handle) = self.engine.next_output() {
+            let (output, server) = (self.engine.take_output(), &mut self.engine.server);
+            let owner = self.visitors.iter_mut().find_map(|Visitor { sessions, unreceived, .. }| {
+                Some((sessions.iter_mut().find(|session| session.owns(handle))?, unreceived))
+            });
+            if let Some((session, unreceived)) = owner {
+                *unreceived += session.output(server, &mut self.gate, handle, &output);
+            }
+        }
+    }
+
+    fn start_serving_if_due(&mut self) {
+        let Stage::Gathering { joins, until } = &mut self.stage else { return };
+        let has_joined = |tab: &TabId| joins.iter().any(|join| join.visit.tab == *tab);
+        let all_came = self.present.iter().all(has_joined);
+        if self.engine.phase() == Phase::Loading
+            || self.now < self.term.starts_at
+            || !all_came && self.now < *until
+        {
+            return;
+        }
+        let joins = std::mem::take(joins);
+        self.stage = Stage::Serving;
+        let server = &mut self.engine.server;
+        self.settings.start(server, !all_came || joins.iter().any(|join| !join.is_new));
+        // A connection keeps its id, perhaps with a tab that has yet to come back.
+        server.clients.last_id = server.clients.last_id.max((self.term.epoch - 1) << 24);
+        self.admit(&joins);
+        self.trim_receipts();
+    }
+
+    /// Whether the log may be written to, and so whether output waits for it. Where storage may be full, the
+    /// removal of expired keys is no reason to try.
+    fn uses_storage(&self) -> bool {
+        let server = &self.engine.server;
+        !self.term.spares_storage
+            || server.changes > 0
+            || server.effects.has_notes()
+            || server.saving.requested
+    }
+
+    /// Follows every event. A round lasts until a script has ended.
+    fn end_round(&mut self) {
+        self.read_clock();
+        self.start_serving_if_due();
+        self.take_output();
+        if self.runs_script() {
+            return;
+        }
+        if matches!(self.stage, Stage::Serving) {
+            self.settings.note_changes(&mut self.engine.server);
+            self.feed_copies();
+        }
+        if self.gate.has_open_posts() {
+            let barrier =
+                if self.uses_storage() { self.engine.persistence.barrier(&self.engine.server) } else { 0 };
+            self.last_output = self.now;
+            self.gate.end_round(barrier, self.now);
+        }
+        for postponed in std::mem::take(&mut self.postponed) {
+            match postponed {
+                Postponed::Message(bytes) => self.receive(&bytes),
+                Postponed::Departure(tab) => self.tab_gone(tab),
+                Postponed::Shutdown => self.shut_down(),
+            }
+        }
+    }
+
+    /// The effects of a round share a post with its replies, so a copy has a write before its caller goes on.
+    fn feed_copies(&mut self) {
+        while let Some(laggard) = self.visitors.iter().find(|visitor| visitor.is_too_far_behind()) {
+            self.dismiss(laggard.visit.tab);
+        }
+        let Some(effects) = self.engine.server.effects.tap.take() else { return };
+        for visitor in self.visitors.iter_mut().filter(|visitor| visitor.follows_effects()) {
+            self.engine.server.effects.tap = Some(Vec::new());
+            if !effects.is_empty() {
+                visitor.send_effects(&mut self.gate, &effects);
+            }
+        }
+    }
+
+    pub fn next_post(&mut self) -> Option<Post> {
+        if std::mem::take(&mut self.owes_announcement) {
+            let Term { epoch, store, .. } = self.term;
+            let (leader, tab, format, patience) = (self.id, self.tab, FORMAT_VERSION, self.patience());
+            let announcement = Announcement { leader, tab, epoch, store, format, patience };
+            return Some(Post { to: Address::All, bytes: Message::Announcement(announcement).encode() });
+        }
+        self.gate.release(self.engine.persistence.commits(), &self.term)
+    }
+
+    fn engine_request(&mut self) -> Option<Request> {
+        let is_loading = self.engine.phase() == Phase::Loading;
+        match self.engine.next_storage()? {
+            Request::Write { steps } if is_loading && self.term.spares_storage => {
+                self.term.postponed.extend(steps);
+                self.engine.storage_done(Response::Written).expect("a write cannot be corrupt");
+                self.end_round();
+                None
+            }
+            request => Some(self.term.fence(request, self.now)),
+        }
+    }
+}
+
+fn moves_connections(message: &Message, mut requests: &[u8]) -> bool {
+    let moves = |request| {
+        matches!(request, MemberRequest::Close(_) | MemberRequest::Run(Batch { is_repeat: true, .. }))
+    };
+    match message {
+        Message::Up(_) => std::iter::from_fn(|| message::take(&mut requests)).any(moves),
+        other => matches!(other, Message::Join(_)),
+    }
+}
+
+impl Machine for Leader {
+    fn phase(&self) -> Phase {
+        let is_quiet = self.gate.is_empty() && self.term.busy_since().is_none();
+        match (&self.stage, self.engine.phase()) {
+            _ if self.term.is_lost() || self.runs_script() && self.engine.server.shutting_down => {
+                Phase::Closed
+            }
+            (Stage::Serving, Phase::Closed) if !is_quiet => Phase::Closing,
+            (Stage::Serving, Phase::Closing) if is_quiet && !self.uses_storage() => Phase::Closed,
+            (Stage::Serving, phase) => phase,
+            _ if self.engine.server.shutting_down => Phase::Closed,
+            _ => Phase::Loading,
+        }
+    }
+
+    fn shut_down(&mut self) {
+        if self.runs_script() { self.postponed.push(Postponed::Shutdown) } else { self.engine.shut_down() }
+    }
+
+    fn next_storage(&mut self) -> Option<Request> {
+        if self.term.busy_since().is_some() || self.term.is_lost() {
+            return None;
+        }
+        let now = self.read_clock();
+        if matches!(self.stage, Stage::Serving) && self.uses_storage() {
+            self.term.claim_if_borrowed();
+        }
+        if !self.term.is_held() || matches!(self.stage, Stage::Doubting(_)) {
+            return Some(self.term.own_request(now));
+        }
+        let may_ask = !self.term.spares_storage || self.engine.phase() == Phase::Loading;
+        let request = may_ask.then(|| self.engine_request()).flatten();
+        request.or_else(|| self.term.runs_short(self.last_output).then(|| self.term.own_request(now)))
+    }
+
+    fn storage_done(&mut self, response: Response) -> Result<(), StoreError> {
+        let (now, was_held) = (self.read_clock(), self.term.is_held());
+        match (self.term.accept(response, now), &mut self.stage) {
+            (None, Stage::Doubting(error)) if !self.term.is_lost() => {
+                return error.take().map_or(Ok(()), Err);
+            }
+            (None, Stage::Gathering { until, .. }) if !was_held && self.term.is_held() => {
+                hashing::seed(self.term.store);
+                (*until, self.owes_announcement) = (now + GATHERING_MS, true);
+                self.present = std::mem::take(&mut self.term.tabs);
+            }
+            (None, _) => {}
+            (Some(response), _) => {
+                if let Err(error) = self.engine.storage_done(response) {
+                    self.stage = Stage::Doubting(Some(error));
+                }
+            }
+        }
+        self.end_round();
+        Ok(())
+    }
+
+    fn tick(&mut self) {
+        if matches!(self.stage, Stage::Serving) {
+            self.engine.tick();
+            self.end_round();
+            let is_whole = !self.runs_script();
+            for visitor in self.visitors.iter_mut().filter(|visitor| is_whole && visitor.wants_snapshot()) {
+                visitor.advance_snapshot(&mut self.engine.server, &mut self.gate);
+            }
+        }
+        self.end_round();
+    }
+
+    fn next_delay(&mut self) -> Option<i64> {
+        match self.stage {
+            Stage::Serving if self.visitors.iter().any(Visitor::wants_snapshot) => Some(0),
+            Stage::Serving => self.engine.next_delay(),
+            Stage::Gathering { until, .. } if self.term.is_held() => [self.term.starts_at, until]
+                .into_iter()
+                .map(|time| time - self.now)
+                .filter(|it| *it > 0)
+                .min(),
+            _ => None,
+        }
+    }
+
+    fn keeps_alive(&self) -> bool {
+        true
+    }
+}

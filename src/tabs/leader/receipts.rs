@@ -1,0 +1,77 @@
+//! What was answered to a write, kept as a note in the write's own commit, so that a repeat need not run.
+//!
+//! A session has one for its last batch, and one for each parked command whose reply it has yet to confirm.
+
+use crate::server::Server;
+use crate::tabs::TabId;
+use crate::tabs::message::{self, Answer, Opening, SessionId, Visit};
+
+const PREFIX: &[u8] = b"receipt:";
+/// The latest `sent_at` of any receipt that was dropped while its tab might still return.
+const HORIZON: &[u8] = b"receipt-horizon";
+
+/// The receipts of absent tabs are kept for this long, and up to this size in all.
+const ABSENCE_MS: i64 = 3_600_000;
+const MAX_ABSENT_BYTES: usize = 1 << 20;
+
+fn of_tab(tab: TabId) -> Vec<u8> {
+    [PREFIX, &tab.to_be_bytes()].concat()
+}
+
+pub fn of_batch(tab: TabId, session: SessionId) -> Vec<u8> {
+    [&of_tab(tab)[..], &session.to_be_bytes()].concat()
+}
+
+pub fn of_ticket(tab: TabId, session: SessionId, ticket: u32) -> Vec<u8> {
+    [&of_batch(tab, session)[..], &ticket.to_be_bytes()].concat()
+}
+
+pub fn read<'a>(server: &'a Server, name: &[u8]) -> Option<Answer<'a>> {
+    message::take(&mut server.notes.get(name)?)
+}
+
+/// Whether a batch or a parked command of that time can have run and left no receipt.
+pub fn may_be_forgotten(server: &Server, visit: Visit, sent_at: i64) -> bool {
+    visit.after_absence && is_within_horizon(server, sent_at)
+}
+
+fn is_within_horizon(server: &Server, sent_at: i64) -> bool {
+    server.notes.get(HORIZON).and_then(|mut it| message::take(&mut it)).is_some_and(|it: i64| sent_at <= it)
+}
+
+/// Drops what a tab that joins has no more use for.
+pub fn keep_only(server: &mut Server, tab: TabId, sessions: &[Opening]) {
+    server.notes.forget_under(&of_tab(tab), &|name| {
+        sessions.iter().any(|opening| {
+            let ticket = name.strip_prefix(&of_batch(tab, opening.session)[..]);
+            ticket.is_some_and(|ticket| match ticket.try_into().map(u32::from_be_bytes) {
+                Ok(ticket) => {
+                    ticket >= opening.next_ticket || opening.parked.iter().any(|it| it.ticket == ticket)
+                }
+                Err(_) => true,
+            })
+        })
+    });
+}
+
+/// Drops the oldest receipts of tabs other than those `present`, until the rest are within bounds.
+pub fn trim(server: &mut Server, present: &[TabId]) {
+    let present: Vec<_> = present.iter().map(|tab| of_tab(*tab)).collect();
+    let mut absent: Vec<_> = (server.notes.under(PREFIX))
+        .filter(|(name, _)| !present.iter().any(|tab| name.starts_with(tab)))
+        .map(|(name, value)| {
+            (read(server, name).map_or(i64::MIN, |it| it.sent_at), value.len(), name.to_vec())
+        })
+        .collect();
+    let (oldest_kept, mut bytes) = (server.keys.clock.read() - ABSENCE_MS, 0);
+    absent.sort_unstable();
+    let horizon = absent.iter().rposition(|(sent_at, len, name)| {
+        bytes += len + name.len();
+        bytes > MAX_ABSENT_BYTES || *sent_at < oldest_kept
+    });
+    let Some(last) = horizon else { return };
+    absent[..=last].iter().for_each(|(.., name)| server.notes.forget(name));
+    if !is_within_horizon(server, absent[last].0) {
+        server.write_note(HORIZON, message::encode(&absent[last].0));
+    }
+}

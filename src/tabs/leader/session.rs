@@ -1,0 +1,316 @@
+//! One connection of a member, as the leader serves it: running its batches, each exactly once.
+
+use super::gate::Gate;
+use super::receipts;
+use crate::commands::spec::{Categories, Command, Flags};
+use crate::commands::{self, Args};
+use crate::resp::{Reply, RequestParser};
+use crate::server::admission::resolve;
+use crate::server::carried::Carried;
+use crate::server::{Error, Handle, Mode, Server};
+use crate::tabs::message::{self, Answer, Batch, Event, Fault, Opening, Parked, SessionId, Visit};
+use crate::types::element::Text;
+
+/// A batch is cut where its replies pass this, which bounds its receipt.
+const MAX_REPLIES: usize = 512 * 1024;
+
+/// Why the commands of a batch that might do harm twice, or again, are refused.
+struct Refusal {
+    error: Vec<u8>,
+    spares_reads: bool,
+}
+
+impl Refusal {
+    fn of(fault: &Fault) -> Self {
+        match fault {
+            Fault::Storage(cause) => {
+                Self { error: format!("MINIUM-STORAGE {cause}").into(), spares_reads: true }
+            }
+            Fault::Trap(cause) => Self { error: format!("MINIUM-CRASH {cause}").into(), spares_reads: false },
+        }
+    }
+
+    fn unknown_outcome() -> Self {
+        let error = b"MINIUM-UNKNOWN The tab was away for too long to learn whether the command ran";
+        Self { error: error.into(), spares_reads: true }
+    }
+
+    /// Commands that only set the connection's state always run: after a refused MULTI or SELECT, the next
+    /// batch would mean something else.
+    fn applies(&self, command: &Command, queued: Flags) -> bool {
+        let flags = if command.name == "exec" { queued } else { command.flags };
+        let sets_state = command.categories.intersects(Categories::CONNECTION | Categories::TRANSACTION)
+            || command.name.ends_with("subscribe");
+        let only_reads = flags.contains(Flags::READONLY)
+            && !flags.intersects(Flags::WRITE | Flags::BLOCKING | Flags::PUBSUB | Flags::NOSCRIPT)
+            || matches!(command.name, "info" | "time" | "config|get" | "minium|export");
+        (!sets_state || command.name == "exec") && !(self.spares_reads && only_reads)
+    }
+}
+
+/// A batch that has begun and is not answered.
+struct Running {
+    number: u32,
+    sent_at: i64,
+    refusal: Option<Refusal>,
+    consumed: usize,
+    replies: Reply,
+    parked: Vec<Parked>,
+    needs_receipt: bool,
+    may_change_state: bool,
+    /// All of it came while a script was busy. Its answer cannot wait for the log, which waits for the script.
+    is_bystander: bool,
+}
+
+/// A batch whose next command waits for something other than keys: a pause, a script or a snapshot.
+struct Stalled {
+    batch: Running,
+    rest: Vec<u8>,
+}
+
+pub struct Session {
+    pub id: SessionId,
+    pub handle: Handle,
+    visit: Visit,
+    /// As the member has it.
+    state: Carried,
+    next_ticket: u32,
+    /// The connection that each parked command waits on.
+    waiting: Vec<(Handle, u32)>,
+    stalled: Option<Box<Stalled>>,
+    /// When its latest batch was sent.
+    sent_at: i64,
+    pub is_closed: bool,
+}
+
+impl Session {
+    /// [`Session::restore`] must follow.
+    pub fn new(server: &mut Server, visit: Visit, opening: &Opening) -> Self {
+        Self {
+            id: opening.session,
+            handle: server.reconnect(&opening.state),
+            visit,
+            state: opening.state.clone(),
+            next_ticket: opening.next_ticket,
+            waiting: Vec::new(),
+            stalled: None,
+            sent_at: server.keys.clock.read(),
+            is_closed: false,
+        }
+    }
+
+    pub fn restore(&self, server: &mut Server) {
+        server.restore(self.handle, &self.state);
+    }
+
+    pub fn owns(&self, handle: Handle) -> bool {
+        !self.is_closed && (self.handle == handle || self.waiting.iter().any(|(it, _)| *it == handle))
+    }
+
+    pub fn disconnect(&mut self, server: &mut Server) {
+        if !std::mem::replace(&mut self.is_closed, true) {
+            server.disconnect(self.handle);
+            self.waiting.drain(..).for_each(|(handle, _)| server.disconnect(handle));
+        }
+    }
+
+    /// Takes up commands that were parked with another leader, unless they have been served.
+    pub fn park_again(&mut self, server: &mut Server, gate: &mut Gate, parked: &[Parked]) {
+        for Parked { ticket, block, fault, sent_at } in parked {
+            let refusal = fault.as_ref().map(Refusal::of);
+            let refusal = refusal.or_else(|| {
+                receipts::may_be_forgotten(server, self.visit, *sent_at).then(Refusal::unknown_outcome)
+            });
+            if let Some(receipt) =
+                receipts::read(server, &receipts::of_ticket(self.visit.tab, self.id, *ticket))
+            {
+                gate.send(self.visit, &Event::Served(self.id, *ticket, receipt.replies));
+            } else if let Some(Refusal { error, .. }) = refusal {
+                let mut reply = Reply::default();
+                reply.error(&error);
+                gate.send(self.visit, &Event::Served(self.id, *ticket, &reply.bytes));
+            } else if !server.clients[self.handle].closing {
+                self.waiting.push((server.restore_block(self.handle, block), *ticket));
+            }
+        }
+    }
+
+    pub fn run(&mut self, server: &mut Server, gate: &mut Gate, batch: &Batch) {
+        let Batch { number, sent_at, .. } = *batch;
+        let receipt = receipts::of_batch(self.visit.tab, self.id);
+        let mut refusal = batch.fault.as_ref().map(Refusal::of);
+        if batch.is_repeat {
+            let stored = server.notes.get(&receipt).unwrap_or_default().to_vec();
+            match message::take::<Answer>(&mut &stored[..]) {
+                Some(answer) if answer.number == number => return self.answer_again(server, gate, answer),
+                None if receipts::may_be_forgotten(server, self.visit, sent_at) => {
+                    refusal = Some(Refusal::unknown_outcome())
+                }
+                _ => {}
+            }
+        }
+        self.sent_at = sent_at;
+        let running = Running {
+            number,
+            sent_at,
+            refusal,
+            consumed: 0,
+            replies: Reply::default(),
+            parked: Vec::new(),
+            needs_receipt: false,
+            is_bystander: server.scripts.is_unfinished(),
+            may_change_state: server.clients[self.handle].mode.intersects(Mode::MULTI | Mode::CACHING),
+        };
+        self.advance(server, gate, running, batch.commands);
+    }
+
+    fn answer_again(&mut self, server: &mut Server, gate: &mut Gate, answer: Answer) {
+        if let Some(state) = &answer.state {
+            server.disconnect(self.handle);
+            (self.handle, self.state) = (server.reconnect(state), state.clone());
+            self.restore(server);
+        }
+        let (parked, is_last) = (answer.parked.clone(), answer.is_last);
+        gate.send(self.visit, &Event::Answer(self.id, answer));
+        self.next_ticket += parked.len() as u32;
+        self.park_again(server, gate, &parked);
+        if is_last {
+            self.disconnect(server);
+        }
+    }
+
+    fn advance(&mut self, server: &mut Server, gate: &mut Gate, mut batch: Running, mut commands: &[u8]) {
+        let (mut parser, mut previous) = (RequestParser::default(), None);
+        let traces = (server.changes, server.deliveries, server.reconfigurations);
+        let mut stalled_len = None;
+        while batch.replies.bytes.len() < MAX_REPLIES && !server.clients[self.handle].closing {
+            let before = commands.len();
+            let Some(words) = parser.take(&mut commands) else { break };
+            previous = commands::find_again(previous, words[0]);
+            if !self.run_command(server, &mut batch, previous, &words) {
+                stalled_len = Some(before - commands.len());
+                break;
+            }
+            batch.consumed += before - commands.len();
+        }
+        batch.needs_receipt |= traces != (server.changes, server.deliveries, server.reconfigurations);
+        let is_last = server.clients[self.handle].closing;
+        let state = batch.may_change_state.then(|| server.carry(self.handle)).filter(|it| *it != self.state);
+        let (Running { number, sent_at, consumed, .. }, parked) = (&batch, batch.parked.clone());
+        let replies = &batch.replies.bytes;
+        let answer = Answer {
+            number: *number,
+            sent_at: *sent_at,
+            consumed: *consumed,
+            state,
+            parked,
+            is_last,
+            replies,
+        };
+        // What has run of a stalled batch may be committed while the rest waits.
+        if batch.needs_receipt || is_last && server.shutting_down {
+            server.write_note(&receipts::of_batch(self.visit.tab, self.id), message::encode(&answer));
+        }
+        if let Some(len) = stalled_len {
+            batch.consumed += len;
+            self.stalled = Some(Box::new(Stalled { batch, rest: commands.to_vec() }));
+            return;
+        }
+        if let Some(state) = &answer.state {
+            self.state = state.clone();
+        }
+        if batch.is_bystander && server.scripts.is_unfinished() && !is_last {
+            return gate.send_ahead(self.visit, &Event::Answer(self.id, answer));
+        }
+        if is_last {
+            self.take_served(server, gate);
+        }
+        gate.send(self.visit, &Event::Answer(self.id, answer));
+        if is_last {
+            self.disconnect(server);
+        }
+    }
+
+    /// Returns `false` if the command stalls.
+    #[inline]
+    fn run_command(
+        &mut self,
+        server: &mut Server,
+        batch: &mut Running,
+        named: Option<&'static Command>,
+        args: Args,
+    ) -> bool {
+        batch.may_change_state |= named.is_none_or(|it| !it.flags.intersects(Flags::READONLY | Flags::WRITE));
+        if let (Some(refusal), Ok(command)) = (&batch.refusal, resolve(named, args))
+            && refusal.applies(command, server.clients[self.handle].transaction.flags)
+        {
+            server.refuse(self.handle, Some(command), Error::join(&[&refusal.error]), &mut batch.replies);
+            return true;
+        }
+        server.execute(self.handle, named, args, &mut batch.replies);
+        server.clients[self.handle].block.is_none() || self.park(server, batch)
+    }
+
+    /// Moves a command that waits for keys out of the way of the session's later ones.
+    fn park(&mut self, server: &mut Server, batch: &mut Running) -> bool {
+        let Some(block) = server.carry_block(self.handle) else { return false };
+        let ticket = self.next_ticket;
+        self.next_ticket += 1;
+        self.waiting.extend(server.detach_block(self.handle).map(|handle| (handle, ticket)));
+        batch.replies.bytes.extend([b"&", &Text::from(i64::from(ticket))[..], b"\r\n"].concat());
+        batch.parked.push(Parked { ticket, block, sent_at: batch.sent_at, fault: None });
+        batch.needs_receipt = true;
+        true
+    }
+
+    /// Before the session ends, so that no element that was popped for it is lost.
+    fn take_served(&mut self, server: &mut Server, gate: &mut Gate) {
+        for (handle, _) in self.waiting.clone() {
+            let reply = server.clients[handle].outbox.take_all();
+            if !reply.is_empty() {
+                self.output(server, gate, handle, &reply);
+            }
+        }
+    }
+
+    /// Takes what the engine has for one of the session's connections; nothing means that it has ended.
+    /// Returns how many bytes of it no command asked for.
+    pub fn output(&mut self, server: &mut Server, gate: &mut Gate, handle: Handle, bytes: &[u8]) -> usize {
+        if let Some(index) = self.waiting.iter().position(|(it, _)| *it == handle) {
+            let (_, ticket) = self.waiting.swap_remove(index);
+            server.disconnect(handle);
+            self.serve(server, gate, ticket, bytes);
+        } else if let Some(mut stalled) = self.stalled.take() {
+            stalled.batch.replies.bytes.extend_from_slice(bytes);
+            let has_run = !bytes.starts_with(b"-BUSY");
+            stalled.batch.needs_receipt |= has_run;
+            stalled.batch.is_bystander &= !has_run;
+            if server.clients[handle].block.is_some() {
+                self.stalled = Some(stalled);
+            } else {
+                self.advance(server, gate, stalled.batch, &stalled.rest);
+            }
+        } else if bytes.is_empty() {
+            self.take_served(server, gate);
+            gate.send(self.visit, &Event::Closed(self.id));
+            self.disconnect(server);
+        } else {
+            gate.send(self.visit, &Event::Pushed(self.id, bytes));
+            return bytes.len();
+        }
+        0
+    }
+
+    fn serve(&self, server: &mut Server, gate: &mut Gate, ticket: u32, reply: &[u8]) {
+        let has_timed_out = matches!(reply, b"*-1\r\n" | b"_\r\n");
+        let replies = if reply.is_empty() { b"-MINIUM-CLOSED The connection is closed\r\n" } else { reply };
+        if !has_timed_out {
+            let (sent_at, parked) = (self.sent_at, Vec::new());
+            let receipt =
+                Answer { number: ticket, sent_at, consumed: 0, state: None, parked, is_last: false, replies };
+            server
+                .write_note(&receipts::of_ticket(self.visit.tab, self.id, ticket), message::encode(&receipt));
+        }
+        gate.send(self.visit, &Event::Served(self.id, ticket, replies));
+    }
+}

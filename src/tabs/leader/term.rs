@@ -1,0 +1,201 @@
+//! A leader's right to the storage: the epoch that fences earlier leaders, and the lease that covers reads.
+//!
+//! An epoch is claimed by creating the empty stream `epoch-N`, and every write is on condition that
+//! `epoch-(N+1)` does not exist. Neither step needs an answer in mid-transaction, so a tab that freezes
+//! cannot leave the storage locked.
+
+use crate::persist::{Census, Request, Response, Step};
+
+/// For how long after it was seen to be the newest an epoch may serve reads. A leader that has a rival waits
+/// this out before it serves anything.
+const LEASE_MS: i64 = 500;
+/// Timers in browsers are coarse.
+const MARGIN_MS: i64 = 25;
+/// The last write of a dead tab may be on its way still, and must find its fence standing.
+const EPOCHS_KEPT: u64 = 8;
+
+const EPOCH: &str = "epoch-";
+const STORE: &str = "store-";
+
+fn epoch_name(epoch: u64) -> String {
+    format!("{EPOCH}{epoch}")
+}
+
+fn numbers<'a>(listing: &'a [(String, u64)], prefix: &'a str) -> impl Iterator<Item = u64> {
+    listing.iter().filter_map(move |(name, _)| name.strip_prefix(prefix)?.parse().ok())
+}
+
+fn data_streams(mut listing: Vec<(String, u64)>) -> Vec<(String, u64)> {
+    listing.retain(|(name, _)| !name.starts_with(EPOCH));
+    listing
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Listing,
+    Claiming,
+    Counting,
+    /// Looking whether the streams are still those that were loaded under a borrowed epoch.
+    Comparing,
+    Held,
+    Lost,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Asked {
+    ForTerm,
+    Read,
+    Write,
+}
+
+pub struct Term {
+    stage: Stage,
+    pub epoch: u64,
+    /// The store's id: a proposal, until the listing shows one.
+    pub store: u64,
+    is_new_store: bool,
+    oldest_epoch: u64,
+    /// Storage may be full, so nothing is written until a caller needs it. If no other leader exists, the
+    /// last epoch is borrowed until then.
+    pub spares_storage: bool,
+    /// The data's streams and their lengths, at the start.
+    first_listing: Vec<(String, u64)>,
+    /// The tabs that had the store open at the start.
+    pub tabs: Vec<u64>,
+    /// Nothing is served before this.
+    pub starts_at: i64,
+    lease_end: i64,
+    /// The request under way, and when it began.
+    asked: Option<(Asked, i64)>,
+    /// Steps that go in front of the next write.
+    pub postponed: Vec<Step>,
+}
+
+impl Term {
+    pub fn new(proposed_store: u64, spares_storage: bool) -> Self {
+        Self {
+            stage: Stage::Listing,
+            epoch: 0,
+            store: proposed_store,
+            is_new_store: true,
+            oldest_epoch: 1,
+            spares_storage,
+            first_listing: Vec::new(),
+            tabs: Vec::new(),
+            starts_at: i64::MAX,
+            lease_end: i64::MIN,
+            asked: None,
+            postponed: Vec::new(),
+        }
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.stage == Stage::Held
+    }
+
+    pub fn is_lost(&self) -> bool {
+        self.stage == Stage::Lost
+    }
+
+    /// Whether no later leader can have acknowledged a write by `time`.
+    pub fn covers(&self, time: i64) -> bool {
+        time < self.lease_end
+    }
+
+    /// Whether the lease should be renewed for output of about `time`.
+    pub fn runs_short(&self, time: i64) -> bool {
+        !self.covers(time + LEASE_MS / 2)
+    }
+
+    /// When the request under way began.
+    pub fn busy_since(&self) -> Option<i64> {
+        self.asked.map(|(_, since)| since)
+    }
+
+    /// A borrowed epoch is not for writing.
+    pub fn claim_if_borrowed(&mut self) {
+        if self.spares_storage && self.is_held() {
+            self.stage = Stage::Claiming;
+        }
+    }
+
+    /// The next step towards holding the term or, once it is held, a check of it.
+    pub fn own_request(&mut self, now: i64) -> Request {
+        self.asked = Some((Asked::ForTerm, now));
+        match self.stage {
+            Stage::Claiming => {
+                self.epoch += 1;
+                let identity = self.is_new_store.then(|| format!("{STORE}{}", self.store));
+                let names = [epoch_name(self.epoch)].into_iter().chain(identity);
+                Request::Write { steps: names.map(|name| Step::Claim { name }).collect() }
+            }
+            Stage::Counting => Request::Census,
+            _ => Request::List,
+        }
+    }
+
+    /// Passes on a request of the engine.
+    pub fn fence(&mut self, request: Request, now: i64) -> Request {
+        let Request::Write { steps } = request else {
+            self.asked = Some((Asked::Read, now));
+            return request;
+        };
+        self.asked = Some((Asked::Write, now));
+        let guard = Step::Guard { name: epoch_name(self.epoch + 1) };
+        Request::Write { steps: [guard].into_iter().chain(self.postponed.drain(..)).chain(steps).collect() }
+    }
+
+    /// Gives the response back if it is the engine's.
+    pub fn accept(&mut self, response: Response, now: i64) -> Option<Response> {
+        let (asked, since) = self.asked.take()?;
+        if asked == Asked::Write {
+            self.lease_end = since + LEASE_MS;
+        }
+        match (asked, self.stage, response) {
+            (Asked::Read | Asked::Write, _, response) => return Some(response),
+            (_, Stage::Listing, Response::Listing(listing)) => self.begin(listing),
+            (_, Stage::Claiming, _) => {
+                self.stage = if self.starts_at == i64::MAX { Stage::Counting } else { Stage::Comparing };
+                self.spares_storage = false;
+            }
+            (_, Stage::Comparing, Response::Listing(listing)) => {
+                self.stage =
+                    if data_streams(listing) == self.first_listing { Stage::Held } else { Stage::Lost };
+            }
+            (_, Stage::Counting, Response::Census(census)) => self.count(census, now),
+            (_, _, Response::Listing(listing))
+                if numbers(&listing, EPOCH).max() == Some(self.epoch)
+                    && numbers(&listing, STORE).eq([self.store]) =>
+            {
+                self.lease_end = since + LEASE_MS;
+            }
+            _ => self.stage = Stage::Lost,
+        }
+        None
+    }
+
+    fn begin(&mut self, listing: Vec<(String, u64)>) {
+        self.epoch = numbers(&listing, EPOCH).max().unwrap_or(0);
+        self.oldest_epoch = numbers(&listing, EPOCH).min().unwrap_or(1);
+        if let Some(store) = numbers(&listing, STORE).next() {
+            (self.store, self.is_new_store) = (store, false);
+        }
+        self.first_listing = data_streams(listing);
+        self.stage =
+            if self.spares_storage && !self.is_new_store { Stage::Counting } else { Stage::Claiming };
+    }
+
+    /// The census follows the claim, so it counts every leader of an earlier epoch that still exists.
+    fn count(&mut self, census: Census, now: i64) {
+        if self.spares_storage && !census.alone {
+            self.stage = Stage::Claiming;
+            return;
+        }
+        if census.alone {
+            let obsolete = self.oldest_epoch..self.epoch.saturating_sub(EPOCHS_KEPT);
+            self.postponed.extend(obsolete.map(|epoch| Step::Remove { name: epoch_name(epoch) }));
+        }
+        self.starts_at = if census.alone { now } else { now + LEASE_MS + MARGIN_MS };
+        (self.tabs, self.stage) = (census.tabs, Stage::Held);
+    }
+}

@@ -1,0 +1,85 @@
+//! A tab's own copy of the data, which follows the leader's effects and serves reads.
+
+use crate::commands::Args;
+use crate::commands::spec::{Categories, Command, Flags};
+use crate::import::SnapshotLoader;
+use crate::keyspace::Keyspace;
+use crate::persist::replay;
+use crate::resp::Reply;
+use crate::server::carried::{Carried, protocol};
+use crate::server::scripts::Policy;
+use crate::server::{Handle, Origin, Server};
+
+/// A snapshot on its way. The old data serves until it is whole.
+struct Arrival {
+    loader: SnapshotLoader,
+    keys: Keyspace,
+    later_effects: Vec<u8>,
+}
+
+pub struct Copy {
+    reader: Handle,
+    arrival: Option<Arrival>,
+}
+
+/// Whether a command needs nothing but the keys, and changes none.
+#[inline]
+pub fn can_serve(command: &Command) -> bool {
+    command.flags.contains(Flags::READONLY)
+        && !command.flags.contains(Flags::BLOCKING)
+        && !command.categories.intersects(Categories::SCRIPTING | Categories::HYPERLOGLOG)
+        && command.name != "touch"
+}
+
+impl Copy {
+    pub fn new(server: &mut Server) -> Self {
+        replay::begin(server);
+        (server.keys.replaying, server.keys.passive) = (false, true);
+        Self { reader: server.connect(Origin::Local), arrival: None }
+    }
+
+    pub fn is_current(&self) -> bool {
+        self.arrival.is_none()
+    }
+
+    pub fn expect_snapshot(&mut self, server: &Server) {
+        let keys = Keyspace::staging(server.keys.databases().len());
+        self.arrival = Some(Arrival { loader: SnapshotLoader::default(), keys, later_effects: Vec::new() });
+    }
+
+    pub fn take_snapshot(&mut self, server: &mut Server, piece: &[u8]) -> Result<(), String> {
+        let Some(mut arrival) = self.arrival.take() else { return Ok(()) };
+        if !arrival.loader.load(piece, &mut arrival.keys, &server.config.limits)? {
+            self.arrival = Some(arrival);
+            return Ok(());
+        }
+        server.keys.replace_contents(arrival.keys);
+        server.restore_libraries(&arrival.loader.libraries, Policy::Flush).map_err(|error| error.cause())?;
+        self.take_effects(server, &arrival.later_effects)
+    }
+
+    pub fn take_effects(&mut self, server: &mut Server, effects: &[u8]) -> Result<(), String> {
+        if let Some(arrival) = &mut self.arrival {
+            arrival.later_effects.extend_from_slice(effects);
+            return Ok(());
+        }
+        server.keys.replaying = true;
+        let outcome = replay::replay(server, effects);
+        server.keys.replaying = false;
+        outcome
+    }
+
+    #[inline]
+    pub fn read(
+        &self,
+        server: &mut Server,
+        state: &Carried,
+        command: &'static Command,
+        args: Args,
+        out: &mut Reply,
+    ) {
+        let client = &mut server.clients[self.reader];
+        (client.database, client.protocol) = (state.database, protocol(state.resp3));
+        server.execute(self.reader, Some(command), args, out);
+    }
+}

@@ -1,0 +1,9 @@
+//! The real state machines under a seeded clock, network and disk. A failure prints its seed.
+//!
+//! `RUNS` sets how many seeds each test tries, and `SEED` the first.
+#![cfg(not(target_arch = "wasm32"))]
+
+mod reply;
+mod schedule;
+mod seeds;
+mod tabs;

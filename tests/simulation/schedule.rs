@@ -1,0 +1,63 @@
+//! Simulated time.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+
+use minium::keyspace::Clock;
+use minium::server::Server;
+use minium::server::config::Config;
+
+thread_local!(static NOW: Cell<i64> = const { Cell::new(0) });
+
+const UNIX_START: i64 = 1_700_000_000_000;
+
+/// Milliseconds since the run began.
+pub fn now() -> i64 {
+    NOW.get()
+}
+
+/// A server on the simulated clock.
+pub fn server(persistent: bool, settings: &[(&str, &str)], entropy: u64) -> Server {
+    let settings: Vec<_> =
+        settings.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+    let clock = Clock::new(|| UNIX_START + now(), || now() as u64 * 1000);
+    Server::new(Config::with("node", persistent, &settings).unwrap(), Default::default(), clock, entropy)
+}
+
+/// Events in the order of their times, and then of their making.
+pub struct Schedule<T> {
+    events: BTreeMap<(i64, u64), T>,
+    made: u64,
+}
+
+impl<T> Schedule<T> {
+    pub fn start() -> Self {
+        NOW.set(0);
+        Self { events: BTreeMap::new(), made: 0 }
+    }
+
+    pub fn at(&mut self, time: i64, event: T) {
+        self.made += 1;
+        self.events.insert((time.max(now()), self.made), event);
+    }
+
+    pub fn after(&mut self, delay: i64, event: T) {
+        self.at(now() + delay, event);
+    }
+
+    /// Moves the clock to the next event.
+    pub fn next(&mut self) -> Option<T> {
+        let ((time, _), event) = self.events.pop_first()?;
+        NOW.set(time);
+        Some(event)
+    }
+}
+
+/// Mostly short, and now and then long.
+pub fn latency(random: &mut fastrand::Rng) -> i64 {
+    match random.u32(..100) {
+        0 => random.i64(100..1500),
+        1..10 => random.i64(5..60),
+        _ => random.i64(0..4),
+    }
+}

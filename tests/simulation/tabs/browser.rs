@@ -1,0 +1,420 @@
+//! A browser: its tabs, locks and channels, and what `pkg/src/tabs` does with them.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use minium::engine::{Machine, Phase};
+use minium::persist::{Census, Request, Response};
+use minium::tabs::message::{self, Fault, Message, Request as Sent};
+use minium::tabs::{Address, Leader, Member, Post};
+
+use super::app::{App, Habits};
+use super::database::Database;
+use super::history::History;
+use crate::ensure;
+use crate::schedule::{Schedule, latency, now, server};
+
+const TROUBLE_ENDS: i64 = 20_000;
+/// Every call must have its reply by then.
+const DEADLINE: i64 = 900_000;
+/// Compactions follow each other, so that faults meet every step of them.
+const CONFIG: [(&str, &str); 2] =
+    [("auto-aof-rewrite-min-size", "300"), ("auto-aof-rewrite-percentage", "20")];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sabotage {
+    None,
+    NoFence,
+    NoRepeatCheck,
+    /// A leader that asks whether it is still the newest is always told so.
+    NoLease,
+}
+
+/// What happens in one tab, and waits while it is frozen.
+enum Task {
+    Message {
+        to_leader: bool,
+        bytes: Vec<u8>,
+    },
+    MemberTimer(i64),
+    Act,
+    /// The rest name a candidacy, and are void once it has ended.
+    Granted(u32),
+    Stolen(u32),
+    LeaderTimer(u32, i64),
+    Stored(u32, Result<Response, Option<Fault>>),
+    Gone(u32, usize),
+}
+
+enum Event {
+    Task(usize, Task),
+    Storage(usize, u32, Request),
+    Wake(usize),
+    Return(usize),
+    Trouble,
+}
+
+struct Tab {
+    member: Member,
+    app: Option<App>,
+    habits: Habits,
+    /// Until then it hears nothing of the channel that all tabs share, or of its lock being stolen.
+    deaf_until: i64,
+    leader: Option<Leader>,
+    candidacy: u32,
+    /// The tabs whose lines its leader has open.
+    lines: Vec<usize>,
+    /// Holding its own lock, with its channels open.
+    is_present: bool,
+    is_dead: bool,
+    frozen: Option<Vec<Task>>,
+    member_timer: i64,
+    leader_timer: i64,
+    first_listing: Option<Vec<(String, u64)>>,
+}
+
+struct Browser {
+    random: fastrand::Rng,
+    schedule: Schedule<Event>,
+    sabotage: Sabotage,
+    mostly_reads: bool,
+    tabs: Vec<Tab>,
+    /// The holder of the store's lock, and then those who wait for it.
+    lock: VecDeque<usize>,
+    database: Database,
+    /// Writes fail until then.
+    full_until: i64,
+    /// When the last message on each path arrives: a path keeps its order.
+    arrivals: BTreeMap<[usize; 5], i64>,
+    history: History,
+}
+
+pub fn play(seed: u64, sabotage: Sabotage) -> Result<(), String> {
+    let mut browser = Browser {
+        random: fastrand::Rng::with_seed(seed),
+        schedule: Schedule::start(),
+        sabotage,
+        mostly_reads: seed.is_multiple_of(3),
+        tabs: Vec::new(),
+        lock: VecDeque::new(),
+        database: Database::default(),
+        full_until: 0,
+        arrivals: BTreeMap::new(),
+        history: History::default(),
+    };
+    browser.database.ignores_guards = sabotage == Sabotage::NoFence;
+    for _ in 0..browser.random.u32(2..5) {
+        browser.open_tab()?;
+    }
+    browser.schedule.after(500, Event::Trouble);
+    while now() < TROUBLE_ENDS || browser.tabs.iter().any(Tab::is_busy) {
+        ensure!(now() < DEADLINE, "some calls never got a reply");
+        match browser.schedule.next().ok_or("everything stopped with calls pending")? {
+            Event::Task(tab, task) => browser.run(tab, task)?,
+            Event::Storage(tab, candidacy, request) => browser.store(tab, candidacy, request),
+            Event::Wake(tab) => browser.wake(tab)?,
+            Event::Return(tab) => browser.arrive(tab)?,
+            Event::Trouble => browser.make_trouble()?,
+        }
+    }
+    browser.history.check(browser.database.load()?)
+}
+
+impl Tab {
+    fn is_busy(&self) -> bool {
+        !self.is_dead && self.app.as_ref().is_none_or(|app| app.pending() > 0)
+    }
+}
+
+impl Browser {
+    fn later(&mut self, tab: usize, task: Task) {
+        self.schedule.after(latency(&mut self.random), Event::Task(tab, task));
+    }
+
+    fn open_tab(&mut self) -> Result<(), String> {
+        let (tab, reads_locally) = (self.tabs.len(), self.random.u32(..4) == 0);
+        self.tabs.push(Tab {
+            member: Member::new(server(true, &CONFIG, self.random.u64(..)), tab as u64 + 1, reads_locally),
+            app: None,
+            habits: Habits { reads_locally, mostly_reads: self.mostly_reads },
+            deaf_until: 0,
+            leader: None,
+            candidacy: 0,
+            lines: Vec::new(),
+            is_present: true,
+            is_dead: false,
+            frozen: None,
+            member_timer: i64::MAX,
+            leader_timer: i64::MAX,
+            first_listing: None,
+        });
+        self.later(tab, Task::Act);
+        self.stand(tab, false);
+        self.pump(tab)
+    }
+
+    fn arrive(&mut self, tab: usize) -> Result<(), String> {
+        self.tabs[tab].is_present = true;
+        self.tabs[tab].member.come_back();
+        self.stand(tab, false);
+        self.wake(tab)
+    }
+
+    fn depart(&mut self, tab: usize) {
+        self.tabs[tab].is_present = false;
+        self.resign(tab, None);
+        for watcher in 0..self.tabs.len() {
+            if self.tabs[watcher].lines.contains(&tab) {
+                self.later(watcher, Task::Gone(self.tabs[watcher].candidacy, tab));
+            }
+        }
+    }
+
+    fn wake(&mut self, tab: usize) -> Result<(), String> {
+        let tasks = self.tabs[tab].frozen.take().unwrap_or_default();
+        // Messages keep their order, but a browser may put any of its other queues first.
+        let (messages, others): (Vec<_>, Vec<_>) =
+            tasks.into_iter().partition(|it| matches!(it, Task::Message { .. }));
+        let (first, second) = if self.random.bool() { (messages, others) } else { (others, messages) };
+        first.into_iter().chain(second).try_for_each(|task| self.run(tab, task))?;
+        self.pump(tab)
+    }
+
+    fn grant(&mut self) {
+        if let Some(&tab) = self.lock.front() {
+            self.later(tab, Task::Granted(self.tabs[tab].candidacy));
+        }
+    }
+
+    fn stand(&mut self, tab: usize, steal: bool) {
+        self.resign(tab, None);
+        if let Some(holder) = self.lock.pop_front_if(|_| steal) {
+            let time = (now() + latency(&mut self.random)).max(self.tabs[holder].deaf_until);
+            self.schedule.at(time, Event::Task(holder, Task::Stolen(self.tabs[holder].candidacy)));
+        }
+        self.lock.insert(if steal { 0 } else { self.lock.len() }, tab);
+        if self.lock[0] == tab {
+            self.grant();
+        }
+    }
+
+    fn resign(&mut self, tab: usize, fault: Option<Fault>) {
+        let state = &mut self.tabs[tab];
+        if let Some(leader) = state.leader.take() {
+            state.member.lose_lead(leader.id(), fault);
+        }
+        state.candidacy += 1;
+        (state.lines, state.leader_timer, state.first_listing) = (Vec::new(), i64::MAX, None);
+        let held = self.lock.front() == Some(&tab);
+        self.lock.retain(|waiting| *waiting != tab);
+        if held {
+            self.grant();
+        }
+    }
+
+    fn make_trouble(&mut self) -> Result<(), String> {
+        if now() >= TROUBLE_ENDS {
+            return Ok(());
+        }
+        self.schedule.after(self.random.i64(1..2500), Event::Trouble);
+        let holder = self.lock.front().copied().filter(|_| self.random.u32(..4) > 0);
+        let tab = holder.unwrap_or_else(|| self.random.usize(..self.tabs.len()));
+        if !self.tabs[tab].is_present || self.tabs[tab].frozen.is_some() {
+            return Ok(());
+        }
+        match self.random.u32(..12) {
+            0..3 => {
+                self.depart(tab);
+                self.tabs[tab].is_dead = true;
+                self.open_tab()?;
+            }
+            3..8 => {
+                self.tabs[tab].frozen = Some(Vec::new());
+                let length = self.random.i64(100..7000);
+                self.schedule.after(length, Event::Wake(tab));
+                if self.random.bool() {
+                    self.tabs[tab].deaf_until = now() + length + self.random.i64(0..3000);
+                }
+            }
+            8 | 9 => {
+                self.depart(tab);
+                self.tabs[tab].frozen = Some(Vec::new());
+                self.schedule.after(self.random.i64(1..5000), Event::Return(tab));
+            }
+            10 => (self.full_until, self.history.has_faults) = (now() + self.random.i64(1..1500), true),
+            _ if self.tabs[tab].leader.is_some() => {
+                self.history.has_faults = true;
+                self.resign(tab, Some(Fault::Trap("unreachable".into())));
+                self.stand(tab, false);
+                self.pump(tab)?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Storage serves a request whether or not its tab still lives.
+    fn store(&mut self, tab: usize, candidacy: u32, request: Request) {
+        let is_listing = matches!(request, Request::List) && self.tabs[tab].candidacy == candidacy;
+        let is_serving = self.tabs[tab].leader.as_ref().is_some_and(|leader| leader.phase() == Phase::Ready);
+        let outcome = match request {
+            Request::Census => {
+                let present = (1..).zip(&self.tabs).filter(|(_, tab)| tab.is_present);
+                let alone = self.tabs.iter().filter(|tab| tab.leader.is_some()).count() == 1;
+                Ok(Response::Census(Census { tabs: present.map(|(id, _)| id).collect(), alone }))
+            }
+            Request::Write { .. } if now() < self.full_until => Err(Some(Fault::Storage("no room".into()))),
+            _ if is_listing && is_serving && self.sabotage == Sabotage::NoLease => {
+                Ok(Response::Listing(self.tabs[tab].first_listing.clone().unwrap()))
+            }
+            request => self.database.answer(request).ok_or(None),
+        };
+        if is_listing && !is_serving {
+            self.tabs[tab].first_listing = Some(self.database.listing());
+        }
+        self.later(tab, Task::Stored(candidacy, outcome));
+    }
+
+    fn run(&mut self, tab: usize, task: Task) -> Result<(), String> {
+        let state = &mut self.tabs[tab];
+        match (task, &mut state.leader) {
+            _ if state.is_dead => return Ok(()),
+            (Task::Message { .. }, _) if !state.is_present => {}
+            (task, _) if state.frozen.is_some() => state.frozen.get_or_insert_default().push(task),
+            (Task::Message { to_leader: true, bytes }, Some(leader)) => leader.receive(&bytes),
+            (Task::Message { to_leader: false, bytes }, _) => {
+                state.member.receive(&bytes).map_err(|error| format!("a member ended: {error:?}"))?;
+            }
+            (Task::MemberTimer(time), _) if time == state.member_timer => {
+                state.member_timer = i64::MAX;
+                state.member.tick();
+            }
+            (Task::Act, _) if now() < TROUBLE_ENDS => {
+                if let Some(app) = state.app.as_mut().filter(|app| app.pending() < 12) {
+                    for _ in 0..self.random.u32(1..4) {
+                        app.act(&mut state.member, &mut self.history, &mut self.random, state.habits);
+                    }
+                }
+                self.schedule.after(self.random.i64(1..700), Event::Task(tab, Task::Act));
+            }
+            (Task::Granted(candidacy), None) if candidacy == state.candidacy => {
+                let (server, succession) =
+                    (server(true, &CONFIG, self.random.u64(..)), state.member.take_lead());
+                state.leader = Some(Leader::new(server, tab as u64 + 1, succession));
+            }
+            (Task::Stolen(candidacy), _) if candidacy == state.candidacy => self.stand(tab, false),
+            (Task::LeaderTimer(candidacy, time), Some(leader))
+                if (candidacy, time) == (state.candidacy, state.leader_timer) =>
+            {
+                state.leader_timer = i64::MAX;
+                leader.tick();
+            }
+            (Task::Stored(candidacy, outcome), Some(leader)) if candidacy == state.candidacy => match outcome
+            {
+                Ok(response) => leader.storage_done(response).map_err(|error| format!("{error:?}"))?,
+                Err(fault) => {
+                    self.resign(tab, fault);
+                    self.stand(tab, false);
+                }
+            },
+            (Task::Gone(candidacy, gone), Some(leader)) if candidacy == state.candidacy => {
+                state.lines.retain(|line| *line != gone);
+                leader.tab_gone(gone as u64 + 1);
+            }
+            _ => {}
+        }
+        self.pump(tab)
+    }
+
+    fn pump(&mut self, tab: usize) -> Result<(), String> {
+        if self.tabs[tab].frozen.is_some() {
+            return Ok(());
+        }
+        self.pump_leader(tab);
+        let state = &mut self.tabs[tab];
+        if state.app.is_none() && state.member.phase() == Phase::Ready {
+            state.app = Some(App::new(tab, &mut state.member, &mut self.history));
+        }
+        if let Some(app) = &mut state.app {
+            app.take_output(&mut state.member, &mut self.history);
+        }
+        while let Some(post) = self.tabs[tab].member.next_post() {
+            self.carry(tab, false, post);
+        }
+        let state = &mut self.tabs[tab];
+        if let Some(time) =
+            state.member.next_delay().map(|delay| now() + delay).filter(|it| *it < state.member_timer)
+        {
+            state.member_timer = time;
+            self.schedule.at(time, Event::Task(tab, Task::MemberTimer(time)));
+        }
+        if state.member.wants_lock() && state.leader.is_none() {
+            self.stand(tab, true);
+        }
+        Ok(())
+    }
+
+    fn pump_leader(&mut self, tab: usize) {
+        let state = &mut self.tabs[tab];
+        let Some(leader) = &mut state.leader else { return };
+        if let Some(request) = leader.next_storage() {
+            self.schedule.after(latency(&mut self.random), Event::Storage(tab, state.candidacy, request));
+        }
+        let posts: Vec<_> = std::iter::from_fn(|| leader.next_post()).collect();
+        if let Some(time) =
+            leader.next_delay().map(|delay| now() + delay.max(1)).filter(|it| *it < state.leader_timer)
+        {
+            state.leader_timer = time;
+            self.schedule.at(time, Event::Task(tab, Task::LeaderTimer(state.candidacy, time)));
+        }
+        let has_ended = leader.phase() == Phase::Closed;
+        posts.into_iter().for_each(|post| self.carry(tab, true, post));
+        if has_ended {
+            self.stand(tab, false);
+        }
+    }
+
+    fn carry(&mut self, from: usize, from_leader: bool, Post { to, mut bytes }: Post) {
+        let line = if let Address::Line(id) = to { Some(id as usize - 1) } else { None };
+        if let Some(line) =
+            line.filter(|line| from_leader && *line != from && !self.tabs[from].lines.contains(line))
+        {
+            self.tabs[from].lines.push(line);
+            if !self.tabs[line].is_present {
+                self.later(from, Task::Gone(self.tabs[from].candidacy, line));
+            }
+        }
+        if self.sabotage == Sabotage::NoRepeatCheck {
+            bytes = hide_repeats(bytes);
+        }
+        for (index, to_leader) in (0..self.tabs.len()).flat_map(|index| [(index, false), (index, true)]) {
+            let tab = &self.tabs[index];
+            let listens = line.is_none_or(|line| line == index || to_leader && tab.lines.contains(&line));
+            if listens
+                && tab.is_present
+                && (!to_leader || tab.leader.is_some())
+                && (index, to_leader) != (from, from_leader)
+            {
+                let path =
+                    [from, from_leader.into(), line.map_or(0, |line| line + 1), index, to_leader.into()];
+                let arrival = self.arrivals.entry(path).or_default();
+                let earliest = if line.is_none() && !to_leader { tab.deaf_until } else { 0 };
+                *arrival = (*arrival).max(now() + latency(&mut self.random)).max(earliest);
+                self.schedule
+                    .at(*arrival, Event::Task(index, Task::Message { to_leader, bytes: bytes.clone() }));
+            }
+        }
+    }
+}
+
+/// A leader looks for a receipt only if a batch says that it is a repeat.
+fn hide_repeats(bytes: Vec<u8>) -> Vec<u8> {
+    let Some((header @ Message::Up(_), mut requests)) = Message::decode(&bytes) else { return bytes };
+    let mut changed = header.encode();
+    while let Some(mut request) = message::take::<Sent>(&mut requests) {
+        if let Sent::Run(batch) = &mut request {
+            batch.is_repeat = false;
+        }
+        message::append(&mut changed, &request);
+    }
+    changed
+}

@@ -1,0 +1,71 @@
+//! IndexedDB: each write happens whole or not at all.
+
+use std::collections::BTreeMap;
+
+use minium::engine::{Engine, Machine, Phase};
+use minium::persist::{Keeping, Request, Response, Step};
+
+use crate::schedule::server;
+
+#[derive(Default)]
+pub struct Database {
+    streams: BTreeMap<String, Vec<u8>>,
+    pub ignores_guards: bool,
+}
+
+impl Database {
+    pub fn listing(&self) -> Vec<(String, u64)> {
+        self.streams.iter().map(|(name, bytes)| (name.clone(), bytes.len() as u64)).collect()
+    }
+
+    /// `None` for a write that is fenced off.
+    pub fn answer(&mut self, request: Request) -> Option<Response> {
+        Some(match request {
+            Request::List | Request::Census => Response::Listing(self.listing()),
+            Request::Read { name, offset } => {
+                let rest = self.streams.get(&name).and_then(|bytes| bytes.get(offset as usize..));
+                Response::Bytes(rest.unwrap_or_default().iter().copied().take(3000).collect())
+            }
+            Request::Write { steps } if steps.iter().any(|step| self.forbids(step)) => return None,
+            Request::Write { steps } => {
+                steps.into_iter().for_each(|step| self.apply(step));
+                Response::Written
+            }
+        })
+    }
+
+    fn forbids(&self, step: &Step) -> bool {
+        match step {
+            Step::Claim { name } => self.streams.contains_key(name),
+            Step::Guard { name } => self.streams.contains_key(name) && !self.ignores_guards,
+            _ => false,
+        }
+    }
+
+    fn apply(&mut self, step: Step) {
+        match step {
+            Step::Append { name, offset, bytes } => {
+                let stream = self.streams.entry(name).or_default();
+                stream.resize(offset as usize, 0);
+                stream.extend(bytes);
+            }
+            Step::Replace { name, bytes } => _ = self.streams.insert(name, bytes),
+            Step::Claim { name } => _ = self.streams.insert(name, Vec::new()),
+            Step::Truncate { name, length } => {
+                self.streams.entry(name).or_default().truncate(length as usize)
+            }
+            Step::Remove { name } => _ = self.streams.remove(&name),
+            Step::Flush { .. } | Step::Guard { .. } => {}
+        }
+    }
+
+    /// What is stored, with no tab's help.
+    pub fn load(&mut self) -> Result<Engine, String> {
+        let mut engine = Engine::new(server(true, &[], 0), Keeping::Stored);
+        while engine.phase() == Phase::Loading {
+            let response = engine.next_storage().and_then(|request| self.answer(request)).unwrap();
+            engine.storage_done(response).map_err(|error| format!("{error:?}"))?;
+        }
+        Ok(engine)
+    }
+}

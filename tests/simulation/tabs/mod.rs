@@ -1,0 +1,23 @@
+//! Tabs that share a store while they close, freeze and wake, commits abort and messages are late.
+
+mod app;
+mod browser;
+mod database;
+mod history;
+
+use browser::{Sabotage, play};
+
+use crate::seeds::check_all;
+
+#[test]
+fn every_call_takes_effect_once_and_in_order() {
+    check_all(300, |seed| play(seed, Sabotage::None));
+}
+
+/// The simulation is worth something only if it notices these.
+#[test]
+fn each_safeguard_is_needed() {
+    for sabotage in [Sabotage::NoFence, Sabotage::NoRepeatCheck, Sabotage::NoLease] {
+        assert!((0..1000).any(|seed| play(seed, sabotage).is_err()), "{sabotage:?} went unnoticed");
+    }
+}

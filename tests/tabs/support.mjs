@@ -1,0 +1,111 @@
+import { readdirSync, readFileSync } from 'node:fs'
+import { after, before, beforeEach } from 'node:test'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { servePackage } from '../../scripts/lib/browsers.mjs'
+import { scratchDir } from '../../scripts/lib/servers.mjs'
+
+/** One browser for a suite. Each test gets a store of its own, and its tabs are closed after it. */
+export function useBrowser(launch) {
+  let stores = 0
+  const pages = []
+  const site = {
+    profile: scratchDir(),
+    async page() {
+      const page = await site.browser.newPage()
+      pages.push(page)
+      await page.goto(site.server.url)
+      return page
+    },
+    /** A page that has the test's store open as `db`. */
+    async tab(options = {}) {
+      const page = await site.page()
+      await open(page, { name: site.name, ...options })
+      return page
+    },
+    /** The first leads. */
+    async tabs(count) {
+      const tabs = []
+      while (tabs.length < count) tabs.push(await site.tab())
+      return tabs
+    },
+    async launch() {
+      site.browser = await launch(site.profile)
+      site.blank = await site.page()
+      pages.length = 0
+    },
+  }
+  before(async () => {
+    site.server = await servePackage()
+    await site.launch()
+  })
+  beforeEach(async () => {
+    site.name = `store-${++stores}`
+    for (const page of pages.splice(0)) if (!page.isClosed()) await page.close()
+  })
+  after(async () => {
+    site.server.close()
+    await site.browser.close()
+  })
+  return site
+}
+
+export const open = (page, options) =>
+  page.evaluate(async (options) => {
+    window.db = await minium.open(options)
+  }, options)
+
+/** The reply, or `{ error, message }`. */
+export const call = (page, ...words) =>
+  page.evaluate((words) => db.call(...words).catch(({ name, message }) => ({ error: name, message })), words)
+
+export async function until(page, condition, argument) {
+  while (!(await page.evaluate(condition, argument))) await sleep(20)
+}
+
+export async function leaderAmong(pages) {
+  for (;;) for (const page of pages) if (await page.evaluate(() => db.isLeader)) return page
+}
+
+/** The processes that this one has started, at any remove, with the ticks that their main threads have used. */
+export function descendants() {
+  const all = readdirSync('/proc').flatMap((pid) => {
+    try {
+      const fields = readFileSync(`/proc/${pid}/task/${pid}/stat`, 'utf8').split(') ').at(-1).split(' ')
+      return [{ pid: Number(pid), parent: Number(fields[1]), ticks: Number(fields[11]) }]
+    } catch {
+      return []
+    }
+  })
+  const below = (parent) => all.filter((it) => it.parent === parent).flatMap((it) => [it, ...below(it.pid)])
+  return below(process.pid)
+}
+
+/** The process that gets busy when the page does. Ask while the other pages are idle. */
+export async function processOf(page) {
+  const ticksBefore = new Map(descendants().map(({ pid, ticks }) => [pid, ticks]))
+  for (;;) {
+    await page.evaluate(() => {
+      for (const end = performance.now() + 150; performance.now() < end; );
+    })
+    const used = descendants().map(({ pid, ticks }) => ({
+      pid,
+      ticks: ticks - (ticksBefore.get(pid) ?? ticks),
+    }))
+    const [most, next] = used.sort((a, b) => b.ticks - a.ticks)
+    if (most.ticks >= 2 * next.ticks + 8) return most.pid
+  }
+}
+
+/** Hangs the page between two of its tasks, as a browser freezes one, until its process gets SIGCONT. */
+export async function freeze(page, pid) {
+  const hangs = new Promise((resolve) => page.once('console', resolve))
+  await page.evaluate(() => {
+    setTimeout(() => {
+      console.log('hanging')
+      for (const end = Date.now() + 1500; Date.now() < end; );
+    })
+  })
+  await Promise.race([hangs, sleep(700)])
+  await sleep(100)
+  process.kill(pid, 'SIGSTOP')
+}
