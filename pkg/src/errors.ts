@@ -33,6 +33,11 @@ export class UnknownOutcomeError extends Error {
   override readonly name = 'UnknownOutcomeError'
 }
 
+/** The server cannot be reached. The command has changed nothing. */
+export class ConnectionError extends Error {
+  override readonly name = 'ConnectionError'
+}
+
 /** The disk or IndexedDB failed. A store in files has ended; one in IndexedDB goes on from what is stored. */
 export class StorageError extends Error {
   override readonly name = 'StorageError'

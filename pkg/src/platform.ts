@@ -3,6 +3,8 @@ import type { Home } from './client/connection.js'
 import type { Bindings, HostFacts, Instance, TabRole } from './engine/instance.js'
 import type { Storage } from './engine/storage.js'
 import type { Store } from './engine/store.js'
+import type { DialOptions } from './net/address.js'
+import type { Wire } from './net/wire.js'
 
 /** A store that is ready for commands. */
 export interface Opened {
@@ -31,6 +33,8 @@ export interface Platform {
   /** Asks that the data not be evicted, and tells whether it is safe from that. */
   persist(): Promise<boolean>
   estimate(location: string): Promise<StorageEstimate>
+  /** Rejects with a `TypeError` if the address can never work here, and else with a `ConnectionError`. */
+  dial(url: string | URL, options?: DialOptions): Promise<Wire>
 }
 
 export async function fetchBytes(url: string | URL): Promise<ArrayBuffer> {

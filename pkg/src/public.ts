@@ -23,6 +23,7 @@ export type {
   Value,
 } from './api.js'
 export {
+  ConnectionError,
   ReplyError,
   StorageError,
   StoreClosedError,

@@ -1,7 +1,9 @@
 // Inlined, because no way of referring to a .wasm file works in every bundler without configuration.
 import wasmBase64 from 'built:wasm-base64'
 import type { StorageEstimate } from './api.js'
-import type { HostFacts } from './engine/instance.js'
+import type { Bindings, HostFacts } from './engine/instance.js'
+import { dialFromBrowser } from './net/browser-socket.js'
+import { loadEngine } from './open.js'
 import { fetchBytes, type Platform } from './platform.js'
 import { checkSupport, deleteDatabase, openDatabase } from './tabs/database.js'
 import { Names } from './tabs/locks.js'
@@ -38,6 +40,15 @@ export const webPlatform: Platform = {
   },
   persist,
   estimate,
+  dial: (url, options) => dialFromBrowser(socketBindings, url, options),
+}
+
+let socketHolder: Bindings | undefined
+
+/** Sockets have an instance to themselves, so that they outlast any store's trap or end. */
+async function socketBindings(): Promise<Bindings> {
+  socketHolder ??= (await loadEngine(webPlatform)).bindings
+  return socketHolder
 }
 
 /** A worker cannot ask, but can learn what its page was granted. */

@@ -25,6 +25,7 @@ function bundle(entry, format) {
     format,
     platform: entry === 'web' ? 'browser' : 'node',
     target: 'es2022',
+    external: ['ws'],
     alias: builtModules,
     ...(entry === 'node' && format === 'cjs' ? importMeta : {}),
   }

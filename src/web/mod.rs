@@ -5,6 +5,7 @@ mod exports;
 pub mod indexed_db;
 mod instance;
 mod setup;
+mod socket;
 mod tabs;
 
 #[cfg(feature = "lua")]

@@ -88,6 +88,11 @@ export interface Bindings {
   receive_post(length: number): void
   take_lead(): unknown
   lose_lead(leader: number, cause: string | undefined, hasTrapped: boolean): void
+  open_socket(url: string, protocols: string[], listener: (event: Event) => void): WebSocket
+  socket_protocol(socket: WebSocket): string
+  send_bytes(socket: WebSocket, bytes: Uint8Array): void
+  send_text(socket: WebSocket, text: string): void
+  close_socket(socket: WebSocket): void
   IndexedDb: {
     open(
       name: string,

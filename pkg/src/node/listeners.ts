@@ -9,11 +9,11 @@ import {
   isIPv6,
   type ListenOptions,
   type Server,
-  type Socket,
 } from 'node:net'
 import { resolve } from 'node:path'
 import type { Plan } from '../engine/instance.js'
-import { formatAddress } from './socket-peer.js'
+import type { Wire } from '../net/wire.js'
+import { formatAddress, SocketWire, TCP_OPTIONS } from './socket-wire.js'
 
 export interface Listeners {
   servers: Server[]
@@ -22,8 +22,7 @@ export interface Listeners {
   port: number | undefined
 }
 
-/** `path` is that of the Unix socket, if the client came through one. */
-type Accept = (socket: Socket, path?: string) => void
+type Accept = (wire: Wire) => void
 
 const WILDCARDS = new Map([
   ['*', '0.0.0.0'],
@@ -53,7 +52,7 @@ export async function listen(plan: Plan, accept: Accept): Promise<Listeners> {
   if (plan.socket) {
     const path = resolve(plan.dir, plan.socket)
     await removeIfAbandoned(path)
-    listeners.servers.push(await start({ path }, (socket) => accept(socket, path)))
+    listeners.servers.push(await start({ path }, accept))
     listeners.addresses.push(path)
     if (plan.socketMode) chmodSync(path, plan.socketMode)
   }
@@ -77,8 +76,9 @@ function hostsOf({ bind, isOpen }: Plan): Promise<{ host: string; optional: bool
 }
 
 async function start(where: ListenOptions, accept: Accept): Promise<Server> {
-  const options = { noDelay: true, keepAlive: true, keepAliveInitialDelay: 300_000, allowHalfOpen: true }
-  const server = createServer(options, accept)
+  const server = createServer({ ...TCP_OPTIONS, allowHalfOpen: true }, (socket) =>
+    accept(new SocketWire(socket, where.path)),
+  )
   await once(server.listen(where), 'listening')
   return server.on('error', (error) => console.error(`minium: ${error.message}`))
 }

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs'
 import { readFile, statfs } from 'node:fs/promises'
 import { StoreDeletedError } from '../errors.js'
 import { fetchBytes, type Platform } from '../platform.js'
+import { dial } from './dial.js'
 import { FileStorage, listStreams } from './file-storage.js'
 
 export const nodePlatform: Platform = {
@@ -31,6 +32,7 @@ export const nodePlatform: Platform = {
       await storage.close()
     }
   },
+  dial,
   persist: async () => true,
   async estimate(directory) {
     const [streams, { bavail, bsize }] = await Promise.all([listStreams(directory), statfs(directory)])

@@ -2,13 +2,13 @@ import { once } from 'node:events'
 import { resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Store } from '../engine/store.js'
+import { acceptWire } from '../net/wire-peer.js'
 import { clientOf, loadEngine, openStore } from '../open.js'
 import { systemClock } from '../options.js'
 import { configFiles } from './config-files.js'
 import { listen } from './listeners.js'
 import { nodePlatform } from './platform.js'
 import { adoptRedisData } from './redis-data.js'
-import { SocketPeer } from './socket-peer.js'
 
 export interface ServeOptions {
   /** A redis.conf. */
@@ -52,13 +52,9 @@ export async function serve({ file, flags, persistent }: ServeOptions): Promise<
     // A failure of the store is reported below.
     opened.then(use).catch(() => {})
   }
-  const { servers, addresses, port } = await listen(plan, (socket, path) => {
-    // 'close' follows, and a client's broken connection is no concern of the server's.
-    socket.on('error', () => {})
-    whenOpen((store) =>
-      store.accepting && !socket.destroyed ? new SocketPeer(store, socket, path) : socket.destroy(),
-    )
-  })
+  const { servers, addresses, port } = await listen(plan, (wire) =>
+    whenOpen((store) => acceptWire(store, wire)),
+  )
   for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => whenOpen((store) => store.close()))
 
   const store = await openStore(nodePlatform, engine, { location, config: [], now: systemClock, port })

@@ -1,0 +1,48 @@
+/** What a wire tells its user. It never does so from inside one of its own `write`, `end` or `close`. */
+export interface WireListener {
+  /** The listener may keep the bytes. */
+  data(bytes: Uint8Array): void
+  /** Follows a `write` that returned false, once there is room again. */
+  drain(): void
+  /** The other side has no more to send, but may still read. */
+  end(): void
+  /** Comes once, and last. */
+  close(error?: Error): void
+}
+
+/** A stream of bytes in both directions: a socket, a WebSocket, or one of a relay's streams. */
+export interface Wire {
+  /** The address of each end, for CLIENT LIST. */
+  readonly peer: string
+  readonly local: string
+  /** Nothing is lost before the first call. A later call replaces the listener, and ends a pause. */
+  listen(listener: WireListener): void
+  /** Takes a copy of the bytes. False asks the caller to wait for `drain`. */
+  write(bytes: Uint8Array): boolean
+  /** Holds `data` back, and in time the other side's writes. */
+  pause(): void
+  resume(): void
+  /** Tells the other side that nothing more will be written. */
+  end(): void
+  /** Closes once what was written has gone, or the other side has stopped taking it. */
+  close(): void
+  destroy(): void
+}
+
+/** How long a closing wire waits for a reader that takes nothing. */
+export const LINGER_MS = 30_000
+
+export const UNHEARD: WireListener = { data() {}, drain() {}, end() {}, close() {} }
+
+/** Joins two wires, each of which is read only as fast as the other is written. */
+export function splice(one: Wire, other: Wire): void {
+  const forward = (from: Wire, to: Wire): void =>
+    from.listen({
+      data: (bytes) => to.write(bytes) || from.pause(),
+      drain: () => to.resume(),
+      end: () => to.end(),
+      close: () => to.close(),
+    })
+  forward(one, other)
+  forward(other, one)
+}

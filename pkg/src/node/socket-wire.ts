@@ -1,0 +1,86 @@
+import { isIPv6, type Socket } from 'node:net'
+import { LINGER_MS, UNHEARD, type Wire, type WireListener } from '../net/wire.js'
+
+export const TCP_OPTIONS = { noDelay: true, keepAlive: true, keepAliveInitialDelay: 300_000 }
+
+export function formatAddress(host: string | undefined, port: number | undefined): string {
+  return isIPv6(host ?? '') ? `[${host}]:${port}` : `${host}:${port}`
+}
+
+/** `path` is that of the Unix socket, if it is one. */
+export function addressesOf(socket: Socket, path?: string): { peer: string; local: string } {
+  return {
+    peer: formatAddress(path ?? socket.remoteAddress, socket.remotePort ?? 0),
+    local: formatAddress(path ?? socket.localAddress, socket.localPort ?? 0),
+  }
+}
+
+/** Node's pool makes this much quicker than `slice` for a short reply. */
+export function pooledCopy(bytes: Uint8Array): Buffer {
+  const copy = Buffer.allocUnsafe(bytes.length)
+  copy.set(bytes)
+  return copy
+}
+
+/** A TCP, TLS or Unix socket, which must allow half-open connections. */
+export class SocketWire implements Wire {
+  readonly peer: string
+  readonly local: string
+  readonly #socket: Socket
+  #listener = UNHEARD
+  #error: Error | undefined
+  #hasEnded = false
+  #isClosed = false
+
+  constructor(socket: Socket, path?: string) {
+    const { peer, local } = addressesOf(socket, path)
+    this.peer = peer
+    this.local = local
+    this.#socket = socket.pause()
+    socket.on('data', (bytes: Buffer) => this.#listener.data(bytes))
+    socket.on('drain', () => this.#listener.drain())
+    socket.on('error', (error) => {
+      this.#error = error
+    })
+    socket.on('end', () => {
+      this.#hasEnded = true
+      this.#listener.end()
+    })
+    socket.on('close', () => {
+      this.#isClosed = true
+      this.#listener.close(this.#error)
+    })
+  }
+
+  listen(listener: WireListener): void {
+    this.#listener = listener
+    // These come even to a socket that is paused.
+    if (this.#isClosed) queueMicrotask(() => listener.close(this.#error))
+    else if (this.#hasEnded) queueMicrotask(() => listener.end())
+    this.resume()
+  }
+
+  write(bytes: Uint8Array): boolean {
+    return !this.#socket.writable || this.#socket.write(pooledCopy(bytes))
+  }
+
+  pause(): void {
+    this.#socket.pause()
+  }
+
+  resume(): void {
+    this.#socket.resume()
+  }
+
+  end(): void {
+    this.#socket.end()
+  }
+
+  close(): void {
+    this.#socket.setTimeout(LINGER_MS, () => this.destroy()).destroySoon()
+  }
+
+  destroy(): void {
+    this.#socket.destroy()
+  }
+}
