@@ -84,7 +84,18 @@ function registrySources(env) {
 function optimize(file) {
   const wasmOpt = join(root, 'node_modules/binaryen/bin/wasm-opt')
   const features = WASM_FEATURES.map((feature) => `--enable-${feature}`)
-  run(process.execPath, [wasmOpt, '-O3', '--strip-debug', '--strip-producers', ...features, file, '-o', file])
+  // Merged with its caller, Lua's interpreter loop gets so poor a share of V8's registers that it is four times slower.
+  const passes = ['--no-inline=*run_vm*', '-O3']
+  run(process.execPath, [
+    wasmOpt,
+    ...passes,
+    '--strip-debug',
+    '--strip-producers',
+    ...features,
+    file,
+    '-o',
+    file,
+  ])
 }
 
 /**

@@ -60,6 +60,35 @@ function metatables(s) {
     ${uses.join('; ')} end`
 }
 
+/** The metamethods that plain code can meet, some of them added after the metatable is set. */
+function inheritance({ g }) {
+  const logged = (event, result) => `function(...) emit('${event}', ...) return ${result} end`
+  const change = () =>
+    g.oneOf(
+      () => `meta.__index = ${g.oneOf('base', 'base', 'nil', logged('index', g.oneOf('7', '', 'false')))}`,
+      () => `meta.__newindex = ${g.oneOf('base', 'nil', 'rawset', logged('newindex', '1'))}`,
+      () => `meta.__eq = ${g.oneOf('nil', logged('eq', g.oneOf('1', 'nil', 'false')))}`,
+      () => `meta.__tostring = ${logged('tostring', "'shown'")}; emit(tostring(one))`,
+      () => `setmetatable(two, ${g.oneOf('nil', 'meta', '{__index = one}', '{__eq = meta.__eq}')})`,
+    )
+  const [object, key] = [
+    () => g.oneOf('one', 'two'),
+    () => g.oneOf('.k', '.own', '[1]', '[2]', '[3]', '[true]'),
+  ]
+  const use = () =>
+    g.oneOf(
+      () => `emit(${object()}${key()}, ${object()} ${g.oneOf('==', '~=')} ${g.oneOf(object, 'base', '1')})`,
+      () => `${object()}${g.oneOf('.k', '.own', '[true]')} = ${g.oneOf('nil', '5', () => object() + key())}`,
+      () => g.oneOf('one[#one + 1] = 8', 'two[#two + 1] = one.k or 9', 'table.insert(one, 4)'),
+      () => `for y1, y2 in ipairs(${object()}) do emit(y1, y2) end`,
+      () => `if meta.__index == base then emit(one:get(), ('abc'):sub(one[2])) end`,
+      'emit(getmetatable(one) == meta, getmetatable(base), #one, unpack(two))',
+    )
+  return `do local base, meta = {k = 1, 10, 2}, {}; function base:get(y1) return self.own, y1 end
+    local one, two = setmetatable({own = 2, 1}, meta), setmetatable({}, meta)
+    ${g.times(g.int(4, 12), () => g.oneOf(change, use, use)).join('; ')}; emit(one, two, base) end`
+}
+
 function coroutines(s) {
   const { g } = s
   const some = () => g.times(g.int(0, 3), () => g.oneOf(smallInteger(g), 'nil', "'v'")).join(', ')
@@ -170,6 +199,6 @@ const globals = ({ g }) =>
 /** A program without mistakes stays clear of what would have it compiled as exact code. */
 export function scene(s) {
   const exact = s.mistakes ? [metatables, metatables, metatables, syntax, globals] : []
-  const all = [operatorChain, coroutines, walks, objects, errors, ...exact]
+  const all = [inheritance, operatorChain, coroutines, walks, objects, errors, ...exact]
   return all[s.g.int(0, all.length - 1)](s)
 }

@@ -81,14 +81,13 @@ impl<'gc> Emitter<'_, 'gc> {
                     self.copy(dest, value.into());
                     self.line = *line;
                     self.make_callable(dest, description)?;
-                    let is_library =
-                        self.mode == Mode::Plain && index == done && matches!(base, Expression::Global(..));
-                    self.call(dest, arguments, *line, results, is_library)?;
+                    let is_leaf = self.mode == Mode::Plain && base.is_leaf_function(&suffixes[..index]);
+                    self.call(dest, arguments, *line, results, is_leaf)?;
                 }
                 Suffix::Method(name, arguments) => {
                     self.line = *line;
                     // A wrong receiver would fail too late if an argument had an effect.
-                    let globals = self.globals.filter(|_| arguments.iter().all(Expression::is_simple));
+                    let globals = self.globals.filter(|_| arguments.iter().all(|it| self.has_no_effect(it)));
                     let known = globals.and_then(|globals| globals.string_method(name));
                     self.method(dest, value, name, known, description)?;
                     let is_last = known.is_some() && results == Results::Tail;
@@ -107,6 +106,12 @@ impl<'gc> Emitter<'_, 'gc> {
             value = dest;
         }
         Ok(dest)
+    }
+
+    pub fn has_no_effect(&self, expression: &Expression) -> bool {
+        let is_atom =
+            matches!(expression, Expression::Local(_) | Expression::Number(_) | Expression::String(_));
+        is_atom || !self.has_metatables && expression.is_simple()
     }
 
     /// With a description, it goes through the helper.
@@ -188,18 +193,20 @@ impl<'gc> Emitter<'_, 'gc> {
         arguments: &[Expression],
         line: Line,
         results: Results,
-        is_library: bool,
+        is_leaf: bool,
     ) -> Emitted {
         let is_open = self.push_all(arguments)?;
         let args =
             if is_open { VarCount::variable() } else { VarCount::constant(self.frame.top - func.0 - 1) };
         self.line = line;
-        self.pass_depth(results == Results::Tail)?;
+        if !is_leaf {
+            self.pass_depth(results == Results::Tail)?;
+        }
         if results == Results::Tail {
             self.emit(Operation::TailCall { func, args });
         } else {
             let count = self.most_parameters.saturating_sub(self.frame.top - func.0 - 1);
-            if !is_open && !is_library && count > 0 {
+            if !is_open && !is_leaf && count > 0 {
                 // piccolo would give what lies there to parameters that have no argument.
                 let place = self.emit(Operation::LoadNil { dest: self.top(), count });
                 self.frame.clearings.push(place);

@@ -32,8 +32,7 @@ pub(super) enum Literal {
     Boolean(bool),
     /// As bits.
     Number(u64),
-    /// An index in the bindings.
-    Slot(usize),
+
     String(Name),
 }
 
@@ -66,33 +65,35 @@ pub(super) struct Emitter<'a, 'gc> {
     pub numbers: Numbers,
     /// Of any function that the code can call.
     pub most_parameters: u8,
+    /// Whether indexing could call a function.
+    pub has_metatables: bool,
     pub frame: Frame,
     pub line: Line,
     enclosing: Vec<Frame>,
+    /// The main function's upvalues.
+    ambient: Vec<Ambient>,
     bound: Vec<Value<'gc>>,
 }
 
 impl<'a, 'gc> Emitter<'a, 'gc> {
     pub fn compile(chunk: &'a Chunk, globals: Option<&'a dyn Globals<'gc>>) -> Emitted<Compiled<'gc>> {
         let mode = if globals.is_some() { Mode::Plain } else { Mode::Exact };
-        let ambient = [Ambient::Bindings, Ambient::Depth, Ambient::Keys, Ambient::Arguments];
-        let upvalues = ambient.map(|it| (Captured::Ambient(it), UpValueDescriptor::Environment)).into();
-        let (variables, numbers, frame) =
-            (&chunk.variables[..], Numbers::of(chunk, mode), Frame { upvalues, ..Frame::default() });
         let most_parameters = if mode == Mode::Plain { chunk.most_parameters as u8 } else { u8::MAX };
         let mut emitter = Self {
-            variables,
+            variables: &chunk.variables,
             globals,
             mode,
-            numbers,
+            numbers: Numbers::of(chunk, mode),
             most_parameters,
-            frame,
+            has_metatables: chunk.has_metatables,
+            frame: Frame::default(),
             line: 1,
             enclosing: Vec::new(),
+            ambient: Vec::new(),
             bound: Vec::new(),
         };
         let prototype = emitter.body(&chunk.main)?;
-        Ok(Compiled { prototype, bound: emitter.bound, mode })
+        Ok(Compiled { prototype, upvalues: emitter.ambient, bound: emitter.bound, mode })
     }
 
     pub fn error<T>(&self, message: &str) -> Emitted<T> {
@@ -197,6 +198,13 @@ impl<'a, 'gc> Emitter<'a, 'gc> {
     }
 
     pub fn upvalue(&mut self, wanted: Captured) -> Emitted<UpValueIndex> {
+        if let Captured::Ambient(ambient) = wanted
+            && !self.ambient.contains(&ambient)
+        {
+            self.ambient.push(ambient);
+            let main = self.enclosing.first_mut().unwrap_or(&mut self.frame);
+            main.upvalues.push((wanted, UpValueDescriptor::Environment));
+        }
         capture(&mut self.frame, &mut self.enclosing, wanted)
             .map_or_else(|| self.error("function has too many upvalues"), Ok)
     }
@@ -207,14 +215,6 @@ impl<'a, 'gc> Emitter<'a, 'gc> {
         Ok(())
     }
 
-    fn load_slot(&mut self, dest: Register, slot: usize) -> Emitted {
-        let (table, top) = (self.upvalue(Captured::Ambient(Ambient::Bindings))?, self.top());
-        let key = self.constant(Literal::Slot(slot))?;
-        self.emit(Operation::GetUpTable { dest, table, key });
-        self.release(top);
-        Ok(())
-    }
-
     /// Loads a value that is known now, and that a constant cannot hold.
     pub fn load_bound(&mut self, dest: Register, value: Value<'gc>) -> Emitted {
         let is_it = |known: &Value<'gc>| crate::script::runtime::raw_equal(*known, value);
@@ -222,13 +222,13 @@ impl<'a, 'gc> Emitter<'a, 'gc> {
             self.bound.push(value);
             self.bound.len() - 1
         });
-        self.load_slot(dest, Helper::COUNT + index)
+        self.load_upvalue(dest, Captured::Ambient(Ambient::Bound(index)))
     }
 
     /// Puts a helper in a new register, for its arguments to follow.
     pub fn open_helper(&mut self, helper: Helper) -> Emitted<Register> {
         let function = self.reserve(1)?;
-        self.load_slot(function, helper as usize).map(|()| function)
+        self.load_upvalue(function, Captured::Ambient(Ambient::Helper(helper))).map(|()| function)
     }
 
     /// Calls with all up to the top, or with what an open-ended last argument left. The results take the
@@ -273,7 +273,7 @@ impl<'a, 'gc> Emitter<'a, 'gc> {
             let register = self.reserve(1)?;
             self.frame.locals.push((*parameter, register));
         }
-        if function.calls {
+        if function.calls_lua || function.calls && self.mode == Mode::Exact {
             self.count_depth()?;
         }
         if let Some((arg, is_filled)) = function.arg.filter(|(arg, _)| self.variables[*arg].is_used) {
@@ -291,6 +291,15 @@ impl<'a, 'gc> Emitter<'a, 'gc> {
         Ok(std::mem::take(&mut self.frame).finish(function))
     }
 
+    /// Gives up on plain code unless the test skips the next instruction.
+    pub fn insist(&mut self, test: Operation) -> Emitted {
+        let (dest, nil) = (self.top(), self.constant(Literal::Nil)?);
+        self.emit(test);
+        self.emit(Operation::Add { dest, left: nil, right: nil });
+        self.release(dest);
+        Ok(())
+    }
+
     /// piccolo has no limit on recursion, so each caller passes its depth on.
     fn count_depth(&mut self) -> Emitted {
         let depth = self.reserve(1)?;
@@ -298,6 +307,9 @@ impl<'a, 'gc> Emitter<'a, 'gc> {
         self.load_upvalue(depth, Captured::Ambient(Ambient::Depth))?;
         let (one, limit) = (self.number(1.0)?, self.number(MAX_DEPTH + 1.0)?);
         self.emit(Operation::Add { dest: depth, left: depth.into(), right: one });
+        if self.mode == Mode::Plain {
+            return self.insist(Operation::LessEq { skip_if: true, left: depth.into(), right: limit });
+        }
         self.emit(Operation::LessEq { skip_if: false, left: depth.into(), right: limit });
         let within = self.jump(None);
         let result = self.help(Helper::StackOverflow, &[], &[])?;
@@ -339,7 +351,7 @@ impl Frame {
                 Literal::Nil => Constant::Nil,
                 Literal::Boolean(value) => Constant::Boolean(value),
                 Literal::Number(bits) => Constant::Number(f64::from_bits(bits)),
-                Literal::Slot(slot) => Constant::Integer(slot as i64 + 1),
+
                 Literal::String(text) => Constant::String(text),
             };
         }

@@ -21,8 +21,8 @@ use syntax::{Line, Name};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
-    /// Opcodes are used wherever they give Lua 5.1's result or else fail, given that there are no
-    /// metatables, and globals are looked up once. After such a failure the script starts again, exactly.
+    /// Opcodes are used wherever they give Lua 5.1's result or else fail, and globals are looked up once.
+    /// After such a failure the script starts again, exactly.
     Plain,
     /// Opcodes are used only on what is known to be a number. Helpers do the rest.
     Exact,
@@ -33,8 +33,8 @@ pub struct SyntaxError {
     pub message: String,
 }
 
-/// The functions that compiled code calls. A chunk's bindings start with them, in this order.
-#[derive(Clone, Copy)]
+/// The functions that compiled code calls.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Helper {
     /// `(left, right, operator, left's description, right's description)`
     Arithmetic,
@@ -62,6 +62,8 @@ pub enum Helper {
     NewTable,
     /// `(table, items so far, pairs here, keys and values..., items...)`
     FillTable,
+    /// `(table, value)`, for plain code's `table[#table + 1] = value`.
+    Append,
     /// Makes Lua 5.1's `arg` of its arguments.
     Arguments,
     /// Makes numbers of a loop's start, limit and step.
@@ -73,11 +75,12 @@ impl Helper {
     pub const COUNT: usize = Self::StackOverflow as usize + 1;
 }
 
-/// The upvalues of a chunk.
+/// What a chunk can have as an upvalue.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Ambient {
-    /// The helpers, and then the globals that were looked up.
-    Bindings,
+    Helper(Helper),
+    /// An index in [`Compiled::bound`].
+    Bound(usize),
     /// How many calls deep the caller is.
     Depth,
     Keys,
@@ -95,6 +98,8 @@ pub trait Globals<'gc> {
 
 pub struct Compiled<'gc> {
     pub prototype: CompiledPrototype<Name>,
+    pub upvalues: Vec<Ambient>,
+    /// The globals that were looked up.
     pub bound: Vec<Value<'gc>>,
     pub mode: Mode,
 }

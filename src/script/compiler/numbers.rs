@@ -26,7 +26,7 @@ impl Numbers {
     }
 
     pub fn includes(&self, expression: &Expression) -> bool {
-        // Without metamethods, arithmetic gives a number or fails.
+        // In plain code, arithmetic gives a number or fails.
         let given = |operand: &Expression| self.mode == Mode::Plain || self.includes(operand);
         match expression {
             Expression::Number(_) => true,

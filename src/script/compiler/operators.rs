@@ -52,9 +52,12 @@ impl Emitter<'_, '_> {
         chain: &Chain<Arithmetic>,
     ) -> Emitted<Register> {
         let (scratch, mut description) = (self.top(), self.describe(first, &[]));
+        // Lua turns a number into a constant after the operand to its right, which decides between 0 and -0.
+        let mut early =
+            matches!(first, Expression::Number(_)).then(|| self.typed_operand(&chain[0].1)).transpose()?;
         let mut left = self.typed_operand(first)?;
         for (index, (operator, second, line)) in chain.iter().enumerate() {
-            let right = self.typed_operand(second)?;
+            let right = early.take().map_or_else(|| self.typed_operand(second), Ok)?;
             let dest = if index + 1 == chain.len() { last_dest } else { scratch };
             let is_native = self.mode == Mode::Plain || left.is_number && right.is_number;
             self.line = *line;
@@ -141,6 +144,7 @@ impl Emitter<'_, '_> {
             Expression::Parenthesized(inner) => self.branch(inner, truth)?,
             Expression::Not(inner) => self.branch(inner, !truth)?,
             Expression::Boolean(value) => (*value == truth).then(|| self.jump(None)).into_iter().collect(),
+            Expression::Number(_) if !truth => Jumps::new(),
             Expression::Compare(first, chain) if chain.len() == 1 => {
                 let left = self.typed_operand(first)?;
                 self.compare(left, &chain[0], truth)?
@@ -202,23 +206,18 @@ impl Emitter<'_, '_> {
             Helper::Less => Operation::Less { skip_if, left, right },
             _ => Operation::LessEq { skip_if, left, right },
         };
-        let guard = match unknown[..] {
-            [] => None,
+        match unknown[..] {
+            [] => {}
             [only] if self.mode == Mode::Plain => {
                 let (dest, identity) = (self.reserve(1)?, self.number(IDENTITY)?);
                 self.emit(Operation::Add { dest, left: only.place, right: identity });
-                self.emit(Operation::Eq { skip_if: false, left: only.place, right: dest.into() });
-                let is_number = self.jump(None);
-                // It fails for a string. For NaN it returns, and the opcode is right.
-                self.help(helper, &[left, right], &[])?;
-                Some(is_number)
+                self.insist(Operation::Eq { skip_if: true, left: only.place, right: dest.into() })?;
             }
             _ => {
                 let result = self.help(helper, &[left, right], &[])?;
                 return Ok(vec![self.jump_if(result, truth)]);
             }
-        };
-        self.land(guard)?;
+        }
         self.emit(native);
         Ok(vec![self.jump(None)])
     }

@@ -66,6 +66,16 @@ impl Emitter<'_, '_> {
                 self.declare(&[*variable], top);
                 return self.closure(top, function);
             }
+            Statement::Assign(targets, values)
+                if let ([target], [value]) = (&targets[..], &values[..])
+                    && let Some(list) = target.as_end_of_list()
+                    && self.mode == Mode::Plain
+                    && self.has_no_effect(value) =>
+            {
+                let helper = self.open_helper(Helper::Append)?;
+                [list, value].into_iter().try_for_each(|it| self.push(it).map(drop))?;
+                self.close_helper(helper, false, 0)?;
+            }
             Statement::Assign(targets, values) => self.assign(targets, values)?,
             Statement::Call(call) => _ = self.push_exactly(std::slice::from_ref(call), 0)?,
             Statement::Do(body) => self.block(body)?,
@@ -235,6 +245,7 @@ impl Emitter<'_, '_> {
             Statement::NumericFor(variable, bounds, body) => self.numeric_for(*variable, bounds, body),
             Statement::GenericFor(variables, sources, body)
                 if self.mode == Mode::Plain
+                    && !self.has_metatables
                     && let [source] = &sources[..]
                     && let Some([list]) = source.as_call_of(b"ipairs") =>
             {
@@ -298,12 +309,8 @@ impl Emitter<'_, '_> {
     fn each_item(&mut self, variables: &[Variable], list: &Expression, body: &Block) -> Emitted<Jumps> {
         let (table, position) = (self.push(list)?, self.reserve(1)?);
         self.load(position, Literal::Number(0))?;
-        let (first, start) = (self.reserve(variables.len().max(2))?, self.here());
-        let (item, one, nil) = (after(first, 1), self.number(1.0)?, self.constant(Literal::Nil)?);
-        self.emit(Operation::Add { dest: position, left: position.into(), right: one });
-        self.emit(Operation::GetTable { dest: item, table, key: position.into() });
-        self.emit(Operation::Eq { skip_if: false, left: item.into(), right: nil });
-        let exit = self.jump(None);
+        let (first, entry) = (self.reserve(variables.len().max(2))?, self.jump(None));
+        let start = self.here();
         if self.variables[variables[0]].is_used {
             self.copy(first, position.into());
         }
@@ -312,8 +319,14 @@ impl Emitter<'_, '_> {
         }
         self.release(after(first, variables.len()));
         self.scope(variables, first, body)?;
+        self.land([entry])?;
+        let item = after(self.reserve(2)?, 1);
+        let (one, nil) = (self.number(1.0)?, self.constant(Literal::Nil)?);
+        self.emit(Operation::Add { dest: position, left: position.into(), right: one });
+        self.emit(Operation::GetTable { dest: item, table, key: position.into() });
+        self.emit(Operation::Eq { skip_if: true, left: item.into(), right: nil });
         let again = self.jump(None);
-        self.aim(again, start).map(|()| vec![exit])
+        self.aim(again, start).map(|()| Jumps::new())
     }
 
     /// piccolo's loop would also end at `false`.
@@ -326,21 +339,26 @@ impl Emitter<'_, '_> {
         let line = self.line;
         let base = self.push_exactly(sources, 3)?;
         self.line = line;
-        if self.mode == Mode::Exact || sources[0].as_call_of(b"pairs").is_none() {
+        let is_leaf = self.mode == Mode::Plain && sources[0].as_call_of(b"pairs").is_some();
+        if !is_leaf {
             self.prepare_callee(Helper::Iterator, base, Literal::Nil)?;
         }
-        let (first, start) = (self.reserve(variables.len())?, self.here());
-        self.pass_depth(false)?;
-        self.emit(Operation::GenericForCall { base, var_count: variables.len() as u8 });
-        let go_on = self.emit(Operation::GenericForLoop { base: after(base, 2), jump: 0 });
-        let nil = self.constant(Literal::Nil)?;
-        self.emit(Operation::Eq { skip_if: false, left: first.into(), right: nil });
-        let exit = self.jump(None);
-        self.copy(after(base, 2), first.into());
-        self.land([go_on])?;
-        self.release(after(first, variables.len()));
+        let (first, entry) = (self.reserve(variables.len())?, self.jump(None));
+        let start = self.here();
         self.scope(variables, first, body)?;
-        let again = self.jump(None);
-        self.aim(again, start).map(|()| vec![exit])
+        self.land([entry])?;
+        self.reserve(1)?;
+        self.line = line;
+        if !is_leaf {
+            self.pass_depth(false)?;
+        }
+        self.emit(Operation::GenericForCall { base, var_count: variables.len() as u8 });
+        let if_true = self.emit(Operation::GenericForLoop { base: after(base, 2), jump: 0 });
+        self.copy(after(base, 2), first.into());
+        let nil = self.constant(Literal::Nil)?;
+        self.emit(Operation::Eq { skip_if: true, left: first.into(), right: nil });
+        let if_false = self.jump(None);
+        self.aim(if_true, start)?;
+        self.aim(if_false, start).map(|()| Jumps::new())
     }
 }

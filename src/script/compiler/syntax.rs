@@ -14,6 +14,8 @@ pub struct Chunk {
     pub variables: Vec<VariableInfo>,
     /// Of any function in it.
     pub most_parameters: usize,
+    /// Whether it names `setmetatable`.
+    pub has_metatables: bool,
 }
 
 pub struct VariableInfo {
@@ -30,8 +32,9 @@ pub struct Function {
     /// Lua 5.1's `arg`, and whether it holds the extra arguments, as it does where `...` is not used.
     pub arg: Option<(Variable, bool)>,
     pub body: Block,
-    /// Whether it calls anything, and so could recurse.
     pub calls: bool,
+    /// Whether it calls anything that could run Lua code, and so could recurse.
+    pub calls_lua: bool,
 }
 
 pub type Block = Vec<(Line, Statement)>;
@@ -130,7 +133,18 @@ impl Expression {
         matches!(self, Self::Suffixed(_, suffixes) if !matches!(suffixes.last(), Some((Suffix::Index(_), _))))
     }
 
-    /// Whether it is plain to see that evaluating it calls nothing.
+    /// Whether it and the suffixes name a function of the library that never calls back, metamethods aside.
+    pub fn is_leaf_function(&self, suffixes: &[(Suffix, Line)]) -> bool {
+        let name = match (self, suffixes) {
+            (Self::Global(name, _), []) | (Self::Global(..), [(Suffix::Index(Self::String(name)), _)]) => {
+                name
+            }
+            _ => return false,
+        };
+        !matches!(&name[..], b"pcall" | b"xpcall" | b"gsub" | b"sort" | b"foreach" | b"foreachi" | b"resume")
+    }
+
+    /// Whether it is plain to see that evaluating it calls nothing, metamethods aside.
     pub fn is_simple(&self) -> bool {
         match self {
             Self::Nil | Self::Boolean(_) | Self::Number(_) | Self::String(_) | Self::Varargs => true,
@@ -143,6 +157,18 @@ impl Expression {
             }
             _ => false,
         }
+    }
+
+    /// The variable, if it is `list[#list + 1]`.
+    pub fn as_end_of_list(&self) -> Option<&Self> {
+        let Self::Suffixed(list, suffixes) = self else { return None };
+        let [(Suffix::Index(Self::Arithmetic(first, chain)), _)] = &suffixes[..] else { return None };
+        let (Self::Length(measured, _), [(Arithmetic::Add, Self::Number(1.0), _)]) = (&**first, &chain[..])
+        else {
+            return None;
+        };
+        matches!((&**list, &**measured), (Self::Local(one), Self::Local(other)) if one == other)
+            .then_some(list)
     }
 
     /// The arguments, if it is a call of that global.

@@ -96,11 +96,11 @@ fn collect_garbage<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
 
 fn get_metatable<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
     let value = call.any(0)?;
-    call.give(
-        call.metamethod(value, "__metatable")
-            .or(call.metatable_of(value).map(Value::Table))
-            .unwrap_or_default(),
-    )
+    let metatable = call.metatable_of(value);
+    if metatable.is_some_and(|it| call.runtime.tables.is_read_only(it)) {
+        call.require_exact()?;
+    }
+    call.give(call.metamethod(value, "__metatable").or(metatable.map(Value::Table)).unwrap_or_default())
 }
 
 fn set_metatable<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {

@@ -27,7 +27,8 @@ pub const ALL: [Native; Helper::COUNT] = [
     |call| call.index(globals(call), call.arg(0), None).and_then(|it| call.give_resolved(it)),
     |call| call.store(globals(call), call.arg(1), call.arg(0), None).and_then(|it| call.give_resolved(it)),
     new_table,
-    |call| fill(call, call.table(0)?, count(call, 1)),
+    |call| fill(call, call.table(0)?, count(call, 1), false),
+    append,
     arguments,
     loop_bounds,
     |call| Err(call.error("stack overflow")),
@@ -45,8 +46,24 @@ fn globals<'gc>(call: &Call<'gc, '_>) -> Value<'gc> {
     call.runtime.globals.get().map_or(Value::Nil, Value::Table)
 }
 
-/// The `__newindex` of every shape.
-pub fn insert<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
+/// Where piccolo's opcodes are sent by a table's shape; see [`Tables::set_hooks`](super::Tables::set_hooks).
+pub const HOOKS: [Native; 4] = [insert, ALL[Helper::Store as usize], ALL[Helper::Index as usize], equal];
+
+fn append<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
+    let (Value::Table(table), value, tables) = (call.arg(0), call.arg(1), call.runtime.tables) else {
+        return Err(Fault::Abort);
+    };
+    let position = tables.length(table) as i64 + 1;
+    if tables.metatable(table).is_some() {
+        return call
+            .store(table.into(), Value::Number(position as f64), value, None)
+            .and_then(|it| call.give_resolved(it));
+    }
+    tables.set_item(call.ctx, table, position, value);
+    Ok(Next::Return)
+}
+
+fn insert<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
     call.runtime
         .tables
         .set(call.ctx, call.table(0)?, call.arg(1), call.arg(2))
@@ -212,11 +229,17 @@ fn items_here(call: &Call) -> usize {
 }
 
 fn new_table<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
-    let table = call.runtime.tables.create(call.ctx, count(call, 0).max(items_here(call)), count(call, 1));
-    fill(call, table, 0)
+    let (ctx, tables) = (call.ctx, call.runtime.tables);
+    let table = tables.create(ctx, count(call, 0).max(items_here(call)), count(call, 1));
+    fill(call, table, 0, true)
 }
 
-fn fill<'gc>(call: &mut Call<'gc, '_>, table: Table<'gc>, items_so_far: usize) -> Step<'gc> {
+fn fill<'gc>(
+    call: &mut Call<'gc, '_>,
+    table: Table<'gc>,
+    items_so_far: usize,
+    mut has_room: bool,
+) -> Step<'gc> {
     let (ctx, tables, items) = (call.ctx, call.runtime.tables, items_here(call));
     let (pairs, list) = call.stack[3..].split_at(2 * count(call, 2));
     // Lua stores items fifty at a time, so those that it still holds back would replace these.
@@ -225,7 +248,14 @@ fn fill<'gc>(call: &mut Call<'gc, '_>, table: Table<'gc>, items_so_far: usize) -
         if matches!(key, Value::Number(it) if held_back.contains(it) && it.fract() == 0.0) {
             continue;
         }
-        tables.set(ctx, table, *key, *value).map_err(|cause| call.error(cause))?;
+        match key {
+            Value::String(_) if has_room => _ = table.set_value(&ctx, *key, *value),
+            _ => {
+                // This may build the table anew, with less room.
+                has_room = false;
+                tables.set(ctx, table, *key, *value).map_err(|cause| call.error(cause))?;
+            }
+        }
     }
     if items > 0 {
         tables.grow_array(ctx, table, items_so_far + items);

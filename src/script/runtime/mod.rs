@@ -25,7 +25,7 @@ pub use sequence::{Continuation, Next};
 pub use tables::{Tables, item};
 pub use text::Text;
 
-use super::compiler::{self, Globals, Mode};
+use super::compiler::{self, Ambient, Globals, Mode};
 use super::{Limits, number};
 
 /// One VM's shared parts. It is as cheap to copy as a pointer.
@@ -40,7 +40,7 @@ pub struct Shared<'gc> {
     depth: UpValue<'gc>,
     pub keys: UpValue<'gc>,
     pub arguments: UpValue<'gc>,
-    helpers: Gc<'gc, Lock<Option<Table<'gc>>>>,
+
     pub globals: Gc<'gc, Lock<Option<Table<'gc>>>>,
     pub string_metatable: Gc<'gc, Lock<Option<Table<'gc>>>>,
     /// What plain code calls for `text:name()`.
@@ -88,22 +88,19 @@ impl<'gc> Singleton<'gc> for Runtime<'gc> {
         let cell = || UpValue::new(&ctx, UpValueState::Closed(Value::Number(0.0)));
         let unset = || Gc::new(&ctx, Lock::new(None));
         let (depth, keys, arguments) = (cell(), cell(), cell());
-        let (helpers, globals, string_metatable) = (unset(), unset(), unset());
+        let (globals, string_metatable) = (unset(), unset());
         let shared = Shared {
             tables: Tables::new(ctx),
             depth,
             keys,
             arguments,
-            helpers,
             globals,
             string_metatable,
             string_methods: unset(),
             run: Run::default(),
         };
         let runtime = Self(Gc::new(&ctx, shared));
-        runtime.tables.set_inserter(ctx, runtime.function(ctx, "", helpers::insert));
-        let all = helpers::ALL.map(|helper| runtime.function(ctx, "", helper));
-        helpers.set(&ctx, Some(runtime.tables.list(ctx, all.into_iter())));
+        runtime.tables.set_hooks(ctx, helpers::HOOKS.map(|hook| runtime.function(ctx, "", hook)));
         runtime
     }
 }
@@ -133,15 +130,15 @@ impl<'gc> Runtime<'gc> {
             self.globals.get().filter(|_| wish == Mode::Plain).map(|table| FixedGlobals(ctx, table, self));
         let compiled = compiler::compile(source, globals.as_ref().map(|it| it as &dyn Globals))
             .map_err(|error| [name, format!(":{}: {}", error.line, error.message).as_bytes()].concat())?;
-        let helpers = self.helpers.get().into_iter().flat_map(|helpers| self.tables.items(helpers));
-        let bindings = self.tables.list(ctx, helpers.chain(compiled.bound).collect::<Vec<_>>().into_iter());
+        let fixed = |value| UpValue::new(&ctx, UpValueState::Closed(value));
         let mut upvalues = MeteredVec::new_in(MetricsAlloc::new(&ctx));
-        upvalues.extend([
-            UpValue::new(&ctx, UpValueState::Closed(bindings.into())),
-            self.depth,
-            self.keys,
-            self.arguments,
-        ]);
+        upvalues.extend(compiled.upvalues.iter().map(|ambient| match *ambient {
+            Ambient::Helper(helper) => fixed(self.function(ctx, "", helpers::ALL[helper as usize])),
+            Ambient::Bound(index) => fixed(compiled.bound[index]),
+            Ambient::Depth => self.depth,
+            Ambient::Keys => self.keys,
+            Ambient::Arguments => self.arguments,
+        }));
         let prototype = FunctionPrototype::from_compiled_map_strings(
             &ctx,
             ctx.intern(name),
@@ -155,13 +152,11 @@ impl<'gc> Runtime<'gc> {
 struct FixedGlobals<'gc>(Context<'gc>, Table<'gc>, Runtime<'gc>);
 
 impl<'gc> Globals<'gc> for FixedGlobals<'gc> {
-    /// Plain code must never hold a table of the library, which its opcodes could change, nor meet a metatable.
+    /// Plain code must never hold a table of the library, which its opcodes could change.
     fn look_up(&self, name: &[u8], field: Option<&[u8]>) -> Option<Value<'gc>> {
         let get = |table: Table<'gc>, name| table.get_value(self.0.intern(name).into());
         let value = match (get(self.1, name), field) {
-            _ if matches!(name, b"_G" | b"setmetatable" | b"getmetatable" | b"load" | b"loadstring") => {
-                Value::Nil
-            }
+            _ if matches!(name, b"_G" | b"load" | b"loadstring") => Value::Nil,
             (Value::Table(table), Some(field)) => get(table, field),
             (value, None) => value,
             _ => Value::Nil,

@@ -5,7 +5,8 @@
 //! the array part by hand. Compiled code may then overwrite and remove with opcodes.
 //!
 //! For that, each table has a hidden metatable, its shape, whose `__newindex` leads here. A shape also holds
-//! the size of the array part, the script's own metatable, and whether the table is read-only.
+//! the size of the array part, the script's own metatable, and whether the table is read-only. With such a
+//! metatable, its `__index` and `__eq` lead to Lua 5.1's rules too.
 
 use gc_arena::lock::Lock;
 use gc_arena::{Collect, Gc};
@@ -24,7 +25,9 @@ const SHARED_SIZES: usize = 64;
 #[collect(no_drop)]
 pub struct Tables<'gc> {
     shared_shapes: Table<'gc>,
-    inserter: Gc<'gc, Lock<Value<'gc>>>,
+    hooks: Gc<'gc, Lock<[Value<'gc>; 4]>>,
+    /// The last shape that was made, as a script's objects tend to be alike.
+    recent_shape: Gc<'gc, Lock<Option<Table<'gc>>>>,
 }
 
 fn index<'gc>(position: usize) -> Value<'gc> {
@@ -77,11 +80,16 @@ pub(super) fn items_between<'gc>(table: Table<'gc>, key: Value<'gc>, next: Optio
 impl<'gc> Tables<'gc> {
     pub(super) fn new(ctx: Context<'gc>) -> Self {
         let shared_shapes = Table::from_parts(&ctx, raw_with(ctx, 2 * SHARED_SIZES, 0), None);
-        Self { shared_shapes, inserter: Gc::new(&ctx, Lock::new(Value::Nil)) }
+        Self {
+            shared_shapes,
+            hooks: Gc::new(&ctx, Lock::default()),
+            recent_shape: Gc::new(&ctx, Lock::new(None)),
+        }
     }
 
-    pub(super) fn set_inserter(self, ctx: Context<'gc>, inserter: Value<'gc>) {
-        self.inserter.set(&ctx, inserter);
+    /// The function that inserts into a plain table, and those that store, index and compare with a metatable.
+    pub(super) fn set_hooks(self, ctx: Context<'gc>, hooks: [Value<'gc>; 4]) {
+        self.hooks.set(&ctx, hooks);
     }
 
     fn shape(
@@ -100,13 +108,27 @@ impl<'gc> Tables<'gc> {
         if let Value::Table(shape) = self.shared_shapes.get_value(place) {
             return shape;
         }
-        let mut raw = raw_with(ctx, 3, 1);
-        _ = raw.set(index(ARRAY_SIZE), index(size));
-        _ = raw.set(index(METATABLE), metatable.map_or(Value::Nil, Value::Table));
-        _ = raw.set(index(READ_ONLY), Value::Boolean(is_read_only));
-        _ = raw.set(ctx.intern_static(b"__newindex").into(), self.inserter.get());
+        let fields = [index(size), metatable.map_or(Value::Nil, Value::Table), Value::Boolean(is_read_only)];
+        let is_alike = |shape: &Table<'gc>| {
+            matches!(shape.get_value(index(ARRAY_SIZE)), Value::Integer(it) if it as usize == size)
+                && [METATABLE, READ_ONLY]
+                    .iter()
+                    .all(|field| super::raw_equal(shape.get_value(index(*field)), fields[field - 1]))
+        };
+        if let Some(shape) = self.recent_shape.get().filter(is_alike) {
+            return shape;
+        }
+        let [insert, store, look_up, compare] = self.hooks.get();
+        let hooks: &[(&str, _)] = match metatable {
+            Some(_) => &[("__newindex", store), ("__index", look_up), ("__eq", compare)],
+            None => &[("__newindex", insert)],
+        };
+        let mut raw = raw_with(ctx, fields.len(), hooks.len());
+        (1..).zip(fields).for_each(|(field, value)| _ = raw.set(index(field), value));
+        hooks.iter().for_each(|(event, hook)| _ = raw.set(ctx.intern_static(event.as_bytes()).into(), *hook));
         let shape = Table::from_parts(&ctx, raw, None);
         _ = self.shared_shapes.set_value(&ctx, place, shape.into());
+        self.recent_shape.set(&ctx, Some(shape));
         shape
     }
 
@@ -186,8 +208,13 @@ impl<'gc> Tables<'gc> {
         _ = self.set(ctx, table, ctx.intern(name.as_bytes()).into(), value);
     }
 
+    #[inline]
     pub fn set_item(self, ctx: Context<'gc>, table: Table<'gc>, position: i64, value: Value<'gc>) {
-        _ = self.set(ctx, table, Value::Number(position as f64), value);
+        if (1..=array_size(table) as i64).contains(&position) {
+            _ = table.set_value(&ctx, Value::Integer(position), value);
+        } else {
+            _ = self.set(ctx, table, Value::Number(position as f64), value);
+        }
     }
 
     /// A raw store. The error is for a key that is nil or NaN.
@@ -227,7 +254,11 @@ impl<'gc> Tables<'gc> {
             return;
         }
         let mut raw = raw_with(ctx, size, 0);
-        for (key, value) in self.pairs(table) {
+        let old_size = array_size(table);
+        (1..=old_size).for_each(|position| _ = raw.set(index(position), table.get_value(index(position))));
+        let after = |key| self.next(table, key).ok().flatten();
+        let first = after(if old_size > 0 { index(old_size) } else { Value::Nil });
+        for (key, value) in std::iter::successors(first, |(key, _)| after(*key)) {
             if !matches!(key, Value::Number(it) if it.fract() == 0.0 && (1.0..=size as f64).contains(&it)) {
                 raw.reserve_map(2);
             }

@@ -130,6 +130,7 @@ impl Parser<'_> {
                     ("-", Expression::Number(number)) => Expression::Number(-number),
                     ("-", inner) => Expression::Negate(inner.into(), self.last_line),
                     ("#", inner) => Expression::Length(inner.into(), self.last_line),
+                    (_, Expression::Number(_)) => Expression::Boolean(false),
                     (_, inner) => Expression::Not(inner.into()),
                 });
             }
@@ -173,6 +174,11 @@ impl Parser<'_> {
                 } else {
                     Expression::Suffixed(base.into(), suffixes)
                 });
+            };
+            self.current.function.calls_lua |= match suffix {
+                Suffix::Index(_) => false,
+                Suffix::Call(_) => !base.is_leaf_function(&suffixes),
+                Suffix::Method(..) => true,
             };
             suffixes.push((suffix, line));
         }

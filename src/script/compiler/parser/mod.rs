@@ -30,6 +30,7 @@ struct Parser<'a> {
     scope: Vec<Variable>,
     current: OpenFunction,
     most_parameters: usize,
+    has_metatables: bool,
 }
 
 pub fn parse(source: &[u8]) -> Parsed<Chunk> {
@@ -42,6 +43,7 @@ pub fn parse(source: &[u8]) -> Parsed<Chunk> {
         scope: Vec::new(),
         current: OpenFunction::default(),
         most_parameters: 0,
+        has_metatables: false,
     };
     parser.current.function.has_varargs = true;
     parser.advance()?;
@@ -53,6 +55,7 @@ pub fn parse(source: &[u8]) -> Parsed<Chunk> {
         main: Function { body, ..parser.current.function },
         variables: parser.variables,
         most_parameters: parser.most_parameters,
+        has_metatables: parser.has_metatables,
     })
 }
 
@@ -123,6 +126,7 @@ impl Parser<'_> {
 
     fn resolve(&mut self, name: Name) -> Expression {
         let Some(place) = self.scope.iter().rposition(|it| self.variables[*it].name == name) else {
+            self.has_metatables |= *name == *b"setmetatable";
             return Expression::Global(name, self.last_line);
         };
         let info = &mut self.variables[self.scope[place]];
@@ -220,6 +224,8 @@ impl Parser<'_> {
         self.expect("in")?;
         let sources = self.expressions()?;
         self.current.function.calls = true;
+        self.current.function.calls_lua |=
+            sources[0].as_call_of(b"pairs").or(sources[0].as_call_of(b"ipairs")).is_none();
         let (variables, body) = self.loop_body(names, "for", line)?;
         Ok(Statement::GenericFor(variables, sources, body))
     }
