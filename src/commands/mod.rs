@@ -26,6 +26,8 @@ mod stream;
 mod string;
 mod transactions;
 
+use std::cell::Cell;
+
 pub use args::is;
 use spec::Command;
 
@@ -53,8 +55,18 @@ fn search(commands: &'static [Command], skip: usize, word: &[u8]) -> Option<&'st
     commands.binary_search_by(compare).ok().map(|index| &commands[index])
 }
 
+thread_local! {
+    /// The commands that were found last, by a rough hash of their names.
+    static RECENT: [Cell<u16>; 256] = const { [const { Cell::new(0) }; 256] };
+}
+
 pub fn find(name: &[u8]) -> Option<&'static Command> {
-    search(&COMMANDS[..TOP_LEVEL], 0, name)
+    let hash = name.iter().take(32).fold(0u8, |hash, byte| hash.wrapping_mul(29).wrapping_add(byte | 0x20));
+    RECENT.with(|recent| {
+        let slot = &recent[usize::from(hash)];
+        let guess = Some(&COMMANDS[usize::from(slot.get())]).filter(|command| is(name, command.name));
+        guess.or_else(|| search(&COMMANDS[..TOP_LEVEL], 0, name).inspect(|command| slot.set(command.id)))
+    })
 }
 
 fn subcommands(container: &Command) -> &'static [Command] {

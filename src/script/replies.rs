@@ -2,7 +2,7 @@
 
 use piccolo::{Context, Table, Value};
 
-use super::runtime::{Call, Fault, Place, Runtime, to_string};
+use super::runtime::{Call, Fault, Place, Runtime, array_size, to_string};
 use super::{Host, number};
 use crate::resp::{Protocol, Reply};
 use crate::server::{Error, until_nul};
@@ -73,17 +73,24 @@ impl<'gc> Writer<'gc, '_> {
         }
         let tables = self.runtime.tables;
         if let Value::Table(map) = field(self.ctx, table, "map") {
-            self.out.map(tables.pairs(map).count());
+            let len = self.count_entries(map);
+            self.out.map(len);
             tables
                 .pairs(map)
                 .for_each(|pair| [pair.0, pair.1].into_iter().for_each(|it| self.write(it, depth)));
         } else if let Value::Table(set) = field(self.ctx, table, "set") {
-            self.out.set(tables.pairs(set).count());
+            let len = self.count_entries(set);
+            self.out.set(len);
             tables.pairs(set).for_each(|(member, _)| self.write(member, depth));
         } else {
             self.out.array(tables.items(table).count());
             tables.items(table).for_each(|item| self.write(item, depth));
         }
+    }
+
+    fn count_entries(&mut self, table: Table<'gc>) -> usize {
+        self.budget = self.budget.saturating_sub(array_size(table) / 4);
+        self.runtime.tables.pairs(table).count()
     }
 
     /// Returns whether the table stands for one of the replies that Lua has no type for.

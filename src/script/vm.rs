@@ -23,12 +23,16 @@ const MAX_LEFTOVER: usize = 1 << 20;
 
 const TOO_MUCH_WORK: &str = "the script did more work than its limit";
 
-pub(super) struct Code(RefCell<(StashedFunction, Mode)>);
+pub(super) struct Code {
+    compiled: RefCell<(StashedFunction, Mode)>,
+    /// Whether its source has the words KEYS and ARGV.
+    names_lists: [bool; 2],
+}
 
 impl Code {
     /// A function may keep state between calls, so it can never start again, and is always exact.
     pub fn exact<'gc>(ctx: Context<'gc>, function: Function<'gc>) -> Self {
-        Self((ctx.stash(function), Mode::Exact).into())
+        Self { compiled: (ctx.stash(function), Mode::Exact).into(), names_lists: [true; 2] }
     }
 }
 
@@ -106,7 +110,8 @@ impl Vm {
             if source.starts_with(b"#!") { source.iter().take_while(|it| **it != b'\n').count() } else { 0 };
         self.lua.enter(|ctx| {
             let (closure, mode) = Runtime::of(ctx).load(ctx, name, &source[skipped..], wish)?;
-            Ok(Code((ctx.stash(Function::Closure(closure)), mode).into()))
+            let names_lists = [b"KEYS", b"ARGV"].map(|name| source.windows(4).any(|word| word == name));
+            Ok(Code { compiled: (ctx.stash(Function::Closure(closure)), mode).into(), names_lists })
         })
     }
 
@@ -168,8 +173,8 @@ impl Vm {
         self.lua.enter(|ctx| {
             let (runtime, words) = (Runtime::of(ctx), self.words.words());
             let list = |words: Args| runtime.tables.list(ctx, words.iter().map(|it| ctx.intern(it).into()));
-            let (keys, arguments) = (list(&words[..running.key_count]), list(&words[running.key_count..]));
-            let (function, mode) = &*running.exact.as_ref().unwrap_or(&running.script.code).0.borrow();
+            let (keys, arguments) = words.split_at(running.key_count);
+            let (function, mode) = &*running.exact.as_ref().unwrap_or(&running.script.code).compiled.borrow();
             runtime.set_depth(ctx, 0.0);
             runtime.run.limits.set(running.limits);
             runtime.run.is_plain.set(*mode == Mode::Plain);
@@ -179,11 +184,16 @@ impl Vm {
             runtime.run.exchange.borrow_mut().protocol = Protocol::Resp2;
             let (executor, function) = (ctx.fetch(&self.executor), ctx.fetch(function));
             if running.script.kind == Kind::Function && !running.is_loading() {
-                return executor.restart(ctx, function, (keys, arguments));
+                return executor.restart(ctx, function, (list(keys), list(arguments)));
             }
-            for (name, cell, list) in [("KEYS", runtime.keys, keys), ("ARGV", runtime.arguments, arguments)] {
+            let lists = [("KEYS", runtime.keys, keys), ("ARGV", runtime.arguments, arguments)];
+            for ((name, cell, words), is_named) in lists.into_iter().zip(running.script.code.names_lists) {
+                // Plain code reaches a global only by its name.
+                if *mode == Mode::Plain && !is_named {
+                    continue;
+                }
+                let list = list(words);
                 cell.set(&ctx, UpValueState::Closed(list.into()));
-                // Plain code has no way to the table of globals.
                 if let Some(globals) =
                     runtime.globals.get().filter(|_| *mode == Mode::Exact && !running.is_loading())
                 {
@@ -334,7 +344,7 @@ impl Running {
             Some(Ok(_)) if self.is_loading() => {}
             Some(Ok(value)) => {
                 // It needed exact code for more than an error's message, and is likely to again.
-                self.exact.take().inspect(|exact| self.script.code.0.swap(&exact.0));
+                self.exact.take().inspect(|exact| self.script.code.compiled.swap(&exact.compiled));
                 replies::write_result(ctx, runtime, value, host, out);
             }
             Some(Err(Error::Lua(error))) => {

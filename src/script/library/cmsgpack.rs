@@ -3,6 +3,7 @@
 use super::base::MAX_RESULTS;
 use super::prelude::*;
 use crate::script::number;
+use crate::script::runtime::array_size;
 
 /// A table that lies deeper is packed as nil.
 const MAX_PACKED_DEPTH: usize = 16;
@@ -90,6 +91,7 @@ fn write_table<'gc>(
     depth: usize,
 ) -> Result<(), Fault<'gc>> {
     let tables = call.runtime.tables;
+    call.charge(array_size(table))?;
     let len = tables.pairs(table).count();
     call.check_memory(out.len() as u64 + len as u64)?;
     if tables.items(table).count() == len {

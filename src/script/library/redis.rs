@@ -18,16 +18,22 @@ pub fn open<'gc>(ctx: Context<'gc>, runtime: Runtime<'gc>, library: Table<'gc>) 
         ctx,
         library,
         &[
-            ("acl_check_cmd", |call| ask(call, Answer::Permission)),
-            ("call", |call| ask(call, Answer::Raised)),
             ("error_reply", |call| make_reply(call, error_table)),
-            ("pcall", |call| ask(call, Answer::Returned)),
             ("set_repl", set_replication),
             ("setresp", set_protocol),
             ("sha1hex", sha1),
             ("status_reply", |call| make_reply(call, |call, _| Ok(wrap(call, "ok", call.arg(0))))),
         ],
     );
+    let asking: [(_, Native, Native); 3] = [
+        ("acl_check_cmd", |call| ask(call, Answer::Permission), |call| receive(call, Answer::Permission)),
+        ("call", |call| ask(call, Answer::Raised), |call| receive(call, Answer::Raised)),
+        ("pcall", |call| ask(call, Answer::Returned), |call| receive(call, Answer::Returned)),
+    ];
+    for (name, ask, receive) in asking {
+        let function = runtime.closure(ctx, name, runtime.function(ctx, name, receive), ask);
+        runtime.tables.set_field(ctx, library, name, function);
+    }
     for (name, value) in REPLICATION_TARGETS {
         runtime.tables.set_field(ctx, library, name, value.into());
     }
@@ -69,8 +75,7 @@ fn fixed_error<'gc>(call: &Call<'gc, '_>, message: &'static str) -> Value<'gc> {
 }
 
 /// What becomes of the host's answer.
-#[derive(Clone, Copy, Collect, PartialEq, Eq)]
-#[collect(require_static)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Answer {
     /// If it is an error.
     Raised,
@@ -84,7 +89,10 @@ impl Answer {
     }
 }
 
+/// Stops the VM for the host to answer, and hands over to the function that comes before the arguments. Unlike
+/// a continuation, that allocates nothing.
 fn ask<'gc>(call: &mut Call<'gc, '_>, answer: Answer) -> Step<'gc> {
+    let Value::Function(receiver) = call.stack.pop_front() else { return Err(Fault::Abort) };
     if call.stack.is_empty() {
         return answer.give_error(
             call,
@@ -98,7 +106,9 @@ fn ask<'gc>(call: &mut Call<'gc, '_>, answer: Answer) -> Step<'gc> {
         match call.arg(index) {
             Value::String(text) => {
                 // One long string may be given thousands of times.
-                call.check_memory((exchange.words.size() + text.as_bytes().len()) as u64)?;
+                if text.len() > 256 {
+                    call.check_memory((exchange.words.size() + text.as_bytes().len()) as u64)?;
+                }
                 exchange.words.push(&text);
             }
             Value::Number(value) if value.is_nan() && value.is_sign_negative() => {
@@ -113,27 +123,28 @@ fn ask<'gc>(call: &mut Call<'gc, '_>, answer: Answer) -> Step<'gc> {
             }
         }
     }
-    call.charge(call.stack.len() + exchange.words.size() / 16)?;
+    call.charge(call.stack.len())?;
+    call.charge_bytes(exchange.words.size())?;
     exchange.request = Some(if answer == Answer::Permission {
         Request::Permission
     } else {
         Request::Command(exchange.protocol)
     });
-    Next::Ask.then(answer)
+    call.stack.clear();
+    call.execution.fuel().interrupt();
+    Ok(Next::Become(receiver))
 }
 
-impl<'gc> Continuation<'gc> for Answer {
-    fn resume(&mut self, call: &mut Call<'gc, '_>) -> Step<'gc> {
-        let runtime = call.runtime;
-        let reply = &runtime.run.exchange.borrow().answer.bytes;
-        match replies::read(call, &mut &reply[..])? {
-            Value::Table(error) if *self == Self::Permission => {
-                Err(call.raise(wrap(call, "err", error.get(call.ctx, "err")).into()))
-            }
-            Value::Number(flag) if *self == Self::Permission => call.give(flag == 1.0),
-            error if reply[0] == b'-' => self.give_error(call, error),
-            value => call.give(value),
+fn receive<'gc>(call: &mut Call<'gc, '_>, answer: Answer) -> Step<'gc> {
+    let runtime = call.runtime;
+    let reply = &runtime.run.exchange.borrow().answer.bytes;
+    match replies::read(call, &mut &reply[..])? {
+        Value::Table(error) if answer == Answer::Permission => {
+            Err(call.raise(wrap(call, "err", error.get(call.ctx, "err")).into()))
         }
+        Value::Number(flag) if answer == Answer::Permission => call.give(flag == 1.0),
+        error if reply[0] == b'-' => answer.give_error(call, error),
+        value => call.give(value),
     }
 }
 
@@ -169,7 +180,7 @@ fn sha1<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
     call.give_string(&sha1_hex(text))
 }
 
-/// An argument as a C `int`, if it is a number.
+/// An argument as an integer, if it is a number.
 fn small_integer(value: Value) -> Option<i64> {
     to_number(value).map(number::truncate)
 }

@@ -144,6 +144,9 @@ fn unpack<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
         end.map(|end| &data[offset as usize..end as usize])
             .ok_or_else(|| call.bad_argument(1, "data string too short"))
     };
+    if !format.rest.is_empty() {
+        slice(call, offset, 0)?;
+    }
     let mut results = Vec::new();
     while let Some(Field { letter, mut size, padding }) = format.next(call, offset)? {
         offset = offset.saturating_add(padding);

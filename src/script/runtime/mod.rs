@@ -22,7 +22,7 @@ pub use metamethods::Resolved;
 use piccolo::closure::{UpValue, UpValueState};
 use piccolo::{Closure, Context, FunctionPrototype, Singleton, String, Table, Value};
 pub use sequence::{Continuation, Next};
-pub use tables::{Tables, item};
+pub use tables::{Tables, array_size, item};
 pub use text::Text;
 
 use super::compiler::{self, Ambient, Globals, Mode};

@@ -52,7 +52,8 @@ fn shape_field<'gc>(table: Table<'gc>, field: usize) -> Value<'gc> {
     table.metatable().map_or(Value::Nil, |shape| shape.get_value(index(field)))
 }
 
-fn array_size(table: Table) -> usize {
+/// Going through a table takes this many steps at least, however few entries it has.
+pub fn array_size(table: Table) -> usize {
     if let Value::Integer(size) = shape_field(table, ARRAY_SIZE) { size as usize } else { 0 }
 }
 

@@ -12,6 +12,8 @@ use crate::server::{Outcome, Server, StoredCommand};
 
 /// About ten milliseconds.
 pub(super) const SLICE: u64 = 1 << 20;
+const PARTS_OF_SLICE: u64 = 64;
+const MAX_SLICE_MICROSECONDS: u64 = 40_000;
 /// A script that cannot pause gets this part of the usual work: a few seconds.
 const UNPAUSED_SHARE: u64 = 32;
 
@@ -84,8 +86,15 @@ impl Server {
     fn advance_script(&mut self, pace: Pace, out: &mut Reply) -> Option<Run> {
         let run = self.scripts.run.as_mut()?;
         let (mut vm, is_killed) = (run.vm.take()?, run.is_killed);
-        let work = if pace == Pace::AtOnce { self.script_limits().work / UNPAUSED_SHARE } else { SLICE };
-        let is_paused = is_killed || vm.run(self, work, out) == Progress::Paused;
+        let progress = match pace {
+            _ if is_killed => Progress::Paused,
+            Pace::InSlices => self.run_for_a_slice(&mut vm, out),
+            Pace::AtOnce => {
+                let work = self.script_limits().work / UNPAUSED_SHARE;
+                vm.run(self, work, out)
+            }
+        };
+        let is_paused = progress == Progress::Paused;
         if is_paused && !is_killed && pace == Pace::InSlices {
             self.scripts.run.as_mut()?.vm = Some(vm);
             return None;
@@ -97,6 +106,21 @@ impl Server {
         self.scripts.vms[run.script.kind as usize] = Some(vm);
         (self.keys.selected, self.client().database) = (run.database, run.database);
         Some(run)
+    }
+
+    /// Work is only an estimate of time, so a slice has a deadline too. A short script never asks the time.
+    fn run_for_a_slice(&mut self, vm: &mut Vm, out: &mut Reply) -> Progress {
+        let mut deadline = None;
+        for _ in 0..PARTS_OF_SLICE {
+            if vm.run(self, SLICE / PARTS_OF_SLICE, out) == Progress::Done {
+                return Progress::Done;
+            }
+            let now = self.keys.clock.microseconds();
+            if now > *deadline.get_or_insert(now + MAX_SLICE_MICROSECONDS) {
+                break;
+            }
+        }
+        Progress::Paused
     }
 
     /// Goes on with a script that has outlasted its first slice, and then with the transaction around it.
