@@ -170,6 +170,19 @@ function structUse(s) {
   return `do local ok, packed = pcall(${['struct.pack', layout, ...given].join(', ')}); try(struct.size, ${layout}); emit(ok); if ok then emit(packed); ${reading} end end`
 }
 
+/** A program that starts again as exact code must not run these twice. */
+function redisUse(s) {
+  const { g } = s
+  const [caller, word] = [g.oneOf('redis.call', 'redis.pcall'), ARGUMENTS[g.oneOf(...'ssna')](s)]
+  return g.oneOf(
+    "emit(redis.call('incr', 'count'))",
+    `try(${caller}, 'rpush', 'list', ${word}); emit(redis.call('lrange', 'list', -2, -1))`,
+    `try(${caller}, ${g.oneOf("'incrby', 'count'", "'get'", "'hget', 'list'", "'echo'")}, ${word})`,
+    `try(redis.${g.oneOf('sha1hex', 'status_reply', 'error_reply')}, ${word})`,
+    `redis.setresp(${g.int(2, 3)}); emit(redis.call('get', 'absent'), redis.call('hgetall', 'absent'))`,
+  )
+}
+
 export const libraryUse = (s) =>
   s.g.weighted(
     [14, () => plainCall(s)],
@@ -180,4 +193,5 @@ export const libraryUse = (s) =>
     [3, () => jsonUse(s)],
     [1, () => messagePackUse(s)],
     [1, () => structUse(s)],
+    [3, () => redisUse(s)],
   )

@@ -32,3 +32,4 @@ local function try(...) report(pcall(...)) end
 local function later(action) if #waiting < 20 then waiting[#waiting + 1] = action end end
 local function spent() turns = turns + 1 return turns > 100 end
 math.randomseed(1)
+redis.call('del', 'count', 'list')

@@ -148,6 +148,15 @@ function objects(s) {
     emit(box.inner:${name}${g.oneOf('(1)', "'s'", '{2}', '[[l]]')}:${name}().total, box.inner.twice${g.oneOf('(3)', '"t"', '()')}) end`
 }
 
+/** Functions that call only the library keep no count of depth. KEYS and ARGV look like libraries. */
+function leaves({ g }) {
+  const source = g.oneOf('ipairs(y1)', 'ipairs(y1, 1)', 'pairs(y1)', 'ipairs(y1), 1', 'next, y1')
+  const term = g.oneOf('y3', 'math.abs(y3)', '#tostring(y3)', "select('#', y2, y3)", '(y4 or 1)')
+  const name = g.oneOf('scratch.total', 'KEYS.total', 'ARGV.total')
+  return `function ${name}(y1, y4) local sum = 0; for y2, y3 in ${source} do sum = sum + ${term} % 7 end return sum, y4 end
+    emit(1, 2, 3); emit(${name}({${g.times(g.int(0, 4), () => smallInteger(g))}}))`
+}
+
 function errors({ g }) {
   const raised = g.oneOf("'E3'", "'E3'", "'E3'", '{code = 1}', "{err = 'E4'}", 'nil', 'true')
   const level = g.oneOf('', '', ', 0', ', 1', ', 2', ', 3')
@@ -199,6 +208,6 @@ const globals = ({ g }) =>
 /** A program without mistakes stays clear of what would have it compiled as exact code. */
 export function scene(s) {
   const exact = s.mistakes ? [metatables, metatables, metatables, syntax, globals] : []
-  const all = [inheritance, operatorChain, coroutines, walks, objects, errors, ...exact]
+  const all = [inheritance, operatorChain, coroutines, walks, objects, leaves, errors, ...exact]
   return all[s.g.int(0, all.length - 1)](s)
 }

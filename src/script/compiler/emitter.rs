@@ -32,7 +32,6 @@ pub(super) enum Literal {
     Boolean(bool),
     /// As bits.
     Number(u64),
-
     String(Name),
 }
 
@@ -351,7 +350,6 @@ impl Frame {
                 Literal::Nil => Constant::Nil,
                 Literal::Boolean(value) => Constant::Boolean(value),
                 Literal::Number(bits) => Constant::Number(f64::from_bits(bits)),
-
                 Literal::String(text) => Constant::String(text),
             };
         }

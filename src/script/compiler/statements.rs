@@ -339,7 +339,7 @@ impl Emitter<'_, '_> {
         let line = self.line;
         let base = self.push_exactly(sources, 3)?;
         self.line = line;
-        let is_leaf = self.mode == Mode::Plain && sources[0].as_call_of(b"pairs").is_some();
+        let is_leaf = self.mode == Mode::Plain && sources[0].gives_leaf_iterator();
         if !is_leaf {
             self.prepare_callee(Helper::Iterator, base, Literal::Nil)?;
         }

@@ -136,12 +136,18 @@ impl Expression {
     /// Whether it and the suffixes name a function of the library that never calls back, metamethods aside.
     pub fn is_leaf_function(&self, suffixes: &[(Suffix, Line)]) -> bool {
         let name = match (self, suffixes) {
+            (Self::Global(list, _), _) if matches!(&list[..], b"KEYS" | b"ARGV") => return false,
             (Self::Global(name, _), []) | (Self::Global(..), [(Suffix::Index(Self::String(name)), _)]) => {
                 name
             }
             _ => return false,
         };
         !matches!(&name[..], b"pcall" | b"xpcall" | b"gsub" | b"sort" | b"foreach" | b"foreachi" | b"resume")
+    }
+
+    /// Whether it is a call of `pairs` or `ipairs`, whose iterators never call back.
+    pub fn gives_leaf_iterator(&self) -> bool {
+        self.as_call_of(b"pairs").or(self.as_call_of(b"ipairs")).is_some()
     }
 
     /// Whether it is plain to see that evaluating it calls nothing, metamethods aside.

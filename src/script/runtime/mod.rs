@@ -40,7 +40,6 @@ pub struct Shared<'gc> {
     depth: UpValue<'gc>,
     pub keys: UpValue<'gc>,
     pub arguments: UpValue<'gc>,
-
     pub globals: Gc<'gc, Lock<Option<Table<'gc>>>>,
     pub string_metatable: Gc<'gc, Lock<Option<Table<'gc>>>>,
     /// What plain code calls for `text:name()`.

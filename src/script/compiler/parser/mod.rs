@@ -224,8 +224,7 @@ impl Parser<'_> {
         self.expect("in")?;
         let sources = self.expressions()?;
         self.current.function.calls = true;
-        self.current.function.calls_lua |=
-            sources[0].as_call_of(b"pairs").or(sources[0].as_call_of(b"ipairs")).is_none();
+        self.current.function.calls_lua |= !sources[0].gives_leaf_iterator();
         let (variables, body) = self.loop_body(names, "for", line)?;
         Ok(Statement::GenericFor(variables, sources, body))
     }
