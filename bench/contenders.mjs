@@ -28,6 +28,19 @@ const overTcp = (start) => async (durability) => {
   return new Redis({ host: HOST, port })
 }
 
+/** @type {(start: typeof startRedis, scheme: 'redis' | 'ws') => Contender['open']} */
+const throughConnect = (start, scheme) => async (durability) => {
+  const { connect } = await import('minium')
+  const { port, url } = await start({
+    dir: durability && scratchDir(),
+    config: {
+      ...(durability && { appendfsync: APPENDFSYNC[durability] }),
+      ...(scheme === 'ws' && { 'http-port': '0' }),
+    },
+  })
+  return connect(url ?? `redis://${HOST}:${port}`)
+}
+
 async function openIoredisMock() {
   const { default: RedisMock } = await import('ioredis-mock')
   return new RedisMock()
@@ -60,8 +73,16 @@ export const contenders = {
   'Minium sync': { style: 'sync', persists: false, open: async () => (await openMinium()).sync },
   'Minium pipeline': { style: 'pipeline', persists: true, open: openMinium },
   'Minium TCP': { style: 'awaited', persists: true, open: overTcp(startMinium) },
+  'connect() TCP': { style: 'awaited', persists: true, open: throughConnect(startMinium, 'redis') },
+  'connect() WebSocket': { style: 'awaited', persists: true, open: throughConnect(startMinium, 'ws') },
   'ioredis-mock': { style: 'awaited', persists: false, imitates: true, open: openIoredisMock },
   'js-redis-server': { style: 'awaited', persists: false, imitates: true, open: openJsRedisServer },
   Redis: { style: 'awaited', persists: true, open: overTcp(startRedis) },
   'Redis pipeline': { style: 'pipeline', persists: true, open: overTcp(startRedis) },
+  'Redis, connect()': { style: 'awaited', persists: true, open: throughConnect(startRedis, 'redis') },
+  'Redis, connect() pipeline': {
+    style: 'pipeline',
+    persists: true,
+    open: throughConnect(startRedis, 'redis'),
+  },
 }

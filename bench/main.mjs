@@ -62,6 +62,7 @@ if (chosenClients.length > 0) {
     { title: 'Minium ÷ faster mock', of: 'Minium', against: ['ioredis-mock', 'js-redis-server'] },
     { title: 'sync ÷ ioredis-mock', of: 'Minium sync', against: ['ioredis-mock'] },
     tcpRatio,
+    { title: 'connect() ÷ ioredis', of: 'Redis, connect()', against: ['Redis'] },
   ])
   for (const workload of chosenClients)
     printRow(workload.name, await measureClients(workload, settings, columns))

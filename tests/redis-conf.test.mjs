@@ -122,7 +122,7 @@ test('port 0 and a Unix socket, which a killed server leaves behind', async (t) 
 test('what cannot be honoured stops the start, with its line', async (t) => {
   for (const [line, message, files] of [
     ['tls-port 6380', /line 2: tls-port: Minium cannot honour/],
-    ['TLS-cert-file a.crt', /line 2: TLS-cert-file: Minium cannot honour/],
+    ['TLS-ca-cert-file a.crt', /line 2: TLS-ca-cert-file: Minium cannot honour/],
     ['loadmodule a.so', /line 2: loadmodule: Minium cannot honour/],
     ['rename-command FLUSHALL ""', /line 2: rename-command: Minium cannot honour/],
     ['requirepas x', /line 2: requirepas: unknown directive/],

@@ -143,6 +143,8 @@ export interface Minium
   export(): Promise<Uint8Array<ArrayBuffer>>
   /** Adds the contents of a dump.rdb, an AOF or a file of commands. A damaged file changes nothing. */
   import(source: ImportSource, options?: ImportOptions): Promise<ImportResult>
+  /** Serves the store to the clients of a `minium relay`, until it is stopped or the store closes. */
+  expose(url: string, options: ExposeOptions): Promise<Stop>
   /** Whether the engine runs here. Of the tabs that share a store, one leads. */
   readonly isLeader: boolean
   /** With a key, Redis's PERSIST. With none, asks the browser never to evict the store, and tells if it agreed. */
@@ -174,6 +176,25 @@ export type StoreLocation = Pick<OpenOptions, 'name' | 'dir' | 'config' | 'wasm'
 
 /** What a reply to a write promises: flushed to disk, safe from a crash of the process, or neither yet. */
 export type Durability = 'strict' | 'relaxed' | 'deferred'
+
+export interface ConnectOptions {
+  username?: string | undefined
+  /** The server's password, or a relay's token. */
+  password?: string | undefined
+  /** The database to start in. */
+  db?: number | undefined
+  /** The longest that a call waits for a lost connection to come back, in milliseconds. The default is 10,000. */
+  timeout?: number | undefined
+  /** In Node: options of `tls.connect`, such as `ca`. */
+  tls?: object | undefined
+  /** Messages that are published between these two are missed. */
+  onStatus?: ((status: 'reconnecting' | 'connected', cause?: Error) => void) | undefined
+}
+
+export interface ExposeOptions extends Pick<ConnectOptions, 'tls'> {
+  /** The relay's token. */
+  token: string
+}
 
 export interface OpenOptions {
   /** In a browser: keep the store in IndexedDB under this name, and share it with other tabs. */

@@ -1,18 +1,36 @@
 #!/usr/bin/env node
 import { VERSION } from './generated/version.js'
+import { bridge } from './node/bridge.js'
+import { relay } from './node/relay.js'
 import { type ServeOptions, serve } from './node/serve.js'
 
 const USAGE = `Usage: minium serve [redis.conf] [options]
+       minium bridge --upstream URL [options]
+       minium relay --token TOKEN [options]
 
-Serves a store over TCP, to redis-cli or any Redis client. Options override the file.
+serve: serves a store to redis-cli, any Redis client and connect(). Options override the file.
+  --dir PATH                Where the data is kept (default: ./minium-data)
+  --memory                  Keep nothing on disk
+  --NAME VALUE...           A setting under its Redis name, such as --appendfsync everysec
 
-  --port N            The port; 0 picks a free one (default: 6379)
-  --bind ADDRESS...   The addresses (default: 127.0.0.1); any but loopback needs --requirepass
-  --dir PATH          Where the data is kept (default: ./minium-data)
-  --memory            Keep nothing on disk
-  --NAME VALUE...     A setting under its Redis name, such as --appendfsync everysec
-  -h, --help          Show this text
-  -v, --version       Show the version`
+bridge: lets a browser reach a Redis, or redis-cli reach a store behind a WebSocket.
+  --upstream URL            redis://, rediss://, ws:// or wss://
+  --requirepass TEXT        The bridge's own password (or MINIUM_PASSWORD)
+  --upstream-password TEXT  Log in upstream for each client (or MINIUM_UPSTREAM_PASSWORD)
+  --upstream-user NAME      The user to log in as
+
+relay: lets clients reach a store that has called db.expose(), such as one in a browser tab.
+  --token TOKEN             Needed by the store, and by clients as their password (or MINIUM_TOKEN)
+
+For all three:
+  --port N                  RESP over TCP, usually 6379; 0 picks a free port
+  --http-port N             RESP over WebSocket, usually 6380; serve has none unless asked
+  --bind ADDRESS            Default: 127.0.0.1; any but loopback needs a password
+  --allow-origin ORIGIN     Let pages of this origin connect; may be repeated
+  --allow-host NAME         Answer under this DNS name; may be repeated
+  --tls-cert-file PATH      With --tls-key-file PATH: serve wss://
+  -h, --help                Show this text
+  -v, --version             Show the version`
 
 /** Groups `--name a b` and `--name=a` by name. Redis's settings are open-ended, which rules out parseArgs. */
 function groupFlags(args: string[]): [name: string, values: string[]][] {
@@ -43,6 +61,8 @@ async function main(args: string[]): Promise<void> {
   if (args.includes('--help') || args.includes('-h')) console.log(USAGE)
   else if (command === '--version' || command === '-v') console.log(VERSION)
   else if (command === 'serve') await serve(readServeOptions(rest))
+  else if (command === 'bridge') await bridge(rest)
+  else if (command === 'relay') await relay(rest)
   else if (command === undefined) throw new Error(`a command is needed\n\n${USAGE}`)
   else throw new Error(`unknown command "${command}": see minium --help`)
 }

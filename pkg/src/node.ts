@@ -1,12 +1,18 @@
-import type { Minium, OpenOptions, Salvage, StoreLocation } from './api.js'
+import type { ConnectOptions, Minium, OpenOptions, Salvage, StoreLocation } from './api.js'
 import { nodePlatform } from './node/platform.js'
 import { deleteOn, openOn, salvageOn } from './open.js'
+import { connectOn } from './remote/connect.js'
 
 export * from './public.js'
 
 /** Opens a store: in memory, or in files if `dir` is given. */
 export function open(options?: OpenOptions): Promise<Minium> {
   return openOn(nodePlatform, options)
+}
+
+/** Connects to a server at redis://, rediss://, ws:// or wss://. */
+export function connect(url: string, options?: ConnectOptions): Promise<Minium> {
+  return connectOn(nodePlatform.dial, url, options)
 }
 
 /** Reads as much of a damaged store as can be trusted, and changes nothing. */

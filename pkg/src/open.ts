@@ -29,7 +29,9 @@ export async function openOn(platform: Platform, options: OpenOptions = {}): Pro
     const { store, home } = await platform.share(location, keepsCopy, async (tab: TabRole) =>
       prepare(platform, await instantiate(module), settings, 'stored', tab),
     )
-    return createClient(LocalConnection.owning(store, { home, synchronous: keepsCopy, isShared: true }))
+    return createClient(
+      LocalConnection.owning(store, { home, dial: platform.dial, synchronous: keepsCopy, isShared: true }),
+    )
   }
   return clientOf(platform, await openStore(platform, await instantiate(module), settings), location)
 }
@@ -40,7 +42,9 @@ export function clientOf(platform: Platform, store: Store, location?: string): M
     location === undefined
       ? IN_MEMORY
       : { persist: platform.persist, estimate: () => platform.estimate(location), isLeader: true }
-  return createClient(LocalConnection.owning(store, { home, synchronous: location === undefined }))
+  return createClient(
+    LocalConnection.owning(store, { home, dial: platform.dial, synchronous: location === undefined }),
+  )
 }
 
 export async function salvageOn(platform: Platform, options: StoreLocation): Promise<Salvage> {

@@ -1,7 +1,9 @@
 export type {
   CommandDefinition,
+  ConnectOptions,
   DefinedCommands,
   Durability,
+  ExposeOptions,
   ImportOptions,
   ImportResult,
   ImportSource,

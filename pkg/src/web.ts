@@ -1,5 +1,6 @@
-import type { Minium, OpenOptions, Salvage, StoreLocation } from './api.js'
+import type { ConnectOptions, Minium, OpenOptions, Salvage, StoreLocation } from './api.js'
 import { deleteOn, openOn, salvageOn } from './open.js'
+import { connectOn } from './remote/connect.js'
 import { webPlatform } from './web-platform.js'
 
 export * from './public.js'
@@ -7,6 +8,11 @@ export * from './public.js'
 /** Opens a store: in memory, or in IndexedDB if `name` is given. */
 export function open(options?: OpenOptions): Promise<Minium> {
   return openOn(webPlatform, options)
+}
+
+/** Connects to a server at ws:// or wss://. */
+export function connect(url: string, options?: ConnectOptions): Promise<Minium> {
+  return connectOn(webPlatform.dial, url, options)
 }
 
 /** Reads as much of a damaged store as can be trusted, and changes nothing. */

@@ -11,8 +11,11 @@ import { root } from './system.mjs'
 /**
  * @typedef {object} Server
  * @property {number} port
+ * @property {string} [url] of its WebSocket port, if it has one
  * @property {() => string} output what it has printed
  * @property {() => Promise<void>} kill ends it with SIGKILL
+ * @property {(signal: NodeJS.Signals) => void} signal
+ * @property {Promise<unknown[]>} closed resolves to its exit code and signal
  */
 
 export const HOST = '127.0.0.1'
@@ -54,14 +57,15 @@ export function startProgram(program, args, ready, cwd = root) {
       stream.on('data', (chunk) => {
         output += chunk
         const match = ready.exec(output)
-        if (match) resolve({ match, kill, output: () => output })
+        if (match)
+          resolve({ match, kill, closed, signal: (signal) => child.kill(signal), output: () => output })
       })
     }
     closed.then(() => reject(new Error(`${program} ended before it was ready:\n${output}`)), reject)
   })
 }
 
-async function freePort() {
+export async function freePort() {
   const listener = createServer().listen(0, HOST)
   await once(listener, 'listening')
   const { port } = /** @type {import('node:net').AddressInfo} */ (listener.address())
@@ -84,7 +88,7 @@ const asFlags = (config) => Object.entries(config).flatMap(([name, value]) => [`
  */
 export async function startRedis({ dir, config, program } = {}) {
   const server = program ?? (await findRedis()).server
-  const port = await freePort()
+  const port = Number(config?.port ?? (await freePort()))
   const storage = { dir: dir ?? scratchDir(), appendonly: dir ? 'yes' : 'no', save: '' }
   const flags = asFlags({ bind: HOST, port: String(port), ...storage, ...config })
   return { ...(await startProgram(server, flags, /Ready to accept connections/)), port }
@@ -94,9 +98,37 @@ export async function startRedis({ dir, config, program } = {}) {
  * @param {ServerOptions & {bin?: string}} [options] `bin` is this checkout's unless given
  * @returns {Promise<Server>}
  */
-export async function startMinium({ dir, config = {}, bin } = {}) {
+export function startMinium({ dir, config = {}, bin } = {}) {
+  return startCommand(
+    ['serve', '--port', '0', ...(dir ? ['--dir', dir] : ['--memory']), ...asFlags(config)],
+    bin,
+  )
+}
+
+/**
+ * Starts `minium bridge` or `minium relay`, on two free ports unless the flags name others.
+ * @param {'bridge' | 'relay'} kind
+ * @param {Record<string, string>} flags
+ */
+export function startProxy(kind, flags) {
+  return startCommand([kind, ...asFlags({ port: '0', 'http-port': '0', ...flags })])
+}
+
+/**
+ * @param {string[]} args
+ * @param {string} [bin]
+ * @returns {Promise<Server>}
+ */
+async function startCommand(args, bin) {
   const command = bin ?? join(root, JSON.parse(readFileSync(join(root, 'package.json'), 'utf8')).bin.minium)
-  const args = [command, 'serve', '--port', '0', ...(dir ? ['--dir', dir] : ['--memory']), ...asFlags(config)]
-  const started = await startProgram(process.execPath, args, /Ready to accept connections on \S+:(\d+)\n/)
-  return { ...started, port: Number(started.match[1]) }
+  const started = await startProgram(
+    process.execPath,
+    [command, ...args],
+    /Ready to accept connections on \S+:(\d+)\n/,
+  )
+  return {
+    ...started,
+    port: Number(started.match[1]),
+    url: /WebSockets on (\S+)/.exec(started.output())?.[1],
+  }
 }

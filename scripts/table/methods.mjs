@@ -23,6 +23,9 @@ function objectForm(command) {
   }
 }
 
+/** @type {(command: Command, flag: string) => boolean} */
+const hasFlag = ({ flags = '' }, flag) => flags.split(' ').includes(flag)
+
 /**
  * @param {Command[]} table
  * @returns {string} the source of pkg/src/generated/table.ts
@@ -31,8 +34,11 @@ export function renderMethods(table) {
   const entries = table
     .filter(({ name }) => !name.includes('|'))
     .map((command) => {
-      const forms = table
-        .filter(({ name }) => name.split('|')[0] === command.name)
+      const family = table.filter(({ name }) => name.split('|')[0] === command.name)
+      const reading = family
+        .filter((member) => hasFlag(member, 'readonly'))
+        .map(({ name }) => name.split('|')[1])
+      const forms = family
         .map((member) => [member.name.split('|')[1] ?? '', objectForm(member)])
         .filter(([, form]) => form)
       const replies = [command, ...replyVariants(command)].map(({ reply }) => reply)
@@ -40,6 +46,8 @@ export function renderMethods(table) {
         name: command.name,
         method: command.method,
         forms: forms.length > 0 ? Object.fromEntries(forms) : undefined,
+        reads: hasFlag(command, 'readonly') || (reading.length > 0 ? reading : undefined),
+        blocks: hasFlag(command, 'blocking') || undefined,
         reply: replies.map((reply) => /^(object|pairs)$|^keyed/.exec(reply ?? '')?.[0]).find(Boolean),
       })
     })

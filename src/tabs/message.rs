@@ -99,6 +99,25 @@ pub enum Request<'a> {
     Forget(SessionId, u32),
     /// So many more bytes that were not asked for have arrived.
     Received(usize),
+    Remote(SessionId, #[serde(borrow)] Passage<'a>),
+}
+
+/// How far a remote client's output runs ahead of what its member has passed on.
+pub const REMOTE_WINDOW: usize = 1 << 20;
+
+/// What happens to a remote client that reaches the store through a member.
+#[derive(Serialize, Deserialize)]
+pub enum Passage<'a> {
+    Open {
+        peer: &'a str,
+        local: &'a str,
+    },
+    Bytes(#[serde(with = "serde_bytes")] &'a [u8]),
+    /// So much more of its output has been passed on.
+    Taken(usize),
+    /// It will send no more.
+    End,
+    Close,
 }
 
 /// A session sends its next batch only once it has the answer to the last.
@@ -131,6 +150,8 @@ pub enum Event<'a> {
     Snapshot(#[serde(with = "serde_bytes")] &'a [u8]),
     /// For a copy: whole writes, which follow on from the snapshot.
     Effects(#[serde(with = "serde_bytes")] &'a [u8]),
+    /// Output for a remote client. It is empty when the connection has ended.
+    Remote(SessionId, #[serde(with = "serde_bytes")] &'a [u8]),
 }
 
 /// Stored as a receipt too, so a change here needs a new name for those.

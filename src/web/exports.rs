@@ -43,7 +43,10 @@ pub fn connect_local() -> u32 {
 
 #[wasm_bindgen]
 pub fn connect_remote(peer: String, local: String) -> u32 {
-    with(|it| it.role.engine().server.connect(Origin::Remote { peer, local }).0)
+    with(|it| match &mut it.role {
+        Role::Member(member) => member.connect_remote(&peer, &local).0,
+        role => role.engine().server.connect(Origin::Remote { peer, local }).0,
+    })
 }
 
 #[wasm_bindgen]
@@ -99,13 +102,17 @@ pub fn call(connection: u32, command: i32, len: usize, at_once: bool) -> u32 {
 #[wasm_bindgen]
 pub fn feed(connection: u32, len: usize) -> u32 {
     with(|it| {
-        let engine = it.role.engine();
-        let replied = engine.feed(Handle(connection), &it.request[..len]);
-        let status = status(
-            if replied { Called::Replied } else { Called::Queued },
-            engine.needs_host(),
-            engine.output(),
-        );
+        let (handle, bytes) = (Handle(connection), &it.request[..len]);
+        let status = match &mut it.role {
+            Role::Engine(engine) => {
+                let called = if engine.feed(handle, bytes) { Called::Replied } else { Called::Queued };
+                status(called, engine.needs_host(), engine.output())
+            }
+            role => {
+                role.member().feed(handle, bytes);
+                status(Called::Queued, role.member().needs_host(), &[])
+            }
+        };
         it.end_request();
         status
     })
@@ -113,7 +120,21 @@ pub fn feed(connection: u32, len: usize) -> u32 {
 
 #[wasm_bindgen]
 pub fn set_writable(connection: u32, writable: bool) {
-    with(|it| it.role.engine().set_writable(Handle(connection), writable));
+    with(|it| match &mut it.role {
+        Role::Member(member) => member.set_writable(Handle(connection), writable),
+        role => role.engine().set_writable(Handle(connection), writable),
+    });
+}
+
+/// A remote client has no more to send. Returns whether the connection will end by itself after its replies,
+/// as it must where the host cannot tell when those have come.
+#[wasm_bindgen]
+pub fn end_input(connection: u32) -> bool {
+    with(|it| {
+        let Role::Member(member) = &mut it.role else { return false };
+        member.end_input(Handle(connection));
+        true
+    })
 }
 
 /// -1 for none.

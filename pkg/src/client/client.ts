@@ -1,5 +1,6 @@
 import type {
   CommandDefinition,
+  ExposeOptions,
   ImportOptions,
   ImportResult,
   ImportSource,
@@ -100,6 +101,10 @@ class Client extends Methods {
 
   async import(source: ImportSource, options?: ImportOptions): Promise<ImportResult> {
     return importInto(this.#connection, source, options)
+  }
+
+  async expose(url: string, options: ExposeOptions): Promise<Stop> {
+    return this.#connection.expose(url, options)
   }
 
   get isLeader(): boolean {

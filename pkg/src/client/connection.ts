@@ -1,4 +1,4 @@
-import type { StorageEstimate } from '../api.js'
+import type { ExposeOptions, Stop, StorageEstimate } from '../api.js'
 
 /** A checked argument: numbers are already text. */
 export type Word = string | Uint8Array
@@ -31,5 +31,6 @@ export interface Connection {
   duplicate(): Connection
   /** A duplicate that ends when this connection does. */
   companion(onMessage?: MessageHandler): Connection
+  expose(url: string, options: ExposeOptions): Promise<Stop>
   close(): Promise<void>
 }

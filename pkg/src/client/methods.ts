@@ -8,6 +8,9 @@ export interface TableEntry {
   readonly name: string
   readonly forms?: ObjectForms
   readonly reply?: keyof typeof RESHAPE
+  /** It changes nothing, or these subcommands do not. */
+  readonly reads?: true | readonly string[]
+  readonly blocks?: true
   /** The client has a method of its own making, or none. */
   readonly method?: false
 }

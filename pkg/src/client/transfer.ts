@@ -1,5 +1,6 @@
 import type { ImportOptions, ImportResult, ImportSource } from '../api.js'
 import { afterEventLoop } from '../engine/alarm.js'
+import { ReplyError } from '../errors.js'
 import { encoder } from '../text.js'
 import { kindOf } from './arguments.js'
 import { BY_NAME, type Connection, type Word } from './connection.js'
@@ -9,9 +10,16 @@ const PIECE = 128 * 1024
 
 /** Runs one of the MINIUM commands, and then lets the page or process breathe. */
 async function step(connection: Connection, ...words: Word[]): Promise<unknown> {
-  const reply = await connection.send(BY_NAME, ['MINIUM', ...words], true)
-  await new Promise<void>(afterEventLoop)
-  return reply
+  try {
+    const reply = await connection.send(BY_NAME, ['MINIUM', ...words], true)
+    await new Promise<void>(afterEventLoop)
+    return reply
+  } catch (error) {
+    if (!(error instanceof ReplyError && /^ERR unknown command .MINIUM/.test(error.message))) throw error
+    throw new ReplyError(
+      'ERR only a Minium server can import or export: with Redis, use redis-cli --rdb or --pipe',
+    )
+  }
 }
 
 /** A transfer keeps its state on a connection of its own, so several can be under way. */

@@ -30,7 +30,12 @@ export interface ConfigFiles {
 /** What `minium serve` is to do: see `Plan` in src/server/config/file.rs. */
 export interface Plan {
   port: number | undefined
+  httpPort: number | undefined
   bind: string
+  allowOrigin: string
+  allowHost: string
+  tlsCertFile: string
+  tlsKeyFile: string
   socket: string
   socketMode: number
   dir: string
@@ -59,6 +64,7 @@ export interface Exports {
   call(id: number, command: number, length: number, atOnce: number): number
   feed(id: number, length: number): number
   set_writable(id: number, writable: number): void
+  end_input(id: number): number
   next_output(): number
   next_delay(): number
   keeps_alive(): number

@@ -1,5 +1,8 @@
+import type { ExposeOptions, Stop } from '../api.js'
 import type { Connection, Home, MessageHandler, Word } from '../client/connection.js'
 import { ReplyError, StoreClosedError } from '../errors.js'
+import { expose } from '../net/expose.js'
+import type { Platform } from '../platform.js'
 import { DETACHED, HANDLE_SHIFT, HAS_OUTPUT, HAS_SEVERAL, HAS_WORK } from './instance.js'
 import { TOO_LARGE } from './mailbox.js'
 import { ReplyQueue } from './reply-queue.js'
@@ -9,6 +12,7 @@ import type { Engine, Peer, Store } from './store.js'
 /** What all connections to one store have in common. */
 interface Traits {
   home: Home
+  dial: Platform['dial']
   synchronous: boolean
   /** The instance is a tab's member, and the engine may be elsewhere. */
   isShared?: boolean
@@ -115,6 +119,11 @@ export class LocalConnection implements Connection, Peer {
   #branch(ties: Ties): Connection {
     if (this.#closedBecause) throw this.#closedBecause
     return new LocalConnection(this.#store, this.#traits, ({ exports }) => exports.duplicate(this.#id), ties)
+  }
+
+  expose(url: string, options: ExposeOptions): Promise<Stop> {
+    if (this.#closedBecause) throw this.#closedBecause
+    return expose(this.#store, this.#traits.dial, url, options)
   }
 
   async close(): Promise<void> {

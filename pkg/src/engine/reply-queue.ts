@@ -112,7 +112,7 @@ export class ReplyQueue {
 }
 
 /** SUBSCRIBE and its kin answer with a message in place of a reply. */
-function confirmsSubscription(message: unknown): boolean {
+export function confirmsSubscription(message: unknown): boolean {
   const kind: unknown = Array.isArray(message) && message[0]
   return kind instanceof Uint8Array && decodeText(kind, 0, kind.length).endsWith('subscribe')
 }

@@ -102,11 +102,13 @@ export class Store {
     return this.#peers.size
   }
 
-  setWritable(id: number, writable: boolean): void {
-    // Deferred, because a peer finds that it is full while it receives, in the middle of a pump.
-    queueMicrotask(() => {
-      this.pump(({ exports }) => this.#peers.has(id) && exports.set_writable(id, Number(writable)))
-    })
+  /** For a peer that is receiving. It takes effect at once, or the pump would run all its queued commands. */
+  holdOutput(id: number): void {
+    this.#engine?.exports.set_writable(id, 0)
+  }
+
+  resumeOutput(id: number): void {
+    this.pump(({ exports }) => this.#peers.has(id) && exports.set_writable(id, 1))
   }
 
   /** To be called when a status has `HAS_WORK`. The calls made until the microtask runs share a commit. */

@@ -30,10 +30,12 @@ export class WirePeer implements Peer {
       data: (bytes) => this.#feed(bytes),
       drain: () => {
         this.#isFull = false
-        if (this.#open) store.setWritable(this.#id, true)
+        if (this.#open) store.resumeOutput(this.#id)
         if (this.#hasEnded) queueMicrotask(() => this.#finish())
       },
-      end: () => this.#finish(),
+      end: () =>
+        this.#open &&
+        store.pump(({ exports }) => exports.end_input(this.#id) || queueMicrotask(() => this.#finish())),
       close: () => store.detach(this.#id, this),
     })
   }
@@ -58,7 +60,7 @@ export class WirePeer implements Peer {
   receive(memory: Uint8Array, start: number, end: number): void {
     if (this.#wire.write(memory.subarray(start, end))) return
     this.#isFull = true
-    this.#store.setWritable(this.#id, false)
+    this.#store.holdOutput(this.#id)
   }
 
   hangUp(): void {

@@ -35,14 +35,15 @@ export const LINGER_MS = 30_000
 export const UNHEARD: WireListener = { data() {}, drain() {}, end() {}, close() {} }
 
 /** Joins two wires, each of which is read only as fast as the other is written. */
-export function splice(one: Wire, other: Wire): void {
-  const forward = (from: Wire, to: Wire): void =>
+export function splice(client: Wire, server: Wire): void {
+  const forward = (from: Wire, to: Wire, end: () => void): void =>
     from.listen({
       data: (bytes) => to.write(bytes) || from.pause(),
       drain: () => to.resume(),
-      end: () => to.end(),
+      end,
       close: () => to.close(),
     })
-  forward(one, other)
-  forward(other, one)
+  // A client that has stopped sending still gets its replies. A server that has is done.
+  forward(client, server, () => server.end())
+  forward(server, client, () => server.close())
 }

@@ -11,14 +11,20 @@ import {
   type Server,
 } from 'node:net'
 import { resolve } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import type { Plan } from '../engine/instance.js'
 import type { Wire } from '../net/wire.js'
+import { type HttpOptions, prepareHttp } from './http.js'
 import { formatAddress, SocketWire, TCP_OPTIONS } from './socket-wire.js'
+
+export type ListenPlan = Omit<Plan, 'redisFiles' | 'ignored'>
 
 export interface Listeners {
   servers: Server[]
   /** Each as `host:port` or a path. */
   addresses: string[]
+  /** Those of `httpPort`. */
+  urls: string[]
   port: number | undefined
 }
 
@@ -33,36 +39,80 @@ const UNAVAILABLE = new Set(['EADDRNOTAVAIL', 'EAFNOSUPPORT', 'EPROTONOSUPPORT']
 
 const codeOf = (error: unknown): string => (error as NodeJS.ErrnoException).code ?? ''
 
-export async function listen(plan: Plan, accept: Accept): Promise<Listeners> {
-  const listeners: Listeners = { servers: [], addresses: [], port: undefined }
-  for (const { host, optional } of plan.port === undefined ? [] : await hostsOf(plan)) {
-    const port = listeners.port ?? plan.port
-    try {
-      const server = await start({ host, port, ipv6Only: isIPv6(host) }, accept)
-      listeners.port = (server.address() as AddressInfo).port
-      listeners.servers.push(server)
-      listeners.addresses.push(formatAddress(host, listeners.port))
-    } catch (error) {
-      if (codeOf(error) === 'EADDRINUSE') {
-        throw new Error(`${formatAddress(host, port)} is already in use: choose another --port`)
-      }
-      if (!optional || !UNAVAILABLE.has(codeOf(error))) throw error
-    }
+const entriesOf = (list: string): string[] => list.match(/\S+/g) ?? []
+
+/** How long clients get to read their last replies. */
+const FAREWELL_MS = 1000
+
+export async function listen(plan: ListenPlan, accept: Accept): Promise<Listeners> {
+  const http = httpOptionsOf(plan)
+  const hosts = plan.port === undefined && !http ? [] : await hostsOf(plan)
+  const newHttpServer = http && (await prepareHttp(http, accept))
+  const newRespServer = (path?: string): Server =>
+    createServer({ ...TCP_OPTIONS, allowHalfOpen: true }, (socket) => accept(new SocketWire(socket, path)))
+
+  const tcp = await bindAll(hosts, plan.port, '--port', newRespServer)
+  const web = newHttpServer && (await bindAll(hosts, plan.httpPort, '--http-port', newHttpServer))
+  const listeners: Listeners = {
+    ...tcp,
+    servers: [...tcp.servers, ...(web?.servers ?? [])],
+    urls: web?.addresses.map((address) => `${http?.tls ? 'wss' : 'ws'}://${address}`) ?? [],
   }
   if (plan.socket) {
     const path = resolve(plan.dir, plan.socket)
     await removeIfAbandoned(path)
-    listeners.servers.push(await start({ path }, accept))
+    listeners.servers.push(await start(newRespServer(path), { path }))
     listeners.addresses.push(path)
     if (plan.socketMode) chmodSync(path, plan.socketMode)
   }
-  if (listeners.servers.length === 0) throw new Error('there is nothing to listen on: set port or unixsocket')
+  if (listeners.servers.length === 0) {
+    throw new Error('there is nothing to listen on: set port, http-port or unixsocket')
+  }
   return listeners
 }
 
+export function announce({ urls, addresses }: Listeners): void {
+  const lines = [
+    ...urls.map((url) => `WebSockets on ${url}`),
+    ...addresses.map((at) => `connections on ${at}`),
+  ]
+  console.log(lines.map((line) => `Ready to accept ${line}`).join('\n'))
+}
+
+/** Resolves once the clients have gone, or have had their time. */
+export async function stopListening({ servers }: Listeners): Promise<void> {
+  await Promise.race([
+    Promise.all(servers.map((server) => once(server.close(), 'close'))),
+    sleep(FAREWELL_MS),
+  ])
+}
+
+function httpOptionsOf(plan: ListenPlan): HttpOptions | undefined {
+  const { tlsCertFile, tlsKeyFile, dir } = plan
+  if (!tlsCertFile !== !tlsKeyFile) throw new Error('give both tls-cert-file and tls-key-file')
+  if (plan.httpPort === undefined) {
+    if (tlsCertFile) throw new Error('a certificate serves only wss://, so it needs http-port')
+    return undefined
+  }
+  const origins = entriesOf(plan.allowOrigin)
+  if (plan.isOpen && origins.includes('*')) {
+    throw new Error('allow-origin * lets any web page connect, so it needs --requirepass')
+  }
+  return {
+    origins,
+    hosts: entriesOf(plan.allowHost),
+    tls: tlsCertFile ? { certFile: resolve(dir, tlsCertFile), keyFile: resolve(dir, tlsKeyFile) } : undefined,
+  }
+}
+
+interface Host {
+  host: string
+  optional: boolean
+}
+
 /** All are checked before any is bound. */
-function hostsOf({ bind, isOpen }: Plan): Promise<{ host: string; optional: boolean }[]> {
-  const hosts = (bind.match(/\S+/g) ?? []).map(async (given) => {
+function hostsOf({ bind, isOpen }: ListenPlan): Promise<Host[]> {
+  const hosts = entriesOf(bind).map(async (given) => {
     const name = given.replace(/^-/, '')
     const { address } = await lookup(WILDCARDS.get(name) ?? name)
     if (isOpen && !isLoopback(address)) {
@@ -75,10 +125,32 @@ function hostsOf({ bind, isOpen }: Plan): Promise<{ host: string; optional: bool
   return Promise.all(hosts)
 }
 
-async function start(where: ListenOptions, accept: Accept): Promise<Server> {
-  const server = createServer({ ...TCP_OPTIONS, allowHalfOpen: true }, (socket) =>
-    accept(new SocketWire(socket, where.path)),
-  )
+/** Listens on one port of every host, unless there is no port. */
+async function bindAll(
+  hosts: Host[],
+  wanted: number | undefined,
+  flag: string,
+  newServer: () => Server,
+): Promise<Omit<Listeners, 'urls'>> {
+  const bound: Omit<Listeners, 'urls'> = { servers: [], addresses: [], port: undefined }
+  for (const { host, optional } of wanted === undefined ? [] : hosts) {
+    const port = bound.port ?? wanted
+    try {
+      const server = await start(newServer(), { host, port, ipv6Only: isIPv6(host) })
+      bound.port = (server.address() as AddressInfo).port
+      bound.servers.push(server)
+      bound.addresses.push(formatAddress(host, bound.port))
+    } catch (error) {
+      if (codeOf(error) === 'EADDRINUSE') {
+        throw new Error(`${formatAddress(host, port)} is already in use: choose another ${flag}`)
+      }
+      if (!optional || !UNAVAILABLE.has(codeOf(error))) throw error
+    }
+  }
+  return bound
+}
+
+async function start(server: Server, where: ListenOptions): Promise<Server> {
   await once(server.listen(where), 'listening')
   return server.on('error', (error) => console.error(`minium: ${error.message}`))
 }

@@ -1,12 +1,10 @@
-import { once } from 'node:events'
 import { resolve } from 'node:path'
-import { setTimeout as sleep } from 'node:timers/promises'
 import type { Store } from '../engine/store.js'
 import { acceptWire } from '../net/wire-peer.js'
 import { clientOf, loadEngine, openStore } from '../open.js'
 import { systemClock } from '../options.js'
 import { configFiles } from './config-files.js'
-import { listen } from './listeners.js'
+import { announce, listen, stopListening } from './listeners.js'
 import { nodePlatform } from './platform.js'
 import { adoptRedisData } from './redis-data.js'
 
@@ -19,8 +17,6 @@ export interface ServeOptions {
 }
 
 const DEFAULT_DIR = './minium-data'
-/** How long clients get to read their last replies once the store has closed. */
-const FAREWELL_MS = 1000
 
 /** Serves a store until SHUTDOWN, SIGTERM or SIGINT. */
 export async function serve({ file, flags, persistent }: ServeOptions): Promise<void> {
@@ -52,18 +48,14 @@ export async function serve({ file, flags, persistent }: ServeOptions): Promise<
     // A failure of the store is reported below.
     opened.then(use).catch(() => {})
   }
-  const { servers, addresses, port } = await listen(plan, (wire) =>
-    whenOpen((store) => acceptWire(store, wire)),
-  )
+  const listeners = await listen(plan, (wire) => whenOpen((store) => acceptWire(store, wire)))
   for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => whenOpen((store) => store.close()))
 
+  const { port } = listeners
   const store = await openStore(nodePlatform, engine, { location, config: [], now: systemClock, port })
   useStore(store)
-  for (const address of addresses) console.log(`Ready to accept connections on ${address}`)
+  announce(listeners)
   const failure = await store.ended
-  await Promise.race([
-    Promise.all(servers.map((server) => once(server.close(), 'close'))),
-    sleep(FAREWELL_MS),
-  ])
+  await stopListening(listeners)
   if (failure) throw failure
 }

@@ -24,7 +24,14 @@ pub trait Files {
 pub struct Plan {
     /// `None` for no TCP, and 0 for any free port.
     pub port: Option<u16>,
+    /// As `port`, for WebSocket.
+    pub http_port: Option<u16>,
+    /// These three are lists, with spaces between their entries.
     pub bind: String,
+    pub allow_origin: String,
+    pub allow_host: String,
+    pub tls_cert_file: String,
+    pub tls_key_file: String,
     pub socket: String,
     /// 0 leaves it to the umask.
     pub socket_mode: u32,
@@ -54,6 +61,7 @@ struct Reader<'a> {
     config: Config,
     /// `port 0` in a file, where it has Redis's meaning.
     tcp_is_off: bool,
+    serves_http: bool,
     socket_mode: u32,
     prefers_log: Option<bool>,
     /// Each with its place. They wait for `acl-pubsub-default`, which may come later.
@@ -138,16 +146,29 @@ impl Reader<'_> {
         let is_list =
             matches!(parameter.kind, Kind::SavePoints(_) | Kind::OutputLimits(_) | Kind::Unsupported { .. });
         let has_comment = values[1..].iter().any(|word| word.starts_with(b"#"));
-        if has_comment || values.len() > 1 && !is_list && parameter.names != "bind" {
+        if has_comment
+            || values.len() > 1
+                && !is_list
+                && !matches!(parameter.names, "bind" | "allow-origin" | "allow-host")
+        {
             return Err(
                 "too many arguments: quote a value that has spaces, and put a comment on its own line".into(),
             );
         }
-        let (value, earlier_points) = (values.join(&b' '), self.config.save_points.clone());
+        let (mut value, earlier_points) = (values.join(&b' '), self.config.save_points.clone());
+        let earlier_entries = match parameter.names {
+            "allow-origin" => &self.config.allow_origin[..],
+            "allow-host" => &self.config.allow_host,
+            _ => &[],
+        };
+        if !earlier_entries.is_empty() && !value.is_empty() {
+            value = [earlier_entries, &value].join(&b' ');
+        }
         parameter.set(&mut self.config, &value)?;
         match parameter.names {
             "save" if !value.is_empty() => _ = self.config.save_points.splice(..0, earlier_points),
             "port" => self.tcp_is_off = self.config.port == 0 && depth > 0,
+            "http-port" => self.serves_http = self.config.http_port != 0 || depth == 0,
             "dir" if value.is_empty() => return Err("it needs a value".into()),
             "unixsocketperm" => {
                 let mode = u32::from_str_radix(&text(&value), 8).ok().filter(|mode| *mode <= 0o777);
@@ -201,6 +222,7 @@ pub fn read(
         files,
         config,
         tcp_is_off: false,
+        serves_http: false,
         socket_mode: 0,
         prefers_log: None,
         user_lines: Vec::new(),
@@ -216,11 +238,16 @@ pub fn read(
         reader.apply(&place, &words, 0).map_err(|cause| format!("{place}: {cause}"))?;
     }
     let users = reader.read_users()?;
-    let Reader { mut config, tcp_is_off, socket_mode, prefers_log, ignored, .. } = reader;
+    let Reader { mut config, tcp_is_off, serves_http, socket_mode, prefers_log, ignored, .. } = reader;
     let default_user = users.iter().find(|user| user.name == DEFAULT_USER);
     let plan = Plan {
         port: (!tcp_is_off).then_some(config.port as u16),
+        http_port: serves_http.then_some(config.http_port as u16),
         bind: text(&config.bind),
+        allow_origin: text(&config.allow_origin),
+        allow_host: text(&config.allow_host),
+        tls_cert_file: text(&config.tls_cert_file),
+        tls_key_file: text(&config.tls_key_file),
         socket: text(&config.unixsocket),
         socket_mode,
         dir: text(&config.dir),

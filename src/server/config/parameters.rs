@@ -96,12 +96,17 @@ parameters! {
     Live "tracking-table-max-keys" tracking_table_max_keys: i64 = 1_000_000, Integer(0, MAX);
 
     Served "aclfile" aclfile: Vec<u8> = Vec::new(), Text();
+    Served "allow-host" allow_host: Vec<u8> = Vec::new(), Text();
+    Served "allow-origin" allow_origin: Vec<u8> = Vec::new(), Text();
     Served "appenddirname" appenddirname: Vec<u8> = b"appendonlydir".into(), Text();
     Served "appendfilename" appendfilename: Vec<u8> = b"appendonly.aof".into(), Text();
     Served "bind" bind: Vec<u8> = Vec::new(), Text();
     Protected "dbfilename" dbfilename: Vec<u8> = b"dump.rdb".into(), Text();
     Protected "dir" dir: Vec<u8> = Vec::new(), Text();
+    Served "http-port" http_port: i64 = 0, Integer(0, 65535);
     Served "port" port: i64 = 0, Integer(0, 65535);
+    Served "tls-cert-file" tls_cert_file: Vec<u8> = Vec::new(), Text();
+    Served "tls-key-file" tls_key_file: Vec<u8> = Vec::new(), Text();
     Served "unixsocket" unixsocket: Vec<u8> = Vec::new(), Text();
     Served "unixsocketperm" unixsocketperm: Vec<u8> = b"0".into(), Text();
 }

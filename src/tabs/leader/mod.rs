@@ -2,12 +2,14 @@
 
 mod gate;
 mod receipts;
+mod remotes;
 mod session;
 mod settings;
 mod term;
 mod visitor;
 
 use gate::Gate;
+use remotes::Remotes;
 use settings::Settings;
 use term::Term;
 use visitor::Visitor;
@@ -54,6 +56,7 @@ pub struct Leader {
     gate: Gate,
     settings: Settings,
     visitors: Vec<Visitor>,
+    remotes: Remotes,
     /// The tabs that exist, as far as it knows.
     present: Vec<TabId>,
     postponed: Vec<Postponed>,
@@ -84,6 +87,7 @@ impl Leader {
             gate: Gate::default(),
             settings,
             visitors: Vec::new(),
+            remotes: Remotes::default(),
             present: Vec::new(),
             postponed: Vec::new(),
             owes_announcement: false,
@@ -164,6 +168,7 @@ impl Leader {
         if let Some(index) = self.visitors.iter().position(|visitor| visitor.visit.tab == tab) {
             let mut visitor = self.visitors.swap_remove(index);
             visitor.sessions.iter_mut().for_each(|session| session.disconnect(&mut self.engine.server));
+            self.remotes.dismiss(&mut self.engine.server, tab);
             self.gate.send(visitor.visit, &Event::Dismissed);
         }
     }
@@ -196,7 +201,12 @@ impl Leader {
     fn serve(&mut self, visit: Visit, mut requests: &[u8]) {
         while let Some(request) = message::take::<MemberRequest>(&mut requests) {
             let Some(visitor) = self.visitors.iter_mut().find(|it| it.visit == visit) else { return };
-            visitor.serve(&mut self.engine.server, &mut self.gate, &request);
+            match request {
+                MemberRequest::Remote(id, passage) => {
+                    self.remotes.serve(&mut self.engine, &mut self.gate, visit, id, passage)
+                }
+                _ => visitor.serve(&mut self.engine.server, &mut self.gate, &request),
+            }
             self.take_output();
         }
     }
@@ -210,6 +220,8 @@ impl Leader {
             });
             if let Some((session, unreceived)) = owner {
                 *unreceived += session.output(server, &mut self.gate, handle, &output);
+            } else {
+                self.remotes.output(&mut self.engine, &mut self.gate, handle, &output);
             }
         }
     }
@@ -255,6 +267,7 @@ impl Leader {
         if matches!(self.stage, Stage::Serving) {
             self.settings.note_changes(&mut self.engine.server);
             self.feed_copies();
+            self.remotes.end_finished(&mut self.engine.server, &mut self.gate);
         }
         if self.gate.has_open_posts() {
             let barrier =

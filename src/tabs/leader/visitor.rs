@@ -65,6 +65,7 @@ impl Visitor {
                 server.notes.forget(&receipts::of_ticket(tab, *session, *ticket))
             }
             Request::Received(bytes) => self.unreceived = self.unreceived.saturating_sub(*bytes),
+            Request::Remote(..) => unreachable!("the leader serves those"),
         }
     }
 

@@ -1,12 +1,14 @@
 //! A tab's side of a shared store: it sends its connections' commands to whoever leads, until they are answered.
 
 mod copy;
+mod remote;
 mod session;
 mod vigil;
 
 use std::collections::VecDeque;
 
 use copy::Copy;
+use remote::Remote;
 use session::Session;
 use vigil::{SLOW_TICK, TICK, Verdict, Vigil};
 
@@ -35,6 +37,7 @@ pub struct Member {
     tab: TabId,
     /// By id.
     sessions: Vec<Session>,
+    remotes: Vec<Remote>,
     last_session: SessionId,
     /// The latest leader that it has heard of.
     known: Option<Announcement>,
@@ -52,8 +55,8 @@ pub struct Member {
     requests: Vec<u8>,
     unconfirmed: usize,
     broadcasts: VecDeque<Message>,
-    /// Sessions that have ended, with their last output.
-    ended: VecDeque<(SessionId, Vec<u8>)>,
+    /// The output of remote clients, and the last of sessions that have ended.
+    outputs: VecDeque<(SessionId, Vec<u8>)>,
     out: Reply,
     has_news: bool,
     was_called: bool,
@@ -70,6 +73,7 @@ impl Member {
             server,
             tab,
             sessions: Vec::new(),
+            remotes: Vec::new(),
             last_session: 0,
             known: None,
             visit: None,
@@ -83,7 +87,7 @@ impl Member {
             requests: Vec::new(),
             unconfirmed: 0,
             broadcasts: [Message::Probe].into(),
-            ended: VecDeque::new(),
+            outputs: VecDeque::new(),
             out: Reply::default(),
             has_news: false,
             was_called: false,
@@ -118,6 +122,7 @@ impl Member {
     }
 
     pub fn disconnect(&mut self, handle: Handle) {
+        self.disconnect_remote(handle);
         if let Some(place) = self.place_of(handle.0) {
             self.end_session(place);
         }
@@ -130,9 +135,9 @@ impl Member {
             message::append(&mut self.requests, &Request::Close(session.id));
         }
         if !session.output.is_empty() {
-            self.ended.push_back((session.id, session.output));
+            self.outputs.push_back((session.id, session.output));
         }
-        self.ended.push_back((session.id, Vec::new()));
+        self.outputs.push_back((session.id, Vec::new()));
     }
 
     fn start_heirs(&mut self, heirs: &[SessionId], original: &Session) {
@@ -182,7 +187,7 @@ impl Member {
         let ready = self.sessions.iter_mut().find(|session| !session.output.is_empty());
         let id;
         (id, self.out.bytes) =
-            ready.map(|it| (it.id, std::mem::take(&mut it.output))).or_else(|| self.ended.pop_front())?;
+            ready.map(|it| (it.id, std::mem::take(&mut it.output))).or_else(|| self.outputs.pop_front())?;
         Some(Handle(id))
     }
 
@@ -190,6 +195,9 @@ impl Member {
         (self.has_news, self.is_host_coming) = (false, false);
         if let Some(message) = self.broadcasts.pop_front() {
             return Some(Post { to: Address::All, bytes: message.encode() });
+        }
+        if let Some(post) = self.next_remote_post() {
+            return Some(post);
         }
         let mut bytes = Message::Up(self.visit.filter(|_| self.is_welcome)?).encode();
         let (header_len, is_served) = (bytes.len(), self.is_served());
@@ -258,6 +266,7 @@ impl Member {
     }
 
     fn leave(&mut self) {
+        self.end_remotes(false);
         (self.visit, self.is_welcome, self.requests, self.unconfirmed) = Default::default();
         self.vigil.reset();
     }
@@ -312,6 +321,7 @@ impl Member {
                     self.end_session(place);
                 }
             }
+            Event::Remote(id, bytes) => self.take_remote_output(id, bytes),
             Event::Closed(id) => self.disconnect(Handle(id)),
         }
         Ok(())
@@ -355,9 +365,11 @@ impl Member {
     /// How often to look for signs of life from the leader, if it depends on any.
     fn vigilance(&self) -> Option<u32> {
         let listens = |session: &Session| session.state.listens || session.has_parked();
-        let is_waiting = !self.is_served() || self.sessions.iter().any(Session::expects_reply);
-        let period =
-            if is_waiting { Some(TICK) } else { self.sessions.iter().any(listens).then_some(SLOW_TICK) };
+        let is_waiting = !self.is_served()
+            || self.sessions.iter().any(Session::expects_reply)
+            || self.remotes.iter().any(|remote| remote.expects_reply);
+        let listens = !self.remotes.is_empty() || self.sessions.iter().any(listens);
+        let period = if is_waiting { Some(TICK) } else { listens.then_some(SLOW_TICK) };
         period.filter(|_| !self.leads)
     }
 }
@@ -365,7 +377,7 @@ impl Member {
 impl Machine for Member {
     fn phase(&self) -> Phase {
         match (self.is_shutting_down, self.has_been_served) {
-            (true, _) if self.sessions.is_empty() && self.ended.is_empty() => Phase::Closed,
+            (true, _) if self.sessions.is_empty() && self.outputs.is_empty() => Phase::Closed,
             (true, _) => Phase::Closing,
             (false, true) => Phase::Ready,
             (false, false) => Phase::Loading,
@@ -374,6 +386,7 @@ impl Machine for Member {
 
     fn shut_down(&mut self) {
         self.is_shutting_down = true;
+        self.end_remotes(true);
         let ids: Vec<_> = self.sessions.iter().map(|session| session.id).collect();
         ids.into_iter().for_each(|id| self.finish(Handle(id)));
     }

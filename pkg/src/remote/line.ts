@@ -1,0 +1,134 @@
+import type { MessageHandler } from '../client/connection.js'
+import { confirmsSubscription } from '../engine/reply-queue.js'
+import { PUSH, type ReplyReader } from '../engine/reply-reader.js'
+import { ReplyError } from '../errors.js'
+import { RequestWriter } from '../net/request-writer.js'
+import type { Wire } from '../net/wire.js'
+import { encoder } from '../text.js'
+import { type Call, newCall } from './call.js'
+import { ReplyStream } from './reply-stream.js'
+
+/** A long pipeline goes out in pieces of this size, so that the server works while the rest is encoded. */
+const FLUSH_AT = 16 * 1024
+const HEARTBEAT_MS = 15_000
+const SIMPLE = 0x2b
+/** MONITOR's lines start with a time, which no reply of its connection does. */
+const MONITORED = /^\d+\.\d+ \[/
+
+export interface LineOwner {
+  onMessage: MessageHandler | undefined
+  /** Comes before a call is settled, unless it is a plain read or write. */
+  answered(call: Call, reply: unknown): void
+  mayPing(): boolean
+  lost(unanswered: Call[], cause: Error): void
+}
+
+/** One wire to a server. Calls that are made together go out together, and replies are matched to them in order. */
+export class Line {
+  readonly #wire: Wire
+  readonly #owner: LineOwner
+  readonly #requests = new RequestWriter()
+  readonly #replies = new ReplyStream()
+  #first: Call | undefined
+  #last: Call | undefined
+  #isFlushDue = false
+  #isLost = false
+  readonly #heartbeat = setInterval(() => this.#beat(), HEARTBEAT_MS)
+  #pulse: 'heard' | 'silent' | 'pinged' = 'heard'
+
+  constructor(wire: Wire, owner: LineOwner) {
+    this.#wire = wire
+    this.#owner = owner
+    const lose = (cause?: Error): void => this.drop(cause ?? new Error('the connection was closed'))
+    wire.listen({ data: (bytes) => this.#receive(bytes), drain() {}, end: lose, close: lose })
+  }
+
+  write(call: Call): void {
+    if (call.role !== 'marker') this.#requests.command(call.name, call.words)
+    else if (!this.#first) {
+      call.resolve(undefined)
+      return
+    }
+    if (this.#last) this.#last.next = call
+    else this.#first = call
+    this.#last = call
+    if (this.#requests.length >= FLUSH_AT) this.#wire.write(this.#requests.take())
+    else if (!this.#isFlushDue) {
+      this.#isFlushDue = true
+      Promise.resolve().then(this.#flush)
+    }
+  }
+
+  readonly #flush = (): void => {
+    this.#isFlushDue = false
+    if (this.#requests.length > 0) this.#wire.write(this.#requests.take())
+  }
+
+  /** The server sends the replies that it has, forgets a blocked command, and closes. */
+  end(): void {
+    this.#flush()
+    this.#wire.end()
+  }
+
+  drop(cause: Error): void {
+    if (this.#isLost) return
+    this.#isLost = true
+    clearInterval(this.#heartbeat)
+    this.#wire.destroy()
+    const unanswered: Call[] = []
+    while (this.#first) unanswered.push(this.#shift())
+    this.#owner.lost(unanswered, cause)
+  }
+
+  #shift(): Call {
+    const call = this.#first as Call
+    this.#first = call.next
+    call.next = undefined
+    if (!this.#first) this.#last = undefined
+    return call
+  }
+
+  #receive(bytes: Uint8Array): void {
+    this.#pulse = 'heard'
+    try {
+      const reader = this.#replies.take(bytes)
+      while (!reader.done && !this.#isLost) this.#read(reader)
+    } catch (error) {
+      this.drop(error as Error)
+    }
+  }
+
+  #read(reader: ReplyReader): void {
+    const { type } = reader
+    const { onMessage } = this.#owner
+    const role = this.#first?.role
+    if (type === PUSH) {
+      const message = reader.read(true)
+      if (!confirmsSubscription(message)) onMessage?.(message)
+      else if (role === 'subscribe' || role === 'unsubscribe') this.#settle(message)
+    } else if (onMessage && type === SIMPLE) {
+      const text = reader.read(false) as string
+      if (MONITORED.test(text)) onMessage(encoder.encode(text))
+      else this.#settle(text)
+    } else this.#settle(reader.read(this.#first?.binary === true))
+  }
+
+  #settle(reply: unknown): void {
+    if (!this.#first) throw reply instanceof ReplyError ? reply : new Error('a reply came unasked')
+    const call = this.#shift()
+    if (call.isQueued || (call.role !== 'read' && call.role !== 'write')) this.#owner.answered(call, reply)
+    if (reply instanceof ReplyError) call.reject(reply)
+    else call.resolve(reply)
+    while (this.#first?.role === 'marker') this.#shift().resolve(undefined)
+  }
+
+  /** A network that has gone closes nothing, so a line that only listens would wait for ever. */
+  #beat(): void {
+    if (this.#pulse === 'heard') this.#pulse = 'silent'
+    else if (this.#pulse === 'pinged') this.drop(new Error('the server has stopped answering'))
+    else if (!this.#first && this.#owner.mayPing()) {
+      this.#pulse = 'pinged'
+      this.write(newCall('ping', [], false, 'read'))
+    }
+  }
+}
