@@ -28,6 +28,12 @@ const WASM_FEATURES = [
   'sign-ext',
 ]
 
+/**
+ * It reaches only piccolo (see Cargo.toml), whose interpreter would otherwise make two calls for each sum. Far
+ * above this, the interpreter grows past the size for which V8 allocates registers with care.
+ */
+const INLINE_LUA_ARITHMETIC = '-Cllvm-args=-inlinedefault-threshold=600'
+
 /** @param {string} profile */
 export async function buildEngine(profile) {
   if (profile !== 'release' && profile !== 'quick') {
@@ -57,12 +63,13 @@ async function compile(profile) {
     `${outputOf('rustc', ['--print', 'sysroot'], env)}=rust`,
     ...registrySources(env).map((path) => `${path}=crates`),
   ]
-  const flags = remaps.map((remap) => `--remap-path-prefix=${remap}`).join('\x1f')
+  const flags = remaps.map((remap) => `--remap-path-prefix=${remap}`)
+  if (profile === 'release') flags.push(INLINE_LUA_ARITHMETIC)
   // Cargo leaves out link-time optimization if it also has to make the rlib.
   const cdylib = ['rustc', '--lib', '--crate-type', 'cdylib', '--locked']
   run('cargo', [...cdylib, '--target', WASM_TARGET, '--profile', profile], {
     ...env,
-    CARGO_ENCODED_RUSTFLAGS: flags,
+    CARGO_ENCODED_RUSTFLAGS: flags.join('\x1f'),
   })
 
   const compiled = join(env.CARGO_TARGET_DIR, WASM_TARGET, profile, 'minium.wasm')
@@ -85,17 +92,8 @@ function optimize(file) {
   const wasmOpt = join(root, 'node_modules/binaryen/bin/wasm-opt')
   const features = WASM_FEATURES.map((feature) => `--enable-${feature}`)
   // Merged with its caller, Lua's interpreter loop gets so poor a share of V8's registers that it is four times slower.
-  const passes = ['--no-inline=*run_vm*', '-O3']
-  run(process.execPath, [
-    wasmOpt,
-    ...passes,
-    '--strip-debug',
-    '--strip-producers',
-    ...features,
-    file,
-    '-o',
-    file,
-  ])
+  const passes = ['--no-inline=*run_vm*', '-O3', '--strip-debug', '--strip-producers']
+  run(process.execPath, [wasmOpt, ...passes, ...features, file, '-o', file])
 }
 
 /**
