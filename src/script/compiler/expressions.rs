@@ -170,11 +170,25 @@ impl Emitter<'_, '_> {
         Ok(first)
     }
 
-    /// Each batch for the helpers is some pairs and then some items.
+    fn push_fields(&mut self, fields: &[Field], is_open: bool) -> Emitted {
+        fields.iter().enumerate().try_for_each(|(index, field)| match field {
+            Field::Keyed(key, value) => [key, value].into_iter().try_for_each(|it| self.push(it).map(drop)),
+            Field::Item(value) if is_open && index + 1 == fields.len() => self.push_many(value, Results::All),
+            Field::Item(value) => self.push(value).map(drop),
+        })
+    }
+
+    /// Unless it is a short list or record, each batch for the helpers is some pairs and then some items.
     fn table(&mut self, fields: &[Field]) -> Emitted<Register> {
         let is_pair = |field: &&Field| matches!(field, Field::Keyed(..));
         let all_pairs = fields.iter().filter(is_pair).count();
         let ends_open = matches!(fields.last(), Some(Field::Item(last)) if last.has_many_values());
+        let is_record = fields.iter().all(|it| matches!(it, Field::Keyed(Expression::String(_), _)));
+        if (is_record || all_pairs == 0) && fields.len() + all_pairs <= FIELDS_AT_ONCE.into() {
+            let helper = self.open_helper(if is_record { Helper::NewRecord } else { Helper::NewList })?;
+            self.push_fields(fields, ends_open)?;
+            return self.close_helper(helper, ends_open, 1).map(|()| helper);
+        }
         let (table, mut rest, mut items_so_far) = (self.top(), fields, 0);
         loop {
             let is_first = rest.len() == fields.len();
@@ -193,15 +207,7 @@ impl Emitter<'_, '_> {
             self.load(second?, count(if is_first { all_pairs } else { items_so_far }))?;
             self.load(third?, count(pairs))?;
             let is_open = ends_open && rest.is_empty();
-            for (index, field) in batch.iter().enumerate() {
-                match field {
-                    Field::Keyed(key, value) => _ = (self.push(key)?, self.push(value)?),
-                    Field::Item(value) if is_open && index + 1 == batch.len() => {
-                        self.push_many(value, Results::All)?
-                    }
-                    Field::Item(value) => _ = self.push(value)?,
-                }
-            }
+            self.push_fields(batch, is_open)?;
             self.close_helper(helper, is_open, is_first.into())?;
             items_so_far += items;
             if rest.is_empty() {

@@ -60,6 +60,10 @@ pub enum Helper {
     SetGlobal,
     /// `(items to come, pairs to come, pairs here, keys and values..., items...)`
     NewTable,
+    /// `(items...)`
+    NewList,
+    /// `(keys and values...)`, where the keys are strings.
+    NewRecord,
     /// `(table, items so far, pairs here, keys and values..., items...)`
     FillTable,
     /// `(table, value)`, for plain code's `table[#table + 1] = value`.

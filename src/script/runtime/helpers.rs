@@ -27,7 +27,9 @@ pub const ALL: [Native; Helper::COUNT] = [
     |call| call.index(globals(call), call.arg(0), None).and_then(|it| call.give_resolved(it)),
     |call| call.store(globals(call), call.arg(1), call.arg(0), None).and_then(|it| call.give_resolved(it)),
     new_table,
-    |call| fill(call, call.table(0)?, count(call, 1), false),
+    |call| call.give(call.runtime.tables.list(call.ctx, call.stack[..].iter().copied())),
+    |call| call.give(call.runtime.tables.record(call.ctx, call.stack[..].as_chunks().0)),
+    |call| fill(call, call.table(0)?, count(call, 1)),
     append,
     arguments,
     loop_bounds,
@@ -47,7 +49,21 @@ fn globals<'gc>(call: &Call<'gc, '_>) -> Value<'gc> {
 }
 
 /// Where piccolo's opcodes are sent by a table's shape; see [`Tables::set_hooks`](super::Tables::set_hooks).
-pub const HOOKS: [Native; 4] = [insert, ALL[Helper::Store as usize], ALL[Helper::Index as usize], equal];
+pub const HOOKS: [Native; 4] = [insert, ALL[Helper::Store as usize], inherit, equal];
+
+/// The table lacks the key. Most often, its `__index` is a table that has it.
+fn inherit<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
+    let (table, key) = (call.table(0)?, call.arg(1));
+    match call.runtime.tables.metatable(table).map(|it| it.get_value(call.runtime.index_event.into())) {
+        Some(Value::Table(parent))
+            if let found = parent.get_value(key)
+                && !found.is_nil() =>
+        {
+            call.give(found)
+        }
+        _ => call.index(table.into(), key, None).and_then(|it| call.give_resolved(it)),
+    }
+}
 
 fn append<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
     let (Value::Table(table), value, tables) = (call.arg(0), call.arg(1), call.runtime.tables) else {
@@ -231,15 +247,10 @@ fn items_here(call: &Call) -> usize {
 fn new_table<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
     let (ctx, tables) = (call.ctx, call.runtime.tables);
     let table = tables.create(ctx, count(call, 0).max(items_here(call)), count(call, 1));
-    fill(call, table, 0, true)
+    fill(call, table, 0)
 }
 
-fn fill<'gc>(
-    call: &mut Call<'gc, '_>,
-    table: Table<'gc>,
-    items_so_far: usize,
-    mut has_room: bool,
-) -> Step<'gc> {
+fn fill<'gc>(call: &mut Call<'gc, '_>, table: Table<'gc>, items_so_far: usize) -> Step<'gc> {
     let (ctx, tables, items) = (call.ctx, call.runtime.tables, items_here(call));
     let (pairs, list) = call.stack[3..].split_at(2 * count(call, 2));
     // Lua stores items fifty at a time, so those that it still holds back would replace these.
@@ -248,14 +259,7 @@ fn fill<'gc>(
         if matches!(key, Value::Number(it) if held_back.contains(it) && it.fract() == 0.0) {
             continue;
         }
-        match key {
-            Value::String(_) if has_room => _ = table.set_value(&ctx, *key, *value),
-            _ => {
-                // This may build the table anew, with less room.
-                has_room = false;
-                tables.set(ctx, table, *key, *value).map_err(|cause| call.error(cause))?;
-            }
-        }
+        tables.set(ctx, table, *key, *value).map_err(|cause| call.error(cause))?;
     }
     if items > 0 {
         tables.grow_array(ctx, table, items_so_far + items);

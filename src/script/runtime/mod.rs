@@ -40,6 +40,8 @@ pub struct Shared<'gc> {
     depth: UpValue<'gc>,
     pub keys: UpValue<'gc>,
     pub arguments: UpValue<'gc>,
+    /// The string `__index`.
+    index_event: String<'gc>,
     pub globals: Gc<'gc, Lock<Option<Table<'gc>>>>,
     pub string_metatable: Gc<'gc, Lock<Option<Table<'gc>>>>,
     /// What plain code calls for `text:name()`.
@@ -93,6 +95,7 @@ impl<'gc> Singleton<'gc> for Runtime<'gc> {
             depth,
             keys,
             arguments,
+            index_event: ctx.intern(b"__index"),
             globals,
             string_metatable,
             string_methods: unset(),
