@@ -131,7 +131,8 @@ test('INFO counts what happens, until CONFIG RESETSTAT', async (t) => {
 })
 
 test('MEMORY USAGE is what deleting the key gives back', async (t) => {
-  const db = await openFor(t)
+  // On a slow machine the DEL would enter the slow log, which takes memory.
+  const db = await openFor(t, { config: { 'slowlog-log-slower-than': -1 } })
   const used = async () => Number(fields(await db.info('memory')).used_memory)
   await db.set('other', 'v')
   for (const count of [20, 20_000]) {

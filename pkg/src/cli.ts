@@ -29,6 +29,7 @@ For all three:
   --allow-origin ORIGIN     Let pages of this origin connect; may be repeated
   --allow-host NAME         Answer under this DNS name; may be repeated
   --tls-cert-file PATH      With --tls-key-file PATH: serve wss://
+  --maxclients N            Default: 10000
   -h, --help                Show this text
   -v, --version             Show the version`
 

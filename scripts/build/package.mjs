@@ -26,6 +26,8 @@ function bundle(entry, format) {
     platform: entry === 'web' ? 'browser' : 'node',
     target: 'es2022',
     external: ['ws'],
+    // Jest has no import() in CommonJS.
+    supported: { 'dynamic-import': format === 'esm' },
     alias: builtModules,
     ...(entry === 'node' && format === 'cjs' ? importMeta : {}),
   }

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { createServer } from 'node:tls'
 import { connect } from 'minium'
 import { freePort, HOST } from '../../scripts/lib/servers.mjs'
-import { openFor } from '../support/stores.mjs'
+import { eventually, openFor } from '../support/stores.mjs'
 import {
   bridgeFor,
   clientFor,
@@ -65,6 +65,15 @@ test('the bridge can log in upstream for its clients', async (t) => {
   const wrong = await bridgeFor(t, redis.tcp, { 'upstream-password': 'mistaken' })
   await assert.rejects(connect(wrong.url), /no upstream: WRONGPASS/)
   assert.doesNotMatch(wrong.output(), /mistaken/)
+})
+
+test("a Redis replica gives the bridge's password as masterauth", async (t) => {
+  const primary = await redisFor(t, { 'repl-diskless-sync-delay': '0' })
+  await redisCli(primary.port, 'SET', 'k', 'v')
+  const { port } = await bridgeFor(t, (await bridgeFor(t, primary.tcp)).url, { requirepass: 'outer' })
+  const replica = await redisFor(t, { masterauth: 'outer' })
+  await redisCli(replica.port, 'REPLICAOF', HOST, `${port}`)
+  await eventually(async () => (await redisCli(replica.port, 'GET', 'k')) === 'v')
 })
 
 test('an upstream that is down is named', async (t) => {

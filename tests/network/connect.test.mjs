@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict'
 import { once } from 'node:events'
+import { createRequire } from 'node:module'
 import { createServer } from 'node:net'
 import { describe, test } from 'node:test'
 import { setImmediate as turn } from 'node:timers/promises'
@@ -189,6 +190,16 @@ test('a call that finds no connection in time has not run, and the pauses grow',
   await db.subscribe('c', (message) => heard.push(message))
   await db.publish('c', 'hello')
   await eventually(() => heard[0] === 'hello')
+})
+
+test('close() does not wait for a server that has gone, in CommonJS too', async (t) => {
+  const server = await miniumFor(t)
+  const db = await createRequire(import.meta.url)('minium').connect(server.url, { timeout: Infinity })
+  await db.subscribe('news', () => {})
+  server.signal('SIGSTOP')
+  const calls = [db.set('k', 1), db.close()].map(outcome)
+  await server.kill()
+  assert.deepEqual(await Promise.all(calls), ['UnknownOutcomeError', undefined])
 })
 
 test('a link that has gone silent is replaced', async (t) => {

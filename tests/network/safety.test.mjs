@@ -2,6 +2,7 @@ import assert from 'node:assert/strict'
 import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
 import { get } from 'node:http'
+import { connect as dial } from 'node:net'
 import { join } from 'node:path'
 import { test } from 'node:test'
 import { connect } from 'minium'
@@ -183,6 +184,40 @@ for (const [kind, start] of Object.entries(LISTENERS)) {
     assert.equal(await statusOf(url, { host: 'store.test', origin: 'http://store.test' }, { ca }), 403)
   })
 }
+
+test('a relay takes only so many connections, and ends those that do not log in', async (t) => {
+  const { port } = await relayFor(t, { maxclients: '1' })
+  const first = dial({ host: HOST, port }).on('error', () => {})
+  t.after(() => first.destroy())
+  first.write('PING\r\n')
+  await once(first, 'data')
+  assert.equal(await exchange(port, 'PING\r\n'), '')
+
+  const hurry = 'data:text/javascript,const set=setTimeout;globalThis.setTimeout=(call,ms)=>set(call,ms/100)'
+  const args = [
+    '--import',
+    hurry,
+    'pkg/dist/cli.js',
+    'relay',
+    '--token',
+    TOKEN,
+    '--port',
+    '0',
+    '--http-port',
+    '0',
+  ]
+  const hurried = await startProgram(process.execPath, args, /connections on \S+:(\d+)\n/)
+  t.after(hurried.kill)
+  assert.equal(await exchange(Number(hurried.match[1]), ''), '')
+})
+
+test('a writer that ignores its credit is dropped', async (t) => {
+  const redis = await redisFor(t)
+  const socket = await openSocket((await bridgeFor(t, redis.tcp)).url, 'minium')
+  redis.signal('SIGSTOP')
+  const piece = Buffer.alloc(500_000, '\n')
+  await eventually(() => socket.send(piece) ?? socket.readyState === WebSocket.CLOSED)
+})
 
 test('an unsafe or senseless command line is refused, without its secrets', () => {
   const serve = ['serve', '--memory', '--port', '0']

@@ -6,8 +6,9 @@ import { announce, type ListenPlan, listen, stopListening } from './listeners.js
 
 export const DEFAULT_PORT = 6379
 export const DEFAULT_HTTP_PORT = 6380
-/** As Redis's default `maxclients`, for each listener. */
-const MAX_CLIENTS = 10_000
+const DEFAULT_MAX_CLIENTS = '10000'
+
+type ProxyPlan = ListenPlan & { maxClients: number }
 
 const LISTENING_FLAGS = [
   'port',
@@ -17,6 +18,7 @@ const LISTENING_FLAGS = [
   'allow-host',
   'tls-cert-file',
   'tls-key-file',
+  'maxclients',
 ]
 
 /** Reads the flags that the bridge and the relay share, and one's `own`. */
@@ -34,7 +36,10 @@ export function readFlags(args: string[], own: string[]) {
     if (/^\d+$/.test(text) && Number(text) <= 65535) return Number(text)
     throw new Error(`--${name} must be between 0 and 65535`)
   }
-  const plan: Omit<ListenPlan, 'isOpen'> = {
+  const maxClients = flag('maxclients') ?? DEFAULT_MAX_CLIENTS
+  if (!/^[1-9]\d*$/.test(maxClients)) throw new Error('--maxclients must be a whole number above 0')
+  const plan: Omit<ProxyPlan, 'isOpen'> = {
+    maxClients: Number(maxClients),
     port: port('port'),
     httpPort: port('http-port'),
     bind: values.bind?.join(' ') ?? '127.0.0.1',
@@ -50,12 +55,12 @@ export function readFlags(args: string[], own: string[]) {
 }
 
 /** Hands over each connection until SIGTERM or SIGINT, and then closes them. */
-export async function runProxy(plan: ListenPlan, accept: (wire: Wire) => void): Promise<void> {
+export async function runProxy(plan: ProxyPlan, accept: (wire: Wire) => void): Promise<void> {
   const signalled = Promise.race(['SIGTERM', 'SIGINT'].map((signal) => once(process, signal)))
   const listeners = await listen(plan, accept)
   const sockets = new Set<Socket>()
   for (const server of listeners.servers) {
-    server.maxConnections = MAX_CLIENTS
+    server.maxConnections = plan.maxClients
     server.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))))
   }
   announce(listeners)

@@ -85,8 +85,7 @@ export class Link {
       const marker = newCall(undefined, [], false, 'marker')
       marker.resolve = marker.reject = () => resolve(this.#session?.identity ?? this.#inheritance)
       if (this.#line) this.#line.write(marker)
-      else if (this.#waiting.length > 0) this.#waiting.push(marker)
-      else marker.resolve(undefined)
+      else this.#wait(marker)
     })
   }
 
@@ -99,6 +98,10 @@ export class Link {
   }
 
   #wait(call: Call): void {
+    if (call.role === 'marker' && this.#waiting.length === 0) {
+      call.resolve(undefined)
+      return
+    }
     // With no line there is nothing to leave, unless one is subscribing at this moment.
     if (call.role === 'unsubscribe' && !this.#isRestoring) {
       this.#session?.apply(call)
