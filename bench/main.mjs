@@ -10,6 +10,7 @@ import { browserWorkloads, reportBrowser } from './browser/workloads.mjs'
 import { measureClients } from './clients.mjs'
 import { contenders } from './contenders.mjs'
 import { luaWorkloads, measureLua } from './lua.mjs'
+import { replicationWorkloads, reportReplication } from './replication.mjs'
 import { measureServers, serverWorkloads } from './servers.mjs'
 import { startTable } from './table.mjs'
 import { workloads } from './workloads.mjs'
@@ -32,10 +33,10 @@ const chosenClients = workloads.filter(({ name }) => filter.test(name))
 const chosenServers = serverWorkloads.filter(({ name }) => filter.test(name))
 const chosenLua = luaWorkloads.filter(({ name }) => filter.test(name))
 const chosenBrowser = browserWorkloads.filter(({ name }) => filter.test(name))
-if (chosenClients.length + chosenServers.length + chosenLua.length + chosenBrowser.length === 0) {
-  const names = [...workloads, ...serverWorkloads, ...luaWorkloads, ...browserWorkloads].map(
-    ({ name }) => name,
-  )
+const chosenReplication = replicationWorkloads.filter(({ name }) => filter.test(name))
+const all = [workloads, serverWorkloads, luaWorkloads, browserWorkloads, replicationWorkloads].flat()
+const names = all.map(({ name }) => name)
+if (!names.some((name) => filter.test(name))) {
   throw new ScriptError(`No workload matches ${filter}. They are:\n${names.join('\n')}`)
 }
 
@@ -82,3 +83,5 @@ if (chosenLua.length > 0) {
 }
 
 if (chosenBrowser.length > 0) await reportBrowser(chosenBrowser, settings)
+
+if (chosenReplication.length > 0) await reportReplication(chosenReplication, settings)

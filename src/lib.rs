@@ -8,6 +8,7 @@ pub mod keyspace;
 pub mod memory;
 pub mod persist;
 pub mod rdb;
+pub mod replication;
 pub mod resp;
 pub mod script;
 pub mod server;

@@ -98,10 +98,15 @@ test('maxclients turns the next connection away', async (t) => {
 
 test('CONFIG remembers tuning, and refuses a safeguard that it lacks', async (t) => {
   const db = await openFor(t)
-  await db.config('SET', 'hz', 50, 'slave-read-only', 'NO')
-  assert.deepEqual(await db.config('GET', 'hz', 'replica-read-only'), ['hz', '50', 'replica-read-only', 'no'])
+  await db.config('SET', 'hz', 50, 'slave-lazy-flush', 'YES')
+  assert.deepEqual(await db.config('GET', 'hz', 'replica-lazy-flush'), [
+    'hz',
+    '50',
+    'replica-lazy-flush',
+    'yes',
+  ])
   await assert.rejects(db.config('SET', 'activedefrag', 'maybe'), /'yes' or 'no'/)
-  await assert.rejects(db.config('SET', 'min-replicas-to-write', 1), /cannot honour/)
+  await assert.rejects(db.config('SET', 'tls-port', 6380), /cannot honour/)
   await assert.rejects(openFor(t, { config: { port: 1 } }), /minium serve/)
   const names = (await db.config('GET', '*')).filter((_, i) => i % 2 === 0)
   assert.equal(new Set(names).size, names.length)

@@ -86,10 +86,7 @@ for (const [form, content] of [
     })) {
       assert.equal(await setting(client, name), value)
     }
-    assert.match(
-      server.output(),
-      /no effect here: appendonly no .*, tcp-backlog, replica-read-only, repl-diskless-sync-delay\n/,
-    )
+    assert.match(server.output(), /no effect here: appendonly no .*, tcp-backlog, repl-diskless-sync-delay\n/)
   })
 }
 

@@ -145,6 +145,13 @@ export interface Minium
   import(source: ImportSource, options?: ImportOptions): Promise<ImportResult>
   /** Serves the store to the clients of a `minium relay`, until it is stopped or the store closes. */
   expose(url: string, options: ExposeOptions): Promise<Stop>
+  /** Makes the store a replica. It resolves at once, and the link is made and mended in the background. */
+  replicaof(url: string | URL, credentials?: Credentials): Promise<'OK'>
+  /** Redis's form: a host and a port, or `'NO', 'ONE'` to become a primary. */
+  replicaof(host: string, port: number | string): Promise<string>
+  replication(): Promise<ReplicationStatus>
+  /** Calls the listener now, and whenever the role or the link's state changes. */
+  onReplication(listener: (status: ReplicationStatus) => void): Promise<Stop>
   /** Whether the engine runs here. Of the tabs that share a store, one leads. */
   readonly isLeader: boolean
   /** With a key, Redis's PERSIST. With none, asks the browser never to evict the store, and tells if it agreed. */
@@ -155,6 +162,25 @@ export interface Minium
   duplicate(): Minium
   /** Completes pending calls and closes the store, or only this connection if it is a duplicate. */
   close(): Promise<void>
+}
+
+export interface Credentials {
+  username?: string | undefined
+  password?: string | undefined
+}
+
+export interface ReplicationStatus {
+  role: 'primary' | 'replica'
+  /** In a replica: its primary's address. */
+  primary: string | undefined
+  /** In a replica. `'down'` is between tries; after `'stopped'` there is none until `replicaof` is called again. */
+  link: 'down' | 'connecting' | 'syncing' | 'connected' | 'stopped' | undefined
+  /** Why the link last failed, until it is connected again. */
+  error: string | undefined
+  /** How many bytes of the stream of writes the store has. */
+  offset: number
+  /** How many replicas it has itself. */
+  replicas: number
 }
 
 /** In bytes. A browser counts all that the origin stores. */

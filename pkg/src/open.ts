@@ -6,6 +6,7 @@ import { type InitOptions, type Instance, instantiate, type TabRole } from './en
 import { LocalConnection } from './engine/local-connection.js'
 import { storageError } from './engine/storage.js'
 import { Store } from './engine/store.js'
+import { dialer } from './net/link.js'
 import { readLocation, readOptions, type Settings } from './options.js'
 import type { Platform } from './platform.js'
 
@@ -96,7 +97,7 @@ export async function openStore(
     location === undefined
       ? undefined
       : await platform.openStorage(location, bindings, keeping === 'stored').catch(fail)
-  const store = new Store(instance, { storage })
+  const store = new Store(instance, { storage, ...dialer(platform) })
   await store.start()
   return store
 }

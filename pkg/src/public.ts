@@ -1,6 +1,7 @@
 export type {
   CommandDefinition,
   ConnectOptions,
+  Credentials,
   DefinedCommands,
   Durability,
   ExposeOptions,
@@ -13,6 +14,7 @@ export type {
   OpenOptions,
   Pairs,
   Pipeline,
+  ReplicationStatus,
   Reply,
   Results,
   Salvage,

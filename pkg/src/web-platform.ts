@@ -21,7 +21,7 @@ export const webPlatform: Platform = {
   async share(name, keepsCopy, newInstance) {
     checkSupport()
     const role = { id: newTabId(), keepsCopy }
-    const tab = new Tab(name, role, await newInstance(role), newInstance)
+    const tab = new Tab(name, role, await newInstance(role), newInstance, webPlatform.dial)
     await tab.join()
     return {
       store: tab.member,

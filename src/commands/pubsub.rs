@@ -66,11 +66,13 @@ pub fn sunsubscribe(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn publish(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    s.effects.relay(s.keys.selected, args);
     out.count(s.publish(Topic::Channel, args[1], args[2]));
     Ok(())
 }
 
 pub fn spublish(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    s.effects.relay(s.keys.selected, args);
     out.count(s.publish(Topic::Shard, args[1], args[2]));
     Ok(())
 }

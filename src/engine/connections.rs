@@ -4,7 +4,7 @@ use super::Engine;
 use crate::commands::spec::Command;
 use crate::commands::{self, Args};
 use crate::resp::{RequestLimits, RequestParser, write_command};
-use crate::server::{Block, Client, Handle};
+use crate::server::{Block, Client, Handle, Mode};
 
 /// A connection's input waits while this much of its output has yet to be taken.
 const MAX_UNTAKEN_OUTPUT: usize = 1 << 20;
@@ -38,6 +38,7 @@ impl Engine {
     pub fn set_writable(&mut self, handle: Handle, writable: bool) {
         if let Some(client) = self.server.clients.get_mut(handle) {
             client.congested = !writable;
+            self.server.replication.has_news |= client.mode.contains(Mode::REPLICA);
             self.server.clients.mark_ready(handle);
         }
     }
@@ -122,7 +123,10 @@ impl Engine {
         client.last_active = self.server.keys.clock.coarse();
         client.traffic.add(bytes.len(), 0);
         self.server.stats.traffic.add(bytes.len(), 0);
-        if client.input.is_empty() {
+        if client.mode.contains(Mode::LINK) {
+            self.server.hear_link(handle, bytes);
+            return false;
+        } else if client.input.is_empty() {
             let consumed = self.run_input(handle, bytes);
             self.queue_input(handle, &bytes[consumed..]);
         } else {
@@ -236,6 +240,9 @@ impl Engine {
     /// A connection for which [`Engine::output`] now has replies. Empty output means that the connection
     /// has ended, and that the host must disconnect it.
     pub fn next_output(&mut self) -> Option<Handle> {
+        if self.server.replication.has_news {
+            self.server.feed_replicas();
+        }
         while let Some(handle) = self.server.clients.next_ready() {
             self.clear_output();
             // Its output stays here, where its size is known, until the host can take it.

@@ -31,6 +31,9 @@ pub struct Engine {
 impl Engine {
     pub fn new(mut server: Server, keeping: Keeping) -> Self {
         let persistence = Persistence::new(&mut server, keeping);
+        if keeping == Keeping::Memory {
+            server.start_replication();
+        }
         Self { server, persistence, holds_output: true, out: Reply::default(), alarm: Some(i64::MAX) }
     }
 
@@ -48,7 +51,7 @@ impl Engine {
     pub fn needs_host(&mut self) -> bool {
         let needed = self.alarm.is_some_and(|alarm| {
             self.server.next_due() < alarm
-                || self.server.clients.any_ready()
+                || self.server.has_output()
                 || self.server.shutting_down
                 || self.persistence.needs_host(&self.server)
         });
@@ -73,7 +76,7 @@ impl Machine for Engine {
     }
 
     fn shut_down(&mut self) {
-        self.server.shutting_down = true;
+        self.server.shut_down();
     }
 
     fn next_storage(&mut self) -> Option<Request> {
@@ -94,7 +97,7 @@ impl Machine for Engine {
     }
 
     fn next_delay(&mut self) -> Option<i64> {
-        let due = match self.server.clients.any_ready() {
+        let due = match self.server.has_output() {
             true => i64::MIN,
             false => self.server.next_due().min(self.persistence.next_due()),
         };

@@ -20,6 +20,14 @@ impl Keyspace {
         self.counters.expired += 1;
     }
 
+    /// A writable replica's own write takes the place of a key that is only hidden.
+    #[cold]
+    pub(super) fn expire_hidden(&mut self, hash: u32, key: &[u8]) {
+        if let Some((position, _)) = self.databases[self.selected].table.locate(hash, |it| it.key() == key) {
+            self.expire_at(hash, position);
+        }
+    }
+
     /// Whether a deadline that a command gives has come already, so that the key should go at once.
     pub fn has_come(&mut self, deadline: i64) -> bool {
         !self.replaying && deadline <= self.now()
@@ -32,14 +40,22 @@ impl Keyspace {
     }
 
     /// Removes up to `budget` expired keys and fields, from any database.
-    pub fn expire_due(&mut self, mut budget: usize) {
-        if self.replaying || self.next_expiry() == i64::MAX || self.earliest_deadline >= self.now() {
+    pub fn expire_due(&mut self, budget: usize) {
+        if !self.replaying && self.next_expiry() != i64::MAX {
+            let now = self.now();
+            self.expire_before(now, budget);
+        }
+    }
+
+    /// As [`Keyspace::expire_due`], for deadlines before a moment that has passed, and in a passive store too.
+    pub fn expire_before(&mut self, moment: i64, mut budget: usize) {
+        if self.earliest_deadline >= moment {
             return;
         }
         let mut earliest = i64::MAX;
         for number in 0..self.databases.len() {
             while let Some(first) = self.databases[number].deadlines.get(0) {
-                if first.at >= self.now() || budget == 0 {
+                if first.at >= moment || budget == 0 {
                     earliest = earliest.min(first.at);
                     break;
                 }
@@ -48,7 +64,7 @@ impl Keyspace {
                 budget -= 1;
             }
             while let Some(first) = self.databases[number].field_deadlines.get(0) {
-                if first.at >= self.now() || budget == 0 {
+                if first.at >= moment || budget == 0 {
                     earliest = earliest.min(first.at);
                     break;
                 }

@@ -89,7 +89,7 @@ pub struct Keyspace {
     pub clock: Clock,
     /// While the log is replayed nothing expires: the log says when each key went.
     pub replaying: bool,
-    /// In a copy of another store, what has expired is hidden, and stays until that store removes it.
+    /// In a replica or a copy of another store, what has expired is hidden, and stays until that store removes it.
     pub passive: bool,
     pub notices: Vec<Notice>,
     /// Otherwise only expiry is noticed.
@@ -132,6 +132,18 @@ impl Keyspace {
     /// A place for data that is not the store's yet. Nothing in it expires.
     pub fn staging(databases: usize) -> Self {
         Self { replaying: true, ..Self::new(databases, Clock::new(|| 0, || 0)) }
+    }
+
+    /// As [`Keyspace::staging`], for data that is to replace this keyspace's. Its keys count as used now.
+    pub fn staging_beside(&self) -> Self {
+        let (mut staged, now) = (Self::staging(self.databases.len()), self.clock.read());
+        (staged.clock, staged.access.frequency) = (Clock::new(move || now, || 0), self.access.frequency);
+        staged
+    }
+
+    /// Frees staged data in slices.
+    pub fn discard(&mut self, staged: Self) {
+        staged.databases.into_iter().for_each(|database| self.garbage.add_database(database));
     }
 
     pub fn databases(&self) -> &[Database] {
@@ -221,6 +233,9 @@ impl Keyspace {
 
     /// The key must be absent.
     fn add(&mut self, hash: u32, mut entry: Entry) -> Position {
+        if self.passive && !self.replaying {
+            self.expire_hidden(hash, entry.key());
+        }
         self.index_deadline(hash, None, entry.deadline());
         self.index_field_deadline(hash, None, entry.field_deadline());
         self.notice(entry.key(), Happening::Created);

@@ -4,13 +4,16 @@
 //! commit. A compaction closes the log, starts the next one, and writes a snapshot of that moment
 //! alongside later commits. The manifest names the snapshot only when it is flushed, so at every step
 //! the streams that it names hold all the data.
+//!
+//! After a full sync the data no longer follows from the log. The next compaction then counts as a commit, and
+//! no other is made until it ends, so storage has either the old data or the new.
 
 use super::chunk::{Appender, MAX_PAYLOAD};
 use super::manifest::{Manifest, log_name, snapshot_name};
 use super::recovery::Recovered;
 use super::storage::Step;
 use crate::server::config::Durability;
-use crate::server::{Purpose, Server, SnapshotReader};
+use crate::server::{Mark, Purpose, Server, SnapshotReader};
 
 /// How long a commit may stay unflushed where durability is not strict.
 const FLUSH_MS: i64 = 1000;
@@ -30,6 +33,8 @@ struct Compaction {
     file: SnapshotReader,
     /// Bytes of snapshot that ticks and commits have paid for.
     credit: usize,
+    /// The data that it holds, if the log does not lead there.
+    replaces: Option<Mark>,
 }
 
 /// What the write under way contains.
@@ -39,6 +44,7 @@ struct InFlight {
     /// When its oldest deferred write was noticed.
     since: Option<i64>,
     ends_compaction: bool,
+    flushes: Option<Mark>,
 }
 
 pub struct Journal {
@@ -53,6 +59,8 @@ pub struct Journal {
     flush_due: bool,
     /// How many keys there were when the snapshot on disk was taken or loaded.
     keys_at_snapshot: usize,
+    /// What the last commit reached.
+    committed: Mark,
     /// How many commits have finished.
     pub commits: u64,
 }
@@ -69,6 +77,7 @@ impl Journal {
             commit_due: false,
             flush_due: false,
             keys_at_snapshot: server.keys.total_len(),
+            committed: server.mark(),
             commits: 0,
         }
     }
@@ -82,7 +91,19 @@ impl Journal {
             (self.manifest.snapshot_len, self.log_bytes());
     }
 
+    fn is_replacing(&self) -> bool {
+        self.compaction.as_ref().is_some_and(|it| it.replaces.is_some())
+    }
+
+    /// Whether commits must wait for a snapshot.
+    fn is_void(&self, server: &Server) -> bool {
+        server.saving.is_log_void || self.is_replacing()
+    }
+
     pub fn holds_replies(&self, server: &Server) -> bool {
+        if self.is_void(server) {
+            return true;
+        }
         let pending = server.effects.pending_len();
         if server.config.durability() != Durability::Deferred {
             return pending > 0 || self.in_flight.as_ref().is_some_and(|write| write.commits);
@@ -94,13 +115,15 @@ impl Journal {
     /// The value of `commits` from which output written now may be seen.
     pub fn barrier(&self, server: &Server) -> u64 {
         let in_flight = self.in_flight.as_ref().is_some_and(|write| write.commits);
-        let to_come = u64::from(in_flight) + u64::from(server.effects.pending_len() > 0);
+        let is_pending = server.effects.pending_len() > 0 || server.saving.is_log_void;
+        let to_come = u64::from(in_flight) + u64::from(self.is_replacing()) + u64::from(is_pending);
         self.commits + if self.holds_replies(server) { to_come } else { 0 }
     }
 
     fn should_commit(&self, server: &Server) -> bool {
         let pending = server.effects.pending_len();
         pending > 0
+            && !self.is_void(server)
             && (self.commit_due
                 || pending >= DEFER_BYTES
                 || server.shutting_down
@@ -167,17 +190,26 @@ impl Journal {
         }
         let (mut steps, mut write) = (Vec::new(), InFlight::default());
         let compacts = self.should_compact(server) && server.make_way_for_snapshot();
-        if compacts || self.should_commit(server) {
+        if compacts && server.saving.is_log_void {
+            server.note_position();
+            server.effects.take();
+            (self.deferred_since, self.commit_due) = (None, false);
+        } else if compacts || self.should_commit(server) {
             self.commit(server, &mut steps, &mut write);
         }
         if compacts || self.unflushed_since.is_some_and(|since| self.should_flush(server, since)) {
             (self.unflushed_since, self.flush_due) = (None, false);
             steps.push(self.log.flush());
+            write.flushes = Some(self.committed).filter(|_| !self.is_void(server));
         }
         if compacts {
             self.start_compaction(server, &mut steps);
         }
-        write.ends_compaction = self.continue_compaction(server, &mut steps);
+        self.continue_compaction(server, &mut steps, &mut write);
+        let is_flushed = self.unflushed_since.is_none() && server.effects.pending_len() == 0;
+        if steps.is_empty() && is_flushed && !self.is_void(server) {
+            server.flushed_up_to(server.mark());
+        }
         self.in_flight = (!steps.is_empty()).then_some(write);
         self.in_flight.is_some().then_some(steps)
     }
@@ -190,6 +222,8 @@ impl Journal {
     }
 
     fn commit(&mut self, server: &mut Server, steps: &mut Vec<Step>, write: &mut InFlight) {
+        server.note_position();
+        self.committed = server.mark();
         let has_data = server.effects.has_data();
         let effects = server.effects.take();
         if effects.is_empty() {
@@ -216,19 +250,22 @@ impl Journal {
         server.snapshot_started();
         self.keys_at_snapshot = server.keys.total_len();
         let stream = Appender::new(snapshot_name(generation));
-        self.compaction = Some(Compaction { stream, file, credit: MIN_SNAPSHOT_SLICE });
+        let replaces = std::mem::take(&mut server.saving.is_log_void).then(|| server.mark());
+        self.compaction = Some(Compaction { stream, file, credit: MIN_SNAPSHOT_SLICE, replaces });
     }
 
-    /// Returns whether these steps end the compaction.
-    fn continue_compaction(&mut self, server: &mut Server, steps: &mut Vec<Step>) -> bool {
+    fn continue_compaction(&mut self, server: &mut Server, steps: &mut Vec<Step>, write: &mut InFlight) {
         let Some(compaction) = self.compaction.as_mut().filter(|it| it.credit >= MIN_SNAPSHOT_SLICE) else {
-            return false;
+            return;
         };
         // The slice overshoots by up to a bucket, which should not spill into a chunk of its own.
         let bytes = std::mem::take(&mut compaction.credit) / 16 * 15;
         compaction.stream.append(&server.read_snapshot(&compaction.file, bytes), steps);
-        let done = compaction.file.is_done();
-        if done {
+        write.ends_compaction = compaction.file.is_done();
+        if write.ends_compaction {
+            if let Some(mark) = compaction.replaces {
+                (write.commits, write.flushes, self.committed) = (true, Some(mark), mark);
+            }
             let (base, snapshot_len) = (self.manifest.last_generation(), compaction.stream.len);
             let old = std::mem::replace(
                 &mut self.manifest,
@@ -239,13 +276,16 @@ impl Journal {
             steps.extend(obsolete.map(|(name, _)| Step::Remove { name }));
             self.compaction = None;
         }
-        done
     }
 
     pub fn written(&mut self, server: &mut Server) {
         let Some(write) = self.in_flight.take() else { return };
         self.commits += u64::from(write.commits);
         server.clients.release_output();
+        server.replication.has_news |= !server.replication.replicas.is_empty();
+        if let Some(mark) = write.flushes.filter(|_| !server.saving.is_log_void) {
+            server.flushed_up_to(mark);
+        }
         self.report_sizes(server);
         if write.ends_compaction {
             server.snapshot_finished();

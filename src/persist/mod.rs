@@ -86,7 +86,9 @@ impl Persistence {
                 None => (*recovered, *asked) = (recovery.accept(server, response)?, false),
                 Some(recovered) => {
                     replay::end(server);
-                    (server.effects.enabled, server.saving.enabled) = (true, true);
+                    server.effects.set_logging(true);
+                    server.saving.enabled = true;
+                    server.start_replication();
                     let journal = Journal::new(recovered, server);
                     journal.report_sizes(server);
                     *self = Self::Open(journal);

@@ -69,6 +69,7 @@ impl Server {
         check_arity(command, args)?;
         if self.client().mode.intersects(Mode::NEEDS_ADMISSION)
             || self.pause.is_some()
+            || self.replication.restricts
             || self.scripts.is_unfinished()
             || self.may_be_over_limit()
         {
@@ -100,16 +101,20 @@ impl Server {
         if self.was_out_of_memory && flags.contains(Flags::DENYOOM) {
             return Err(Error::OUT_OF_MEMORY);
         }
+        self.check_role(flags | (command.flags & Flags::STALE))?;
         if mode.contains(Mode::SUBSCRIBED) && !out.is_resp3() && !works_while_subscribed(command) {
             let rule =
                 "': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context";
             return Err(Error::quoting("ERR Can't execute '", command.name.as_bytes(), rule));
         }
         self.check_not_busy(command)?;
-        if mode.contains(Mode::MONITOR) && flags.intersects(Flags::WRITE | Flags::READONLY) {
+        if mode.intersects(Mode::MONITOR | Mode::REPLICA) && flags.intersects(Flags::WRITE | Flags::READONLY)
+        {
             return Err("ERR Replica can't interact with the keyspace".into());
         }
-        if let Some(pause) = self.pause.as_mut().filter(|pause| pause.holds(command, flags)) {
+        if let Some(pause) =
+            self.pause.as_mut().filter(|pause| pause.holds(command, flags) && !mode.contains(Mode::REPLICA))
+        {
             pause.waiting.push(self.current);
             self.set_block(self.current, Block::Paused(StoredCommand::new(command, args)));
             return Ok(false);

@@ -1,7 +1,7 @@
 //! The work that no command asks for, in bounded slices.
 
 use super::snapshots::PIECE;
-use super::{Classes, Server};
+use super::{Classes, Pause, Server};
 
 /// Expired keys removed, and pieces of garbage freed, in one slice.
 const SLICE: usize = 2048;
@@ -29,6 +29,8 @@ impl Server {
             self.report_notices();
         }
         self.keys.garbage.free(SLICE);
+        self.settle();
+        self.tick_replication();
         if self.evicting {
             self.make_room();
         }
@@ -61,7 +63,8 @@ impl Server {
         {
             return i64::MIN;
         }
-        let expiry = self.pause.as_ref().map_or(self.keys.next_expiry(), |pause| pause.until);
+        let expiry =
+            self.pause.as_ref().map_or(self.keys.next_expiry(), Pause::end).min(self.replication.due);
         let timeout = self.blocking.earliest_timeout.map_or(i64::MAX, |deadline| deadline.saturating_add(1));
         let timeout = timeout.min(self.clients.limits.next_sweep.unwrap_or(i64::MAX));
         expiry.min(timeout).min(self.next_save()).min(self.keys.clock.stale_at().unwrap_or(i64::MAX))
@@ -74,6 +77,7 @@ impl Server {
             && self.keys.next_expiry() != i64::MAX;
         awaits_expiry
             || self.scripts.is_unfinished()
+            || self.replication.is_waiting()
             || self.blocking.earliest_timeout.is_some()
             || self.pause.as_ref().is_some_and(|it| !it.waiting.is_empty())
     }

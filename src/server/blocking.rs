@@ -10,6 +10,7 @@ use super::stored_command::StoredCommand;
 use super::{Handle, Server};
 use crate::commands::Args;
 use crate::keyspace::Deadlines;
+use crate::replication::Acknowledgements;
 use crate::resp::Reply;
 
 /// Later commands of the connection wait behind it.
@@ -21,13 +22,14 @@ pub enum Block {
     /// Until its own script ends.
     Script,
     Keys(KeyBlock),
+    Acknowledgements(Acknowledgements),
 }
 
 pub struct KeyBlock {
     keys: Vec<Box<[u8]>>,
     wanted: Option<&'static str>,
     pub(super) deadline: Option<i64>,
-    pub(super) retry: StoredCommand,
+    pub(crate) retry: StoredCommand,
     /// When to run it again even if no key changes.
     retry_at: Option<i64>,
 }

@@ -1,7 +1,7 @@
 //! How a command tells the rest of the server what it changed.
 
 use super::{Event, Handle, Server};
-use crate::keyspace::{Entry, Expiry, Fields, Happening};
+use crate::keyspace::{Entry, Expiry, Fields, Happening, Keyspace};
 use crate::rdb::payload;
 use crate::types::element::{Element, Text};
 use crate::types::value::Value;
@@ -128,6 +128,16 @@ impl Server {
         self.invalidate_all();
     }
 
+    /// Puts other data in the place of all. The effect stream cannot say that, so storage needs a snapshot.
+    pub fn replace_data(&mut self, new: Keyspace) {
+        let databases = 0..self.keys.databases().len();
+        self.flush(databases.clone(), true);
+        self.keys.replace_contents(new);
+        databases.for_each(|number| self.break_watches_on_contents(number, number));
+        self.changes += 1 + self.keys.total_len() as u64;
+        self.saving.void_log();
+    }
+
     pub fn swap_databases(&mut self, first: usize, second: usize) {
         if first != second {
             for database in [first, second] {
@@ -143,7 +153,7 @@ impl Server {
     /// Passes on what the keyspace did by itself. It goes before the command's own effect, so that a
     /// replay needs no clock.
     #[inline]
-    pub(super) fn report_notices(&mut self) {
+    pub(crate) fn report_notices(&mut self) {
         if !self.keys.notices.is_empty() {
             self.drain_notices();
         }

@@ -12,6 +12,7 @@ use super::transactions::Transaction;
 use super::{Block, SnapshotReader, TrackingOptions};
 use crate::commands::spec::Command;
 use crate::import::Import;
+use crate::replication::Greeting;
 use crate::resp::{Protocol, RequestParser};
 
 /// A connection's slot. Slots are reused, unlike the ids that CLIENT ID shows.
@@ -62,6 +63,10 @@ bitflags! {
         const NO_EVICT = 1 << 11;
         /// The user lacks some command, key or channel.
         const RESTRICTED = 1 << 12;
+        /// A replica of this store is at the other end.
+        const REPLICA = 1 << 13;
+        /// This store has dialled it.
+        const LINK = 1 << 14;
     }
 }
 
@@ -70,6 +75,7 @@ impl Mode {
         .union(Self::MULTI)
         .union(Self::SUBSCRIBED)
         .union(Self::MONITOR)
+        .union(Self::REPLICA)
         .union(Self::RESTRICTED);
     pub(super) const LASTS_ONE_COMMAND: Self =
         Self::CACHING.union(Self::REPLY_SKIP).union(Self::REPLY_SKIP_NEXT);
@@ -98,6 +104,7 @@ pub struct Client {
     pub block: Option<Box<Block>>,
     pub export: Option<SnapshotReader>,
     pub import: Option<Box<Import>>,
+    pub greeting: Option<Box<Greeting>>,
     /// The id of the connection whose blocked command this one was made to carry.
     pub waits_for: Option<u64>,
     /// No more commands run, and the connection ends once its output has gone.

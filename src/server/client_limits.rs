@@ -26,7 +26,9 @@ impl ClientLimits {
         let normal = self.output[OutputLimit::NORMAL];
         // Output that nobody asked for must have some limit, or one stalled reader would fill the memory.
         let is_unbounded = client.mode.intersects(Mode::MONITOR | Mode::TRACKING) && normal.hard == 0;
-        if client.mode.contains(Mode::SUBSCRIBED) || is_unbounded {
+        if client.mode.intersects(Mode::REPLICA | Mode::LINK) {
+            self.output[OutputLimit::REPLICA]
+        } else if client.mode.contains(Mode::SUBSCRIBED) || is_unbounded {
             self.output[OutputLimit::PUBSUB]
         } else {
             normal
@@ -91,8 +93,8 @@ impl Server {
         }
         for handle in self.clients.matching(|client| !client.origin.is_local() && !client.closing) {
             let client = &self.clients[handle];
-            let is_waiting =
-                client.block.is_some() || client.mode.intersects(Mode::SUBSCRIBED | Mode::MONITOR);
+            let is_waiting = client.block.is_some()
+                || client.mode.intersects(Mode::SUBSCRIBED | Mode::MONITOR | Mode::REPLICA | Mode::LINK);
             let idle_seconds = (self.keys.now() - client.last_active - SWEEP_MS) / 1000;
             if !is_waiting && (1..=idle_seconds).contains(&self.config.timeout) {
                 self.close(handle);

@@ -98,6 +98,10 @@ impl Clients {
         }
     }
 
+    pub fn is_held(&self, handle: Handle) -> bool {
+        self[handle].is_held
+    }
+
     /// A commit starts, and all output so far depends on nothing later.
     pub fn seal_output(&mut self) {
         for handle in self.held.iter().chain(&self.ready) {

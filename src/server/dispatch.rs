@@ -44,7 +44,9 @@ impl Server {
         }
         if self.scripts.is_calling() {
             self.suspend(out, reply_start, earlier_effects);
-        } else if (mode | self.client().mode).intersects(Mode::LASTS_ONE_COMMAND | Mode::REPLY_OFF) {
+        } else if (mode | self.client().mode)
+            .intersects(Mode::LASTS_ONE_COMMAND | Mode::REPLY_OFF | Mode::REPLICA)
+        {
             self.end_special_command(out, reply_start);
         }
 
@@ -65,6 +67,10 @@ impl Server {
         if client.mode.intersects(Mode::REPLY_OFF | Mode::REPLY_SKIP) && !name.ends_with("subscribe") {
             out.bytes.truncate(reply_start);
         }
+        // A reply would break a replica's stream.
+        if client.mode.contains(Mode::REPLICA) {
+            client.mode.insert(Mode::REPLY_OFF);
+        }
         client.mode.set(Mode::REPLY_SKIP, client.mode.contains(Mode::REPLY_SKIP_NEXT));
         client.mode.remove(Mode::REPLY_SKIP_NEXT);
         if !client.mode.contains(Mode::MULTI) && !name.starts_with("client|") {
@@ -74,7 +80,7 @@ impl Server {
 
     /// Passes changes on to those who wait for them, once a whole command or transaction is done.
     #[inline]
-    pub(super) fn settle(&mut self) {
+    pub(crate) fn settle(&mut self) {
         if self.scripts.is_unfinished() {
             return;
         }
@@ -84,6 +90,9 @@ impl Server {
         if self.tracking.has_broadcasts() {
             self.broadcast_invalidations();
         }
+        if self.effects.feed.as_ref().is_some_and(|feed| !feed.is_empty()) {
+            self.feed_backlog();
+        }
     }
 
     /// Runs a command as part of another one. It cannot block, and its effects are its own.
@@ -92,6 +101,21 @@ impl Server {
         self.call(command, args, out);
         self.nesting -= 1;
         self.effects.replaced = true;
+    }
+
+    /// Runs a command of the primary's stream, which is admitted already and decides itself what has expired.
+    pub(crate) fn call_for_primary(
+        &mut self,
+        link: Handle,
+        command: &'static Command,
+        args: Args,
+        out: &mut Reply,
+    ) {
+        (self.current, self.keys.selected) = (link, self.clients[link].database);
+        self.client().last_command = Some(command);
+        (self.keys.access.frozen, self.keys.replaying) = (false, true);
+        self.call_nested(command, args, out);
+        self.keys.replaying = false;
     }
 
     /// As [`Server::call_nested`], for a command that has not been admitted.

@@ -1,5 +1,6 @@
 //! The stream of deterministic commands that repeats every write.
 
+use super::feed::Feed;
 use crate::resp::write_command;
 use crate::types::element::Text;
 
@@ -7,6 +8,9 @@ use crate::types::element::Text;
 pub struct Effects {
     /// Whether anything consumes the stream. If not, nothing is written.
     pub enabled: bool,
+    logs: bool,
+    /// `Some` in a primary that has had a replica.
+    pub feed: Option<Feed>,
     /// Whether the running command has given its own effects, to stand in for its words.
     pub(super) replaced: bool,
     /// What the log has yet to take.
@@ -19,7 +23,29 @@ pub struct Effects {
     database: Option<usize>,
 }
 
+/// Writes a command, after a SELECT if the stream needs one.
+pub(super) fn write_in(out: &mut Vec<u8>, selected: &mut Option<usize>, database: usize, words: &[&[u8]]) {
+    if selected.replace(database) != Some(database) {
+        write_command(out, &[b"SELECT", &Text::from(database as i64)]);
+    }
+    write_command(out, words);
+}
+
 impl Effects {
+    pub fn set_logging(&mut self, logs: bool) {
+        (self.logs, self.enabled) = (logs, logs || self.feed.is_some());
+    }
+
+    pub fn set_feeding(&mut self, feeds: bool) {
+        self.feed = feeds.then(|| self.feed.take().unwrap_or_default());
+        self.set_logging(self.logs);
+    }
+
+    /// For a command that replicas must hear of, although it changes no data.
+    pub fn relay(&mut self, database: usize, words: &[&[u8]]) {
+        self.feed.iter_mut().for_each(|feed| feed.push(database, words, false));
+    }
+
     #[inline]
     pub(super) fn push(&mut self, database: usize, words: &[&[u8]]) {
         if self.enabled {
@@ -28,18 +54,21 @@ impl Effects {
     }
 
     fn write(&mut self, database: usize, words: &[&[u8]]) {
-        let start = self.pending.len();
-        if self.database.replace(database) != Some(database) {
-            write_command(&mut self.pending, &[b"SELECT", &Text::from(database as i64)]);
+        if let Some(feed) = &mut self.feed {
+            feed.push(database, words, true);
         }
-        write_command(&mut self.pending, words);
+        if !self.logs {
+            return;
+        }
+        let start = self.pending.len();
+        write_in(&mut self.pending, &mut self.database, database, words);
         if let Some(tap) = &mut self.tap {
             tap.extend_from_slice(&self.pending[start..]);
         }
     }
 
     pub(super) fn push_note(&mut self, words: &[&[u8]]) {
-        if self.enabled {
+        if self.logs {
             let start = self.pending.len();
             write_command(&mut self.pending, words);
             self.noted += self.pending.len() - start;
@@ -70,10 +99,10 @@ impl Effects {
         std::mem::take(&mut self.pending)
     }
 
-    /// Drops all but the first `len` pending bytes, and all that is yet to come.
-    pub(super) fn end_at(&mut self, len: usize) {
+    /// Drops what the running command has given. The log had `len` bytes pending before it.
+    pub(super) fn take_back(&mut self, len: usize) {
         self.pending.truncate(len);
-        self.enabled = false;
+        self.set_feeding(false);
     }
 
     /// Makes what follows readable without what came before.

@@ -45,6 +45,7 @@ impl Server {
         self.unsubscribe_all(handle);
         self.stop_tracking(handle);
         self.monitors.retain(|monitor| *monitor != handle);
+        self.leave_replication(handle);
     }
 
     pub fn reset(&mut self, handle: Handle) {
@@ -68,8 +69,20 @@ impl Server {
     pub fn disconnect(&mut self, handle: Handle) {
         if self.clients.get_mut(handle).is_some() && !self.keep_for_script(handle) {
             self.withdraw(handle);
+            self.dials.retain(|dial| *dial != handle);
             self.clients.remove(handle);
         }
+    }
+
+    pub fn shut_down(&mut self) {
+        self.shutting_down = true;
+        self.stop_replication();
+    }
+
+    /// Whether the host should ask for output.
+    #[inline]
+    pub fn has_output(&self) -> bool {
+        self.clients.any_ready() || self.replication.has_news
     }
 
     /// Queues a late reply.

@@ -23,7 +23,9 @@ impl Server {
     /// Memory in use, less buffers that are on their way to storage: evicting would only grow those.
     #[inline]
     pub fn counted_memory(&self) -> i64 {
-        memory::used() - (self.effects.pending_capacity() + self.keys.snapshot_capacity()) as i64
+        memory::used()
+            - (self.effects.pending_capacity() + self.keys.snapshot_capacity() + self.replication.backed_up)
+                as i64
     }
 
     /// `maxmemory`, which 0 lifts only as far as wasm32 goes.
@@ -44,14 +46,22 @@ impl Server {
 
     /// How much one command may take at the most: it may pass `maxmemory`, as in Redis, but not by so
     /// much as to end the store.
-    pub(super) fn command_allowance(&self) -> i64 {
+    pub(crate) fn command_allowance(&self) -> i64 {
         self.memory_limit().max(default_limit(&self.host.runtime)) / 4
+    }
+
+    /// How far the store is from all that it can safely take.
+    pub(crate) fn room(&self) -> i64 {
+        self.command_allowance() * 5 - self.counted_memory()
     }
 
     /// For a command that is about to take `bytes` at once, far more than its arguments.
     pub fn ensure_room(&self, bytes: u64) -> Outcome {
-        let room = self.command_allowance() * 5 - self.counted_memory();
-        if bytes <= room.max(MB) as u64 || self.keys.replaying { Ok(()) } else { Err(Error::OUT_OF_MEMORY) }
+        if bytes <= self.room().max(MB) as u64 || self.keys.replaying {
+            Ok(())
+        } else {
+            Err(Error::OUT_OF_MEMORY)
+        }
     }
 
     /// Evicts by the policy. Returns whether there is room, or there is going to be.

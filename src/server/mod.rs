@@ -14,8 +14,10 @@ mod description;
 mod dispatch;
 mod effects;
 mod error;
+mod feed;
 pub mod latency;
 mod lifecycle;
+mod links;
 pub mod memory_limit;
 pub mod notes;
 mod notifications;
@@ -45,6 +47,7 @@ pub use observers::write_quoted;
 use pause::Pause;
 pub use pubsub::Topic;
 use registry::KeyRegistry;
+pub use saving::Mark;
 use saving::Saving;
 pub use snapshots::{Purpose, SnapshotReader};
 use stats::{SlowLog, Stats};
@@ -52,6 +55,7 @@ pub use stored_command::StoredCommand;
 pub use tracking::{ClientRef, TrackingOptions};
 
 use crate::keyspace::{Clock, Frequency, Keyspace, Laziness, Order};
+use crate::replication::Replication;
 
 /// The newest Redis whose commands are all here.
 /// Redis 8.0 brought vector sets, which Minium lacks.
@@ -94,6 +98,7 @@ pub struct Server {
     pub slow_log: SlowLog,
     pub latency: Vec<latency::LatencyEvent>,
     pub saving: Saving,
+    pub replication: Replication,
     pub scripts: scripts::Scripts,
     pub shutting_down: bool,
     pub host: Host,
@@ -104,6 +109,8 @@ pub struct Server {
     pub startup_memory: i64,
     snapshot: Option<snapshots::RunningSnapshot>,
     monitors: Vec<Handle>,
+    /// Links that the host has yet to hear of.
+    dials: std::collections::VecDeque<Handle>,
     /// How many commands are running around the current one.
     nesting: u32,
     /// Eviction has more to do.
@@ -122,6 +129,7 @@ impl Server {
             keys: Keyspace::new(config.databases as usize, clock),
             config,
             run_id: random.u128(..),
+            replication: Replication::new(&mut random),
             random,
             clients: Clients::default(),
             acl: Acl::default(),
@@ -147,6 +155,7 @@ impl Server {
             startup_memory: 0,
             snapshot: None,
             monitors: Vec::new(),
+            dials: Default::default(),
             nesting: 0,
             evicting: false,
             was_out_of_memory: false,
@@ -177,6 +186,7 @@ impl Server {
         };
         self.clients.limits.output = config.output_limits;
         self.watch_for_idlers();
+        self.apply_replication_config();
         // Room for the framing lets the longest string be read where the allowance is just its length.
         self.reply_limit = self.command_allowance() as usize + (4 << 20);
         self.evicting = self.may_be_over_limit();

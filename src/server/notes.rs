@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use super::Server;
 use crate::rdb;
 
@@ -20,6 +23,11 @@ pub struct Notes {
 impl Notes {
     pub fn get(&self, name: &[u8]) -> Option<&[u8]> {
         self.all.get(name).map(Vec::as_slice)
+    }
+
+    /// Reads what [`Server::write_record`] wrote.
+    pub fn record<T: DeserializeOwned>(&self, name: &[u8]) -> Option<T> {
+        postcard::from_bytes(self.get(name)?).ok()
     }
 
     /// Each note whose name starts with `prefix`, in the order of their names.
@@ -62,6 +70,11 @@ impl Notes {
 }
 
 impl Server {
+    /// The fields of `T` are part of the stored format: a change to them needs a new name.
+    pub fn write_record<T: Serialize>(&mut self, name: &[u8], record: &T) {
+        self.write_note(name, postcard::to_allocvec(record).expect("plain data"));
+    }
+
     pub fn write_note(&mut self, name: &[u8], value: Vec<u8>) {
         for forgotten in self.notes.forgotten.drain(..).filter(|forgotten| forgotten != name) {
             self.effects.push_note(&[NOTE, &forgotten]);

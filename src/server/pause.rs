@@ -9,6 +9,8 @@ pub struct Pause {
     pub until: i64,
     /// Reads wait too.
     pub all: bool,
+    /// A failover holds writes for as long as it takes.
+    is_open_ended: bool,
     /// In the order in which they came.
     pub(super) waiting: Vec<Handle>,
 }
@@ -19,6 +21,10 @@ pub(super) fn may_replicate(command: &Command) -> bool {
 }
 
 impl Pause {
+    pub(super) fn end(&self) -> i64 {
+        if self.is_open_ended { i64::MAX } else { self.until }
+    }
+
     pub(super) fn holds(&self, command: &Command, flags: Flags) -> bool {
         self.all || flags.contains(Flags::WRITE) || may_replicate(command)
     }
@@ -27,14 +33,20 @@ impl Pause {
 impl Server {
     /// A pause that is under way only gets longer and stricter.
     pub fn pause_until(&mut self, until: i64, all: bool) {
-        let pause = self.pause.get_or_insert(Pause { until, all, waiting: Vec::new() });
+        let pause = self.pause.get_or_insert(Pause { until, all, is_open_ended: false, waiting: Vec::new() });
         (pause.until, pause.all) = (pause.until.max(until), pause.all || all);
+    }
+
+    pub fn hold_writes(&mut self, holds: bool) {
+        self.pause_until(0, false);
+        self.pause.iter_mut().for_each(|pause| pause.is_open_ended = holds);
     }
 
     pub(super) fn end_pause_if_due(&mut self) {
         let now = self.keys.now();
-        if let Some(pause) = self.pause.take_if(|pause| pause.until <= now) {
+        if let Some(pause) = self.pause.take_if(|pause| pause.end() <= now) {
             self.run_paused(pause.waiting);
+            self.resume_replication();
         }
     }
 

@@ -3,6 +3,13 @@
 use super::{Block, Server};
 use crate::resp::Reply;
 
+/// A moment in the writes, by the store's own count and in the stream that replicas get.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Mark {
+    pub changes: u64,
+    pub offset: u64,
+}
+
 #[derive(Default)]
 pub struct Saving {
     /// Whether the store has storage at all.
@@ -10,6 +17,9 @@ pub struct Saving {
     /// A command has asked for a snapshot that has not started yet.
     pub requested: bool,
     pub running: bool,
+    /// The data no longer follows from the log, and nothing counts as stored until the requested snapshot is.
+    pub is_log_void: bool,
+    pub flushed: Mark,
     pub finished: u64,
     /// Unix seconds.
     pub last_save: i64,
@@ -29,9 +39,17 @@ impl Saving {
         self.requested = true;
         self.finished + 1 + u64::from(self.running)
     }
+
+    pub(super) fn void_log(&mut self) {
+        (self.requested, self.is_log_void, self.flushed.offset) = (self.enabled, self.enabled, 0);
+    }
 }
 
 impl Server {
+    pub fn mark(&self) -> Mark {
+        Mark { changes: self.changes, offset: self.replication.history.offset() }
+    }
+
     /// When the `save` parameter calls for the next snapshot, going by the changes so far.
     #[inline]
     pub(super) fn next_save(&self) -> i64 {

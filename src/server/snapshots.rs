@@ -22,6 +22,8 @@ pub enum Purpose {
     Export,
     /// For another instance of Minium.
     Copy,
+    /// With the database that the stream after it starts in.
+    Replica { database: usize },
 }
 
 #[derive(Default)]
@@ -38,6 +40,11 @@ impl SnapshotReader {
     pub fn header(&self) -> Option<Vec<u8>> {
         let pipe = self.0.borrow();
         pipe.header.clone().filter(|_| pipe.pieces.is_empty())
+    }
+
+    /// The bytes that have been written and that it has yet to read.
+    pub fn waiting(&self) -> usize {
+        self.0.borrow().pieces.iter().map(|piece| piece.len()).sum()
     }
 
     pub fn is_done(&self) -> bool {
@@ -78,16 +85,25 @@ impl Server {
             Purpose::Export => (encode::<true>, Vec::new()),
             _ => (encode::<false>, rdb::header(rdb::NEWEST_VERSION)),
         };
+        if let Purpose::Replica { database } = purpose {
+            rdb::write_auxiliary(&mut opening, b"repl-stream-db", database.to_string().as_bytes());
+        }
         self.scripts.libraries.sources().for_each(|source| rdb::write_library(&mut opening, source));
         let opening_code = if self.scripts.libraries.all().is_empty() { 0 } else { rdb::LIBRARY };
         if purpose == Purpose::Compaction {
             self.notes.write_fields(&mut opening);
         }
         self.keys.start_snapshot(encode);
-        let reader = SnapshotReader(Rc::default());
-        let (pipes, checksum) = (vec![Rc::downgrade(&reader.0)], Checksum::default());
+        let (pipes, checksum) = Default::default();
         self.snapshot =
             Some(RunningSnapshot { purpose, pipes, opening, opening_code, checksum, hurried: false });
+        self.share_snapshot()
+    }
+
+    /// Another reader of the snapshot that has just been started, of which nothing has been read.
+    pub fn share_snapshot(&mut self) -> SnapshotReader {
+        let reader = SnapshotReader(Rc::default());
+        self.snapshot.iter_mut().for_each(|running| running.pipes.push(Rc::downgrade(&reader.0)));
         reader
     }
 
@@ -125,6 +141,7 @@ impl Server {
             pipe.pieces.push_back(piece.clone());
             pipe.header.clone_from(&header);
         }
+        self.replication.has_news |= header.is_some() && !self.replication.replicas.is_empty();
         self.snapshot = header.is_none().then_some(running);
     }
 }

@@ -146,6 +146,8 @@ pub enum Event<'a> {
     /// Messages that no command asked for.
     Pushed(SessionId, #[serde(with = "serde_bytes")] &'a [u8]),
     Closed(SessionId),
+    /// For a copy: a full sync has replaced the data, and another snapshot follows.
+    Replaced,
     /// For a copy: a piece of a snapshot.
     Snapshot(#[serde(with = "serde_bytes")] &'a [u8]),
     /// For a copy: whole writes, which follow on from the snapshot.

@@ -61,6 +61,7 @@ pub fn duplicate(connection: u32) -> u32 {
 pub fn disconnect(connection: u32) {
     with(|it| match &mut it.role {
         Role::Member(member) => member.disconnect(Handle(connection)),
+        Role::Leader(leader) => leader.disconnect(Handle(connection)),
         role => role.engine().server.disconnect(Handle(connection)),
     });
 }
@@ -108,6 +109,10 @@ pub fn feed(connection: u32, len: usize) -> u32 {
                 let called = if engine.feed(handle, bytes) { Called::Replied } else { Called::Queued };
                 status(called, engine.needs_host(), engine.output())
             }
+            Role::Leader(leader) => {
+                leader.feed(handle, bytes);
+                WAKE
+            }
             role => {
                 role.member().feed(handle, bytes);
                 status(Called::Queued, role.member().needs_host(), &[])
@@ -122,6 +127,7 @@ pub fn feed(connection: u32, len: usize) -> u32 {
 pub fn set_writable(connection: u32, writable: bool) {
     with(|it| match &mut it.role {
         Role::Member(member) => member.set_writable(Handle(connection), writable),
+        Role::Leader(leader) => leader.set_writable(Handle(connection), writable),
         role => role.engine().set_writable(Handle(connection), writable),
     });
 }
@@ -137,6 +143,27 @@ pub fn end_input(connection: u32) -> bool {
     })
 }
 
+/// A connection to open, whose URL is the output; -1 for none.
+#[wasm_bindgen]
+pub fn next_dial() -> i32 {
+    with(|it| {
+        let dial = match &mut it.role {
+            Role::Engine(engine) => engine.server.next_dial(),
+            Role::Leader(leader) => leader.next_dial(),
+            Role::Member(_) => None,
+        };
+        dial.inspect(|(_, url)| show_output(url.as_bytes())).map_or(-1, |(handle, _)| handle.0 as i32)
+    })
+}
+
+#[wasm_bindgen]
+pub fn link_failed(connection: u32, cause: &str) {
+    with(|it| match &mut it.role {
+        Role::Leader(leader) => leader.link_failed(Handle(connection), cause),
+        role => role.engine().server.link_failed(Handle(connection), cause),
+    });
+}
+
 /// -1 for none.
 #[wasm_bindgen]
 pub fn next_output() -> i32 {
@@ -144,7 +171,12 @@ pub fn next_output() -> i32 {
         let (handle, output) = match &mut it.role {
             Role::Engine(engine) => (engine.next_output(), engine.output()),
             Role::Member(member) => (member.next_output(), member.output()),
-            Role::Leader(_) => (None, &[][..]),
+            Role::Leader(leader) => {
+                let handle;
+                (handle, it.post) =
+                    leader.next_link_output().map(|(link, bytes)| (Some(link), bytes)).unwrap_or_default();
+                (handle, &it.post[..])
+            }
         };
         show_output(output);
         handle.map_or(-1, |handle| handle.0 as i32)

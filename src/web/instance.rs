@@ -22,7 +22,7 @@ pub enum Role {
 pub struct Instance {
     pub role: Role,
     pub request: Vec<u8>,
-    /// The message for other tabs that the host is reading.
+    /// What a leader has for another tab or a link, while the host reads it.
     pub post: Vec<u8>,
 }
 

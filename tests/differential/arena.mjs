@@ -4,6 +4,7 @@ import { RespClient } from '../support/resp.mjs'
 import { resetCommands } from './catalog.mjs'
 import { listReads, rememberDataset } from './dataset.mjs'
 import { Difference, Link } from './link.mjs'
+import { PROMPT_SYNC, Replicas } from './replicas.mjs'
 import { CLIENT_PROTOCOLS, rulesOf } from './script.mjs'
 
 /** Waits for all of the checks, so that the difference thrown is the earliest. */
@@ -36,18 +37,21 @@ export class Arena {
   #reopen
   #dir
   #servers = {}
+  #replicas
 
   /** With `reopen` ('log' or 'snapshot'), each script ends by killing Minium and reading its data back. */
-  static async open(startMinium, reopen) {
+  static async open(startMinium, reopen, replicate) {
     const arena = new Arena()
     arena.#startMinium = startMinium
     arena.#reopen = reopen
-    arena.#servers.redis = await startRedis()
+    arena.#servers.redis = await startRedis({ config: PROMPT_SYNC })
     await arena.#replaceMinium()
+    if (replicate) arena.#replicas = await Replicas.start(arena.#servers, startMinium)
     return arena
   }
 
   async close() {
+    await this.#replicas?.close()
     await Promise.all(Object.values(this.#servers).map((server) => server.kill()))
   }
 
@@ -65,6 +69,7 @@ export class Arena {
         reads.map(({ args }) => ({ client: 0, args })),
       )
       if (this.#reopen) await this.#checkReopening()
+      await this.#replicas?.check()
       return undefined
     } catch (error) {
       if (!(error instanceof Difference)) throw error

@@ -1,5 +1,6 @@
 import { startMinium } from '../../scripts/lib/servers.mjs'
 import { Arena } from './arena.mjs'
+import { suitsReplicas } from './replicas.mjs'
 import { describe, shrink, signature } from './report.mjs'
 import { writeScript } from './script.mjs'
 
@@ -12,16 +13,17 @@ export async function compare({
   commands,
   groups,
   reopen,
+  replicate,
   maxReports = 5,
   onReport,
   start = startMinium,
 }) {
-  const arena = await Arena.open(start, reopen)
+  const arena = await Arena.open(start, reopen, replicate)
   const reports = new Map()
-  const flags = `${groups ? ` --group ${groups}` : ''}${reopen ? ` --reopen ${reopen}` : ''}`
+  const flags = `${groups ? ` --group ${groups}` : ''}${reopen ? ` --reopen ${reopen}` : ''}${replicate ? ' --replicate' : ''}`
   try {
     for (let round = seed, compared = 0; compared < commands && reports.size < maxReports; round++) {
-      const script = writeScript(round, groups)
+      const script = replicate ? suitsReplicas(writeScript(round, groups)) : writeScript(round, groups)
       const difference = await arena.play(script).catch((cause) => {
         throw new Error(`The round with seed ${round} could not be played`, { cause })
       })

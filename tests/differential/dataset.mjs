@@ -11,7 +11,7 @@ async function fieldDeadlines(client, key) {
 }
 
 /** Commands that together read every key of the server that `client` is connected to. */
-export async function listReads(client) {
+export async function listReads(client, viewName = 'view') {
   const reads = []
   const listings = await Promise.all(
     DATABASES.flatMap((db) => [client.call('SELECT', db), client.call('KEYS', '*')]),
@@ -25,7 +25,8 @@ export async function listReads(client) {
       ...keys.map((key) => client.call('TYPE', key)),
     ])
     for (const [i, key] of keys.entries()) {
-      const { args, view } = readers[types[i].text]
+      const reader = readers[types[i].text]
+      const { args, [viewName]: view = reader.view } = reader
       reads.push({ args: args(key).map(String), view }, { args: ['PEXPIRETIME', key] })
       if (types[i].text === 'hash') reads.push(await fieldDeadlines(client, key))
       // Loading a value chooses its encoding afresh, in Redis too.
@@ -36,8 +37,8 @@ export async function listReads(client) {
 }
 
 /** Resolves to a function that throws unless the client given to it finds the data that this one has now. */
-export async function rememberDataset(client) {
-  const reads = (await listReads(client)).filter(({ isTransient }) => !isTransient)
+export async function rememberDataset(client, viewName) {
+  const reads = (await listReads(client, viewName)).filter(({ isTransient }) => !isTransient)
   const readAll = (from) => Promise.all(reads.map(({ args }) => from.call(...args)))
   const before = await readAll(client)
   return async (reopened) => {

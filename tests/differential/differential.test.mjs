@@ -20,6 +20,9 @@ test('reopening from the log gives the same data', () =>
 test('reopening from a snapshot gives the same data', () =>
   expectNoDifference({ seed: 2000, commands: 6000, reopen: 'snapshot' }))
 
+test('Redis → Minium → Redis, and Minium → Redis, end with the same data', () =>
+  expectNoDifference({ seed: 3000, commands: 8000, replicate: true }))
+
 test('every command in the table is generated, or covered by a named test', () => {
   const table = JSON.parse(readFileSync(join(root, 'pkg/dist/commands.json'), 'utf8'))
   const names = table.map(({ name }) => name.toLowerCase().replace(' ', '|'))

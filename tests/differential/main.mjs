@@ -10,6 +10,7 @@ const USAGE = `npm run differential -- [options]
   --seed N           the first round's seed (random)
   --group A,B        only these groups: ${groupNames.join(', ')}
   --reopen FROM      end each round by reopening from the "log" or a "snapshot"
+  --replicate        end each round by checking the replicas of both servers
   --differences N    stop after this many distinct differences (10)
   --self-check       put a second Redis in Minium's place: any difference is a generator's fault`
 
@@ -19,6 +20,7 @@ const { values } = parseArgs({
     seed: { type: 'string', default: String(Math.floor(Math.random() * 1e9)) },
     group: { type: 'string' },
     reopen: { type: 'string' },
+    replicate: { type: 'boolean' },
     differences: { type: 'string', default: '10' },
     'self-check': { type: 'boolean' },
     help: { type: 'boolean' },
@@ -44,6 +46,7 @@ const reports = await compare({
   ...counts,
   groups: chosenGroups,
   reopen: values.reopen,
+  replicate: values.replicate,
   start: values['self-check'] ? startRedis : undefined,
   onReport: (report) => console.log(`\n${report}`),
 })

@@ -40,11 +40,12 @@ function quote(text) {
 }
 
 export function describe(rerun, { steps, difference }) {
-  const { args, want, got, reopenedFrom, output, lines = [] } = difference
-  const [wantLabel, gotLabel] = reopenedFrom ? ['before', 'after '] : ['Redis ', 'Minium']
+  const { args, want, got, reopenedFrom, replicated, output, lines = [] } = difference
+  const [wantLabel, gotLabel] = reopenedFrom || replicated ? ['before', 'after '] : ['Redis ', 'Minium']
   const command = (words) => words.map(quote).join(' ')
   return [
     `Difference${reopenedFrom ? ` after reopening from the ${reopenedFrom}` : ''}. To see it again: ${rerun}`,
+    ...(replicated ? [`  after replicating ${replicated}`] : []),
     ...steps.map(
       ({ client, args }) => `  client ${client} (RESP${CLIENT_PROTOCOLS[client]})> ${command(args)}`,
     ),

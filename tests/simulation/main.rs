@@ -3,6 +3,11 @@
 //! `RUNS` sets how many seeds each test tries, and `SEED` the first.
 #![cfg(not(target_arch = "wasm32"))]
 
+#[path = "../engine/disk.rs"]
+#[expect(dead_code, reason = "the rest serves the engine's tests")]
+mod disk;
+mod network;
+mod replication;
 mod reply;
 mod schedule;
 mod seeds;

@@ -5,6 +5,7 @@ import type {
   ImportResult,
   ImportSource,
   Minium,
+  ReplicationStatus,
   Stop,
   StorageEstimate,
 } from '../api.js'
@@ -12,6 +13,7 @@ import { toWords } from './arguments.js'
 import { Pipeline, Transaction } from './batches.js'
 import type { Connection } from './connection.js'
 import { addMethod, type Method, Methods, run, send, wordsOf } from './methods.js'
+import { readStatus, replicaOf, watchStatus } from './replication.js'
 import { defineScript, type Installer } from './scripts.js'
 import { type Listener, monitor, Subscriptions, type Topic } from './subscriptions.js'
 import { exportStore, importInto } from './transfer.js'
@@ -105,6 +107,19 @@ class Client extends Methods {
 
   async expose(url: string, options: ExposeOptions): Promise<Stop> {
     return this.#connection.expose(url, options)
+  }
+
+  replicaof(target: unknown, rest?: unknown): Promise<unknown> {
+    return replicaOf(this as unknown as Minium, target, rest)
+  }
+
+  replication(): Promise<ReplicationStatus> {
+    return readStatus(this as unknown as Minium)
+  }
+
+  async onReplication(listener: unknown): Promise<Stop> {
+    checkListener(listener)
+    return watchStatus(this as unknown as Minium, listener as () => void)
   }
 
   get isLeader(): boolean {

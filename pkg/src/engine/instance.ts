@@ -65,6 +65,7 @@ export interface Exports {
   feed(id: number, length: number): number
   set_writable(id: number, writable: number): void
   end_input(id: number): number
+  next_dial(): number
   next_output(): number
   next_delay(): number
   keeps_alive(): number
@@ -86,6 +87,7 @@ export interface Bindings {
   /** The configuration that it reads takes the place of the one given to `init`. */
   read_config(files: ConfigFiles, path: string | undefined, flags: string[][], persistent: boolean): Plan
   connect_remote(peer: string, local: string): number
+  link_failed(id: number, cause: string): void
   next_storage(): StorageRequest | undefined
   storage_done(result: unknown): void
   damage(): string | undefined

@@ -5,6 +5,7 @@ import {
   StoreDeletedError,
   StoreVersionError,
 } from '../errors.js'
+import { decodeText } from '../text.js'
 import { Alarm } from './alarm.js'
 import { type Bindings, CLOSED, type Exports, type Instance, READY } from './instance.js'
 import { Mailbox } from './mailbox.js'
@@ -23,9 +24,11 @@ export interface Engine extends Instance {
   mailbox: Mailbox
 }
 
-/** What an instance works with. A store in memory has none of it. */
+/** What an instance works with. */
 export interface Surroundings {
   storage?: Storage | undefined
+  /** Opens a connection that the engine has made, and attaches it before it returns. */
+  dial?(store: Store, id: number, url: string): void
   /** Sends the instance's messages for other tabs. */
   sendPosts?(engine: Engine): void
   /** Frees what the instance held. Its callers hear of the end after this. */
@@ -154,6 +157,7 @@ export class Store {
     const { exports, bindings, mailbox } = engine
     try {
       event?.(engine)
+      this.#dial(exports, mailbox)
       this.#deliver(exports, mailbox)
       this.#startRequest(bindings)
       this.#surroundings.sendPosts?.(engine)
@@ -169,6 +173,13 @@ export class Store {
       this.#alarm.set(exports.next_delay(), phase !== READY || exports.keeps_alive() !== 0)
     } catch (error) {
       this.crash(error)
+    }
+  }
+
+  #dial(exports: Exports, mailbox: Mailbox): void {
+    for (let id = exports.next_dial(); id !== -1; id = exports.next_dial()) {
+      const url = decodeText(mailbox.memory, mailbox.outputStart, mailbox.outputEnd)
+      if (this.accepting) this.#surroundings.dial?.(this, id, url)
     }
   }
 

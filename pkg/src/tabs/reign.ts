@@ -1,6 +1,8 @@
 import type { Instance } from '../engine/instance.js'
 import { storageError } from '../engine/storage.js'
 import { Store } from '../engine/store.js'
+import { dialer } from '../net/link.js'
+import type { Platform } from '../platform.js'
 import { openDatabase } from './database.js'
 import { hold, type Names, whenFree } from './locks.js'
 import { ALL, Mail } from './mail.js'
@@ -13,6 +15,7 @@ export interface Seat {
   /** Whether a database that is missing should be made. */
   creates: boolean
   newLeader(): Promise<Instance>
+  dial: Platform['dial']
 }
 
 /** One leader, from when its tab is granted the lock until `until` aborts. */
@@ -28,14 +31,18 @@ export class Reign {
   }
 
   async #run(
-    { names, tab, member, creates, newLeader }: Seat,
+    { names, tab, member, creates, newLeader, dial }: Seat,
     until: AbortSignal,
   ): Promise<Error | undefined> {
     const [instance] = await Promise.all([newLeader(), hold(names.engines, { mode: 'shared' }, until)])
     const storage = await openDatabase(names, instance.bindings, creates, () => this.store?.end(undefined))
     if (until.aborted) return storage.close().then(() => undefined)
 
-    const store = new Store(instance, { storage, sendPosts: (engine) => mail.sendAll(engine) })
+    const store = new Store(instance, {
+      storage,
+      ...dialer({ dial }),
+      sendPosts: (engine) => mail.sendAll(engine),
+    })
     const farewell = (gone: number): void => {
       mail.hangUp(gone)
       store.pump(({ exports }) => exports.tab_gone(gone))

@@ -2,6 +2,7 @@ import type { Instance, TabRole } from '../engine/instance.js'
 import { storageError } from '../engine/storage.js'
 import { type Engine, Store } from '../engine/store.js'
 import { StorageError, StoreCrashedError } from '../errors.js'
+import type { Platform } from '../platform.js'
 import { hold, Names } from './locks.js'
 import { ALL, Mail } from './mail.js'
 import { Reign } from './reign.js'
@@ -23,6 +24,7 @@ export class Tab {
   readonly #names: Names
   readonly #role: TabRole
   readonly #newInstance: (role: TabRole) => Promise<Instance>
+  readonly #dial: Platform['dial']
   readonly #mail: Mail
   /** Aborted when the page is put aside, or the store is closed. */
   #presence = new AbortController()
@@ -40,7 +42,9 @@ export class Tab {
     role: TabRole,
     instance: Instance,
     newInstance: (role: TabRole) => Promise<Instance>,
+    dial: Platform['dial'],
   ) {
+    this.#dial = dial
     this.#names = new Names(name)
     this.#role = role
     this.#newInstance = newInstance
@@ -122,7 +126,14 @@ export class Tab {
       const role = { ...this.#role, succession: bindings.take_lead() }
       const newLeader = (): Promise<Instance> => this.#newInstance(role)
       this.#reign = new Reign(
-        { names: this.#names, tab: role.id, member, creates: !exports.knows_store(), newLeader },
+        {
+          names: this.#names,
+          tab: role.id,
+          member,
+          creates: !exports.knows_store(),
+          newLeader,
+          dial: this.#dial,
+        },
         until,
       )
     })

@@ -34,11 +34,17 @@ pub fn client_unblock(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     };
     let id = integer(args[2])? as u64;
     let is_it = |client: &Client| client.id == id || client.waits_for == Some(id);
-    let blocked = s.clients.matching(|it| is_it(it) && matches!(it.block.as_deref(), Some(Block::Keys(_))));
+    let may_end = |block: &Block| matches!(block, Block::Keys(_) | Block::Acknowledgements(_));
+    let blocked = s.clients.matching(|it| is_it(it) && it.block.as_deref().is_some_and(may_end));
     for handle in &blocked {
-        s.unblock(*handle, |out| match with_error {
-            true => out.error(b"UNBLOCKED client unblocked via CLIENT UNBLOCK"),
-            false => out.null_array(),
+        let counts = match s.clients[*handle].block.as_deref() {
+            Some(Block::Acknowledgements(wanted)) => Some(wanted.reply(s)),
+            _ => None,
+        };
+        s.unblock(*handle, |out| match counts {
+            _ if with_error => out.error(b"UNBLOCKED client unblocked via CLIENT UNBLOCK"),
+            Some(counts) => out.bytes.extend(counts),
+            None => out.null_array(),
         });
     }
     out.flag(!blocked.is_empty());

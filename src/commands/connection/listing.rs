@@ -16,9 +16,10 @@ pub fn client_info(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
 
 fn type_test(name: &[u8]) -> Outcome<fn(&Client) -> bool> {
     Ok(match &*keyword(name) {
-        b"normal" => |client| !client.mode.contains(Mode::SUBSCRIBED),
+        b"normal" => |client| !client.mode.intersects(Mode::SUBSCRIBED | Mode::REPLICA | Mode::LINK),
         b"pubsub" => |client| client.mode.contains(Mode::SUBSCRIBED),
-        b"master" | b"replica" | b"slave" => |_| false,
+        b"master" => |client| client.mode.contains(Mode::LINK),
+        b"replica" | b"slave" => |client| client.mode.contains(Mode::REPLICA),
         _ => return Err(Error::quoting("ERR Unknown client type '", name, "'")),
     })
 }

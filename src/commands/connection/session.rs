@@ -39,6 +39,9 @@ pub fn quit(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn reset(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
+    if s.client().mode.contains(Mode::REPLICA) {
+        return Err("ERR can only reset normal client connections".into());
+    }
     s.reset(s.current);
     out.status("RESET");
     Ok(())
@@ -104,6 +107,7 @@ pub fn hello(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
                 .into(),
         );
     }
+    let role = if s.replication.is_replica() { "replica" } else { "master" };
     let client = s.client();
     if let Some(name) = name {
         client.name = name;
@@ -115,7 +119,7 @@ pub fn hello(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     out.integer(if out.is_resp3() { 3 } else { 2 });
     out.text("id");
     out.integer(client.id as i64);
-    ["mode", "standalone", "role", "master", "modules"].iter().for_each(|word| out.text(word));
+    ["mode", "standalone", "role", role, "modules"].iter().for_each(|word| out.text(word));
     out.array(0);
     Ok(())
 }

@@ -61,6 +61,7 @@ pub fn config_set(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 
 pub fn config_resetstat(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
     (s.stats, s.keys.counters, s.keys.garbage.freed, s.clients.limits.overruns) = Default::default();
+    s.replication.counters = Default::default();
     memory::reset_peak();
     out.ok();
     Ok(())

@@ -6,6 +6,7 @@ use super::memory::{ScriptUsage, Usage};
 use crate::commands::COMMANDS;
 use crate::commands::prelude::*;
 use crate::memory;
+use crate::replication::{Id, LinkState, Upstream};
 use crate::server::{Client, Mode, REDIS_VERSION};
 use crate::types::element::Text;
 
@@ -87,7 +88,7 @@ fn clients(s: &mut Server, report: &mut Report) {
     let count = |accept: fn(&Client) -> bool| all().filter(|client| accept(client)).count() as i64;
     let largest = |size: fn(&Client) -> usize| all().map(size).max().unwrap_or(0) as i64;
     report.numbers(&[
-        ("connected_clients", s.clients.len() as i64),
+        ("connected_clients", (s.clients.len() - s.replication.replicas.len()) as i64),
         ("cluster_connections", 0),
         ("maxclients", s.config.maxclients),
         ("client_recent_max_input_buffer", largest(|client| client.input.capacity())),
@@ -125,6 +126,7 @@ fn memory(s: &mut Server, report: &mut Report) {
     report.numbers(&[
         ("mem_fragmentation_bytes", memory::reserved() - used),
         ("mem_not_counted_for_evict", unwritten),
+        ("mem_total_replication_buffers", s.replication.history.backlog.memory() as i64),
         ("mem_clients_normal", clients),
         ("lazyfree_pending_objects", s.keys.garbage.pending() as i64),
         ("lazyfreed_objects", s.keys.garbage.freed as i64),
@@ -182,6 +184,11 @@ fn stats(s: &mut Server, report: &mut Report) {
         ("total_net_input_bytes", traffic.bytes_in as i64),
         ("total_net_output_bytes", traffic.bytes_out as i64),
         ("rejected_connections", s.stats.rejected_connections as i64),
+        ("total_net_repl_input_bytes", s.replication.counters.bytes_in as i64),
+        ("total_net_repl_output_bytes", s.replication.counters.bytes_out as i64),
+        ("sync_full", s.replication.counters.full_syncs as i64),
+        ("sync_partial_ok", s.replication.counters.partial_syncs as i64),
+        ("sync_partial_err", s.replication.counters.refused_partial_syncs as i64),
         ("expired_subkeys", s.keys.counters.expired_fields as i64),
         ("expired_keys", s.keys.counters.expired as i64),
         ("evicted_keys", s.stats.evicted_keys as i64),
@@ -207,13 +214,62 @@ fn stats(s: &mut Server, report: &mut Report) {
     report.field("instantaneous_output_kbps", &Ratio(bytes_out, 1024));
 }
 
+fn upstream(s: &Server, upstream: &Upstream, now: i64, report: &mut Report) {
+    let (state, offset) = (upstream.state(), s.replication.history.offset() as i64);
+    let (is_up, silence) = (state == LinkState::Connected, (now - upstream.heard_at).max(0) / 1000);
+    report.field("master_host", &upstream.address.host);
+    report.field("master_port", &upstream.address.port);
+    report.field("master_link_status", &if is_up { "up" } else { "down" });
+    report.field("master_link_state", &state.name());
+    upstream.error.iter().for_each(|error| report.field("master_link_error", error));
+    report.numbers(&[
+        ("master_last_io_seconds_ago", if is_up { silence } else { -1 }),
+        ("master_sync_in_progress", (state == LinkState::Syncing).into()),
+        ("slave_read_repl_offset", offset),
+        ("slave_repl_offset", offset),
+    ]);
+    if state == LinkState::Syncing {
+        let received = upstream.received() as i64;
+        report.numbers(&[("master_sync_read_bytes", received), ("master_sync_last_io_seconds_ago", silence)]);
+    }
+    if !is_up {
+        let seconds = upstream.down_since.map_or(-1, |since| (now - since) / 1000);
+        report.field("master_link_down_since_seconds", &seconds);
+    }
+    report.numbers(&[
+        ("slave_priority", s.config.replica_priority),
+        ("slave_read_only", s.config.replica_read_only.into()),
+        ("replica_announced", s.config.replica_announced.into()),
+    ]);
+}
+
 fn replication(s: &mut Server, report: &mut Report) {
-    report.field("role", &"master");
-    report.numbers(&[("connected_slaves", 0)]);
-    report.field("master_failover_state", &"no-failover");
-    report.field("master_replid", &run_id(s));
-    report.field("master_replid2", &"0".repeat(40));
-    report.numbers(&[("master_repl_offset", 0), ("second_repl_offset", -1), ("repl_backlog_active", 0)]);
+    let (now, good) = (s.keys.now(), s.good_replicas());
+    let (history, replicas) = (&s.replication.history, &s.replication.replicas);
+    report.field("role", &if s.replication.is_replica() { "slave" } else { "master" });
+    s.replication.upstream.iter().for_each(|it| upstream(s, it, now, report));
+    report.field("connected_slaves", &replicas.len());
+    good.iter().for_each(|good| report.field("min_slaves_good_slaves", good));
+    for (index, replica) in replicas.iter().enumerate() {
+        let (host, port) = (replica.greeting.host.as_deref().unwrap_or_default(), replica.greeting.port);
+        let (state, offset, lag) = (replica.state_name(), replica.acknowledged, replica.lag(now));
+        _ = write!(
+            report.0,
+            "slave{index}:ip={host},port={port},state={state},offset={offset},lag={lag}\r\n"
+        );
+    }
+    report.field("master_failover_state", &s.failover_state());
+    report.field("master_replid", &history.id);
+    report.field("master_replid2", &history.previous.map_or(Id::NONE, |(id, _)| id));
+    let (start, end) = (history.backlog.start as i64, history.backlog.end as i64);
+    report.numbers(&[
+        ("master_repl_offset", end),
+        ("second_repl_offset", history.previous.map_or(-1, |(_, end)| end as i64 + 1)),
+        ("repl_backlog_active", history.is_kept.into()),
+        ("repl_backlog_size", s.config.repl_backlog_size),
+        ("repl_backlog_first_byte_offset", if history.is_kept { start + 1 } else { 0 }),
+        ("repl_backlog_histlen", end - start),
+    ]);
 }
 
 /// Where the host cannot tell, the time spent in commands stands in.

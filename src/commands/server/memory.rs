@@ -88,7 +88,7 @@ pub fn memory_stats(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
         ("peak.allocated", memory::peak()),
         ("total.allocated", used),
         ("startup.allocated", s.startup_memory),
-        ("replication.backlog", 0),
+        ("replication.backlog", s.replication.history.backlog.memory() as i64),
         ("clients.slaves", 0),
         ("clients.normal", clients),
         ("aof.buffer", unwritten),

@@ -10,6 +10,7 @@ mod latency;
 mod lolwut;
 mod memory;
 mod observe;
+mod replication;
 mod saving;
 
 pub use absent::*;
@@ -22,4 +23,5 @@ pub use latency::*;
 pub use lolwut::*;
 pub use memory::*;
 pub use observe::*;
+pub use replication::*;
 pub use saving::*;

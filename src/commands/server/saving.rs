@@ -55,7 +55,7 @@ pub fn shutdown(s: &mut Server, args: Args, _: &mut Reply) -> Outcome {
     if !given("nosave") {
         s.refuse_unless_running(None)?;
     }
-    s.shutting_down = true;
+    s.shut_down();
     s.client().closing = true;
     Ok(())
 }

@@ -4,6 +4,7 @@ use super::consume::propagate_times;
 use super::idempotency::create_stream;
 use super::ids::{id, id_or_extreme};
 use crate::commands::prelude::*;
+use crate::server::Mode;
 use crate::server::until_nul;
 use crate::types::element::Text;
 use crate::types::stream::{Consumer, Group, Id, Stream};
@@ -97,10 +98,12 @@ pub fn xgroup_create(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn xgroup_setid(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    let ((_, read), replaying) = (parse_options(s, args, false)?, s.keys.replaying);
+    // A primary may be Redis, which passes on the count that it was given.
+    let is_own_log = s.keys.replaying && !s.client().mode.contains(Mode::LINK);
+    let (_, read) = parse_options(s, args, false)?;
     let stream = existing_stream(s, args)?;
     // Reading can take the count past the number of entries added, and the log repeats that.
-    let (last_id, most_read) = (stream.last_id, if replaying { i64::MAX } else { stream.entries_added });
+    let (last_id, most_read) = (stream.last_id, if is_own_log { i64::MAX } else { stream.entries_added });
     let group = existing_group(stream, args)?;
     if args.len() > 7 {
         return Err(Error::subcommand_syntax(args));

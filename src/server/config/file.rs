@@ -143,8 +143,10 @@ impl Reader<'_> {
     }
 
     fn set(&mut self, parameter: Parameter, values: &[Vec<u8>], depth: usize) -> Result<(), String> {
-        let is_list =
-            matches!(parameter.kind, Kind::SavePoints(_) | Kind::OutputLimits(_) | Kind::Unsupported { .. });
+        let is_list = matches!(
+            parameter.kind,
+            Kind::SavePoints(_) | Kind::OutputLimits(_) | Kind::Primary(_) | Kind::Unsupported { .. }
+        );
         let has_comment = values[1..].iter().any(|word| word.starts_with(b"#"));
         if has_comment
             || values.len() > 1

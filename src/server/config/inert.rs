@@ -10,13 +10,10 @@ pub(super) const UNSUPPORTED: &str = "Minium cannot honour it, and will not run 
 const ANSWERED: &str = "active-expire-effort=1,activedefrag=no,activerehashing=yes,aof-load-truncated=yes,\
     aof-use-rdb-preamble=yes,!cluster-enabled=no,\
     cluster-node-timeout=15000,cluster-require-full-coverage=yes,daemonize=no,dynamic-hz=yes,hz=10,\
-    io-threads=1,latency-tracking=yes,logfile=,loglevel=notice,masterauth=,masteruser=,\
-    maxmemory-eviction-tenacity=10,min-replicas-max-lag min-slaves-max-lag=10,\
-    !min-replicas-to-write min-slaves-to-write=0,no-appendfsync-on-rewrite=no,pidfile=,rdbchecksum=yes,\
-    rdbcompression=yes,repl-backlog-size=1048576,repl-diskless-sync=yes,repl-timeout=60,\
-    replica-lazy-flush slave-lazy-flush=no,replica-priority slave-priority=100,\
-    replica-read-only slave-read-only=yes,replica-serve-stale-data slave-serve-stale-data=yes,\
-    !replicaof slaveof=,stop-writes-on-bgsave-error=yes,tcp-backlog=511,tcp-keepalive=300,!tls-port=0";
+    io-threads=1,latency-tracking=yes,logfile=,loglevel=notice,maxmemory-eviction-tenacity=10,\
+    no-appendfsync-on-rewrite=no,pidfile=,rdbchecksum=yes,rdbcompression=yes,repl-diskless-sync=yes,\
+    replica-lazy-flush slave-lazy-flush=no,stop-writes-on-bgsave-error=yes,tcp-backlog=511,\
+    tcp-keepalive=300,!tls-port=0";
 
 /// The rest of what a redis.conf of any version may tune.
 const TUNING: &str = "*cpulist active-defrag-* always-show-logo aof-* array-* bind-source-addr cluster-* \

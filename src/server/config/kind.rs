@@ -1,6 +1,7 @@
 //! Reading and writing the values of parameters.
 
 use super::{Config, MB, OutputLimit};
+use crate::replication::Address;
 use crate::server::Classes;
 use crate::types::element::{Text, parse_integer};
 
@@ -18,6 +19,7 @@ pub(super) enum Kind {
     AppendOnly(Field<bool>),
     Events(Field<Classes>),
     OutputLimits(Field<[OutputLimit; 3]>),
+    Primary(Field<Option<Address>>),
     /// Remembered, to no effect. A value must have the form of the default.
     Inert {
         name: &'static str,
@@ -87,6 +89,20 @@ fn set_output_limits(limits: &mut [OutputLimit; 3], text: &[u8]) -> Result<(), &
     Ok(())
 }
 
+/// A host and a port, a URL, or nothing.
+fn parse_primary(text: &[u8]) -> Result<Option<Address>, &'static str> {
+    match words(text)[..] {
+        [] => Ok(None),
+        [_, _] if text.eq_ignore_ascii_case(b"no one") => Ok(None),
+        [url] if url.contains(&b'/') => Address::new(url, 0).map(Some),
+        [host, port] => {
+            let port = parse_integer(port).and_then(|port| port.try_into().ok());
+            Address::new(host, port.ok_or("Invalid master port")?).map(Some)
+        }
+        _ => Err("it takes a host and a port, or a URL"),
+    }
+}
+
 fn inert_value(default: &str, value: &[u8]) -> Result<Vec<u8>, &'static str> {
     if parse_flag(default.as_bytes()).is_ok() {
         parse_flag(value).map(|_| value.to_ascii_lowercase())
@@ -114,6 +130,9 @@ impl Kind {
                 let texts =
                     classes.map(|(class, it)| format!("{class} {} {} {}", it.hard, it.soft, it.soft_seconds));
                 texts.collect::<Vec<_>>().join(" ").into()
+            }
+            Self::Primary(field) => {
+                field(config).as_ref().map(|it| format!("{} {}", it.host, it.port)).unwrap_or_default().into()
             }
             Self::Inert { name, default } => {
                 let given = config.extras.inert.iter().find(|(known, _)| *known == name);
@@ -155,6 +174,7 @@ impl Kind {
                 *field(config) = Classes::parse(value).ok_or(error)?;
             }
             Self::OutputLimits(field) => set_output_limits(field(config), value)?,
+            Self::Primary(field) => *field(config) = parse_primary(value)?,
             Self::Inert { name, default } => {
                 let value = inert_value(default, value)?;
                 config.extras.inert.retain(|(known, _)| *known != name);

@@ -2,6 +2,7 @@
 
 use super::kind::Kind;
 use super::{Access, DEFAULT_SPARSE_LIMIT, Extras, MB, OutputLimit, POLICIES, Parameter};
+use crate::replication::Address;
 use crate::server::Classes;
 use crate::types::limits::Limits;
 use crate::types::stream::Retention;
@@ -77,14 +78,30 @@ parameters! {
     Live "lazyfree-lazy-user-flush" lazy_user_flush: bool = false, Flag();
     Live "lfu-decay-time" lfu_decay_time: i64 = 1, Integer(0, INT_MAX);
     Live "lfu-log-factor" lfu_log_factor: i64 = 10, Integer(0, INT_MAX);
+    Live "masterauth" masterauth: Vec<u8> = Vec::new(), Text();
+    Live "masteruser" masteruser: Vec<u8> = Vec::new(), Text();
     Live "maxclients" maxclients: i64 = 10_000, Integer(1, u32::MAX as i64);
     /// The default depends on the runtime.
     Live "maxmemory" maxmemory: i64 = 0, Memory(0, MAX);
     Live "maxmemory-policy" maxmemory_policy: usize = POLICIES.len() - 1, Choice(POLICIES);
     Live "maxmemory-samples" maxmemory_samples: i64 = 5, Integer(1, 64);
+    Live "min-replicas-max-lag min-slaves-max-lag" min_replicas_max_lag: i64 = 10, Integer(0, INT_MAX);
+    Live "min-replicas-to-write min-slaves-to-write" min_replicas_to_write: i64 = 0, Integer(0, INT_MAX);
     Live "notify-keyspace-events" notify_keyspace_events: Classes = Classes::empty(), Events();
     Live "protected-mode" protected_mode: bool = true, Flag();
     Live "proto-max-bulk-len" proto_max_bulk_len: i64 = 512 * MB, Memory(MB, MAX);
+    Live "repl-backlog-size" repl_backlog_size: i64 = MB, Memory(1, MAX);
+    Live "repl-backlog-ttl" repl_backlog_ttl: i64 = 3600, Integer(0, MAX);
+    Live "repl-ping-replica-period repl-ping-slave-period" repl_ping_replica_period: i64 = 10, Integer(1, INT_MAX);
+    Live "repl-timeout" repl_timeout: i64 = 60, Integer(1, INT_MAX);
+    Live "replica-announce-ip slave-announce-ip" replica_announce_ip: Vec<u8> = Vec::new(), Text();
+    Live "replica-announce-port slave-announce-port" replica_announce_port: i64 = 0, Integer(0, 65535);
+    Live "replica-announced" replica_announced: bool = true, Flag();
+    Live "replica-priority slave-priority" replica_priority: i64 = 100, Integer(0, INT_MAX);
+    Live "replica-read-only slave-read-only" replica_read_only: bool = true, Flag();
+    Live "replica-serve-stale-data slave-serve-stale-data" replica_serve_stale_data: bool = true, Flag();
+    /// REPLICAOF changes it.
+    Fixed "replicaof slaveof" replicaof: Option<Address> = None, Primary();
     Live "requirepass" requirepass: Vec<u8> = Vec::new(), Text();
     /// A snapshot is due once any of these pairs of seconds and changes has gone by since the last.
     Live "save" save_points: Vec<[i64; 2]> = Vec::new(), SavePoints();

@@ -35,10 +35,15 @@ impl Server {
         if run.is_read_only && (writes || may_replicate(command)) {
             return Err("ERR Write commands are not allowed from read-only scripts.".into());
         }
-        if run.lacks_room && !run.has_written && command.flags.contains(Flags::DENYOOM) {
+        let (lacks_room, has_written) = (run.lacks_room, run.has_written);
+        // A script that has begun to write goes on, whatever has become of the replicas.
+        if !has_written {
+            self.check_role(command.flags)?;
+        }
+        if lacks_room && !has_written && command.flags.contains(Flags::DENYOOM) {
             return Err(Error::OUT_OF_MEMORY);
         }
-        run.has_written |= writes;
+        self.scripts.run.iter_mut().for_each(|run| run.has_written |= writes);
         Ok(())
     }
 

@@ -129,7 +129,9 @@ impl Server {
     fn abandon_script(&mut self) {
         let Some(suspension) = self.scripts.suspension.take() else { return };
         (self.scripts.run, self.scripts.rest_of_transaction) = Default::default();
-        self.effects.end_at(suspension.earlier_effects);
+        self.effects.take_back(suspension.earlier_effects);
+        self.note_position();
+        self.effects.set_logging(false);
         (self.saving.enabled, self.saving.requested) = (false, false);
         self.keys.clock.release();
         for handle in self.clients.matching(|_| true) {

@@ -1,12 +1,15 @@
 //! The engine of a shared store, and the members that it serves.
 
 mod gate;
+mod links;
 mod receipts;
 mod remotes;
 mod session;
 mod settings;
 mod term;
 mod visitor;
+
+use std::collections::VecDeque;
 
 use gate::Gate;
 use remotes::Remotes;
@@ -18,7 +21,7 @@ use super::message::{self, Announcement, Batch, Event, Join, Message, Request as
 use super::{Address, Post, Succession, TabId};
 use crate::engine::{Engine, Machine, Phase};
 use crate::persist::{FORMAT_VERSION, Keeping, Request, Response, StoreError};
-use crate::server::Server;
+use crate::server::{Mode, Server};
 use crate::types::hashing;
 
 /// How long the tabs that had the store open get to bring their subscriptions before any command runs.
@@ -54,6 +57,9 @@ pub struct Leader {
     term: Term,
     stage: Stage,
     gate: Gate,
+    link_output: VecDeque<links::HeldOutput>,
+    /// How many times the data had been replaced when the copies last heard.
+    replacements: u64,
     settings: Settings,
     visitors: Vec<Visitor>,
     remotes: Remotes,
@@ -85,6 +91,8 @@ impl Leader {
             term: Term::new(store, succession.after_failed_write),
             stage: Stage::Gathering { joins: Vec::new(), until: i64::MAX },
             gate: Gate::default(),
+            link_output: VecDeque::new(),
+            replacements: 0,
             settings,
             visitors: Vec::new(),
             remotes: Remotes::default(),
@@ -215,6 +223,10 @@ impl Leader {
     fn take_output(&mut self) {
         while let Some(handle) = self.engine.next_output() {
             let (output, server) = (self.engine.take_output(), &mut self.engine.server);
+            if server.clients[handle].mode.contains(Mode::LINK) {
+                self.hold_for_link(handle, output);
+                continue;
+            }
             let owner = self.visitors.iter_mut().find_map(|Visitor { sessions, unreceived, .. }| {
                 Some((sessions.iter_mut().find(|session| session.owns(handle))?, unreceived))
             });
@@ -256,6 +268,11 @@ impl Leader {
             || server.saving.requested
     }
 
+    /// How many commits must have finished before output that is written now may be seen.
+    fn barrier(&self) -> u64 {
+        if self.uses_storage() { self.engine.persistence.barrier(&self.engine.server) } else { 0 }
+    }
+
     /// Follows every event. A round lasts until a script has ended.
     fn end_round(&mut self) {
         self.read_clock();
@@ -270,10 +287,8 @@ impl Leader {
             self.remotes.end_finished(&mut self.engine.server, &mut self.gate);
         }
         if self.gate.has_open_posts() {
-            let barrier =
-                if self.uses_storage() { self.engine.persistence.barrier(&self.engine.server) } else { 0 };
             self.last_output = self.now;
-            self.gate.end_round(barrier, self.now);
+            self.gate.end_round(self.barrier(), self.now);
         }
         for postponed in std::mem::take(&mut self.postponed) {
             match postponed {
@@ -288,6 +303,10 @@ impl Leader {
     fn feed_copies(&mut self) {
         while let Some(laggard) = self.visitors.iter().find(|visitor| visitor.is_too_far_behind()) {
             self.dismiss(laggard.visit.tab);
+        }
+        let replacements = self.engine.server.replication.replacements;
+        if std::mem::replace(&mut self.replacements, replacements) != replacements {
+            self.visitors.iter_mut().for_each(|visitor| visitor.copy_again(&mut self.gate));
         }
         let Some(effects) = self.engine.server.effects.tap.take() else { return };
         for visitor in self.visitors.iter_mut().filter(|visitor| visitor.follows_effects()) {

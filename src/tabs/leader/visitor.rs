@@ -82,6 +82,13 @@ impl Visitor {
         self.unreceived += effects.len();
     }
 
+    pub fn copy_again(&mut self, gate: &mut Gate) {
+        if self.follows_effects() {
+            self.copy = Copy::Wanted;
+            gate.send(self.visit, &Event::Replaced);
+        }
+    }
+
     pub fn wants_snapshot(&self) -> bool {
         match self.copy {
             Copy::Wanted => true,

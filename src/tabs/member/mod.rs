@@ -293,6 +293,7 @@ impl Member {
         match event {
             Event::Welcome => self.is_welcome = true,
             Event::Dismissed => self.visit.into_iter().for_each(|visit| self.join(visit.leader)),
+            Event::Replaced => self.copy.iter_mut().for_each(|copy| copy.expect_snapshot(&self.server)),
             Event::Snapshot(bytes) | Event::Effects(bytes) => {
                 self.confirm(bytes);
                 match (&mut self.copy, event) {

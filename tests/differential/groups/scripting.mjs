@@ -44,6 +44,9 @@ function value(g, depth = 0) {
   )
 }
 
+/** The two fields of a verbatim string would be packed in the order of their table. */
+const packable = (g) => value(g).replaceAll(/format = [^,]+, /g, '')
+
 const STRUCT_LETTERS = 'b B h H l L T i I i2 I3 i8 I10 f d x s c c2 c0 < > ! !2 !3 z ='.split(' ')
 const structFormat = (g) => `'${g.times(g.int(0, 4), () => g.oneOf(...STRUCT_LETTERS)).join('')}'`
 const bytes = (g, byte) => `'${g.times(g.int(0, 20), () => `\\${byte()}`).join('')}'`
@@ -65,7 +68,7 @@ function libraryCall(g) {
     () =>
       call(
         'cmsgpack.pack',
-        list(g, () => value(g)),
+        list(g, () => packable(g)),
       ),
     () => call('cmsgpack.unpack', call('cmsgpack.pack', value(g))),
     () => call(`cmsgpack.${g.oneOf('unpack', 'unpack_one', 'unpack_limit')}`, markers(g), offset(), offset()),

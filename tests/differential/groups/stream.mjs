@@ -107,6 +107,11 @@ const roughTimes = masked((items, i) =>
 /** A log holds neither the configuration, which shapes the nodes, nor the reads that got nothing. */
 const durableState = masked((items, i) => (follows(items, i, /^seen-time$|^radix-tree/) ? '' : undefined))
 
+/** Redis's replicas time their consumers by their own clocks. */
+const replicatedState = masked((items, i) =>
+  follows(items, i, /^(seen|active)-time$|^radix-tree/) ? '' : undefined,
+)
+
 /** Only the scenes let a read wait. */
 const reading = (args, weight) => ({
   args,
@@ -133,6 +138,7 @@ export const readers = {
     args: (name) => ['XINFO', 'STREAM', name, 'FULL', 'COUNT', 0],
     view: durableState,
     acrossServers: roughTimes,
+    onReplica: replicatedState,
   },
 }
 
@@ -265,7 +271,7 @@ export const scenarios = {
   },
 
   /** IDs that the server chooses, and producers that repeat themselves. */
-  async producers(scene) {
+  async producers(scene, remembered = 100) {
     const { g } = scene
     const [writer, name] = [await scene.actor(), 'produced']
     const setting = (size) => ['CONFIG', 'SET', 'stream-idmp-maxsize', size, 'stream-idmp-duration', 100]
@@ -276,7 +282,7 @@ export const scenarios = {
       ],
       eachIn(shape),
     )
-    await writer.say([setting(g.oneOf(2, 100)), ['XADD', name, FUTURE_MS, pairs(g)]])
+    await writer.say([setting(remembered), ['XADD', name, FUTURE_MS, pairs(g)]])
     await writer.say([setting(100)])
     const content = () => g.times(g.int(1, 2), () => [g.oneOf('f', 'g'), g.oneOf(1, 'v')])
     const entry = () => `${FUTURE_MS}-${g.int(0, 9)}`
@@ -299,4 +305,6 @@ export const scenarios = {
       )
     await writer.say(g.times(30, step))
   },
+
+  forgottenProducers: (scene) => scenarios.producers(scene, 2),
 }

@@ -1,0 +1,203 @@
+//! The commands of replication.
+
+use crate::commands::blocking::deadline_in_milliseconds;
+use crate::commands::prelude::*;
+use crate::replication::{Address, Failover, Id, LinkState, SyncRequest};
+use crate::server::Mode;
+use crate::types::element::{Text, parse_integer};
+
+fn address(host: &[u8], port: u16) -> Outcome<Address> {
+    Address::new(host, port).map_err(|cause| format!("ERR {cause}").into())
+}
+
+pub fn replicaof(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    if s.replication.failover.is_some() {
+        return Err("ERR REPLICAOF not allowed while failing over.".into());
+    }
+    let primary = if is(args[1], "no") && is(args[2], "one") {
+        None
+    } else if s.client().mode.contains(Mode::REPLICA) {
+        return Err("ERR Command is not valid when client is a replica.".into());
+    } else {
+        let port = parse_integer(args[2]).and_then(|port| port.try_into().ok());
+        Some(address(args[1], port.ok_or("ERR Invalid master port")?)?)
+    };
+    if primary != s.config.replicaof {
+        s.follow(primary);
+    } else if primary.is_some() {
+        s.redial();
+        out.status("OK Already connected to specified master");
+        return Ok(());
+    }
+    out.ok();
+    Ok(())
+}
+
+pub use replicaof as slaveof;
+
+pub fn sync(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
+    if s.client().mode.contains(Mode::REPLICA) { Ok(()) } else { s.take_on_replica(SyncRequest::Old, out) }
+}
+
+pub fn psync(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    if s.client().mode.contains(Mode::REPLICA) {
+        return Ok(());
+    }
+    let (id, next) = (Id::parse(args[1]), integer(args[2])?);
+    if args.get(3).is_some_and(|word| is(word, "failover")) {
+        if !s.replication.is_replica() {
+            return Err("ERR PSYNC FAILOVER can't be sent to a master.".into());
+        }
+        if id != Some(s.replication.history.id) {
+            return Err("ERR PSYNC FAILOVER replid must match my replid.".into());
+        }
+        s.follow(None);
+    }
+    let request = match id {
+        Some(id) if next > 0 => SyncRequest::From(id, next as u64 - 1),
+        _ => SyncRequest::Full,
+    };
+    s.take_on_replica(request, out)
+}
+
+/// What a replica reports has no reply, whoever sends it. Through the JavaScript API every call needs one.
+fn take_report(s: &mut Server, option: &[u8], rest: Args, out: &mut Reply) -> Outcome {
+    let number = |at: usize| rest.get(at).and_then(|word| u64::try_from(parse_integer(word)?).ok());
+    if let (b"ack", Some(offset)) = (option, number(0)) {
+        s.replica_has_applied(offset, number(2).filter(|_| is(rest[1], "fack")));
+    }
+    if s.client().origin.is_local() || !s.may_block() {
+        out.ok();
+    }
+    Ok(())
+}
+
+pub fn replconf(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let (pairs, []) = args[1..].as_chunks() else { return Err(Error::SYNTAX) };
+    for (index, [name, value]) in pairs.iter().enumerate() {
+        let option = keyword(name);
+        if matches!(&*option, b"ack" | b"getack") {
+            return take_report(s, &option, &args[2 + 2 * index..], out);
+        }
+        let greeting = s.client().greeting.get_or_insert_default();
+        match &*option {
+            b"listening-port" => greeting.port = integer(value)?,
+            b"ip-address" => greeting.host = Some(address(value, 0)?.host),
+            b"capa" => {
+                greeting.takes_end_mark |= is(value, "eof");
+                greeting.takes_new_id |= is(value, "psync2");
+            }
+            b"rdb-only" => greeting.wants_snapshot_only = integer_in(value, 0..=1)? == 1,
+            // These are hints that a primary is free to ignore.
+            b"version" => {}
+            b"rdb-no-compress" | b"rdb-no-checksum" => _ = integer_in(value, 0..=1)?,
+            _ => return Err(Error::quoting("ERR Unrecognized REPLCONF option: ", name, "")),
+        }
+    }
+    out.ok();
+    Ok(())
+}
+
+pub fn role(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
+    let offset = s.replication.history.offset() as i64;
+    if let Some(upstream) = &s.replication.upstream {
+        out.array(5);
+        out.text("slave");
+        out.text(&upstream.address.host);
+        out.integer(upstream.address.port.into());
+        out.text(match upstream.state() {
+            LinkState::Down | LinkState::Stopped => "connect",
+            LinkState::Syncing => "sync",
+            state => state.name(),
+        });
+        out.integer(if upstream.state() == LinkState::Connected { offset } else { -1 });
+        return Ok(());
+    }
+    let online = || s.replication.replicas.iter().filter(|replica| replica.state_name() == "online");
+    out.array(3);
+    out.text("master");
+    out.integer(offset);
+    out.array(online().count());
+    for replica in online() {
+        out.array(3);
+        out.text(replica.greeting.host.as_deref().unwrap_or_default());
+        out.bulk(&Text::from(replica.greeting.port));
+        out.bulk(&Text::from(replica.acknowledged as i64));
+    }
+    Ok(())
+}
+
+fn refuse_on_replica(s: &Server, command: &str, rest: &str) -> Outcome {
+    let error =
+        || format!("ERR {command} cannot be used with replica instances. Please also note that {rest}");
+    if s.replication.is_replica() { Err(error().into()) } else { Ok(()) }
+}
+
+pub fn wait(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let rest = "since Redis 4.0 if a replica is configured to be writable (which is not the default) writes to \
+        replicas are just local and are not propagated.";
+    refuse_on_replica(s, "WAIT", rest)?;
+    let (replicas, deadline) = (integer(args[1])?, deadline_in_milliseconds(s, args[2])?);
+    s.await_acknowledgements(None, replicas, deadline, out);
+    Ok(())
+}
+
+pub fn waitaof(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let local = integer_in(args[1], 0..=1)?;
+    let replicas = at_least(args[2], 0, "ERR value is out of range, must be positive")?;
+    let deadline = deadline_in_milliseconds(s, args[3])?;
+    refuse_on_replica(s, "WAITAOF", "writes to replicas are just local and are not propagated.")?;
+    if local > 0 && !s.saving.enabled {
+        return Err("ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.".into());
+    }
+    s.await_acknowledgements(Some(local), replicas, deadline, out);
+    Ok(())
+}
+
+fn read_failover(s: &mut Server, words: Args) -> Outcome<Failover> {
+    let (mut failover, mut options) =
+        (Failover { target: None, deadline: None, is_forced: false }, Options(words));
+    while let Some(option) = options.keyword() {
+        match &*option {
+            b"timeout" if failover.deadline.is_none() => {
+                let timeout = Some(integer(options.value()?)?).filter(|timeout| *timeout > 0);
+                let timeout = timeout.ok_or("ERR FAILOVER timeout must be greater than 0")?;
+                failover.deadline = Some(s.keys.now().saturating_add(timeout));
+            }
+            b"to" if failover.target.is_none() => {
+                let (host, port) =
+                    (String::from_utf8_lossy(options.value()?).into(), integer(options.value()?)?);
+                failover.target = Some(Address { host, port: port.try_into().unwrap_or(0) });
+            }
+            b"force" if !failover.is_forced => failover.is_forced = true,
+            _ => return Err(Error::SYNTAX),
+        }
+    }
+    Ok(failover)
+}
+
+pub fn failover(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    if args.len() == 2 && is(args[1], "abort") {
+        s.replication.failover.as_ref().ok_or("ERR No failover in progress.")?;
+        s.abort_failover();
+        out.ok();
+        return Ok(());
+    }
+    let failover = read_failover(s, &args[1..])?;
+    let is_vague = failover.deadline.is_none() || failover.target.is_none();
+    let refusals = [
+        (s.replication.failover.is_some(), "ERR FAILOVER already in progress."),
+        (s.replication.is_replica(), "ERR FAILOVER is not valid when server is a replica."),
+        (s.replication.replicas.is_empty(), "ERR FAILOVER requires connected replicas."),
+        (
+            failover.is_forced && is_vague,
+            "ERR FAILOVER with force option requires both a timeout and target HOST and IP.",
+        ),
+    ];
+    if let Some((_, refusal)) = refusals.into_iter().find(|(applies, _)| *applies) {
+        return Err(refusal.into());
+    }
+    s.start_failover(failover)?;
+    out.ok();
+    Ok(())
+}
