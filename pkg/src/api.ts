@@ -146,7 +146,7 @@ export interface Minium
   /** Serves the store to the clients of a `minium relay`, until it is stopped or the store closes. */
   expose(url: string, options: ExposeOptions): Promise<Stop>
   /** Makes the store a replica. It resolves at once, and the link is made and mended in the background. */
-  replicaof(url: string | URL, credentials?: Credentials): Promise<'OK'>
+  replicaof(url: string, credentials?: Credentials): Promise<'OK'>
   /** Redis's form: a host and a port, or `'NO', 'ONE'` to become a primary. */
   replicaof(host: string, port: number | string): Promise<string>
   replication(): Promise<ReplicationStatus>
