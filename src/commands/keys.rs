@@ -30,13 +30,18 @@ pub fn of(command: &Command, args: Args) -> Option<KeyUses> {
     Some(keys)
 }
 
-/// What COMMAND GETKEYS falls back on: a count is its leading digits, a destination comes last, and there
-/// are no flags.
+/// What COMMAND GETKEYS falls back on: a count is its leading digits, cut to 32 bits as by C's `atoi`, a
+/// destination comes last, and there are no flags. Redis has no such fallback for MSETEX.
 pub fn by_loose_count(command: &Command, args: Args) -> Option<KeyUses> {
+    if command.name == "msetex" {
+        return None;
+    }
     let leading_digits = |word: &[u8]| {
         let word = word.trim_ascii_start();
-        let word = word.strip_prefix(b"+").unwrap_or(word);
-        str::from_utf8(word.split(|byte| !byte.is_ascii_digit()).next()?).ok()?.parse().ok()
+        let sign = usize::from(matches!(word, [b'+' | b'-', ..]));
+        let digits = word[sign..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let count: i64 = str::from_utf8(&word[..sign + digits]).ok()?.parse().ok()?;
+        Some(i64::from(count as i32))
     };
     let mut keys = KeyUses::new();
     for spec in command.key_specs.iter().rev() {

@@ -26,5 +26,8 @@ test('COMMAND describes every command, and finds its keys, as Redis does', async
         await link.same(args)
       }
     }
+    for (const count of ['1.0', ' +2', '4294967297', '-4294967295', '2147483648', '99999999999999999999'])
+      await link.same(['COMMAND', 'GETKEYS', 'ZINTERSTORE', 'to', count, 'a', 'b'])
+    await link.same(['COMMAND', 'GETKEYS', 'MSETEX', '+1', 'a', 'b'])
   }
 })
