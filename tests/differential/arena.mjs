@@ -59,7 +59,8 @@ export class Arena {
   async play(steps) {
     const links = await Link.openAll(this.#servers, CLIENT_PROTOCOLS)
     try {
-      await Promise.all(resetCommands.map((args) => links[0].same(args)))
+      // How much they undo may differ, since a reopened Minium has lost its users.
+      await Promise.all(resetCommands.map((args) => links[0].same(args, ({ type }) => type)))
       await playSteps(links, steps)
       await Promise.all(links.map((link) => link.samePushes()))
       this.compared = links.reduce((sum, link) => sum + link.compared, 0)

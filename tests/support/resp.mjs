@@ -100,7 +100,12 @@ export class RespClient {
       else if (this.#transcript) this.#transcript.push(reply)
       else if (reply.type === '>') this.pushes.push(reply)
       else if (this.#waiting.length > 0) this.#waiting.shift().resolve(reply)
-      else this.#socket.destroy(new Error(`a reply came unasked: ${JSON.stringify(reply.raw)}`))
+      else
+        this.#socket.destroy(
+          new Error(
+            `a reply came unasked, at the end of ${JSON.stringify(this.#input.slice(0, used).slice(-2000))}`,
+          ),
+        )
     }
     this.#input = this.#input.slice(used)
   }

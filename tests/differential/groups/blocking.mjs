@@ -37,12 +37,14 @@ export const commands = {
   },
 }
 
+const keysIn = (command) => [...new Set(command.filter((word) => /^[a-z]+:\d$/.test(word)))]
+
 export const scenarios = {
   async blocking(scene) {
     const { g } = scene
     const writer = await scene.actor()
     const waits = g.times(g.int(1, 4), () => scene.command(({ blocks }) => blocks))
-    const wanted = waits.flat().filter((word) => /^[a-z]+:\d$/.test(word))
+    const wanted = waits.flatMap(keysIn)
     const groups = ['generic', ...wanted.map((key) => key.split(':')[0].replace('zset', 'sorted-set'))]
     // Moved aside, so that the commands block, and so that RENAME can bring the values back.
     const emptied = wanted.filter((key) => !key.startsWith('stream') && g.chance(0.85))
@@ -54,11 +56,14 @@ export const scenarios = {
       waiters.push(await scene.actor())
       await waiters.at(-1).begin(command)
     }
+    // Redis wakes the keys of a swapped database in the order of its hash table.
+    const distinct = new Set(wanted).size
+    const orderCanShow = distinct > 1 && distinct < wanted.length
     const waking = () =>
       g.weighted(
         [12, () => scene.dataCommands(1, groups)[0]],
         [2, () => ((key) => ['RENAME', `old ${key}`, key])(g.oneOf('', ...emptied))],
-        [0.5, ['SWAPDB', 0, 1]],
+        [orderCanShow ? 0 : 1, ['SWAPDB', 0, 1]],
       )
     const writes = g.times(g.int(1, 15), waking)
     await writer.say(g.chance(0.3) ? [['MULTI'], ...writes, ['EXEC']] : writes)
