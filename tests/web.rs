@@ -37,11 +37,15 @@ async fn listing(storage: &IndexedDb) -> String {
     JSON::stringify(&storage.list().unwrap().await.unwrap()).unwrap().into()
 }
 
+async fn read(storage: &IndexedDb, name: &str, offset: usize) -> Vec<u8> {
+    let pieces = Array::from(&storage.read(&name.into(), offset as f64).unwrap().await.unwrap());
+    pieces.iter().flat_map(|piece| Uint8Array::from(piece).to_vec()).collect()
+}
+
 async fn contents(storage: &IndexedDb, name: &str) -> Vec<u8> {
     let mut contents = Vec::new();
     loop {
-        let bytes = storage.read(&name.into(), contents.len() as f64).unwrap().await.unwrap();
-        match Uint8Array::from(bytes).to_vec() {
+        match read(storage, name, contents.len()).await {
             bytes if bytes.is_empty() => return contents,
             bytes => contents.extend(bytes),
         }
@@ -110,8 +114,7 @@ async fn a_long_stream_is_read_in_parts() {
     let steps: Vec<_> =
         chunks.map(|(index, chunk)| step("append", "log-1", index * 250_000, chunk)).collect();
     write(&storage, &steps).await.unwrap();
-    let first = Uint8Array::from(storage.read(&"log-1".into(), 0.0).unwrap().await.unwrap());
-    assert!((first.length() as usize) < bytes.len());
+    assert!(read(&storage, "log-1", 0).await.len() < bytes.len());
     assert!(contents(&storage, "log-1").await == bytes);
 }
 

@@ -71,6 +71,9 @@ function runtime(): HostFacts['runtime'] {
 }
 
 function decodeBase64(base64: string): Uint8Array<ArrayBuffer> {
+  // Ten times as fast, in the browsers that have it.
+  const { fromBase64 } = Uint8Array as { fromBase64?(text: string): Uint8Array<ArrayBuffer> }
+  if (fromBase64) return fromBase64(base64)
   const text = atob(base64)
   const bytes = new Uint8Array(text.length)
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i)

@@ -69,7 +69,13 @@ impl Appender {
     }
 }
 
-/// Turns the bytes of a stream back into commits.
+/// A chunk that has passed its checks.
+pub struct Chunk<'a> {
+    pub payload: &'a [u8],
+    pub ends_commit: bool,
+}
+
+/// Turns the bytes of a stream back into chunks.
 pub struct ChunkReader {
     buffer: Vec<u8>,
     start: usize,
@@ -78,20 +84,12 @@ pub struct ChunkReader {
     read: Appender,
     /// The end of the last whole commit.
     pub committed: Appender,
-    commit: Vec<u8>,
 }
 
 impl ChunkReader {
     pub fn new(name: String) -> Self {
         let read = Appender::new(name);
-        Self {
-            buffer: Vec::new(),
-            start: 0,
-            trailing_zeros: 0,
-            committed: read.clone(),
-            read,
-            commit: Vec::new(),
-        }
+        Self { buffer: Vec::new(), start: 0, trailing_zeros: 0, committed: read.clone(), read }
     }
 
     pub fn feed(&mut self, bytes: &[u8]) {
@@ -107,31 +105,30 @@ impl ChunkReader {
     }
 
     /// `Ok(None)` asks for more bytes. The error says what is wrong, and where.
-    pub fn next_commit(&mut self) -> Result<Option<Vec<u8>>, String> {
-        while let Some((header, rest)) = self.buffer[self.start..].split_first_chunk::<HEADER>() {
-            let [length, number, payload_crc, crc] =
-                std::array::from_fn(|i| u32::from_le_bytes(header.as_chunks().0[i]));
-            let len = (length & !ENDS_COMMIT) as usize;
-            let fault =
-                |what: &str| Err(format!("chunk {} at byte {} {what}", self.read.chunks, self.read.len));
-            if crc != header_crc(&self.read.name, &header[..12]) || len > MAX_PAYLOAD {
-                return fault("has a damaged header");
-            }
-            if number != self.read.chunks {
-                return fault("is missing or out of order");
-            }
-            let Some(trailer) = rest.get(len) else { break };
-            if *trailer != TRAILER || crc32fast::hash(&rest[..len]) != payload_crc {
-                return fault("fails its checksum");
-            }
-            self.commit.extend_from_slice(&rest[..len]);
-            self.start += HEADER + len + 1;
-            self.read.advance(HEADER + len + 1);
-            if length & ENDS_COMMIT != 0 {
-                (self.committed.len, self.committed.chunks) = (self.read.len, self.read.chunks);
-                return Ok(Some(std::mem::take(&mut self.commit)));
-            }
+    pub fn next_chunk(&mut self) -> Result<Option<Chunk<'_>>, String> {
+        let Some((header, rest)) = self.buffer[self.start..].split_first_chunk::<HEADER>() else {
+            return Ok(None);
+        };
+        let [length, number, payload_crc, crc] =
+            std::array::from_fn(|i| u32::from_le_bytes(header.as_chunks().0[i]));
+        let (len, ends_commit) = ((length & !ENDS_COMMIT) as usize, length & ENDS_COMMIT != 0);
+        let fault = |what: &str| Err(format!("chunk {} at byte {} {what}", self.read.chunks, self.read.len));
+        if crc != header_crc(&self.read.name, &header[..12]) || len > MAX_PAYLOAD {
+            return fault("has a damaged header");
         }
-        Ok(None)
+        if number != self.read.chunks {
+            return fault("is missing or out of order");
+        }
+        let Some(trailer) = rest.get(len) else { return Ok(None) };
+        let payload = &rest[..len];
+        if *trailer != TRAILER || crc32fast::hash(payload) != payload_crc {
+            return fault("fails its checksum");
+        }
+        self.start += HEADER + len + 1;
+        self.read.advance(HEADER + len + 1);
+        if ends_commit {
+            (self.committed.len, self.committed.chunks) = (self.read.len, self.read.chunks);
+        }
+        Ok(Some(Chunk { payload, ends_commit }))
     }
 }

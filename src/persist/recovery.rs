@@ -2,13 +2,17 @@
 //!
 //! Nothing is written until all is read, so a store that fails to open is left as it was.
 
-use super::chunk::{Appender, ChunkReader};
+use super::chunk::{Appender, Chunk, ChunkReader};
 use super::manifest::{self, Manifest, generation_of, log_name, snapshot_name};
 use super::replay::replay;
 use super::storage::{Request, Response, Step, StoreError};
 use crate::import::SnapshotLoader;
 use crate::server::Server;
 use crate::server::scripts::Policy;
+
+/// Room that is made at once for a commit of several chunks. Growing step by step would copy it, and wasm
+/// memory costs nothing until it is touched.
+const LONG_COMMIT: u64 = 5 << 20;
 
 /// What a store that has been read goes on from.
 pub struct Recovered {
@@ -29,6 +33,8 @@ struct Stream {
     is_cut_short: bool,
     /// `Some` for a snapshot, until its end.
     records: Option<SnapshotLoader>,
+    /// The first chunks of a log's commit, which runs only once it is whole.
+    commit: Vec<u8>,
 }
 
 pub struct Recovery {
@@ -156,6 +162,7 @@ impl Recovery {
             may_be_torn: expected.is_none(),
             is_cut_short: expected.is_some_and(|expected| expected != len),
             records,
+            commit: Vec::new(),
         };
         self.stage = Stage::Stream { manifest, index, stream: Box::new(stream) };
         Ok(())
@@ -192,12 +199,22 @@ impl Stream {
         self.offset += bytes.len() as u64;
         self.chunks.feed(bytes);
         let is_snapshot = self.chunks.committed.name.starts_with("snapshot");
-        while let Some(commit) = self.chunks.next_commit()? {
+        while let Some(Chunk { payload, ends_commit }) = self.chunks.next_chunk()? {
             match &mut self.records {
                 None if is_snapshot => return Err("it goes on after its end".into()),
-                None => replay(server, &commit)?,
+                None if ends_commit && self.commit.is_empty() => replay(server, payload)?,
+                None => {
+                    if self.commit.capacity() == 0 {
+                        self.commit.reserve(self.len.min(LONG_COMMIT) as usize);
+                    }
+                    self.commit.extend_from_slice(payload);
+                    if ends_commit {
+                        replay(server, &self.commit)?;
+                        self.commit.clear();
+                    }
+                }
                 Some(records) => {
-                    if records.load(&commit, &mut server.keys, &server.config.limits)? {
+                    if records.load(payload, &mut server.keys, &server.config.limits)? {
                         server
                             .restore_libraries(&records.libraries, Policy::Flush)
                             .map_err(|error| error.cause())?;

@@ -26,7 +26,9 @@ const LENGTHS: &str = "lengths";
 const FLUSH_MARK: &str = "flushed";
 
 /// A read gives the chunks that start within this many bytes.
-const READ_SPAN: f64 = 1024.0 * 1024.0;
+const READ_SPAN: f64 = 2.0 * 1024.0 * 1024.0;
+/// Chunks shorter than this cost less to join than to hand to the engine one by one.
+const SHORT_CHUNK: u32 = 16 * 1024;
 
 #[wasm_bindgen]
 extern "C" {
@@ -107,7 +109,7 @@ impl IndexedDb {
         }))
     }
 
-    /// Resolves to the bytes from `offset`, where a chunk must start, up to the first gap at most.
+    /// Resolves to the bytes from `offset`, where a chunk must start, up to the first gap at most, in pieces.
     pub fn read(&self, name: &JsValue, offset: f64) -> Result<Promise> {
         let Streams { transaction, chunks, .. } = self.begin("readonly", false)?;
         let span = chunks_between(name, offset, offset + READ_SPAN)?;
@@ -115,7 +117,9 @@ impl IndexedDb {
         transaction.commit()?;
         Ok(future_to_promise(async move {
             let (keys, chunks) = both(&keys, &chunks).await?;
-            Ok(join_adjacent(offset, &keys, &chunks).into())
+            let chunks = adjacent(offset, &keys, &chunks);
+            let runs = chunks.chunk_by(|first, second| first.length().max(second.length()) < SHORT_CHUNK);
+            Ok(runs.map(join).collect::<Array>().into())
         }))
     }
 
@@ -243,23 +247,24 @@ fn chunks_between(name: &JsValue, start: f64, end: f64) -> Result<JsValue> {
     IdbKeyRange::bound_with_lower_open_and_upper_open(&start, &end, false, true).map(JsValue::from)
 }
 
-/// Joins the chunks that follow on from `offset` without a gap. A record that is not bytes counts as a gap.
-fn join_adjacent(offset: f64, keys: &Array, chunks: &Array) -> Uint8Array {
-    let mut adjacent = Vec::new();
-    let mut length = 0;
-    for (key, chunk) in keys.iter().zip(chunks.iter()) {
-        match chunk.dyn_into::<Uint8Array>() {
-            Ok(chunk) if offset_of(key) == offset + f64::from(length) => {
-                let start = length;
-                length += chunk.length();
-                adjacent.push((start, chunk));
-            }
-            _ => break,
-        }
+/// The chunks that follow on from `offset` without a gap. A record that is not bytes counts as a gap.
+fn adjacent(mut offset: f64, keys: &Array, chunks: &Array) -> Vec<Uint8Array> {
+    let follow = |(key, chunk): (JsValue, JsValue)| {
+        let chunk = chunk.dyn_into::<Uint8Array>().ok().filter(|_| offset_of(key) == offset)?;
+        offset += f64::from(chunk.length());
+        Some(chunk)
+    };
+    keys.iter().zip(chunks.iter()).map_while(follow).collect()
+}
+
+fn join(chunks: &[Uint8Array]) -> Uint8Array {
+    if let [only] = chunks {
+        return only.clone();
     }
-    let joined = Uint8Array::new_with_length(length);
-    for (start, chunk) in adjacent {
-        joined.set(&chunk, start);
+    let (joined, mut start) = (Uint8Array::new_with_length(chunks.iter().map(Uint8Array::length).sum()), 0);
+    for chunk in chunks {
+        joined.set(chunk, start);
+        start += chunk.length();
     }
     joined
 }

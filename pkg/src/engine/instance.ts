@@ -102,12 +102,14 @@ export interface Bindings {
   send_text(socket: WebSocket, text: string): void
   close_socket(socket: WebSocket): void
   IndexedDb: {
-    open(
-      name: string,
-      create: boolean,
-      onLost: () => void,
-    ): Promise<(Streams & { close(): void }) | undefined>
+    open(name: string, create: boolean, onLost: () => void): Promise<IndexedDb | undefined>
   }
+}
+
+/** See src/web/indexed_db.rs. */
+export interface IndexedDb extends Omit<Streams, 'read'> {
+  read(name: string, offset: number): Promise<Uint8Array[]>
+  close(): void
 }
 
 export interface Instance {

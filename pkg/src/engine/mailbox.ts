@@ -2,8 +2,8 @@ import type { Word } from '../client/connection.js'
 import { encoder } from '../text.js'
 import type { Exports } from './instance.js'
 
-/** Up to this length a loop in JavaScript beats the fixed cost of calling TextEncoder. */
-const SHORT_TEXT = 48
+/** Up to this length a loop in JavaScript beats the fixed cost of calling TextEncoder, which browsers raise. */
+const SHORT_TEXT = 'indexedDB' in globalThis ? 320 : 48
 const LENGTH_BYTES = 4
 /** The request buffer is never smaller than 64 KB, so up to here another short word fits. */
 const SURE_ROOM = 60_000

@@ -1,5 +1,5 @@
-import type { Bindings } from '../engine/instance.js'
-import type { Storage } from '../engine/storage.js'
+import type { Bindings, IndexedDb } from '../engine/instance.js'
+import type { Storage, Streams } from '../engine/storage.js'
 import { StoreDeletedError, StoreUnsupportedError, StoreVersionError } from '../errors.js'
 import { Names, takeCensus } from './locks.js'
 
@@ -30,11 +30,40 @@ export async function openDatabase(
   })
   if (!database) throw new StoreDeletedError('The store does not exist, or has been deleted')
   return {
-    list: () => database.list(),
-    read: (stream, offset) => database.read(stream, offset),
-    write: (steps) => database.write(steps),
+    ...readingAhead(database),
     census: () => takeCensus(names),
     close: async () => database.close(),
+  }
+}
+
+/** Hands out a stream piece by piece, and has the browser fetch the next pieces while the engine loads these. */
+function readingAhead(database: IndexedDb): Streams {
+  let lengths = new Map<string, number>()
+  /** What follows the last read. */
+  let ahead: { name: string; offset: number; pieces: Uint8Array[]; more?: Promise<Uint8Array[]> } | undefined
+  return {
+    async list() {
+      const listing = await database.list()
+      lengths = new Map(listing)
+      return listing
+    },
+    async read(name, offset) {
+      if (ahead?.name !== name || ahead.offset !== offset) ahead = { name, offset, pieces: [] }
+      if (ahead.pieces.length === 0) {
+        ahead = { name, offset, pieces: await (ahead.more ?? database.read(name, offset)) }
+        const end = ahead.pieces.reduce((sum, { length }) => sum + length, offset)
+        if (end > offset && end < (lengths.get(name) ?? 0)) ahead.more = database.read(name, end)
+        // Its failure matters only to a read that asks for it.
+        ahead.more?.catch(() => {})
+      }
+      const piece = ahead.pieces.shift() ?? new Uint8Array()
+      ahead.offset += piece.length
+      return piece
+    },
+    write(steps) {
+      ahead = undefined
+      return database.write(steps)
+    },
   }
 }
 
