@@ -8,4 +8,5 @@ const { values, positionals } = parseArgs({
   options: { runs: { type: 'string', default: '10000' }, seed: { type: 'string', default: '0' } },
 })
 const env = { ...(await rustEnv()), RUNS: values.runs, SEED: values.seed }
-run('cargo', ['test', '--locked', '--test', 'simulation', '--', '--nocapture', ...positionals], env)
+const target = ['--profile', 'quick', '--test', 'simulation']
+run('cargo', ['test', '--locked', ...target, '--', '--nocapture', ...positionals], env)
