@@ -31,6 +31,9 @@ const isFar = (word = '') => {
   return number > 40_000 && number < 2 ** 32
 }
 
+/** Redis lets the product of a field's number and width wrap round. */
+const overflows = (args) => args.some((arg) => /^#-?\d{18,}$/.test(arg))
+
 export const families = { bitmap: (g) => ['SET', g.key('bitmap'), runs(g)] }
 
 export const commands = {
@@ -38,9 +41,12 @@ export const commands = {
   bitfield: {
     weight: 3,
     args: (g) => [key(g), g.times(g.int(0, 3), () => step(g))],
-    allowed: (args) => !args.some((arg, i) => /^[iu]\d/i.test(arg) && isFar(args[i + 1])),
+    allowed: (args) => !overflows(args) && !args.some((arg, i) => /^[iu]\d/i.test(arg) && isFar(args[i + 1])),
   },
-  bitfield_ro: (g) => [key(g), g.times(g.int(0, 3), () => (g.chance(0.9) ? get(g) : step(g)))],
+  bitfield_ro: {
+    args: (g) => [key(g), g.times(g.int(0, 3), () => (g.chance(0.9) ? get(g) : step(g)))],
+    allowed: (args) => !overflows(args),
+  },
   bitop: (g) => [
     g.oneOf('AND', 'OR', 'XOR', 'NOT', 'DIFF', 'DIFF1', 'ANDOR', 'ONE'),
     g.times(g.int(2, 5), () => key(g)),
