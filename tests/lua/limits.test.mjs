@@ -103,3 +103,9 @@ test('a method call on nil fails before its arguments write', async (t) => {
   )
   assert.equal(await db.exists('n'), 0)
 })
+
+test('a key of -0 keeps its sign', async (t) => {
+  const db = await openFor(t)
+  const script = 'local t = {} t[math.ceil(-0.5)] = 1 t[0] = 2 t[1] = 3 t[1] = nil return tostring((next(t)))'
+  assert.equal(await db.eval(script, 0), '-0')
+})

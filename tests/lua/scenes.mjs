@@ -47,7 +47,7 @@ function metatables(s) {
         `return ${g.oneOf('-one', '#one', 'one.k', 'one[1]', 'one(1, nil)', 'one:k(2)', 'pcall(one)', 'one.k.len == nil')}`,
       () => `one[${g.oneOf("'k'", '1', '2', 'nil')}] = ${g.oneOf('5', 'nil')} return one, other`,
       () =>
-        `return ${g.oneOf('getmetatable(one) == meta', 'setmetatable(two, nil)', 'rawget(one, "k")', 'unpack(one)')}`,
+        `return ${g.oneOf('getmetatable(one) == meta', 'setmetatable(two, nil)', 'rawget(one, "k")', 'unpack(one, 1, 2)')}`,
       () => `return meta.__tostring and tostring(one), ('k1'):gsub('.', one)`,
       () => 'local list = {two, one, two} table.sort(list) return list',
       () => 'for y1 in one do return y1 end',

@@ -17,6 +17,7 @@ use piccolo::{Context, Table, Value};
 const ARRAY_SIZE: usize = 1;
 const METATABLE: usize = 2;
 const READ_ONLY: usize = 3;
+const NEGATIVE_ZERO: usize = 4;
 
 /// Tables with nothing but a size share their shape, if the size is below this or a power of two.
 const SHARED_SIZES: usize = 64;
@@ -28,6 +29,27 @@ pub struct Tables<'gc> {
     hooks: Gc<'gc, Lock<[Value<'gc>; 4]>>,
     /// The last shape that was made, as a script's objects tend to be alike.
     recent_shape: Gc<'gc, Lock<Option<Table<'gc>>>>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Shape<'gc> {
+    size: usize,
+    metatable: Option<Table<'gc>>,
+    is_read_only: bool,
+    /// Whether its key zero went in as -0, whose sign piccolo drops.
+    has_negative_zero: bool,
+}
+
+impl<'gc> Shape<'gc> {
+    fn read(shape: Table<'gc>) -> Self {
+        let field = |field| shape.get_value(index(field));
+        Self {
+            size: if let Value::Integer(size) = field(ARRAY_SIZE) { size as usize } else { 0 },
+            metatable: if let Value::Table(metatable) = field(METATABLE) { Some(metatable) } else { None },
+            is_read_only: field(READ_ONLY).to_bool(),
+            has_negative_zero: field(NEGATIVE_ZERO).to_bool(),
+        }
+    }
 }
 
 fn index<'gc>(position: usize) -> Value<'gc> {
@@ -93,15 +115,10 @@ impl<'gc> Tables<'gc> {
         self.hooks.set(&ctx, hooks);
     }
 
-    fn shape(
-        self,
-        ctx: Context<'gc>,
-        size: usize,
-        metatable: Option<Table<'gc>>,
-        is_read_only: bool,
-    ) -> Table<'gc> {
+    fn shape(self, ctx: Context<'gc>, wanted: Shape<'gc>) -> Table<'gc> {
+        let Shape { size, metatable, is_read_only, has_negative_zero } = wanted;
         let place = match size {
-            _ if metatable.is_some() || is_read_only => Value::Nil,
+            _ if metatable.is_some() || is_read_only || has_negative_zero => Value::Nil,
             ..SHARED_SIZES => index(1 + size),
             _ if size.is_power_of_two() => index(SHARED_SIZES + size.ilog2() as usize),
             _ => Value::Nil,
@@ -109,16 +126,15 @@ impl<'gc> Tables<'gc> {
         if let Value::Table(shape) = self.shared_shapes.get_value(place) {
             return shape;
         }
-        let fields = [index(size), metatable.map_or(Value::Nil, Value::Table), Value::Boolean(is_read_only)];
-        let is_alike = |shape: &Table<'gc>| {
-            matches!(shape.get_value(index(ARRAY_SIZE)), Value::Integer(it) if it as usize == size)
-                && [METATABLE, READ_ONLY]
-                    .iter()
-                    .all(|field| super::raw_equal(shape.get_value(index(*field)), fields[field - 1]))
-        };
-        if let Some(shape) = self.recent_shape.get().filter(is_alike) {
+        if let Some(shape) = self.recent_shape.get().filter(|shape| Shape::read(*shape) == wanted) {
             return shape;
         }
+        let fields = [
+            index(size),
+            metatable.map_or(Value::Nil, Value::Table),
+            is_read_only.into(),
+            has_negative_zero.into(),
+        ];
         let [insert, store, look_up, compare] = self.hooks.get();
         let hooks: &[(&str, _)] = match metatable {
             Some(_) => &[("__newindex", store), ("__index", look_up), ("__eq", compare)],
@@ -133,22 +149,32 @@ impl<'gc> Tables<'gc> {
         shape
     }
 
+    fn assemble(self, ctx: Context<'gc>, raw: RawTable<'gc>, size: usize) -> Table<'gc> {
+        Table::from_parts(&ctx, raw, Some(self.shape(ctx, Shape { size, ..Shape::default() })))
+    }
+
+    fn reshape(self, ctx: Context<'gc>, table: Table<'gc>, change: impl FnOnce(&mut Shape<'gc>)) {
+        let mut shape = table.metatable().map(Shape::read).unwrap_or_default();
+        change(&mut shape);
+        table.set_metatable(&ctx, Some(self.shape(ctx, shape)));
+    }
+
     /// With room for that many items and other keys.
     pub fn create(self, ctx: Context<'gc>, items: usize, pairs: usize) -> Table<'gc> {
-        Table::from_parts(&ctx, raw_with(ctx, items, pairs), Some(self.shape(ctx, items, None, false)))
+        self.assemble(ctx, raw_with(ctx, items, pairs), items)
     }
 
     pub fn list(self, ctx: Context<'gc>, items: impl ExactSizeIterator<Item = Value<'gc>>) -> Table<'gc> {
         let (size, mut raw) = (items.len(), raw_with(ctx, items.len(), 0));
         items.enumerate().for_each(|(position, item)| _ = raw.set(index(position + 1), item));
-        Table::from_parts(&ctx, raw, Some(self.shape(ctx, size, None, false)))
+        self.assemble(ctx, raw, size)
     }
 
     /// The keys must be strings.
     pub fn record(self, ctx: Context<'gc>, pairs: &[[Value<'gc>; 2]]) -> Table<'gc> {
         let mut raw = raw_with(ctx, 0, pairs.len());
         pairs.iter().for_each(|[key, value]| _ = raw.set(*key, *value));
-        Table::from_parts(&ctx, raw, Some(self.shape(ctx, 0, None, false)))
+        self.assemble(ctx, raw, 0)
     }
 
     /// The values from 1 up to the first nil.
@@ -165,15 +191,12 @@ impl<'gc> Tables<'gc> {
     }
 
     pub fn set_metatable(self, ctx: Context<'gc>, table: Table<'gc>, metatable: Option<Table<'gc>>) {
-        table.set_metatable(
-            &ctx,
-            Some(self.shape(ctx, array_size(table), metatable, self.is_read_only(table))),
-        );
+        self.reshape(ctx, table, |shape| shape.metatable = metatable);
     }
 
     /// Binds scripts only: [`Tables::set`] still works.
     pub fn make_read_only(self, ctx: Context<'gc>, table: Table<'gc>) {
-        table.set_metatable(&ctx, Some(self.shape(ctx, array_size(table), self.metatable(table), true)));
+        self.reshape(ctx, table, |shape| shape.is_read_only = true);
     }
 
     /// The `#` of a table. As in Lua, a constructor's last item counts even after a nil.
@@ -190,6 +213,11 @@ impl<'gc> Tables<'gc> {
         key: Value<'gc>,
     ) -> Result<Option<(Value<'gc>, Value<'gc>)>, &'static str> {
         match table.next(key) {
+            NextValue::Found { key: Value::Integer(0), value }
+                if shape_field(table, NEGATIVE_ZERO).to_bool() =>
+            {
+                Ok(Some((Value::Number(-0.0), value)))
+            }
             NextValue::Found { key: Value::Integer(key), value } => {
                 Ok(Some((Value::Number(key as f64), value)))
             }
@@ -236,6 +264,9 @@ impl<'gc> Tables<'gc> {
         let size = if position > 0 { array_size(table) } else { 0 };
         if !(1..=size).contains(&position) && !value.is_nil() && table.get_value(key).is_nil() {
             let has = |position| !table.get_value(index(position)).is_nil();
+            if let Value::Number(zero @ 0.0) = key {
+                self.reshape(ctx, table, |shape| shape.has_negative_zero = zero.is_sign_negative());
+            }
             // A queue whose head has moved on is not worth a longer array.
             if position == size + 1 && (size < 4 || has(1) && has(size / 2) && has(size)) {
                 let run_end =
@@ -266,9 +297,6 @@ impl<'gc> Tables<'gc> {
             _ = raw.set(key, value);
         }
         table.into_inner().borrow_mut(&ctx).raw_table = raw;
-        table.set_metatable(
-            &ctx,
-            Some(self.shape(ctx, size, self.metatable(table), self.is_read_only(table))),
-        );
+        self.reshape(ctx, table, |shape| shape.size = size);
     }
 }
