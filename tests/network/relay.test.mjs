@@ -54,6 +54,16 @@ test('a client that does not read holds up no other', async (t) => {
   assert((await shareRunWhileUnread(other, relay.port, LOGIN)) < 0.5)
 })
 
+test('a Redis replica follows an exposed store, with the token as masterauth', async (t) => {
+  const { relay, db } = await exposed(t)
+  await db.set('before', 'x'.repeat(3_000_000))
+  const replica = await redisFor(t, { masterauth: TOKEN })
+  await redisCli(replica.port, 'REPLICAOF', HOST, `${relay.port}`)
+  await eventually(async () => (await redisCli(replica.port, 'STRLEN', 'before')) === '3000000')
+  await db.set('after', 'v')
+  await eventually(async () => (await redisCli(replica.port, 'GET', 'after')) === 'v')
+})
+
 test('the store needs the token too', async (t) => {
   const [relay, db] = await Promise.all([relayFor(t), openFor(t)])
   await assert.rejects(db.expose(relay.url, { token: 'wrong' }), /WRONGPASS/)
