@@ -163,15 +163,19 @@ impl Term {
                     if data_streams(listing) == self.first_listing { Stage::Held } else { Stage::Lost };
             }
             (_, Stage::Counting, Response::Census(census)) => self.count(census, now),
-            (_, _, Response::Listing(listing))
-                if numbers(&listing, EPOCH).max() == Some(self.epoch)
-                    && numbers(&listing, STORE).eq([self.store]) =>
-            {
+            (_, _, Response::Listing(listing)) if self.is_unchallenged(&listing) => {
                 self.lease_end = since + LEASE_MS;
             }
             _ => self.stage = Stage::Lost,
         }
         None
+    }
+
+    /// A borrowed epoch fences nobody, so the last write of its dead owner may still have changed the streams.
+    fn is_unchallenged(&self, listing: &[(String, u64)]) -> bool {
+        numbers(listing, EPOCH).max() == Some(self.epoch)
+            && numbers(listing, STORE).eq([self.store])
+            && (!self.spares_storage || data_streams(listing.to_vec()) == self.first_listing)
     }
 
     fn begin(&mut self, listing: Vec<(String, u64)>) {
