@@ -63,10 +63,22 @@ fn actual_flags(command: &Command, args: Args) -> KeyFlags {
             KeyFlags::RW | KeyFlags::UPDATE
         }
         "set" => KeyFlags::OW | KeyFlags::UPDATE,
-        "bitfield" if !has(&["set", "incrby"]) => KeyFlags::RO | KeyFlags::ACCESS,
+        "bitfield" if only_gets_fields(&args[2..]) => KeyFlags::RO | KeyFlags::ACCESS,
         "delex" if has(&CONDITIONS) => KeyFlags::RW | KeyFlags::DELETE,
         "delex" => KeyFlags::RM | KeyFlags::DELETE,
         _ => KeyFlags::RW | KeyFlags::ACCESS | KeyFlags::UPDATE,
+    }
+}
+
+/// A malformed BITFIELD counts as a write.
+fn only_gets_fields(mut words: Args) -> bool {
+    loop {
+        words = match words {
+            [] => return true,
+            [operation, _, _, rest @ ..] if is(operation, "get") => rest,
+            [operation, _, rest @ ..] if is(operation, "overflow") => rest,
+            _ => return false,
+        };
     }
 }
 

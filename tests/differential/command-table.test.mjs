@@ -29,5 +29,7 @@ test('COMMAND describes every command, and finds its keys, as Redis does', async
     for (const count of ['1.0', ' +2', '4294967297', '-4294967295', '2147483648', '99999999999999999999'])
       await link.same(['COMMAND', 'GETKEYS', 'ZINTERSTORE', 'to', count, 'a', 'b'])
     await link.same(['COMMAND', 'GETKEYS', 'MSETEX', '+1', 'a', 'b'])
+    for (const words of ['get u8', 'u8 0', 'get set 0', 'overflow sat get u8 0'])
+      await link.same(['COMMAND', 'GETKEYSANDFLAGS', 'BITFIELD', 'k', ...words.split(' ')])
   }
 })
