@@ -9,6 +9,7 @@ import { findRedis } from '../scripts/toolchain.mjs'
 import { browserWorkloads, reportBrowser } from './browser/workloads.mjs'
 import { measureClients } from './clients.mjs'
 import { contenders } from './contenders.mjs'
+import { failoverWorkloads, reportFailover } from './failover.mjs'
 import { luaWorkloads, measureLua } from './lua.mjs'
 import { replicationWorkloads, reportReplication } from './replication.mjs'
 import { measureServers, serverWorkloads } from './servers.mjs'
@@ -34,7 +35,15 @@ const chosenServers = serverWorkloads.filter(({ name }) => filter.test(name))
 const chosenLua = luaWorkloads.filter(({ name }) => filter.test(name))
 const chosenBrowser = browserWorkloads.filter(({ name }) => filter.test(name))
 const chosenReplication = replicationWorkloads.filter(({ name }) => filter.test(name))
-const all = [workloads, serverWorkloads, luaWorkloads, browserWorkloads, replicationWorkloads].flat()
+const chosenFailover = failoverWorkloads.filter(({ name }) => filter.test(name))
+const all = [
+  failoverWorkloads,
+  workloads,
+  serverWorkloads,
+  luaWorkloads,
+  browserWorkloads,
+  replicationWorkloads,
+].flat()
 const names = all.map(({ name }) => name)
 if (!names.some((name) => filter.test(name))) {
   throw new ScriptError(`No workload matches ${filter}. They are:\n${names.join('\n')}`)
@@ -85,3 +94,5 @@ if (chosenLua.length > 0) {
 if (chosenBrowser.length > 0) await reportBrowser(chosenBrowser, settings)
 
 if (chosenReplication.length > 0) await reportReplication(chosenReplication, settings)
+
+if (chosenFailover.length > 0) await reportFailover(chosenFailover, settings)

@@ -12,12 +12,13 @@ const printRow = (cells) => console.log(`| ${cells.join(' | ')} |`)
  * Prints the header, and returns the function that prints a row.
  * @param {string[]} columns the contenders
  * @param {Ratio[]} ratios
+ * @param {string} [unit]
  * @returns {(workload: string, rates: Record<string, number>) => void}
  */
-export function startTable(columns, ratios) {
+export function startTable(columns, ratios, unit = 'Per second') {
   const titles = [...columns, ...ratios.map(({ title }) => title)]
   console.log()
-  printRow(['Per second', ...titles])
+  printRow([unit, ...titles])
   printRow(['---', ...titles.map(() => '--:')])
   return (workload, rates) =>
     printRow([

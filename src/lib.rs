@@ -1,6 +1,7 @@
 //! A Redis-compatible engine that does no I/O of its own. See `docs/architecture.md`.
 
 mod bytes;
+pub mod cluster;
 pub mod commands;
 pub mod engine;
 pub mod import;
@@ -11,6 +12,7 @@ pub mod rdb;
 pub mod replication;
 pub mod resp;
 pub mod script;
+pub mod sentinel;
 pub mod server;
 pub mod tabs;
 pub mod types;

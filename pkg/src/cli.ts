@@ -2,9 +2,11 @@
 import { VERSION } from './generated/version.js'
 import { bridge } from './node/bridge.js'
 import { relay } from './node/relay.js'
-import { type ServeOptions, serve } from './node/serve.js'
+import { serve } from './node/serve.js'
+import type { ServerOptions } from './node/server.js'
 
 const USAGE = `Usage: minium serve [redis.conf] [options]
+       minium sentinel sentinel.conf [options]
        minium bridge --upstream URL [options]
        minium relay --token TOKEN [options]
 
@@ -12,6 +14,9 @@ serve: serves a store to redis-cli, any Redis client and connect(). Options over
   --dir PATH                Where the data is kept (default: ./minium-data)
   --memory                  Keep nothing on disk
   --NAME VALUE...           A setting under its Redis name, such as --appendfsync everysec
+  --cluster-enabled yes     Be a node of a cluster
+
+sentinel: watches primaries, and replaces one that fails. Its state is kept in sentinel.conf.state.
 
 bridge: lets a browser reach a Redis, or redis-cli reach a store behind a WebSocket.
   --upstream URL            redis://, rediss://, ws:// or wss://
@@ -22,7 +27,7 @@ bridge: lets a browser reach a Redis, or redis-cli reach a store behind a WebSoc
 relay: lets clients reach a store that has called db.expose(), such as one in a browser tab.
   --token TOKEN             Needed by the store, and by clients as their password (or MINIUM_TOKEN)
 
-For all three:
+For all:
   --port N                  RESP over TCP, usually 6379; 0 picks a free port
   --http-port N             RESP over WebSocket, usually 6380; serve has none unless asked
   --bind ADDRESS            Default: 127.0.0.1; any but loopback needs a password
@@ -46,7 +51,7 @@ function groupFlags(args: string[]): [name: string, values: string[]][] {
   return flags
 }
 
-function readServeOptions(args: string[]): ServeOptions {
+function readServeOptions(args: string[], isSentinel: boolean): ServerOptions {
   const file = args[0]?.startsWith('-') ? undefined : args[0]
   const flags = groupFlags(args.slice(file === undefined ? 0 : 1))
   const given = (wanted: string) => flags.findLast(([name]) => name === wanted)?.[1]
@@ -54,14 +59,16 @@ function readServeOptions(args: string[]): ServeOptions {
   if (memory?.length) throw new Error('--memory takes no value')
   if (memory && given('dir')) throw new Error('give --dir or --memory, not both')
   const settings = flags.filter(([name]) => name !== 'memory').map((flag) => flag.flat())
-  return { file, flags: settings, persistent: !memory }
+  if (isSentinel && !file) throw new Error('a sentinel needs its file: minium sentinel sentinel.conf')
+  return { file, flags: settings, persistent: !memory, isSentinel }
 }
 
 async function main(args: string[]): Promise<void> {
   const [command, ...rest] = args
   if (args.includes('--help') || args.includes('-h')) console.log(USAGE)
   else if (command === '--version' || command === '-v') console.log(VERSION)
-  else if (command === 'serve') await serve(readServeOptions(rest))
+  else if (command === 'serve' || command === 'sentinel')
+    await serve(readServeOptions(rest, command === 'sentinel'))
   else if (command === 'bridge') await bridge(rest)
   else if (command === 'relay') await relay(rest)
   else if (command === undefined) throw new Error(`a command is needed\n\n${USAGE}`)

@@ -5,7 +5,7 @@ import type { Home } from './client/connection.js'
 import { type InitOptions, type Instance, instantiate, type TabRole } from './engine/instance.js'
 import { LocalConnection } from './engine/local-connection.js'
 import { storageError } from './engine/storage.js'
-import { Store } from './engine/store.js'
+import { Store, type Surroundings } from './engine/store.js'
 import { dialer } from './net/link.js'
 import { readLocation, readOptions, type Settings } from './options.js'
 import type { Platform } from './platform.js'
@@ -89,6 +89,7 @@ export async function openStore(
   instance: Instance,
   settings: Settings,
   keeping: 'stored' | 'salvaged' = 'stored',
+  extras: Surroundings = {},
 ): Promise<Store> {
   const { location } = settings
   // Before storage is touched, so that a bad setting leaves nothing behind.
@@ -97,7 +98,7 @@ export async function openStore(
     location === undefined
       ? undefined
       : await platform.openStorage(location, bindings, keeping === 'stored').catch(fail)
-  const store = new Store(instance, { storage, ...dialer(platform) })
+  const store = new Store(instance, { storage, ...dialer(platform), ...extras })
   await store.start()
   return store
 }

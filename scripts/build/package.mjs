@@ -6,7 +6,7 @@ import { root, run } from '../lib/system.mjs'
 import { builtModules } from './engine.mjs'
 import { distDir, step, workDir, write } from './step.mjs'
 
-const ENTRIES = ['node', 'web']
+const ENTRIES = ['node', 'web', 'testing']
 
 const inputs = ['pkg/src', 'scripts/build/package.mjs', 'package-lock.json'].map((path) => join(root, path))
 
@@ -29,7 +29,7 @@ function bundle(entry, format) {
     // Jest has no import() in CommonJS.
     supported: { 'dynamic-import': format === 'esm' },
     alias: builtModules,
-    ...(entry === 'node' && format === 'cjs' ? importMeta : {}),
+    ...(entry !== 'web' && format === 'cjs' ? importMeta : {}),
   }
 }
 

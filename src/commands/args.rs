@@ -68,6 +68,10 @@ pub fn existing_database(s: &Server, number: i64) -> Outcome<usize> {
     exists.then_some(number as usize).ok_or(Error::new("ERR DB index is out of range"))
 }
 
+pub fn refuse_in_cluster(s: &Server, refusal: &'static str) -> Outcome {
+    if s.cluster.is_some() { Err(refusal.into()) } else { Ok(()) }
+}
+
 /// The options that follow a command's fixed arguments.
 pub struct Options<'a>(pub Args<'a>);
 

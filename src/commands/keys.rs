@@ -18,6 +18,9 @@ pub type KeyUses = SmallVec<[KeyUse; 4]>;
 
 /// The keys that a command would use, shard channels aside. `None` if its words are malformed.
 pub fn of(command: &Command, args: Args) -> Option<KeyUses> {
+    if command.name == "migrate" {
+        return migrated_keys(args);
+    }
     let mut keys = KeyUses::new();
     for spec in command.key_specs.iter().filter(|spec| !spec.flags.contains(KeyFlags::NOT_KEY)) {
         let flags = if spec.flags.contains(KeyFlags::VARIABLE_FLAGS) {
@@ -117,6 +120,21 @@ fn places(spec: &KeySpec, args: Args, parse_count: fn(&[u8]) -> Option<i64>) -> 
     };
     let places: SmallVec<_> = (first..args.len()).step_by(step.into()).take(count).collect();
     (places.len() == count).then_some(places)
+}
+
+/// A password may be the word KEYS, and the usual key is empty where that option is given.
+fn migrated_keys(args: Args) -> Option<KeyUses> {
+    let mut index = 6;
+    while index < args.len() && !is(args[index], "keys") {
+        index += 1 + usize::from(is(args[index], "auth")) + 2 * usize::from(is(args[index], "auth2"));
+    }
+    let places = if index >= args.len() {
+        3..4
+    } else {
+        Some(index + 1..args.len()).filter(|_| args[3].is_empty())?
+    };
+    let flags = KeyFlags::RW | KeyFlags::ACCESS | KeyFlags::DELETE;
+    Some(places.map(|index| KeyUse { index, flags }).collect())
 }
 
 /// The last STORE of a SORT.

@@ -3,6 +3,7 @@
 mod args;
 mod bitmap;
 mod blocking;
+mod cluster;
 mod collection;
 mod connection;
 mod generic;
@@ -18,6 +19,7 @@ mod pubsub;
 mod sampling;
 mod scan;
 mod scripting;
+mod sentinel;
 mod server;
 mod set;
 mod sorted_set;

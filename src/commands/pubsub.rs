@@ -2,6 +2,7 @@
 
 pub use super::help::write_help as pubsub_help;
 use super::prelude::*;
+use crate::sentinel::HELLO_CHANNEL;
 use crate::server::Topic;
 use crate::types::glob;
 
@@ -65,16 +66,29 @@ pub fn sunsubscribe(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     leave(s, args, out, Topic::Shard)
 }
 
+/// Other servers' subscribers hear by the cluster's bus if there is one, and else by replication.
+fn send(s: &mut Server, args: Args, out: &mut Reply, topic: Topic) -> Outcome {
+    if !s.publish_to_cluster(topic, args[1], args[2]) {
+        s.effects.relay(s.keys.selected, args);
+    }
+    out.count(s.publish(topic, args[1], args[2]));
+    Ok(())
+}
+
 pub fn publish(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    s.effects.relay(s.keys.selected, args);
-    out.count(s.publish(Topic::Channel, args[1], args[2]));
+    if s.sentinel.is_none() {
+        return send(s, args, out, Topic::Channel);
+    }
+    if args[1] != HELLO_CHANNEL {
+        return Err("ERR Only HELLO messages are accepted by Sentinel instances.".into());
+    }
+    s.with_sentinel(|sentinel, s| sentinel.hear_hello(s, args[2]));
+    out.count(1);
     Ok(())
 }
 
 pub fn spublish(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    s.effects.relay(s.keys.selected, args);
-    out.count(s.publish(Topic::Shard, args[1], args[2]));
-    Ok(())
+    send(s, args, out, Topic::Shard)
 }
 
 fn list(s: &mut Server, args: Args, out: &mut Reply, topic: Topic) -> Outcome {

@@ -29,6 +29,7 @@ pub struct Command {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Group {
     Bitmap,
+    Cluster,
     Connection,
     Generic,
     Geo,
@@ -38,6 +39,7 @@ pub enum Group {
     Minium,
     Pubsub,
     Scripting,
+    Sentinel,
     Server,
     Set,
     SortedSet,

@@ -107,7 +107,7 @@ impl Engine {
             self.server.clients.mark_ready(handle);
         }
         match self.server.clients[handle].block.as_deref() {
-            None | Some(Block::Paused(_) | Block::Script) => Called::Queued,
+            None | Some(Block::Paused(_) | Block::Script | Block::Migration) => Called::Queued,
             Some(_) => self.server.detach_block(handle).map_or(Called::Queued, Called::Detached),
         }
     }

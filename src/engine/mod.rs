@@ -32,7 +32,7 @@ impl Engine {
     pub fn new(mut server: Server, keeping: Keeping) -> Self {
         let persistence = Persistence::new(&mut server, keeping);
         if keeping == Keeping::Memory {
-            server.start_replication();
+            server.take_up_roles();
         }
         Self { server, persistence, holds_output: true, out: Reply::default(), alarm: Some(i64::MAX) }
     }

@@ -44,13 +44,16 @@ impl Garbage {
         self.heaps.extend(value.and_then(Value::into_pieces).map(|pieces| (1, pieces)));
     }
 
-    pub(super) fn add_database(&mut self, Database { table, deadlines, field_deadlines, .. }: Database) {
+    pub(super) fn add_database(
+        &mut self,
+        Database { table, deadlines, field_deadlines, slots, .. }: Database,
+    ) {
         if !table.is_empty() {
             let values = table.len();
             let entries = table.into_entries().flat_map(|mut entry| {
                 entry.take_object().and_then(Value::into_pieces).into_iter().flatten().chain([()])
             });
-            let indexes = [deadlines, field_deadlines].into_iter().flat_map(Deadlines::into_pieces);
+            let indexes = [deadlines, field_deadlines, slots].into_iter().flat_map(Deadlines::into_pieces);
             self.heaps.push((values, Box::new(entries.chain(indexes))));
         }
     }

@@ -11,6 +11,7 @@ mod eviction;
 mod expiry;
 mod fields;
 mod garbage;
+mod slots;
 mod snapshot;
 mod strings;
 #[cfg(test)]
@@ -25,6 +26,7 @@ pub use eviction::{Order, Policy};
 pub use fields::Fields;
 use garbage::Garbage;
 pub use garbage::Laziness;
+pub use slots::{SLOTS, hash_tag, slot_of};
 pub use snapshot::Encode;
 use snapshot::{Progress, Snapshot};
 pub use strings::Expiry;
@@ -39,6 +41,8 @@ pub struct Database {
     table: Table<Entry>,
     deadlines: Deadlines,
     field_deadlines: Deadlines,
+    /// Each key under its slot, in the place of a deadline.
+    slots: Deadlines,
     epoch: bool,
     progress: Option<Progress>,
 }
@@ -91,6 +95,8 @@ pub struct Keyspace {
     pub replaying: bool,
     /// In a replica or a copy of another store, what has expired is hidden, and stays until that store removes it.
     pub passive: bool,
+    /// Must be set before there are keys.
+    pub indexes_slots: bool,
     pub notices: Vec<Notice>,
     /// Otherwise only expiry is noticed.
     pub notices_everything: bool,
@@ -118,6 +124,7 @@ impl Keyspace {
             clock,
             replaying: false,
             passive: false,
+            indexes_slots: false,
             notices: Vec::new(),
             notices_everything: false,
             access: Access::default(),
@@ -138,6 +145,7 @@ impl Keyspace {
     pub fn staging_beside(&self) -> Self {
         let (mut staged, now) = (Self::staging(self.databases.len()), self.clock.read());
         (staged.clock, staged.access.frequency) = (Clock::new(move || now, || 0), self.access.frequency);
+        staged.indexes_slots = self.indexes_slots;
         staged
     }
 
@@ -220,6 +228,9 @@ impl Keyspace {
         snapshot::preserve(&mut self.snapshot, database.progress, database.epoch, &mut entry);
         database.deadlines.replace(hash, entry.deadline(), None);
         database.field_deadlines.replace(hash, entry.field_deadline(), None);
+        if self.indexes_slots {
+            self.index_slot(hash, entry.key(), false);
+        }
         entry
     }
 
@@ -239,6 +250,9 @@ impl Keyspace {
         self.index_deadline(hash, None, entry.deadline());
         self.index_field_deadline(hash, None, entry.field_deadline());
         self.notice(entry.key(), Happening::Created);
+        if self.indexes_slots {
+            self.index_slot(hash, entry.key(), true);
+        }
         let database = &mut self.databases[self.selected];
         entry.set_epoch(database.epoch);
         database.table.insert_hashed(hash, entry)

@@ -41,6 +41,7 @@ struct Compaction {
 #[derive(Default)]
 struct InFlight {
     commits: bool,
+    is_vital: bool,
     /// When its oldest deferred write was noticed.
     since: Option<i64>,
     ends_compaction: bool,
@@ -101,7 +102,10 @@ impl Journal {
     }
 
     pub fn holds_replies(&self, server: &Server) -> bool {
-        if self.is_void(server) {
+        if self.is_void(server)
+            || server.saving.is_vital
+            || self.in_flight.as_ref().is_some_and(|it| it.is_vital)
+        {
             return true;
         }
         let pending = server.effects.pending_len();
@@ -193,11 +197,14 @@ impl Journal {
         if compacts && server.saving.is_log_void {
             server.note_position();
             server.effects.take();
-            (self.deferred_since, self.commit_due) = (None, false);
+            (self.deferred_since, self.commit_due, server.saving.is_vital) = (None, false, false);
         } else if compacts || self.should_commit(server) {
             self.commit(server, &mut steps, &mut write);
         }
-        if compacts || self.unflushed_since.is_some_and(|since| self.should_flush(server, since)) {
+        if compacts
+            || write.is_vital
+            || self.unflushed_since.is_some_and(|since| self.should_flush(server, since))
+        {
             (self.unflushed_since, self.flush_due) = (None, false);
             steps.push(self.log.flush());
             write.flushes = Some(self.committed).filter(|_| !self.is_void(server));
@@ -223,7 +230,7 @@ impl Journal {
 
     fn commit(&mut self, server: &mut Server, steps: &mut Vec<Step>, write: &mut InFlight) {
         server.note_position();
-        self.committed = server.mark();
+        (self.committed, write.is_vital) = (server.mark(), std::mem::take(&mut server.saving.is_vital));
         let has_data = server.effects.has_data();
         let effects = server.effects.take();
         if effects.is_empty() {
@@ -264,7 +271,8 @@ impl Journal {
         write.ends_compaction = compaction.file.is_done();
         if write.ends_compaction {
             if let Some(mark) = compaction.replaces {
-                (write.commits, write.flushes, self.committed) = (true, Some(mark), mark);
+                (write.commits, write.is_vital, write.flushes, self.committed) =
+                    (true, true, Some(mark), mark);
             }
             let (base, snapshot_len) = (self.manifest.last_generation(), compaction.stream.len);
             let old = std::mem::replace(

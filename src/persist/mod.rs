@@ -88,7 +88,7 @@ impl Persistence {
                     replay::end(server);
                     server.effects.set_logging(true);
                     server.saving.enabled = true;
-                    server.start_replication();
+                    server.take_up_roles();
                     let journal = Journal::new(recovered, server);
                     journal.report_sizes(server);
                     *self = Self::Open(journal);

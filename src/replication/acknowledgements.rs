@@ -55,7 +55,6 @@ impl Server {
         }
         self.set_block(self.current, Block::Acknowledgements(wanted));
         let replication = &mut self.replication;
-        replication.waiters.push(self.current);
         replication.wake_at(deadline.unwrap_or(i64::MAX));
         replication.has_news = true;
         if replicas > 0 && !replication.replicas.is_empty() && replication.asked_up_to <= mark.offset {

@@ -19,8 +19,8 @@ impl Replica {
 
     /// `None` for one that listens nowhere, such as a browser tab.
     fn address(&self) -> Option<Address> {
-        let port = u16::try_from(self.greeting.port).ok().filter(|port| *port > 0)?;
-        Address::new(self.greeting.host.as_ref()?.as_bytes(), port).ok()
+        let port = u16::try_from(self.greeting.port).ok()?;
+        Address::new(self.greeting.host.as_ref()?.as_bytes(), port).ok().filter(Address::is_dialable)
     }
 }
 

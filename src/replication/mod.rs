@@ -50,7 +50,7 @@ pub struct Replication {
     /// How many times a full sync has replaced the data.
     pub replacements: u64,
     /// The connections in WAIT or WAITAOF.
-    waiters: Vec<Handle>,
+    pub(crate) waiters: Vec<Handle>,
     /// The offset that replicas were last asked to acknowledge.
     asked_up_to: u64,
     next_heartbeat: i64,

@@ -12,7 +12,7 @@ const NOW_A_REPLICA: &[u8] =
 
 impl Server {
     /// Follows the loading of the data. The last REPLICAOF holds, unless the configuration has changed since.
-    pub fn start_replication(&mut self) {
+    pub(crate) fn start_replication(&mut self) {
         self.restore_position();
         let configured = self.config.replicaof.clone();
         let stored: Option<[Option<Address>; 2]> = self.notes.record(ROLE);
@@ -27,7 +27,7 @@ impl Server {
     /// REPLICAOF: `None` makes the store a primary.
     pub fn follow(&mut self, primary: Option<Address>) {
         self.feed_backlog();
-        self.write_record(ROLE, &[&self.replication.configured.clone(), &primary]);
+        self.write_vital_record(ROLE, &[&self.replication.configured.clone(), &primary]);
         self.set_primary(primary);
         self.note_position();
         self.announce_link();
@@ -65,7 +65,10 @@ impl Server {
     }
 
     pub(crate) fn apply_replication_config(&mut self) {
-        self.replication.restricts = self.replication.is_replica() || self.config.min_replicas_to_write > 0;
+        self.replication.restricts = self.replication.is_replica()
+            || self.config.min_replicas_to_write > 0
+            || self.cluster.is_some()
+            || self.sentinel.is_some();
     }
 
     /// `None` if `min-replicas-to-write` is off.

@@ -3,7 +3,7 @@
 use super::Address;
 use super::applying::Stream;
 use super::handshake::{Question, Transfer};
-use crate::server::{Handle, Server, Topic};
+use crate::server::{Handle, Mode, Server, Topic};
 use crate::types::element::Text;
 
 /// Each change of the link's state is published here, to this store's subscribers only.
@@ -132,6 +132,7 @@ impl Server {
         upstream.heard_at = now;
         let url = upstream.address.url();
         let handle = self.dial(url);
+        self.clients[handle].mode.insert(Mode::PRIMARY);
         let stage = self.greet_primary(handle);
         let link = Link { handle, stage, input: Vec::new(), received: 0 };
         self.put_link(link);
@@ -200,10 +201,17 @@ impl Server {
         self.close(link.handle);
     }
 
+    pub(crate) fn is_link_to_primary(&self, handle: Handle) -> bool {
+        self.replication
+            .upstream
+            .as_ref()
+            .and_then(|it| it.link.as_ref())
+            .is_some_and(|it| it.handle == handle)
+    }
+
     /// Does nothing unless the connection is the link.
     pub(crate) fn lose_link(&mut self, handle: Handle, cause: &str) {
-        let link = self.replication.upstream.as_ref().and_then(|it| it.link.as_ref());
-        if link.is_some_and(|link| link.handle == handle) {
+        if self.is_link_to_primary(handle) {
             self.end_link(Failure::Passing(cause.into()));
         }
     }

@@ -15,7 +15,7 @@ fn clipped(word: &[u8], len: usize) -> &[u8] {
 }
 
 #[cold]
-fn unknown_command(args: Args) -> Error {
+pub fn unknown_command(args: Args) -> Error {
     let mut quoted = Vec::new();
     for arg in &args[1..] {
         let Some(room) = MAX_QUOTED.checked_sub(quoted.len()).filter(|room| *room > 0) else { break };
@@ -84,6 +84,9 @@ impl Server {
         if self.wait_for_script(command, args) {
             return Ok(false);
         }
+        if !self.is_known_here(command) {
+            return Err(unknown_command(args));
+        }
         let mode = self.client().mode;
         if self.needs_password(self.current) && !command.flags.contains(Flags::NO_AUTH) {
             return Err("NOAUTH Authentication required.".into());
@@ -97,6 +100,14 @@ impl Server {
         } else {
             self.flags_of(command, args)
         };
+        match self.check_slot(command, args, flags) {
+            Err(redirection) if command.name == "exec" => {
+                self.take_transaction(self.current);
+                self.reply_error(&redirection, out);
+                return Ok(false);
+            }
+            outcome => outcome?,
+        }
         self.was_out_of_memory = self.is_over_limit();
         if self.was_out_of_memory && flags.contains(Flags::DENYOOM) {
             return Err(Error::OUT_OF_MEMORY);
@@ -113,7 +124,7 @@ impl Server {
             return Err("ERR Replica can't interact with the keyspace".into());
         }
         if let Some(pause) =
-            self.pause.as_mut().filter(|pause| pause.holds(command, flags) && !mode.contains(Mode::REPLICA))
+            self.pause.as_mut().filter(|pause| pause.holds(command, flags) && !mode.intersects(Mode::SERVER))
         {
             pause.waiting.push(self.current);
             self.set_block(self.current, Block::Paused(StoredCommand::new(command, args)));

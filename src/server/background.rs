@@ -30,6 +30,7 @@ impl Server {
         }
         self.keys.garbage.free(SLICE);
         self.settle();
+        self.attend_lines_if_due();
         self.tick_replication();
         if self.evicting {
             self.make_room();
@@ -63,8 +64,11 @@ impl Server {
         {
             return i64::MIN;
         }
-        let expiry =
-            self.pause.as_ref().map_or(self.keys.next_expiry(), Pause::end).min(self.replication.due);
+        let expiry = self
+            .pause
+            .as_ref()
+            .map_or(self.keys.next_expiry(), Pause::end)
+            .min(self.replication.due.min(self.lines_due));
         let timeout = self.blocking.earliest_timeout.map_or(i64::MAX, |deadline| deadline.saturating_add(1));
         let timeout = timeout.min(self.clients.limits.next_sweep.unwrap_or(i64::MAX));
         expiry.min(timeout).min(self.next_save()).min(self.keys.clock.stale_at().unwrap_or(i64::MAX))
@@ -78,6 +82,7 @@ impl Server {
         awaits_expiry
             || self.scripts.is_unfinished()
             || self.replication.is_waiting()
+            || self.is_migrating()
             || self.blocking.earliest_timeout.is_some()
             || self.pause.as_ref().is_some_and(|it| !it.waiting.is_empty())
     }

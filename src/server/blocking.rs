@@ -21,6 +21,8 @@ pub enum Block {
     Paused(StoredCommand),
     /// Until its own script ends.
     Script,
+    /// Until its MIGRATE ends.
+    Migration,
     Keys(KeyBlock),
     Acknowledgements(Acknowledgements),
 }
@@ -136,6 +138,8 @@ impl Server {
             block.keys.iter().for_each(|key| registry.add(key, handle));
             self.blocking.set_timeout(handle, None, block.timer());
             self.blocking.waiters_for_any_change += usize::from(block.wanted.is_none());
+        } else if matches!(block, Block::Acknowledgements(_)) {
+            self.replication.waiters.push(handle);
         }
         self.clients[handle].block = Some(Box::new(block));
     }

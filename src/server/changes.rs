@@ -91,6 +91,16 @@ impl Server {
         self.delete_as(key, self.keys.garbage.lazy.replaced)
     }
 
+    /// As [`Server::delete`], for a key that goes with no command running.
+    pub fn remove_key(&mut self, key: &[u8]) {
+        if let Some(mut entry) = self.keys.remove(key) {
+            self.keys.garbage.take_from(&mut entry, true);
+            self.changes += 1;
+            self.report_loss(self.keys.selected, key, Event::Generic("del"));
+        }
+        self.report_notices();
+    }
+
     /// As [`Server::delete`], with a choice of whether a large value is freed in slices.
     pub fn delete_as(&mut self, key: &[u8], lazily: bool) -> bool {
         let Some(mut entry) = self.keys.remove(key) else { return false };

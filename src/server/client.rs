@@ -67,6 +67,12 @@ bitflags! {
         const REPLICA = 1 << 13;
         /// This store has dialled it.
         const LINK = 1 << 14;
+        /// The link to this store's primary.
+        const PRIMARY = 1 << 18;
+        /// Another node of the cluster sends its messages here.
+        const BUS = 1 << 15;
+        const ASKING = 1 << 16;
+        const READONLY = 1 << 17;
     }
 }
 
@@ -77,8 +83,10 @@ impl Mode {
         .union(Self::MONITOR)
         .union(Self::REPLICA)
         .union(Self::RESTRICTED);
+    /// The other end is a server, which no pause, idle timeout or CLIENT KILL TYPE normal concerns.
+    pub const SERVER: Self = Self::REPLICA.union(Self::LINK).union(Self::BUS);
     pub(super) const LASTS_ONE_COMMAND: Self =
-        Self::CACHING.union(Self::REPLY_SKIP).union(Self::REPLY_SKIP_NEXT);
+        Self::CACHING.union(Self::ASKING).union(Self::REPLY_SKIP).union(Self::REPLY_SKIP_NEXT);
 }
 
 #[derive(Default)]
@@ -115,6 +123,8 @@ pub struct Client {
     /// have been run.
     pub input: Vec<u8>,
     pub input_start: usize,
+    /// On a link: the replies that its [`super::Line`] has yet to drop.
+    pub(super) heard: Vec<u8>,
     pub parser: RequestParser,
     pub outbox: Outbox,
     pub traffic: Traffic,

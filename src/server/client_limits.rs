@@ -94,7 +94,7 @@ impl Server {
         for handle in self.clients.matching(|client| !client.origin.is_local() && !client.closing) {
             let client = &self.clients[handle];
             let is_waiting = client.block.is_some()
-                || client.mode.intersects(Mode::SUBSCRIBED | Mode::MONITOR | Mode::REPLICA | Mode::LINK);
+                || client.mode.intersects(Mode::SUBSCRIBED | Mode::MONITOR | Mode::SERVER);
             let idle_seconds = (self.keys.now() - client.last_active - SWEEP_MS) / 1000;
             if !is_waiting && (1..=idle_seconds).contains(&self.config.timeout) {
                 self.close(handle);

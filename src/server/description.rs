@@ -10,7 +10,8 @@ fn flag_letters(client: &Client) -> Vec<u8> {
     let flags = [
         (mode.contains(Mode::MONITOR), b'O'),
         (mode.contains(Mode::REPLICA), b'S'),
-        (mode.contains(Mode::LINK), b'M'),
+        (mode.contains(Mode::PRIMARY), b'M'),
+        (mode.contains(Mode::READONLY), b'r'),
         (mode.contains(Mode::SUBSCRIBED), b'P'),
         (mode.contains(Mode::MULTI), b'x'),
         (client.block.is_some(), b'b'),

@@ -1,7 +1,7 @@
 //! Running a command, and all that follows from it.
 
 use super::admission::resolve;
-use super::{Error, Handle, Mode, Server};
+use super::{Block, Error, Handle, Mode, Server};
 use crate::commands::Args;
 use crate::commands::spec::{Command, Flags};
 use crate::resp::Reply;
@@ -75,6 +75,10 @@ impl Server {
         client.mode.remove(Mode::REPLY_SKIP_NEXT);
         if !client.mode.contains(Mode::MULTI) && !name.starts_with("client|") {
             client.mode.remove(Mode::CACHING);
+        }
+        let is_put_off = matches!(client.block.as_deref(), Some(Block::Paused(_)));
+        if !client.mode.contains(Mode::MULTI) && name != "asking" && !is_put_off {
+            client.mode.remove(Mode::ASKING);
         }
     }
 

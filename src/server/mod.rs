@@ -17,8 +17,10 @@ mod error;
 mod feed;
 pub mod latency;
 mod lifecycle;
+mod line;
 mod links;
 pub mod memory_limit;
+mod migration;
 pub mod notes;
 mod notifications;
 mod observers;
@@ -42,6 +44,8 @@ use clients::Clients;
 use config::Config;
 use effects::Effects;
 pub use error::{Error, Outcome, until_nul};
+pub use line::{Line, hang_up};
+pub use migration::Shipment;
 pub use notifications::{Classes, Event};
 pub use observers::write_quoted;
 use pause::Pause;
@@ -54,8 +58,10 @@ use stats::{SlowLog, Stats};
 pub use stored_command::StoredCommand;
 pub use tracking::{ClientRef, TrackingOptions};
 
+use crate::cluster::Cluster;
 use crate::keyspace::{Clock, Frequency, Keyspace, Laziness, Order};
 use crate::replication::Replication;
+use crate::sentinel::Sentinel;
 
 /// The newest Redis whose commands are all here.
 /// Redis 8.0 brought vector sets, which Minium lacks.
@@ -99,6 +105,11 @@ pub struct Server {
     pub latency: Vec<latency::LatencyEvent>,
     pub saving: Saving,
     pub replication: Replication,
+    pub cluster: Option<Box<Cluster>>,
+    pub sentinel: Option<Box<Sentinel>>,
+    migration: migration::Migration,
+    /// When a cluster, a sentinel or a migration next needs a tick.
+    lines_due: i64,
     pub scripts: scripts::Scripts,
     pub shutting_down: bool,
     pub host: Host,
@@ -122,7 +133,10 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn new(config: Config, host: Host, clock: Clock, entropy: u64) -> Self {
+    pub fn new(mut config: Config, host: Host, clock: Clock, entropy: u64) -> Self {
+        if config.cluster_enabled {
+            config.databases = 1;
+        }
         let mut random = fastrand::Rng::with_seed(entropy);
         let started = clock.read();
         let mut server = Self {
@@ -130,6 +144,10 @@ impl Server {
             config,
             run_id: random.u128(..),
             replication: Replication::new(&mut random),
+            cluster: None,
+            sentinel: None,
+            migration: Default::default(),
+            lines_due: i64::MAX,
             random,
             clients: Clients::default(),
             acl: Acl::default(),
@@ -162,6 +180,7 @@ impl Server {
             commands_since_slice: 0,
             reply_limit: 0,
         };
+        server.keys.indexes_slots = server.config.cluster_enabled;
         server.saving.last_save = started / 1000;
         server.put_user(User::standard(&server.config.requirepass));
         std::mem::take(&mut server.config.extras.users).into_iter().for_each(|user| server.put_user(user));
@@ -190,6 +209,14 @@ impl Server {
         // Room for the framing lets the longest string be read where the allowance is just its length.
         self.reply_limit = self.command_allowance() as usize + (4 << 20);
         self.evicting = self.may_be_over_limit();
+    }
+
+    pub fn mode_name(&self) -> &'static str {
+        match (&self.cluster, &self.sentinel) {
+            (Some(_), _) => "cluster",
+            (_, Some(_)) => "sentinel",
+            _ => "standalone",
+        }
     }
 
     /// The connection whose command is running.

@@ -75,6 +75,12 @@ impl Server {
         self.write_note(name, postcard::to_allocvec(record).expect("plain data"));
     }
 
+    /// For a record such as a vote: whatever `appendfsync` says, output waits until it is flushed.
+    pub fn write_vital_record<T: Serialize>(&mut self, name: &[u8], record: &T) {
+        self.write_record(name, record);
+        self.saving.is_vital = self.saving.enabled;
+    }
+
     pub fn write_note(&mut self, name: &[u8], value: Vec<u8>) {
         for forgotten in self.notes.forgotten.drain(..).filter(|forgotten| forgotten != name) {
             self.effects.push_note(&[NOTE, &forgotten]);

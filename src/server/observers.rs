@@ -16,6 +16,7 @@ fn without_secrets<'a>(command: &Command, args: Args<'a>) -> Vec<&'a [u8]> {
         |index: usize, distance: usize, word: &str| index > distance && is(args[index - distance], word);
     let is_secret = |index: usize| match command.name {
         "auth" => index >= 1,
+        "migrate" => follows(index, 1, "auth") || follows(index, 1, "auth2") || follows(index, 2, "auth2"),
         "hello" => follows(index, 1, "auth") || follows(index, 2, "auth"),
         "acl|setuser" | "acl|getuser" | "acl|deluser" => index >= 2,
         "config|set" => index % 2 == 1 && SECRET_PARAMETERS.iter().any(|name| follows(index, 1, name)),

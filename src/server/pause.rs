@@ -9,8 +9,8 @@ pub struct Pause {
     pub until: i64,
     /// Reads wait too.
     pub all: bool,
-    /// A failover holds writes for as long as it takes.
-    is_open_ended: bool,
+    /// How many failovers and migrations hold writes, for as long as they take.
+    holders: u32,
     /// In the order in which they came.
     pub(super) waiting: Vec<Handle>,
 }
@@ -22,7 +22,7 @@ pub(super) fn may_replicate(command: &Command) -> bool {
 
 impl Pause {
     pub(super) fn end(&self) -> i64 {
-        if self.is_open_ended { i64::MAX } else { self.until }
+        if self.holders > 0 { i64::MAX } else { self.until }
     }
 
     pub(super) fn holds(&self, command: &Command, flags: Flags) -> bool {
@@ -33,13 +33,13 @@ impl Pause {
 impl Server {
     /// A pause that is under way only gets longer and stricter.
     pub fn pause_until(&mut self, until: i64, all: bool) {
-        let pause = self.pause.get_or_insert(Pause { until, all, is_open_ended: false, waiting: Vec::new() });
+        let pause = self.pause.get_or_insert(Pause { until, all, holders: 0, waiting: Vec::new() });
         (pause.until, pause.all) = (pause.until.max(until), pause.all || all);
     }
 
     pub fn hold_writes(&mut self, holds: bool) {
         self.pause_until(0, false);
-        self.pause.iter_mut().for_each(|pause| pause.is_open_ended = holds);
+        self.pause.iter_mut().for_each(|pause| if holds { pause.holders += 1 } else { pause.holders -= 1 });
     }
 
     pub(super) fn end_pause_if_due(&mut self) {

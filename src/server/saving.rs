@@ -19,6 +19,8 @@ pub struct Saving {
     pub running: bool,
     /// The data no longer follows from the log, and nothing counts as stored until the requested snapshot is.
     pub is_log_void: bool,
+    /// What is pending must be committed as under strict durability.
+    pub is_vital: bool,
     pub flushed: Mark,
     pub finished: u64,
     /// Unix seconds.

@@ -40,10 +40,11 @@ pub fn read_config(
     path: Option<String>,
     flags: JsValue,
     persistent: bool,
+    is_sentinel: bool,
 ) -> Result<JsValue, JsError> {
     let flags = serde_wasm_bindgen::from_value(flags)?;
-    let (config, plan) =
-        file::read(files, path.as_deref(), flags, persistent).map_err(|cause| JsError::new(&cause))?;
+    let (config, plan) = file::read(files, path.as_deref(), flags, persistent, is_sentinel)
+        .map_err(|cause| JsError::new(&cause))?;
     READ.set(Some(config));
     Ok(serde_wasm_bindgen::to_value(&plan)?)
 }

@@ -157,6 +157,21 @@ pub fn next_dial() -> i32 {
 }
 
 #[wasm_bindgen]
+pub fn link_opened(connection: u32, local: String) {
+    with(|it| {
+        if let Role::Engine(engine) = &mut it.role {
+            engine.server.link_opened(Handle(connection), local);
+        }
+    });
+}
+
+/// A sentinel's next event.
+#[wasm_bindgen]
+pub fn next_notice() -> Result<JsValue, JsError> {
+    Ok(serde_wasm_bindgen::to_value(&with(|it| it.role.engine().server.next_notice()))?)
+}
+
+#[wasm_bindgen]
 pub fn link_failed(connection: u32, cause: &str) {
     with(|it| match &mut it.role {
         Role::Leader(leader) => leader.link_failed(Handle(connection), cause),

@@ -3,6 +3,7 @@
 //! `RUNS` sets how many seeds each test tries, and `SEED` the first.
 #![cfg(not(target_arch = "wasm32"))]
 
+mod cluster;
 #[path = "../engine/disk.rs"]
 #[expect(dead_code, reason = "the rest serves the engine's tests")]
 mod disk;
@@ -11,4 +12,5 @@ mod replication;
 mod reply;
 mod schedule;
 mod seeds;
+mod sentinel;
 mod tabs;

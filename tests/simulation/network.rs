@@ -131,6 +131,20 @@ impl Network {
         self.cuts.insert((one.min(other), one.max(other)));
     }
 
+    /// Cuts the nodes into two sides at random, and returns those.
+    pub fn partition(&mut self) -> [Vec<usize>; 2] {
+        let (one, other): (Vec<_>, Vec<_>) = (0..self.nodes.len()).partition(|_| self.random.bool());
+        one.iter().for_each(|a| other.iter().for_each(|b| self.cut(*a, *b)));
+        [one, other]
+    }
+
+    /// Ends every fault.
+    pub fn calm_down(&mut self) {
+        self.heal();
+        self.is_erratic = false;
+        (0..self.nodes.len()).for_each(|node| self.start(node));
+    }
+
     pub fn heal(&mut self) {
         self.cuts.clear();
         // At once, so that nothing that was sent later overtakes them.
@@ -275,6 +289,7 @@ impl Network {
             self.ends.push(End { node, handle: Some(handle), busy_until: 0 });
             self.ends.push(End { node: target, handle: None, busy_until: 0 });
             self.nodes[node].ends.insert(handle.0, end);
+            self.engine(node).server.link_opened(handle, format!("{HOST}:{}", 20_000 + end));
             self.post(end + 1, Event::Accept(end + 1));
         }
         while let Some(handle) = self.engine(node).next_output() {

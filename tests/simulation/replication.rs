@@ -138,10 +138,8 @@ impl Group {
     }
 
     fn settle(&mut self) {
-        self.net.heal();
-        self.net.is_erratic = false;
+        self.net.calm_down();
         let all = 0..self.follows.len();
-        all.clone().for_each(|node| self.net.start(node));
         self.net.run_for(3000);
         all.clone().for_each(|node| _ = self.net.ask(node, "FAILOVER ABORT"));
         all.for_each(|node| self.point(node));

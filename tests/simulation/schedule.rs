@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use minium::keyspace::Clock;
 use minium::server::Server;
-use minium::server::config::Config;
+use minium::server::config::{Config, Parameter};
 
 thread_local!(static NOW: Cell<i64> = const { Cell::new(0) });
 
@@ -16,12 +16,19 @@ pub fn now() -> i64 {
     NOW.get()
 }
 
-/// A server on the simulated clock.
+/// A server on the simulated clock. A setting is a parameter, or else a line of a sentinel's file.
 pub fn server(persistent: bool, settings: &[(&str, &str)], entropy: u64) -> Server {
-    let settings: Vec<_> =
-        settings.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+    let mut config = Config::with("node", persistent, &[]).unwrap();
+    for (name, value) in settings {
+        match Parameter::find(name.as_bytes()) {
+            Some(parameter) => parameter.set(&mut config, value.as_bytes()).unwrap(),
+            None => {
+                config.extras.sentinel.get_or_insert_default().push(value.split(' ').map(Vec::from).collect())
+            }
+        }
+    }
     let clock = Clock::new(|| UNIX_START + now(), || now() as u64 * 1000);
-    Server::new(Config::with("node", persistent, &settings).unwrap(), Default::default(), clock, entropy)
+    Server::new(config, Default::default(), clock, entropy)
 }
 
 /// Events in the order of their times, and then of their making.

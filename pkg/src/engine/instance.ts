@@ -85,8 +85,16 @@ export interface Exports {
 export interface Bindings {
   init(options: InitOptions, now: () => number, cpuTime: (() => number[]) | undefined): void
   /** The configuration that it reads takes the place of the one given to `init`. */
-  read_config(files: ConfigFiles, path: string | undefined, flags: string[][], persistent: boolean): Plan
+  read_config(
+    files: ConfigFiles,
+    path: string | undefined,
+    flags: string[][],
+    persistent: boolean,
+    isSentinel: boolean,
+  ): Plan
   connect_remote(peer: string, local: string): number
+  link_opened(id: number, local: string): void
+  next_notice(): { line: string; hooks: string[][] } | undefined
   link_failed(id: number, cause: string): void
   next_storage(): StorageRequest | undefined
   storage_done(result: unknown): void

@@ -29,7 +29,7 @@ export interface Surroundings {
   storage?: Storage | undefined
   /** Opens a connection that the engine has made, and attaches it before it returns. */
   dial?(store: Store, id: number, url: string): void
-  /** Sends the instance's messages for other tabs. */
+  /** Sends the instance's messages for other tabs, or a sentinel's events. */
   sendPosts?(engine: Engine): void
   /** Frees what the instance held. Its callers hear of the end after this. */
   release?(): Promise<void>

@@ -25,7 +25,10 @@ async function openLink(
     // Not before the engine's turn has ended.
     const wire = await Promise.resolve().then(() => platform.dial(url, { signal }))
     if (signal.aborted || !store.accepting) return wire.destroy()
-    const peer = new WirePeer(store, wire, () => id)
+    const peer = new WirePeer(store, wire, ({ bindings }) => {
+      bindings.link_opened(id, wire.local)
+      return id
+    })
     for (const bytes of early) peer.receive(bytes, 0, bytes.length)
   } catch (error) {
     if (!signal.aborted) store.pump(({ bindings }) => bindings.link_failed(id, (error as Error).message))

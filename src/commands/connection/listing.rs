@@ -16,9 +16,9 @@ pub fn client_info(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
 
 fn type_test(name: &[u8]) -> Outcome<fn(&Client) -> bool> {
     Ok(match &*keyword(name) {
-        b"normal" => |client| !client.mode.intersects(Mode::SUBSCRIBED | Mode::REPLICA | Mode::LINK),
+        b"normal" => |client| !client.mode.intersects(Mode::SUBSCRIBED | Mode::SERVER),
         b"pubsub" => |client| client.mode.contains(Mode::SUBSCRIBED),
-        b"master" => |client| client.mode.contains(Mode::LINK),
+        b"master" => |client| client.mode.contains(Mode::PRIMARY),
         b"replica" | b"slave" => |client| client.mode.contains(Mode::REPLICA),
         _ => return Err(Error::quoting("ERR Unknown client type '", name, "'")),
     })
@@ -79,9 +79,10 @@ impl<'a> Filter<'a> {
         Ok(filter)
     }
 
+    /// A sentinel kills by type after a failover, which must not cost the store's own program its connection.
     fn accepts(&self, client: &Client) -> bool {
         self.id.is_none_or(|id| client.id == id)
-            && self.of_type.is_none_or(|test| test(client))
+            && self.of_type.is_none_or(|test| test(client) && !client.origin.is_local())
             && self.peer.is_none_or(|peer| peer == client.origin.peer().as_bytes())
             && self.local.is_none_or(|local| local == client.origin.local().as_bytes())
             && self.user.is_none_or(|user| user == client.user_name())

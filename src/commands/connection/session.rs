@@ -26,6 +26,9 @@ pub fn echo(_: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn select(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    if database_number(args[1])? != 0 {
+        refuse_in_cluster(s, "ERR SELECT is not allowed in cluster mode")?;
+    }
     s.keys.selected = existing_database(s, database_number(args[1])?)?;
     s.client().database = s.keys.selected;
     out.ok();
@@ -107,6 +110,7 @@ pub fn hello(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
                 .into(),
         );
     }
+    let mode = s.mode_name();
     let role = if s.replication.is_replica() { "replica" } else { "master" };
     let client = s.client();
     if let Some(name) = name {
@@ -119,7 +123,7 @@ pub fn hello(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     out.integer(if out.is_resp3() { 3 } else { 2 });
     out.text("id");
     out.integer(client.id as i64);
-    ["mode", "standalone", "role", role, "modules"].iter().for_each(|word| out.text(word));
+    ["mode", mode, "role", role, "modules"].iter().for_each(|word| out.text(word));
     out.array(0);
     Ok(())
 }

@@ -57,6 +57,7 @@ pub fn renamenx(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn r#move(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    refuse_in_cluster(s, "ERR MOVE is not allowed in cluster mode")?;
     let (key, target) = (args[1], existing_database(s, database_number(args[2])?)?);
     if target == s.keys.selected {
         return Err(SAME_OBJECT);

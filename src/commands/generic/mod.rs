@@ -3,6 +3,7 @@
 mod expire;
 mod listing;
 mod manage;
+mod migrate;
 mod object;
 mod serialize;
 mod sort;
@@ -10,6 +11,7 @@ mod sort;
 pub use expire::*;
 pub use listing::*;
 pub use manage::*;
+pub use migrate::*;
 pub use object::*;
 pub use serialize::*;
 pub use sort::*;

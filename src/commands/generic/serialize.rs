@@ -75,3 +75,5 @@ pub fn restore(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     out.ok();
     Ok(())
 }
+
+pub use restore as restore_asking;

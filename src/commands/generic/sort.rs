@@ -6,6 +6,7 @@ use std::ops::Range;
 use crate::commands;
 use crate::commands::collection::stable_order;
 use crate::commands::prelude::*;
+use crate::keyspace::{hash_tag, slot_of};
 use crate::server::until_nul;
 use crate::types::element::Element;
 use crate::types::float::parse_double;
@@ -27,7 +28,15 @@ struct Sort<'a> {
 }
 
 /// A pattern reads keys that the command does not name. `option` is `BY` or `GET`.
-fn allow_pattern(s: &mut Server, args: Args, option: &[u8]) -> Outcome {
+fn allow_pattern(s: &mut Server, args: Args, option: &[u8], pattern: &[u8]) -> Outcome {
+    let is_fixed =
+        |tag: &[u8]| !tag.contains(&b'*') && pattern.iter().find(|it| b"*{".contains(it)) == Some(&b'{');
+    let stays_in_slot =
+        pattern == b"#" || hash_tag(pattern).is_some_and(is_fixed) && slot_of(pattern) == slot_of(args[1]);
+    if s.cluster.is_some() && !stays_in_slot {
+        let cause = " option of SORT denied in Cluster mode when keys formed by the pattern may be in different slots.";
+        return Err(Error::quoting("ERR ", option, cause));
+    }
     let allowed = commands::find(args[0]).is_some_and(|command| s.may_read_any_key(command, args));
     let denial =
         || Error::quoting("ERR ", option, " option of SORT denied due to insufficient ACL permissions.");
@@ -83,12 +92,13 @@ impl<'a> Sort<'a> {
                 }
                 b"store" if may_store => sort.destination = Some(options.value()?),
                 b"by" => match *sort.by.insert(options.value()?) {
-                    pattern if until_nul(pattern).contains(&b'*') => allow_pattern(s, args, b"BY")?,
+                    pattern if until_nul(pattern).contains(&b'*') => allow_pattern(s, args, b"BY", pattern)?,
                     _ => sort.unsorted = true,
                 },
                 b"get" => {
-                    sort.gets.push(options.value()?);
-                    allow_pattern(s, args, b"GET")?;
+                    let pattern = options.value()?;
+                    allow_pattern(s, args, b"GET", pattern)?;
+                    sort.gets.push(pattern);
                 }
                 _ => return Err(Error::SYNTAX),
             }

@@ -3,3 +3,5 @@
 mod transfer;
 
 pub use transfer::*;
+
+pub use super::cluster::minium_bus;

@@ -27,9 +27,3 @@ pub fn module_list(_: &mut Server, _: Args, out: &mut Reply) -> Outcome {
     out.array(0);
     Ok(())
 }
-
-pub fn cluster(_: &mut Server, _: Args, _: &mut Reply) -> Outcome {
-    Err("ERR This instance has cluster support disabled".into())
-}
-
-pub use {cluster as asking, cluster as readonly, cluster as readwrite};

@@ -27,6 +27,7 @@ pub fn flushall(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn swapdb(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    refuse_in_cluster(s, "ERR SWAPDB is not allowed in cluster mode")?;
     let first = database_number(args[1]).map_err(|_| "ERR invalid first DB index")?;
     let second = database_number(args[2]).map_err(|_| "ERR invalid second DB index")?;
     s.swap_databases(existing_database(s, first)?, existing_database(s, second)?);

@@ -6,7 +6,8 @@ use super::memory::{ScriptUsage, Usage};
 use crate::commands::COMMANDS;
 use crate::commands::prelude::*;
 use crate::memory;
-use crate::replication::{Id, LinkState, Upstream};
+use crate::replication::{Address, Id, LinkState, Upstream};
+use crate::sentinel::{Kind, Sentinel};
 use crate::server::{Client, Mode, REDIS_VERSION};
 use crate::types::element::Text;
 
@@ -57,9 +58,11 @@ const SECTIONS: &[(&str, Section)] = &[
     ("Modules", |_, _| {}),
     ("Commandstats", command_stats),
     ("Errorstats", error_stats),
-    ("Cluster", |_, report| report.numbers(&[("cluster_enabled", 0)])),
+    ("Cluster", |s, report| report.numbers(&[("cluster_enabled", s.cluster.is_some().into())])),
     ("Keyspace", keyspace),
 ];
+const SENTINEL_SECTIONS: &[(&str, Section)] =
+    &[("Server", server), ("Clients", clients), ("Stats", stats), ("CPU", cpu), ("Sentinel", sentinel)];
 
 fn run_id(s: &Server) -> String {
     format!("{:020x}{:020x}", (s.run_id >> 64) as u64, s.run_id as u64)
@@ -69,7 +72,7 @@ fn server(s: &mut Server, report: &mut Report) {
     let uptime = (s.keys.now() - s.started) / 1000;
     report.field("redis_version", &REDIS_VERSION);
     report.field("minium_version", &env!("CARGO_PKG_VERSION"));
-    report.field("redis_mode", &"standalone");
+    report.field("redis_mode", &s.mode_name());
     report.field("os", &s.host.runtime);
     report.field("run_id", &run_id(s));
     report.field("config_file", &s.config.extras.file);
@@ -88,8 +91,8 @@ fn clients(s: &mut Server, report: &mut Report) {
     let count = |accept: fn(&Client) -> bool| all().filter(|client| accept(client)).count() as i64;
     let largest = |size: fn(&Client) -> usize| all().map(size).max().unwrap_or(0) as i64;
     report.numbers(&[
-        ("connected_clients", (s.clients.len() - s.replication.replicas.len()) as i64),
-        ("cluster_connections", 0),
+        ("connected_clients", count(|client| !client.mode.intersects(Mode::SERVER))),
+        ("cluster_connections", 2 * count(|client| client.mode.contains(Mode::BUS))),
         ("maxclients", s.config.maxclients),
         ("client_recent_max_input_buffer", largest(|client| client.input.capacity())),
         ("client_recent_max_output_buffer", largest(|client| client.outbox.len())),
@@ -272,6 +275,26 @@ fn replication(s: &mut Server, report: &mut Report) {
     ]);
 }
 
+fn sentinel(s: &mut Server, report: &mut Report) {
+    let Some(Sentinel { groups, .. }) = s.sentinel.as_deref() else { return };
+    report.numbers(&[("sentinel_masters", groups.len() as i64), ("sentinel_tilt", 0)]);
+    for (index, group) in groups.iter().enumerate() {
+        let (name, Address { host, port }) = (&group.name, &group.primary().address);
+        let status = if group.down_since.is_some() {
+            "odown"
+        } else if group.primary().is_down() {
+            "sdown"
+        } else {
+            "ok"
+        };
+        let (replicas, all) = (group.of_kind(Kind::Replica).count(), 1 + group.of_kind(Kind::Peer).count());
+        _ = write!(
+            report.0,
+            "master{index}:name={name},status={status},address={host}:{port},slaves={replicas},sentinels={all}\r\n"
+        );
+    }
+}
+
 /// Where the host cannot tell, the time spent in commands stands in.
 fn cpu(s: &mut Server, report: &mut Report) {
     let in_commands = || [s.stats.commands.iter().map(|stats| stats.microseconds() as i64).sum(), 0];
@@ -321,7 +344,8 @@ pub fn info(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let (everything, usual) = (asked("all") || asked("everything"), args.len() == 1 || asked("default"));
     let is_shown = |name: &str| everything || asked(name) || usual && name != "Commandstats";
     let mut report = Report(String::new());
-    for (name, section) in SECTIONS.iter().filter(|(name, _)| is_shown(name)) {
+    let sections = if s.sentinel.is_some() { SENTINEL_SECTIONS } else { SECTIONS };
+    for (name, section) in sections.iter().filter(|(name, _)| is_shown(name)) {
         let gap = if report.0.is_empty() { "" } else { "\r\n" };
         _ = write!(report.0, "{gap}# {name}\r\n");
         section(s, &mut report);

@@ -11,6 +11,7 @@ fn address(host: &[u8], port: u16) -> Outcome<Address> {
 }
 
 pub fn replicaof(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    refuse_in_cluster(s, "ERR REPLICAOF not allowed in cluster mode.")?;
     if s.replication.failover.is_some() {
         return Err("ERR REPLICAOF not allowed while failing over.".into());
     }
@@ -45,6 +46,7 @@ pub fn psync(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     }
     let (id, next) = (Id::parse(args[1]), integer(args[2])?);
     if args.get(3).is_some_and(|word| is(word, "failover")) {
+        refuse_in_cluster(s, "ERR PSYNC FAILOVER not allowed in cluster mode.")?;
         if !s.replication.is_replica() {
             return Err("ERR PSYNC FAILOVER can't be sent to a master.".into());
         }
@@ -99,6 +101,13 @@ pub fn replconf(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn role(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
+    if let Some(sentinel) = &s.sentinel {
+        out.array(2);
+        out.text("sentinel");
+        out.array(sentinel.groups.len());
+        sentinel.groups.iter().for_each(|group| out.text(&group.name));
+        return Ok(());
+    }
     let offset = s.replication.history.offset() as i64;
     if let Some(upstream) = &s.replication.upstream {
         out.array(5);
@@ -177,6 +186,7 @@ fn read_failover(s: &mut Server, words: Args) -> Outcome<Failover> {
 }
 
 pub fn failover(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    refuse_in_cluster(s, "ERR FAILOVER not allowed in cluster mode. Use CLUSTER FAILOVER command instead.")?;
     if args.len() == 2 && is(args[1], "abort") {
         s.replication.failover.as_ref().ok_or("ERR No failover in progress.")?;
         s.abort_failover();

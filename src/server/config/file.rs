@@ -4,7 +4,9 @@ use serde::Serialize;
 
 use super::{Config, Kind, Parameter, inert};
 use crate::commands::is;
+use crate::replication::Id;
 use crate::resp::split_words;
+use crate::sentinel::{self, Sentinel};
 use crate::server::acl::{BadRule, DEFAULT_USER, User, has_spaces};
 use crate::types::glob;
 
@@ -67,6 +69,8 @@ struct Reader<'a> {
     /// Each with its place. They wait for `acl-pubsub-default`, which may come later.
     user_lines: Vec<(String, Words)>,
     ignored: Vec<String>,
+    /// For a sentinel: one that tries the lines, and those so far.
+    sentinel: Option<(Sentinel, Vec<Words>)>,
 }
 
 fn text(bytes: &[u8]) -> String {
@@ -114,6 +118,13 @@ impl Reader<'_> {
         names.iter().filter(is_wanted).try_for_each(|name| self.read_file(&format!("{folder}{name}"), depth))
     }
 
+    fn take_sentinel_line(&mut self, words: &[Vec<u8>]) -> Result<(), &'static str> {
+        let (check, lines) = self.sentinel.as_mut().ok_or("it is for `minium sentinel` only")?;
+        check.apply(Some(words).filter(|words| !words.is_empty()).ok_or("it needs a value")?)?;
+        lines.push(words.into());
+        Ok(())
+    }
+
     fn ignore(&mut self, directive: String) {
         if !self.ignored.contains(&directive) {
             self.ignored.push(directive);
@@ -129,6 +140,7 @@ impl Reader<'_> {
         }
         match (&name[..], values, parameter) {
             (_, _, None) if inert::is_safeguard(&name) => return Err(inert::UNSUPPORTED.into()),
+            (b"sentinel", ..) => self.take_sentinel_line(values)?,
             (_, [], _) => return Err("it needs a value".into()),
             (b"include", [path], _) => self.include(&text(path), depth + 1)?,
             (b"user", ..) => self.user_lines.push((place.into(), words.clone())),
@@ -218,8 +230,13 @@ pub fn read(
     path: Option<&str>,
     flags: Vec<Vec<String>>,
     persistent: bool,
+    is_sentinel: bool,
 ) -> Result<(Config, Plan), String> {
-    let config = Config { port: 6379, bind: b"127.0.0.1".into(), ..Config::defaults("node", persistent) };
+    let config = Config {
+        port: if is_sentinel { 26379 } else { 6379 },
+        bind: b"127.0.0.1".into(),
+        ..Config::defaults("node", persistent)
+    };
     let mut reader = Reader {
         files,
         config,
@@ -229,6 +246,7 @@ pub fn read(
         prefers_log: None,
         user_lines: Vec::new(),
         ignored: Vec::new(),
+        sentinel: (is_sentinel && sentinel::IS_BUILT).then(|| (Sentinel::blank(Id::NONE), Vec::new())),
     };
     if let Some(path) = path {
         reader.read_file(path, 1)?;
@@ -240,6 +258,17 @@ pub fn read(
         reader.apply(&place, &words, 0).map_err(|cause| format!("{place}: {cause}"))?;
     }
     let users = reader.read_users()?;
+    reader.config.extras.sentinel = reader.sentinel.take().map(|(_, lines)| lines);
+    if [is_sentinel, reader.config.cluster_enabled, reader.config.replicaof.is_some()]
+        .iter()
+        .filter(|it| **it)
+        .count()
+        > 1
+    {
+        return Err(
+            "a server can be only one of: a sentinel, a cluster's node, a replica by `replicaof`".into()
+        );
+    }
     let Reader { mut config, tcp_is_off, serves_http, socket_mode, prefers_log, ignored, .. } = reader;
     let default_user = users.iter().find(|user| user.name == DEFAULT_USER);
     let plan = Plan {

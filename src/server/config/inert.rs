@@ -8,8 +8,7 @@ pub(super) const UNSUPPORTED: &str = "Minium cannot honour it, and will not run 
 
 /// What clients read or set, with Redis's defaults. A `!` marks a safeguard, which can only stay off.
 const ANSWERED: &str = "active-expire-effort=1,activedefrag=no,activerehashing=yes,aof-load-truncated=yes,\
-    aof-use-rdb-preamble=yes,!cluster-enabled=no,\
-    cluster-node-timeout=15000,cluster-require-full-coverage=yes,daemonize=no,dynamic-hz=yes,hz=10,\
+    aof-use-rdb-preamble=yes,daemonize=no,dynamic-hz=yes,hz=10,\
     io-threads=1,latency-tracking=yes,logfile=,loglevel=notice,maxmemory-eviction-tenacity=10,\
     no-appendfsync-on-rewrite=no,pidfile=,rdbchecksum=yes,rdbcompression=yes,repl-diskless-sync=yes,\
     replica-lazy-flush slave-lazy-flush=no,stop-writes-on-bgsave-error=yes,tcp-backlog=511,\
@@ -25,7 +24,7 @@ const TUNING: &str = "*cpulist active-defrag-* always-show-logo aof-* array-* bi
     syslog-* vset-*";
 
 /// Directives that guard data or access.
-const SAFEGUARDS: &str = "tls-* loadmodule rename-command sentinel";
+const SAFEGUARDS: &str = "tls-* loadmodule rename-command";
 
 pub(super) fn parameters() -> impl Iterator<Item = Parameter> {
     ANSWERED.split(',').filter_map(|entry| {

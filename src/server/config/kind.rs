@@ -20,6 +20,8 @@ pub(super) enum Kind {
     Events(Field<Classes>),
     OutputLimits(Field<[OutputLimit; 3]>),
     Primary(Field<Option<Address>>),
+    /// A name, an IP address, a URL or nothing.
+    Host(Field<Option<Address>>),
     /// Remembered, to no effect. A value must have the form of the default.
     Inert {
         name: &'static str,
@@ -131,6 +133,7 @@ impl Kind {
                     classes.map(|(class, it)| format!("{class} {} {} {}", it.hard, it.soft, it.soft_seconds));
                 texts.collect::<Vec<_>>().join(" ").into()
             }
+            Self::Host(field) => field(config).as_ref().map(|it| it.host.clone()).unwrap_or_default().into(),
             Self::Primary(field) => {
                 field(config).as_ref().map(|it| format!("{} {}", it.host, it.port)).unwrap_or_default().into()
             }
@@ -174,6 +177,9 @@ impl Kind {
                 *field(config) = Classes::parse(value).ok_or(error)?;
             }
             Self::OutputLimits(field) => set_output_limits(field(config), value)?,
+            Self::Host(field) => {
+                *field(config) = (!value.is_empty()).then(|| Address::new(value, 0)).transpose()?
+            }
             Self::Primary(field) => *field(config) = parse_primary(value)?,
             Self::Inert { name, default } => {
                 let value = inert_value(default, value)?;

@@ -65,6 +65,8 @@ pub struct Extras {
     pub file: String,
     /// The users that the store starts with.
     pub(super) users: Vec<User>,
+    /// For a sentinel: the words of each of its own directives.
+    pub sentinel: Option<Vec<Vec<Vec<u8>>>>,
     inert: Vec<(&'static str, Vec<u8>)>,
 }
 

@@ -68,6 +68,17 @@ parameters! {
     Live "busy-reply-threshold lua-time-limit" busy_reply_threshold: i64 = 5000, Integer(0, MAX);
     Live "client-output-buffer-limit" output_limits: [OutputLimit; 3] = OutputLimit::DEFAULTS, OutputLimits();
     Live "client-query-buffer-limit" client_query_buffer_limit: i64 = 1024 * MB, Memory(MB, MAX);
+    Live "cluster-allow-reads-when-down" cluster_allow_reads_when_down: bool = false, Flag();
+    Live "cluster-allow-replica-migration" cluster_allow_replica_migration: bool = true, Flag();
+    Live "cluster-announce-ip" cluster_announce_ip: Option<Address> = None, Host();
+    Live "cluster-announce-port" cluster_announce_port: i64 = 0, Integer(0, 65535);
+    /// Where browsers and the other nodes reach this one by WebSocket.
+    Live "cluster-announce-url" cluster_announce_url: Option<Address> = None, Host();
+    Served "cluster-enabled" cluster_enabled: bool = false, Flag();
+    Live "cluster-node-timeout" cluster_node_timeout: i64 = 15_000, Integer(0, INT_MAX);
+    Live "cluster-replica-no-failover cluster-slave-no-failover" cluster_replica_no_failover: bool = false, Flag();
+    Live "cluster-replica-validity-factor cluster-slave-validity-factor" cluster_replica_validity_factor: i64 = 10, Integer(0, INT_MAX);
+    Live "cluster-require-full-coverage" cluster_require_full_coverage: bool = true, Flag();
     Fixed "databases" databases: i64 = 16, Integer(1, 65536);
     Live "hll-sparse-max-bytes" hll_sparse_max_bytes: i64 = DEFAULT_SPARSE_LIMIT, Memory(0, MAX);
     Live "latency-monitor-threshold" latency_monitor_threshold: i64 = 0, Integer(0, MAX);

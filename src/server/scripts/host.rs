@@ -4,7 +4,7 @@ use crate::commands::spec::{Command, Flags};
 use crate::commands::{self, Args};
 use crate::memory;
 use crate::resp::Reply;
-use crate::script::{Host, Request};
+use crate::script::{Host, Request, ScriptFlags};
 use crate::server::acl::Context;
 use crate::server::admission::{check_arity, resolve};
 use crate::server::pause::may_replicate;
@@ -35,11 +35,14 @@ impl Server {
         if run.is_read_only && (writes || may_replicate(command)) {
             return Err("ERR Write commands are not allowed from read-only scripts.".into());
         }
+        let may_cross =
+            run.script.flags.is_none_or(|flags| flags.contains(ScriptFlags::ALLOW_CROSS_SLOT_KEYS));
         let (lacks_room, has_written) = (run.lacks_room, run.has_written);
         // A script that has begun to write goes on, whatever has become of the replicas.
         if !has_written {
             self.check_role(command.flags)?;
         }
+        self.check_slot_in_script(command, words, may_cross)?;
         if lacks_room && !has_written && command.flags.contains(Flags::DENYOOM) {
             return Err(Error::OUT_OF_MEMORY);
         }

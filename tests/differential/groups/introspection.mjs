@@ -1,10 +1,10 @@
 import { readTable } from '../../../scripts/table/read.mjs'
 import { help, shape, viewedAs } from '../checks.mjs'
 
-/** The commands that both servers have. MINIUM is Minium's own, and its CLUSTER has no subcommands. */
+/** The commands that both servers have. MINIUM is Minium's own, and only a sentinel of Redis's lists SENTINEL. */
 export const names = readTable()
   .map(({ name }) => name)
-  .filter((name) => !/^(minium|cluster)\b/.test(name))
+  .filter((name) => !/^(minium|sentinel)\b/.test(name))
 
 /** A key spec's notes are help text, and Redis has subcommands that Minium lacks, in no order. */
 export function commandView(info) {
@@ -99,4 +99,4 @@ export const scenarios = {
 
 const OWN = { test: 'tests/administration.test.mjs', reason: 'its reply describes the server that gives it' }
 
-export const coveredElsewhere = { cluster: OWN, 'command|docs': OWN, 'module|help': OWN, 'module|list': OWN }
+export const coveredElsewhere = { 'command|docs': OWN, 'module|help': OWN, 'module|list': OWN }

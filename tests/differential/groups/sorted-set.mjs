@@ -70,7 +70,10 @@ export const families = {
   lex: (g) => ['ZADD', unscoredMembers(g)],
 }
 
-export const readers = { zset: { args: readAll } }
+/** A listpack drops the sign of a zero, and a replica's own settings choose its encodings. */
+const unsignedZeros = ({ items }) => items.map(({ text }, i) => (i % 2 && text === '-0' ? '0' : text)).join()
+
+export const readers = { zset: { onReplica: unsignedZeros, args: readAll } }
 
 export const commands = {
   zadd: {

@@ -1,0 +1,86 @@
+import { resolve } from 'node:path'
+import type { Store, Surroundings } from '../engine/store.js'
+import { acceptWire } from '../net/wire-peer.js'
+import { clientOf, loadEngine, openStore } from '../open.js'
+import { systemClock } from '../options.js'
+import type { Platform } from '../platform.js'
+import { configFiles } from './config-files.js'
+import { type Listeners, listen, stopListening } from './listeners.js'
+import { adoptRedisData } from './redis-data.js'
+import { reportEvents } from './sentinel-events.js'
+
+export interface ServerOptions {
+  /** A redis.conf or a sentinel.conf. */
+  file: string | undefined
+  /** Each is a setting's name and its values. */
+  flags: string[][]
+  persistent: boolean
+  isSentinel: boolean
+}
+
+export interface Log {
+  log(line: string): void
+  error(line: string): void
+}
+
+export interface Server {
+  store: Store
+  listeners: Listeners
+  /** Resolves once the store has ended and its ports are free: with the failure, if one ended it. */
+  ended: Promise<Error | undefined>
+}
+
+const DEFAULT_DIR = './minium-data'
+
+/** Opens a store and listens for its clients. */
+export async function startServer(platform: Platform, options: ServerOptions, log: Log): Promise<Server> {
+  const { flags, persistent, isSentinel } = options
+  const file = options.file && resolve(options.file)
+  const configuredEngine = async () => {
+    const engine = await loadEngine(platform)
+    return { engine, plan: engine.bindings.read_config(configFiles, file, flags, persistent, isSentinel) }
+  }
+  const { engine, plan } = await configuredEngine()
+  if (plan.ignored.length > 0)
+    log.error(`minium: these settings have no effect here: ${plan.ignored.join(', ')}`)
+  // Sentinels commonly share a `dir`, since Redis keeps their state in the file itself.
+  const dir = isSentinel && file ? `${file}.state` : plan.dir || DEFAULT_DIR
+  const location = persistent ? resolve(dir) : undefined
+  const openAt = async (location: string) => {
+    const settings = { location, config: [], now: systemClock }
+    return clientOf(
+      platform,
+      await openStore(platform, (await configuredEngine()).engine, settings),
+      location,
+    )
+  }
+  const adopted = location && (await adoptRedisData(location, plan.redisFiles, openAt))
+  if (adopted) log.log(`Loaded ${adopted.keys} keys and ${adopted.commands} commands from ${adopted.source}`)
+
+  let useStore!: (store: Promise<Store>) => void
+  const opened = new Promise<Store>((resolve) => {
+    useStore = resolve
+  })
+  const listeners = await listen(plan, (wire) => {
+    opened.then((store) => acceptWire(store, wire)).catch(() => wire.destroy())
+  })
+  const extras: Surroundings = isSentinel ? { sendPosts: reportEvents(log, plan.dir) } : {}
+  useStore(
+    openStore(
+      platform,
+      engine,
+      { location, config: [], now: systemClock, port: listeners.port },
+      'stored',
+      extras,
+    ),
+  )
+  const store = await opened.catch(async (error: unknown) => {
+    await stopListening(listeners)
+    throw error
+  })
+  const ended = store.ended.then(async (failure) => {
+    await stopListening(listeners)
+    return failure
+  })
+  return { store, listeners, ended }
+}

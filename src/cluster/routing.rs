@@ -1,0 +1,172 @@
+//! Whether a command's keys are this node's to serve, and where its client should go if not.
+
+use smallvec::SmallVec;
+
+use super::{Cluster, IS_BUILT, ME};
+use crate::commands::spec::{Command, Flags};
+use crate::commands::{Args, keys};
+use crate::keyspace::slot_of;
+use crate::server::{Block, Error, Handle, Mode, Outcome, Server, Topic};
+
+type Names<'a> = SmallVec<[&'a [u8]; 4]>;
+
+enum Detour {
+    CrossSlot,
+    Unserved,
+    Down,
+    ReadsOnly,
+    TryAgain,
+    /// MOVED or ASK, the slot and the node.
+    To(&'static str, u16, usize),
+}
+
+/// What a command is to routing.
+struct Request<'a> {
+    names: Names<'a>,
+    flags: Flags,
+    /// The names are shard channels.
+    is_pubsub: bool,
+    is_migrate: bool,
+}
+
+impl<'a> Request<'a> {
+    fn of(command: &Command, args: Args<'a>, flags: Flags) -> Self {
+        let names = match command.name {
+            "spublish" => args[1..2].into(),
+            "ssubscribe" | "sunsubscribe" => args[1..].into(),
+            _ => keys::of(command, args).into_iter().flatten().map(|key| args[key.index]).collect(),
+        };
+        Self { names, flags, is_pubsub: flags.contains(Flags::PUBSUB), is_migrate: command.name == "migrate" }
+    }
+}
+
+impl Cluster {
+    /// Returns the slot, if there are keys.
+    fn route(&self, s: &mut Server, mode: Mode, request: &Request) -> Result<Option<u16>, Detour> {
+        let Some((first, rest)) = request.names.split_first() else { return Ok(None) };
+        let (slot, writes) = (slot_of(first), request.flags.contains(Flags::WRITE));
+        let owner = self.owner(slot).ok_or(Detour::Unserved)?;
+        if rest.iter().any(|name| slot_of(name) != slot) {
+            return Err(Detour::CrossSlot);
+        }
+        match (self.now.is_up || request.is_pubsub, s.config.cluster_allow_reads_when_down) {
+            (false, false) => return Err(Detour::Down),
+            (false, true) if writes => return Err(Detour::ReadsOnly),
+            _ => {}
+        }
+        let heir = self.migrating.get(&slot).filter(|_| owner == ME).and_then(|id| self.find(*id));
+        let is_importing = self.importing.contains_key(&slot);
+        if (heir.is_some() || is_importing) && !request.is_pubsub {
+            let missing = request.names.iter().filter(|key| !s.keys.contains(key)).count();
+            let is_asking = mode.contains(Mode::ASKING) || request.flags.contains(Flags::ASKING);
+            let has_several = rest.iter().any(|name| name != first);
+            match heir {
+                _ if request.is_migrate => return Ok(Some(slot)),
+                Some(heir) if missing == request.names.len() => return Err(Detour::To("ASK", slot, heir)),
+                Some(_) if missing > 0 => return Err(Detour::TryAgain),
+                None if is_asking && has_several && missing > 0 => return Err(Detour::TryAgain),
+                None if is_asking => return Ok(Some(slot)),
+                _ => {}
+            }
+        }
+        let reads_copy = !writes && (mode.contains(Mode::READONLY) || request.is_pubsub);
+        if owner == ME || reads_copy && owner == self.head_of(ME) {
+            Ok(Some(slot))
+        } else {
+            Err(Detour::To("MOVED", slot, owner))
+        }
+    }
+
+    fn error(&self, detour: Detour) -> Error {
+        Error::new(match detour {
+            Detour::CrossSlot => "CROSSSLOT Keys in request don't hash to the same slot",
+            Detour::Unserved => "CLUSTERDOWN Hash slot not served",
+            Detour::Down => "CLUSTERDOWN The cluster is down",
+            Detour::ReadsOnly => "CLUSTERDOWN The cluster is down and only accepts read commands",
+            Detour::TryAgain => "TRYAGAIN Multiple keys request during rehashing of slot",
+            Detour::To(code, slot, node) => {
+                let address = &self.nodes[node].place.address;
+                return format!("{code} {slot} {}:{}", address.host, address.port).into();
+            }
+        })
+    }
+
+    /// Ends the waits and shard subscriptions that can no longer be served here.
+    pub(super) fn turn_away_strays(&self, s: &mut Server) {
+        for handle in s.clients.matching(|client| matches!(client.block.as_deref(), Some(Block::Keys(_)))) {
+            let Some(block) = s.clients[handle].block.take() else { continue };
+            let Block::Keys(waiting) = &*block else { continue };
+            let (command, words, mode) =
+                (waiting.retry.command, waiting.retry.words(), s.clients[handle].mode);
+            let outcome = self.route(s, mode | Mode::ASKING, &Request::of(command, &words, command.flags));
+            drop(words);
+            s.clients[handle].block = Some(block);
+            if let Err(detour) = outcome {
+                s.unblock(handle, |out| out.error(&self.error(detour).0));
+            }
+        }
+        let head = Some(self.head_of(ME));
+        for name in
+            s.subscribers[Topic::Shard as usize].names().iter().filter(|it| self.owner(slot_of(it)) != head)
+        {
+            for handle in s.subscribers[Topic::Shard as usize].parties(name).collect::<Vec<Handle>>() {
+                s.unsubscribe(handle, Topic::Shard, name);
+                let left = s.clients[handle].subscriptions[Topic::Shard as usize].len();
+                s.clients.push(handle, &mut s.keys.clock, |out| {
+                    out.push(3);
+                    out.text("sunsubscribe");
+                    out.bulk(name);
+                    out.count(left);
+                });
+            }
+        }
+    }
+}
+
+impl Server {
+    /// Refuses a connection's command whose keys are elsewhere. EXEC stands for all that is queued.
+    pub(crate) fn check_slot(&mut self, command: &Command, args: Args, flags: Flags) -> Outcome {
+        let Some(mut cluster) = self.cluster.take_if(|_| IS_BUILT) else { return Ok(()) };
+        let mode = self.client().mode;
+        let routed = if command.name == "exec" {
+            let queued = std::mem::take(&mut self.client().transaction.commands);
+            let words: Vec<_> = queued.iter().map(|it| (it.command, it.words())).collect();
+            let names =
+                words.iter().flat_map(|(command, words)| Request::of(command, words, flags).names).collect();
+            let routed =
+                cluster.route(self, mode, &Request { names, flags, is_pubsub: false, is_migrate: false });
+            drop(words);
+            self.client().transaction.commands = queued;
+            routed
+        } else {
+            cluster.route(self, mode, &Request::of(command, args, flags))
+        };
+        let outcome = routed.map(|slot| cluster.now.slot = slot).map_err(|detour| cluster.error(detour));
+        self.cluster = Some(cluster);
+        outcome
+    }
+
+    /// As [`Server::check_slot`], for a command of a script, which cannot follow a redirection.
+    pub(crate) fn check_slot_in_script(&mut self, command: &Command, args: Args, may_cross: bool) -> Outcome {
+        let Some(mut cluster) = self.cluster.take_if(|_| IS_BUILT) else { return Ok(()) };
+        let mode = self.client().mode;
+        let refusal: Option<Error> =
+            match cluster.route(self, mode, &Request::of(command, args, command.flags)) {
+                Ok(Some(slot)) if *cluster.now.slot.get_or_insert(slot) != slot && !may_cross => {
+                    Some("ERR Script attempted to access keys that do not hash to the same slot".into())
+                }
+                Ok(_) => None,
+                Err(Detour::CrossSlot) => Some(Error::quoting(
+                    "ERR Command '",
+                    command.name.as_bytes(),
+                    "' in script attempted to access keys that don't hash to the same slot",
+                )),
+                Err(Detour::Down | Detour::ReadsOnly) => {
+                    Some("ERR Script attempted to execute a command while the cluster is down".into())
+                }
+                Err(_) => Some("ERR Script attempted to access a non local key in a cluster node".into()),
+            };
+        self.cluster = Some(cluster);
+        refusal.map_or(Ok(()), Err)
+    }
+}

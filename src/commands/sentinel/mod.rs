@@ -1,0 +1,41 @@
+//! The commands of a sentinel.
+
+mod control;
+mod describe;
+
+pub use control::*;
+pub use describe::*;
+
+use crate::commands::prelude::*;
+use crate::sentinel::{Context, Group, IS_BUILT, Sentinel};
+use crate::server::admission::unknown_command;
+
+fn absence(args: Args) -> Error {
+    match IS_BUILT {
+        true => unknown_command(args),
+        false => "ERR this build has no Sentinel: it is in 'minium', not 'minium/lite'".into(),
+    }
+}
+
+#[inline]
+fn with(s: &mut Server, args: Args, action: impl FnOnce(&mut Sentinel, &mut Server) -> Outcome) -> Outcome {
+    s.with_sentinel(action).unwrap_or_else(|| Err(absence(args)))
+}
+
+/// For a command whose first argument is a group's name.
+#[inline]
+fn with_group(
+    s: &mut Server,
+    args: Args,
+    action: impl FnOnce(&mut Group, &mut Context) -> Outcome,
+) -> Outcome {
+    with(s, args, |sentinel, s| {
+        let index = sentinel.group(args[2]).ok_or("ERR No such master with that name")?;
+        let (groups, mut context) = sentinel.context(s);
+        action(&mut groups[index], &mut context)
+    })
+}
+
+pub fn sentinel_help(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    with(s, args, |_, s| crate::commands::help::write_help(s, args, out))
+}

@@ -1,0 +1,83 @@
+//! A link on which the store is another server's client.
+
+use std::collections::VecDeque;
+
+use super::{ClientRef, Handle, Server};
+use crate::commands::Args;
+use crate::resp::{Answer, Unread};
+
+/// It must be closed, not dropped. `T` tells what each reply answers.
+pub struct Line<T> {
+    client: ClientRef,
+    pub opened: i64,
+    pub has_answered: bool,
+    asked: VecDeque<Option<T>>,
+    /// How much of what the connection has heard is read.
+    read: usize,
+}
+
+impl<T> Line<T> {
+    /// Logs in, if there is a password. A refusal shows in the replies that follow.
+    pub fn open(s: &mut Server, url: String, [user, password]: [&[u8]; 2]) -> Self {
+        let handle = s.dial(url);
+        let (client, opened) = (ClientRef { handle, id: s.clients[handle].id }, s.clients[handle].created);
+        let mut line = Self { client, opened, has_answered: false, asked: VecDeque::new(), read: 0 };
+        match (user, password) {
+            (_, []) => {}
+            ([], _) => line.ask(s, None, &[b"AUTH", password]),
+            _ => line.ask(s, None, &[b"AUTH", user, password]),
+        }
+        line
+    }
+
+    pub fn is_open(&self, s: &Server) -> bool {
+        s.clients.find(self.client).is_some_and(|client| !client.closing)
+    }
+
+    pub fn is(&self, handle: Handle) -> bool {
+        self.client.handle == handle
+    }
+
+    /// This end's `host:port`; empty until it has connected.
+    pub fn local<'a>(&self, s: &'a Server) -> &'a str {
+        s.clients.find(self.client).map_or("", |client| client.origin.local())
+    }
+
+    pub fn unanswered(&self) -> usize {
+        self.asked.len()
+    }
+
+    pub fn ask(&mut self, s: &mut Server, question: Option<T>, words: Args) {
+        if self.is_open(s) {
+            self.asked.push_back(question);
+            s.send_command(self.client.handle, words);
+        }
+    }
+
+    /// The next reply that has come whole, and its question, if that was given.
+    pub fn take(&mut self, s: &mut Server) -> Option<(Option<T>, Answer)> {
+        let handle = Some(self.client.handle).filter(|_| self.is_open(s))?;
+        let heard = &mut s.clients[handle].heard;
+        let mut rest = &heard[self.read..];
+        match Answer::take(&mut rest) {
+            Ok(answer) => {
+                (self.read, self.has_answered) = (heard.len() - rest.len(), true);
+                return Some((self.asked.pop_front().flatten(), answer));
+            }
+            Err(Unread::Incomplete) => _ = heard.drain(..std::mem::take(&mut self.read)),
+            Err(Unread::Malformed) => s.close(handle),
+        }
+        None
+    }
+
+    pub fn close(self, s: &mut Server) {
+        if self.is_open(s) {
+            s.close(self.client.handle);
+        }
+    }
+}
+
+/// Closes the line, if there is one.
+pub fn hang_up<T>(line: &mut Option<Line<T>>, s: &mut Server) {
+    line.take().into_iter().for_each(|line| line.close(s));
+}
