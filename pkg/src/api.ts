@@ -124,6 +124,13 @@ export interface ImportResult {
   commands: number
 }
 
+export interface LiveOptions {
+  /** Gets what the query throws; the query stays open. The default is `console.error`. */
+  onError?: ((error: Error) => void) | undefined
+  /** The least time between the end of one run and the start of the next, in milliseconds. */
+  throttle?: number | undefined
+}
+
 /** A connection to a store. */
 export interface Minium
   extends TextMethods<'async', string>,
@@ -139,6 +146,15 @@ export interface Minium
   defineCommand(name: string, definition: CommandDefinition): void
   /** Calls the listener with MONITOR's line for each command that runs. */
   monitor(listener: (line: string) => void): Promise<Stop>
+  /**
+   * Gives the listener the query's result, and again whenever a key that it read has changed. The query must
+   * read through the client that it is given. Returns the function that stops it.
+   */
+  live<T>(
+    query: (db: Minium) => T | Promise<T>,
+    listener: (result: T) => void,
+    options?: LiveOptions,
+  ): () => void
   /** All the data as a dump.rdb, in the oldest version that holds it. */
   export(): Promise<Uint8Array<ArrayBuffer>>
   /** Adds the contents of a dump.rdb, an AOF or a file of commands. A damaged file changes nothing. */

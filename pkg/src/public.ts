@@ -8,6 +8,7 @@ export type {
   ImportOptions,
   ImportResult,
   ImportSource,
+  LiveOptions,
   Minium,
   Mode,
   Numeric,

@@ -15,3 +15,10 @@ export function decodeText(bytes: Uint8Array, start: number, end: number): strin
 }
 
 export const encoder = new TextEncoder()
+
+/** A string that stands for a name in a Map. Names are bytes, so each byte stands for itself. */
+export function mapKey(name: string | Uint8Array): string {
+  let key = ''
+  for (const byte of typeof name === 'string' ? encoder.encode(name) : name) key += String.fromCharCode(byte)
+  return key
+}

@@ -15,6 +15,7 @@ import { parse } from 'smol-toml'
  * @property {false} [method]
  * @property {number} arity
  * @property {string} [flags]
+ * @property {string[]} [keys]
  */
 
 const COMMANDS = fileURLToPath(new URL('../../src/commands', import.meta.url))

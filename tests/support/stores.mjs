@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { open } from 'minium'
 import { scratchDir } from '../../scripts/lib/servers.mjs'
+import { clientFor, miniumFor, redisFor } from '../network/support.mjs'
 
 /** A store that is closed when the test ends. */
 export async function openFor(t, options) {
@@ -23,3 +24,10 @@ export async function eventually(read, limitMs = 30_000) {
   }
   throw new Error(`This never came true: ${read}`)
 }
+
+/** Each gives a client of a new store, for what must be the same on all of them. */
+export const EVERY_STORE = [
+  ...STORE_KINDS.map(([kind, options]) => [kind, (t) => openFor(t, options())]),
+  ['through a WebSocket', async (t) => clientFor(t, (await miniumFor(t)).url)],
+  ['on Redis', async (t) => clientFor(t, (await redisFor(t)).tcp)],
+]

@@ -4,11 +4,14 @@ import type {
   ImportOptions,
   ImportResult,
   ImportSource,
+  LiveOptions,
   Minium,
   ReplicationStatus,
   Stop,
   StorageEstimate,
 } from '../api.js'
+import { asyncDispose } from '../dispose.js'
+import { LiveQueries } from '../live/queries.js'
 import { toWords } from './arguments.js'
 import { Pipeline, Transaction } from './batches.js'
 import type { Connection } from './connection.js'
@@ -17,9 +20,6 @@ import { readStatus, replicaOf, watchStatus } from './replication.js'
 import { defineScript, type Installer } from './scripts.js'
 import { type Listener, monitor, Subscriptions, type Topic } from './subscriptions.js'
 import { exportStore, importInto } from './transfer.js'
-
-/** Where the runtime lacks the symbol, compilers of `await using` look for this one. */
-const asyncDispose: symbol = Symbol.asyncDispose ?? Symbol.for('Symbol.asyncDispose')
 
 export function createClient(connection: Connection): Minium {
   // The command methods are defined from the table, which also generates their types.
@@ -34,6 +34,7 @@ class Client extends Methods {
   readonly #connection: Connection
   readonly sync: SyncClient
   #subscriptions: Subscriptions | undefined
+  #live: LiveQueries | undefined
   readonly #defined = new Map<string, Installer>()
 
   static {
@@ -62,6 +63,8 @@ class Client extends Methods {
       return Promise.resolve(send(this.#connection, method, wordsOf(method, args)))
     } catch (error) {
       return Promise.reject(error)
+    } finally {
+      this.#live?.follow(method, args)
     }
   }
 
@@ -95,6 +98,14 @@ class Client extends Methods {
   async monitor(listener: unknown): Promise<Stop> {
     checkListener(listener)
     return monitor(this.#connection, listener)
+  }
+
+  live(query: (db: Client) => unknown, listener: Listener, options?: LiveOptions): () => void {
+    if (typeof query !== 'function' || typeof listener !== 'function')
+      throw new TypeError('live takes a query and a listener, which are functions')
+    this.#live ??= new LiveQueries(this.#connection)
+    const runOn = (reader: Connection): unknown => query(this.#passDefinedTo(new Client(reader)))
+    return this.#live.add(runOn, listener as (result: unknown) => void, options)
   }
 
   async export(): Promise<Uint8Array> {
@@ -138,7 +149,10 @@ class Client extends Methods {
   }
 
   duplicate(): Client {
-    const copy = new Client(this.#connection.duplicate())
+    return this.#passDefinedTo(new Client(this.#connection.duplicate()))
+  }
+
+  #passDefinedTo(copy: Client): Client {
     for (const [name, install] of this.#defined) copy.#defined.set(name, install)
     copy.#withDefined(copy.sync)
     return copy.#withDefined(copy)

@@ -29,8 +29,11 @@ export interface Connection {
    */
   send(command: number, words: readonly Word[], binary: boolean, atOnce?: boolean): unknown
   duplicate(): Connection
-  /** A duplicate that ends when this connection does. */
-  companion(onMessage?: MessageHandler): Connection
+  /**
+   * A duplicate that ends when this connection does. With `onEnd`, which must not call the store, it also ends
+   * where it would reconnect, so that it misses no message unnoticed.
+   */
+  companion(onMessage?: MessageHandler, onEnd?: () => void): Connection
   expose(url: string, options: ExposeOptions): Promise<Stop>
   close(): Promise<void>
 }

@@ -1,5 +1,5 @@
 import type { Stop } from '../api.js'
-import { decodeText, encoder } from '../text.js'
+import { decodeText, encoder, mapKey } from '../text.js'
 import { BY_NAME, type Connection, type Word } from './connection.js'
 
 /** What comes before `subscribe` and `message` for channels, patterns and shard channels. */
@@ -12,12 +12,7 @@ interface Subscription {
   binary: boolean
 }
 
-/** Names are bytes, so each byte stands for itself in the key. */
-function keyOf(topic: string, name: Uint8Array): string {
-  let key = `${topic}:`
-  for (const byte of name) key += String.fromCharCode(byte)
-  return key
-}
+const keyOf = (topic: string, name: Uint8Array): string => `${topic}:${mapKey(name)}`
 
 const asText = (bytes: Uint8Array): string => decodeText(bytes, 0, bytes.length)
 

@@ -1,5 +1,4 @@
-/** A longer timeout would fire at once. */
-const MAX_TIMEOUT_MS = 2 ** 31 - 1
+import { MAX_TIMEOUT_MS } from '../sleep.js'
 
 /** Calls back once, no later than after the delay that was set last. */
 export class Alarm {

@@ -24,6 +24,7 @@ interface Ties {
   /** The connection ends with this one. */
   parent?: LocalConnection
   onMessage?: MessageHandler | undefined
+  onEnd?: (() => void) | undefined
 }
 
 /** A connection to an instance in this thread. */
@@ -99,6 +100,7 @@ export class LocalConnection implements Connection, Peer {
     this.#replies.rejectAll(reason)
     this.#finished ??= Promise.resolve()
     this.#onHangUp?.()
+    this.#ties.onEnd?.()
     if (this.#ties.parent) this.#ties.parent.#dependents.delete(this)
     // Deferred, because the store may be in the middle of delivering.
     queueMicrotask(() => {
@@ -112,8 +114,8 @@ export class LocalConnection implements Connection, Peer {
     return this.#branch({})
   }
 
-  companion(onMessage?: MessageHandler): Connection {
-    return this.#branch({ parent: this, onMessage })
+  companion(onMessage?: MessageHandler, onEnd?: () => void): Connection {
+    return this.#branch({ parent: this, onMessage, onEnd })
   }
 
   #branch(ties: Ties): Connection {

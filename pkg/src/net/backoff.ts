@@ -1,3 +1,5 @@
+import { sleep } from '../sleep.js'
+
 const FIRST_MS = 50
 const LONGEST_MS = 5000
 /** A link that lasts less than this does not count as a success, so one that keeps dropping slows down too. */
@@ -17,14 +19,6 @@ export class Backoff {
     if (performance.now() - this.#connectedAt > STEADY_MS) this.#failures = 0
     this.#connectedAt = Infinity
     const ceiling = Math.min(LONGEST_MS, FIRST_MS * 2 ** this.#failures++)
-    return new Promise((resolve) => {
-      const wake = (): void => {
-        clearTimeout(timer)
-        signal.removeEventListener('abort', wake)
-        resolve()
-      }
-      const timer = setTimeout(wake, signal.aborted ? 0 : (ceiling * (1 + Math.random())) / 2)
-      signal.addEventListener('abort', wake)
-    })
+    return sleep((ceiling * (1 + Math.random())) / 2, signal)
   }
 }

@@ -57,15 +57,15 @@ export async function startServer(platform: Platform, options: ServerOptions, lo
   const adopted = location && (await adoptRedisData(location, plan.redisFiles, openAt))
   if (adopted) log.log(`Loaded ${adopted.keys} keys and ${adopted.commands} commands from ${adopted.source}`)
 
-  let useStore!: (store: Promise<Store>) => void
+  let onOpened!: (store: Promise<Store>) => void
   const opened = new Promise<Store>((resolve) => {
-    useStore = resolve
+    onOpened = resolve
   })
   const listeners = await listen(plan, (wire) => {
     opened.then((store) => acceptWire(store, wire)).catch(() => wire.destroy())
   })
   const extras: Surroundings = isSentinel ? { sendPosts: reportEvents(log, plan.dir) } : {}
-  useStore(
+  onOpened(
     openStore(
       platform,
       engine,

@@ -125,6 +125,6 @@ export function callOf(traits: Traits, isByName: boolean, words: readonly Word[]
 }
 
 /** Whether the server may keep the reply back until a key changes. */
-export function mayBlock({ name, blocks }: Traits, words: readonly Word[]): boolean {
+export function mayBlock({ name, blocks }: Omit<Traits, 'role'>, words: readonly Word[]): boolean {
   return blocks && (!name.startsWith('xread') || words.some((word) => keyword(word) === 'block'))
 }

@@ -3,11 +3,11 @@ import { kindOf } from '../client/arguments.js'
 import { createClient } from '../client/client.js'
 import { isWebSocket, parseAddress } from '../net/address.js'
 import type { Platform } from '../platform.js'
+import { MAX_TIMEOUT_MS } from '../sleep.js'
 import type { Link, Route } from './link.js'
 import { RemoteConnection } from './remote-connection.js'
 
 const DEFAULT_TIMEOUT_MS = 10_000
-const MAX_TIMEOUT_MS = 2 ** 31 - 1
 
 export async function connectOn(
   dial: Platform['dial'],

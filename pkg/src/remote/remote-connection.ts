@@ -27,6 +27,8 @@ export class RemoteConnection implements Connection {
   /** In a transaction nothing blocks. */
   #isQueueing = false
   #isClosed = false
+  /** Its calls only serve its messages, so closing need not wait for a server that is away. */
+  #isExpendable = false
 
   /** Rejects if the first attempt fails. */
   static async open(route: Route, identity: Identity): Promise<RemoteConnection> {
@@ -79,11 +81,14 @@ export class RemoteConnection implements Connection {
   }
 
   /** One that takes no messages carries a transfer, whose state a new connection would lack. */
-  companion(onMessage?: MessageHandler): Connection {
-    return this.#branch({ onMessage, redials: onMessage ? undefined : 'never' }, this)
+  companion(onMessage?: MessageHandler, onEnd?: () => void): Connection {
+    const companion = this.#branch({ onMessage, redials: onMessage && !onEnd ? undefined : 'never' }, this)
+    companion.#isExpendable = onEnd !== undefined
+    companion.#link.closed.then(onEnd)
+    return companion
   }
 
-  #branch(manner: Manner, owner: RemoteConnection): Connection {
+  #branch(manner: Manner, owner: RemoteConnection): RemoteConnection {
     this.#link.assertOpen()
     return new RemoteConnection(this.#route, this.#link.identity(), manner, owner)
   }
@@ -94,6 +99,7 @@ export class RemoteConnection implements Connection {
 
   async close(): Promise<void> {
     this.#isClosed = true
+    if (this.#isExpendable) return this.#link.abort()
     const spares = this.#spares.splice(0).map(({ link }) => link)
     await Promise.all([this.#link, ...spares, ...this.#dependents].map((it) => it.close()))
     // Last, because one of the calls above may be what serves them.

@@ -1,0 +1,115 @@
+import type { LiveOptions } from '../api.js'
+import { BY_NAME, type Connection } from '../client/connection.js'
+import type { Method } from '../client/methods.js'
+import { afterEventLoop } from '../engine/alarm.js'
+import { isStoreError, ReplyError, StoreClosedError } from '../errors.js'
+import { Backoff } from '../net/backoff.js'
+import { sleep } from '../sleep.js'
+import { Run } from './run.js'
+import { Tracker } from './tracker.js'
+
+type Query = (reader: Connection) => unknown
+
+const CHANGES_IDENTITY = /^(select|auth|hello|reset)$/i
+
+/** Whether a query may get past this error with no change to its keys. */
+function mayPass(error: unknown): boolean {
+  if (error instanceof ReplyError)
+    return /^(BUSY|LOADING|MASTERDOWN|TRYAGAIN|CLUSTERDOWN) /.test(error.message)
+  return (
+    isStoreError(error) || (error instanceof Error && /^(Connection|UnknownOutcome)Error$/.test(error.name))
+  )
+}
+
+/** A client's live queries. They share one tracker, which is replaced when it ends. */
+export class LiveQueries {
+  readonly #owner: Connection
+  #tracker: Tracker | undefined
+  #count = 0
+  #turn: Promise<void> | undefined
+
+  constructor(owner: Connection) {
+    this.#owner = owner
+  }
+
+  add(query: Query, listener: (result: unknown) => void, options: LiveOptions = {}): () => void {
+    const { onError = console.error, throttle = 0, ...unknown } = options
+    for (const stray of Object.keys(unknown)) throw new TypeError(`live has no option "${stray}"`)
+    if (typeof onError !== 'function') throw new TypeError('The option "onError" must be a function')
+    if (!(Number.isFinite(throttle) && throttle >= 0))
+      throw new TypeError('The option "throttle" must be a number of milliseconds')
+    this.#currentTracker()
+
+    const stopping = new AbortController()
+    const { signal } = stopping
+    // A listener may throw, so it runs apart.
+    const tell = <T>(whom: (news: T) => void, news: T): void =>
+      queueMicrotask(() => signal.aborted || whom(news))
+    this.#count++
+    this.#keepRunning(
+      query,
+      throttle,
+      signal,
+      (result) => tell(listener, result),
+      (error) => tell(onError, error),
+    )
+      .catch((error: Error) => error instanceof StoreClosedError || tell(onError, error))
+      .finally(() => --this.#count === 0 && this.#tracker?.end())
+    return () => stopping.abort()
+  }
+
+  /** To be told of each of the client's calls, so that its queries have its database and its user. */
+  follow({ name, command }: Method, args: unknown[]): void {
+    if (
+      CHANGES_IDENTITY.test(name) ||
+      (command === BY_NAME && typeof args[0] === 'string' && CHANGES_IDENTITY.test(args[0]))
+    )
+      this.#tracker?.end()
+  }
+
+  #currentTracker(): Tracker {
+    if (!this.#tracker || this.#tracker.hasEnded) this.#tracker = new Tracker(this.#owner)
+    return this.#tracker
+  }
+
+  /** Rejects once the client has ended. */
+  async #keepRunning(
+    query: Query,
+    throttle: number,
+    signal: AbortSignal,
+    onResult: (result: unknown) => void,
+    onError: (error: Error) => void,
+  ): Promise<void> {
+    let backoff: Backoff | undefined
+    let run: Run | undefined
+    signal.addEventListener('abort', () => run?.end())
+    // So that the query can use the function that stops it.
+    await undefined
+    while (!signal.aborted) {
+      run = new Run(this.#currentTracker(), this.#owner.home)
+      try {
+        onResult(await query(run))
+        backoff = undefined
+      } catch (error) {
+        // The end of a tracker is no news if the client has closed, or if the next one does better.
+        if (backoff || !(run.isOutdated && mayPass(error))) onError(error as Error)
+        if (run.isOutdated || mayPass(error)) {
+          run.end()
+          backoff ??= new Backoff()
+          await backoff.pause(signal)
+        }
+      }
+      await Promise.all([run.outdated, throttle > 0 && sleep(throttle, signal)])
+      run.end()
+      await this.#nextTurn()
+    }
+  }
+
+  /** The writes of one turn of the event loop cause one run. */
+  #nextTurn(): Promise<void> {
+    this.#turn ??= new Promise<void>(afterEventLoop).then(() => {
+      this.#turn = undefined
+    })
+    return this.#turn
+  }
+}
