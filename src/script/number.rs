@@ -114,6 +114,10 @@ pub fn write_general(out: &mut Vec<u8>, value: f64, precision: usize, keeps_zero
         out.truncate(start);
         _ = write!(out, "{value:.*}", (precision as i32 - 1 - exponent) as usize);
         end = out.len();
+    } else if exponent == precision as i32 && precision <= 15 && value < 10u64.pow(precision as u32) as f64 {
+        // Where rounding alone calls for an exponent, glibc drops the zeros that C would keep.
+        let zeros = out.drain(end.min(start + 2)..end).len();
+        end -= zeros;
     }
     if !keeps_zeros && out[start..end].contains(&b'.') {
         let last = out[..end].iter().rposition(|byte| *byte != b'0').unwrap_or(0);

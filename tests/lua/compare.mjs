@@ -25,7 +25,11 @@ const sourceOf = (statements, isProtected) => {
   return `${PRELUDE}${isProtected ? `try(function() ${body} end)` : body}\n${ENDING}`
 }
 
-const linesOf = (reply) => reply.items?.map(({ text }) => text) ?? [reply.type === '-' ? 'error' : reply.raw]
+/** IEEE 754 leaves the sign of a NaN that arithmetic gives to the machine. */
+const withUnsignedNan = (text) => text.replace(/-(?=nan)/gi, '')
+
+const linesOf = (reply) =>
+  reply.items?.map(({ text }) => withUnsignedNan(text)) ?? [reply.type === '-' ? 'error' : reply.raw]
 
 /** The first lines of the two logs that differ, and whether the program ran to its end. */
 async function run(clients, statements) {

@@ -51,7 +51,7 @@ pub(super) struct Frame {
     pub depth: Option<Register>,
     /// For each open loop, its first register and its `break`s.
     pub loops: Vec<(Register, Jumps)>,
-    /// Lua 5.1 keeps one constant for 0 and -0: whichever a function has first.
+    /// See [`Function::zero`].
     pub zero: Option<f64>,
     /// Instructions that clear the registers above a call's arguments.
     pub clearings: Vec<usize>,
@@ -268,6 +268,7 @@ impl<'a, 'gc> Emitter<'a, 'gc> {
     }
 
     fn body(&mut self, function: &Function) -> Emitted<CompiledPrototype<Name>> {
+        self.frame.zero = function.zero;
         for parameter in &function.parameters {
             let register = self.reserve(1)?;
             self.frame.locals.push((*parameter, register));

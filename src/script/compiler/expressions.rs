@@ -16,11 +16,11 @@ pub(super) fn count(value: usize) -> Literal {
 }
 
 impl Emitter<'_, '_> {
-    pub fn literal(&mut self, expression: &Expression) -> Option<Literal> {
+    pub fn literal(&self, expression: &Expression) -> Option<Literal> {
         Some(match expression {
             Expression::Nil => Literal::Nil,
             Expression::Boolean(value) => Literal::Boolean(*value),
-            Expression::Number(zero @ 0.0) => Literal::Number(self.frame.zero.get_or_insert(*zero).to_bits()),
+            Expression::Number(zero @ 0.0) => Literal::Number(self.frame.zero.unwrap_or(*zero).to_bits()),
             Expression::Number(value) => Literal::Number(value.to_bits()),
             Expression::String(text) => Literal::String(text.clone()),
             _ => return None,

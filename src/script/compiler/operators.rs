@@ -52,12 +52,9 @@ impl Emitter<'_, '_> {
         chain: &Chain<Arithmetic>,
     ) -> Emitted<Register> {
         let (scratch, mut description) = (self.top(), self.describe(first, &[]));
-        // Lua turns a number into a constant after the operand to its right, which decides between 0 and -0.
-        let mut early =
-            matches!(first, Expression::Number(_)).then(|| self.typed_operand(&chain[0].1)).transpose()?;
         let mut left = self.typed_operand(first)?;
         for (index, (operator, second, line)) in chain.iter().enumerate() {
-            let right = early.take().map_or_else(|| self.typed_operand(second), Ok)?;
+            let right = self.typed_operand(second)?;
             let dest = if index + 1 == chain.len() { last_dest } else { scratch };
             let is_native = self.mode == Mode::Plain || left.is_number && right.is_number;
             self.line = *line;

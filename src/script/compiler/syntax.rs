@@ -35,6 +35,8 @@ pub struct Function {
     pub calls: bool,
     /// Whether it calls anything that could run Lua code, and so could recurse.
     pub calls_lua: bool,
+    /// Lua 5.1 keeps one constant for 0 and -0: the first that the function's code has to load.
+    pub zero: Option<f64>,
 }
 
 pub type Block = Vec<(Line, Statement)>;
@@ -183,6 +185,25 @@ impl Expression {
         match (&**base, &suffixes[..]) {
             (Self::Global(name, _), [(Suffix::Call(arguments), _)]) if **name == *global => Some(arguments),
             _ => None,
+        }
+    }
+
+    /// Whether it counts as true, if it is a constant.
+    pub fn constant_truth(&self) -> Option<bool> {
+        match self {
+            Self::Nil | Self::Boolean(false) => Some(false),
+            Self::Boolean(true) | Self::Number(_) | Self::String(_) => Some(true),
+            Self::Parenthesized(inner) => inner.constant_truth(),
+            _ => None,
+        }
+    }
+
+    /// The operand that gives its value when no `and` or `or` cuts it short.
+    pub fn last_alternative(&self) -> &Self {
+        match self {
+            Self::Parenthesized(inner) => inner.last_alternative(),
+            Self::And(all) | Self::Or(all) => all.last().map_or(self, Self::last_alternative),
+            _ => self,
         }
     }
 

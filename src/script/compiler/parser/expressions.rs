@@ -57,10 +57,13 @@ fn with<T>(mut list: Vec<T>, last: T) -> Vec<T> {
 
 fn combine(operator: Operator, left: Expression, right: Expression, line: Line) -> Expression {
     use Expression as E;
-    if let Some(number) = fold(operator, &left, &right) {
-        return E::Number(number);
-    }
     match (operator, left) {
+        (Operator::And | Operator::Or, left)
+            if left.constant_truth() == Some(matches!(operator, Operator::And))
+                && right.constant_truth().is_some() =>
+        {
+            right
+        }
         (Operator::Or, E::Or(all)) => E::Or(with(all, right)),
         (Operator::Or, left) => E::Or(vec![left, right]),
         (Operator::And, E::And(all)) => E::And(with(all, right)),
@@ -91,7 +94,35 @@ impl Parser<'_> {
     }
 
     pub(super) fn expression(&mut self) -> Parsed<Expression> {
+        self.binding_above(0).inspect(|value| self.note_loaded(value))
+    }
+
+    /// Lua does not load a number of which only the truth matters.
+    pub(super) fn condition(&mut self) -> Parsed<Expression> {
         self.binding_above(0)
+    }
+
+    /// Marks the point where Lua's compiler would load a value, which decides [`Function::zero`].
+    fn note_loaded(&mut self, value: &Expression) {
+        if let Expression::Number(zero @ 0.0) = value.last_alternative() {
+            self.current.function.zero.get_or_insert(*zero);
+        }
+    }
+
+    fn binary(&mut self, operator: Operator, left: Expression, priority: u8) -> Parsed<Expression> {
+        let may_fold = matches!((operator, &left), (Operator::Arithmetic(_), Expression::Number(_)));
+        if !may_fold && !matches!(operator, Operator::And) {
+            self.note_loaded(&left);
+        }
+        let right = self.binding_above(priority)?;
+        if let Some(number) = fold(operator, &left, &right) {
+            return Ok(Expression::Number(number));
+        }
+        if !matches!(operator, Operator::And | Operator::Or) {
+            self.note_loaded(&right);
+            self.note_loaded(&left);
+        }
+        Ok(combine(operator, left, right, self.last_line))
     }
 
     fn binding_above(&mut self, floor: u8) -> Parsed<Expression> {
@@ -99,8 +130,7 @@ impl Parser<'_> {
         let mut left = self.operand()?;
         while let Some((operator, _, priority)) = binary_operator(self.symbol()).filter(|it| it.1 > floor) {
             self.advance()?;
-            let right = self.binding_above(priority)?;
-            left = combine(operator, left, right, self.last_line);
+            left = self.binary(operator, left, priority)?;
         }
         self.nesting -= 1;
         Ok(left)
@@ -128,10 +158,13 @@ impl Parser<'_> {
                 self.advance()?;
                 return Ok(match (operator, self.binding_above(UNARY_PRIORITY)?) {
                     ("-", Expression::Number(number)) => Expression::Number(-number),
-                    ("-", inner) => Expression::Negate(inner.into(), self.last_line),
-                    ("#", inner) => Expression::Length(inner.into(), self.last_line),
-                    (_, Expression::Number(_)) => Expression::Boolean(false),
-                    (_, inner) => Expression::Not(inner.into()),
+                    ("not", inner) if let Some(truth) = inner.constant_truth() => Expression::Boolean(!truth),
+                    ("not", inner) => Expression::Not(inner.into()),
+                    (_, inner) => {
+                        self.note_loaded(&inner);
+                        let operation = if operator == "-" { Expression::Negate } else { Expression::Length };
+                        operation(inner.into(), self.last_line)
+                    }
                 });
             }
             _ => return self.suffixed(),
@@ -147,7 +180,7 @@ impl Parser<'_> {
         if !self.accept("(")? {
             return Err(self.lexer.error("unexpected symbol"));
         }
-        let inner = self.expression()?;
+        let inner = self.binding_above(0)?;
         self.close(")", "(", line)?;
         Ok(if matches!(inner, Expression::Number(_)) {
             inner
@@ -160,6 +193,9 @@ impl Parser<'_> {
         let (base, mut suffixes) = (self.primary()?, Vec::new());
         loop {
             let line = self.lexer.line;
+            if matches!(self.token, Token::String(_) | Token::Symbol("." | "[" | ":" | "(" | "{")) {
+                self.note_loaded(&base);
+            }
             let suffix = if self.accept(".")? {
                 Suffix::Index(Expression::String(self.name()?))
             } else if self.symbol() == "[" {

@@ -179,7 +179,7 @@ impl Parser<'_> {
             "function" => Self::function_statement,
             "local" => Self::local_statement,
             "while" => |parser: &mut Self, line| {
-                Ok(Statement::While(parser.expression()?, parser.loop_body(Vec::new(), "while", line)?.1))
+                Ok(Statement::While(parser.condition()?, parser.loop_body(Vec::new(), "while", line)?.1))
             },
             "do" => |parser: &mut Self, line| {
                 let body = parser.block()?;
@@ -202,7 +202,7 @@ impl Parser<'_> {
     fn if_statement(&mut self, line: Line) -> Parsed<Statement> {
         let mut branches = Vec::new();
         while branches.is_empty() || self.accept("elseif")? {
-            let condition = self.expression()?;
+            let condition = self.condition()?;
             self.expect("then")?;
             branches.push((condition, self.block()?));
         }
@@ -235,7 +235,7 @@ impl Parser<'_> {
         let body = self.statements()?;
         self.current.loops -= 1;
         self.close("until", "repeat", line)?;
-        let condition = self.expression()?;
+        let condition = self.condition()?;
         self.scope.truncate(outer);
         Ok(Statement::Repeat(body, condition))
     }
