@@ -36,5 +36,5 @@ function runNodeTests() {
 
 await stage('Rust tests', () => run('cargo', ['test', '--locked', '--quiet'], env))
 await stage('Rust tests in Chromium', runWasmTests)
-await stage('Build', () => buildPackage())
+await stage('Build', () => buildPackage({ ...process.env, MINIUM_LITE: 'yes' }))
 await stage('Node and browser tests', runNodeTests)

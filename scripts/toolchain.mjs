@@ -1,8 +1,9 @@
 // Finds the tools that the build and the tests need, and installs those that are missing.
-import { existsSync, readFileSync } from 'node:fs'
+import { createHash } from 'node:crypto'
+import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { cachedBin, installFromApt, installFromCondaForge, installInCache } from './lib/install.mjs'
-import { isRoot, outputOf, root, run, ScriptError, which, withPath } from './lib/system.mjs'
+import { cacheDir, isRoot, outputOf, root, run, ScriptError, which, withPath } from './lib/system.mjs'
 import { claimTargetDir, WASM_TARGET } from './lib/target-dir.mjs'
 
 /** Installed where the machine's own Rust will not do. conda-forge has its wasm32 library. */
@@ -114,6 +115,34 @@ export async function findValkey() {
     cachedBin(name) ?? installFromCondaForge(name, [`valkey-server=${VALKEY_VERSION}`], byHand),
     'valkey-server',
   )
+}
+
+/** conda-forge's package for each other JavaScript runtime that the package is tested in. */
+const RUNTIMES = { node: 'nodejs=24', deno: 'deno=2.8.0', bun: 'bun=1.3.11' }
+
+/**
+ * @param {keyof typeof RUNTIMES} program
+ * @returns {string} its path
+ */
+export function findRuntime(program) {
+  const wanted = RUNTIMES[program]
+  const name = wanted.replace('=', '-')
+  const byHand = `Install ${wanted} so that it is ${join(cacheDir, name, 'bin', program)}.`
+  return join(cachedBin(name) ?? installFromCondaForge(name, [wanted], byHand), program)
+}
+
+/** @returns {string} a folder with the packages of tests/toolchains/tools.json in its `node_modules` */
+export function findNpmTools() {
+  const manifest = readFileSync(join(root, 'tests/toolchains/tools.json'))
+  const name = `npm-tools-${createHash('sha256').update(manifest).digest('hex').slice(0, 12)}`
+  /** @param {string} dir */
+  const install = (dir) => {
+    mkdirSync(dir)
+    writeFileSync(join(dir, 'package.json'), manifest)
+    run('npm', ['install', '--prefix', dir, '--ignore-scripts', '--no-audit', '--loglevel=error'])
+    symlinkSync('node_modules/.bin', join(dir, 'bin'))
+  }
+  return dirname(cachedBin(name) ?? installInCache(name, install))
 }
 
 /**

@@ -159,6 +159,8 @@ export interface Minium
   export(): Promise<Uint8Array<ArrayBuffer>>
   /** Adds the contents of a dump.rdb, an AOF or a file of commands. A damaged file changes nothing. */
   import(source: ImportSource, options?: ImportOptions): Promise<ImportResult>
+  /** A new store in memory with a copy of the data, and the same `config`, `now` and defined commands. */
+  clone(): Promise<Minium>
   /** Serves the store to the clients of a `minium relay`, until it is stopped or the store closes. */
   expose(url: string, options: ExposeOptions): Promise<Stop>
   /** Makes the store a replica. It resolves at once, and the link is made and mended in the background. */

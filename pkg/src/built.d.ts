@@ -1,4 +1,4 @@
-// Modules that scripts/build/engine.mjs makes from the compiled engine.
+// Modules that scripts/build makes or chooses for each bundle.
 
 declare module 'built:glue' {
   /** A copy of wasm-bindgen's glue, for one instance. */
@@ -9,7 +9,19 @@ declare module 'built:glue' {
   }
 }
 
-declare module 'built:wasm-base64' {
+/** One of loaders/. */
+declare module 'built:loader' {
+  /** The package's own engine. */
+  export function loadModule(): Promise<WebAssembly.Module>
+  export function compileBytes(bytes: BufferSource): Promise<WebAssembly.Module>
+}
+
+declare module 'built:wasm-module' {
+  const module: WebAssembly.Module
+  export default module
+}
+
+declare module 'built:wasm-gzip-base64' {
   const base64: string
   export default base64
 }

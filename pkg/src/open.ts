@@ -1,3 +1,4 @@
+import { compileBytes, loadModule } from 'built:loader'
 import type { Minium, OpenOptions, Salvage, StoreLocation } from './api.js'
 import { kindOf } from './client/arguments.js'
 import { createClient } from './client/client.js'
@@ -26,25 +27,47 @@ export async function openOn(platform: Platform, options: OpenOptions = {}): Pro
   const settings = readOptions(options, platform.locationOption)
   const { location, keepsCopy = false } = settings
   const module = await compile(platform, settings.wasm)
+  const openEmpty = () => openOn(platform, { config: options.config, now: options.now, wasm: module })
   if (location !== undefined && platform.share) {
     const { store, home } = await platform.share(location, keepsCopy, async (tab: TabRole) =>
       prepare(platform, await instantiate(module), settings, 'stored', tab),
     )
     return createClient(
-      LocalConnection.owning(store, { home, dial: platform.dial, synchronous: keepsCopy, isShared: true }),
+      LocalConnection.owning(store, {
+        home,
+        dial: platform.dial,
+        synchronous: keepsCopy,
+        isShared: true,
+        openEmpty,
+      }),
     )
   }
-  return clientOf(platform, await openStore(platform, await instantiate(module), settings), location)
+  return clientOf(
+    platform,
+    await openStore(platform, await instantiate(module), settings),
+    location,
+    openEmpty,
+  )
 }
 
 /** The client that owns a store whose engine runs here. */
-export function clientOf(platform: Platform, store: Store, location?: string): Minium {
+export function clientOf(
+  platform: Platform,
+  store: Store,
+  location?: string,
+  openEmpty = () => openOn(platform),
+): Minium {
   const home =
     location === undefined
       ? IN_MEMORY
       : { persist: platform.persist, estimate: () => platform.estimate(location), isLeader: true }
   return createClient(
-    LocalConnection.owning(store, { home, dial: platform.dial, synchronous: location === undefined }),
+    LocalConnection.owning(store, {
+      home,
+      dial: platform.dial,
+      synchronous: location === undefined,
+      openEmpty,
+    }),
   )
 }
 
@@ -105,7 +128,7 @@ export async function openStore(
 
 async function compile(platform: Platform, wasm: OpenOptions['wasm']): Promise<WebAssembly.Module> {
   if (wasm === undefined) {
-    ownModule ??= platform.ownWasm().then((bytes) => WebAssembly.compile(bytes))
+    ownModule ??= loadModule()
     return ownModule.catch((error: unknown) => {
       ownModule = undefined
       throw error
@@ -113,8 +136,7 @@ async function compile(platform: Platform, wasm: OpenOptions['wasm']): Promise<W
   }
   const kind = kindOf(wasm)
   if (kind === 'WebAssembly.Module') return wasm
-  if (kind === 'String' || kind === 'URL')
-    return WebAssembly.compile(await platform.readWasm(wasm as string | URL))
-  if (kind === 'ArrayBuffer' || ArrayBuffer.isView(wasm)) return WebAssembly.compile(wasm as BufferSource)
+  if (kind === 'String' || kind === 'URL') return compileBytes(await platform.readWasm(wasm as string | URL))
+  if (kind === 'ArrayBuffer' || ArrayBuffer.isView(wasm)) return compileBytes(wasm as BufferSource)
   throw new TypeError('The option "wasm" must be a WebAssembly.Module, bytes or a URL')
 }

@@ -19,7 +19,6 @@ export interface Platform {
   cpuTime?: () => number[]
   /** The option of `open` that makes a store persistent here. */
   locationOption: 'name' | 'dir'
-  ownWasm(): Promise<BufferSource>
   readWasm(location: string | URL): Promise<BufferSource>
   /** Opens the store at `location` for this engine alone, and makes it only with `create`. */
   openStorage(location: string, bindings: Bindings, create: boolean): Promise<Storage>

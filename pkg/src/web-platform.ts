@@ -1,5 +1,3 @@
-// Inlined, because no way of referring to a .wasm file works in every bundler without configuration.
-import wasmBase64 from 'built:wasm-base64'
 import type { StorageEstimate } from './api.js'
 import type { Bindings, HostFacts } from './engine/instance.js'
 import { dialFromBrowser } from './net/browser-socket.js'
@@ -12,7 +10,6 @@ import { newTabId, Tab } from './tabs/tab.js'
 export const webPlatform: Platform = {
   describe: () => ({ runtime: runtime() }),
   locationOption: 'name',
-  ownWasm: async () => decodeBase64(wasmBase64),
   readWasm: fetchBytes,
   async openStorage(name, bindings, create) {
     checkSupport()
@@ -68,14 +65,4 @@ function runtime(): HostFacts['runtime'] {
   return /Mobi|Android/.test(userAgent) || (userAgent.includes('Mac') && maxTouchPoints > 1)
     ? 'mobile'
     : 'browser'
-}
-
-function decodeBase64(base64: string): Uint8Array<ArrayBuffer> {
-  // Ten times as fast, in the browsers that have it.
-  const { fromBase64 } = Uint8Array as { fromBase64?(text: string): Uint8Array<ArrayBuffer> }
-  if (fromBase64) return fromBase64(base64)
-  const text = atob(base64)
-  const bytes = new Uint8Array(text.length)
-  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i)
-  return bytes
 }

@@ -2,21 +2,27 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
+import { gzipSync } from 'node:zlib'
 import { outputOf, root, run, ScriptError } from '../lib/system.mjs'
 import { WASM_TARGET } from '../lib/target-dir.mjs'
 import { rustEnv } from '../toolchain.mjs'
+import { FOLDERS } from './entries.mjs'
 import { distDir, step, workDir, write } from './step.mjs'
 
-const wasmFile = join(distDir, 'minium.wasm')
-const bindgenDir = join(workDir, 'bindgen')
-const boundFile = join(bindgenDir, 'minium_bg.wasm')
+/** @typedef {import('./entries.mjs').EngineName} EngineName */
+
 const thisScript = join(root, 'scripts/build/engine.mjs')
 
-/** The files behind the modules that pkg/src/built.d.ts declares. */
-export const builtModules = {
-  'built:glue': join(workDir, 'glue.js'),
-  'built:wasm-base64': join(workDir, 'wasm-base64.js'),
-}
+const CARGO_FEATURES = { minium: [], lite: ['--no-default-features'] }
+
+/**
+ * The files behind the modules that pkg/src/built.d.ts declares.
+ * @param {EngineName} engine
+ */
+export const builtModules = (engine) => ({
+  'built:glue': join(workDir, engine, 'glue.js'),
+  'built:wasm-gzip-base64': join(workDir, engine, 'wasm-gzip-base64.js'),
+})
 
 /** What rustc uses by default. wasm-opt must accept these, and must not introduce others. */
 const WASM_FEATURES = [
@@ -34,27 +40,39 @@ const WASM_FEATURES = [
  */
 const INLINE_LUA_ARITHMETIC = '-Cllvm-args=-inlinedefault-threshold=600'
 
-/** @param {string} profile */
-export async function buildEngine(profile) {
+/**
+ * @param {EngineName} engine
+ * @param {string} profile
+ */
+export async function buildEngine(engine, profile) {
   if (profile !== 'release' && profile !== 'quick') {
     throw new ScriptError(`MINIUM_PROFILE must be release or quick, not ${profile}`)
   }
+  const bindgenDir = join(workDir, engine, 'bindgen')
   const crate = ['src', 'build.rs', 'Cargo.toml', 'Cargo.lock'].map((path) => join(root, path))
   await step(
-    { name: 'engine', inputs: [...crate, thisScript], outputs: [bindgenDir], setting: profile },
-    () => compile(profile),
+    { name: `${engine} engine`, inputs: [...crate, thisScript], outputs: [bindgenDir], setting: profile },
+    () => compile(CARGO_FEATURES[engine], profile, bindgenDir),
   )
-  const outputs = [wasmFile, ...Object.values(builtModules)]
-  await step({ name: 'wasm', inputs: [bindgenDir, thisScript], outputs, setting: profile }, () => {
-    write(wasmFile, readFileSync(boundFile))
+
+  const wasmFile = join(distDir, FOLDERS[engine], 'minium.wasm')
+  const modules = builtModules(engine)
+  const outputs = [wasmFile, ...Object.values(modules)]
+  await step({ name: `${engine} wasm`, inputs: [bindgenDir, thisScript], outputs, setting: profile }, () => {
+    write(wasmFile, readFileSync(join(bindgenDir, 'minium_bg.wasm')))
     if (profile === 'release') optimize(wasmFile)
-    write(builtModules['built:glue'], wrapInFactory(readFileSync(join(bindgenDir, 'minium_bg.js'), 'utf8')))
-    write(builtModules['built:wasm-base64'], `export default '${readFileSync(wasmFile, 'base64')}'\n`)
+    write(modules['built:glue'], wrapInFactory(readFileSync(join(bindgenDir, 'minium_bg.js'), 'utf8')))
+    const gzipped = gzipSync(readFileSync(wasmFile), { level: profile === 'release' ? 9 : 1 })
+    write(modules['built:wasm-gzip-base64'], `export default '${gzipped.toString('base64')}'\n`)
   })
 }
 
-/** @param {string} profile */
-async function compile(profile) {
+/**
+ * @param {string[]} features Cargo's arguments
+ * @param {string} profile
+ * @param {string} bindgenDir
+ */
+async function compile(features, profile, bindgenDir) {
   const env = await rustEnv()
   // Panic messages name their source files, which must not reveal the machine that built them.
   const remaps = [
@@ -67,7 +85,7 @@ async function compile(profile) {
   if (profile === 'release') flags.push(INLINE_LUA_ARITHMETIC)
   // Cargo leaves out link-time optimization if it also has to make the rlib.
   const cdylib = ['rustc', '--lib', '--crate-type', 'cdylib', '--locked']
-  run('cargo', [...cdylib, '--target', WASM_TARGET, '--profile', profile], {
+  run('cargo', [...cdylib, ...features, '--target', WASM_TARGET, '--profile', profile], {
     ...env,
     CARGO_ENCODED_RUSTFLAGS: flags.join('\x1f'),
   })

@@ -1,70 +1,119 @@
-// Compiles pkg/src into the JavaScript and the type declarations in pkg/dist.
+// Compiles pkg/src into the JavaScript and the type declarations in pkg/dist, and lists them in package.json.
 import { readFileSync, rmSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { build } from 'esbuild'
+import { build, buildSync } from 'esbuild'
 import { root, run } from '../lib/system.mjs'
 import { builtModules } from './engine.mjs'
+import { bundlesOf, CLI, ENTRIES, isCommonJs, renderManifestFields, typesOf } from './entries.mjs'
 import { distDir, step, workDir, write } from './step.mjs'
 
-const ENTRIES = ['node', 'web', 'testing']
+/** @typedef {import('./entries.mjs').Bundle} Bundle */
 
-const inputs = ['pkg/src', 'scripts/build/package.mjs', 'package-lock.json'].map((path) => join(root, path))
+const inputs = ['pkg/src', 'scripts/build', 'package-lock.json'].map((path) => join(root, path))
+const manifestFile = join(root, 'package.json')
+const manifest = JSON.parse(readFileSync(manifestFile, 'utf8'))
 
-/** @type {(entry: string, format: 'esm' | 'cjs') => import('esbuild').BuildOptions & { outfile: string }} */
-function bundle(entry, format) {
-  // CommonJS has no import.meta, by which the Node entry finds the wasm.
+/** Modules whose exports stand in for the globals of the same names. */
+const GLOBALS = { node: ['pkg/src/node/globals.ts'], edge: ['pkg/src/edge-globals.ts'], web: [] }
+
+/** @type {(bundle: Bundle) => import('esbuild').BuildOptions} */
+function optionsOf(bundle) {
+  const { file, source, host, engine = 'minium', wasm = 'inline', isClass } = bundle
+  const [loader, query] = wasm.split(/(?=\?)/)
+  const wasmImport = `./minium.wasm${query ?? ''}`
+  // CommonJS has no import.meta, by which the wasm file is found.
   const importMeta = {
     define: { 'import.meta.url': 'importMetaUrl' },
     banner: { js: `'use strict'\nconst importMetaUrl = require('node:url').pathToFileURL(__filename).href` },
   }
+  const classWithExports =
+    'Object.defineProperties(module.exports.default, Object.getOwnPropertyDescriptors(module.exports))'
+  const asClass = { footer: { js: `module.exports = ${classWithExports}` } }
   return {
     absWorkingDir: root,
-    entryPoints: [`pkg/src/${entry}.ts`],
-    outfile: join(distDir, `${entry}.${format === 'esm' ? 'js' : 'cjs'}`),
+    entryPoints: [`pkg/src/${source}.ts`],
+    outfile: join(distDir, file),
     bundle: true,
-    format,
-    platform: entry === 'web' ? 'browser' : 'node',
+    format: isCommonJs(bundle) ? 'cjs' : 'esm',
+    platform: host === 'node' ? 'node' : 'browser',
     target: 'es2022',
-    external: ['ws'],
+    external: [
+      'minium',
+      'cloudflare:*',
+      ...Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }),
+    ],
     // Jest has no import() in CommonJS.
-    supported: { 'dynamic-import': format === 'esm' },
-    alias: builtModules,
-    ...(entry !== 'web' && format === 'cjs' ? importMeta : {}),
+    supported: { 'dynamic-import': !isCommonJs(bundle) },
+    inject: GLOBALS[host],
+    alias: { ...builtModules(engine), 'built:loader': `./pkg/src/loaders/${loader}.ts` },
+    plugins: [
+      {
+        name: 'wasm-import',
+        setup: ({ onResolve }) =>
+          onResolve({ filter: /^built:wasm-module$/ }, () => ({ path: wasmImport, external: true })),
+      },
+    ],
+    ...(isCommonJs(bundle) && wasm === 'file' ? importMeta : {}),
+    ...(isCommonJs(bundle) && isClass ? asClass : {}),
   }
 }
 
-export async function buildBundles() {
-  const bundles = [
-    ...ENTRIES.flatMap((entry) => [bundle(entry, 'esm'), bundle(entry, 'cjs')]),
-    bundle('cli', 'esm'),
-  ]
-  const outputs = bundles.map(({ outfile }) => outfile)
-  await step({ name: 'bundles', inputs: [...inputs, ...Object.values(builtModules)], outputs }, () =>
-    Promise.all(bundles.map((options) => build(options))),
+/** @param {import('./entries.mjs').EngineName} name */
+export async function buildBundles(name) {
+  const bundles = [...bundlesOf(ENTRIES), CLI].filter(({ engine = 'minium' }) => engine === name)
+  const outputs = bundles.map(({ file }) => join(distDir, file))
+  const built = Object.values(builtModules(name))
+  await step({ name: `${name} bundles`, inputs: [...inputs, ...built], outputs }, () =>
+    Promise.all(bundles.map((bundle) => build(optionsOf(bundle)))),
   )
+}
+
+/**
+ * What `require` gives for a bundle that `isClass`.
+ * @param {Bundle} bundle
+ */
+function declareClass({ source }) {
+  const entryPoints = [join(root, `pkg/src/${source}.ts`)]
+  const { metafile } = buildSync({ entryPoints, format: 'esm', metafile: true, write: false })
+  const names = Object.values(metafile.outputs)[0].exports.filter((name) => name !== 'default')
+  return `import Default, { ${names.join(', ')} } from './${source}.cjs'
+declare class Main extends Default {}
+declare namespace Main {
+  export { Default as default, ${names.join(', ')} }
+}
+export = Main
+`
 }
 
 export async function buildDeclarations() {
   const emitted = join(workDir, 'declarations')
   const published = join(distDir, 'types')
+  const done = new Set()
 
   /**
    * Publishes a declaration file, for both module systems, and those that it imports.
-   * @type {(module: string, done: Set<string>) => void}
+   * @param {string} module
    */
-  function publish(module, done) {
+  function publish(module) {
     if (done.has(module)) return
     done.add(module)
     const text = readFileSync(join(emitted, `${module}.d.ts`), 'utf8')
     const relativeImport = /from '(\.[^']+)\.js'/g
     write(join(published, `${module}.d.ts`), text)
     write(join(published, `${module}.d.cts`), text.replace(relativeImport, "from '$1.cjs'"))
-    for (const [, path = ''] of text.matchAll(relativeImport)) publish(join(dirname(module), path), done)
+    for (const [, path = ''] of text.matchAll(relativeImport)) publish(join(dirname(module), path))
   }
 
   await step({ name: 'declarations', inputs, outputs: [published] }, () => {
     run(process.execPath, ['node_modules/typescript/bin/tsc', '--project', 'pkg', '--outDir', emitted])
     rmSync(published, { recursive: true, force: true })
-    for (const entry of ENTRIES) publish(entry, new Set())
+    for (const bundle of bundlesOf(ENTRIES)) {
+      publish(bundle.source)
+      if (bundle.isClass && isCommonJs(bundle)) write(join(distDir, typesOf(bundle)), declareClass(bundle))
+    }
   })
+}
+
+export function updateManifest() {
+  write(manifestFile, `${JSON.stringify({ ...manifest, ...renderManifestFields() }, null, 2)}\n`)
 }

@@ -37,17 +37,18 @@ window.minium = minium
 </script>`
 
 /**
- * Serves the checkout's scripts on loopback, and at any other path a page that has the package as `minium`.
+ * Serves a folder's scripts on loopback, and at any other path a page, by default one with the package as `minium`.
  * @returns {Promise<{url: string, close(): void}>}
  */
-export async function servePackage() {
+export async function servePackage({ folder = root, page = PAGE, headers = {} } = {}) {
   const server = createServer(async (request, response) => {
     const { pathname } = new URL(request.url ?? '/', 'http://host')
     const isScript = /\.m?js$/.test(pathname)
-    const body = isScript ? await readFile(join(root, pathname)).catch(() => undefined) : PAGE
+    const body = isScript ? await readFile(join(folder, pathname)).catch(() => undefined) : page
     response.writeHead(body ? 200 : 404, {
       'content-type': isScript ? 'text/javascript' : 'text/html',
       'service-worker-allowed': '/',
+      ...headers,
     })
     response.end(body)
   })

@@ -19,7 +19,7 @@ impl Vm {
     }
 
     pub fn compile(&mut self, _: &[u8], _: &[u8], _: Option<ScriptFlags>) -> Result<Script, Vec<u8>> {
-        Err(b"this build has no Lua".into())
+        Err(super::NO_LUA.into())
     }
 
     /// The library is kept as source, with no functions.

@@ -23,7 +23,12 @@ mod vm;
 use tape::Exchange;
 pub use vm::Vm;
 
-pub const HAS_LUA: bool = cfg!(feature = "lua");
+const NO_LUA: &str = "ERR minium/lite has no Lua: import from 'minium' to use scripts and functions";
+
+/// Refuses a command that needs Lua in a build that has none.
+pub fn require_lua() -> crate::server::Outcome {
+    if cfg!(feature = "lua") { Ok(()) } else { Err(NO_LUA.into()) }
+}
 
 #[cfg(feature = "lua")]
 const OUT_OF_MEMORY: &str = "the script used more memory than its limit";

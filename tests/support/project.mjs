@@ -16,16 +16,17 @@ export const outputIn = (cwd, program, ...args) =>
   execFileSync(program, args, { cwd, env, encoding: 'utf8', stdio: 'pipe' }).trim()
 
 /** Returns the folder of a new project that has run `npm install` with these arguments. */
-export function projectWith(...installArgs) {
-  const project = scratchDir()
+export const projectWith = (...installArgs) => makeProject(scratchDir(), installArgs)
+
+function makeProject(project, installArgs) {
   writeFileSync(join(project, 'package.json'), '{ "private": true }')
   outputIn(project, 'npm', 'install', '--no-audit', ...installArgs)
   return project
 }
 
 /** Packs what is already built. */
-export function projectWithTarball() {
+export function projectWithTarball(folder = scratchDir()) {
   const destination = scratchDir()
   outputIn(root, 'npm', 'pack', '--ignore-scripts', '--pack-destination', destination)
-  return projectWith(join(destination, readdirSync(destination)[0]))
+  return makeProject(folder, [join(destination, readdirSync(destination)[0])])
 }

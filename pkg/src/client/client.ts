@@ -14,7 +14,7 @@ import { asyncDispose } from '../dispose.js'
 import { LiveQueries } from '../live/queries.js'
 import { toWords } from './arguments.js'
 import { Pipeline, Transaction } from './batches.js'
-import type { Connection } from './connection.js'
+import { type Connection, SERVING, type Serving } from './connection.js'
 import { addMethod, type Method, Methods, run, send, wordsOf } from './methods.js'
 import { readStatus, replicaOf, watchStatus } from './replication.js'
 import { defineScript, type Installer } from './scripts.js'
@@ -114,6 +114,25 @@ class Client extends Methods {
 
   async import(source: ImportSource, options?: ImportOptions): Promise<ImportResult> {
     return importInto(this.#connection, source, options)
+  }
+
+  async clone(): Promise<Minium> {
+    const connection = this.#connection
+    if (!connection.openEmpty)
+      throw new TypeError('clone needs a store that open() gave: use export and import')
+    const data = await exportStore(connection)
+    const copy = await connection.openEmpty()
+    try {
+      await copy.import(data)
+    } catch (error) {
+      await copy.close()
+      throw error
+    }
+    return this.#passDefinedTo(copy as unknown as Client) as unknown as Minium
+  }
+
+  get [SERVING](): Serving | undefined {
+    return this.#connection.serving
   }
 
   async expose(url: string, options: ExposeOptions): Promise<Stop> {

@@ -1,4 +1,5 @@
-import type { ExposeOptions, Stop, StorageEstimate } from '../api.js'
+import type { ExposeOptions, Minium, Stop, StorageEstimate } from '../api.js'
+import type { Wire } from '../net/wire.js'
 
 /** A checked argument: numbers are already text. */
 export type Word = string | Uint8Array
@@ -17,11 +18,26 @@ export interface Home {
   readonly isLeader: boolean
 }
 
+/** How other clients in this process reach a store. */
+export interface Serving {
+  isOpen(): boolean
+  /** Makes the wire's other side a client. */
+  accept(wire: Wire): void
+  ended: Promise<unknown>
+}
+
+/** The client's property that has its `Serving`. It is registered, as each entry is a bundle of its own. */
+export const SERVING: unique symbol = Symbol.for('minium.serving')
+
 /** What the client needs from a store, wherever that store runs. */
 export interface Connection {
   /** Whether `send` with `atOnce` returns the reply itself, which `db.sync` relies on. */
   readonly synchronous: boolean
   readonly home: Home
+  /** Where the store was opened here. */
+  readonly serving?: Serving
+  /** Opens a store in memory with the options that this one was opened with, if that was here. */
+  readonly openEmpty?: () => Promise<Minium>
   /**
    * Runs the command at an index of the table. Returns the reply if it is ready, and otherwise a promise;
    * an error is thrown or rejected likewise. With `binary`, the reply's strings are bytes. With `atOnce`, a

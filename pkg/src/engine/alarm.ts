@@ -4,6 +4,8 @@ import { MAX_TIMEOUT_MS } from '../sleep.js'
 export class Alarm {
   readonly #ring: () => void
   #timer: ReturnType<typeof setTimeout> | undefined
+  /** A test may swap real and fake timers, and the old ones may then never fire. */
+  #madeBy: unknown
   #delay = 0
   #keepsAlive = false
   #yielding = false
@@ -14,7 +16,8 @@ export class Alarm {
 
   /** A negative delay means never. Zero means as soon as the event loop has had a turn. */
   set(delay: number, keepAlive: boolean): void {
-    if (this.#timer !== undefined && this.#delay <= delay && this.#keepsAlive === keepAlive) return
+    const isSet = this.#timer !== undefined && this.#madeBy === setTimeout
+    if (isSet && this.#delay <= delay && this.#keepsAlive === keepAlive) return
     this.clear()
     if (delay < 0 || this.#yielding) return
     if (delay === 0) {
@@ -25,6 +28,7 @@ export class Alarm {
       })
       return
     }
+    this.#madeBy = setTimeout
     this.#delay = delay
     this.#keepsAlive = keepAlive
     this.#timer = setTimeout(this.#onTimeout, Math.min(delay, MAX_TIMEOUT_MS))

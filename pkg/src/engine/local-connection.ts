@@ -1,7 +1,8 @@
-import type { ExposeOptions, Stop } from '../api.js'
-import type { Connection, Home, MessageHandler, Word } from '../client/connection.js'
+import type { ExposeOptions, Minium, Stop } from '../api.js'
+import type { Connection, Home, MessageHandler, Serving, Word } from '../client/connection.js'
 import { ReplyError, StoreClosedError } from '../errors.js'
 import { expose } from '../net/expose.js'
+import { acceptWire } from '../net/wire-peer.js'
 import type { Platform } from '../platform.js'
 import { DETACHED, HANDLE_SHIFT, HAS_OUTPUT, HAS_SEVERAL, HAS_WORK } from './instance.js'
 import { TOO_LARGE } from './mailbox.js'
@@ -14,6 +15,7 @@ interface Traits {
   home: Home
   dial: Platform['dial']
   synchronous: boolean
+  openEmpty(): Promise<Minium>
   /** The instance is a tab's member, and the engine may be elsewhere. */
   isShared?: boolean
 }
@@ -121,6 +123,15 @@ export class LocalConnection implements Connection, Peer {
   #branch(ties: Ties): Connection {
     if (this.#closedBecause) throw this.#closedBecause
     return new LocalConnection(this.#store, this.#traits, ({ exports }) => exports.duplicate(this.#id), ties)
+  }
+
+  get serving(): Serving {
+    const store = this.#store
+    return { isOpen: () => store.accepting, accept: (wire) => acceptWire(store, wire), ended: store.ended }
+  }
+
+  openEmpty(): Promise<Minium> {
+    return this.#traits.openEmpty()
   }
 
   expose(url: string, options: ExposeOptions): Promise<Stop> {

@@ -12,8 +12,6 @@ export const nodePlatform: Platform = {
     return [user, system]
   },
   locationOption: 'dir',
-  // Relative to the bundle in dist/.
-  ownWasm: () => readFile(new URL('./minium.wasm', import.meta.url)),
   readWasm(location) {
     const text = String(location)
     if (/^https?:/.test(text)) return fetchBytes(text)

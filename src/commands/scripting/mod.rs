@@ -8,9 +8,11 @@ pub use scripts::*;
 
 use super::prelude::*;
 use super::spec::Command;
+use crate::script::require_lua;
 
 /// Shows a call to monitors, ahead of the commands of its script. Returns its command.
 fn announce(s: &mut Server, args: Args) -> Outcome<&'static Command> {
+    require_lua()?;
     let command = super::find(args[0]).ok_or(Error::SYNTAX)?;
     s.announce(command, args);
     Ok(command)

@@ -5,7 +5,7 @@ pub use {eval as eval_ro, evalsha as evalsha_ro};
 use super::{announce, is_flush_mode, key_count};
 pub use crate::commands::help::write_help as script_help;
 use crate::commands::prelude::*;
-use crate::script::Kind;
+use crate::script::{Kind, require_lua};
 
 const NO_SCRIPT: Error = Error::new("NOSCRIPT No matching script. Please use EVAL.");
 
@@ -27,6 +27,7 @@ pub fn evalsha(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn script_load(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    require_lua()?;
     out.bulk(&s.cache_script(args[2], true)?.name);
     Ok(())
 }

@@ -133,6 +133,6 @@ impl Server {
     /// A build without Lua keeps the libraries that others have checked. One that it took from a user could
     /// stop a full build from opening the store.
     pub fn check_can_verify_libraries(&self) -> Outcome {
-        if script::HAS_LUA || self.keys.replaying { Ok(()) } else { Err("ERR this build has no Lua".into()) }
+        if self.keys.replaying { Ok(()) } else { script::require_lua() }
     }
 }

@@ -1,0 +1,17 @@
+// minium/ioredis: ioredis itself, connected to stores in this process.
+import type * as ioredis from 'ioredis'
+import { Redis } from './ioredis/client.js'
+import { load, loadPart } from './ioredis/peer.js'
+
+export { storeAt } from './ioredis/addresses.js'
+export { Cluster, Redis } from './ioredis/client.js'
+export type { Address, Data, MockOptions } from './ioredis/options.js'
+export { socketFor } from './ioredis/socket-file.js'
+
+export default Redis
+
+// The rest of what ioredis exports, for code that gets this module in its place.
+export const Command: typeof ioredis.Command = loadPart('Command')
+export const Pipeline: typeof ioredis.Pipeline = loadPart('Pipeline')
+export const ScanStream: typeof ioredis.ScanStream = loadPart('ScanStream')
+export const ReplyError: typeof ioredis.ReplyError = load('redis-errors').ReplyError

@@ -1,0 +1,58 @@
+import type { ClusterNode, ClusterOptions, Redis as RealRedis, RedisOptions } from 'ioredis'
+import { Connector } from './connector.js'
+import type { MockOptions } from './options.js'
+import { loadPart } from './peer.js'
+
+type Options = RedisOptions & MockOptions
+
+const Base: new (...args: unknown[]) => RealRedis = loadPart('Redis')
+
+/** ioredis's client, connected to a store in this process. Clients of one host and port share its data. */
+export class Redis extends Base {
+  constructor(options?: Options)
+  constructor(portOrUrl: number | string, options?: Options)
+  constructor(port: number, host: string, options?: Options)
+  constructor(...args: unknown[]) {
+    // ioredis reads three arguments, in any order, and of two that set an option the first wins.
+    const given = args.filter((arg) => arg !== undefined && arg !== null)
+    const extended = given.map((arg) => (typeof arg === 'object' ? { ...arg, Connector } : arg))
+    super(...extended, { Connector })
+  }
+
+  // The class inherits ioredis's exports, and these three would reach the network.
+  static get default(): typeof Redis {
+    return Redis
+  }
+
+  static get Redis(): typeof Redis {
+    return Redis
+  }
+
+  static get Cluster(): typeof Cluster {
+    return Cluster
+  }
+
+  static createClient(...args: ConstructorParameters<typeof RealRedis> | [Options]): Redis {
+    return new Redis(...(args as []))
+  }
+
+  override duplicate(override?: Partial<Options>): Redis {
+    const once = { data: undefined, now: undefined, notifyKeyspaceEvents: undefined }
+    return new Redis({ ...(this.options as Options), ...once, ...override })
+  }
+}
+
+/** Stands in for ioredis's `Cluster`: a client of the one store at the first node's address. */
+export class Cluster extends Redis {
+  constructor(nodes: ClusterNode[] = [], options: ClusterOptions & MockOptions = {}) {
+    const { redisOptions, ...own } = options
+    const [first = {}] = nodes
+    const merged = { ...redisOptions, ...own } as Options
+    if (typeof first === 'object') super({ ...merged, ...(first as Options) })
+    else super(first, merged)
+  }
+
+  nodes(role: 'all' | 'master' | 'slave' = 'all'): Redis[] {
+    return role === 'slave' ? [] : [this]
+  }
+}

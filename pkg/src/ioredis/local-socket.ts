@@ -1,0 +1,87 @@
+import { Duplex } from 'node:stream'
+import { UNHEARD, type Wire } from '../net/wire.js'
+import { pooledCopy } from '../node/socket-wire.js'
+
+let lastPort = 0
+
+/**
+ * As much of a `net.Socket` as ioredis uses, with a wire for its other end. It holds no handle, and waits only
+ * for promises, which fake timers leave alone.
+ */
+export class LocalSocket extends Duplex {
+  connecting = true
+  #listener = UNHEARD
+  /** Replies that the client has yet to get; null is their end. */
+  #unread: (Buffer | null)[] = []
+
+  readonly wire: Wire = {
+    peer: `127.0.0.1:${(lastPort++ % 65_535) + 1}`,
+    local: '127.0.0.1:6379',
+    listen: (listener) => {
+      this.#listener = listener
+    },
+    write: (bytes) => this.#deliver(pooledCopy(bytes)),
+    // The engine has taken a write by the time it returns, so there is nothing to hold back.
+    pause() {},
+    resume() {},
+    end: () => this.#deliver(null),
+    close: () => this.#deliver(null),
+    destroy: () => this.destroy(),
+  }
+
+  constructor() {
+    super({ allowHalfOpen: false })
+  }
+
+  /** Later, because a listener may send a command, and the engine is still in the middle of this one. */
+  #deliver(bytes: Buffer | null): true {
+    if (this.#unread.push(bytes) === 1) {
+      queueMicrotask(() => {
+        for (const chunk of this.#unread.splice(0)) if (!this.destroyed) this.push(chunk)
+      })
+    }
+    return true
+  }
+
+  /** The connection is made as soon as ioredis waits for it. */
+  override once(event: string, listener: Parameters<Duplex['once']>[1]): this {
+    if (event === 'connect') queueMicrotask(() => this.#connect())
+    return super.once(event, listener)
+  }
+
+  #connect(): void {
+    if (!this.connecting) return
+    this.connecting = false
+    this.emit('connect')
+  }
+
+  override _read(): void {}
+
+  override _write(bytes: Buffer, _: string, done: () => void): void {
+    this.#listener.data(bytes)
+    done()
+  }
+
+  override _final(done: () => void): void {
+    this.#listener.end()
+    done()
+  }
+
+  override _destroy(error: Error | null, done: (error: Error | null) => void): void {
+    this.connecting = false
+    queueMicrotask(() => this.#listener.close())
+    done(error)
+  }
+
+  setNoDelay(): this {
+    return this
+  }
+
+  setKeepAlive(): this {
+    return this
+  }
+
+  setTimeout(): this {
+    return this
+  }
+}

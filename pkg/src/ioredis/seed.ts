@@ -1,0 +1,57 @@
+import type { RedisOptions } from 'ioredis'
+import type { Minium } from '../api.js'
+import { kindOf, toWords } from '../client/arguments.js'
+import type { Word } from '../client/connection.js'
+import type { MockOptions } from './options.js'
+
+export type Step = [command: string, ...args: Word[]]
+
+const step = (command: string, args: unknown[]): Step => [command, ...toWords(command, undefined, args)]
+
+/** Redis has no empty collections. */
+const filling = (command: string, key: string, items: unknown[]): Step[] =>
+  items.length === 0 ? [] : [step(command, [key, items])]
+
+function stepsToMake(key: string, value: unknown): Step[] {
+  switch (kindOf(value)) {
+    case 'Array': {
+      const items = value as unknown[]
+      if (!items.every(Array.isArray)) return filling('rpush', key, items)
+      return items.map(([id, fields]) => step('xadd', [key, id, fields]))
+    }
+    case 'Set':
+      return filling('sadd', key, [...(value as Set<unknown>)])
+    case 'Map': {
+      const members = [...(value as Map<unknown, unknown>)]
+      const scored = members.flatMap(([member, given]) => [Object(given).score ?? given, member])
+      return filling('zadd', key, scored)
+    }
+    case 'Object':
+      return filling('hset', key, Object.entries(value as object).flat())
+    default:
+      return [step('set', [key, value])]
+  }
+}
+
+/** The commands that the options ask for. Throws a `TypeError` for a value that Redis cannot hold. */
+export function readSeed(options: MockOptions & Pick<RedisOptions, 'keyPrefix' | 'db'>): Step[] {
+  const { data = {}, notifyKeyspaceEvents: events, keyPrefix = '', db = 0 } = options
+  if (kindOf(data) !== 'Object') throw new TypeError('The option "data" must be an object')
+  const steps = Object.entries(data).flatMap(([name, value]) => {
+    const key = keyPrefix + name
+    return [step('del', [key]), ...stepsToMake(key, value)]
+  })
+  if (events !== undefined) steps.push(step('config', ['set', 'notify-keyspace-events', events]))
+  return steps.length === 0 ? [] : [step('select', [db]), ...steps]
+}
+
+/** Every step has been sent when this returns, so no client's command comes between them. */
+export async function plant(db: Minium, steps: Step[]): Promise<void> {
+  if (steps.length === 0) return
+  const connection = db.duplicate()
+  try {
+    await Promise.all(steps.map(([command, ...args]) => connection.call(command, args)))
+  } finally {
+    await connection.close()
+  }
+}

@@ -1,0 +1,107 @@
+// The package's entries. Their bundles, their declarations and package.json's `exports` all come from here.
+
+/**
+ * @typedef {'minium' | 'lite'} EngineName
+ *
+ * @typedef {object} Bundle
+ * @property {string} file its path in pkg/dist; `.cjs` makes it CommonJS
+ * @property {string} source its module in pkg/src
+ * @property {'node' | 'web' | 'edge'} host
+ * @property {EngineName} [engine] `minium` by default
+ * @property {'file' | 'inline' | 'import' | 'import?module'} [wasm] how it gets the engine; `inline` by default
+ * @property {boolean} [isClass] whether `require` gives the default export, with the others as its properties
+ *
+ * @typedef {{[condition: string]: Bundle | Conditions}} Conditions the first that a resolver has wins
+ */
+
+/** Each engine's folder in pkg/dist. */
+export const FOLDERS = { minium: '', lite: 'lite/' }
+
+/**
+ * `open` and the rest, for every runtime.
+ * @param {EngineName} engine
+ * @returns {Conditions}
+ */
+function store(engine) {
+  /** @type {(file: string, source: string, host: Bundle['host'], wasm: Bundle['wasm']) => Bundle} */
+  const bundle = (file, source, host, wasm) => ({ file: FOLDERS[engine] + file, source, host, engine, wasm })
+  const web = bundle('web.js', 'web', 'web', 'inline')
+  const selfContained = bundle('node-inline.js', 'node', 'node', 'inline')
+  const required = bundle('node.cjs', 'node', 'node', 'file')
+  return {
+    workerd: bundle('workerd.js', 'web', 'web', 'import'),
+    'edge-light': bundle('edge-light.js', 'web', 'edge', 'import?module'),
+    // Deno would need a permission to read the file.
+    deno: selfContained,
+    // Only bundlers have `module`, and they would leave the file behind.
+    node: { module: selfContained, import: bundle('node.js', 'node', 'node', 'file'), require: required },
+    module: web,
+    // What is left is Jest with jsdom, which is Node although it says that it is a browser.
+    require: required,
+    default: web,
+  }
+}
+
+/**
+ * One module, for `import` and for `require`.
+ * @type {(source: string, traits: Omit<Bundle, 'file' | 'source'>) => Conditions}
+ */
+const dual = (source, traits) => ({
+  require: { file: `${source}.cjs`, source, ...traits },
+  default: { file: `${source}.js`, source, ...traits },
+})
+
+/** @type {Record<string, Conditions>} */
+export const ENTRIES = {
+  '.': store('minium'),
+  './lite': store('lite'),
+  './ioredis': dual('ioredis', { host: 'node', wasm: 'file', isClass: true }),
+  './testing': dual('testing', { host: 'node', wasm: 'file' }),
+}
+
+/** @type {Bundle} */
+export const CLI = { file: 'cli.js', source: 'cli', host: 'node', wasm: 'file' }
+
+/** Files of pkg/dist that are exported under their own paths. */
+const FILES = ['minium.wasm', 'lite/minium.wasm', 'commands.json']
+
+/** @type {(target: Bundle | Conditions) => target is Bundle} */
+const isBundle = (target) => 'file' in target
+
+/** @type {(target: Bundle | Conditions) => Bundle[]} */
+export const bundlesOf = (target) =>
+  isBundle(target) ? [target] : [...new Set(Object.values(target).flatMap(bundlesOf))]
+
+/** @param {Bundle} bundle */
+export const isCommonJs = ({ file }) => file.endsWith('.cjs')
+
+/** @param {Bundle} bundle */
+export function typesOf(bundle) {
+  if (!isCommonJs(bundle)) return `types/${bundle.source}.d.ts`
+  return `types/${bundle.source}${bundle.isClass ? '-class' : ''}.d.cts`
+}
+
+/** @type {(target: Bundle | Conditions) => object} */
+function renderTarget(target) {
+  if (isBundle(target))
+    return { types: `./pkg/dist/${typesOf(target)}`, default: `./pkg/dist/${target.file}` }
+  return Object.fromEntries(Object.entries(target).map(([name, inner]) => [name, renderTarget(inner)]))
+}
+
+/** The fields of package.json that name the entries. */
+export function renderManifestFields() {
+  const subpaths = Object.entries(ENTRIES).filter(([path]) => path !== '.')
+  // TypeScript's `node10` resolution does not read `exports`.
+  const oldTypes = subpaths.map(([path, conditions]) => {
+    const bundles = bundlesOf(conditions)
+    return [path.slice(2), [`./pkg/dist/${typesOf(bundles.find(isCommonJs) ?? bundles[0])}`]]
+  })
+  return {
+    typesVersions: { '*': Object.fromEntries(oldTypes) },
+    exports: {
+      ...renderTarget(ENTRIES),
+      ...Object.fromEntries(FILES.map((file) => [`./${file}`, `./pkg/dist/${file}`])),
+      './package.json': './package.json',
+    },
+  }
+}

@@ -1,0 +1,3 @@
+import { result } from './result.mjs'
+
+result().then(console.log)

@@ -1,0 +1,1 @@
+require('./exercise.cjs')(require('minium'), require('minium/lite')).then(console.log)

@@ -1,0 +1,5 @@
+import * as full from 'minium'
+import * as lite from 'minium/lite'
+import exercise from './exercise.cjs'
+
+export const result = () => exercise(full, lite)
