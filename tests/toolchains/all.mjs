@@ -95,8 +95,7 @@ for (const [name, bundle] of Object.entries({
 }
 
 for (const environment of ['node', 'jsdom']) {
-  test(`Jest with ${environment}`, () =>
-    void tool('jest', '--env', environment, '--runTestsByPath', '--testRegex=spec', 'specs/jest.spec.cjs'))
+  test(`Jest with ${environment}`, () => void tool('jest', '--env', environment, 'jest.spec'))
   test(`Vitest with ${environment}`, () =>
     void tool('vitest', 'run', '--environment', environment, 'vitest.spec'))
 }
