@@ -22,13 +22,15 @@ test('a command that it lacks names the entry that has it', async () => {
     ['EVALSHA_RO', digest, 0],
     ['FCALL', 'hello', 0],
     ['FCALL_RO', 'hello', 0],
+    ['CLUSTER', 'INFO'],
+    ['SENTINEL', 'MASTERS'],
     ['SCRIPT', 'LOAD', 'return 1'],
     ['FUNCTION', 'LOAD', LIBRARY],
     ['FUNCTION', 'RESTORE', await source.functionBuffer('DUMP')],
   ]) {
     await assert.rejects(db.call(...command), {
       name: 'ReplyError',
-      message: /^ERR minium\/lite .* from 'minium'/,
+      message: /^ERR this build has no \w+: it is in 'minium', not 'minium\/lite'$/,
     })
   }
   await Promise.all([source.close(), db.close()])

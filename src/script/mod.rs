@@ -23,7 +23,7 @@ mod vm;
 use tape::Exchange;
 pub use vm::Vm;
 
-const NO_LUA: &str = "ERR minium/lite has no Lua: import from 'minium' to use scripts and functions";
+const NO_LUA: &str = "ERR this build has no Lua: it is in 'minium', not 'minium/lite'";
 
 /// Refuses a command that needs Lua in a build that has none.
 pub fn require_lua() -> crate::server::Outcome {
