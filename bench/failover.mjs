@@ -1,9 +1,8 @@
 // The time from killing a primary's process to ioredis's next write, with the same settings for both.
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Cluster, Redis } from 'ioredis'
+import { addressOf, manage, prepareSentinel, watching } from '../scripts/lib/fleets.mjs'
 import { freePort, HOST, scratchDir, startMinium, startRedis } from '../scripts/lib/servers.mjs'
-import { addressOf, manage } from '../tests/cluster/support.mjs'
-import { prepareSentinel, watching } from '../tests/sentinel/support.mjs'
 import { medianRates } from './rounds.mjs'
 import { startTable } from './table.mjs'
 
@@ -18,6 +17,7 @@ const RETRY_MS = 20
 
 /** @type {(kind: string, onEnd: Endings, config: Record<string, string>) => Promise<Server>} */
 async function startServer(kind, onEnd, config) {
+  /** @type {Record<string, string>} */
   const own =
     kind === 'Redis' ? { 'repl-diskless-sync-delay': '0', 'cluster-port': String(await freePort()) } : {}
   const start = kind === 'Redis' ? startRedis : startMinium

@@ -11,8 +11,11 @@ import { measureClients } from './clients.mjs'
 import { contenders } from './contenders.mjs'
 import { failoverWorkloads, reportFailover } from './failover.mjs'
 import { luaWorkloads, measureLua } from './lua.mjs'
+import { memoryWorkloads, reportMemory } from './memory.mjs'
 import { replicationWorkloads, reportReplication } from './replication.mjs'
 import { measureServers, serverWorkloads } from './servers.mjs'
+import { reportStalls, stallWorkloads } from './stalls.mjs'
+import { reportStart, startWorkloads } from './start.mjs'
 import { startTable } from './table.mjs'
 import { workloads } from './workloads.mjs'
 
@@ -33,17 +36,19 @@ const filter = new RegExp(positionals.join('|'), 'i')
 const chosenClients = workloads.filter(({ name }) => filter.test(name))
 const chosenServers = serverWorkloads.filter(({ name }) => filter.test(name))
 const chosenLua = luaWorkloads.filter(({ name }) => filter.test(name))
-const chosenBrowser = browserWorkloads.filter(({ name }) => filter.test(name))
-const chosenReplication = replicationWorkloads.filter(({ name }) => filter.test(name))
-const chosenFailover = failoverWorkloads.filter(({ name }) => filter.test(name))
-const all = [
-  failoverWorkloads,
-  workloads,
-  serverWorkloads,
-  luaWorkloads,
-  browserWorkloads,
-  replicationWorkloads,
-].flat()
+/**
+ * The workloads that print a table of their own.
+ * @type {[{name: string}[], (chosen: any[], given: typeof settings) => Promise<void>][]}
+ */
+const sections = [
+  [browserWorkloads, reportBrowser],
+  [replicationWorkloads, reportReplication],
+  [failoverWorkloads, reportFailover],
+  [memoryWorkloads, reportMemory],
+  [stallWorkloads, reportStalls],
+  [startWorkloads, reportStart],
+]
+const all = [workloads, serverWorkloads, luaWorkloads, ...sections.map(([list]) => list)].flat()
 const names = all.map(({ name }) => name)
 if (!names.some((name) => filter.test(name))) {
   throw new ScriptError(`No workload matches ${filter}. They are:\n${names.join('\n')}`)
@@ -91,8 +96,7 @@ if (chosenLua.length > 0) {
   for (const workload of chosenLua) printRow(workload.name, await measureLua(workload, settings))
 }
 
-if (chosenBrowser.length > 0) await reportBrowser(chosenBrowser, settings)
-
-if (chosenReplication.length > 0) await reportReplication(chosenReplication, settings)
-
-if (chosenFailover.length > 0) await reportFailover(chosenFailover, settings)
+for (const [list, report] of sections) {
+  const chosen = list.filter(({ name }) => filter.test(name))
+  if (chosen.length > 0) await report(chosen, settings)
+}

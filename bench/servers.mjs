@@ -11,12 +11,16 @@ const KEYS = 100_000
 /** Requests for each millisecond of a round, by pipeline depth: about what Redis answers. */
 const REQUESTS_PER_MS = { 1: 150, 16: 1000, 128: 2000 }
 
+/** The rest of its default tests. */
+const OTHERS =
+  'PING_INLINE PING_MBULK INCR LPUSH RPUSH LPOP RPOP SADD HSET SPOP ZADD ZPOPMIN LRANGE_100 LRANGE_600 MSET XADD'
+
 export const serverWorkloads = Object.entries(REQUESTS_PER_MS).flatMap(([depth, requestsPerMs]) =>
-  ['SET', 'GET'].map((test) => ({
+  ['SET', 'GET', ...(depth === '16' ? OTHERS.split(' ') : [])].map((test) => ({
     name: `redis-benchmark ${test}, depth ${depth}`,
     test,
     depth,
-    requestsPerMs,
+    requestsPerMs: requestsPerMs / (test.startsWith('LRANGE') ? 40 : 1),
   })),
 )
 
@@ -48,7 +52,7 @@ export async function measureServers({ test, depth, requestsPerMs }, { rounds, b
       16,
       '--csv',
     ])
-    const measured = Number(new RegExp(`^"${test}","([\\d.]+)"`, 'm').exec(csv)?.[1])
+    const measured = Number(new RegExp(`^"${test}[^"]*","([\\d.]+)"`, 'm').exec(csv)?.[1])
     assert(measured > 0, `redis-benchmark printed no rate:\n${csv}`)
     return measured
   }

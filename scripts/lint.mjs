@@ -18,6 +18,10 @@ await stage('clippy for wasm32', () =>
 await stage('clippy without Lua', () =>
   run('cargo', [...clippy, '--no-default-features', '--', '-D', 'warnings'], env),
 )
+await stage('The fuzzer', () => {
+  run('cargo', ['fmt', '--check', '--manifest-path', 'fuzz/Cargo.toml'], env)
+  run('cargo', [...clippy, '--manifest-path', 'fuzz/Cargo.toml', '--', '-D', 'warnings'], env)
+})
 await stage('Biome', () => run('npx', ['biome', 'check', '--error-on-warnings']))
 // The source imports generated files, and the playground and the benchmark import the built package.
 if (!existsSync(join(root, 'pkg/dist'))) buildPackage({ MINIUM_PROFILE: 'quick', ...process.env })

@@ -76,6 +76,18 @@ function withWasmBindgen(env) {
 }
 
 /**
+ * @param {NodeJS.ProcessEnv} env
+ * @returns {NodeJS.ProcessEnv}
+ */
+export function withCargoFuzz(env) {
+  if (outputOf('cargo', ['fuzz', '--version'], env)) return env
+  const install = ['install', 'cargo-fuzz', '--locked', '--debug', '--root']
+  const bin =
+    cachedBin('cargo-fuzz') ?? installInCache('cargo-fuzz', (dir) => run('cargo', [...install, dir], env))
+  return withPath(bin, env)
+}
+
+/**
  * An environment whose PATH has a cargo with the wasm32 target, and wasm-bindgen at the version in
  * Cargo.lock. Its CARGO_TARGET_DIR is always set.
  * @returns {Promise<NodeJS.ProcessEnv & {CARGO_TARGET_DIR: string}>}

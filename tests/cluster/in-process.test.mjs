@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { startCluster } from 'minium/testing'
+import { addressOf } from '../../scripts/lib/fleets.mjs'
 import { RespClient } from '../support/resp.mjs'
 import { eventually } from '../support/stores.mjs'
-import { addressOf, ioredisFor, keepCounting } from './support.mjs'
+import { ioredisFor, keepCounting } from './support.mjs'
 
 async function clusterFor(t, options) {
   const cluster = await startCluster(options)

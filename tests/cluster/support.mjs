@@ -1,19 +1,5 @@
-import { execFile } from 'node:child_process'
-import { promisify } from 'node:util'
 import { Cluster } from 'ioredis'
 import { HOST } from '../../scripts/lib/servers.mjs'
-import { findRedis } from '../../scripts/toolchain.mjs'
-
-export const addressOf = ({ port }) => `${HOST}:${port}`
-
-/** Runs `redis-cli --cluster`, which fails with its output if it is not content. */
-export async function manage(...args) {
-  const words = ['--cluster', ...args.map(String), '--cluster-yes']
-  const { stdout } = await promisify(execFile)((await findRedis()).cli, words).catch((error) => {
-    throw new Error(`${error.message}${error.stdout.slice(-2000)}`)
-  })
-  return stdout
-}
 
 export function ioredisFor(t, nodes, options) {
   const client = new Cluster(

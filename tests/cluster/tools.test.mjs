@@ -2,10 +2,11 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { createCluster } from 'redis'
+import { addressOf, manage } from '../../scripts/lib/fleets.mjs'
 import { scratchDir } from '../../scripts/lib/servers.mjs'
 import { node } from '../replication/support.mjs'
 import { eventually } from '../support/stores.mjs'
-import { addressOf, ioredisFor, keepCounting, manage } from './support.mjs'
+import { ioredisFor, keepCounting } from './support.mjs'
 
 const config = { 'cluster-enabled': 'yes', 'cluster-node-timeout': '3000', appendfsync: 'everysec' }
 

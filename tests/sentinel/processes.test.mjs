@@ -4,11 +4,11 @@ import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, test } from 'node:test'
 import { Redis } from 'ioredis'
+import { prepareSentinel, watching } from '../../scripts/lib/fleets.mjs'
 import { HOST, scratchDir } from '../../scripts/lib/servers.mjs'
 import { follow, node } from '../replication/support.mjs'
 import { RespClient } from '../support/resp.mjs'
 import { eventually } from '../support/stores.mjs'
-import { prepareSentinel, watching } from './support.mjs'
 
 async function sentinelFor(t, kind, lines) {
   const { port, start } = await prepareSentinel(kind, lines)

@@ -1,0 +1,323 @@
+//! Each parser, with valid inputs to start from. What a parser accepts is then used, since that is where a
+//! fault that it let through shows.
+
+use minium::commands;
+use minium::engine::{Engine, Machine};
+use minium::import::SnapshotLoader;
+use minium::keyspace::Clock;
+use minium::persist::{Keeping, Request, Response, Step};
+use minium::rdb::{self, payload};
+use minium::resp::{Answer, Reply, write_command};
+use minium::server::config::Config;
+use minium::server::config::file::{self, Files};
+use minium::server::{Handle, Origin, Purpose, Server};
+use minium::tabs::{Leader, Member};
+use minium::types::glob;
+
+pub struct Target {
+    pub name: &'static str,
+    pub seeds: fn() -> Vec<Vec<u8>>,
+    pub run: fn(&[u8]),
+}
+
+pub const TARGETS: &[Target] = &[
+    Target { name: "resp", seeds: || vec![commands_of(FILL), FILL.replace(';', "\r\n").into()], run: resp },
+    Target { name: "rdb", seeds: || [Purpose::Copy, Purpose::Export].map(snapshot).into(), run: rdb_file },
+    Target { name: "restore", seeds: dumps, run: restore },
+    Target { name: "log", seeds: stored_streams, run: log },
+    Target { name: "lua", seeds: || texts(LUA), run: |source| script(source, b"") },
+    Target {
+        name: "patterns",
+        seeds: || texts(r"(%a+)=(%b())|%f[%w]x-.?$|^[^%]]*()%1"),
+        run: |it| script(PATTERNS, it),
+    },
+    Target {
+        name: "cjson",
+        seeds: || texts(r#"{"a":[1,-2.5e3,null,true],"\u00e9\n":{}}"#),
+        run: |it| script(CJSON, it),
+    },
+    Target {
+        name: "cmsgpack",
+        seeds: || vec![b"\x93\x81\xa1a\xcd\x01\x00\xc3\xca\0\0\0\0".into()],
+        run: |it| script(CMSGPACK, it),
+    },
+    Target { name: "struct", seeds: || texts(">!4bhI3dc2sBc0x"), run: |it| script(STRUCT, it) },
+    Target { name: "glob", seeds: || texts(r"*a[^b-d]?\*[x]*"), run: globs },
+    Target { name: "config", seeds: || texts(CONFIG), run: config },
+    Target { name: "tabs", seeds: || tabs_with(b""), run: |message| _ = tabs_with(message) },
+    Target { name: "cluster", seeds: || cluster_with(b""), run: |message| _ = cluster_with(message) },
+    Target { name: "replica", seeds: primary_streams, run: replica },
+];
+
+const FILL: &str = "SET s text PX 5000;SET n 12;RPUSH l a 1 bb -70000;HSET h f v g 2;HSET e f v g 2;HPEXPIRE e 9000 FIELDS 1 f;\
+    SADD i 1 2 70000;SADD t a b;ZADD z 1.5 a 2 b;PFADD p a b;XADD x 1-1 f v;XADD x IDMP p m * g w;XGROUP CREATE x g 0;\
+    XREADGROUP GROUP g c STREAMS x >;XDEL x 1-1";
+const KEYS: &str = "s n l h e i t z p x";
+/// Each is tried on every key, in the place of `K`.
+const USES: &str = "DUMP K;MEMORY USAGE K;COPY K copy REPLACE;APPEND K x;PFCOUNT K;PFADD K q;LRANGE K 0 -1;LINSERT K BEFORE a b;\
+    RPOP K 2;HGETALL K;HSET K f w;HTTL K FIELDS 1 g;HDEL K g;SMEMBERS K;SADD K 5;SPOP K;ZRANGE K 0 -1 WITHSCORES;ZADD K 1 c;ZPOPMAX K;\
+    XINFO STREAM K FULL;XREVRANGE K + -;XADD K * a b;XAUTOCLAIM K g d 0 0;XREADGROUP GROUP g c STREAMS K >;XTRIM K MAXLEN 1;DUMP K";
+const LUA: &str = "local t = {1, 'a', x = 2.5; [3] = nil} for i = 1, #t do t[i] = i .. '' end return t|\
+    local function f(a, ...) if a > 1 and not nil then return f(a - 1, ...) else return select('#', ...) end end return f(3, 4)|\
+    for k, v in pairs({a = 1}) do repeat local s = [[x]] until s while false do break end end --[=[c]=] return -2 ^ 3 % 4|\
+    return pcall(string.format, '%5.2f%q', 1, 'a'), coroutine.wrap(function() coroutine.yield(redis.call('ping')) end)()";
+const PATTERNS: &[u8] = b"local p, s = ARGV[1], 'key=(a(b)) xx key]' .. ARGV[1] \
+    pcall(s.find, s, p) pcall(s.gsub, s, p, p) pcall(s.format, p, 1, s, 2.5) for _ in s:gmatch(p) do end";
+const CJSON: &[u8] = b"pcall(cjson.encode, ARGV[1]) return cjson.encode(cjson.decode(ARGV[1]))";
+const CMSGPACK: &[u8] =
+    b"pcall(cmsgpack.unpack_limit, ARGV[1], 2, 1) return cmsgpack.pack(cmsgpack.unpack(ARGV[1]))";
+const STRUCT: &[u8] = b"pcall(struct.size, ARGV[1]) pcall(struct.unpack, ARGV[1], ARGV[1]:rep(4)) \
+    return struct.pack(ARGV[1], 1, 2, 3, 4.5, '67', '8', 1, '9')";
+const CONFIG: &str = "port 1\r\nsave 60 1\nmaxmemory 1gb\nuser a on >p ~k* (+get &c)\nrequirepass \"a\\x20b\"\nreplicaof h 1\ninclude *.conf|\
+    sentinel monitor m h 1 2\nsentinel auth-pass m 'p'\nsentinel known-replica m r 2";
+
+fn texts(list: &str) -> Vec<Vec<u8>> {
+    list.split('|').map(Vec::from).collect()
+}
+
+fn server_with(change: impl FnOnce(&mut Config)) -> Server {
+    let mut config = Config::with("edge", false, &[]).expect("the defaults");
+    (config.script_max_work, config.proto_max_bulk_len) = (200_000, 1 << 20);
+    change(&mut config);
+    let mut server = Server::new(config, Default::default(), Clock::new(|| 1_000_000, || 0), 1);
+    server.host.runtime = "edge".into();
+    server
+}
+
+fn engine_with(change: impl FnOnce(&mut Config)) -> (Engine, Handle) {
+    let mut engine = Engine::new(server_with(change), Keeping::Memory);
+    let handle =
+        engine.server.connect(Origin::Remote { peer: "127.0.0.1:1".into(), local: "127.0.0.1:2".into() });
+    (engine, handle)
+}
+
+fn commands_of(text: &str) -> Vec<u8> {
+    let mut out = Vec::new();
+    text.split(';').for_each(|it| {
+        write_command(&mut out, &it.split_whitespace().map(str::as_bytes).collect::<Vec<_>>())
+    });
+    out
+}
+
+fn call(engine: &mut Engine, handle: Handle, words: &[&[u8]]) -> Vec<u8> {
+    let mut out = Reply::default();
+    engine.server.execute(handle, commands::find(words[0]), words, &mut out);
+    engine.server.hurry_script(handle);
+    out.bytes
+}
+
+fn text_of(reply: &[u8]) -> Vec<u8> {
+    if let Ok(Answer::Text(text)) = Answer::take(&mut &reply[..]) { text } else { Vec::new() }
+}
+
+fn filled() -> (Engine, Handle) {
+    let (mut engine, handle) = engine_with(|_| {});
+    engine.feed(handle, &commands_of(FILL));
+    (engine, handle)
+}
+
+fn use_key(engine: &mut Engine, handle: Handle, key: &[u8]) {
+    for command in USES.split(';') {
+        let words: Vec<_> =
+            command.split_whitespace().map(|it| if it == "K" { key } else { it.as_bytes() }).collect();
+        call(engine, handle, &words);
+    }
+}
+
+fn resp(input: &[u8]) {
+    let (mut engine, handle) = filled();
+    for piece in input.chunks(input.len() / 2 + 1) {
+        engine.feed(handle, piece);
+        engine.tick();
+        while engine.next_output().is_some() && !engine.output().is_empty() {}
+    }
+}
+
+fn snapshot(purpose: Purpose) -> Vec<u8> {
+    let server = &mut filled().0.server;
+    let reader = server.start_snapshot(purpose);
+    let body = server.read_snapshot(&reader, 1 << 20);
+    [reader.header().expect("a small store"), body.to_vec()].concat()
+}
+
+fn rdb_file(input: &[u8]) {
+    let (mut engine, handle) = engine_with(|_| {});
+    let (server, mut loader) = (&mut engine.server, SnapshotLoader::default());
+    _ = input
+        .chunks(97)
+        .try_for_each(|piece| loader.load(piece, &mut server.keys, &server.config.limits).map(drop));
+    let keys: Vec<_> = server.keys.database().table().iter().map(|entry| entry.key().to_vec()).collect();
+    keys.iter().for_each(|key| use_key(&mut engine, handle, key));
+}
+
+fn dumps() -> Vec<Vec<u8>> {
+    let (mut engine, _) = filled();
+    let keys = &mut engine.server.keys;
+    let both = |key: &str| {
+        let value = keys.find(key.as_bytes()).expect("it was filled").value();
+        [rdb::Style::Compact, rdb::Style::Portable].map(|style| {
+            let mut out = Vec::new();
+            rdb::write_entry(&mut out, b"", value, None, style);
+            // Without the empty key, an entry is a payload's body.
+            out.remove(1);
+            out
+        })
+    };
+    KEYS.split(' ').flat_map(both).collect()
+}
+
+fn restore(body: &[u8]) {
+    let (mut engine, handle) = engine_with(|_| {});
+    let sealed = payload::seal(body.into(), rdb::NEWEST_VERSION);
+    if call(&mut engine, handle, &[b"RESTORE", b"k", b"0", &sealed]) == b"+OK\r\n" {
+        use_key(&mut engine, handle, b"k");
+    }
+}
+
+type Streams = std::collections::BTreeMap<String, Vec<u8>>;
+
+/// Does one storage request. Returns whether there was one, and it went well.
+fn serve(machine: &mut dyn Machine, streams: &mut Streams) -> bool {
+    let response = match machine.next_storage() {
+        None => return false,
+        Some(Request::List) => {
+            Response::Listing(streams.iter().map(|(name, it)| (name.clone(), it.len() as u64)).collect())
+        }
+        Some(Request::Read { name, offset }) => Response::Bytes(streams[&name][offset as usize..].into()),
+        Some(Request::Census) => Response::Census(minium::persist::Census { alone: true, tabs: Vec::new() }),
+        Some(Request::Write { steps }) => {
+            for step in steps {
+                match step {
+                    Step::Append { name, bytes, .. } => streams.entry(name).or_default().extend(bytes),
+                    Step::Replace { name, bytes } => _ = streams.insert(name, bytes),
+                    Step::Claim { name } => _ = streams.insert(name, Vec::new()),
+                    _ => {}
+                }
+            }
+            Response::Written
+        }
+    };
+    machine.storage_done(response).is_ok()
+}
+
+fn stored() -> Streams {
+    let (mut engine, mut streams) = (Engine::new(server_with(|_| {}), Keeping::Stored), Streams::new());
+    while serve(&mut engine, &mut streams) {}
+    let handle = engine.server.connect(Origin::Local);
+    engine.feed(handle, &commands_of(FILL));
+    while serve(&mut engine, &mut streams) {}
+    streams
+}
+
+/// The first byte says whether the rest is the log, the manifest, or the commands of a sound chunk.
+fn stored_streams() -> Vec<Vec<u8>> {
+    let contents = stored().into_values().chain([commands_of(FILL)]);
+    (0..).zip(contents).map(|(kind, bytes)| [vec![kind], bytes].concat()).collect()
+}
+
+fn log(input: &[u8]) {
+    let (Some((kind, bytes)), mut streams) = (input.split_first(), stored()) else { return };
+    let Some(stream) = streams.values_mut().nth(usize::from(kind % 3)) else {
+        let mut server = server_with(|_| {});
+        minium::persist::replay::begin(&mut server);
+        return drop(minium::persist::replay::replay(&mut server, bytes));
+    };
+    *stream = bytes.into();
+    for keeping in [Keeping::Salvaged, Keeping::Stored] {
+        let mut engine = Engine::new(server_with(|_| {}), keeping);
+        while serve(&mut engine, &mut streams) {}
+    }
+}
+
+fn script(source: &[u8], argument: &[u8]) {
+    let (mut engine, handle) = engine_with(|_| {});
+    call(&mut engine, handle, &[b"EVAL", source, b"0", argument]);
+}
+
+fn globs(input: &[u8]) {
+    let (pattern, text) = input.split_at(input.len() / 2);
+    _ = (glob::matches(pattern, text, false), glob::matches(input, input, true));
+}
+
+struct OneFile<'a>(&'a [u8]);
+
+impl Files for OneFile<'_> {
+    fn read(&self, _: &str, path: &str) -> Result<Vec<u8>, String> {
+        Ok(if path == "main" { self.0.into() } else { b"user b off\nhz 5".into() })
+    }
+
+    fn list(&self, _: &str, _: &str) -> Result<Vec<String>, String> {
+        Ok(vec!["other.conf".into()])
+    }
+}
+
+fn config(input: &[u8]) {
+    for is_sentinel in [false, true] {
+        if let Ok((config, _)) = file::read(&OneFile(input), Some("main"), Vec::new(), false, is_sentinel) {
+            engine_with(|defaults| *defaults = config).0.tick();
+        }
+    }
+}
+
+/// A member and its leader talk, and both get the message halfway. Returns what they said.
+fn tabs_with(message: &[u8]) -> Vec<Vec<u8>> {
+    let mut member = Member::new(server_with(|_| {}), 7, true);
+    let (mut leader, mut streams) = (Leader::new(server_with(|_| {}), 7, member.take_lead()), Streams::new());
+    let (handle, mut said) = (member.connect(None), Vec::new());
+    for (round, words) in
+        ["PING", "SET k v", "BLPOP l 0", "SUBSCRIBE c", "MULTI", "PING", "PING", "PING"].iter().enumerate()
+    {
+        let words: Vec<_> = words.split(' ').map(str::as_bytes).collect();
+        member.call(handle, commands::find(words[0]), &words, false);
+        while serve(&mut leader, &mut streams) {}
+        leader.tick();
+        let extra = (round == 5).then(|| message.to_vec());
+        let down: Vec<_> =
+            std::iter::from_fn(|| leader.next_post()).map(|it| it.bytes).chain(extra.clone()).collect();
+        if down.iter().any(|bytes| member.receive(bytes).is_err()) {
+            break;
+        }
+        let up: Vec<_> = std::iter::from_fn(|| member.next_post()).map(|it| it.bytes).chain(extra).collect();
+        up.iter().for_each(|bytes| leader.receive(bytes));
+        said.extend(down.into_iter().chain(up));
+    }
+    said
+}
+
+/// A node that knows another gets the message. Returns what the two said.
+fn cluster_with(message: &[u8]) -> Vec<Vec<u8>> {
+    let (mut engine, handle) = engine_with(|config| (config.cluster_enabled, config.port) = (true, 1));
+    let (mut other, own) = engine_with(|config| (config.cluster_enabled, config.port) = (true, 2));
+    other.feed(own, &commands_of("CLUSTER RESET HARD;CLUSTER ADDSLOTSRANGE 0 99;CLUSTER MEET 127.0.0.1 1"));
+    other.next_output();
+    let Ok(Answer::Array(mut words)) = Answer::take(&mut other.output()) else { unreachable!("it meets") };
+    let Some(Answer::Text(meet)) = words.pop() else { unreachable!("it meets") };
+    engine.feed(handle, &commands_of("CLUSTER ADDSLOTSRANGE 100 16383"));
+    let pong = text_of(&call(&mut engine, handle, &[b"MINIUM", b"BUS", &meet]));
+    call(&mut engine, handle, &[b"MINIUM", b"BUS", message]);
+    engine.feed(
+        handle,
+        &commands_of("CLUSTER NODES;CLUSTER SHARDS;CLUSTER SLOTS;GET k;CLUSTER FAILOVER TAKEOVER"),
+    );
+    vec![meet, pong]
+}
+
+fn primary_streams() -> Vec<Vec<u8>> {
+    let (file, id, stream) =
+        (snapshot(Purpose::Copy), "a".repeat(40), commands_of("SELECT 1;MULTI;SET k v;EXEC;PING"));
+    [(format!("${}", file.len()), ""), (format!("$EOF:{id}"), &id)]
+        .map(|(frame, mark)| {
+            let opening = format!("{}+FULLRESYNC {id} 5\r\n{frame}\r\n", "+OK\r\n".repeat(4));
+            [opening.as_bytes(), &file, mark.as_bytes(), &stream].concat()
+        })
+        .into()
+}
+
+fn replica(input: &[u8]) {
+    let (mut engine, handle) = engine_with(|_| {});
+    engine.feed(handle, &commands_of("REPLICAOF 127.0.0.1 1"));
+    engine.tick();
+    let (link, _) = engine.server.next_dial().expect("a replica dials");
+    input.chunks(211).for_each(|piece| _ = engine.feed(link, piece));
+    engine.feed(handle, &commands_of("INFO replication;REPLICAOF NO ONE;SET k v;ROLE"));
+}
