@@ -9,6 +9,7 @@ import { findRedis } from '../scripts/toolchain.mjs'
 import { browserWorkloads, reportBrowser } from './browser/workloads.mjs'
 import { measureClients } from './clients.mjs'
 import { contenders } from './contenders.mjs'
+import { downloadWorkloads, reportDownloads } from './download.mjs'
 import { failoverWorkloads, reportFailover } from './failover.mjs'
 import { luaWorkloads, measureLua } from './lua.mjs'
 import { memoryWorkloads, reportMemory } from './memory.mjs'
@@ -47,6 +48,7 @@ const sections = [
   [memoryWorkloads, reportMemory],
   [stallWorkloads, reportStalls],
   [startWorkloads, reportStart],
+  [downloadWorkloads, reportDownloads],
 ]
 const all = [workloads, serverWorkloads, luaWorkloads, ...sections.map(([list]) => list)].flat()
 const names = all.map(({ name }) => name)

@@ -6,7 +6,7 @@ const rateFormat = new Intl.NumberFormat('en', { notation: 'compact', maximumSig
 const ratioFormat = new Intl.NumberFormat('en', { minimumSignificantDigits: 3, maximumSignificantDigits: 3 })
 
 /** @param {string[]} cells */
-const printRow = (cells) => console.log(`| ${cells.join(' | ')} |`)
+export const printRow = (cells) => console.log(`| ${cells.join(' | ')} |`)
 
 /**
  * Prints the header, and returns the function that prints a row.

@@ -16,6 +16,11 @@ test('the benchmark gets a rate from every contender', () => {
   assert.match(output, /^\| HGET, hash of 10 \|( [\d.,]+[KM]? \|){12}( [\d.,]+× \|){4}$/m)
 })
 
+test('the benchmark gives the size of a download', () => {
+  const output = outputIn(root, process.execPath, 'bench/main.mjs', '^Download, minium/lite$', '--no-build')
+  assert.match(output, /^\| Download, minium\/lite \|( \d+ \|){3}$/m)
+})
+
 test('a mock that lacks a command gets an empty cell', () => {
   const options = ['--no-build', '--rounds', '1', '--ms', '5', '--only', '^Minium$|ioredis-mock']
   const output = outputIn(root, process.execPath, 'bench/main.mjs', '^BITFIELD, bitmap of 10$', ...options)
