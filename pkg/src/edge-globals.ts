@@ -1,4 +1,4 @@
-// The bundle for Vercel's edge runtime uses this in place of the global, which there only throws.
+// The bundles for edge runtimes use this in place of the global, which workerd lacks and Vercel's only throws.
 export function setImmediate(callback: () => void): void {
   setTimeout(callback)
 }

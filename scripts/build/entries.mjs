@@ -29,7 +29,7 @@ function store(engine) {
   const selfContained = bundle('node-inline.js', 'node', 'node', 'inline')
   const required = bundle('node.cjs', 'node', 'node', 'file')
   return {
-    workerd: bundle('workerd.js', 'web', 'web', 'import'),
+    workerd: bundle('workerd.js', 'web', 'edge', 'import'),
     'edge-light': bundle('edge-light.js', 'web', 'edge', 'import?module'),
     // Deno would need a permission to read the file.
     deno: selfContained,

@@ -85,6 +85,17 @@ for (const mode of ['dev', 'preview']) {
       )
     })
 
+    test('minium/lite opens what minium stored', async (t) => {
+      const page = await visit(await launchBrowser(t), server.url)
+      const name = await page.evaluate(async () => {
+        const db = await window.openStore({ name: 'app' })
+        await db.eval("redis.call('set', 'name', 'Ada')", 0)
+        await db.close()
+        return (await window.openLiteStore({ name: 'app' })).get('name')
+      })
+      assert.equal(name, 'Ada')
+    })
+
     if (mode === 'dev') return
 
     const writes = ['the first write', 'the second write', 'the third write']
