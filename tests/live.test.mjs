@@ -202,7 +202,7 @@ test('queries follow SELECT, and outlive CLIENT KILL', async (t) => {
   await seen.reaches('zero')
   await db.select(1)
   await seen.reaches(null)
-  assert.equal(await db.client('KILL', 'TYPE', 'normal'), 1)
+  assert.equal(await db.client('KILL', 'USER', 'default'), 1)
   await db.set('k', 'one')
   await seen.reaches('one')
 })

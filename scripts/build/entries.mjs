@@ -56,6 +56,8 @@ export const ENTRIES = {
   '.': store('minium'),
   './lite': store('lite'),
   './ioredis': dual('ioredis', { host: 'node', wasm: 'file', isClass: true }),
+  './react': dual('react', { host: 'web' }),
+  './recipes': dual('recipes', { host: 'web' }),
   './testing': dual('testing', { host: 'node', wasm: 'file' }),
 }
 

@@ -3,6 +3,7 @@ import { describe, test } from 'node:test'
 import { launchChromium } from '../../scripts/lib/browsers.mjs'
 import { testFaults } from './faults.mjs'
 import { testHandover } from './handover.mjs'
+import { testLive } from './live.mjs'
 import { testSharing } from './sharing.mjs'
 import { call, until, useBrowser } from './support.mjs'
 
@@ -52,5 +53,5 @@ describe('tabs in Chromium', { timeout: 300_000 }, () => {
     assert.equal((await ask("db.get('k')")).result.value, 'meanwhile')
   })
 
-  for (const addTests of [testSharing, testFaults, testHandover]) addTests(site)
+  for (const addTests of [testSharing, testFaults, testHandover, testLive]) addTests(site)
 })

@@ -1,0 +1,100 @@
+import type { Minium } from '../api.js'
+import { MAX_TIMEOUT_MS } from '../sleep.js'
+import { checkCount, checkType, refuseStrays } from './checks.js'
+import { DEFAULT_LEASE_MS, Lease, OWNER_ONLY } from './lease.js'
+
+export interface CacheOptions<T> {
+  /** How long a value is kept, in milliseconds. */
+  ttl: number
+  /** Fetches a value from its source. `undefined` is given to the caller and not kept. */
+  load(key: string): T | Promise<T>
+  /** Writes a value to its source, for `set`. */
+  save?: ((key: string, value: T) => unknown) | undefined
+  /** How values become text. The default is `JSON`. */
+  codec?: { stringify(value: T): string; parse(text: string): T } | undefined
+  /** How long a tab that has died in a load holds the others up, in milliseconds. The default is 10,000. */
+  lease?: number | undefined
+}
+
+export interface Cache<T> {
+  /** The kept value, or else the result of one load, however many clients ask. */
+  get(key: string): Promise<T>
+  /** Saves the value and then keeps it. If saving fails, nothing is kept. */
+  set(key: string, value: T): Promise<void>
+  /** Forgets the value, also one that is being loaded. */
+  delete(key: string): Promise<void>
+}
+
+const KEEP = `${OWNER_ONLY} redis.call('set', KEYS[2], ARGV[2], 'px', ARGV[3]) return 1`
+
+/** A look-aside cache. A key's loads and writes take turns, so a slow load never replaces a newer value. */
+export function createCache<T>(db: Minium, name: string, options: CacheOptions<T>): Cache<T> {
+  const { ttl, load, save = () => {}, codec = JSON, lease: ms = DEFAULT_LEASE_MS, ...unknown } = options
+  refuseStrays('createCache', unknown)
+  checkType('name', name, 'string')
+  checkCount('ttl', ttl)
+  checkCount('lease', ms, MAX_TIMEOUT_MS)
+  checkType('load', load, 'function')
+  checkType('save', save, 'function')
+  const loads = new Map<string, Promise<string | undefined>>()
+
+  function placeOf(key: string): string {
+    checkType('key', key, 'string')
+    return `cache:{${name}:${key}}`
+  }
+
+  async function inTurn<R>(
+    key: string,
+    work: (keep: (text: string) => Promise<unknown>) => Promise<R>,
+  ): Promise<R> {
+    const place = placeOf(key)
+    const turn = `${place}:lease`
+    const lease = new Lease(db, { key: turn, ms })
+    await lease.take()
+    try {
+      return await work((text) => db.eval(KEEP, 2, turn, place, lease.owner, text, ttl))
+    } finally {
+      // If this fails the lease lapses.
+      lease.release().catch(() => {})
+    }
+  }
+
+  const fill = (key: string): Promise<string | undefined> =>
+    inTurn(key, async (keep) => {
+      const theirs = await db.get(placeOf(key))
+      if (theirs !== null) return theirs
+      const value = await load(key)
+      if (value === undefined) return undefined
+      const text = codec.stringify(value)
+      await keep(text)
+      return text
+    }).finally(() => loads.delete(key))
+
+  return {
+    async get(key) {
+      let text: string | null | undefined = await db.get(placeOf(key))
+      if (text === null) {
+        if (!loads.has(key)) loads.set(key, fill(key))
+        text = await loads.get(key)
+      }
+      // Also for the caller that loaded it, so that a hit and a miss give the same.
+      return text === undefined ? (undefined as T) : codec.parse(text)
+    },
+
+    async set(key, value) {
+      const text = codec.stringify(value)
+      if (typeof text !== 'string') throw new TypeError(`The cache cannot keep ${String(value)}`)
+      await inTurn(key, async (keep) => {
+        // First, so that a tab that dies while it saves leaves no old value behind.
+        await db.del(placeOf(key))
+        await save(key, value)
+        // With the lease lost, another client may have loaded the old value.
+        if (!(await keep(text))) await db.del(placeOf(key))
+      })
+    },
+
+    async delete(key) {
+      await inTurn(key, () => db.del(placeOf(key)))
+    },
+  }
+}

@@ -1,0 +1,12 @@
+export function checkCount(name: string, value: unknown, most = Number.MAX_SAFE_INTEGER): void {
+  if (!(Number.isInteger(value) && Number(value) >= 1 && Number(value) <= most))
+    throw new TypeError(`"${name}" must be a whole number from 1 to ${most}`)
+}
+
+export function checkType(name: string, value: unknown, type: 'string' | 'function'): void {
+  if (typeof value !== type) throw new TypeError(`"${name}" must be a ${type}`)
+}
+
+export function refuseStrays(caller: string, options: object): void {
+  for (const stray of Object.keys(options)) throw new TypeError(`${caller} has no option "${stray}"`)
+}
