@@ -7,6 +7,7 @@ installNpmPackages()
 const { buildEngine } = await import('./build/engine.mjs')
 const { generateSources } = await import('./build/sources.mjs')
 const { buildBundles, buildDeclarations, updateManifest } = await import('./build/package.mjs')
+const { buildPlayground } = await import('./build/playground.mjs')
 
 const profile = process.env.MINIUM_PROFILE || 'release'
 /** @type {import('./build/entries.mjs').EngineName[]} */
@@ -19,3 +20,4 @@ for (const engine of engines) {
 }
 await buildDeclarations()
 updateManifest()
+await buildPlayground()

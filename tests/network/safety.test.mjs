@@ -89,7 +89,7 @@ for (const [kind, start] of Object.entries(LISTENERS)) {
 
     await t.test('holds plain requests to the same rules', async () => {
       for (const [headers, status] of [
-        [{}, 426],
+        [{}, kind === 'serve' ? 200 : 426],
         [{ origin: 'https://other.example' }, 403],
         [{ host: 'other.example' }, 403],
       ]) {

@@ -5,6 +5,7 @@ import { createServer as createSecureServer } from 'node:https'
 import { isIP, type Socket } from 'node:net'
 import { PLAIN, WITH_CREDIT } from '../net/web-socket.js'
 import type { Wire } from '../net/wire.js'
+import { servePlayground } from './playground.js'
 import { TCP_OPTIONS } from './socket-wire.js'
 import { loadWs, WS_OPTIONS, wsWire } from './ws-wire.js'
 
@@ -14,6 +15,7 @@ export interface HttpOptions {
   /** The names by which the server may be called, besides its addresses, localhost and its certificate's. */
   hosts: string[]
   tls: { certFile: string; keyFile: string } | undefined
+  hasPlayground?: boolean | undefined
 }
 
 /** For a request's head, and for a TLS handshake. */
@@ -29,7 +31,7 @@ const upgradeRequired: RequestListener = (_, response) => {
  * It and `accept` get only those whose Host and Origin are allowed.
  */
 export async function prepareHttp(
-  { origins, hosts, tls }: HttpOptions,
+  { origins, hosts, tls, hasPlayground }: HttpOptions,
   accept: (wire: Wire) => void,
   respond = upgradeRequired,
 ): Promise<() => Server> {
@@ -48,7 +50,7 @@ export async function prepareHttp(
   const onRequest: RequestListener = (request, response) => {
     const refusal = refusalOf(request)
     if (refusal) response.writeHead(403, { 'content-type': 'text/plain', connection: 'close' }).end(refusal)
-    else respond(request, response)
+    else if (!(hasPlayground && servePlayground(request, response))) respond(request, response)
   }
   const options = {
     ...TCP_OPTIONS,

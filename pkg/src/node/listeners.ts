@@ -17,7 +17,7 @@ import type { Wire } from '../net/wire.js'
 import { type HttpOptions, prepareHttp } from './http.js'
 import { formatAddress, SocketWire, TCP_OPTIONS } from './socket-wire.js'
 
-export type ListenPlan = Omit<Plan, 'redisFiles' | 'ignored'>
+export type ListenPlan = Omit<Plan, 'redisFiles' | 'ignored'> & Pick<HttpOptions, 'hasPlayground'>
 
 export interface Listeners {
   servers: Server[]
@@ -100,6 +100,7 @@ function httpOptionsOf(plan: ListenPlan): HttpOptions | undefined {
   }
   return {
     origins,
+    hasPlayground: plan.hasPlayground,
     hosts: entriesOf(plan.allowHost),
     tls: tlsCertFile ? { certFile: resolve(dir, tlsCertFile), keyFile: resolve(dir, tlsKeyFile) } : undefined,
   }

@@ -9,6 +9,8 @@ export async function serve(options: ServerOptions): Promise<void> {
   const stop = (): unknown => starting.then(({ store }) => store.close()).catch(() => {})
   for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, stop)
   const { listeners, ended } = await starting
+  const [url] = options.isSentinel ? [] : listeners.urls
+  if (url) console.log(`The playground is at ${url.replace('ws', 'http')}/`)
   announce(listeners)
   const failure = await ended
   if (failure) throw failure

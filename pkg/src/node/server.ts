@@ -61,7 +61,7 @@ export async function startServer(platform: Platform, options: ServerOptions, lo
   const opened = new Promise<Store>((resolve) => {
     onOpened = resolve
   })
-  const listeners = await listen(plan, (wire) => {
+  const listeners = await listen({ ...plan, hasPlayground: !isSentinel }, (wire) => {
     opened.then((store) => acceptWire(store, wire)).catch(() => wire.destroy())
   })
   const extras: Surroundings = isSentinel ? { sendPosts: reportEvents(log, plan.dir) } : {}

@@ -1,11 +1,14 @@
-const STORAGE_KEY = 'minium-playground-history'
+import { recall, remember } from '../ui/memory.ts'
+
+/** An entry can have several lines. */
+const SEPARATOR = '\0'
 const MAX_LINES = 200
 const MAX_SAVED_LENGTH = 2000
-const HAS_PASSWORD = /^\s*(auth|acl\s+setuser|hello\s.*\bauth|config\s+set\s.*\brequirepass)\b/i
+const HAS_PASSWORD = /^\s*(auth|acl\s+setuser|hello\s.*\bauth|config\s+set\s.*\b(requirepass|masterauth))\b/im
 
 /** The lines entered before, across reloads, and a position among them. */
 export class History {
-  #lines = localStorage.getItem(STORAGE_KEY)?.split('\n').filter(Boolean) ?? []
+  #lines = recall('history').split(SEPARATOR).filter(Boolean)
   #position = this.#lines.length
   #draft = ''
 
@@ -13,7 +16,7 @@ export class History {
     if (line !== this.#lines.at(-1)) this.#lines = [...this.#lines, line].slice(-MAX_LINES)
     this.#position = this.#lines.length
     const saved = this.#lines.filter((each) => each.length <= MAX_SAVED_LENGTH && !HAS_PASSWORD.test(each))
-    localStorage.setItem(STORAGE_KEY, saved.join('\n'))
+    remember('history', saved.join(SEPARATOR))
   }
 
   /** Moves by one line and gives it. Past the newest is the line that was being typed. */

@@ -8,6 +8,7 @@ export interface Command {
   summary: string
   syntax: string
   reply: string
+  flags: string[]
 }
 
 export const commands: Command[] = table

@@ -1,0 +1,142 @@
+import assert from 'node:assert/strict'
+import { readFileSync } from 'node:fs'
+import { test } from 'node:test'
+import { clientFor, miniumFor, redisCli, relayFor, TOKEN } from '../network/support.mjs'
+import { eventually, openFor } from '../support/stores.mjs'
+import { checkAccess, fill, press, run, see, showPanel } from './support.mjs'
+
+const card = (page, name) => page.getByRole('tabpanel').getByRole('region', { name, exact: true })
+
+export function testPanels(site) {
+  test('the Lua editor loads on demand, takes KEYS and ARGV, and marks the line of an error', async () => {
+    const page = await site.page()
+    const hasLoaded = () =>
+      page.evaluate(() => performance.getEntriesByType('resource').some(({ name }) => /\/lua-/.test(name)))
+    assert.equal(await hasLoaded(), false)
+    await showPanel(page, 'Lua')
+    await fill(page, 'KEYS', '"my credits"')
+    await fill(page, 'ARGV', '45')
+    assert.equal(await hasLoaded(), true)
+    await page.getByRole('button', { name: 'Run script' }).click()
+    await see(page.getByLabel('Result'), '(integer) 55')
+    assert.equal(await run(page, 'GET "my credits"'), '"55"')
+    for (const [source, message, marked] of [
+      ['local a = 1\nlocal = 2\nreturn a', /^Line 2: /, 'local = 2'],
+      ['local a = 1\n\nerror("boom")', /^Line 3: boom$/, 'error("boom")'],
+    ]) {
+      await fill(page, 'Lua script', source)
+      await page.keyboard.press('Control+Enter')
+      await see(page, message)
+      assert.equal((await page.locator('.cm-lintRange-error').allTextContents()).join(''), marked)
+    }
+    await checkAccess(page)
+  })
+
+  test('tabs exchange messages and show which leads, through a handover', async () => {
+    const [first, second] = [await site.page('#pubsub'), await site.page('#pubsub')]
+    await see(second, 'Tab 1 leads')
+    await see(second, 'Tab 2 (this one) follows')
+    await see(second, 'Listening to *')
+    await fill(first, 'Message', '<i>hello</i>')
+    await press(first, 'Publish')
+    await see(first, 'Delivered to 2 subscribers')
+    await see(second.getByRole('log', { name: 'Messages received' }), '<i>hello</i>')
+    await checkAccess(second)
+    await run(first, 'SET owner first')
+    await first.close()
+    await see(second, 'Tab 2 (this one) leads')
+    assert.equal(await run(second, 'GET owner'), '"first"')
+  })
+
+  test('it connects to a server, replicates from it, and is exposed through a relay', async (t) => {
+    const flags = { 'allow-origin': site.origin }
+    const [server, relay] = await Promise.all([
+      miniumFor(t, { ...flags, requirepass: 'secret' }),
+      relayFor(t, flags),
+    ])
+    const db = await clientFor(t, server.url, { password: 'secret' })
+    await db.set('where', 'server')
+    const page = await site.page('#network')
+    const [connect, replicate, expose] = ['Connect', 'Replicate', 'Expose'].map((name) => card(page, name))
+
+    await fill(connect, 'URL', server.url)
+    await press(connect, 'Connect')
+    await see(connect, 'NOAUTH')
+    await fill(connect, 'Password', 'secret')
+    await press(connect, 'Connect')
+    await see(page.locator('#status'), 'Connected to')
+    assert.equal(await run(page, 'GET where'), '"server"')
+    await press(connect, 'Use this browser’s store')
+    assert.equal(await run(page, 'GET where'), '(nil)')
+
+    await fill(replicate, 'URL', server.url)
+    await fill(replicate, 'Password', 'secret')
+    await press(replicate, 'Replicate')
+    await see(replicate, /^connected$/)
+    assert.match(await run(page, 'SET where browser'), /READONLY/)
+    await checkAccess(page)
+    await press(replicate, 'Stop replicating')
+    await see(replicate, /^primary$/)
+
+    await fill(expose, 'Relay’s URL', relay.url)
+    await fill(expose, 'Token', TOKEN)
+    await press(expose, 'Expose')
+    await see(expose, 'Exposed through')
+    assert.equal(await redisCli(relay.port, '-a', TOKEN, 'GET', 'where'), 'server')
+    await press(expose, 'Stop exposing')
+    await expose.getByLabel('Token').waitFor()
+  })
+
+  test('the charts follow the store, and the benchmark measures each contender and cleans up', async () => {
+    const page = await site.page('#stats')
+    const figure = (name) => page.getByRole('figure', { name }).locator('strong').textContent()
+    const readAll = () => Promise.all(['Operations per second', 'Memory', 'Storage', 'Keys'].map(figure))
+    const before = await readAll()
+    await press(page, 'Make some traffic')
+    await eventually(async () => (await readAll()).every((now, index) => now !== before[index]))
+    await press(page, 'Stop the traffic')
+    await checkAccess(page)
+
+    await showPanel(page, 'Benchmark')
+    await press(page, 'Run the benchmark')
+    await see(page, 'Running…')
+    await see(page, 'Run the benchmark')
+    const rates = await page.locator('.bars dd:not(.bar)').allTextContents()
+    assert.equal(rates.filter((rate) => Number.parseFloat(rate) > 0).length, 20)
+    const names = await page.evaluate(async () => [
+      ...(await indexedDB.databases()).map(({ name }) => name),
+      ...Object.keys(localStorage),
+    ])
+    assert.deepEqual(names, ['minium:playground'])
+    await checkAccess(page)
+  })
+
+  test('a dropped dump.rdb is imported, a damaged one is refused, and one can be downloaded', async (t) => {
+    const db = await openFor(t)
+    await db.mset({ a: 1, b: 2 })
+    const dump = await db.export()
+    const page = await site.page()
+    const dataTransfer = await page.evaluateHandle(
+      (bytes) => {
+        const transfer = new DataTransfer()
+        transfer.items.add(new File([new Uint8Array(bytes)], 'dump.rdb'))
+        return transfer
+      },
+      [...dump],
+    )
+    await page.dispatchEvent('body', 'drop', { dataTransfer })
+    await see(page, 'Imported 2 keys from dump.rdb')
+    assert.equal(await page.getByRole('progressbar').getAttribute('value'), '1')
+    await checkAccess(page)
+
+    await page.getByLabel('Replace').check()
+    await page
+      .getByLabel('Drop a file')
+      .setInputFiles({ name: 'cut.rdb', mimeType: '', buffer: Buffer.from(dump.slice(0, -12)) })
+    await card(page, 'Import').getByRole('alert').waitFor()
+    await run(page, 'SET c 3')
+    const [download] = await Promise.all([page.waitForEvent('download'), press(page, 'Download dump.rdb')])
+    await db.import(readFileSync(await download.path()), { replace: true })
+    assert.deepEqual(await db.mget('a', 'b', 'c'), ['1', '2', '3'])
+  })
+}

@@ -1,0 +1,186 @@
+// Runs the console's lines on a store.
+import { type Minium, ReplyError, type Stop } from 'minium'
+import { bytesOf, show, splitWords, textOf } from '../words.ts'
+import { formatReply } from './format.ts'
+import { help } from './hints.ts'
+
+export interface Block {
+  kind: 'command' | 'reply' | 'reply error' | 'message' | 'note'
+  text: string
+  /** Of a command. */
+  prompt?: string
+}
+
+export interface SessionState {
+  prompt: string
+  /** What Ctrl+C would end. */
+  activities: string[]
+}
+
+export interface Screen {
+  add(block: Block): void
+  clear(): void
+  onState(state: SessionState): void
+  onDatabase(database: number): void
+}
+
+/** A reply that takes longer is shown as awaited. */
+const PATIENCE_MS = 200
+
+const SUBSCRIBING = /^([ps]?)(un)?subscribe$/
+
+export class Session {
+  #db: Minium
+  readonly #screen: Screen
+  #database = 0
+  #transaction: string[][] | undefined
+  /** By the command that started each, such as `psubscribe news.*`. */
+  readonly #listening = new Map<string, { name: Uint8Array; stop: Stop }>()
+  #awaited: string | undefined
+  /** Lines run one after another, so that each reply is printed under its command. */
+  #queue = Promise.resolve()
+
+  constructor(root: Minium, screen: Screen) {
+    this.#db = root.duplicate()
+    this.#screen = screen
+    this.#report()
+  }
+
+  get #prompt(): string {
+    return `minium${this.#database ? `[${this.#database}]` : ''}${this.#transaction ? '(TX)' : ''}>`
+  }
+
+  #report(): void {
+    const activities = [...this.#listening.keys(), ...(this.#awaited ? [`waiting for ${this.#awaited}`] : [])]
+    this.#screen.onState({ prompt: this.#prompt, activities })
+  }
+
+  /** Resolves once the line has run, or has been dropped by an interruption. */
+  enter(line: string): Promise<void> {
+    const db = this.#db
+    this.#queue = this.#queue.then(() => (db === this.#db ? this.#run(line) : undefined))
+    return this.#queue
+  }
+
+  /** A blocked command ends only with its connection. The next one has the same database and user. */
+  interrupt(): void {
+    const old = this.#db
+    this.#db = old.duplicate()
+    old.close()
+    this.#queue = Promise.resolve()
+    this.#listening.clear()
+    this.#transaction = this.#awaited = undefined
+    this.#screen.add({ kind: 'note', text: 'Stopped.' })
+    this.#report()
+  }
+
+  close(): void {
+    this.#db.close()
+  }
+
+  async #run(line: string): Promise<void> {
+    const [db, screen] = [this.#db, this.#screen]
+    if (/^\s*clear\s*$/i.test(line)) return screen.clear()
+    if (line.startsWith('#')) return screen.add({ kind: 'note', text: line })
+    screen.add({ kind: 'command', text: line, prompt: this.#prompt })
+    const args = splitWords(line)
+    if (!args) return screen.add({ kind: 'reply error', text: 'Invalid argument(s): check the quotes' })
+    const timer = setTimeout(() => {
+      if (db === this.#db) this.#awaited = show(args[0]).toUpperCase()
+      this.#report()
+    }, PATIENCE_MS)
+    const block = await this.#answer(args).then(
+      (text): Block => ({ kind: 'reply', text }),
+      (error: Error): Block => ({ kind: 'reply error', text: `(error) ${error.message}` }),
+    )
+    clearTimeout(timer)
+    // A pop that was served at the last moment must still be shown.
+    if (db === this.#db || block.kind === 'reply') screen.add(block)
+    if (db === this.#db) this.#awaited = undefined
+    this.#report()
+  }
+
+  async #answer(args: Uint8Array[]): Promise<string> {
+    const words = args.map(textOf)
+    const name = words[0].toLowerCase()
+    if (name === 'help') return help(words.slice(1))
+    if (name === 'quit' || name === 'exit') return 'This console stays open. Close the tab to leave.'
+    const [, topic, isLeaving] = SUBSCRIBING.exec(name) ?? []
+    if (topic !== undefined || name === 'monitor') {
+      if (this.#transaction) throw new ReplyError(`ERR this console cannot queue ${name.toUpperCase()}`)
+      if (name === 'monitor') return this.#monitor()
+      return isLeaving ? this.#unsubscribe(topic, args.slice(1)) : this.#subscribe(topic, args.slice(1))
+    }
+
+    const queued = this.#transaction
+    if (/^(exec|discard|reset)$/.test(name) && words.length === 1) this.#transaction = undefined
+    const reply = await this.#db.callBuffer(words[0], args.slice(1))
+    if (this.#transaction) {
+      this.#transaction.push(words)
+      return 'QUEUED'
+    }
+    if (name === 'multi') this.#transaction = []
+    const results = name === 'exec' && Array.isArray(reply) ? reply : []
+    for (const done of [
+      words,
+      ...(queued ?? []).slice(0, results.length).filter((_, at) => !(results[at] instanceof Error)),
+    ])
+      this.#noteDatabase(done)
+    return formatReply(reply, words, queued)
+  }
+
+  #noteDatabase([name, number = '0']: string[]): void {
+    if (!/^(select|reset)$/i.test(name)) return
+    this.#database = Number(number)
+    this.#screen.onDatabase(this.#database)
+  }
+
+  async #monitor(): Promise<string> {
+    if (!this.#listening.has('monitor')) {
+      const stop = await this.#db.monitor((text) => this.#screen.add({ kind: 'message', text }))
+      this.#listening.set('monitor', { name: new Uint8Array(), stop })
+    }
+    return 'OK'
+  }
+
+  #subscriptions(topic: string): Uint8Array[] {
+    return [...this.#listening]
+      .filter(([id]) => id.startsWith(`${topic}subscribe `))
+      .map(([, { name }]) => name)
+  }
+
+  #confirmation(verb: string, topic: string, name: Uint8Array | null): string {
+    const total = (topic === 's' ? ['s'] : ['', 'p']).flatMap((each) => this.#subscriptions(each)).length
+    return formatReply([bytesOf(topic + verb), name, total])
+  }
+
+  async #subscribe(topic: string, names: Uint8Array[]): Promise<string> {
+    if (names.length === 0)
+      throw new ReplyError(`ERR wrong number of arguments for '${topic}subscribe' command`)
+    const onMessage = (...parts: Uint8Array[]): void =>
+      this.#screen.add({
+        kind: 'message',
+        text: formatReply([bytesOf(`${topic}message`), ...parts.reverse()]),
+      })
+    const confirmations = []
+    for (const name of names) {
+      const id = `${topic}subscribe ${show(name)}`
+      const method = `${topic as '' | 'p' | 's'}subscribeBuffer` as const
+      if (!this.#listening.has(id))
+        this.#listening.set(id, { name, stop: await this.#db[method](name, onMessage) })
+      confirmations.push(this.#confirmation('subscribe', topic, name))
+    }
+    return confirmations.join('\n')
+  }
+
+  async #unsubscribe(topic: string, names: Uint8Array[]): Promise<string> {
+    const confirmations = []
+    for (const name of names.length > 0 ? names : this.#subscriptions(topic)) {
+      const id = `${topic}subscribe ${show(name)}`
+      await this.#listening.get(id)?.stop()
+      this.#listening.delete(id)
+      confirmations.push(this.#confirmation('unsubscribe', topic, name))
+    }
+    return confirmations.join('\n') || this.#confirmation('unsubscribe', topic, null)
+  }
+}

@@ -1,0 +1,70 @@
+import { useLayoutEffect, useState } from 'react'
+import logo from './logo.svg'
+import type { Tab } from './presence.ts'
+import { link, type Store } from './stores.ts'
+import { useEvent } from './ui/hooks.ts'
+import { recall, remember } from './ui/memory.ts'
+
+const PREFERS_DARK = matchMedia('(prefers-color-scheme: dark)')
+
+const MOON = 'M20 14.5A8 8 0 0 1 9.5 4a8 8 0 1 0 10.5 10.5z'
+const SUN =
+  'M12 8a4 4 0 1 0 0 8 4 4 0 0 0 0-8zM12 2v2M12 20v2M2 12h2M20 12h2M5 5l1.5 1.5M17.5 17.5 19 19M5 19l1.5-1.5M17.5 6.5 19 5'
+
+function ThemeSwitch() {
+  const preferred = useEvent(PREFERS_DARK, 'change', () => (PREFERS_DARK.matches ? 'dark' : 'light'))
+  const [chosen, setChosen] = useState(recall('theme'))
+  const theme = chosen || preferred
+  const other = theme === 'dark' ? 'light' : 'dark'
+  useLayoutEffect(() => {
+    document.documentElement.dataset.theme = theme
+  }, [theme])
+
+  function toggle(): void {
+    // Back at the system's theme, the page follows the system again.
+    const choice = other === preferred ? '' : other
+    remember('theme', choice)
+    setChosen(choice)
+  }
+
+  return (
+    <button type="button" className="icon" aria-label={`Use the ${other} theme`} onClick={toggle}>
+      <svg viewBox="0 0 24 24" aria-hidden="true">
+        <path d={theme === 'dark' ? SUN : MOON} />
+      </svg>
+    </button>
+  )
+}
+
+function describe({ kind, url = '' }: Store, isDown: boolean): [text: string, isWell: boolean] {
+  if (kind === 'server') return [`${isDown ? 'Reconnecting' : 'Connected'} to ${new URL(url).host}`, !isDown]
+  return kind === 'browser' ? ['Saved in this browser', true] : ['In memory only', false]
+}
+
+export function Header({ store, tabs, notice }: { store: Store; tabs: Tab[]; notice: string | undefined }) {
+  const [status, isWell] = describe(
+    store,
+    useEvent(link, 'change', () => link.isDown),
+  )
+  const role = tabs.find(({ isThis }) => isThis)?.isLeader ? 'leads' : 'follows'
+  return (
+    <header className="masthead">
+      <img src={logo} alt="" width="36" height="36" />
+      <h1>Minium</h1>
+      <p className="tagline">Redis, running in your browser.</p>
+      <code className="install">npm install minium</code>
+      <p id="status" className={isWell ? 'pill good' : 'pill warn'} role="status">
+        <span>
+          {status}
+          {store.kind === 'browser' && tabs.length > 1 && ` · ${tabs.length} tabs, this one ${role}`}
+        </span>
+      </p>
+      <ThemeSwitch />
+      {notice && (
+        <p className="notice" role="alert">
+          {notice}
+        </p>
+      )}
+    </header>
+  )
+}
