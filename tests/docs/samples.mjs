@@ -13,8 +13,8 @@ export function samplesOf(page) {
   }))
 }
 
-/** An expression with its result in a comment, as a literal or an error's code. Words may follow a comma. */
-const CLAIM = /^((?:await|db\.).*?)\s+\/\/ ([[{'\d].*?|null|true|false|[A-Z]{4,})(?:, [a-z][a-z ]+)?$/gm
+/** An expression with its result in a comment, as a literal or an error's code. Words may follow it. */
+const CLAIM = /^((?:await|db\.).*?)\s+\/\/ ([[{'\d].*?|null|true|false|[A-Z]{4,})(?:[,:] [a-z][a-z ]+)?$/gm
 
 function checkOf(_, expression, claim) {
   if (!/^[A-Z]/.test(claim)) return `claims.push([${expression}, ${claim.replaceAll('ReplyError', "'$&'")}])`
@@ -28,6 +28,7 @@ function checkOf(_, expression, claim) {
 export function compile({ code, loader }, { before, after }) {
   const body = code
     .replace(/^declare module .*?^}/gms, '')
+    .replace(/^import (\w+)(?:, \{(.*?)\})? from/gm, 'import { default: $1, $2 } from')
     .replace(/^import (\{.*?\}) from ('.*?')/gm, 'const $1 = await load($2)')
     .replace(CLAIM, checkOf)
   const source = `async (load) => {

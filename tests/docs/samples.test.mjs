@@ -27,8 +27,11 @@ const GIVEN = {
   'docs/testing.md': '',
 }
 
+const needsTestRunner = ({ code }) => /^(jest\.|vi\.|test\()/m.test(code)
+
 /** A sample that only defines a component is rendered. */
 function ending({ loader, code }) {
+  if (code.includes('createClient(')) return 'client.destroy()'
   if (!loader.endsWith('x')) return 'await db.close()'
   const [, component] = /^function (\w+)/m.exec(code)
   return `(await load('react-dom/server')).renderToString(<${component} db={db} />)`
@@ -55,7 +58,7 @@ test("the docs' samples run, and give what their comments say", async (t) => {
 
   let checked = 0
   for (const [page, given] of Object.entries(GIVEN)) {
-    for (const sample of samplesOf(page)) {
+    for (const sample of samplesOf(page).filter((sample) => !needsTestRunner(sample))) {
       await t.test(sample.name, async () => {
         const code = sample.code
           .replace(
@@ -82,10 +85,8 @@ test("the docs' samples run, and give what their comments say", async (t) => {
   assert.ok(checked >= 12, `only ${checked} results were checked`)
 })
 
-test("the other pages' samples, which are parts of larger programs, compile", () => {
-  const pages = readdirSync(join(root, 'docs')).map((file) => `docs/${file}`)
-  for (const { name, code, loader } of pages
-    .filter((page) => page.endsWith('.md') && !(page in GIVEN))
-    .flatMap(samplesOf))
+test('the samples that are parts of larger programs compile too', () => {
+  const pages = readdirSync(join(root, 'docs')).filter((file) => file.endsWith('.md'))
+  for (const { name, code, loader } of pages.flatMap((file) => samplesOf(`docs/${file}`)))
     transformSync(code, { loader, sourcefile: name })
 })

@@ -1,4 +1,5 @@
 import { type Minium, open, type Reply, ReplyError, type SetOptions } from 'minium'
+import { useLive } from 'minium/react'
 
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false
 
@@ -97,3 +98,9 @@ await db.zrange('z', 0, 1, { limit: [1] })
 await db.object('COLOUR', 'k')
 // @ts-expect-error: there is no such level
 await open({ durability: 'always' })
+
+db.live(
+  (db) => db.zrange('board', 0, 9),
+  (top) => is<string[]>()(top),
+)
+is<string | null | undefined>()(useLive(open(), (db) => db.get('k')).data)

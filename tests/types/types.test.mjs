@@ -3,9 +3,12 @@ import { spawnSync } from 'node:child_process'
 import { test } from 'node:test'
 import { root } from '../../scripts/lib/system.mjs'
 
-test('the published types are exact, and need neither DOM nor Node types', () => {
-  const args = ['node_modules/typescript/bin/tsc', '--project', 'tests/types']
+function check(project) {
+  const args = ['node_modules/typescript/bin/tsc', '--project', project]
   const { status, stdout } = spawnSync(process.execPath, args, { cwd: root, encoding: 'utf8' })
   assert.equal(stdout, '')
   assert.equal(status, 0)
-})
+}
+
+test('the published types are exact, and need neither DOM nor Node types', () => check('tests/types'))
+test('the recipes are typed, given an AbortSignal', () => check('tests/types/tsconfig.recipes.json'))

@@ -1,6 +1,7 @@
 import type { Minium } from 'minium'
 import { useLive } from 'minium/react'
-import { type KeyboardEvent, useEffect, useRef, useState } from 'react'
+import { type KeyboardEvent, useEffect, useEffectEvent, useMemo, useRef, useState } from 'react'
+import { useResting } from '../ui/hooks.ts'
 import { size } from '../ui/numbers.ts'
 import { Countdown } from '../ui/parts.tsx'
 import { preview } from '../words.ts'
@@ -9,6 +10,7 @@ import { compareBytes, factsOf, idOf } from './reading.ts'
 const ROW_HEIGHT = 36
 /** Rows beyond each edge, so that scrolling shows no gap. */
 const MARGIN = 8
+const REST_MS = 50
 
 interface Props {
   db: Minium
@@ -24,32 +26,47 @@ export function KeyList({ db, keys, selected, onSelect, onNearEnd }: Props) {
   const [topRow, setTopRow] = useState(0)
   const first = Math.max(Math.min(topRow, keys.length - 1) - MARGIN, 0)
   const shown = keys.slice(first, first + Math.ceil(innerHeight / ROW_HEIGHT) + 2 * MARGIN)
-  const current = selected ? keys.findIndex((key) => compareBytes(key, selected) === 0) : -1
+  const current = useMemo(
+    () => (selected ? keys.findIndex((key) => compareBytes(key, selected) === 0) : -1),
+    [keys, selected],
+  )
 
   useEffect(() => {
     if (first + shown.length === keys.length) onNearEnd()
   })
 
+  const reveal = useEffectEvent(() => {
+    const view = list.current
+    if (!view || current < 0) return
+    const top = current * ROW_HEIGHT
+    view.scrollTo(0, Math.min(top, Math.max(view.scrollTop, top + ROW_HEIGHT - view.clientHeight)))
+  })
+  // When a key is chosen, and when the list shrinks to make room for its value.
+  useEffect(() => {
+    if (!selected) return
+    const observer = new ResizeObserver(() => reveal())
+    observer.observe(list.current as HTMLElement)
+    return () => observer.disconnect()
+  }, [selected])
+
+  // Not for rows that only fly past.
+  const resting = useResting(shown.map(idOf).join(' '), REST_MS)
   const { data: facts } = useLive(
     db,
     async (db) =>
       new Map(await Promise.all(shown.map(async (key) => [idOf(key), await factsOf(db, key)] as const))),
-    [shown.map(idOf).join(' ')],
+    [resting],
     { throttle: 100, keepPrevious: true },
   )
 
   function move(event: KeyboardEvent<HTMLElement>): void {
-    const { scrollTop, clientHeight } = event.currentTarget
-    const page = Math.floor(clientHeight / ROW_HEIGHT)
+    const page = Math.floor(event.currentTarget.clientHeight / ROW_HEIGHT)
     const by = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page, Home: -Infinity, End: Infinity }[
       event.key
     ]
     if (by === undefined) return
     event.preventDefault()
-    const index = Math.min(Math.max(current + by, 0), keys.length - 1)
-    const top = index * ROW_HEIGHT
-    list.current?.scrollTo(0, Math.min(top, Math.max(scrollTop, top + ROW_HEIGHT - clientHeight)))
-    onSelect(keys[index])
+    onSelect(keys[Math.min(Math.max(current + by, 0), keys.length - 1)])
   }
 
   return (

@@ -42,7 +42,7 @@ export function Keys({ root, database, selected, onDatabase, onSelect }: Props) 
     (db) => listKeys(db, filter, type, wanted),
     [filter, type, wanted],
     {
-      throttle: wanted / 5,
+      throttle: 200 + wanted / 50,
       keepPrevious: true,
     },
   )

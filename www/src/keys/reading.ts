@@ -13,8 +13,8 @@ export interface Listing {
 }
 
 export function compareBytes(a: Uint8Array, b: Uint8Array): number {
-  const at = a.findIndex((byte, index) => byte !== b[index])
-  return at === -1 ? a.length - b.length : a[at] - (b[at] ?? -1)
+  for (let at = 0; at < a.length && at < b.length; at++) if (a[at] !== b[at]) return a[at] - b[at]
+  return a.length - b.length
 }
 
 /** Stands for a key among React's keys and dependencies. */

@@ -40,6 +40,16 @@ export function usePoll<S, T>(
   return value
 }
 
+/** The value, once it has stayed the same for a while. */
+export function useResting<T>(value: T, ms: number): T {
+  const [resting, setResting] = useState(value)
+  useEffect(() => {
+    const timer = setTimeout(() => setResting(value), ms)
+    return () => clearTimeout(timer)
+  }, [value, ms])
+  return resting
+}
+
 /** A connection of the component's own, to one database. */
 export function useDatabase(root: Minium | undefined, database: number): Minium | undefined {
   const [own, setOwn] = useState<{ root: Minium; database: number; db: Minium }>()
