@@ -1,13 +1,13 @@
 //! A replica takes its primary's place: by the votes of most primaries, each given once in an epoch.
 
 use super::message::{Body, Report};
-use super::{Cluster, ME};
+use super::{Cluster, Health, ME, Node};
 use crate::replication::{Id, LinkState};
 use crate::server::Server;
 
 /// For the news of the failure to reach the voters. As much again is added at random.
 const DELAY_MS: i64 = 250;
-/// For each replica that has more of the stream.
+/// For each replica that ranks higher, by how much of the stream it has.
 const RANK_DELAY_MS: i64 = 1000;
 const MIN_ELECTION_MS: i64 = 2000;
 const MANUAL_MS: i64 = 5000;
@@ -58,8 +58,12 @@ impl Cluster {
             return;
         }
         let (now, patience) = (s.keys.now(), (2 * s.config.cluster_node_timeout).max(MIN_ELECTION_MS));
-        let is_ahead =
-            |node: &&super::Node| node.id != self.me().id && node.contact.offset > offset && !is_manual;
+        // Equals go by their ids, or they would stand together and split the vote.
+        let is_ahead = |node: &&Node| {
+            (node.contact.offset, node.id) > (offset, self.me().id)
+                && node.contact.health == Health::Well
+                && !is_manual
+        };
         let rank = self.replicas_of(head).filter(is_ahead).count() as i64;
         let mut election =
             self.now.election.take().filter(|it| now - it.starts_at <= 2 * patience).unwrap_or_else(|| {

@@ -168,6 +168,8 @@ impl Server {
     pub fn run_silently(&mut self, handle: Handle, mut commands: &[u8]) {
         let (pause, mut parser) = (self.pause.take(), RequestParser::default());
         while let Some(words) = parser.take(&mut commands) {
+            // Background work must not run while the pause is out of its sight.
+            self.commands_since_slice = 0;
             self.execute(handle, commands::find(words[0]), &words, &mut Reply::default());
         }
         self.pause = pause;

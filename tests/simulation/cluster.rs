@@ -104,7 +104,15 @@ impl World {
     fn wait_for_agreement(&mut self, limit: i64) -> Result<(), String> {
         let end = now() + limit;
         while let Some(fault) = self.disagreement() {
-            ensure!(now() < end, "{fault} at {} ms", now());
+            if now() >= end {
+                let views: Vec<_> =
+                    (0..self.net.nodes.len()).map(|node| self.net.ask(node, "CLUSTER NODES")).collect();
+                return Err(format!(
+                    "{fault} at {} ms: {}",
+                    now(),
+                    format!("{views:?}").replace("\\n", "\n")
+                ));
+            }
             self.run_for(250)?;
         }
         Ok(())
@@ -114,16 +122,14 @@ impl World {
     fn split(&mut self) -> Result<(), String> {
         let sides = self.net.partition();
         let epoch = self.views().map(|(_, view)| view.epoch).max().unwrap_or(0);
-        let is_minority =
-            |side: &&Vec<usize>| side.iter().filter(|node| self.serves(**node)).count() <= self.shards / 2;
-        let minorities: Vec<_> = sides.iter().filter(is_minority).flatten().copied().collect();
+        let had_served: Vec<_> = (0..self.net.nodes.len()).map(|node| self.serves(node)).collect();
         let duration = self.net.random.i64(1000..6000);
         self.run_for(duration)?;
-        for node in minorities {
-            ensure!(
-                self.view(node).is_none_or(|it| it.me().epoch <= epoch),
-                "a minority promoted node {node}"
-            );
+        let is_newly_elected = |node: usize| self.view(node).is_some_and(|view| view.me().epoch > epoch);
+        // An election from before the cut may end after it, and give its side another vote.
+        let votes = |node: &&usize| had_served[**node] || self.serves(**node) && !is_newly_elected(**node);
+        for side in sides.iter().filter(|side| side.iter().filter(votes).count() <= self.shards / 2) {
+            ensure!(!side.iter().copied().any(is_newly_elected), "the minority {side:?} promoted a replica");
         }
         self.net.heal();
         Ok(())
