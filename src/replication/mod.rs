@@ -8,6 +8,7 @@ mod failover;
 mod handshake;
 mod history;
 mod replicas;
+mod resting;
 mod roles;
 mod sending;
 mod upstream;
@@ -17,6 +18,7 @@ pub use address::Address;
 pub use failover::Failover;
 pub use history::{History, Id};
 pub use replicas::{Greeting, Replica, SyncRequest};
+pub use resting::CarriedReplica;
 pub use upstream::{LinkState, Upstream};
 
 use crate::server::{Handle, Server};
@@ -119,9 +121,9 @@ impl Server {
         self.answer_waiters();
         let replication = &mut self.replication;
         replication.has_news = !replication.replicas.is_empty();
-        if replication.has_news || replication.is_replica() {
+        if replication.is_replica() || !replication.replicas.iter().all(Replica::is_resting) {
             replication.wake_at(replication.next_heartbeat);
-        } else {
+        } else if !self.host.hibernates {
             self.end_history_if_unwanted(now);
         }
     }

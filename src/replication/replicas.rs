@@ -2,13 +2,15 @@
 
 use std::rc::Rc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Address, Id, LinkState};
 use crate::resp::{Reply, write_command};
 use crate::server::config::OutputLimit;
 use crate::server::{Handle, Mode, Outcome, Server, SnapshotReader};
 
 /// What a connection says with REPLCONF before it asks for the stream.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Greeting {
     pub host: Option<String>,
     pub port: i64,
@@ -43,6 +45,8 @@ pub struct Replica {
     pub greeting: Greeting,
     pub(super) stage: Stage,
     pub(super) is_old: bool,
+    /// This store hibernates.
+    pub(super) may_rest: bool,
     /// How far into the stream it has been served.
     pub(super) offset: u64,
     pub acknowledged: u64,
@@ -50,7 +54,7 @@ pub struct Replica {
     pub(super) flushed: Option<u64>,
     /// When it last acknowledged, or took a piece of a snapshot.
     pub(super) heard_at: i64,
-    behind_since: Option<i64>,
+    pub(super) behind_since: Option<i64>,
 }
 
 impl Replica {
@@ -68,7 +72,7 @@ impl Replica {
 
     /// In seconds.
     pub fn lag(&self, now: i64) -> i64 {
-        (now - self.heard_at).max(0) / 1000
+        if self.is_resting() { 0 } else { (now - self.heard_at).max(0) / 1000 }
     }
 
     /// From where it needs the backlog.
@@ -123,6 +127,7 @@ impl Server {
             greeting,
             stage: if resumed.is_some() { Stage::Online } else { Stage::Waiting },
             is_old: matches!(request, SyncRequest::Old),
+            may_rest: self.host.hibernates,
             offset: resumed.unwrap_or(0),
             acknowledged: 0,
             flushed: None,
@@ -144,6 +149,8 @@ impl Server {
         let now = self.keys.now();
         let mut replicas = self.replication.replicas.iter_mut();
         let Some(replica) = replicas.find(|replica| replica.handle == self.current) else { return };
+        // One that repeats itself keeps time, and expects pings.
+        let expects_pings = replica.is_resting() && replica.flushed >= flushed;
         (replica.acknowledged, replica.flushed) =
             (replica.acknowledged.max(offset), replica.flushed.max(flushed));
         replica.heard_at = now;
@@ -151,7 +158,7 @@ impl Server {
             (replica.stage, self.replication.has_news) = (Stage::Online, true);
         }
         self.answer_waiters();
-        if self.replication.failover.is_some() {
+        if self.replication.failover.is_some() || expects_pings {
             self.replication.wake_at(i64::MIN);
         }
     }

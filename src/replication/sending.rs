@@ -92,6 +92,10 @@ impl Server {
     }
 
     fn send_backlog(&mut self, replica: &mut Replica, room: usize) -> bool {
+        if replica.is_resting() && replica.offset < self.replication.history.offset() {
+            replica.heard_at = self.keys.clock.read();
+            self.replication.wake_at(replica.heard_at + super::HEARTBEAT_MS);
+        }
         let (backlog, outbox) = (&self.replication.history.backlog, &mut self.clients[replica.handle].outbox);
         let end = backlog.end.min(replica.offset + room as u64);
         while replica.offset < end {

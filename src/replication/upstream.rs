@@ -46,6 +46,10 @@ pub(super) struct Link {
     pub stage: Stage,
     pub input: Vec<u8>,
     received: u64,
+    /// The host will end it if it goes dead, so it needs no heartbeats.
+    pub is_watched: bool,
+    /// The offsets last reported, as applied and as flushed.
+    reported: Option<[u64; 2]>,
 }
 
 /// Why a link ends.
@@ -134,7 +138,7 @@ impl Server {
         let handle = self.dial(url);
         self.clients[handle].mode.insert(Mode::PRIMARY);
         let stage = self.greet_primary(handle);
-        let link = Link { handle, stage, input: Vec::new(), received: 0 };
+        let link = Link { handle, stage, input: Vec::new(), received: 0, is_watched: false, reported: None };
         self.put_link(link);
         self.announce_link();
     }
@@ -240,11 +244,16 @@ impl Server {
         let Some(upstream) = self.replication.upstream.as_ref().filter(|it| it.link.is_some()) else {
             return;
         };
-        if (now - upstream.heard_at) / 1000 > self.config.repl_timeout {
+        let watched =
+            upstream.link.as_ref().filter(|it| it.is_watched && upstream.state() == LinkState::Connected);
+        let is_quiet = watched.is_some_and(|link| link.reported == Some(self.progress()));
+        if watched.is_none() && (now - upstream.heard_at) / 1000 > self.config.repl_timeout {
             return self.end_link(Failure::Passing("the primary has been silent for 'repl-timeout'".into()));
         }
         if upstream.state() == LinkState::Connected {
-            self.acknowledge_on_link();
+            if !is_quiet {
+                self.acknowledge_on_link();
+            }
             if !self.config.replica_read_only && self.pause.is_none() {
                 self.keys.expire_before(now - EXPIRY_GRACE_MS, 16 * 1024);
                 self.report_notices();
@@ -252,17 +261,22 @@ impl Server {
         }
     }
 
+    fn progress(&self) -> [u64; 2] {
+        [self.replication.history.offset(), self.saving.flushed.offset]
+    }
+
     pub(super) fn acknowledge_on_link(&mut self) {
-        let link = self.replication.upstream.as_ref().and_then(|it| it.link.as_ref());
-        if let Some(&Link { handle, stage: Stage::Streaming(_), .. }) = link {
+        let progress = self.progress();
+        let link = self.replication.upstream.as_mut().and_then(|it| it.link.as_mut());
+        if let Some(&mut Link { handle, stage: Stage::Streaming(_), ref mut reported, .. }) = link {
+            *reported = Some(progress);
             self.acknowledge(handle);
         }
     }
 
     /// Like any output, it leaves only once the log has what it speaks of.
     pub(super) fn acknowledge(&mut self, link: Handle) {
-        let [offset, flushed] =
-            [self.replication.history.offset(), self.saving.flushed.offset].map(|it| Text::from(it as i64));
+        let [offset, flushed] = self.progress().map(|it| Text::from(it as i64));
         let words: [&[u8]; 5] = [b"REPLCONF", b"ACK", &offset, b"FACK", &flushed];
         self.send_command(link, &words[..if self.saving.enabled { 5 } else { 3 }]);
     }

@@ -30,6 +30,10 @@ const FLAG_NAMES: [&str; 5] =
 
 impl ScriptFlags {
     pub fn named(name: &[u8]) -> Option<Self> {
+        // Upstash's own, which @upstash/ratelimit sets. It lets scripts run side by side, as they never do here.
+        if name == b"allow-key-locking" {
+            return Some(Self::empty());
+        }
         Self::from_bits(1 << FLAG_NAMES.iter().position(|known| known.as_bytes() == name)?)
     }
 

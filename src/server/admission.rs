@@ -70,6 +70,7 @@ impl Server {
         if self.client().mode.intersects(Mode::NEEDS_ADMISSION)
             || self.pause.is_some()
             || self.replication.restricts
+            || self.shard.refuses_any()
             || self.scripts.is_unfinished()
             || self.may_be_over_limit()
         {
@@ -95,6 +96,7 @@ impl Server {
             return Err("ERR Command not allowed inside a transaction".into());
         }
         self.authorize(command, args)?;
+        self.check_shard(command, args)?;
         let flags = if command.name == "exec" {
             self.client().transaction.flags
         } else {

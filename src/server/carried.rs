@@ -28,7 +28,7 @@ pub struct Carried {
     watches: bool,
     doomed: bool,
     /// An import or an export is under way, which cannot be carried.
-    transfers: bool,
+    pub(super) transfers: bool,
 }
 
 /// A command that waits for keys.
@@ -191,6 +191,11 @@ impl Server {
         let client = &mut self.clients[handle];
         client.database = carried.database.min(self.keys.databases().len() - 1);
         (client.protocol, client.waits_for) = (protocol(carried.resp3), Some(owner_id));
+        self.block_again(handle, carried);
+        handle
+    }
+
+    pub(super) fn block_again(&mut self, handle: Handle, carried: &CarriedBlock) {
         let (mut parser, mut reply) = (RequestParser::default(), Reply::default());
         if let Some(words) = parser.take(&mut &carried.command[..]) {
             self.execute(handle, commands::find(words[0]), &words, &mut reply);
@@ -204,6 +209,5 @@ impl Server {
             }
             None => self.unblock(handle, |out| out.bytes.extend(reply.bytes)),
         }
-        handle
     }
 }

@@ -73,6 +73,7 @@ impl Server {
     /// Takes up what the store is to others, once its data is loaded.
     pub fn take_up_roles(&mut self) {
         self.start_replication();
+        self.load_shard();
         self.start_cluster();
         self.start_sentinel();
     }

@@ -15,6 +15,7 @@ mod dispatch;
 mod effects;
 mod error;
 mod feed;
+mod hibernation;
 pub mod latency;
 mod lifecycle;
 mod line;
@@ -30,6 +31,8 @@ mod pubsub;
 mod registry;
 mod saving;
 pub mod scripts;
+pub mod settings;
+pub mod shard;
 pub mod snapshots;
 pub mod stats;
 mod stored_command;
@@ -72,6 +75,8 @@ pub const REDIS_VERSION: &str = "7.4.0";
 pub struct Host {
     pub runtime: String,
     pub process_id: u32,
+    /// It drops the engine while no timer is due, so a heartbeat has a price.
+    pub hibernates: bool,
     /// Fills a buffer with bytes that are fit for secrets, and returns whether it could.
     pub entropy: Option<fn(&mut [u8]) -> bool>,
     /// The microseconds that the process has spent in its own code and in the kernel.
@@ -95,6 +100,7 @@ pub struct Server {
     /// Grows with every change of a parameter or a user.
     pub reconfigurations: u64,
     pub notes: notes::Notes,
+    pub shard: shard::Shard,
     pub watched: KeyRegistry,
     pub blocking: Blocking,
     pub subscribers: pubsub::Subscribers,
@@ -157,6 +163,7 @@ impl Server {
             deliveries: 0,
             reconfigurations: 0,
             notes: Default::default(),
+            shard: Default::default(),
             watched: KeyRegistry::default(),
             blocking: Blocking::default(),
             subscribers: Default::default(),

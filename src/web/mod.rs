@@ -2,6 +2,7 @@
 
 mod config_file;
 mod exports;
+mod hibernation;
 pub mod indexed_db;
 mod instance;
 mod setup;

@@ -32,6 +32,7 @@ struct Options {
     port: Option<u16>,
     dir: Option<String>,
     pid: Option<u32>,
+    hibernates: Option<bool>,
 }
 
 #[wasm_bindgen]
@@ -69,6 +70,7 @@ pub fn init(options: JsValue, now: Now, cpu_time: Option<CpuTime>) -> Result<(),
     let host = Host {
         runtime: options.runtime,
         process_id: options.pid.unwrap_or(0),
+        hibernates: options.hibernates == Some(true),
         entropy: Some(|buffer| getrandom::fill(buffer).is_ok()),
         cpu_time: cpu_time.map(|source| {
             Box::new(move || {

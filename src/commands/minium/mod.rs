@@ -1,7 +1,9 @@
 //! What Minium's own client needs beyond Redis's commands. As commands, they work over any connection.
 
+mod shard;
 mod transfer;
 
+pub use shard::*;
 pub use transfer::*;
 
 pub use super::cluster::minium_bus;

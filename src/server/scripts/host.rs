@@ -30,6 +30,9 @@ impl Server {
             let cause = denial.message(self.client().user_name(), command, words);
             Error::join(&[b"ERR ACL failure in script: ", &cause])
         })?;
+        if self.shard.refuses(command, words) {
+            return Err("ERR Script attempted to access a key of another shard".into());
+        }
         let Some(run) = &mut self.scripts.run else { return Ok(()) };
         let writes = command.flags.contains(Flags::WRITE);
         if run.is_read_only && (writes || may_replicate(command)) {

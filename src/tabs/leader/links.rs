@@ -24,6 +24,10 @@ impl Leader {
         self.engine.server.link_failed(link, cause);
     }
 
+    pub fn watch_link(&mut self, link: Handle) {
+        self.engine.server.watch_link(link);
+    }
+
     pub fn set_writable(&mut self, link: Handle, writable: bool) {
         self.engine.set_writable(link, writable);
         self.end_round();

@@ -5,7 +5,6 @@ mod links;
 mod receipts;
 mod remotes;
 mod session;
-mod settings;
 mod term;
 mod visitor;
 
@@ -13,7 +12,6 @@ use std::collections::VecDeque;
 
 use gate::Gate;
 use remotes::Remotes;
-use settings::Settings;
 use term::Term;
 use visitor::Visitor;
 
@@ -21,6 +19,7 @@ use super::message::{self, Announcement, Batch, Event, Join, Message, Request as
 use super::{Address, Post, Succession, TabId};
 use crate::engine::{Engine, Machine, Phase};
 use crate::persist::{FORMAT_VERSION, Keeping, Request, Response, StoreError};
+use crate::server::settings::Settings;
 use crate::server::{Mode, Server};
 use crate::types::hashing;
 

@@ -51,6 +51,12 @@ const TRANSFER = { test: 'tests/e2e/transfer.test.mjs', reason: "it is Minium's 
 
 export const coveredElsewhere = {
   minium: TRANSFER,
+  ...Object.fromEntries(
+    ['map', 'set', 'read', 'write', 'drop'].map((step) => [
+      `minium|shard-${step}`,
+      { ...TRANSFER, test: 'tests/sharding/shard.test.mjs', through: 'addShard' },
+    ]),
+  ),
   'minium|export': TRANSFER,
   'minium|import-apply': { ...TRANSFER, through: 'import' },
   'minium|import-feed': { ...TRANSFER, through: 'import' },

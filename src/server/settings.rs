@@ -1,5 +1,5 @@
 //! What a Redis keeps only until it is restarted: CONFIG SET, users and loaded scripts. They are kept as notes
-//! so as to outlive a handover, and dropped when the store is opened with no tab left from before.
+//! so as to outlive a handover between tabs, or a hibernation.
 
 use crate::resp::write_command;
 use crate::script::Script;
@@ -13,7 +13,7 @@ const CONFIGURATION: &[u8] = b"setting:configuration";
 const SCRIPT: &[u8] = b"setting:script:";
 
 pub struct Settings {
-    /// As this tab opened the store.
+    /// As the store was opened.
     opened_with: Config,
     noted_reconfigurations: u64,
     noted_script_revision: u64,

@@ -1,0 +1,117 @@
+//! The stored map of `shard()`, and the steps of moving slots.
+//!
+//! Each step names the version of the map that it belongs to. So several clients may carry out the same move, and
+//! a slow one cannot undo what has happened since.
+
+use crate::commands::prelude::*;
+use crate::commands::scan::parse_cursor;
+use crate::keyspace::{Entry, SLOTS, slot_of};
+use crate::rdb::payload;
+use crate::server::shard::Shard;
+use crate::types::element::Text;
+
+/// One step ends after it has looked at so many keys, or taken so many bytes.
+const STEP_KEYS: usize = 16 * 1024;
+const STEP_BYTES: usize = 256 * 1024;
+
+pub fn minium_shard_map(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
+    if s.shard.version == 0 {
+        out.null();
+    } else {
+        out.bulk(&s.shard.map);
+    }
+    Ok(())
+}
+
+pub fn minium_shard_set(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let version = integer(args[2])?;
+    if ![0, SLOTS / 8].contains(&args[4].len()) {
+        return Err("ERR there must be a bit for each slot, or none".into());
+    }
+    if version > s.shard.version {
+        s.set_shard(Shard { version, map: args[3].into(), refused: args[4].into() });
+    }
+    minium_shard_map(s, args, out)
+}
+
+/// The database of a step whose version is the store's.
+fn database_of_step(s: &Server, args: Args) -> Outcome<usize> {
+    if integer(args[2])? != s.shard.version {
+        return Err("STALEMAP The shard has another version of the map".into());
+    }
+    existing_database(s, integer(args[3])?)
+}
+
+/// Visits some keys of the slots. `visit` gives the bytes that it took. Replies, as the start of an array of
+/// three, with the database and the cursor to go on from; the database is -1 at the end.
+fn walk(s: &Server, args: Args, out: &mut Reply, mut visit: impl FnMut(&Entry) -> usize) -> Outcome<usize> {
+    let (database, mut cursor) = (database_of_step(s, args)?, parse_cursor(args[4])?);
+    let slots = integer(args[5])?..=integer(args[6])?;
+    let (databases, mut seen, mut bytes) = (s.keys.databases(), 0, 0);
+    loop {
+        cursor = databases[database].table().scan(cursor, |entry| {
+            seen += 1;
+            if slots.contains(&i64::from(slot_of(entry.key()))) {
+                bytes += entry.key().len() + visit(entry);
+            }
+        });
+        if cursor == 0 || seen >= STEP_KEYS || bytes >= STEP_BYTES {
+            break;
+        }
+    }
+    let next =
+        (database + usize::from(cursor == 0)..databases.len()).find(|it| !databases[*it].table().is_empty());
+    out.array(3);
+    out.integer(next.map_or(-1, |next| next as i64));
+    out.bulk(&Text::from(cursor as i64));
+    Ok(database)
+}
+
+pub fn minium_shard_read(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let (mut entries, mut count) = (Reply::default(), 0);
+    walk(s, args, out, |entry| {
+        let value = payload::dump(entry.value());
+        entries.bulk(entry.key());
+        entries.bulk(&Text::from(entry.deadline().unwrap_or(0)));
+        entries.bulk(&value);
+        count += 3;
+        value.len()
+    })?;
+    out.array(count);
+    out.bytes.extend(entries.bytes);
+    Ok(())
+}
+
+pub fn minium_shard_write(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let database = database_of_step(s, args)?;
+    let (entries, []) = args[4..].as_chunks() else { return Err(Error::SYNTAX) };
+    let restore = crate::commands::find(b"restore").expect("it is in the table");
+    for [key, deadline, value] in entries {
+        let (words, mut reply) =
+            ([&b"RESTORE"[..], key, deadline, value, b"REPLACE", b"ABSTTL"], Reply::default());
+        s.within(database, |s| s.call_nested(restore, &words, &mut reply));
+        if reply.bytes.starts_with(b"-") {
+            out.bytes.extend(reply.bytes);
+            return Ok(());
+        }
+    }
+    out.ok();
+    Ok(())
+}
+
+pub fn minium_shard_drop(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let mut keys = Vec::new();
+    let database = walk(s, args, out, |entry| {
+        keys.push(entry.key().to_vec());
+        0
+    })?;
+    s.within(database, |s| {
+        for key in &keys {
+            if s.delete_as(key, true) {
+                s.propagate(&[b"DEL", key]);
+            }
+        }
+    });
+    out.count(keys.len());
+    Ok(())
+}

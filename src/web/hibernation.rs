@@ -1,0 +1,52 @@
+//! What a Durable Object needs of its engine: see src/server/hibernation.rs.
+
+use std::cell::RefCell;
+
+use js_sys::Uint8Array;
+use wasm_bindgen::prelude::*;
+
+use super::instance::{Role, with};
+use crate::server::Handle;
+use crate::server::settings::Settings;
+
+thread_local! {
+    static SETTINGS: RefCell<Option<Settings>> = const { RefCell::new(None) };
+}
+
+/// Follows loading. Returns the handles of the connections.
+#[wasm_bindgen]
+pub fn wake(options: JsValue, sleepers: Vec<Uint8Array>) -> Result<Vec<u32>, JsError> {
+    let options: Vec<(String, String)> = serde_wasm_bindgen::from_value(options)?;
+    let sleepers: Vec<_> = sleepers.iter().map(Uint8Array::to_vec).collect();
+    with(|it| {
+        let server = &mut it.role.engine().server;
+        SETTINGS.set(Some(server.wake(&options)));
+        Ok(server.rouse(&sleepers).iter().map(|handle| handle.0).collect())
+    })
+}
+
+#[wasm_bindgen]
+pub fn prepare_to_sleep() -> bool {
+    SETTINGS.with_borrow_mut(|settings| {
+        with(|it| it.role.engine().server.prepare_to_sleep(settings.as_mut().expect("wake comes first")))
+    })
+}
+
+#[wasm_bindgen]
+pub fn put_to_sleep(connection: u32) -> Option<Vec<u8>> {
+    with(|it| it.role.engine().server.put_to_sleep(Handle(connection)))
+}
+
+#[wasm_bindgen]
+pub fn has_password() -> bool {
+    with(|it| !it.role.engine().server.acl.default_user().is_open())
+}
+
+/// The host keeps watch over a link that the engine has dialled, whose other end would wake at each heartbeat.
+#[wasm_bindgen]
+pub fn watch_link(connection: u32) {
+    with(|it| match &mut it.role {
+        Role::Leader(leader) => leader.watch_link(Handle(connection)),
+        role => role.engine().server.watch_link(Handle(connection)),
+    });
+}
