@@ -8,6 +8,7 @@ import { buildPackage, outputOf, root, ScriptError } from '../scripts/lib/system
 import { findRedis } from '../scripts/toolchain.mjs'
 import { browserWorkloads, reportBrowser } from './browser/workloads.mjs'
 import { measureClients } from './clients.mjs'
+import { objectWorkloads, reportObjects } from './cloudflare/workloads.mjs'
 import { contenders } from './contenders.mjs'
 import { downloadWorkloads, reportDownloads } from './download.mjs'
 import { failoverWorkloads, reportFailover } from './failover.mjs'
@@ -44,6 +45,7 @@ const chosenLua = luaWorkloads.filter(({ name }) => filter.test(name))
 const sections = [
   [browserWorkloads, reportBrowser],
   [replicationWorkloads, reportReplication],
+  [objectWorkloads, reportObjects],
   [failoverWorkloads, reportFailover],
   [memoryWorkloads, reportMemory],
   [stallWorkloads, reportStalls],

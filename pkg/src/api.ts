@@ -231,8 +231,39 @@ export interface ConnectOptions {
   timeout?: number | undefined
   /** In Node: options of `tls.connect`, such as `ca`. */
   tls?: object | undefined
+  /** With `false`, a node of a cluster is used alone, and its redirections are errors. */
+  cluster?: boolean | undefined
   /** Messages that are published between these two are missed. */
   onStatus?: ((status: 'reconnecting' | 'connected', cause?: Error) => void) | undefined
+}
+
+/** A primary, as its sentinels know it. The login is the sentinels' own. */
+export interface SentinelGroup extends Credentials {
+  sentinels: readonly string[]
+  name: string
+}
+
+export interface ShardOptions {
+  /** Gives the store of a shard that was not given itself, such as one that another client has added. */
+  open?: ((name: string) => Minium | Promise<Minium>) | undefined
+  /** In place of slots: the first key of each range, and its shard. One range starts at `''`. */
+  ranges?: Readonly<Record<string, string>> | undefined
+  /** In place of slots: prefixes and their shards. The longest that fits wins. */
+  prefixes?: Readonly<Record<string, string>> | undefined
+  /** The longest that a call waits for a slot that is being moved, in milliseconds. The default is 10,000. */
+  timeout?: number | undefined
+}
+
+/** One client over many stores. */
+export interface Sharded extends Minium {
+  /** The name of a key's shard, by the map as this client last saw it. */
+  shardOf(key: string | Uint8Array): string
+  /** Each shard's ranges of slots, from the stored map. */
+  slots(): Promise<Record<string, [first: number, last: number][]>>
+  /** Adds an empty store, and moves an even share of the slots to it. After a failure, call it again. */
+  addShard(name: string, store?: Minium): Promise<void>
+  /** Moves a range of slots to a shard that the map has. */
+  moveSlots(first: number, last: number, to: string): Promise<void>
 }
 
 export interface ExposeOptions extends Pick<ConnectOptions, 'tls'> {

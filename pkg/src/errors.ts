@@ -53,6 +53,11 @@ export class StoreClosedError extends Error {
   override readonly name = 'StoreClosedError'
 }
 
+/** The shards that were given do not fit the map that they have stored. */
+export class ShardMapError extends Error {
+  override readonly name = 'ShardMapError'
+}
+
 /** Whether an error already says what is wrong with a store. */
 export function isStoreError(error: unknown): error is Error {
   return error instanceof Error && /^(Store[A-Z]\w+|Storage)Error$/.test(error.name)

@@ -1,4 +1,4 @@
-import type { ConnectOptions, Minium, OpenOptions, Salvage, StoreLocation } from './api.js'
+import type { ConnectOptions, Minium, OpenOptions, Salvage, SentinelGroup, StoreLocation } from './api.js'
 import { nodePlatform } from './node/platform.js'
 import { deleteOn, openOn, salvageOn } from './open.js'
 import { connectOn } from './remote/connect.js'
@@ -10,9 +10,9 @@ export function open(options?: OpenOptions): Promise<Minium> {
   return openOn(nodePlatform, options)
 }
 
-/** Connects to a server at redis://, rediss://, ws:// or wss://. */
-export function connect(url: string, options?: ConnectOptions): Promise<Minium> {
-  return connectOn(nodePlatform.dial, url, options)
+/** Connects to a server at redis://, rediss://, ws:// or wss://, to its cluster, or through sentinels. */
+export function connect(target: string | SentinelGroup, options?: ConnectOptions): Promise<Minium> {
+  return connectOn(nodePlatform.dial, target, options)
 }
 
 /** Reads as much of a damaged store as can be trusted, and changes nothing. */

@@ -121,7 +121,7 @@ export async function openStore(
     location === undefined
       ? undefined
       : await platform.openStorage(location, bindings, keeping === 'stored').catch(fail)
-  const store = new Store(instance, { storage, ...dialer(platform), ...extras })
+  const store = new Store(instance, { storage, newAlarm: platform.newAlarm, ...dialer(platform), ...extras })
   await store.start()
   return store
 }

@@ -74,7 +74,7 @@ export function readLocation(
   return { location, ...settings }
 }
 
-function readConfig(config: object): Settings['config'] {
+export function readConfig(config: object): Settings['config'] {
   if (kindOf(config) !== 'Object') throw new TypeError('The option "config" must be an object')
   return Object.entries(config).map(([name, value]) => {
     if (typeof value === 'string' || Number.isFinite(value)) return [name, String(value)]

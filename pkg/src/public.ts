@@ -19,6 +19,9 @@ export type {
   Reply,
   Results,
   Salvage,
+  SentinelGroup,
+  Sharded,
+  ShardOptions,
   Stop,
   StorageEstimate,
   StoreLocation,
@@ -30,6 +33,7 @@ export type {
 export {
   ConnectionError,
   ReplyError,
+  ShardMapError,
   StorageError,
   StoreClosedError,
   StoreCorruptError,
@@ -41,3 +45,4 @@ export {
   UnknownOutcomeError,
 } from './errors.js'
 export type * from './generated/commands.js'
+export { shard } from './shard/shard.js'

@@ -1,4 +1,4 @@
-import type { ConnectOptions, Minium, OpenOptions, Salvage, StoreLocation } from './api.js'
+import type { ConnectOptions, Minium, OpenOptions, Salvage, SentinelGroup, StoreLocation } from './api.js'
 import { deleteOn, openOn, salvageOn } from './open.js'
 import { connectOn } from './remote/connect.js'
 import { webPlatform } from './web-platform.js'
@@ -10,9 +10,9 @@ export function open(options?: OpenOptions): Promise<Minium> {
   return openOn(webPlatform, options)
 }
 
-/** Connects to a server at ws:// or wss://. */
-export function connect(url: string, options?: ConnectOptions): Promise<Minium> {
-  return connectOn(webPlatform.dial, url, options)
+/** Connects to a server at ws:// or wss://, to its cluster, or through sentinels. */
+export function connect(target: string | SentinelGroup, options?: ConnectOptions): Promise<Minium> {
+  return connectOn(webPlatform.dial, target, options)
 }
 
 /** Reads as much of a damaged store as can be trusted, and changes nothing. */

@@ -29,7 +29,7 @@ function store(engine) {
   const selfContained = bundle('node-inline.js', 'node', 'node', 'inline')
   const required = bundle('node.cjs', 'node', 'node', 'file')
   return {
-    workerd: bundle('workerd.js', 'web', 'edge', 'import'),
+    workerd: bundle('workerd.js', 'worker', 'edge', 'import'),
     'edge-light': bundle('edge-light.js', 'web', 'edge', 'import?module'),
     // Deno would need a permission to read the file.
     deno: selfContained,
@@ -51,10 +51,15 @@ const dual = (source, traits) => ({
   default: { file: `${source}.js`, source, ...traits },
 })
 
+/** @type {Bundle} */
+const CLOUDFLARE = { file: 'cloudflare.js', source: 'cloudflare', host: 'edge', wasm: 'import' }
+
 /** @type {Record<string, Conditions>} */
 export const ENTRIES = {
   '.': store('minium'),
   './lite': store('lite'),
+  // It runs only in workerd, but TypeScript does not know that condition.
+  './cloudflare': { workerd: CLOUDFLARE, default: CLOUDFLARE },
   './ioredis': dual('ioredis', { host: 'node', wasm: 'file', isClass: true }),
   './react': dual('react', { host: 'web' }),
   './recipes': dual('recipes', { host: 'web' }),

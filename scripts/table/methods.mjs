@@ -40,6 +40,24 @@ function keyPlaces({ name, keys = [] }) {
 }
 
 /**
+ * @param {Command} command
+ * @returns {object} a `Routing` of pkg/src/routing/command.ts
+ */
+function routing({ keys = [], tips = '' }) {
+  /** @type {(text: string) => (string | number)[]} */
+  const wordsOf = (text) => text.split(' ').map((word) => (/^-?\d+$/.test(word) ? Number(word) : word))
+  const specs = keys
+    .filter((spec) => !spec.includes('unknown'))
+    .map((spec) => spec.split(', ').slice(1).map(wordsOf))
+  return {
+    keys: specs.length > 0 ? specs : undefined,
+    channels: keys.some((spec) => spec.startsWith('not_key')) || undefined,
+    spread: /request_policy:(\w+)/.exec(tips)?.[1],
+    merge: /response_policy:(\w+)/.exec(tips)?.[1],
+  }
+}
+
+/**
  * @param {Command[]} table
  * @returns {string} the source of pkg/src/generated/table.ts
  */
@@ -64,8 +82,14 @@ export function renderMethods(table) {
         reply: replies.map((reply) => /^(object|pairs)$|^keyed/.exec(reply ?? '')?.[0]).find(Boolean),
       })
     })
+  const routings = table
+    .map((command) => `'${command.name}': ${JSON.stringify(routing(command))}`)
+    .filter((line) => !line.endsWith('{}'))
   return [
     "import type { TableEntry } from '../client/methods.js'",
+    "import type { Routing } from '../routing/command.js'",
+    '',
+    `export const ROUTINGS: Readonly<Record<string, Routing>> = {\n  ${routings.join(',\n  ')},\n}`,
     '',
     `export const TABLE: readonly TableEntry[] = [\n  ${entries.join(',\n  ')},\n]`,
     '',

@@ -15,6 +15,7 @@ import { parse } from 'smol-toml'
  * @property {false} [method]
  * @property {number} arity
  * @property {string} [flags]
+ * @property {string} [tips]
  * @property {string[]} [keys]
  */
 

@@ -279,7 +279,7 @@ describe('a server of the test', () => {
     )
     await once(server.listen(0, HOST), 'listening')
     t.after(() => server.close())
-    return clientFor(t, `redis://${HOST}:${server.address().port}`)
+    return clientFor(t, `redis://${HOST}:${server.address().port}`, { cluster: false })
   }
 
   test('may cut its replies anywhere', async (t) => {

@@ -120,5 +120,15 @@ test('publint finds nothing', () => {
 test('the types are right for every resolver', () => {
   const tarball = run('npm', 'pack', '--ignore-scripts', '--silent', './node_modules/minium')
   // A .wasm file has no types.
-  tool('attw', tarball, '--exclude-entrypoints', 'minium.wasm', 'lite/minium.wasm', 'commands.json')
+  tool(
+    'attw',
+    tarball,
+    '--exclude-entrypoints',
+    'minium.wasm',
+    'lite/minium.wasm',
+    'commands.json',
+    'cloudflare',
+  )
+  // workerd has no `require`.
+  tool('attw', tarball, '--profile', 'esm-only', '--entrypoints', 'cloudflare')
 })

@@ -74,7 +74,9 @@ export class Transaction extends Batch {
       throw error
     })
     const [error, replies] = outcomes.pop() as [Error | null, unknown[] | null]
-    if (error) throw Object.assign(error, { previousErrors: outcomes.flatMap(([refusal]) => refusal ?? []) })
+    // A connection to many stores learns of the refusals only at EXEC, and has put them on the error.
+    if (error)
+      throw Object.assign(error, { previousErrors: outcomes.flatMap(([refusal]) => refusal ?? []), ...error })
     return (
       replies?.map((reply, index): Outcome => {
         if (reply instanceof ReplyError) return [reply, null]

@@ -26,6 +26,9 @@ export function createClient(connection: Connection): Minium {
   return new Client(connection) as unknown as Minium
 }
 
+/** Undefined for anything but a client from this entry of the package. */
+export let connectionOf: (db: unknown) => Connection | undefined
+
 function checkListener(listener: unknown): asserts listener is Listener {
   if (typeof listener !== 'function') throw new TypeError('The last argument must be a function')
 }
@@ -38,6 +41,7 @@ class Client extends Methods {
   readonly #defined = new Map<string, Installer>()
 
   static {
+    connectionOf = (db) => (db instanceof Client ? db.#connection : undefined)
     for (const topic of ['', 'p', 's'] as const) {
       for (const binary of [false, true]) {
         addMethod(

@@ -4,6 +4,7 @@ import type { StorageRequest, Streams } from './storage.js'
 export interface HostFacts {
   runtime: 'node' | 'browser' | 'mobile' | 'edge'
   pid?: number
+  hibernates?: boolean
 }
 
 /** Makes an instance the member of a shared store or, with what `take_lead` gave, its leader. */
@@ -99,6 +100,11 @@ export interface Bindings {
   next_storage(): StorageRequest | undefined
   storage_done(result: unknown): void
   damage(): string | undefined
+  wake(options: InitOptions['config'], sleepers: Uint8Array[]): Uint32Array
+  prepare_to_sleep(): boolean
+  put_to_sleep(id: number): Uint8Array | undefined
+  has_password(): boolean
+  watch_link(id: number): void
   open_channel(name: string, listener: (event: MessageEvent) => void): BroadcastChannel
   send_post(channel: BroadcastChannel): void
   receive_post(length: number): void

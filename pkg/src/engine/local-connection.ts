@@ -76,6 +76,8 @@ export class LocalConnection implements Connection, Peer {
   }
 
   #indirectReply(status: number, binary: boolean): unknown {
+    // In a Worker, the timer that this reply waits for may have died with another request.
+    if (this.synchronous && !(status & HAS_WORK)) this.#store.schedulePump()
     if (status & DETACHED) {
       return new LocalConnection(this.#store, this.#traits, () => status >>> HANDLE_SHIFT, {
         parent: this,

@@ -6,7 +6,7 @@ import {
   StoreVersionError,
 } from '../errors.js'
 import { decodeText } from '../text.js'
-import { Alarm } from './alarm.js'
+import { Alarm, type Ringing } from './alarm.js'
 import { type Bindings, CLOSED, type Exports, type Instance, READY } from './instance.js'
 import { Mailbox } from './mailbox.js'
 import { perform, type Storage, type StorageRequest, storageError } from './storage.js'
@@ -29,6 +29,8 @@ export interface Surroundings {
   storage?: Storage | undefined
   /** Opens a connection that the engine has made, and attaches it before it returns. */
   dial?(store: Store, id: number, url: string): void
+  /** Where plain timers will not do. */
+  newAlarm?: ((ring: () => void) => Ringing) | undefined
   /** Sends the instance's messages for other tabs, or a sentinel's events. */
   sendPosts?(engine: Engine): void
   /** Frees what the instance held. Its callers hear of the end after this. */
@@ -46,7 +48,7 @@ export class Store {
   #engine: Engine | undefined
   readonly #surroundings: Surroundings
   readonly #peers = new Map<number, Peer>()
-  readonly #alarm = new Alarm(() => this.pump(({ exports }) => exports.tick()))
+  readonly #alarm: Ringing
   #request: Promise<void> | undefined
   #closing = false
   #failure: Error | undefined
@@ -56,6 +58,8 @@ export class Store {
   constructor(instance: Instance, surroundings: Surroundings) {
     this.#engine = { ...instance, mailbox: new Mailbox(instance.exports) }
     this.#surroundings = surroundings
+    const ring = (): void => this.pump(({ exports }) => exports.tick())
+    this.#alarm = surroundings.newAlarm?.(ring) ?? new Alarm(ring)
     this.ended = new Promise((resolve) => {
       this.#onEnded = resolve
     })

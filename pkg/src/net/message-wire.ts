@@ -8,6 +8,9 @@ export const MAX_PIECE = 256 * 1024
 /** What a side that knows no credit may send to a paused wire. */
 const MAX_UNCREDITED = 32 * WINDOW
 
+/** How many bytes a wire may send, and how many it has read and not yet granted. */
+export type Flow = [credit: number, consumed: number]
+
 /** What takes a `MessageWire`'s messages to the other side. */
 export interface Carrier {
   /** Whether both sides send `grant` and `end`. */
@@ -43,15 +46,26 @@ export class MessageWire implements Wire {
   #isPaused = true
   /** What has yet to be told to the listener, in order. */
   #unread: (Uint8Array | ((listener: WireListener) => void))[] = []
-  #ungranted = 0
-  #consumed = 0
+  #ungranted: number
+  #consumed: number
   #hasHeardEnd = false
 
-  constructor(carrier: Carrier, peer: string, local: string) {
+  constructor(carrier: Carrier, peer: string, local: string, flow?: Flow) {
     this.peer = peer
     this.local = local
     this.#carrier = carrier
-    this.#credit = carrier.hasCredit ? WINDOW : Infinity
+    this.#credit = flow?.[0] ?? (carrier.hasCredit ? WINDOW : Infinity)
+    this.#consumed = this.#ungranted = flow?.[1] ?? 0
+  }
+
+  get isClosed(): boolean {
+    return this.#isClosed
+  }
+
+  /** All that a new wire needs to take this one's place. Undefined while that is not all. */
+  get flow(): Flow | undefined {
+    const isBusy = this.#unsent.length + this.#unread.length > 0 || this.#ending || this.#hasHeardEnd
+    return isBusy || this.#isClosed ? undefined : [this.#credit, this.#consumed]
   }
 
   listen(listener: WireListener): void {

@@ -10,6 +10,21 @@ export function acceptWire(store: Store, wire: Wire): void {
   else wire.destroy()
 }
 
+/** Gives a connection bytes of the protocol. Returns false if the engine has no room for them. */
+export function feed(store: Store, id: number, peer: Peer, bytes: Uint8Array): boolean {
+  const { exports, mailbox } = store.engine
+  try {
+    const length = mailbox.writeBytes(bytes)
+    if (length === TOO_LARGE) return false
+    const status = exports.feed(id, length)
+    if (status & HAS_WORK) store.schedulePump()
+    if (status & HAS_OUTPUT) peer.receive(mailbox.memory, mailbox.outputStart, mailbox.outputEnd)
+  } catch (error) {
+    store.crash(error)
+  }
+  return true
+}
+
 /** Moves bytes between a wire and one of the engine's connections. */
 export class WirePeer implements Peer {
   readonly #store: Store
@@ -18,6 +33,7 @@ export class WirePeer implements Peer {
   #open = true
   #isFull = false
   #hasEnded = false
+  #isWatched = false
 
   /** `connect` makes the connection, and returns its id. The store must be accepting. */
   constructor(store: Store, wire: Wire, connect: (engine: Engine) => number) {
@@ -42,19 +58,11 @@ export class WirePeer implements Peer {
 
   #feed(bytes: Uint8Array): void {
     if (!this.#open || !this.#store.accepting) return
-    const { exports, mailbox } = this.#store.engine
-    try {
-      const length = mailbox.writeBytes(bytes)
-      if (length === TOO_LARGE) {
-        this.#wire.destroy()
-        return
-      }
-      const status = exports.feed(this.#id, length)
-      if (status & HAS_WORK) this.#store.schedulePump()
-      if (status & HAS_OUTPUT) this.receive(mailbox.memory, mailbox.outputStart, mailbox.outputEnd)
-    } catch (error) {
-      this.#store.crash(error)
+    if (this.#wire.isWatched && !this.#isWatched) {
+      this.#isWatched = true
+      this.#store.engine.bindings.watch_link(this.#id)
     }
+    if (!feed(this.#store, this.#id, this, bytes)) this.#wire.destroy()
   }
 
   receive(memory: Uint8Array, start: number, end: number): void {

@@ -15,6 +15,8 @@ export interface Wire {
   /** The address of each end, for CLIENT LIST. */
   readonly peer: string
   readonly local: string
+  /** It finds out by itself if the other side has gone, and that side would be woken by a heartbeat. */
+  readonly isWatched?: boolean
   /** Nothing is lost before the first call. A later call replaces the listener, and ends a pause. */
   listen(listener: WireListener): void
   /** Takes a copy of the bytes. False asks the caller to wait for `drain`. */

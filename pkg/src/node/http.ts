@@ -3,9 +3,10 @@ import { readFileSync } from 'node:fs'
 import { createServer, type IncomingMessage, type RequestListener, type Server } from 'node:http'
 import { createServer as createSecureServer } from 'node:https'
 import { isIP, type Socket } from 'node:net'
-import { PLAIN, WITH_CREDIT } from '../net/web-socket.js'
+import { chooseProtocol } from '../net/web-socket.js'
 import type { Wire } from '../net/wire.js'
 import { servePlayground } from './playground.js'
+import { restListener } from './rest.js'
 import { TCP_OPTIONS } from './socket-wire.js'
 import { loadWs, WS_OPTIONS, wsWire } from './ws-wire.js'
 
@@ -21,9 +22,13 @@ export interface HttpOptions {
 /** For a request's head, and for a TLS handshake. */
 const HEAD_TIMEOUT_MS = 10_000
 
-const upgradeRequired: RequestListener = (_, response) => {
-  response.writeHead(426, { upgrade: 'websocket', 'content-type': 'text/plain' })
-  response.end('This port serves RESP over WebSocket.\n')
+function routes(accept: (wire: Wire) => void): RequestListener {
+  const rest = restListener(accept)
+  return (request, response) => {
+    if (request.method !== 'GET' || request.url !== '/') return rest(request, response)
+    response.writeHead(426, { upgrade: 'websocket', 'content-type': 'text/plain' })
+    response.end("This port serves RESP over WebSocket, and Upstash's REST protocol.\n")
+  }
 }
 
 /**
@@ -33,7 +38,7 @@ const upgradeRequired: RequestListener = (_, response) => {
 export async function prepareHttp(
   { origins, hosts, tls, hasPlayground }: HttpOptions,
   accept: (wire: Wire) => void,
-  respond = upgradeRequired,
+  respond = routes(accept),
 ): Promise<() => Server> {
   const keys = tls && { cert: readFileSync(tls.certFile), key: readFileSync(tls.keyFile) }
   const refusalOf = guard(origins, hosts, keys && new X509Certificate(keys.cert))
@@ -41,7 +46,7 @@ export async function prepareHttp(
     ...WS_OPTIONS,
     noServer: true,
     clientTracking: false,
-    handleProtocols: (offers) => [WITH_CREDIT, PLAIN].find((protocol) => offers.has(protocol)) ?? false,
+    handleProtocols: (offers) => chooseProtocol(offers) ?? false,
     verifyClient: ({ req }, done) => {
       const refusal = refusalOf(req)
       done(!refusal, 403, refusal, { 'Content-Type': 'text/plain' })

@@ -114,12 +114,18 @@ export function lookUp(command: number, words: readonly Word[]): Traits {
   return command === BY_NAME ? traitsOf({ name: keyword(words[0]) }) : (BY_NUMBER[command] as Traits)
 }
 
+/** `first` is the command's first argument. */
+export function roleOf({ name, role }: Traits, first: Word | undefined): Role | 'refused' {
+  return role ?? ROLES.get(`${name}|${keyword(first)}`) ?? 'write'
+}
+
 /** Throws for a command that a shared, pipelined connection cannot carry. */
 export function callOf(traits: Traits, isByName: boolean, words: readonly Word[], binary: boolean): Call {
-  const name = traits.role ? traits.name : `${traits.name}|${keyword(words[Number(isByName)])}`
-  const role = traits.role ?? ROLES.get(name) ?? 'write'
+  const first = words[Number(isByName)]
+  const role = roleOf(traits, first)
   if (role === 'refused') {
-    throw new TypeError(`${name.replace('|', ' ').toUpperCase()} cannot be sent through connect()`)
+    const name = traits.role ? traits.name : `${traits.name} ${keyword(first)}`
+    throw new TypeError(`${name.toUpperCase()} cannot be sent through connect()`)
   }
   return newCall(isByName ? undefined : traits.name, words, binary, role)
 }

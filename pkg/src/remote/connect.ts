@@ -1,67 +1,74 @@
-import type { ConnectOptions, Minium } from '../api.js'
+import type { ConnectOptions, Minium, SentinelGroup } from '../api.js'
 import { kindOf } from '../client/arguments.js'
 import { createClient } from '../client/client.js'
-import { isWebSocket, parseAddress } from '../net/address.js'
+import { BY_NAME } from '../client/connection.js'
+import { ReplyError } from '../errors.js'
+import { parseAddress } from '../net/address.js'
 import type { Platform } from '../platform.js'
+import { RoutedConnection } from '../routing/routed-connection.js'
 import { MAX_TIMEOUT_MS } from '../sleep.js'
+import { Cluster } from './cluster.js'
 import type { Link, Route } from './link.js'
+import { checkOption, DEFAULT_TIMEOUT_MS, loginOf, optionsIn } from './options.js'
+import { fieldsOf, type Reach } from './reach.js'
 import { RemoteConnection } from './remote-connection.js'
-
-const DEFAULT_TIMEOUT_MS = 10_000
+import { connectToPrimary } from './sentinels.js'
 
 export async function connectOn(
   dial: Platform['dial'],
-  address: string,
+  target: string | SentinelGroup,
   options: ConnectOptions = {},
 ): Promise<Minium> {
   if (kindOf(options) !== 'Object') throw new TypeError('The options of connect() must be an object')
-  const url = parseAddress(address)
-  const given = optionsIn(url)
+  const url = kindOf(target) === 'Object' ? undefined : parseAddress(target as string)
+  const given = url ? optionsIn(url) : {}
   const {
     username = given.username,
     password = given.password,
     db = given.db,
     timeout = DEFAULT_TIMEOUT_MS,
     tls,
+    cluster,
     onStatus,
     ...unknown
   } = options
   for (const stray of Object.keys(unknown)) throw new TypeError(`connect() has no option "${stray}"`)
-  check(
-    'username',
-    username,
-    typeof username === 'string' && password !== undefined,
-    'a string, with a "password"',
-  )
-  check('password', password, typeof password === 'string', 'a string')
-  check('db', db, Number.isSafeInteger(db) && Number(db) >= 0, 'a whole number')
-  check('timeout', timeout, typeof timeout === 'number' && timeout > 0, 'a number of milliseconds')
-  check('tls', tls, kindOf(tls) === 'Object', 'an object')
-  check('onStatus', onStatus, typeof onStatus === 'function', 'a function')
+  const login = loginOf({ username, password })
+  checkOption('db', db, Number.isSafeInteger(db) && Number(db) >= 0, 'a whole number')
+  checkOption('timeout', timeout, typeof timeout === 'number' && timeout > 0, 'a number of milliseconds')
+  checkOption('tls', tls, kindOf(tls) === 'Object', 'an object')
+  checkOption('cluster', cluster, typeof cluster === 'boolean', 'true or false')
+  checkOption('onStatus', onStatus, typeof onStatus === 'function', 'a function')
 
-  const route: Route = {
-    dial: (signal) => dial(url, { signal, tls }),
+  const reach: Reach = {
+    dial: (to, signal) => dial(to, { signal, tls }),
     timeout: Math.min(timeout, MAX_TIMEOUT_MS),
     report: reporterFor(onStatus),
+    identity: { login, select: db ? ['SELECT', `${db}`] : undefined },
   }
-  const login = password === undefined ? undefined : ['AUTH', ...(username ? [username] : []), password]
-  return createClient(
-    await RemoteConnection.open(route, { login, select: db ? ['SELECT', `${db}`] : undefined }),
+  if (!url) return createClient(await connectToPrimary(target as SentinelGroup, reach))
+  const connection = await RemoteConnection.open(
+    { ...reach, dial: (signal) => reach.dial(url, signal) },
+    reach.identity,
   )
-}
-
-function check(option: string, value: unknown, isValid: boolean, expected: string): void {
-  if (value !== undefined && !isValid) throw new TypeError(`The option "${option}" must be ${expected}`)
-}
-
-/** A redis:// URL is never sent anywhere, so it may have a login and a database, as is the custom. */
-function optionsIn(url: URL): ConnectOptions {
-  if (isWebSocket(url)) return {}
-  if (url.search || !/^\/?\d*$/.test(url.pathname)) {
-    throw new TypeError("After its port, a redis:// URL can only have a database's number")
+  try {
+    if (cluster === false || !(await isClusterNode(connection))) return createClient(connection)
+  } catch (error) {
+    await connection.close()
+    throw error
   }
-  const decode = (part: string): string | undefined => (part ? decodeURIComponent(part) : undefined)
-  return { username: decode(url.username), password: decode(url.password), db: Number(url.pathname.slice(1)) }
+  await connection.close()
+  return createClient(new RoutedConnection(await Cluster.join(url, reach)))
+}
+
+/** Every user may send HELLO, unlike CLUSTER or INFO. */
+async function isClusterNode(connection: RemoteConnection): Promise<boolean> {
+  try {
+    return fieldsOf(await connection.send(BY_NAME, ['HELLO'], false)).mode === 'cluster'
+  } catch (error) {
+    if (error instanceof ReplyError) return false
+    throw error
+  }
 }
 
 /** A client counts as connected while none of its links is trying to come back. */

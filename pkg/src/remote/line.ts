@@ -1,11 +1,11 @@
-import type { MessageHandler } from '../client/connection.js'
+import type { MessageHandler, Word } from '../client/connection.js'
 import { confirmsSubscription } from '../engine/reply-queue.js'
 import { PUSH, type ReplyReader } from '../engine/reply-reader.js'
 import { ReplyError } from '../errors.js'
 import { RequestWriter } from '../net/request-writer.js'
 import type { Wire } from '../net/wire.js'
 import { encoder } from '../text.js'
-import { type Call, newCall } from './call.js'
+import { type Call, keyword, newCall, wholeCommand } from './call.js'
 import { ReplyStream } from './reply-stream.js'
 
 /** A long pipeline goes out in pieces of this size, so that the server works while the rest is encoded. */
@@ -101,11 +101,12 @@ export class Line {
   #read(reader: ReplyReader): void {
     const { type } = reader
     const { onMessage } = this.#owner
-    const role = this.#first?.role
     if (type === PUSH) {
       const message = reader.read(true)
-      if (!confirmsSubscription(message)) onMessage?.(message)
-      else if (role === 'subscribe' || role === 'unsubscribe') this.#settle(message)
+      const kind = confirmsSubscription(message) && keyword((message as Word[])[0])
+      // A cluster's node sends `sunsubscribe` unasked when a channel's slot leaves it.
+      if (kind && this.#first && kind === keyword(wholeCommand(this.#first)[0])) this.#settle(message)
+      else onMessage?.(message)
     } else if (onMessage && type === SIMPLE) {
       const text = reader.read(false) as string
       if (MONITORED.test(text)) onMessage(encoder.encode(text))
@@ -126,7 +127,7 @@ export class Line {
   #beat(): void {
     if (this.#pulse === 'heard') this.#pulse = 'silent'
     else if (this.#pulse === 'pinged') this.drop(new Error('the server has stopped answering'))
-    else if (!this.#first && this.#owner.mayPing()) {
+    else if (!this.#first && !this.#wire.isWatched && this.#owner.mayPing()) {
       this.#pulse = 'pinged'
       this.write(newCall('ping', [], false, 'read'))
     }

@@ -22,6 +22,10 @@ export interface Route {
   dial(signal: AbortSignal): Promise<Wire>
   /** How long calls wait for a connection, in milliseconds. */
   timeout: number
+  /** The server must say that it is a primary. */
+  needsPrimary?: boolean
+  /** Kept up to date with the open lines, for an owner that learns from others when the server is gone. */
+  lines?: Set<Line>
   /** A link is trying again after this error, or has stopped trying. */
   report(link: Link, state: Error | 'connected' | 'unwanted'): void
 }
@@ -146,18 +150,20 @@ export class Link {
       },
       mayPing: () => !this.#guard.isInMulti,
       lost: (unanswered, cause) => {
+        this.#route.lines?.delete(line)
         loss = new ConnectionError(`The connection was lost: ${cause.message}`, { cause })
         if (this.#line === line) this.#lose(unanswered, loss)
         else for (const call of unanswered) call.reject(loss)
       },
     })
+    this.#route.lines?.add(line)
     const giveUp = (): void => line.drop(new Error('no answer came'))
     const timer = setTimeout(giveUp, DIAL_TIMEOUT_MS)
     signal.addEventListener('abort', giveUp)
     this.#isRestoring = true
     try {
       signal.throwIfAborted()
-      await restore(line, session)
+      await restore(line, session, this.#route)
       if (loss) throw loss
     } catch (error) {
       giveUp()
@@ -250,7 +256,7 @@ export class Link {
 const closedError = (): Error => new StoreClosedError('The connection is closed')
 
 /** Brings a new line to the state of the session, and makes sure that a server is behind it. */
-async function restore(line: Line, session: Session): Promise<void> {
+async function restore(line: Line, session: Session, route: Route): Promise<void> {
   const ask = (words: readonly Word[], role: Role, isHarmless?: RegExp): Promise<unknown> => {
     const call = newCall(undefined, words, false, role)
     const outcome = outcomeOf(call)
@@ -260,10 +266,15 @@ async function restore(line: Line, session: Session): Promise<void> {
     })
   }
   const setup = session.setup()
+  const checkRole = async (): Promise<void> => {
+    const [role] = (await ask(['ROLE'], 'read')) as unknown[]
+    if (role !== 'master') throw new ConnectionError('The server that the sentinels name is not a primary')
+  }
   await Promise.all([
     ...setup.map((command) => ask(command, 'setting')),
     // A server that is busy or loading is still there, and says so to each call.
     ...(setup.length === 0 ? [ask(['PING'], 'read', /^(BUSY|LOADING|MASTERDOWN|MISCONF|NOPERM)/)] : []),
+    route.needsPrimary && checkRole(),
     // A channel that the user has lost must not cost it the others.
     ...session.subscriptions().map((command) => ask(command, 'subscribe', /^NOPERM/)),
     ...(session.isMonitoring ? [ask(['MONITOR'], 'setting')] : []),

@@ -7,11 +7,11 @@ import type { Identity } from './session.js'
 /** How many connections are kept for the next blocking calls. */
 const MAX_SPARES = 8
 
-const elsewhere = async (): Promise<never> => {
+export const elsewhere = async (): Promise<never> => {
   throw new TypeError('The store is on a server: this needs one from open()')
 }
 
-const ON_A_SERVER: Home = { persist: elsewhere, estimate: elsewhere, isLeader: false }
+export const ON_A_SERVER: Home = { persist: elsewhere, estimate: elsewhere, isLeader: false }
 
 /** A connection to a server, with one more for each call that is blocked. */
 export class RemoteConnection implements Connection {
@@ -33,8 +33,28 @@ export class RemoteConnection implements Connection {
   /** Rejects if the first attempt fails. */
   static async open(route: Route, identity: Identity): Promise<RemoteConnection> {
     const connection = new RemoteConnection(route, Promise.resolve(identity), { redials: 'always' })
-    await connection.#link.open()
+    await connection.open()
     return connection
+  }
+
+  /** Dials at its first call, and not before the identity is known. */
+  static onDemand(route: Route, identity: Promise<Identity>, manner: Manner = {}): RemoteConnection {
+    return new RemoteConnection(route, identity, manner)
+  }
+
+  /** Makes one attempt to connect, ahead of any call. */
+  open(): Promise<void> {
+    return this.#link.open()
+  }
+
+  /** Ends without waiting for a server that may be gone. */
+  abort(): Promise<void> {
+    return this.#link.abort()
+  }
+
+  /** Resolves once it has ended for good. */
+  get closed(): Promise<void> {
+    return this.#link.closed
   }
 
   private constructor(route: Route, identity: Promise<Identity>, manner: Manner, owner?: RemoteConnection) {

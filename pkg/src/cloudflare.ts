@@ -1,0 +1,2 @@
+export { MiniumObject, type ObjectOptions } from './cloudflare/object.js'
+export * from './worker.js'

@@ -1,0 +1,65 @@
+import { DurableObject } from 'cloudflare:workers'
+import type { Minium, OpenOptions } from '../api.js'
+import { Host } from './host.js'
+
+export interface ObjectOptions extends Pick<OpenOptions, 'config'> {
+  /** What outside clients must give. The default is the binding `MINIUM_PASSWORD`; with none, they are refused. */
+  password?: string | undefined
+}
+
+type State = ConstructorParameters<typeof DurableObject>[0]
+type Socket = Parameters<State['acceptWebSocket']>[0]
+
+/** A Durable Object that is a store. It needs SQLite storage. */
+export class MiniumObject<Env = unknown> extends DurableObject<Env> {
+  /** Resolves once `db` is there. Only a constructor has to wait for it. */
+  protected readonly ready: Promise<void>
+  #host!: Host
+
+  constructor(ctx: State, env: Env, options: ObjectOptions = {}) {
+    super(ctx, env)
+    const { password = Object(env).MINIUM_PASSWORD ?? '', config = {}, ...unknown } = options
+    for (const stray of Object.keys(unknown)) throw new TypeError(`MiniumObject has no option "${stray}"`)
+    if (typeof password !== 'string') throw new TypeError('The password must be a string')
+    this.ready = ctx.blockConcurrencyWhile(async () => {
+      this.#host = await Host.open(ctx, password, config)
+    })
+  }
+
+  /** The store, for the methods of a subclass. */
+  protected get db(): Minium {
+    this.#host.slumber.stir()
+    return this.#host.db
+  }
+
+  /** Serves outside clients: RESP over WebSocket, and Upstash's REST protocol. */
+  fetch(request: Request): Promise<Response> {
+    return this.#host.fetch(request)
+  }
+
+  /** For `connect(stub)`. */
+  miniumRun(commands: Uint8Array): Promise<Uint8Array> {
+    return this.#host.run(commands)
+  }
+
+  /** For `connect(stub)`. */
+  miniumTicket(): string {
+    return this.#host.ticket()
+  }
+
+  alarm(): void | Promise<void> {
+    this.#host.slumber.alarmRang()
+  }
+
+  webSocketMessage(socket: Socket, message: ArrayBuffer | string): void | Promise<void> {
+    this.#host.sockets.message(socket, message)
+  }
+
+  webSocketClose(socket: Socket, _code: number, _reason: string, _wasClean: boolean): void | Promise<void> {
+    this.#host.sockets.closed(socket)
+  }
+
+  webSocketError(socket: Socket, _error: unknown): void | Promise<void> {
+    this.#host.sockets.closed(socket)
+  }
+}

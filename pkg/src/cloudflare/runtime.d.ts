@@ -1,0 +1,9 @@
+// workerd's own module. Its full types are globals that clash with the DOM's, so only this is taken from them.
+
+declare module 'cloudflare:workers' {
+  export abstract class DurableObject<Env = unknown> {
+    protected ctx: import('@cloudflare/workers-types/index').DurableObjectState
+    protected env: Env
+    constructor(ctx: import('@cloudflare/workers-types/index').DurableObjectState, env: Env)
+  }
+}

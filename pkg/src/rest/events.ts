@@ -1,0 +1,68 @@
+import type { Word } from '../client/connection.js'
+import { ReplyError } from '../errors.js'
+import { decodeText, encoder } from '../text.js'
+import { Refusal } from './request.js'
+import type { Visit } from './visit.js'
+
+/** Proxies close a silent response, and only a write shows that the client has gone. */
+const KEEP_ALIVE_MS = 15_000
+const MAX_UNREAD = 64 * 1024
+
+/** A line end inside a message must not end the event, or the rest could pose as another. */
+function eventOf(message: unknown): Uint8Array {
+  const parts = [message]
+    .flat()
+    .map((part) => (part instanceof Uint8Array ? decodeText(part, 0, part.length) : part))
+  return encoder.encode(`data: ${parts.join(',').replace(/\r\n?|\n/g, '\ndata:')}\n\n`)
+}
+
+/** SUBSCRIBE, PSUBSCRIBE or MONITOR as server-sent events. The visit ends with the stream. */
+export async function streamEvents(
+  visit: Visit,
+  verb: string,
+  names: Word[],
+): Promise<ReadableStream<Uint8Array>> {
+  let events!: ReadableStreamDefaultController<Uint8Array>
+  let isOver = false
+  const stream = new ReadableStream<Uint8Array>(
+    {
+      start(controller) {
+        events = controller
+      },
+      pull: () => visit.wire.resume(),
+      cancel() {
+        isOver = true
+        visit.end()
+      },
+    },
+    new ByteLengthQueuingStrategy({ highWaterMark: MAX_UNREAD }),
+  )
+  let isStreaming = false
+  const emit = (bytes: Uint8Array): void => {
+    if (isOver) return
+    events.enqueue(bytes)
+    // From here on the store's own limit on output applies.
+    if (isStreaming && Number(events.desiredSize) <= 0) visit.wire.pause()
+  }
+  const keepAlive = setInterval(() => emit(encoder.encode(':\n\n')), KEEP_ALIVE_MS)
+  visit.listen(
+    (message) => emit(eventOf(message)),
+    () => {
+      clearInterval(keepAlive)
+      if (!isOver) events.close()
+      isOver = true
+    },
+  )
+
+  const isMonitor = verb === 'monitor'
+  if (isMonitor !== (names.length === 0))
+    throw new Refusal(400, `ERR wrong number of arguments for '${verb}'`)
+  await visit.ask(['HELLO', '3'])
+  for (const words of isMonitor ? [[verb]] : names.map((name) => [verb, name])) {
+    const reply = await visit.ask(words, isMonitor ? 'setting' : 'subscribe')
+    if (reply instanceof ReplyError) throw new Refusal(400, reply.message)
+    emit(eventOf(reply))
+  }
+  isStreaming = true
+  return stream
+}

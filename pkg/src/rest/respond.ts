@@ -1,0 +1,119 @@
+// Upstash's REST protocol. Each request is a connection of its own, to whatever takes a wire.
+import type { Word } from '../client/connection.js'
+import { ReplyError } from '../errors.js'
+import { pipe } from '../net/pipe.js'
+import type { Wire } from '../net/wire.js'
+import { keyword } from '../remote/call.js'
+import { streamEvents } from './events.js'
+import { errorJson, outcomeJson } from './json.js'
+import {
+  commandFrom,
+  commandsFrom,
+  objectionTo,
+  parseJson,
+  Refusal,
+  type RestRequest,
+  readBody,
+  readTarget,
+} from './request.js'
+import { Visit } from './visit.js'
+
+export interface RestResponse {
+  status: number
+  headers: Record<string, string>
+  body: string | ReadableStream<Uint8Array> | null
+}
+
+/** Who is asking, and whom. */
+export interface RestRoute extends Pick<Wire, 'peer' | 'local'> {
+  accept(wire: Wire): void
+}
+
+type Answer = [status: number, body: RestResponse['body']]
+
+const METHODS = ['GET', 'POST', 'PUT']
+const STREAMS = ['subscribe', 'psubscribe', 'monitor']
+
+/** The host has already decided that the request's origin is allowed. */
+export async function respond(request: RestRequest, route: RestRoute): Promise<RestResponse> {
+  const headers: Record<string, string> = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' }
+  const origin = request.header('origin')
+  if (origin !== undefined) headers['access-control-allow-origin'] = origin
+  if (request.method === 'OPTIONS') {
+    headers['access-control-allow-methods'] = METHODS.join(', ')
+    headers['access-control-allow-headers'] = request.header('access-control-request-headers') ?? ''
+    headers['access-control-max-age'] = '7200'
+    return { status: 204, headers, body: null }
+  }
+  const [status, body] = await answer(request, route).catch((error: unknown): Answer => {
+    if (error instanceof Refusal) return [error.status, errorJson(error.message)]
+    throw error
+  })
+  headers['content-type'] = typeof body === 'string' ? 'application/json' : 'text/event-stream'
+  if (status === 405) headers.allow = METHODS.join(', ')
+  return { status, headers, body }
+}
+
+async function answer(request: RestRequest, route: RestRoute): Promise<Answer> {
+  if (!METHODS.includes(request.method)) throw new Refusal(405, `ERR use ${METHODS.join(', ')}`)
+  const { path, query } = readTarget(request.target)
+  const bearer = /^bearer +(.+)$/i.exec(request.header('authorization') ?? '')?.[1]
+  const token = bearer ?? query.get('_token')
+  if (token === null) throw new Refusal(401, 'NOAUTH send the header Authorization: Bearer TOKEN')
+  query.delete('_token')
+  if ((request.header('upstash-response-format') ?? 'json').toLowerCase() !== 'json')
+    throw new Refusal(400, 'ERR the only response format is json')
+
+  const { client, server } = pipe(route.peer, route.local)
+  const visit = new Visit(client)
+  request.signal.addEventListener('abort', visit.end)
+  route.accept(server)
+  let stream: ReadableStream<Uint8Array> | undefined
+  try {
+    // First, so that a stranger's body is never read.
+    await visit.logIn(token, bearer !== undefined)
+    const first = keyword(path[0])
+    if (STREAMS.includes(first)) {
+      stream = await streamEvents(visit, first, path.slice(1))
+      return [200, stream]
+    }
+    const inBase64 = request.header('upstash-encoding')?.toLowerCase() === 'base64'
+    const render = (reply: unknown): string => outcomeJson(reply, inBase64)
+    const outcome = await perform(visit, path, query, await readBody(request))
+    if ('each' in outcome) return [200, `[${outcome.each.map(render)}]`]
+    return [outcome.only instanceof ReplyError ? 400 : 200, render(outcome.only)]
+  } finally {
+    if (!stream) visit.end()
+  }
+}
+
+async function perform(
+  visit: Visit,
+  path: Word[],
+  query: URLSearchParams,
+  body: Uint8Array,
+): Promise<{ only: unknown } | { each: unknown[] }> {
+  const run = async (words: Word[]): Promise<unknown> => {
+    const objection = objectionTo(words)
+    return objection ? new ReplyError(objection) : visit.ask(words)
+  }
+  const kind = path.length === 1 && keyword(path[0])
+  if (kind === 'pipeline') return { each: await Promise.all(commandsFrom(parseJson(body)).map(run)) }
+  if (kind === 'multi-exec') return transact(visit, commandsFrom(parseJson(body)))
+  if (path.length === 0) return { only: await run(commandFrom(parseJson(body))) }
+  const options = [...query].flatMap(([name, value]) => (value === '' ? [name] : [name, value]))
+  return { only: await run([...path, ...(body.length > 0 ? [body] : []), ...options]) }
+}
+
+async function transact(visit: Visit, commands: Word[][]): Promise<{ only: unknown } | { each: unknown[] }> {
+  const objection = commands.map(objectionTo).find(Boolean)
+  if (objection) return { only: new ReplyError(objection) }
+  // If MULTI is refused, the commands must not run without it.
+  const opening = await visit.ask(['MULTI'])
+  if (opening instanceof ReplyError) return { only: opening }
+  const replies = await Promise.all([...commands, ['EXEC']].map((words) => visit.ask(words)))
+  const results = replies.at(-1)
+  return Array.isArray(results)
+    ? { each: results }
+    : { only: replies.find((reply) => reply instanceof ReplyError) }
+}

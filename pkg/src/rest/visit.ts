@@ -1,0 +1,67 @@
+import type { MessageHandler, Word } from '../client/connection.js'
+import { ReplyError } from '../errors.js'
+import type { Wire } from '../net/wire.js'
+import { newCall, outcomeOf, type Role } from '../remote/call.js'
+import { Line, type LineOwner } from '../remote/line.js'
+import { Refusal } from './request.js'
+
+/** The connection of one request. */
+export class Visit {
+  readonly wire: Wire
+  #onEnd: (() => void) | undefined
+  readonly #owner: LineOwner
+  readonly #line: Line
+  #loss: Refusal | undefined
+
+  constructor(wire: Wire) {
+    this.wire = wire
+    this.#owner = {
+      onMessage: undefined,
+      answered() {},
+      mayPing: () => false,
+      lost: (unanswered) => {
+        this.#loss = new Refusal(502, 'ERR the connection to the store was lost: the command may have run')
+        for (const call of unanswered) call.reject(this.#loss)
+        this.#onEnd?.()
+      },
+    }
+    this.#line = new Line(wire, this.#owner)
+  }
+
+  listen(onMessage: MessageHandler, onEnd: () => void): void {
+    if (this.#loss) onEnd()
+    this.#owner.onMessage = onMessage
+    this.#onEnd = onEnd
+  }
+
+  /** Resolves to the reply, with bytes for strings, or to a `ReplyError`. */
+  async ask(words: readonly Word[], role: Role = 'write'): Promise<unknown> {
+    if (this.#loss) throw this.#loss
+    const call = newCall(undefined, words, true, role)
+    const outcome = outcomeOf(call)
+    this.#line.write(call)
+    return outcome.catch((error: unknown) => {
+      if (error instanceof ReplyError) return error
+      throw error
+    })
+  }
+
+  /**
+   * Any page can make a browser follow a URL, but not add a header. So where the store has no password, any token
+   * will do in the header, and none in the URL.
+   */
+  async logIn(token: string, isInHeader: boolean): Promise<void> {
+    const reply = await this.ask(['AUTH', token])
+    if (!(reply instanceof ReplyError)) return
+    const hasNoPassword = reply.message.includes('without any password')
+    const [, user, password = ''] = (isInHeader && /^([^:]+):(.*)$/.exec(token)) || []
+    if (hasNoPassword || reply.message.startsWith('WRONGPASS')) {
+      const isIn = user ? !((await this.ask(['AUTH', user, password])) instanceof ReplyError) : hasNoPassword
+      if (isIn && isInHeader) return
+      throw new Refusal(401, 'WRONGPASS invalid token')
+    }
+    throw new Refusal(reply.message.startsWith('DENIED') ? 403 : 503, reply.message)
+  }
+
+  readonly end = (): void => this.#line.drop(new Error('the request has ended'))
+}

@@ -1,0 +1,120 @@
+import type { ShardOptions } from '../api.js'
+import { kindOf } from '../client/arguments.js'
+import type { Word } from '../client/connection.js'
+import { ShardMapError } from '../errors.js'
+import { bytesOf, SLOTS, slotOf } from '../routing/slots.js'
+
+/** Slots on their way. Nobody serves them while they are copied; then what is left at `from` is dropped. */
+export interface Move {
+  first: number
+  last: number
+  from: string
+  to: string
+  phase: 'copy' | 'drop'
+}
+
+/** It is stored as JSON, so its fields are part of the stored format. */
+export interface ShardMap {
+  version: number
+  /** In the order of their coming. The first is the home, whose copy of the map is the one that counts. */
+  names: string[]
+  /** How many of them there were at the start. */
+  founders: number
+  by: 'slots' | 'ranges' | 'prefixes'
+  /** Each part's first slot, first key or prefix, in order, and its shard. */
+  parts: [start: number | string, name: string][]
+  move?: Move | undefined
+}
+
+function compareBytes(a: Uint8Array, b: Uint8Array): number {
+  const at = a.findIndex((byte, index) => byte !== b[index])
+  return at === -1 ? a.length - b.length : (a[at] as number) - (b[at] ?? -1)
+}
+
+export function firstMap(given: string[], { ranges, prefixes }: ShardOptions): ShardMap {
+  const names = [...given].sort()
+  const start = { version: 1, names, founders: names.length }
+  if (ranges && prefixes) throw new TypeError('Give the option "ranges" or "prefixes", not both')
+  const [by, table] = ranges === undefined ? (['prefixes', prefixes] as const) : (['ranges', ranges] as const)
+  if (table === undefined)
+    return {
+      ...start,
+      by: 'slots',
+      parts: names.map((name, i) => [Math.round((i * SLOTS) / names.length), name]),
+    }
+  if (kindOf(table) !== 'Object') throw new TypeError(`The option "${by}" must be an object`)
+  const parts = Object.entries(table).sort(([a], [b]) => compareBytes(bytesOf(a), bytesOf(b)))
+  for (const [, name] of parts) if (!names.includes(name)) throw new TypeError(`There is no shard "${name}"`)
+  if (by === 'ranges' && parts[0]?.[0] !== '') throw new TypeError("One of the ranges must start at ''")
+  return { ...start, by, parts }
+}
+
+/** Throws unless a client that asked for `wanted` can use `stored`. Shards may have been added since. */
+export function checkFit(wanted: ShardMap, stored: ShardMap): void {
+  const isSame =
+    wanted.by === stored.by &&
+    (stored.by === 'slots' || JSON.stringify(wanted.parts) === JSON.stringify(stored.parts)) &&
+    wanted.names.every((name) => stored.names.includes(name)) &&
+    stored.names.slice(0, stored.founders).every((name) => wanted.names.includes(name))
+  if (isSame) return
+  const layout =
+    stored.by === 'slots' ? 'slots' : `${stored.by} ${JSON.stringify(Object.fromEntries(stored.parts))}`
+  throw new ShardMapError(`These stores are sharded otherwise: as ${stored.names.join(', ')}, by ${layout}`)
+}
+
+/** The shard of each slot. With ranges or prefixes, each part counts as one slot. */
+export function ownersOf({ by, parts }: ShardMap): string[] {
+  if (by !== 'slots') return parts.map(([, name]) => name)
+  const owners = new Array<string>(SLOTS)
+  for (const [i, [first, name]] of parts.entries())
+    owners.fill(name, Number(first), Number(parts[i + 1]?.[0] ?? SLOTS))
+  return owners
+}
+
+export function slotFinder({ by, parts }: ShardMap): (key: Word) => number {
+  if (by === 'slots') return slotOf
+  const starts = parts.map(([start]) => bytesOf(String(start)))
+  return (key) => {
+    const bytes = bytesOf(key)
+    for (let index = starts.length - 1; index >= 0; index--) {
+      const start = starts[index] as Uint8Array
+      const fits =
+        by === 'ranges' ? compareBytes(start, bytes) <= 0 : start.every((byte, at) => byte === bytes[at])
+      if (fits) return index
+    }
+    throw new ShardMapError("The key has none of the map's prefixes: give the prefix '' a shard")
+  }
+}
+
+export function rangesOf({ parts }: ShardMap, name: string): [first: number, last: number][] {
+  return parts.flatMap(([first, owner], i): [number, number][] =>
+    owner === name ? [[Number(first), Number(parts[i + 1]?.[0] ?? SLOTS) - 1]] : [],
+  )
+}
+
+/** The bitmap of MINIUM SHARD-SET. Ranges and prefixes never move, so they need none. */
+export function refusedBy(map: ShardMap, name: string): Uint8Array {
+  if (map.by !== 'slots') return new Uint8Array()
+  const bits = new Uint8Array(SLOTS / 8)
+  const { first = 0, last = -1 } = map.move?.phase === 'copy' ? map.move : {}
+  ownersOf(map).forEach((owner, slot) => {
+    if (owner !== name || (slot >= first && slot <= last))
+      bits[slot >> 3] = Number(bits[slot >> 3]) | (1 << (slot & 7))
+  })
+  return bits
+}
+
+export const revised = (map: ShardMap, change: Partial<ShardMap>): ShardMap => ({
+  ...map,
+  ...change,
+  version: map.version + 1,
+})
+
+/** The map once a move's keys have been copied. */
+export function afterCopy(map: ShardMap, move: Move): ShardMap {
+  const owners = ownersOf(map).fill(move.to, move.first, move.last + 1)
+  const parts = owners.flatMap((name, slot): ShardMap['parts'] =>
+    name === owners[slot - 1] ? [] : [[slot, name]],
+  )
+  return revised(map, { parts, move: { ...move, phase: 'drop' } })
+}

@@ -1,0 +1,240 @@
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import { open, shard } from 'minium'
+import { scratchDir } from '../../scripts/lib/servers.mjs'
+import { clientFor, miniumFor, networkTo, redisFor } from '../network/support.mjs'
+import { eventually, openFor } from '../support/stores.mjs'
+import { appendAlong, scanAll } from './support.mjs'
+
+const KEYS = Array.from({ length: 300 }, (_, i) => `key:${i}`)
+const WRONG_MAP = { name: 'ShardMapError' }
+
+async function storesFor(t, names, options) {
+  return Object.fromEntries(
+    await Promise.all([...names].map(async (name) => [name, await openFor(t, options)])),
+  )
+}
+
+/** Another client of the same stores. */
+async function clientOver(t, stores, names, options) {
+  const db = await shard([...names], { open: (name) => stores[name].duplicate(), ...options })
+  t.after(() => db.close())
+  return db
+}
+
+const keyOn = (db, name) => KEYS.find((key) => db.shardOf(key) === name)
+
+test('commands go to their keys, and those on many keys fan out', async (t) => {
+  const stores = await storesFor(t, 'abc')
+  const db = await shard(stores)
+  const [a, b] = [keyOn(db, 'a'), keyOn(db, 'b')]
+  assert.equal(await db.mset(KEYS.flatMap((key) => [key, `${key}!`])), 'OK')
+  for (const key of KEYS) assert.equal(stores[db.shardOf(key)].sync.get(key), `${key}!`)
+  assert.deepEqual(await db.mget(b, 'none', a, b), [`${b}!`, null, `${a}!`, `${b}!`])
+  assert.deepEqual([await db.dbsize(), await db.exists(KEYS)], [300, 300])
+  assert.deepEqual((await db.keys('*')).sort(), KEYS.toSorted())
+  assert.deepEqual((await scanAll(db)).sort(), KEYS.toSorted())
+  assert.ok(KEYS.includes(await db.randomkey()))
+  assert.equal(await db.del(a, b, 'none'), 2)
+  const results = await db.pipeline().set(a, 1).flushall().incr(a).incrby(b, 5).lpush(b, 'x').exec()
+  assert.deepEqual(
+    results.map(([error, result]) => error?.name ?? result),
+    ['OK', 'OK', 1, 5, 'ReplyError'],
+  )
+  await assert.rejects(db.mset(a, 1, b), /CROSSSLOT|wrong number/)
+
+  const sha = await db.script('LOAD', 'return redis.call("GET", KEYS[1])')
+  assert.deepEqual([await db.evalsha(sha, 1, a), await db.evalsha(sha, 1, b)], ['1', '5'])
+  const other = db.duplicate()
+  await other.select(3)
+  await other.mset(a, 'three', b, 'three')
+  assert.deepEqual([await other.dbsize(), await db.mget(a, b)], [2, ['1', '5']])
+  await assert.rejects(db.export(), /on each shard/)
+})
+
+test('what must be atomic stays on one shard', async (t) => {
+  const stores = await storesFor(t, 'ab')
+  const db = await shard(stores)
+  const [a, b] = [keyOn(db, 'a'), keyOn(db, 'b')]
+  for (const attempt of [
+    db.multi().set(a, 1).set(b, 1).exec(),
+    db.multi().flushall().exec(),
+    db.eval('return 1', 2, a, b),
+    db.rename(a, b),
+    db.msetnx(a, 1, b, 1),
+    db.sort(a, 'BY', 'store', 'STORE', b),
+    db.xread('STREAMS', a, b, 0, 0),
+  ])
+    await assert.rejects(attempt, /CROSSSLOT/)
+  await assert.rejects(db.eval('redis.call("SET", ARGV[1], 1)', 1, a, b), /another shard/)
+  await assert.rejects(stores.a.set(b, 1), /WRONGSHARD/)
+  assert.equal(await db.dbsize(), 0)
+
+  assert.deepEqual(await db.multi().incr(`{${b}}1`).incr(`{${b}}2`).exec(), [
+    [null, 1],
+    [null, 1],
+  ])
+  await assert.rejects(db.multi().call('SET', a).exec(), ({ previousErrors }) =>
+    /wrong number/.test(previousErrors[0]),
+  )
+  for (const [meddle, expected] of [
+    [() => stores.b.incr(b), null],
+    [() => {}, [[null, 2]]],
+  ]) {
+    await db.watch(b)
+    await meddle()
+    assert.deepEqual(await db.multi().incr(b).exec(), expected)
+  }
+})
+
+test('ranges and prefixes', async (t) => {
+  const ranged = await shard(await storesFor(t, 'abc'), { ranges: { '': 'a', m: 'b', mm: 'c' } })
+  assert.deepEqual(['', 'lzz', 'm', 'ml', 'mm', 'é'].map((key) => ranged.shardOf(key)).join(''), 'aabbcc')
+  await assert.rejects(ranged.addShard('d'), /Only slots/)
+
+  const stores = await storesFor(t, 'ab')
+  const prefixes = { 'user:': 'a', 'user:admin:': 'b', 'cart:': 'a' }
+  const db = await shard(stores, { prefixes })
+  await db.mset('user:1', 1, 'user:admin:1', 2)
+  assert.deepEqual([await stores.a.keys('*'), await stores.b.keys('*')], [['user:1'], ['user:admin:1']])
+  assert.equal((await db.multi().incr('user:1').incr('cart:1').exec()).length, 2)
+  await assert.rejects(db.get('other'), /none of the map's prefixes/)
+  await assert.rejects(shard(stores, { prefixes: { ...prefixes, 'cart:': 'b' } }), WRONG_MAP)
+  await assert.rejects(shard(stores), WRONG_MAP)
+})
+
+test('the map is stored, and other stores or another map are an error', async (t) => {
+  const dirs = { a: scratchDir(), b: scratchDir(), c: scratchDir() }
+  const first = await shard(['c', 'b', 'a'], { open: (name) => open({ dir: dirs[name] }) })
+  await first.mset(KEYS.flatMap((key) => [key, 1]))
+  await first.close()
+  const [a, b, c] = await Promise.all(Object.values(dirs).map((dir) => openFor(t, { dir })))
+  const { d: empty } = await storesFor(t, 'd')
+  for (const stores of [
+    { a, b },
+    { b, c },
+    { a, b, c, d: empty },
+    { a: b, b: a, c },
+    { a, b, c: empty },
+    { a: empty, b, c },
+  ])
+    await assert.rejects(shard(stores), WRONG_MAP, Object.keys(stores).join())
+  await assert.rejects(a.get(keyOn(first, 'b')), /WRONGSHARD/)
+  assert.equal(await (await shard({ a, b, c })).exists(KEYS), KEYS.length)
+
+  const used = await storesFor(t, 'xy')
+  await used.y.set('k', 1)
+  await assert.rejects(shard(used), /"y" must be empty/)
+  await assert.rejects(shard({ r: await clientFor(t, (await redisFor(t)).tcp) }), /not a Minium store/)
+})
+
+test('one store grows, with every type, deadline, database and function', async (t) => {
+  const { a, b } = await storesFor(t, 'ab')
+  await a.function(
+    'LOAD',
+    '#!lua name=lib\nredis.register_function("len", function(k) return redis.call("HLEN", k[1]) end)',
+  )
+  const second = a.duplicate()
+  await second.select(7)
+  for (const key of KEYS) {
+    await a
+      .pipeline()
+      .hset(key, { f: key, g: 1 })
+      .hpexpireat(key, 5e12, 'FIELDS', 1, 'f')
+      .pexpireat(key, 6e12)
+      .exec()
+    await second.xadd(key, '1-1', 'f', 'v'.repeat(5000))
+  }
+  const db = await shard({ a })
+  await db.addShard('b', b)
+  assert.deepEqual(await db.slots(), { a: [[0, 8191]], b: [[8192, 16383]] })
+  assert.equal((await a.dbsize()) + (await b.dbsize()), KEYS.length)
+  const key = keyOn(db, 'b')
+  assert.deepEqual([await db.pexpiretime(key), await db.hpexpiretime(key, 'FIELDS', 1, 'f')], [6e12, [5e12]])
+  assert.equal(await db.fcall('len', 1, key), 2)
+  await db.select(7)
+  for (const key of KEYS) assert.equal(await db.xlen(key), 1)
+  await assert.rejects(shard({ a }), /"b" is missing/)
+})
+
+test('slots move under several writers and movers, with no write lost, repeated or reordered', async (t) => {
+  const servers = Object.fromEntries(
+    await Promise.all([...'ae'].map(async (name) => [name, await miniumFor(t)])),
+  )
+  const stores = { ...(await storesFor(t, 'bcf')), d: await openFor(t, { dir: scratchDir() }) }
+  for (const name of 'ae') stores[name] = await clientFor(t, servers[name].url)
+  const clients = await Promise.all(
+    [1, 2, 3, 4].map(() => clientOver(t, stores, 'abcd', { timeout: 60_000 })),
+  )
+  await clients[0].mset(KEYS.flatMap((key) => [`still:${key}`, 1]))
+  const stops = clients.map((db, writer) =>
+    appendAlong(
+      db,
+      KEYS.map((key) => `${writer}:${key}`),
+    ),
+  )
+  const scanned = scanAll(clients[3], 'still:*')
+  await Promise.all([clients[0].addShard('e'), clients[1].addShard('e'), clients[2].addShard('f')])
+  await clients[1].moveSlots(100, 700, 'e')
+  for (const stop of stops) await stop()
+  assert.equal(new Set(await scanned).size, KEYS.length)
+  assert.equal(await clients[3].dbsize(), (await clients[3].keys('*')).length)
+  assert.equal(new Set(await clients[3].keys('*')).size, await clients[3].dbsize())
+  assert.deepEqual((await clients[3].slots()).e[0], [100, 700])
+})
+
+test('blocked calls, watches, subscriptions and live queries follow a move', async (t) => {
+  const stores = await storesFor(t, 'abc')
+  const [db, mover] = [await clientOver(t, stores, 'ab'), await clientOver(t, stores, 'ab')]
+  const [heard, seen] = [[], []]
+  await db.subscribe('news', (message) => heard.push(message))
+  const stop = db.live(
+    (db) => db.get('{k}live'),
+    (value) => seen.push(value),
+  )
+  await eventually(() => seen.length > 0)
+  const popped = db.blpop('{k}jobs', 0)
+  const watcher = db.duplicate()
+  await watcher.watch('{k}n')
+  await mover.addShard('c')
+  await mover.moveSlots(7629, 7629, 'c')
+  assert.equal(mover.shardOf('k'), 'c')
+  await mover.pipeline().rpush('{k}jobs', 'one').set('{k}live', 'moved').exec()
+  assert.deepEqual(await popped, ['{k}jobs', 'one'])
+  assert.equal(await watcher.multi().incr('{k}n').exec(), null)
+  await mover.publish('news', 'by a client')
+  await mover.eval('redis.call("PUBLISH", "news", "by a script")', 1, 'k')
+  await eventually(() => heard.length === 2 && seen.at(-1) === 'moved')
+  await stop()
+})
+
+test('a move whose client has gone is finished by one that waits for it', async (t) => {
+  const stores = await storesFor(t, 'a')
+  const server = await miniumFor(t)
+  stores.b = await clientFor(t, server.tcp)
+  const db = await clientOver(t, stores, 'ab')
+  await db.set('k', 'v')
+  const network = await networkTo(t, server.url)
+  const mover = await shard({ a: stores.a.duplicate(), b: await clientFor(t, network.url, { timeout: 100 }) })
+  // The move is then noted at `a`, which stops serving the slot, and gets no further.
+  await stores.b.client('PAUSE', 60_000, 'WRITE')
+  const moving = mover.moveSlots(7629, 7629, 'b')
+  await eventually(async () => (await stores.b.info('clients')).includes('blocked_clients:1'))
+  network.isDown = true
+  network.cut()
+  await assert.rejects(moving, { name: 'UnknownOutcomeError' })
+  await stores.b.client('UNPAUSE')
+  assert.equal(await db.append('k', '!'), 2)
+  assert.deepEqual([db.shardOf('k'), await db.dbsize(), await stores.b.get('k')], ['b', 1, 'v!'])
+})
+
+test('a move to a store that is too small is called off', async (t) => {
+  const stores = await storesFor(t, 'ab')
+  const db = await shard(stores)
+  const keys = KEYS.map((key) => `{k}${key}`)
+  await db.mset(keys.flatMap((key) => [key, 'x'.repeat(20_000)]))
+  const used = Number(/used_memory:(\d+)/.exec(await stores.b.info('memory'))[1])
+  await stores.b.config('SET', 'maxmemory', used + 2_000_000)
+  await assert.rejects(db.moveSlots(7629, 7629, 'b'), /OOM/)
+  assert.deepEqual([await db.exists(keys), await stores.b.dbsize()], [keys.length, 0])
+})
