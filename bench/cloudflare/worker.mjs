@@ -5,13 +5,16 @@ import { MiniumObject } from 'minium/cloudflare'
 
 const KEYS = 12_800
 const keyOf = (i) => `key:${String((i * 7919) % KEYS).padStart(12, '0')}`
-const valueFor = (key) => key.padEnd(100, '.')
+/** Each write must change the value: SQLite writes and flushes nothing for a row that stays as it is. */
+let passes = 0
+const valueFor = (key) => `${key} ${passes}`.padEnd(100, '.')
 
 /** Goes through all the keys in batches, and gives the keys per second. Each write is durable before the next. */
 async function measure(storage, size, isWrite, { write, read }) {
   const batches = Array.from({ length: size === 1 ? 500 : KEYS / size }, (_, batch) =>
     Array.from({ length: size }, (_, i) => keyOf(batch * size + i)),
   )
+  passes++
   const entries = batches.map((keys) => Object.fromEntries(keys.map((key) => [key, valueFor(key)])))
   const replies = []
   const start = performance.now()
@@ -21,7 +24,8 @@ async function measure(storage, size, isWrite, { write, read }) {
   }
   const elapsed = performance.now() - start
   for (const [index, values] of replies.entries())
-    if (batches[index].some((key, i) => values[i] !== valueFor(key))) throw new Error('A read was wrong')
+    if (batches[index].some((key, i) => values[i].length !== 100 || !values[i].startsWith(key)))
+      throw new Error('A read was wrong')
   return (1000 * batches.length * size) / elapsed
 }
 

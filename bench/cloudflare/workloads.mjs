@@ -39,8 +39,9 @@ export async function reportObjects(chosen, { rounds }) {
     printRow(name, await medianRates({ Minium: on('STORE'), 'Key-value API': on('PLAIN') }, rounds))
   }
 
-  console.log('\n| To the first reply | Keys | Milliseconds |\n| --- | --: | --: |')
-  for (const { name, megabytes = 0 } of chosen.filter(({ megabytes }) => megabytes)) {
+  const sizes = chosen.filter(({ megabytes }) => megabytes)
+  if (sizes.length > 0) console.log('\n| To the first reply | Keys | Milliseconds |\n| --- | --: | --: |')
+  for (const { name, megabytes = 0 } of sizes) {
     const object = `STORE/${megabytes}`
     const keys = await call(`${object}/fill`, megabytes * 2 ** 20)
     const wake = async () => {
