@@ -88,6 +88,12 @@ for (const [kind, storeFor] of EVERY_STORE) {
       await seen.reaches('ada')
       await db.pexpire('session', 30)
       await seen.reaches(null)
+
+      await db.hset('cart', { kept: 1, brief: 2 })
+      const fields = watch(t, db, (db) => db.hlen('cart'))
+      await fields.reaches(2)
+      await db.hpexpire('cart', 30, 'FIELDS', 1, 'brief')
+      await fields.reaches(1)
     })
 
     test('miss no write that lands between a read and the end of the run', async (t) => {

@@ -25,9 +25,10 @@ export function testInstalledPackage(project) {
     const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'))
     assert.equal(outputIn(project, bin, '--version'), version)
 
-    const server = await startMinium({ bin })
+    const server = await startMinium({ bin, config: { 'http-port': '0' } })
     t.after(() => server.kill())
     const client = await RespClient.connect(server.port)
     assert.equal((await client.call('ECHO', 'hello')).text, 'hello')
+    assert.match(await (await fetch(server.url.replace('ws', 'http'))).text(), /Minium playground/)
   })
 }

@@ -96,6 +96,8 @@ export function testConsole(site) {
     await inputOf(page).press('Control+c')
     assert.equal(await run(other, 'SELECT 3\nRPUSH jobs kept', 2), '(integer) 1')
     assert.equal(await run(page, 'LPOP jobs'), '"kept"')
+    assert.match(await run(page, 'SHUTDOWN'), /closed/)
+    assert.equal(await run(page, 'PING'), 'PONG')
   })
 
   test('every example runs, twice, and shows its key', async () => {

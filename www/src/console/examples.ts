@@ -57,7 +57,7 @@ export const EXAMPLES: Example[] = [
     script: `
       # A hash holds the fields of a session.
       HSET demo:session:42 user user:1 theme dark cart 3
-      # It is deleted in 30 seconds, unless it is renewed. Watch it go under Keys.
+      # It expires in 30 seconds. Watch it go under Keys.
       EXPIRE demo:session:42 30
       TTL demo:session:42`,
   },

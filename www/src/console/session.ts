@@ -30,6 +30,7 @@ const PATIENCE_MS = 200
 const SUBSCRIBING = /^([ps]?)(un)?subscribe$/
 
 export class Session {
+  readonly #root: Minium
   #db: Minium
   readonly #screen: Screen
   #database = 0
@@ -41,6 +42,7 @@ export class Session {
   #queue = Promise.resolve()
 
   constructor(root: Minium, screen: Screen) {
+    this.#root = root
     this.#db = root.duplicate()
     this.#screen = screen
     this.#report()
@@ -64,13 +66,27 @@ export class Session {
 
   /** A blocked command ends only with its connection. The next one has the same database and user. */
   interrupt(): void {
+    this.#replaceConnection(this.#db, 'Stopped.')
+  }
+
+  /** As redis-cli does after SHUTDOWN or CLIENT KILL. */
+  #reconnect(): void {
+    try {
+      this.#noteDatabase(['select', '0'])
+      this.#replaceConnection(this.#root, 'Connected again.')
+    } catch {
+      this.#screen.add({ kind: 'note', text: 'The store has closed. Reload the page to open it again.' })
+    }
+  }
+
+  #replaceConnection(original: Minium, note: string): void {
     const old = this.#db
-    this.#db = old.duplicate()
+    this.#db = original.duplicate()
     old.close()
     this.#queue = Promise.resolve()
     this.#listening.clear()
     this.#transaction = this.#awaited = undefined
-    this.#screen.add({ kind: 'note', text: 'Stopped.' })
+    this.#screen.add({ kind: 'note', text: note })
     this.#report()
   }
 
@@ -89,15 +105,21 @@ export class Session {
       if (db === this.#db) this.#awaited = show(args[0]).toUpperCase()
       this.#report()
     }, PATIENCE_MS)
+    let hasEnded = false
     const block = await this.#answer(args).then(
       (text): Block => ({ kind: 'reply', text }),
-      (error: Error): Block => ({ kind: 'reply error', text: `(error) ${error.message}` }),
+      (error: Error): Block => {
+        hasEnded = /^Store(Closed|Deleted)Error$/.test(error.name)
+        return { kind: 'reply error', text: `(error) ${error.message}` }
+      },
     )
     clearTimeout(timer)
     // A pop that was served at the last moment must still be shown.
     if (db === this.#db || block.kind === 'reply') screen.add(block)
-    if (db === this.#db) this.#awaited = undefined
+    if (db !== this.#db) return
+    this.#awaited = undefined
     this.#report()
+    if (hasEnded) this.#reconnect()
   }
 
   async #answer(args: Uint8Array[]): Promise<string> {
