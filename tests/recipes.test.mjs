@@ -47,6 +47,7 @@ for (const [kind, storeFor] of EVERY_STORE) {
       await assert.rejects(waiting, /enough/)
       assert.equal(await held.release(), true)
       assert.ok(held.signal.aborted)
+      await eventually(async () => (await db.exists('lock:{b}', 'lock:{b}:queue')) === 0)
     })
 
     await t.test('only the owner releases', async () => {
@@ -100,6 +101,23 @@ describe('a lock', () => {
     await holder.close()
     const next = await acquireLock(db, 'job')
     assert.deepEqual([lock.signal.reason.name, next.token], ['LockLostError', 2])
+  })
+
+  test('goes to its waiters in order, past one that has died, before a holder that asks again', async (t) => {
+    const db = await openFor(t)
+    const held = await acquireLock(db, 'job', { lease: HOUR })
+    await db.rpush('lock:{job}:queue', 'a waiter that has died')
+    const served = []
+    const ask = (name) => withLock(db, 'job', () => served.push(name), { lease: HOUR })
+    const waiting = []
+    for (const name of ['first', 'second', 'third']) {
+      waiting.push(ask(name))
+      await eventually(async () => (await db.llen('lock:{job}:queue')) > waiting.length)
+    }
+    await held.release()
+    await Promise.all([ask('again'), ...waiting])
+    assert.deepEqual(served, ['first', 'second', 'third', 'again'])
+    assert.deepEqual(await db.keys('*'), ['lock:{job}:token'])
   })
 
   test('is released when the work fails', async (t) => {

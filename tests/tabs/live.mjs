@@ -53,7 +53,7 @@ export function testLive(site) {
         }
         const loop = () =>
           recipes
-            .withLock(db, 'job', work, { lease: 2000 })
+            .withLock(db, 'job', work, { lease: 3000 })
             .then(loop, (error) => db.rpush('errors', `${error}`))
         loop()
       }, id)

@@ -8,10 +8,35 @@ export class LockLostError extends Error {
   override readonly name = 'LockLostError'
 }
 
-/** Gives the next token, or 0 with no counter, and otherwise the holder's time left. */
-const TAKE = `
-if redis.call('exists', KEYS[1]) == 1 then return {0, redis.call('pttl', KEYS[1])} end
-local token = KEYS[2] and redis.call('incr', KEYS[2]) or 0
+/** How long the first waiter has to claim its turn. It may have died. */
+const TURN_MS = 1000
+/** How long the queue outlasts the time at which its waiters will next try. */
+const QUEUE_MARGIN_MS = 60_000
+
+/** Keeps the lease at KEYS[1] for the first waiter in the queue at KEYS[2], if there is one. */
+const PASS_ON = `
+local function pass_on()
+  local heir = redis.call('lpop', KEYS[2])
+  if heir then
+    redis.call('set', KEYS[1], heir, 'px', ${TURN_MS})
+    redis.call('publish', KEYS[1], '')
+  end
+  return heir
+end`
+
+/** Gives 1 and the next token, or 0 and the holder's time left. A key with no deadline may yet be deleted. */
+const TAKE = `${PASS_ON}
+local holder = redis.call('get', KEYS[1]) or pass_on()
+if holder and holder ~= ARGV[1] then
+  local left = redis.call('pttl', KEYS[1])
+  if left < 0 then left = tonumber(ARGV[2]) end
+  if ARGV[3] == 'queue' then
+    if not redis.call('lpos', KEYS[2], ARGV[1]) then redis.call('rpush', KEYS[2], ARGV[1]) end
+    redis.call('pexpire', KEYS[2], left + ${QUEUE_MARGIN_MS})
+  end
+  return {0, left + 1}
+end
+local token = KEYS[3] and redis.call('incr', KEYS[3]) or 0
 redis.call('set', KEYS[1], ARGV[1], 'px', ARGV[2])
 return {1, token}`
 
@@ -19,10 +44,14 @@ return {1, token}`
 export const OWNER_ONLY = `if redis.call('get', KEYS[1]) ~= ARGV[1] then return 0 end`
 
 const RENEW = `${OWNER_ONLY} return redis.call('pexpire', KEYS[1], ARGV[2])`
-const RELEASE = `${OWNER_ONLY} redis.call('del', KEYS[1]) redis.call('publish', KEYS[1], '') return 1`
+const RELEASE = `${PASS_ON}
+redis.call('lrem', KEYS[2], 1, ARGV[1])
+${OWNER_ONLY}
+if not pass_on() then redis.call('del', KEYS[1]) end
+return 1`
 
 export interface Terms {
-  /** Holds the owner's id. Its release is published on the channel of the same name. */
+  /** Holds the owner's id. Its passing to a waiter is published on the channel of the same name. */
   key: string
   /** The key that counts the holders, if they need tokens. */
   counter?: string
@@ -35,6 +64,8 @@ export class Lease {
   token = 0
   readonly #db: Minium
   readonly #terms: Terms
+  /** The lease's and its queue's. */
+  readonly #keys: string[]
   readonly #ending = new AbortController()
   readonly signal = this.#ending.signal
   #renewal: ReturnType<typeof setTimeout> | undefined
@@ -44,17 +75,17 @@ export class Lease {
   constructor(db: Minium, terms: Terms) {
     this.#db = db
     this.#terms = terms
+    this.#keys = [terms.key, `${terms.key}:queue`]
   }
 
   /** Tries once. Gives how long the present holder may keep it, or undefined on success. */
-  async attempt(): Promise<number | undefined> {
-    const { key, counter, ms } = this.#terms
-    const keys = counter === undefined ? [key] : [key, counter]
+  async attempt(ifHeld: 'queue' | 'leave' = 'leave'): Promise<number | undefined> {
+    const { counter, ms } = this.#terms
+    const keys = this.#keys.concat(counter ?? [])
     const askedAt = performance.now()
-    const reply = await this.#db.eval(TAKE, keys.length, keys, this.owner, ms)
+    const reply = await this.#db.eval(TAKE, keys.length, keys, this.owner, ms, ifHeld)
     const [isTaken, figure] = reply as [number, number]
-    // A key with no deadline is not a lease, but may yet be deleted.
-    if (!isTaken) return figure < 0 ? ms : figure + 1
+    if (!isTaken) return figure
     this.token = figure
     this.#holdFrom(askedAt)
     return undefined
@@ -63,10 +94,14 @@ export class Lease {
   /** Sleeps between tries, until a release is published or the holder's time is up. */
   async take(signal?: AbortSignal): Promise<void> {
     signal?.throwIfAborted()
-    if ((await this.attempt()) !== undefined) await this.#waitForTurn(signal)
-    if (!signal?.aborted) return
-    await this.release()
-    throw signal.reason
+    try {
+      if ((await this.attempt()) !== undefined) await this.#waitForTurn(signal)
+      signal?.throwIfAborted()
+    } catch (error) {
+      // It may have a place in the queue, or the lease. If this fails too, they lapse.
+      this.release().catch(() => {})
+      throw error
+    }
   }
 
   async #waitForTurn(signal: AbortSignal | undefined): Promise<void> {
@@ -79,7 +114,7 @@ export class Lease {
         signal?.throwIfAborted()
         // Before the try, so that a release just after it is not slept through.
         waking = new AbortController()
-        const left = await this.attempt()
+        const left = await this.attempt('queue')
         if (left === undefined) return
         await sleep(left, waking.signal)
       }
@@ -125,7 +160,7 @@ export class Lease {
     const wasHeld = !this.signal.aborted
     this.#end()
     this.#released ??= this.#db
-      .eval(RELEASE, 1, this.#terms.key, this.owner)
+      .eval(RELEASE, 2, this.#keys, this.owner)
       .then((isOwner) => wasHeld && isOwner === 1)
     return this.#released
   }

@@ -28,7 +28,7 @@ function leaseOn(db: Minium, name: string, options: Omit<LockOptions, 'signal'>)
   refuseStrays('A lock', unknown)
   checkType('name', name, 'string')
   checkCount('lease', lease, MAX_TIMEOUT_MS)
-  // The braces put both keys in one slot of a cluster.
+  // The braces put its keys in one slot of a cluster.
   return new Lease(db, { key: `lock:{${name}}`, counter: `lock:{${name}}:token`, ms: lease })
 }
 
