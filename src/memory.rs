@@ -28,9 +28,10 @@ pub fn footprint(size: usize) -> usize {
 #[inline]
 fn count(block: *mut u8, change: i64) -> *mut u8 {
     if !block.is_null() {
-        USED.set(USED.get() + change);
+        // Not `LocalKey::set`, which stays a call where the compiler optimizes for size.
+        USED.with(|used| used.set(used.get() + change));
         if change > 0 {
-            PEAK.set(PEAK.get().max(USED.get()));
+            PEAK.with(|peak| peak.set(peak.get().max(used())));
         }
     }
     block

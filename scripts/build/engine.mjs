@@ -40,6 +40,9 @@ const WASM_FEATURES = [
  */
 const INLINE_LUA_ARITHMETIC = '-Cllvm-args=-inlinedefault-threshold=600'
 
+/** When LLVM optimizes for size it moves even small structs with `memory.copy`, which is a call out of wasm. */
+const SHORT_COPIES_IN_LINE = ['memcpy', 'memmove', 'memset'].map((name) => `-Cllvm-args=-max-store-${name}=8`)
+
 /**
  * @param {EngineName} engine
  * @param {string} profile
@@ -82,7 +85,7 @@ async function compile(features, profile, bindgenDir) {
     ...registrySources(env).map((path) => `${path}=crates`),
   ]
   const flags = remaps.map((remap) => `--remap-path-prefix=${remap}`)
-  if (profile === 'release') flags.push(INLINE_LUA_ARITHMETIC)
+  if (profile === 'release') flags.push(INLINE_LUA_ARITHMETIC, ...SHORT_COPIES_IN_LINE)
   // Cargo leaves out link-time optimization if it also has to make the rlib.
   const cdylib = ['rustc', '--lib', '--crate-type', 'cdylib', '--locked']
   run('cargo', [...cdylib, ...features, '--target', WASM_TARGET, '--profile', profile], {
@@ -110,7 +113,9 @@ function optimize(file) {
   const wasmOpt = join(root, 'node_modules/binaryen/bin/wasm-opt')
   const features = WASM_FEATURES.map((feature) => `--enable-${feature}`)
   // Merged with its caller, Lua's interpreter loop gets so poor a share of V8's registers that it is four times slower.
-  const passes = ['--no-inline=*run_vm*', '-O3', '--strip-debug', '--strip-producers']
+  const passes = ['--no-inline=*run_vm*', '-O3']
+  // In order of name, like functions lie within gzip's window of each other.
+  passes.push('--reorder-functions-by-name', '--strip-debug', '--strip-producers')
   run(process.execPath, [wasmOpt, ...passes, ...features, file, '-o', file])
 }
 

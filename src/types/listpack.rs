@@ -374,9 +374,16 @@ impl<'a> Encoded<'a> {
     fn write(&self, out: &mut [u8]) -> usize {
         let size = self.head_size + self.string.len();
         let (back_length, width) = encode_back_length(size);
-        out[..self.head_size].copy_from_slice(&self.head.to_le_bytes()[..self.head_size]);
+        // By bytes, because even the shortest copy is a call out of wasm.
+        out[..self.head_size]
+            .iter_mut()
+            .enumerate()
+            .for_each(|(at, byte)| *byte = (self.head >> (8 * at)) as u8);
         out[self.head_size..size].copy_from_slice(self.string);
-        out[size..size + width].copy_from_slice(&back_length[..width]);
+        out[size] = back_length[0];
+        if width > 1 {
+            out[size..size + width].copy_from_slice(&back_length[..width]);
+        }
         size + width
     }
 }

@@ -253,7 +253,7 @@ impl<'gc, 'a> Call<'gc, 'a> {
     }
 
     /// The entry after a key. It pays for the empty items that it passes.
-    #[inline]
+    #[inline(always)]
     pub fn next(
         &mut self,
         table: Table<'gc>,

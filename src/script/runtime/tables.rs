@@ -70,11 +70,13 @@ fn raw_with<'gc>(ctx: Context<'gc>, items: usize, pairs: usize) -> RawTable<'gc>
     raw
 }
 
+#[inline]
 fn shape_field<'gc>(table: Table<'gc>, field: usize) -> Value<'gc> {
     table.metatable().map_or(Value::Nil, |shape| shape.get_value(index(field)))
 }
 
 /// Going through a table takes this many steps at least, however few entries it has.
+#[inline]
 pub fn array_size(table: Table) -> usize {
     if let Value::Integer(size) = shape_field(table, ARRAY_SIZE) { size as usize } else { 0 }
 }
@@ -182,10 +184,12 @@ impl<'gc> Tables<'gc> {
         (1..).map(move |position| table.get_value(index(position))).take_while(|item| !item.is_nil())
     }
 
+    #[inline]
     pub fn metatable(self, table: Table<'gc>) -> Option<Table<'gc>> {
         if let Value::Table(metatable) = shape_field(table, METATABLE) { Some(metatable) } else { None }
     }
 
+    #[inline]
     pub fn is_read_only(self, table: Table<'gc>) -> bool {
         shape_field(table, READ_ONLY).to_bool()
     }
@@ -200,6 +204,7 @@ impl<'gc> Tables<'gc> {
     }
 
     /// The `#` of a table. As in Lua, a constructor's last item counts even after a nil.
+    #[inline]
     pub fn length(self, table: Table<'gc>) -> usize {
         let (size, has) = (array_size(table), |position| !table.get_value(index(position)).is_nil());
         if size > 0 && has(size) && !has(size + 1) { size } else { table.length() as usize }

@@ -19,7 +19,7 @@ pub struct Text {
 
 impl Text {
     /// The bytes, to which as many as `more` may be added.
-    #[inline]
+    #[inline(always)]
     pub fn room<'gc>(&mut self, call: &mut Call<'gc, '_>, more: usize) -> Result<&mut Vec<u8>, Fault<'gc>> {
         if more > self.bytes.capacity() - self.bytes.len() {
             self.grow(call, more)?;
@@ -27,6 +27,7 @@ impl Text {
         Ok(&mut self.bytes)
     }
 
+    #[cold]
     fn grow<'gc>(&mut self, call: &mut Call<'gc, '_>, more: usize) -> Result<(), Fault<'gc>> {
         let len = self.bytes.len();
         call.check_memory(len as u64 + more as u64)?;
@@ -43,7 +44,7 @@ impl Text {
 
     #[inline]
     pub fn push<'gc>(&mut self, call: &mut Call<'gc, '_>, bytes: &[u8]) -> Result<(), Fault<'gc>> {
-        self.room(call, bytes.len()).map(|all| all.extend_from_slice(bytes))
+        self.room(call, bytes.len()).map(|all| crate::bytes::append(all, bytes))
     }
 
     #[inline]

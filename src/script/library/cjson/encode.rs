@@ -26,6 +26,7 @@ pub fn encode<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
     encoder.call.give_string(&encoder.out)
 }
 
+#[inline]
 fn needs_escape(byte: u8) -> bool {
     matches!(byte, ..b' ' | b'"' | b'\\' | b'/' | 0x7F)
 }
