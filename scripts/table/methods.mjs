@@ -27,19 +27,6 @@ function objectForm(command) {
 const hasFlag = ({ flags = '' }, flag) => flags.split(' ').includes(flag)
 
 /**
- * @param {Command} command one that only reads
- * @returns {object | string | undefined} a `KeyPlaces` of pkg/src/live/reads.ts, unless it is the usual one
- */
-function keyPlaces({ name, keys = [] }) {
-  if (keys.length !== 1) return 'any'
-  if (keys[0].endsWith('keyword STREAMS 1, range -1 1 2')) return 'streams'
-  const [, index, find, last] = /index (\d+), (?:(keynum) 0 1 1|range (-1|\d+) 1 0)$/.exec(keys[0]) ?? []
-  if (!index) throw new Error(`A live query cannot find the keys of ${name}`)
-  const places = [Number(index), find ? 'counted' : last === '-1' ? 'rest' : Number(last) + 1]
-  return places.join() === '1,1' ? undefined : places
-}
-
-/**
  * @param {Command} command
  * @returns {object} a `Routing` of pkg/src/routing/command.ts
  */
@@ -77,7 +64,7 @@ export function renderMethods(table) {
         method: command.method,
         forms: forms.length > 0 ? Object.fromEntries(forms) : undefined,
         reads: hasFlag(command, 'readonly') || (reading.length > 0 ? reading : undefined),
-        keys: readers[0] && keyPlaces(readers[0]),
+        readsAnyKey: (readers[0] && readers[0].keys?.length !== 1) || undefined,
         blocks: hasFlag(command, 'blocking') || undefined,
         reply: replies.map((reply) => /^(object|pairs)$|^keyed/.exec(reply ?? '')?.[0]).find(Boolean),
       })

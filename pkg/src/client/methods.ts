@@ -1,5 +1,4 @@
 import { TABLE } from '../generated/table.js'
-import type { KeyPlaces } from '../live/reads.js'
 import { decodeText } from '../text.js'
 import { type ObjectForms, toWords } from './arguments.js'
 import { BY_NAME, type Connection, type Word } from './connection.js'
@@ -11,8 +10,8 @@ export interface TableEntry {
   readonly reply?: keyof typeof RESHAPE
   /** It changes nothing, or these subcommands do not. */
   readonly reads?: true | readonly string[]
-  /** Of a read whose keys are not just its first argument. */
-  readonly keys?: KeyPlaces
+  /** Its result can depend on keys that it does not name. */
+  readonly readsAnyKey?: true
   readonly blocks?: true
   /** The client has a method of its own making, or none. */
   readonly method?: false
