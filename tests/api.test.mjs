@@ -257,6 +257,8 @@ describe('open', () => {
     for (const { name, arity } of require('minium/commands.json')) {
       const method = name.split(' ')[0].toLowerCase()
       if (/^(multi|exec|discard|minium|monitor|.*subscribe)$/.test(method)) continue
+      // REPLICAOF has a method of its own, and the others pass between servers only.
+      if (/^(replicaof|p?sync|replconf|restore-asking)$/.test(method)) continue
       assert.equal(typeof db[`${method}Buffer`], 'function', name)
       // The engine names the command that it ran, so this also checks the numbering.
       const wrongArguments = method === 'persist' ? ['two', 'keys'] : []
