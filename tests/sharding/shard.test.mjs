@@ -238,3 +238,11 @@ test('a move to a store that is too small is called off', async (t) => {
   await assert.rejects(db.moveSlots(7629, 7629, 'b'), /OOM/)
   assert.deepEqual([await db.exists(keys), await stores.b.dbsize()], [keys.length, 0])
 })
+
+test('a change to all shards reaches one that another client has added', async (t) => {
+  const stores = await storesFor(t, 'abc')
+  const [db, behind] = [await clientOver(t, stores, 'ab'), await clientOver(t, stores, 'ab')]
+  await db.addShard('c')
+  await behind.function('LOAD', "#!lua name=late\nredis.register_function('one', function() return 1 end)")
+  assert.equal(await db.fcall('one', 1, keyOn(db, 'c')), 1)
+})

@@ -53,9 +53,12 @@ export function mergedByKey(command: Command, groups: number[][], replies: unkno
 }
 
 export function sendEverywhere(topology: Topology, send: Send, command: Command): Promise<unknown> {
+  const { name, words, binary, spread, merge } = command
   return persevere(topology, async () => {
+    // With no key, nothing would tell it of a shard that another client has added. And it cannot be sent twice.
+    if (merge === 'all_succeeded' && name !== 'ping' && !ON_ALL_KEYS.has(name))
+      await topology.confirm(topology.edition)
     const { edition, primaries, replicas } = topology
-    const { name, words, binary, spread, merge } = command
     let reply: unknown
     if (name === 'scan') reply = await scan(topology, send, command)
     else {

@@ -33,7 +33,7 @@ export interface Topology {
   advise(error: Error): Advice | undefined
   /** Brings the view up to date. It rejects only if waiting is of no use. */
   recover(): Promise<void>
-  /** Whether no keys have changed their node since the view had this edition. */
+  /** Whether no keys have changed their node since the view had this edition. It may update the view. */
   confirm(edition: number): Promise<boolean>
   close(): Promise<void>
 }
