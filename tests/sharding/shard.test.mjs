@@ -246,3 +246,28 @@ test('a change to all shards reaches one that another client has added', async (
   await behind.function('LOAD', "#!lua name=late\nredis.register_function('one', function() return 1 end)")
   assert.equal(await db.fcall('one', 1, keyOn(db, 'c')), 1)
 })
+
+test('SORT takes only the patterns whose keys are with its own', async (t) => {
+  for (const [options, start] of [
+    [{}, '{u}'],
+    [{ prefixes: { 'u:': 'a', '': 'b' } }, 'u:'],
+    [{ ranges: { '': 'b', 'u:': 'a' } }, 'u:'],
+  ]) {
+    const db = await shard(await storesFor(t, 'ab'), options)
+    const list = `${start}list`
+    await db.rpush(list, 1, 2)
+    await db.mset(`${start}1`, 9, `${start}2`, 8)
+    assert.deepEqual(await db.sort(list, 'BY', `${start}*`, 'GET', '#', 'GET', `${start}*`), [
+      '2',
+      '8',
+      '1',
+      '9',
+    ])
+    assert.deepEqual(await db.sort(list, 'BY', 'nosort'), ['1', '2'])
+    for (const pattern of ['*', 'u*', 'a*', 'a{*}', 'a{b}*']) {
+      await assert.rejects(db.sort(list, 'BY', pattern), /CROSSSLOT/)
+      await assert.rejects(db.multi().del(list).sort_ro(list, 'GET', pattern).exec(), /CROSSSLOT/)
+    }
+    assert.equal(await db.llen(list), 2)
+  }
+})

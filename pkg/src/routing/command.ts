@@ -23,6 +23,8 @@ export interface Command extends Omit<Routing, 'keys'> {
   readonly binary: boolean
   /** Where its keys are among the words. A malformed command may lack some, and is the server's to refuse. */
   readonly places: readonly number[]
+  /** SORT's BY and GET, which stand for more keys. */
+  readonly patterns: readonly Word[]
 }
 
 export function describe(name: string, words: readonly Word[], binary: boolean): Command {
@@ -30,13 +32,9 @@ export function describe(name: string, words: readonly Word[], binary: boolean):
     Object.hasOwn(ROUTINGS, full) ? ROUTINGS[full] : undefined
   const { keys = [], ...tips } = find(name) ?? find(`${name}|${keyword(words[1])}`) ?? {}
   const places = keys.flatMap(([begin, how]) => placesOf(startOf(begin, words), how, words))
-  return {
-    ...tips,
-    name,
-    words,
-    binary,
-    places: name === 'sort' ? [...places, ...sortDestination(words)] : places,
-  }
+  const patterns: Word[] = []
+  if (name === 'sort' || name === 'sort_ro') places.push(...readSortOptions(words, patterns))
+  return { ...tips, name, words, binary, places, patterns }
 }
 
 function startOf(begin: Begin, words: readonly Word[]): number {
@@ -60,12 +58,13 @@ function placesOf(start: number, find: Find, words: readonly Word[]): number[] {
   return places
 }
 
-/** No key spec can tell STORE from a pattern of that name. */
-function sortDestination(words: readonly Word[]): number[] {
+/** Gives the destination's place, and adds to `patterns`. No key spec can tell STORE from a pattern of that name. */
+function readSortOptions(words: readonly Word[], patterns: Word[]): number[] {
   let places: number[] = []
   for (let at = 2; at + 1 < words.length; at++) {
     const option = keyword(words[at])
     if (option === 'store') places = [at + 1]
+    else if (option === 'get' || option === 'by') patterns.push(words[at + 1] as Word)
     at += option === 'limit' ? 2 : Number(option === 'store' || option === 'get' || option === 'by')
   }
   return places

@@ -124,8 +124,10 @@ export class RoutedConnection implements Connection {
     this.#send(node, ['ASKING'], false).catch(() => {})
   }
 
-  #slotsOf({ words, places, channels }: Command): number[] {
-    return places.map((at) => this.#topology.slotOf(words[at] as Word, channels === true))
+  #slotsOf({ words, places, channels, patterns }: Command): number[] {
+    const slots = places.map((at) => this.#topology.slotOf(words[at] as Word, channels === true))
+    if (patterns.some((pattern) => this.#topology.strays?.(pattern, slots[0] as number))) throw crossSlot()
+    return slots
   }
 
   #taskOf(command: Command, blocks: boolean, slots = this.#slotsOf(command)): Task {

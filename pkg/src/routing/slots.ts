@@ -18,10 +18,14 @@ export function crc16(bytes: Uint8Array): number {
   return crc
 }
 
-/** Only what lies between the first `{` and the next `}` counts, if that is anything. */
-export function slotOf(key: Word): number {
-  const bytes = bytesOf(key)
+/** What lies between the first `{` and the next `}`, if that is anything. */
+export function tagOf(bytes: Uint8Array): Uint8Array | undefined {
   const open = bytes.indexOf(0x7b)
   const close = open === -1 ? -1 : bytes.indexOf(0x7d, open)
-  return crc16(close > open + 1 ? bytes.subarray(open + 1, close) : bytes) % SLOTS
+  return close > open + 1 ? bytes.subarray(open + 1, close) : undefined
+}
+
+export function slotOf(key: Word): number {
+  const bytes = bytesOf(key)
+  return crc16(tagOf(bytes) ?? bytes) % SLOTS
 }

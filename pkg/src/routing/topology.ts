@@ -26,6 +26,8 @@ export interface Topology {
   /** Each is called when owners may have changed. */
   readonly watchers: Set<() => void>
   slotOf(key: Word, isChannel: boolean): number
+  /** Whether a pattern of SORT may name a key outside this slot. Left out where the nodes check that themselves. */
+  strays?(pattern: Word, slot: number): boolean
   ownerOf(slot: number): Node | undefined
   /** Where a subscription has to be. */
   sourcesOf(topic: Topic, name: Word): readonly Node[]

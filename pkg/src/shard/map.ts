@@ -2,7 +2,7 @@ import type { ShardOptions } from '../api.js'
 import { kindOf } from '../client/arguments.js'
 import type { Word } from '../client/connection.js'
 import { ShardMapError } from '../errors.js'
-import { bytesOf, SLOTS, slotOf } from '../routing/slots.js'
+import { bytesOf, SLOTS, slotOf, tagOf } from '../routing/slots.js'
 
 /** Slots on their way. Nobody serves them while they are copied; then what is left at `from` is dropped. */
 export interface Move {
@@ -84,6 +84,15 @@ export function slotFinder({ by, parts }: ShardMap): (key: Word) => number {
     }
     throw new ShardMapError("The key has none of the map's prefixes: give the prefix '' a shard")
   }
+}
+
+/** Whether all the keys that begin with these bytes have one slot. */
+export function decidesSlot({ by, parts }: ShardMap, beginning: Uint8Array): boolean {
+  if (by === 'slots') return tagOf(beginning) !== undefined
+  return !parts.some(([start]) => {
+    const bytes = bytesOf(String(start))
+    return bytes.length > beginning.length && beginning.every((byte, at) => byte === bytes[at])
+  })
 }
 
 export function rangesOf({ parts }: ShardMap, name: string): [first: number, last: number][] {

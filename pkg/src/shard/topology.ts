@@ -1,13 +1,15 @@
 import type { Word } from '../client/connection.js'
 import { ReplyError, ShardMapError } from '../errors.js'
+import { bytesOf } from '../routing/slots.js'
 import { type Advice, NO_SLOT, type Node, type Topology } from '../routing/topology.js'
-import { ownersOf, type ShardMap, slotFinder } from './map.js'
+import { decidesSlot, ownersOf, type ShardMap, slotFinder } from './map.js'
 import type { Members } from './members.js'
 import { finishMove } from './moving.js'
 
 /** A move that has not gone on for this long may have lost its client, so one that waits for it takes part. */
 const PATIENCE_MS = 1000
 
+const STAR = 0x2a
 const REFUSAL = /^(?:EXECABORT [^:]*: )?WRONGSHARD|^TRYAGAIN Slots/
 
 /** A client's view of the stored map. */
@@ -60,6 +62,14 @@ export class ShardTopology implements Topology {
   /** Messages go through the home, which every subscriber knows. */
   slotOf(key: Word, isChannel: boolean): number {
     return isChannel ? NO_SLOT : this.#slotOf(key)
+  }
+
+  strays(pattern: Word, slot: number): boolean {
+    const bytes = bytesOf(pattern)
+    const star = bytes.indexOf(STAR)
+    if (star === -1 || this.map.names.length === 1) return false
+    const start = bytes.subarray(0, star)
+    return !decidesSlot(this.map, start) || this.#slotOf(start) !== slot
   }
 
   nameOf(slot: number): string {
