@@ -13,12 +13,14 @@ export function samplesOf(page) {
   }))
 }
 
-/** An expression with its result in a comment, as a literal or an error's code. Words may follow it. */
-const CLAIM = /^((?:await|db\.).*?)\s+\/\/ ([[{'\d].*?|null|true|false|[A-Z]{4,})(?:[,:] [a-z][a-z ]+)?$/gm
+/** An expression with its result in a comment, as a literal, an error's code or an ERR's message. Words may follow it. */
+const CLAIM =
+  /^((?:await|db\.).*?)\s+\/\/ ([[{'\d].*?|null|true|false|[A-Z]{4,}|ERR .*)(?:[,:] [a-z][a-z ]+)?$/gm
 
 function checkOf(_, expression, claim) {
   if (!/^[A-Z]/.test(claim)) return `claims.push([${expression}, ${claim.replaceAll('ReplyError', "'$&'")}])`
-  return `claims.push([await (async () => ${expression})().catch(({ message }) => message.split(' ')[0]), '${claim}'])`
+  const told = claim.startsWith('ERR ') ? 'message' : "message.split(' ')[0]"
+  return `claims.push([await (async () => ${expression})().catch(({ message }) => ${told}), ${JSON.stringify(claim)}])`
 }
 
 /**

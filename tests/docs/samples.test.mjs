@@ -3,6 +3,7 @@ import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
 import { transformSync } from 'esbuild'
+import { startSentinelGroup } from 'minium/testing'
 import { servePackage } from '../../scripts/lib/browsers.mjs'
 import { scratchDir } from '../../scripts/lib/servers.mjs'
 import { root } from '../../scripts/lib/system.mjs'
@@ -17,12 +18,16 @@ const GIVEN = {
   'docs/configuration.md': '',
   'docs/live.md': "const React = await load('react')",
   'docs/network.md': '',
+  'docs/packaging.md': '',
   'docs/persistence.md': `
     for (let n = 0; n < 1200; n++) await db.set(n, n)
     const file = new Blob([await db.export()])`,
   'docs/recipes.md': 'const upload = () => {}, api = { getUser() {}, putUser() {} }',
   'docs/replication.md': '',
+  'docs/rest.md': '',
   'docs/scripting.md': '',
+  'docs/sentinel.md': '',
+  'docs/sharding.md': 'const env = { STORE: { getByName: (name) => shardUrls[name] } }',
   'docs/tabs.md': '',
   'docs/testing.md': '',
 }
@@ -37,15 +42,31 @@ function ending({ loader, code }) {
   return `(await load('react-dom/server')).renderToString(<${component} db={db} />)`
 }
 
+async function sentinelFor(t) {
+  const login = { config: { requirepass: TOKEN }, watch: { 'auth-pass': TOKEN } }
+  const group = await startSentinelGroup({ name: 'app', replicas: 0, sentinels: 1, ...login })
+  t.after(() => group.close())
+  return group
+}
+
 test("the docs' samples run, and give what their comments say", async (t) => {
   const site = await servePackage()
   t.after(site.close)
   const flags = { 'allow-origin': new URL(site.url).origin }
-  const [server, relay, browser] = await Promise.all([
+  const [server, relay, browser, withoutPassword, group, ...shards] = await Promise.all([
     miniumFor(t, { ...flags, requirepass: TOKEN }),
     relayFor(t, flags),
     launchBrowser(t),
+    miniumFor(t),
+    sentinelFor(t),
+    ...[...'abcde'].map(async (name) => [name, (await miniumFor(t)).url]),
   ])
+
+  function urlFor({ code }) {
+    if (code.includes('.expose(')) return relay.url
+    if (code.includes('sentinels:')) return group.sentinels[0].url
+    return code.includes('@upstash') ? withoutPassword.url.replace(/^ws/, 'http') : server.url
+  }
 
   async function runInBrowser(source) {
     const page = await visit(browser, site.url)
@@ -61,13 +82,12 @@ test("the docs' samples run, and give what their comments say", async (t) => {
     for (const sample of samplesOf(page).filter((sample) => !needsTestRunner(sample))) {
       await t.test(sample.name, async () => {
         const code = sample.code
-          .replace(
-            /'(wss?|rediss?):\/\/.*?'/g,
-            `'${sample.code.includes('.expose(') ? relay.url : server.url}'`,
-          )
+          .replace(/'(wss?|rediss?|http):\/\/.*?'/g, `'${urlFor(sample)}'`)
+          .replace("'minium/cloudflare'", "'minium'")
           .replace(/'\.\/data'/g, JSON.stringify(scratchDir()))
         const before = `
           const { open } = await load('minium'), db = await open(), password = '${TOKEN}', token = password
+          const shardUrls = ${JSON.stringify(Object.fromEntries(shards))}
           ${given}`
         const source = compile({ ...sample, code }, { before, after: ending(sample) })
         // The README's comes first, and leaves the store that later ones salvage.
@@ -82,7 +102,7 @@ test("the docs' samples run, and give what their comments say", async (t) => {
       })
     }
   }
-  assert.ok(checked >= 12, `only ${checked} results were checked`)
+  assert.ok(checked >= 15, `only ${checked} results were checked`)
 })
 
 test('the samples that are parts of larger programs compile too', () => {
