@@ -150,7 +150,9 @@ impl Cluster {
         if self.now.manual.take_if(|manual| manual.until <= now).is_some() {
             self.now.election = None;
         }
-        if self.now.manual.as_ref().is_some_and(|manual| manual.offset.is_none()) {
+        // Until the link is up, this node's offset may be that of another primary's stream.
+        let is_linked = s.replication.upstream.as_ref().is_some_and(|it| it.state() == LinkState::Connected);
+        if is_linked && self.now.manual.as_ref().is_some_and(|manual| manual.offset.is_none()) {
             self.send(s, self.head_of(ME), Body::AskPause);
         }
         let is_replica = self.me().primary.is_some();

@@ -91,3 +91,18 @@ test('nodes with URLs link and replicate over WebSocket', async (t) => {
   await replica.db.publish('news', 'hello')
   assert.equal(await heard, 'hello')
 })
+
+test('CLUSTER FAILOVER right after CLUSTER REPLICATE waits for the data of the new primary', async (t) => {
+  const { nodes, primaryOf } = await clusterFor(t, { primaries: 2, replicas: 1, config: PATIENT })
+  const [former, primary] = [await primaryOf('b'), await primaryOf('a')]
+  const followed = await Promise.all(nodes.map(async ({ db }) => (await db.replication()).primary))
+  const { db } = nodes[followed.indexOf(addressOf(former))]
+  // The replica is then further into its old stream than the new one is long.
+  await former.db.set('b', 'x'.repeat(100_000))
+  await former.db.call('WAIT', 1, 0)
+  await primary.db.set('a', 'kept')
+  const id = await primary.db.cluster('MYID')
+  await db.pipeline().cluster('REPLICATE', id).cluster('FAILOVER').exec()
+  await eventually(async () => (await db.replication()).role === 'primary')
+  assert.deepEqual(await db.keys('*'), ['a'])
+})
