@@ -211,6 +211,7 @@ impl Server {
         self.drop_replicas();
         self.replace_data(keys);
         self.replication.replacements += 1;
+        self.replication.asked_up_to = 0;
         let database = database.filter(|it| *it < self.keys.databases().len()).unwrap_or(0);
         self.replication.history.restart(id, offset, database);
         self.note_position();

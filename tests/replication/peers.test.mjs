@@ -164,3 +164,19 @@ test('redis-cli --rdb, and a SYNC that needs the length first, get the data', as
   const bytes = Buffer.from((await snapshot).text, 'latin1')
   assert.equal((await (await openFor(t)).import(bytes)).keys, keys)
 })
+
+test('WAIT asks for acknowledgements in a stream that is shorter than the last', async (t) => {
+  const [store, other] = await Promise.all([node(t, 'Minium'), node(t, 'Redis')])
+  await follow(other, store)
+  const writeAndWait = async (value) => {
+    await caughtUp(other, store)
+    await store.call('SET', 'k', value)
+    const before = (await store.info()).master_repl_offset
+    await store.call('WAIT', 2, 1)
+    return (await store.info()).master_repl_offset - before
+  }
+  const request = await writeAndWait('x'.repeat(100_000))
+  await follow(store, await node(t, 'Redis'))
+  await store.call('REPLICAOF', 'NO', 'ONE')
+  assert.ok(request > 0 && (await writeAndWait('x')) > 0)
+})
