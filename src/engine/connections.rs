@@ -182,7 +182,10 @@ impl Engine {
         while let Some(len) = self.next_command(handle, &mut parser, &input[consumed..]) {
             let words = parser.words(&input[consumed..]);
             consumed += len;
-            let Some(name) = words.first() else { continue };
+            let Some(name) = words.first() else {
+                self.server.hear_empty_line(handle);
+                continue;
+            };
             previous = commands::find_again(previous, name);
             if previous.is_none() && is_http(name) {
                 self.server.clients[handle].closing = true;

@@ -52,7 +52,7 @@ pub struct Replica {
     pub acknowledged: u64,
     /// How much of the stream it has flushed to disk.
     pub(super) flushed: Option<u64>,
-    /// When it last acknowledged, or took a piece of a snapshot.
+    /// When it last acknowledged, sent an empty line, or took a piece of a snapshot.
     pub(super) heard_at: i64,
     pub(super) behind_since: Option<i64>,
 }
@@ -160,6 +160,14 @@ impl Server {
         self.answer_waiters();
         if self.replication.failover.is_some() || expects_pings {
             self.replication.wake_at(i64::MIN);
+        }
+    }
+
+    /// Redis sends these while it loads a snapshot, which may take longer than `repl-timeout`.
+    #[cold]
+    pub(crate) fn hear_empty_line(&mut self, handle: Handle) {
+        if let Some(replica) = self.replication.replicas.iter_mut().find(|it| it.handle == handle) {
+            replica.heard_at = self.keys.clock.coarse();
         }
     }
 

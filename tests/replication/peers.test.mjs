@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict'
 import { execFile } from 'node:child_process'
 import { readFileSync } from 'node:fs'
+import { connect } from 'node:net'
 import { join } from 'node:path'
 import { describe, test } from 'node:test'
 import { promisify } from 'node:util'
@@ -179,4 +180,21 @@ test('WAIT asks for acknowledgements in a stream that is shorter than the last',
   await follow(store, await node(t, 'Redis'))
   await store.call('REPLICAOF', 'NO', 'ONE')
   assert.ok(request > 0 && (await writeAndWait('x')) > 0)
+})
+
+test('a replica that sends empty lines while it loads outlasts a silent one', async (t) => {
+  const primary = await node(t, 'Minium', { config: { 'repl-timeout': 1 } })
+  const attach = async (port) => {
+    const socket = connect(primary.port, HOST).on('error', () => {})
+    t.after(() => socket.destroy())
+    socket.resume().write(`REPLCONF listening-port ${port} capa eof\r\nPSYNC ? -1\r\n`)
+    await eventually(async () => (await primary.call('INFO')).includes(`port=${port},state=online`))
+    return socket
+  }
+  const loading = await attach(1)
+  const timer = setInterval(() => loading.write('\n'), 50)
+  t.after(() => clearInterval(timer))
+  await attach(2)
+  await eventually(async () => !(await primary.call('INFO')).includes('port=2,'))
+  assert.match((await primary.info()).slave0 ?? '', /port=1,/)
 })
