@@ -90,7 +90,9 @@ impl Server {
             self.migration.deadline = now.saturating_add(it.timeout);
             self.take_receipt(it, key, answer);
         }
-        let is_lost = !line.is_open(self) || now >= self.migration.deadline;
+        // A line logs in only once, so one that was refused is of no use to the next MIGRATE.
+        let is_refused = line.unanswered() == 0 && underway.as_ref().is_some_and(|it| !it.has_selected);
+        let is_lost = is_refused || !line.is_open(self) || now >= self.migration.deadline;
         match underway {
             Some(it) if is_lost || line.unanswered() == 0 => {
                 self.end_migration(it, line.unanswered() == 0);

@@ -73,3 +73,15 @@ test('MIGRATE takes every type to Redis, and Redis brings it back', async (t) =>
   await minium.call('PEXPIREAT', 'list:3', 4_102_444_800_000)
   await expectSameData(await minium.connect())
 })
+
+test('MIGRATE logs in again after a refusal', async (t) => {
+  const [minium, redis] = [
+    await node(t, 'Minium'),
+    await node(t, 'Redis', { config: { requirepass: 'old' } }),
+  ]
+  await minium.call('SET', 'k', 1)
+  const migrate = () => minium.call('MIGRATE', HOST, redis.port, 'k', 0, 5000, 'AUTH', 'new')
+  assert.match(await migrate(), /WRONGPASS/)
+  await redis.call('CONFIG', 'SET', 'requirepass', 'new')
+  assert.equal(await migrate(), 'OK')
+})
