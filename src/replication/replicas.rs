@@ -112,6 +112,8 @@ impl Server {
             SyncRequest::From(id, offset) if replication.history.continues(id, offset) => Some(offset),
             _ => None,
         };
+        // No backlog is kept for such a one.
+        let resumed = resumed.filter(|_| !greeting.wants_snapshot_only);
         let counters = &mut replication.counters;
         counters.partial_syncs += u64::from(resumed.is_some());
         counters.full_syncs += u64::from(resumed.is_none());

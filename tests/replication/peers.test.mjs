@@ -198,3 +198,18 @@ test('a replica that sends empty lines while it loads outlasts a silent one', as
   await eventually(async () => !(await primary.call('INFO')).includes('port=2,'))
   assert.match((await primary.info()).slave0 ?? '', /port=1,/)
 })
+
+test('a connection that wants only a snapshot gets one, whatever offset it names', async (t) => {
+  const primary = await node(t, 'Minium', { config: { 'repl-backlog-size': 16_384 } })
+  const replica = await node(t, 'Redis')
+  await follow(replica, primary)
+  await primary.call('SET', 'k', 'x'.repeat(100_000))
+  await caughtUp(replica, primary)
+  const { master_replid: id, repl_backlog_first_byte_offset: offset } = await primary.info()
+  const socket = connect(primary.port, HOST).on('error', () => {})
+  t.after(() => socket.destroy())
+  // The message pushes that offset out of the backlog.
+  const message = `PUBLISH news ${'x'.repeat(17_000)}\r\n`
+  socket.resume().write(`REPLCONF rdb-only 1\r\nPSYNC ${id} ${offset}\r\n${message}`)
+  await eventually(async () => (await syncs(primary)).full === 2)
+})
