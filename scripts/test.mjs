@@ -1,5 +1,6 @@
 // npm test: installs what is missing, builds the package and runs every test.
 import { readdirSync, writeFileSync } from 'node:fs'
+import { availableParallelism } from 'node:os'
 import { join } from 'node:path'
 import { installNpmPackages } from './lib/install.mjs'
 import { buildPackage, root, run, stage } from './lib/system.mjs'
@@ -31,7 +32,9 @@ function runWasmTests() {
 
 function runNodeTests() {
   const files = testFiles.filter((file) => /\.test\.[cm]?js$/.test(file)).map((file) => join('tests', file))
-  run(process.execPath, ['--test', '--test-reporter=spec', ...files])
+  // Most files spend much of their time waiting for servers and browsers.
+  const concurrency = `--test-concurrency=${availableParallelism() + 1}`
+  run(process.execPath, ['--test', '--test-reporter=spec', concurrency, ...files])
 }
 
 await stage('Rust tests', () => run('cargo', ['test', '--locked', '--quiet'], env))

@@ -34,7 +34,9 @@ for (const scope of ['allkeys', 'volatile']) {
         db.get(hot[i % hot.length])
       }
       assert.ok(figure(db, 'used_memory') < LIMIT * 1.02)
-      assert.equal(figure(db, 'evicted_keys'), 20_101 - db.dbsize())
+      // From one reply, since the next command may evict another key.
+      const [, evicted, kept] = /evicted_keys:(\d+).*db0:keys=(\d+)/s.exec(db.info())
+      assert.equal(Number(evicted), 20_101 - kept)
       if (scope === 'volatile') assert.equal(db.exists('lasting'), 1)
       assert.ok(order === 'random' ? db.exists(hot) < 50 : db.exists(hot) > 95)
     })

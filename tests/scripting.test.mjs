@@ -8,7 +8,7 @@ import { open } from 'minium'
 import { HOST, scratchDir, startRedis } from '../scripts/lib/servers.mjs'
 import { openFor, STORE_KINDS } from './support/stores.mjs'
 
-const SPIN = 'for i = 1, 3e6 do end'
+const SPIN = 'for i = 1, 2e7 do end'
 const FOREVER = 'while true do end'
 const library = (name, code) =>
   `#!lua name=${name}\nredis.register_function('${name}', function(keys, args) ${code} end)`

@@ -22,7 +22,7 @@ pub(super) fn may_replicate(command: &Command) -> bool {
 
 impl Pause {
     pub(super) fn end(&self) -> i64 {
-        if self.holders > 0 { i64::MAX } else { self.until }
+        if self.holders > 0 && !self.all { i64::MAX } else { self.until }
     }
 
     pub(super) fn holds(&self, command: &Command, flags: Flags) -> bool {
@@ -45,6 +45,8 @@ impl Server {
     pub(super) fn end_pause_if_due(&mut self) {
         let now = self.keys.now();
         if let Some(pause) = self.pause.take_if(|pause| pause.end() <= now) {
+            // Reads go on again, even if writes are still held.
+            self.pause = (pause.holders > 0).then(|| Pause { all: false, waiting: Vec::new(), ..pause });
             self.run_paused(pause.waiting);
             self.resume_replication();
         }

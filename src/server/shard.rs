@@ -21,15 +21,26 @@ pub struct Shard {
     /// A bit for each slot that it refuses, or nothing.
     #[serde(with = "serde_bytes")]
     pub refused: Vec<u8>,
+    /// Where keys are not shared out by slot: each part's first key or prefix, in order, and whether it is served here.
+    pub parts: Vec<(Vec<u8>, bool)>,
+    pub is_by_prefix: bool,
 }
 
 impl Shard {
     #[inline]
     pub fn refuses_any(&self) -> bool {
-        !self.refused.is_empty()
+        !self.refused.is_empty() || !self.parts.is_empty()
     }
 
     fn refuses_key(&self, key: &[u8]) -> bool {
+        if !self.parts.is_empty() {
+            let holds = |start: &[u8]| if self.is_by_prefix { key.starts_with(start) } else { start <= key };
+            return !self
+                .parts
+                .iter()
+                .rfind(|(start, _)| holds(start))
+                .is_some_and(|(_, is_served)| *is_served);
+        }
         let slot = usize::from(slot_of(key));
         self.refused.get(slot / 8).is_some_and(|bits| bits >> (slot % 8) & 1 == 1)
     }

@@ -74,6 +74,7 @@ for (const [first, second] of [
       await primary.call('INCR', 'n')
       assert.equal(await primary.call('FAILOVER', 'TO', HOST, replica.port), 'OK')
       assert.match(await primary.call('INCR', 'n'), /^READONLY/)
+      await eventually(async () => (await replica.info()).role === 'master')
       assert.equal(await replica.call('INCR', 'n'), '2')
       await assertSameData(primary, replica)
       assert.deepEqual(await syncs(replica), { full: 0, partial: 1 })

@@ -98,6 +98,11 @@ test('ranges and prefixes', async (t) => {
   await db.mset('user:1', 1, 'user:admin:1', 2)
   assert.deepEqual([await stores.a.keys('*'), await stores.b.keys('*')], [['user:1'], ['user:admin:1']])
   assert.equal((await db.multi().incr('user:1').incr('cart:1').exec()).length, 2)
+  for (const sharded of [ranged, db]) {
+    const script = "return redis.call('SET', ARGV[1], 1)"
+    assert.equal(await sharded.eval(script, 1, 'cart:1', 'cart:2'), 'OK')
+    await assert.rejects(sharded.eval(script, 1, 'cart:1', 'user:admin:2'), /another shard|non local/)
+  }
   await assert.rejects(db.get('other'), /none of the map's prefixes/)
   await assert.rejects(shard(stores, { prefixes: { ...prefixes, 'cart:': 'b' } }), WRONG_MAP)
   await assert.rejects(shard(stores), WRONG_MAP)

@@ -13,6 +13,8 @@ export function useBrowser(launch) {
     async page() {
       const page = await site.browser.newPage()
       pages.push(page)
+      // The error of a trap does not say what caused it.
+      page.on('console', (message) => message.text().includes('panicked') && console.error(message.text()))
       await page.goto(site.server.url)
       return page
     },

@@ -101,16 +101,17 @@ export function rangesOf({ parts }: ShardMap, name: string): [first: number, las
   )
 }
 
-/** The bitmap of MINIUM SHARD-SET. Ranges and prefixes never move, so they need none. */
-export function refusedBy(map: ShardMap, name: string): Uint8Array {
-  if (map.by !== 'slots') return new Uint8Array()
+/** The last arguments of MINIUM SHARD-SET: a bitmap of slots, or else each part and whether the shard serves it. */
+export function refusedBy(map: ShardMap, name: string): Word[] {
+  if (map.by !== 'slots')
+    return ['', map.by, ...map.parts.flatMap(([start, owner]) => [String(start), owner === name ? '1' : '0'])]
   const bits = new Uint8Array(SLOTS / 8)
   const { first = 0, last = -1 } = map.move?.phase === 'copy' ? map.move : {}
   ownersOf(map).forEach((owner, slot) => {
     if (owner !== name || (slot >= first && slot <= last))
       bits[slot >> 3] = Number(bits[slot >> 3]) | (1 << (slot & 7))
   })
-  return bits
+  return [bits]
 }
 
 export const revised = (map: ShardMap, change: Partial<ShardMap>): ShardMap => ({

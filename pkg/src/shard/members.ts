@@ -53,7 +53,7 @@ export class Members {
 
   /** Resolves to the map that the shard has then: this one, unless it had one of this version or later. */
   async offer(name: string, map: ShardMap, version = map.version): Promise<ShardMap> {
-    const words = ['MINIUM', 'SHARD-SET', version, JSON.stringify({ name, map }), refusedBy(map, name)]
+    const words = ['MINIUM', 'SHARD-SET', version, JSON.stringify({ name, map }), ...refusedBy(map, name)]
     return parse(name, (await this.ask(name, words)) as string)
   }
 

@@ -28,8 +28,11 @@ pub fn minium_shard_set(s: &mut Server, args: Args, out: &mut Reply) -> Outcome 
     if ![0, SLOTS / 8].contains(&args[4].len()) {
         return Err("ERR there must be a bit for each slot, or none".into());
     }
+    let is_by_prefix = args.get(5).is_some_and(|word| is(word, "prefixes"));
+    let (parts, []) = args.get(6..).unwrap_or_default().as_chunks() else { return Err(Error::SYNTAX) };
+    let parts = parts.iter().map(|[start, served]| (start.to_vec(), *served == b"1")).collect();
     if version > s.shard.version {
-        s.set_shard(Shard { version, map: args[3].into(), refused: args[4].into() });
+        s.set_shard(Shard { version, map: args[3].into(), refused: args[4].into(), parts, is_by_prefix });
     }
     minium_shard_map(s, args, out)
 }
