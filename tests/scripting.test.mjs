@@ -8,7 +8,7 @@ import { open } from 'minium'
 import { HOST, scratchDir, startRedis } from '../scripts/lib/servers.mjs'
 import { openFor, STORE_KINDS } from './support/stores.mjs'
 
-const SPIN = 'for i = 1, 2e7 do end'
+const SPIN = 'for i = 1, 3e6 do end'
 const FOREVER = 'while true do end'
 const library = (name, code) =>
   `#!lua name=${name}\nredis.register_function('${name}', function(keys, args) ${code} end)`
@@ -68,7 +68,11 @@ describe('a script of many slices', () => {
       const db = await openFor(t, options())
       let turns = 0
       setImmediate(() => turns++)
-      const script = db.eval(`redis.call('incr', 'n') ${SPIN} return redis.call('incr', 'n')`, 0)
+      // Longer than the slices that the calls themselves give it.
+      const script = db.eval(
+        `redis.call('incr', 'n') for i = 1, 2e7 do end return redis.call('incr', 'n')`,
+        0,
+      )
       const replies = [script.then((n) => [n, turns]), db.duplicate().get('n'), db.get('n')]
       assert.deepEqual(await Promise.all(replies), [[2, 1], '2', '2'])
     })

@@ -52,7 +52,18 @@ pub fn start(role: Role) {
 
 #[inline]
 pub fn with<R>(action: impl FnOnce(&mut Instance) -> R) -> R {
-    INSTANCE.with_borrow_mut(|instance| action(instance.as_mut().expect("init comes first")))
+    INSTANCE.with(|instance| {
+        let mut instance = instance.try_borrow_mut().unwrap_or_else(|_| report_interruption());
+        action(instance.as_mut().expect("init comes first"))
+    })
+}
+
+/// A browser may stop a script at any point, as Firefox does in a tab that is closing. The host knows it by its name.
+#[cold]
+fn report_interruption() -> ! {
+    let error = js_sys::Error::new("the runtime stopped it in the middle of a call");
+    error.set_name("InterruptedError");
+    wasm_bindgen::throw_val(error.into())
 }
 
 impl Role {

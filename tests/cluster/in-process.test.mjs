@@ -27,6 +27,7 @@ test('a slot on the move gives ASK and TRYAGAIN, and then turns its waiters away
   const listener = await RespClient.connect(from.port)
   t.after(() => listener.close())
   await Promise.all([listener.call('AUTH', 'secret'), listener.call('SSUBSCRIBE', '{a}news')])
+  const farewell = listener.nextReply()
   const waiter = messageOf(from.db.blpop('{a}jobs', 0))
   await from.db.mset('{a}1', 1, '{a}2', 2)
   await to.db.cluster('SETSLOT', 15495, 'IMPORTING', fromId)
@@ -46,7 +47,7 @@ test('a slot on the move gives ASK and TRYAGAIN, and then turns its waiters away
   await migrate('{a}2')
   await to.db.cluster('SETSLOT', 15495, 'NODE', toId)
   assert.match(await waiter, new RegExp(`^(MOVED|ASK) 15495 ${addressOf(to)}`))
-  assert.equal((await listener.nextReply()).items[0].text, 'sunsubscribe')
+  assert.equal((await farewell).items[0].text, 'sunsubscribe')
   assert.equal(await messageOf(from.db.get('{a}1')), `MOVED 15495 ${addressOf(to)}`)
 })
 

@@ -38,8 +38,8 @@ for (const [first, second] of [
 
       const listener = await replica.connect()
       await listener.call('SUBSCRIBE', 'news')
-      await primary.call('PUBLISH', 'news', 'hello')
-      assert.equal((await listener.nextReply()).items[2].text, 'hello')
+      const [message] = await Promise.all([listener.nextReply(), primary.call('PUBLISH', 'news', 'hello')])
+      assert.equal(message.items[2].text, 'hello')
 
       await fill(primary.client, [
         ['SELECT', 3],

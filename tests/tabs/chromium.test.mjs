@@ -54,4 +54,29 @@ describe('tabs in Chromium', { timeout: 300_000 }, () => {
   })
 
   for (const addTests of [testSharing, testFaults, testHandover, testLive]) addTests(site)
+
+  test('a leader that the browser stops in the middle of a command fails no call', async () => {
+    const leader = await site.page()
+    await leader.evaluate(async (name) => {
+      const now = () => {
+        if (window.hangs && /receive_post/.test(new Error().stack)) {
+          window.hangs = false
+          console.log('hanging')
+          for (;;);
+        }
+        return Date.now()
+      }
+      Error.stackTraceLimit = 100
+      window.db = await minium.open({ name, now })
+    }, site.name)
+    const [tab, devtools] = [await site.tab(), await site.browser.newCDPSession(leader)]
+    await leader.evaluate(() => {
+      window.hangs = true
+    })
+    const hanging = leader.waitForEvent('console')
+    const reply = call(tab, 'SET', 'k', 'v', 'NX', 'EX', 100)
+    await hanging
+    await devtools.send('Runtime.terminateExecution')
+    assert.equal(await reply, 'OK')
+  })
 })

@@ -181,9 +181,9 @@ export class Tab {
   }
 }
 
-/** It is no fault to be fenced, or to lose the connection to IndexedDB once. */
+/** It is no fault to be fenced, to be stopped by the browser, or to lose the connection to IndexedDB once. */
 function isFault(failure: Error | undefined, shortReigns: number): boolean {
   const { name } = Object(failure?.cause) as Partial<Error>
   const isLost = name === 'InvalidStateError' && shortReigns < MAX_FAILED_STARTS
-  return failure !== undefined && name !== 'ConstraintError' && !isLost
+  return failure !== undefined && name !== 'ConstraintError' && name !== 'InterruptedError' && !isLost
 }
