@@ -297,4 +297,29 @@ describe('a server of the test', () => {
     const db = await serve(t, (socket) => socket.write('HTTP/1.1 400 Bad Request\r\n'))
     await assert.rejects(db.get('k'), /does not speak RESP/)
   })
+
+  test('that sends a malformed reply gives no call a part of it', async (t) => {
+    const lines = [
+      ':1*1',
+      ':',
+      '(x',
+      '+a\r+b',
+      '+a\n+b',
+      '_+a',
+      '$',
+      '$-2',
+      '$1\r\nabc',
+      '*2\r\n=0\r\n\r\n+next',
+    ]
+    const refuses = async (line) => {
+      const db = await serve(t, (socket) => socket.write(`${line}\r\n`))
+      await assert.rejects(db.get('k'), /does not speak RESP/, line)
+    }
+    await Promise.all(lines.map(refuses))
+  })
+
+  test('may send a very long line', { timeout: 60_000 }, async (t) => {
+    const db = await serve(t, (socket) => socket.write(`+${'x'.repeat(2 ** 26)}\r\n`))
+    assert.equal((await db.call('A')).length, 2 ** 26)
+  })
 })

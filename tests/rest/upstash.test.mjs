@@ -121,6 +121,8 @@ for (const [host, start] of Object.entries({
         [400, /CLIENT cannot be sent/, '', '["CLIENT","REPLY","OFF"]'],
         [400, /wrong number/, '/subscribe'],
         [413, /at the most/, '/set/never', 'x'.repeat(11 << 20)],
+        [413, /100000 commands/, '/pipeline', JSON.stringify(Array(100_001).fill(['INCR', 'never']))],
+        [413, /the replies/, '/pipeline', `[["SETRANGE","big",1e6,"x"]${',["GET","big"]'.repeat(1000)}]`],
       ]) {
         const [got, text] = await ask(url + path, ...rest)
         assert.equal(got, status, text)

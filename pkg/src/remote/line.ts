@@ -19,6 +19,8 @@ export interface LineOwner {
   onMessage: MessageHandler | undefined
   /** Comes before a call is settled, unless it is a plain read or write. */
   answered(call: Call, reply: unknown): void
+  /** Comes before bytes are parsed. If it throws, the line is dropped. */
+  received?(length: number): void
   mayPing(): boolean
   lost(unanswered: Call[], cause: Error): void
 }
@@ -91,6 +93,7 @@ export class Line {
   #receive(bytes: Uint8Array): void {
     this.#pulse = 'heard'
     try {
+      this.#owner.received?.(bytes.length)
       const reader = this.#replies.take(bytes)
       while (!reader.done && !this.#isLost) this.#read(reader)
     } catch (error) {

@@ -1,20 +1,37 @@
 import { ReplyReader } from '../engine/reply-reader.js'
 
+const CR = 0x0d
 const LF = 0x0a
+const MINUS = 0x2d
+const VERBATIM = 0x3d
 const EMPTY = new Uint8Array()
 
 /** By type byte: how many values each unit of its count stands for, or else one of these. */
 const LINE = -1
 const BULK = -2
+const INTEGER = -3
+const NULL = -4
 const SHAPES = new Int8Array(256)
-for (const [types, shape] of Object.entries({ '+-:,(#_': LINE, '$=': BULK, '*~>': 1, '%': 2 })) {
+const TYPES = { '+-,#': LINE, '$=': BULK, ':(': INTEGER, _: NULL, '*~>': 1, '%': 2 }
+for (const [types, shape] of Object.entries(TYPES)) {
   for (const type of types) SHAPES[type.charCodeAt(0)] = shape
 }
 
 const malformed = (): Error => new Error('the server does not speak RESP')
 
-function readCount(bytes: Uint8Array, start: number, end: number): number {
-  if (end - start === 2 && bytes[start] === 0x2d && bytes[start + 1] === 0x31) return -1
+/** Checks the text of a line, because the reader trusts it. Returns its count, or -1 if it has none. */
+function readCount(shape: number, bytes: Uint8Array, start: number, end: number): number {
+  if (shape === LINE || (shape === NULL && start === end)) return -1
+  if (shape === NULL) throw malformed()
+  const isNegative = bytes[start] === MINUS
+  const value = readDigits(bytes, isNegative ? start + 1 : start, end)
+  if (shape === INTEGER || (isNegative && value === 1 && end - start === 2)) return -1
+  if (isNegative) throw malformed()
+  return value
+}
+
+function readDigits(bytes: Uint8Array, start: number, end: number): number {
+  if (start === end) throw malformed()
   let count = 0
   for (let at = start; at < end; at++) {
     const digit = (bytes[at] as number) - 0x30
@@ -31,6 +48,8 @@ export class ReplyStream {
   #start = 0
   #end = 0
   #scanned = 0
+  /** How much of the line that starts there is known to have no end. */
+  #searched = 0
   /** How many values that reply lacks after what has been scanned. */
   #missing = 0
 
@@ -42,22 +61,32 @@ export class ReplyStream {
     const end = this.#end
     let at = this.#scanned
     let missing = this.#missing
+    let searched = this.#searched
     let whole = start
     while (at < end) {
       const shape = SHAPES[bytes[at] as number] as number
       if (shape === 0) throw malformed()
-      let next = at + 1
-      while (next < end && bytes[next] !== LF) next++
-      if (next++ === end) break
-      const count = shape === LINE ? -1 : readCount(bytes, at + 1, next - 2)
-      if (shape === BULK && count >= 0) next += count + 2
+      let lineEnd = at + 1 + searched
+      while (lineEnd < end && bytes[lineEnd] !== CR && bytes[lineEnd] !== LF) lineEnd++
+      searched = lineEnd - at - 1
+      let next = lineEnd + 2
       if (next > end) break
+      if (bytes[lineEnd] !== CR || bytes[lineEnd + 1] !== LF) throw malformed()
+      const count = readCount(shape, bytes, at + 1, lineEnd)
+      if (shape === BULK && count >= 0) {
+        if (bytes[at] === VERBATIM && count < 'txt:'.length) throw malformed()
+        next += count + 2
+        if (next > end) break
+        if (bytes[next - 2] !== CR || bytes[next - 1] !== LF) throw malformed()
+      }
+      searched = 0
       missing = (missing || 1) - 1 + (shape > 0 && count > 0 ? count * shape : 0)
       at = next
       if (missing === 0) whole = at
     }
     this.#start = whole
     this.#scanned = at
+    this.#searched = searched
     this.#missing = missing
     if (whole === end) this.#bytes = EMPTY
     return new ReplyReader(bytes, start, whole)

@@ -26,6 +26,8 @@ export class Refusal extends Error {
 
 /** A body is held in memory several times over, and a Worker has 128 MB. */
 const MAX_BODY = 10 * 1024 * 1024
+/** While it is under way, a command takes far more memory than its text. */
+const MAX_COMMANDS = 100_000
 
 const invalid = (cause: string): Refusal => new Refusal(400, `ERR ${cause}`)
 
@@ -87,6 +89,8 @@ export function commandFrom(json: unknown): Word[] {
 
 export function commandsFrom(json: unknown): Word[][] {
   if (!Array.isArray(json) || json.length === 0) throw invalid('the body must be an array of commands')
+  if (json.length > MAX_COMMANDS)
+    throw new Refusal(413, `ERR a request can have ${MAX_COMMANDS} commands at the most`)
   return json.map(commandFrom)
 }
 

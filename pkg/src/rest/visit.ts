@@ -5,6 +5,11 @@ import { newCall, outcomeOf, type Role } from '../remote/call.js'
 import { Line, type LineOwner } from '../remote/line.js'
 import { Refusal } from './request.js'
 
+/** As JSON, replies can be six times as long, and they are held whole. */
+const MAX_REPLY_BYTES = 32 * 1024 * 1024
+const TOO_LONG = `ERR the replies to a request can have ${MAX_REPLY_BYTES} bytes at the most: its commands may have run`
+const LOST = 'ERR the connection to the store was lost: the command may have run'
+
 /** The connection of one request. */
 export class Visit {
   readonly wire: Wire
@@ -12,15 +17,20 @@ export class Visit {
   readonly #owner: LineOwner
   readonly #line: Line
   #loss: Refusal | undefined
+  #room = MAX_REPLY_BYTES
 
   constructor(wire: Wire) {
     this.wire = wire
     this.#owner = {
       onMessage: undefined,
       answered() {},
+      received: (length) => {
+        this.#room -= length
+        if (this.#room < 0) throw new Refusal(413, TOO_LONG)
+      },
       mayPing: () => false,
-      lost: (unanswered) => {
-        this.#loss = new Refusal(502, 'ERR the connection to the store was lost: the command may have run')
+      lost: (unanswered, cause) => {
+        this.#loss = cause instanceof Refusal ? cause : new Refusal(502, LOST)
         for (const call of unanswered) call.reject(this.#loss)
         this.#onEnd?.()
       },
@@ -32,6 +42,8 @@ export class Visit {
     if (this.#loss) onEnd()
     this.#owner.onMessage = onMessage
     this.#onEnd = onEnd
+    // Messages are passed on as they come.
+    this.#room = Infinity
   }
 
   /** Resolves to the reply, with bytes for strings, or to a `ReplyError`. */
