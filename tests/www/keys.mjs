@@ -108,4 +108,29 @@ export function testKeys(site) {
     await fill(page, 'Filter keys', 'sample:7654?')
     await see(page, '10 of 100,000 keys')
   })
+
+  test('a list that is taller than a browser allows scrolls to its last key', async () => {
+    const page = await site.page('#data')
+    await press(page, 'Add 1,000,000 keys')
+    await page.getByText('Wrote 1,000,000 keys').waitFor({ timeout: 300_000 })
+    await showPanel(page, 'Keys')
+    await eventually(async () => {
+      await listOf(page).evaluate((list) => list.scrollTo(0, list.scrollHeight))
+      return page.getByText(/^1,000,000 keys$/).isVisible()
+    }, 300_000)
+    const isInSight = (row) => {
+      const [inner, outer] = [row, row.closest('[role=listbox]')].map((it) => it.getBoundingClientRect())
+      return inner.top >= outer.top - 1 && inner.bottom <= outer.bottom + 1
+    }
+    for (const [key, place] of [
+      ['End', 1_000_000],
+      ['ArrowUp', 999_999],
+      ['Home', 1],
+    ]) {
+      await listOf(page).press(key)
+      const row = listOf(page).locator(`[aria-posinset="${place}"][aria-selected=true]`)
+      await eventually(() => row.evaluate(isInSight))
+    }
+    assert.ok((await rowOf(page).count()) < 50)
+  })
 }

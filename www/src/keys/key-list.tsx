@@ -1,20 +1,19 @@
 import type { Minium } from 'minium'
 import { useLive } from 'minium/react'
-import { type KeyboardEvent, useEffect, useEffectEvent, useMemo, useRef, useState } from 'react'
+import { type KeyboardEvent, useEffect, useEffectEvent, useMemo } from 'react'
 import { useResting } from '../ui/hooks.ts'
 import { size } from '../ui/numbers.ts'
 import { Countdown } from '../ui/parts.tsx'
 import { preview } from '../words.ts'
-import { compareBytes, factsOf, idOf } from './reading.ts'
+import { factsOf, idOf, keyOf } from './reading.ts'
+import { ROW_HEIGHT, useScrolling } from './scrolling.ts'
 
-const ROW_HEIGHT = 36
-/** Rows beyond each edge, so that scrolling shows no gap. */
-const MARGIN = 8
 const REST_MS = 50
 
 interface Props {
   db: Minium
-  keys: Uint8Array[]
+  /** As `idOf` gives them. */
+  keys: string[]
   selected: Uint8Array | undefined
   onSelect(key: Uint8Array): void
   onNearEnd(): void
@@ -22,39 +21,29 @@ interface Props {
 
 /** Only the rows in sight exist. */
 export function KeyList({ db, keys, selected, onSelect, onNearEnd }: Props) {
-  const list = useRef<HTMLDivElement>(null)
-  const [topRow, setTopRow] = useState(0)
-  const first = Math.max(Math.min(topRow, keys.length - 1) - MARGIN, 0)
-  const shown = keys.slice(first, first + Math.ceil(innerHeight / ROW_HEIGHT) + 2 * MARGIN)
-  const current = useMemo(
-    () => (selected ? keys.findIndex((key) => compareBytes(key, selected) === 0) : -1),
-    [keys, selected],
-  )
+  const { view, height, first, end, firstTop, onScroll, reveal } = useScrolling(keys.length)
+  const shown = keys.slice(first, end)
+  const current = useMemo(() => (selected ? keys.indexOf(idOf(selected)) : -1), [keys, selected])
 
   useEffect(() => {
     if (first + shown.length === keys.length) onNearEnd()
   })
 
-  const reveal = useEffectEvent(() => {
-    const view = list.current
-    if (!view || current < 0) return
-    const top = current * ROW_HEIGHT
-    view.scrollTo(0, Math.min(top, Math.max(view.scrollTop, top + ROW_HEIGHT - view.clientHeight)))
-  })
+  const revealCurrent = useEffectEvent(() => view.current && current >= 0 && reveal(current))
   // When a key is chosen, and when the list shrinks to make room for its value.
   useEffect(() => {
     if (!selected) return
-    const observer = new ResizeObserver(() => reveal())
-    observer.observe(list.current as HTMLElement)
+    const observer = new ResizeObserver(() => revealCurrent())
+    observer.observe(view.current as HTMLElement)
     return () => observer.disconnect()
-  }, [selected])
+  }, [selected, view])
 
   // Not for rows that only fly past.
-  const resting = useResting(shown.map(idOf).join(' '), REST_MS)
+  const resting = useResting(JSON.stringify(shown), REST_MS)
   const { data: facts } = useLive(
     db,
     async (db) =>
-      new Map(await Promise.all(shown.map(async (key) => [idOf(key), await factsOf(db, key)] as const))),
+      new Map(await Promise.all(shown.map(async (id) => [id, await factsOf(db, keyOf(id))] as const))),
     [resting],
     { throttle: 100, keepPrevious: true },
   )
@@ -66,7 +55,7 @@ export function KeyList({ db, keys, selected, onSelect, onNearEnd }: Props) {
     ]
     if (by === undefined) return
     event.preventDefault()
-    onSelect(keys[Math.min(Math.max(current + by, 0), keys.length - 1)])
+    onSelect(keyOf(keys[Math.min(Math.max(current + by, 0), keys.length - 1)]))
   }
 
   return (
@@ -78,26 +67,27 @@ export function KeyList({ db, keys, selected, onSelect, onNearEnd }: Props) {
         <span>Size</span>
       </div>
       <div
-        ref={list}
+        ref={view}
         className="key-list"
         role="listbox"
         aria-label="Keys"
-        aria-activedescendant={shown[current - first] && `key-${current}`}
+        aria-activedescendant={current >= first && current < end ? `key-${current}` : undefined}
         tabIndex={0}
         onKeyDown={move}
-        onScroll={(event) => setTopRow(Math.floor(event.currentTarget.scrollTop / ROW_HEIGHT))}
+        onScroll={onScroll}
       >
-        <div style={{ height: keys.length * ROW_HEIGHT, paddingTop: first * ROW_HEIGHT }}>
-          {shown.map((key, offset) => {
+        <div style={{ height }}>
+          {shown.map((id, offset) => {
+            const key = keyOf(id)
             const index = first + offset
-            const { type, expiresAt, bytes } = facts?.get(idOf(key)) ?? {}
+            const { type, expiresAt, bytes } = facts?.get(id) ?? {}
             return (
               // biome-ignore lint/a11y/useKeyWithClickEvents lint/a11y/useFocusableInteractive: the list has the focus
               <div
                 key={index}
                 id={`key-${index}`}
                 className="key-row"
-                style={{ height: ROW_HEIGHT }}
+                style={{ height: ROW_HEIGHT, top: firstTop }}
                 role="option"
                 aria-selected={index === current}
                 aria-posinset={index + 1}

@@ -11,8 +11,6 @@ import { NewKey } from './new-key.tsx'
 import { idOf, type Listing, listKeys } from './reading.ts'
 
 const FIRST_LISTED = 1000
-/** Each change scans so many again. */
-const MOST_LISTED = 64_000
 
 interface Props {
   /** Undefined while the panel is hidden, so that it reads nothing. */
@@ -23,10 +21,9 @@ interface Props {
   onSelect(key: Uint8Array | undefined): void
 }
 
-function summarize({ keys, isComplete, total }: Listing, wanted: number): string {
+function summarize({ keys, isComplete, total }: Listing): string {
   if (isComplete && keys.length === total) return counted(total, 'key')
-  const advice = wanted < MOST_LISTED ? 'Scroll for more.' : 'Filter to find the others.'
-  return `${count(keys.length)} of ${counted(total, 'key')}${isComplete ? '' : `. ${advice}`}`
+  return `${count(keys.length)} of ${counted(total, 'key')}${isComplete ? '' : '. Scroll for more.'}`
 }
 
 export function Keys({ root, database, selected, onDatabase, onSelect }: Props) {
@@ -42,6 +39,7 @@ export function Keys({ root, database, selected, onDatabase, onSelect }: Props) 
     (db) => listKeys(db, filter, type, wanted),
     [filter, type, wanted],
     {
+      // Each change scans them all again.
       throttle: 200 + wanted / 50,
       keepPrevious: true,
     },
@@ -55,7 +53,7 @@ export function Keys({ root, database, selected, onDatabase, onSelect }: Props) 
   }
 
   function listMore(): void {
-    if (data && !data.isComplete && !isLoading) setWanted(Math.min(wanted * 2, MOST_LISTED))
+    if (data && !data.isComplete && !isLoading) setWanted(data.keys.length * 2)
   }
 
   function closeForm(): void {
@@ -114,7 +112,7 @@ export function Keys({ root, database, selected, onDatabase, onSelect }: Props) 
           )}
         </div>
       )}
-      <p className="key-count">{isLoading || !data ? 'Looking…' : summarize(data, wanted)}</p>
+      <p className="key-count">{isLoading || !data ? 'Looking…' : summarize(data)}</p>
       {db && isCreating && <NewKey db={db} onCreated={onSelect} onClose={closeForm} />}
       {db && !isCreating && selected && (
         <KeyView key={idOf(selected)} db={db} name={selected} onSelect={onSelect} />

@@ -4,38 +4,44 @@ import { breathe } from '../ui/hooks.ts'
 
 /** Few enough for a step to fit in a frame. */
 const SCAN_STEP = 2000
+/** Sorting more would hold the page up. */
+const MOST_SORTED = 100_000
 
 export interface Listing {
-  keys: Uint8Array[]
+  /** As `idOf` gives them. */
+  keys: string[]
   /** No other key matches. */
   isComplete: boolean
   total: number
 }
 
-export function compareBytes(a: Uint8Array, b: Uint8Array): number {
-  for (let at = 0; at < a.length && at < b.length; at++) if (a[at] !== b[at]) return a[at] - b[at]
-  return a.length - b.length
+/** A character for each byte. It sorts as the bytes do, and takes far less memory than an array of them. */
+export function idOf(key: Uint8Array): string {
+  const piece = 4096
+  let id = ''
+  for (let at = 0; at < key.length; at += piece) id += String.fromCharCode(...key.subarray(at, at + piece))
+  return id
 }
 
-/** Stands for a key among React's keys and dependencies. */
-export const idOf = (key: Uint8Array): string => key.join()
+export const keyOf = (id: string): Uint8Array => Uint8Array.from(id, (byte) => byte.charCodeAt(0))
 
 /**
  * Scans only until it has `wanted` keys, so its cost follows how far the list is scrolled and not the store's size.
- * A listing that is whole is sorted.
+ * A listing that is whole is sorted, unless it is very long.
  */
 export async function listKeys(db: Minium, filter: string, type: string, wanted: number): Promise<Listing> {
   const match = /[*?[]/.test(filter) ? filter : `*${filter.replaceAll('\\', '\\\\')}*`
-  const keys: Uint8Array[] = []
+  const keys: string[] = []
   let cursor = '0'
   do {
     const [next, found] = await db.scanBuffer(cursor, { match, count: SCAN_STEP, type: type || undefined })
-    keys.push(...found)
-    cursor = String.fromCharCode(...next)
+    keys.push(...found.map(idOf))
+    cursor = idOf(next)
     await breathe()
   } while (cursor !== '0' && keys.length < wanted)
   const isComplete = cursor === '0'
-  return { keys: isComplete ? keys.sort(compareBytes) : keys, isComplete, total: await db.dbsize() }
+  if (isComplete && keys.length <= MOST_SORTED) keys.sort()
+  return { keys, isComplete, total: await db.dbsize() }
 }
 
 export interface Facts {
