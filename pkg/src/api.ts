@@ -260,7 +260,7 @@ export interface Sharded extends Minium {
   shardOf(key: string | Uint8Array): string
   /** Each shard's ranges of slots, from the stored map. */
   slots(): Promise<Record<string, [first: number, last: number][]>>
-  /** Adds an empty store, and moves an even share of the slots to it. After a failure, call it again. */
+  /** Adds an empty store, sets it up like the others, and moves slots to it. After a failure, call it again. */
   addShard(name: string, store?: Minium): Promise<void>
   /** Moves a range of slots to a shard that the map has. */
   moveSlots(first: number, last: number, to: string): Promise<void>

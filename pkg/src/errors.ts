@@ -53,7 +53,7 @@ export class StoreClosedError extends Error {
   override readonly name = 'StoreClosedError'
 }
 
-/** The shards that were given do not fit the map that they have stored. */
+/** The shards that were given do not fit the map that they have stored, or each other. */
 export class ShardMapError extends Error {
   override readonly name = 'ShardMapError'
 }

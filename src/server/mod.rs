@@ -87,6 +87,8 @@ pub struct Server {
     pub keys: Keyspace,
     /// Call [`Server::apply_config`] after a change.
     pub config: Config,
+    /// The configuration before any CONFIG SET.
+    opened_with: Config,
     pub random: fastrand::Rng,
     pub clients: Clients,
     pub acl: Acl,
@@ -147,6 +149,7 @@ impl Server {
         let started = clock.read();
         let mut server = Self {
             keys: Keyspace::new(config.databases as usize, clock),
+            opened_with: config.clone(),
             config,
             run_id: random.u128(..),
             replication: Replication::new(&mut random),

@@ -3,7 +3,7 @@
 
 use crate::resp::write_command;
 use crate::script::Script;
-use crate::server::config::{Access, Config, Parameter};
+use crate::server::config::{Access, Parameter};
 use crate::server::{Origin, Server};
 
 const PREFIX: &[u8] = b"setting:";
@@ -13,15 +13,16 @@ const CONFIGURATION: &[u8] = b"setting:configuration";
 const SCRIPT: &[u8] = b"setting:script:";
 
 pub struct Settings {
-    /// As the store was opened.
-    opened_with: Config,
     noted_reconfigurations: u64,
     noted_script_revision: u64,
 }
 
 impl Settings {
     pub fn new(server: &Server) -> Self {
-        Self { opened_with: server.config.clone(), noted_reconfigurations: 0, noted_script_revision: 0 }
+        Self {
+            noted_reconfigurations: server.reconfigurations,
+            noted_script_revision: server.scripts.cache.revision,
+        }
     }
 
     pub fn start(&mut self, server: &mut Server, continues: bool) {
@@ -36,8 +37,7 @@ impl Settings {
             // One that is refused now gives NOSCRIPT, which clients expect of any server.
             _ = server.cache_script(source, *is_pinned != 0);
         }
-        (self.noted_reconfigurations, self.noted_script_revision) =
-            (server.reconfigurations, server.scripts.cache.revision);
+        *self = Self::new(server);
     }
 
     pub fn note_changes(&mut self, server: &mut Server) {
@@ -57,20 +57,29 @@ impl Settings {
             != server.reconfigurations
             || was_flushed
         {
-            let commands = self.describe(server);
+            let commands = server.describe_settings();
             server.write_note(CONFIGURATION, commands);
         }
     }
+}
 
-    fn describe(&mut self, server: &mut Server) -> Vec<u8> {
+impl Server {
+    /// The names and values of the parameters that CONFIG SET has changed.
+    pub fn changed_parameters(&mut self) -> Vec<(&'static str, Vec<u8>)> {
+        let live = Parameter::all().filter(|parameter| parameter.access == Access::Live);
+        live.filter_map(|parameter| {
+            let (name, value) = (parameter.names.split(' ').next()?, parameter.get(&mut self.config));
+            (value != parameter.get(&mut self.opened_with)).then_some((name, value))
+        })
+        .collect()
+    }
+
+    fn describe_settings(&mut self) -> Vec<u8> {
         let mut out = Vec::new();
-        for parameter in Parameter::all().filter(|parameter| parameter.access == Access::Live) {
-            let (value, mut names) = (parameter.get(&mut server.config), parameter.names.split(' '));
-            if let Some(name) = names.next().filter(|_| value != parameter.get(&mut self.opened_with)) {
-                write_command(&mut out, &[b"CONFIG", b"SET", name.as_bytes(), &value]);
-            }
+        for (name, value) in self.changed_parameters() {
+            write_command(&mut out, &[b"CONFIG", b"SET", name.as_bytes(), &value]);
         }
-        for user in &server.acl.users {
+        for user in &self.acl.users {
             let line = user.describe();
             let rules = line.split(|byte| *byte == b' ').skip(2);
             let opening: [&[u8]; 4] = [b"ACL", b"SETUSER", &user.name, b"reset"];

@@ -252,6 +252,123 @@ test('a change to all shards reaches one that another client has added', async (
   assert.equal(await db.fcall('one', 1, keyOn(db, 'c')), 1)
 })
 
+test('a client that only listens hears a new shard from its first key on', async (t) => {
+  const servers = await Promise.all([miniumFor(t), miniumFor(t)])
+  const stores = { ...(await storesFor(t, 'bd')), a: await clientFor(t, servers[0].url) }
+  stores.c = await clientFor(t, servers[1].tcp)
+  const [db, subscriber, watcher, late] = await Promise.all(
+    [1, 2, 3, 4].map(() => clientOver(t, stores, 'ab')),
+  )
+  await db.config('SET', 'notify-keyspace-events', 'Eg$')
+  await db.mset(KEYS.flatMap((key) => [key, 1]))
+  const [heard, lines, heardLate] = [[], [], []]
+  const stop = await subscriber.psubscribe('*', (key, channel) => heard.push(`${channel} ${key}`))
+  await watcher.monitor((line) => lines.push(line))
+  for (const name of 'cd') {
+    await db.addShard(name)
+    for (const key of await stores[name].keys('*'))
+      await eventually(() => heard.includes(`__keyevent@0__:restore ${key}`))
+    await db.set(keyOn(db, name), `on ${name}`)
+    await eventually(() => lines.some((line) => line.includes(`on ${name}`)))
+  }
+  assert.ok(heard.every((message) => message.startsWith('__keyevent')))
+
+  await stop()
+  await eventually(async () => (await stores.a.pubsub('SHARDNUMSUB', 'minium:shards:4'))[1] === 1)
+  await late.subscribe('news', (message) => heardLate.push(message))
+  assert.equal(await db.eval('return redis.call("PUBLISH", "news", "hello")', 1, keyOn(db, 'd')), 1)
+  await eventually(() => heardLate[0] === 'hello')
+})
+
+test('a subscriber that was cut off, or may not hear the home, finds a new shard too', async (t) => {
+  const server = await miniumFor(t)
+  const network = await networkTo(t, server.tcp)
+  const stores = { a: await clientFor(t, server.tcp), ...(await storesFor(t, 'b')) }
+  await stores.a.acl('SETUSER', 'narrow', 'on', '>secret', '+@all', '&news')
+  const db = await clientOver(t, stores, 'a', { timeout: 1000 })
+  const homes = [
+    await clientFor(t, network.url),
+    await clientFor(t, server.tcp, { username: 'narrow', password: 'secret' }),
+  ]
+  for (const a of homes) await (await clientOver(t, { ...stores, a }, 'a')).subscribe('news', () => {})
+  const unable = await shard({ a: stores.a.duplicate() })
+  network.isDown = true
+  network.cut()
+  await db.addShard('b')
+  network.isDown = false
+  await eventually(async () => (await stores.b.publish('news', '')) === 2)
+  await assert.rejects(
+    unable.subscribe('news', () => {}),
+    /"b" is missing/,
+  )
+})
+
+test('a new shard gets the scripts, users and changed settings that the others have', async (t) => {
+  const stores = await storesFor(t, 'ab', { config: { 'slowlog-max-len': 1 } })
+  stores.c = await openFor(t, { config: { 'slowlog-max-len': 2 } })
+  const [db, reader] = [await clientOver(t, stores, 'ab'), await clientOver(t, stores, 'ab')]
+  const sha = await db.script('LOAD', 'return 7')
+  await db.config('SET', 'maxmemory-policy', 'allkeys-lru', 'masterauth', 'private')
+  await db.acl('SETUSER', 'reader', 'on', '>secret', '+get', '~*', '(+set ~é*)')
+  await stores.a.config('SET', 'maxclients', 5)
+  await stores.a.acl('SETUSER', 'local', 'on', 'nopass')
+  await reader.auth('reader', 'secret')
+  await db.addShard('c')
+
+  const key = keyOn(db, 'c')
+  assert.equal(await db.evalsha(sha, 1, key), 7)
+  const names = ['maxmemory-policy', 'slowlog-max-len', 'maxclients', 'masterauth']
+  const values = await Promise.all(names.map(async (name) => (await stores.c.config('GET', name))[1]))
+  assert.deepEqual(values, ['allkeys-lru', '2', '10000', ''])
+  assert.deepEqual(await stores.c.acl('LIST'), await stores.b.acl('LIST'))
+  assert.equal(await reader.get(key), null)
+  await assert.rejects(reader.set(key, 1), /NOPERM/)
+})
+
+test('a store that is more open than the shards is refused', async (t) => {
+  const stores = await storesFor(t, 'abc')
+  const db = await clientOver(t, stores, 'ab')
+  await db.config('SET', 'requirepass', 'secret')
+  await db.acl('SETUSER', 'default', '-flushall')
+  for (const [user, ...rules] of [
+    ['default', '-flushall'],
+    ['default', '>another', '+@all'],
+    ['guest', 'on', '>guess'],
+  ]) {
+    await stores.c.acl('SETUSER', user, ...rules)
+    await assert.rejects(db.addShard('c'), { ...WRONG_MAP, message: new RegExp(`"${user}"`) })
+    await stores.c.acl('SETUSER', 'default', '-flushall')
+  }
+  assert.deepEqual(Object.keys(await db.slots()), ['a', 'b'])
+  await stores.c.acl('SETUSER', 'guest', 'off')
+  await db.addShard('c')
+  assert.deepEqual(Object.keys(await db.slots()), ['a', 'b', 'c'])
+})
+
+test('a shard that refuses the login or the database takes no call', async (t) => {
+  const stores = { a: await openFor(t), b: await openFor(t, { config: { databases: 2 } }) }
+  const db = await shard(stores)
+  const [a, b] = [keyOn(db, 'a'), keyOn(db, 'b')]
+  await stores.a.acl('SETUSER', 'reader', 'on', '>secret', '+get', '+subscribe', '~*', '&*')
+  for (const isInUse of [false, true]) {
+    const [reader, selector] = [db.duplicate(), db.duplicate()]
+    if (isInUse) await Promise.all([reader.get(b), selector.get(b)])
+    await Promise.all([reader.auth('reader', 'secret'), selector.select(5)])
+    await assert.rejects(reader.set(b, 1), /WRONGPASS/)
+    await assert.rejects(
+      reader.subscribe('news', () => {}),
+      /WRONGPASS/,
+    )
+    await assert.rejects(selector.set(b, 1), /out of range/)
+    await selector.select(1)
+    assert.equal(await selector.get(b), null)
+  }
+  const login = db.call('HELLO', 2, 'AUTH', 'reader', 'secret')
+  await assert.rejects(db.duplicate().set(a, 1), /NOPERM/)
+  await login
+  assert.equal(await stores.b.dbsize(), 0)
+})
+
 test('SORT takes only the patterns whose keys are with its own', async (t) => {
   for (const [options, start] of [
     [{}, '{u}'],

@@ -26,39 +26,52 @@ export class Listener implements Connection {
   readonly companion = notRouted
   readonly expose = notRouted
   readonly #topology: Topology
-  readonly #open: (node: Node, onMessage: MessageHandler) => Connection
+  readonly #branchTo: (node: Node) => Promise<Connection>
   readonly #onMessage: MessageHandler
-  readonly #connections = new Map<Node, Connection>()
+  readonly #connections = new Map<Node, Promise<Connection>>()
   readonly #interests = new Map<string, Interest>()
-  #isClosed = false
+  /** Lasts while there is an interest. */
+  #watch: { started: Promise<void> | undefined; stopping: AbortController } | undefined
+  readonly #closing = new AbortController()
+  readonly closing = this.#closing.signal
 
-  constructor(
-    topology: Topology,
-    open: (node: Node, onMessage: MessageHandler) => Connection,
-    onMessage: MessageHandler,
-  ) {
+  constructor(topology: Topology, branchTo: (node: Node) => Promise<Connection>, onMessage: MessageHandler) {
     this.#topology = topology
-    this.#open = open
+    this.#branchTo = branchTo
     this.#onMessage = onMessage
-    topology.watchers.add(this.#follow)
+    topology.watchers.add(this.#watcher)
   }
 
   /** It takes what client/subscriptions.ts sends: a verb and at most one name. */
   async send(_: number, [verb, name]: readonly Word[]): Promise<unknown> {
-    if (this.#isClosed) throw new StoreClosedError('The connection is closed')
+    if (this.closing.aborted) throw new StoreClosedError('The connection is closed')
     if (verb === 'HELLO') return null
     const [, topic = '', leaves] = /^([ps]?)(un)?subscribe$/.exec(keyword(verb)) ?? []
     const key = `${topic} ${name}`
     const interest = this.#interests.get(key) ?? { topic: topic as Topic, name, joined: new Map() }
     if (leaves) {
       this.#interests.delete(key)
+      if (this.#interests.size === 0) this.#stopWatch()
       return this.#move(interest, [])
     }
     this.#interests.set(key, interest)
-    return persevere(
-      this.#topology,
-      async () => this.#interests.get(key) === interest && this.#place(interest),
-    )
+    const place = async (): Promise<unknown> => this.#interests.get(key) === interest && this.#place(interest)
+    return Promise.all([persevere(this.#topology, place), this.#watchForNodes()])
+  }
+
+  #watchForNodes(): Promise<void> | undefined {
+    if (!this.#watch) {
+      const stopping = new AbortController()
+      const started = this.#topology.watchForNodes?.(this.#follow, stopping.signal)
+      this.#watch = { started, stopping }
+      started?.catch(() => stopping.signal.aborted || this.#stopWatch())
+    }
+    return this.#watch.started
+  }
+
+  #stopWatch(): void {
+    this.#watch?.stopping.abort()
+    this.#watch = undefined
   }
 
   #place(interest: Interest): Promise<unknown> {
@@ -85,13 +98,18 @@ export class Listener implements Connection {
   async #ask(node: Node, words: Word[]): Promise<unknown> {
     let connection = this.#connections.get(node)
     if (!connection) {
-      const opened = this.#open(node, (message) => this.#hear(node, message))
-      this.#connections.set(node, opened)
-      connection = opened
-      // If this fails, so does what follows it.
-      Promise.resolve(opened.send(BY_NAME, ['HELLO', '3'], false)).catch(() => {})
+      connection = this.#open(node)
+      this.#connections.set(node, connection)
+      connection.catch(() => this.#connections.delete(node))
     }
-    return connection.send(BY_NAME, words, false)
+    return (await connection).send(BY_NAME, words, false)
+  }
+
+  async #open(node: Node): Promise<Connection> {
+    const connection = (await this.#branchTo(node)).companion((message) => this.#hear(node, message))
+    // If this fails, so does what follows it.
+    Promise.resolve(connection.send(BY_NAME, ['HELLO', '3'], false)).catch(() => {})
+    return connection
   }
 
   #hear(node: Node, message: unknown): void {
@@ -104,15 +122,22 @@ export class Listener implements Connection {
     if (interest?.joined.delete(node)) this.send(BY_NAME, ['ssubscribe', message[1]]).catch(() => {})
   }
 
+  /** A refusal concerns one interest, and is no reason to try again. */
+  readonly #follow = (): Promise<unknown> =>
+    Promise.all(
+      [...this.#interests.values()].map((interest) =>
+        this.#place(interest).catch((error: unknown) => error instanceof ReplyError || Promise.reject(error)),
+      ),
+    )
+
   /** What fails here is tried again at the next change. */
-  readonly #follow = (): void => {
-    for (const interest of this.#interests.values()) this.#place(interest).catch(() => {})
-  }
+  readonly #watcher = (): void => void this.#follow().catch(() => {})
 
   async close(): Promise<void> {
-    this.#isClosed = true
-    this.#topology.watchers.delete(this.#follow)
+    this.#closing.abort()
+    this.#stopWatch()
+    this.#topology.watchers.delete(this.#watcher)
     this.#interests.clear()
-    await Promise.all([...this.#connections.values()].map((connection) => connection.close()))
+    await Promise.allSettled([...this.#connections.values()].map(async (opening) => (await opening).close()))
   }
 }

@@ -1,11 +1,12 @@
 import { BY_NAME, type Connection, type MessageHandler, type Word } from '../client/connection.js'
 import { ReplyError, StoreClosedError } from '../errors.js'
-import { callOf, keepWords, keyword, lookUp, mayBlock, wholeCommand } from '../remote/call.js'
+import { type Call, callOf, keepWords, lookUp, mayBlock, wholeCommand } from '../remote/call.js'
 import { ON_A_SERVER } from '../remote/remote-connection.js'
 import { encoder } from '../text.js'
+import { Branches } from './branches.js'
 import { type Command, describe } from './command.js'
 import { crossSlot, Dispatcher, type Task } from './dispatcher.js'
-import { goesEverywhere, mergedByKey, type Send, sendEverywhere, wordsPerKey } from './fan-out.js'
+import { goesEverywhere, mergedByKey, sendEverywhere, wordsPerKey } from './fan-out.js'
 import { Listener, notRouted } from './listener.js'
 import { NO_SLOT, type Node, type Topology } from './topology.js'
 import { runTransaction, type Watch } from './transaction.js'
@@ -25,17 +26,13 @@ export class RoutedConnection implements Connection {
   /** Closing it closes the topology, and every duplicate. */
   readonly #root: RoutedConnection
   readonly #dependents = new Set<Connection>()
-  readonly #connections = new Map<Node, Connection>()
-  /** What each node's connection is told first, such as SELECT. */
-  readonly #settings: Map<string, readonly Word[]>
+  readonly #branches: Branches
   /** A transaction goes out whole, at EXEC, since only then is its node known. */
   #queued: Command[] | undefined
   #watch: Watch | undefined
   /** The last of the calls that wait their turn behind one that changes every node. */
   #turn: Promise<unknown> | undefined
   #closed: Promise<void> | undefined
-
-  readonly #branch: (node: Node) => Connection
   /** For CLIENT TRACKING, which a node must know of before any command goes there. */
   #setsAll = false
 
@@ -44,14 +41,15 @@ export class RoutedConnection implements Connection {
     original?: RoutedConnection,
     branch = (node: Node) => node.connection.duplicate(),
   ) {
-    this.#branch = branch
     this.#topology = topology
     this.#dispatcher = new Dispatcher(topology)
     this.#root = original ? original.#root : this
-    this.#settings = new Map(
-      original && [...original.#settings].filter(([name]) => name === 'select' || name === 'auth'),
-    )
-    if (original) this.#root.#dependents.add(this)
+    this.#branches = new Branches(branch)
+    if (!original) return
+    this.#root.#dependents.add(this)
+    // A SELECT or an AUTH that is still under way counts too.
+    const inherited = original.#inTurn(false, async () => this.#branches.inherit(original.#branches))
+    if (original.#turn) this.#inTurn(true, () => inherited)
   }
 
   #assertOpen(): void {
@@ -81,16 +79,16 @@ export class RoutedConnection implements Connection {
         !traits.name.startsWith('wait') &&
         command.merge !== 'one_succeeded')
     return this.#inTurn(changesAll || role === 'unwatch', () => {
-      if (role === 'setting') return this.#set(command)
+      if (role === 'setting') return this.#set(call)
       if (role === 'watch') return this.#startWatch(command)
       if (role === 'unwatch') return this.#endWatch(this.#takeWatch()).then(() => status('OK', binary))
-      if (isEverywhere) return sendEverywhere(this.#topology, this.#send, command)
+      if (isEverywhere) return sendEverywhere(this.#topology, this.#branches.send, command)
       return this.#dispatcher.submit(this.#taskOf(command, mayBlock(traits, words)))
     })
   }
 
   /** One that is `alone` may have to be sent again, so no other call may be under way beside it. */
-  #inTurn(alone: boolean, start: () => Promise<unknown>): Promise<unknown> {
+  #inTurn<T>(alone: boolean, start: () => Promise<T>): Promise<T> {
     if (!alone && !this.#turn) return start()
     return new Promise((resolve, reject) => {
       const turn = (this.#turn ?? Promise.resolve())
@@ -107,21 +105,8 @@ export class RoutedConnection implements Connection {
     })
   }
 
-  #connectionTo(node: Node): Connection {
-    let connection = this.#connections.get(node)
-    if (!connection) {
-      connection = this.#branch(node)
-      this.#connections.set(node, connection)
-      // Another node has accepted them, and a failure here shows in the call that follows.
-      for (const words of this.#settings.values()) this.#send(node, words, false).catch(() => {})
-    }
-    return connection
-  }
-
-  readonly #send: Send = async (node, words, binary) => this.#connectionTo(node).send(BY_NAME, words, binary)
-
   #ask(node: Node): void {
-    this.#send(node, ['ASKING'], false).catch(() => {})
+    this.#branches.send(node, ['ASKING'], false).catch(() => {})
   }
 
   #slotsOf({ words, places, channels, patterns }: Command): number[] {
@@ -151,27 +136,19 @@ export class RoutedConnection implements Connection {
       slots: slots.length > 0 ? slots : [NO_SLOT],
       blocks,
       run: (node, isAsked) => {
-        if (!isAsked) return this.#send(node, words, binary)
+        if (!isAsked) return this.#branches.send(node, words, binary)
         // A blocking call leaves its connection, and so would leave ASKING behind. It waits for the slot instead.
         if (blocks) return Promise.reject(new ReplyError('TRYAGAIN The slot is being moved'))
         this.#ask(node)
-        return this.#send(node, words, binary)
+        return this.#branches.send(node, words, binary)
       },
       divide: width ? divide : undefined,
     }
   }
 
-  async #set({ words, binary, name: verb }: Command): Promise<unknown> {
-    const eager = this.#setsAll ? this.#topology.primaries : [this.#topology.ownerOf(NO_SLOT) as Node]
-    const nodes = new Set([...eager, ...this.#connections.keys()])
-    const [first, ...others] = [...nodes].map((node) => this.#send(node, words, binary))
-    const settled = Promise.allSettled(others)
-    const reply = await first
-    await settled
-    const detail =
-      verb === 'client' ? words.slice(1, keyword(words[1]) === 'setinfo' ? 3 : 2).map(keyword) : []
-    if (verb !== 'hello' || words.length > 1) this.#settings.set([verb, ...detail].join(' '), words)
-    return reply
+  #set(call: Call): Promise<unknown> {
+    const first = this.#topology.ownerOf(NO_SLOT) as Node
+    return this.#branches.set(call, [first, ...(this.#setsAll ? this.#topology.primaries : [])])
   }
 
   #startWatch(command: Command): Promise<unknown> {
@@ -196,7 +173,9 @@ export class RoutedConnection implements Connection {
   }
 
   async #endWatch(watch: Watch | undefined): Promise<void> {
-    await Promise.allSettled([...(watch?.nodes ?? [])].map((node) => this.#send(node, ['UNWATCH'], false)))
+    await Promise.allSettled(
+      [...(watch?.nodes ?? [])].map((node) => this.#branches.send(node, ['UNWATCH'], false)),
+    )
   }
 
   #transact(role: 'multi' | 'exec' | 'discard', binary: boolean): unknown {
@@ -233,7 +212,7 @@ export class RoutedConnection implements Connection {
         isRepeat = true
         if (isAsked) this.#ask(node)
         const commands = queued.map(({ words }) => words)
-        const send = (words: readonly Word[], asBytes: boolean) => this.#send(node, words, asBytes)
+        const send = (words: readonly Word[], asBytes: boolean) => this.#branches.send(node, words, asBytes)
         return runTransaction(send, commands, binary, (error) => topology.advise(error) !== undefined)
       },
     })
@@ -247,9 +226,10 @@ export class RoutedConnection implements Connection {
   companion(onMessage?: MessageHandler, onEnd?: () => void): Connection {
     this.#assertOpen()
     if (onEnd) return this.#tracking(onMessage, onEnd)
-    const open = (node: Node, hear: MessageHandler): Connection => this.#connectionTo(node).companion(hear)
-    const listener = new Listener(this.#topology, open, onMessage ?? notRouted())
+    const branchTo = (node: Node) => this.#inTurn(false, () => this.#branches.to(node))
+    const listener = new Listener(this.#topology, branchTo, onMessage ?? notRouted())
     this.#dependents.add(listener)
+    listener.closing.addEventListener('abort', () => this.#dependents.delete(listener))
     return listener
   }
 
@@ -281,7 +261,7 @@ export class RoutedConnection implements Connection {
     await this.#dispatcher.idle()
     this.#root.#dependents.delete(this)
     await Promise.all([...this.#dependents].map((dependent) => dependent.close()))
-    await Promise.all([...this.#connections.values()].map((connection) => connection.close()))
+    await this.#branches.close()
     if (this.#root === this) await this.#topology.close()
   }
 }

@@ -31,6 +31,11 @@ export interface Topology {
   ownerOf(slot: number): Node | undefined
   /** Where a subscription has to be. */
   sourcesOf(topic: Topic, name: Word): readonly Node[]
+  /**
+   * Calls `subscribe` now and whenever a node has been added, until the signal aborts. Settles with the first call.
+   * Left out where the view keeps itself up to date.
+   */
+  watchForNodes?(subscribe: () => Promise<unknown>, signal: AbortSignal): Promise<void>
   /** Undefined if the error is the caller's. Anything else means that the command has not run. */
   advise(error: Error): Advice | undefined
   /** Brings the view up to date. It rejects only if waiting is of no use. */

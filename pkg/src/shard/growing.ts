@@ -1,10 +1,11 @@
 import type { Minium } from '../api.js'
-import type { Word } from '../client/connection.js'
 import { ShardMapError } from '../errors.js'
 import { SLOTS } from '../routing/slots.js'
+import { awaitLookouts } from './lookout.js'
 import { type Move, ownersOf, rangesOf, revised, type ShardMap } from './map.js'
 import type { Members } from './members.js'
 import { finishMove } from './moving.js'
+import { copySetup } from './setup.js'
 import type { ShardTopology } from './topology.js'
 
 /** How many slots are out of service at a time. Each such batch costs its source two walks over its keys. */
@@ -27,6 +28,7 @@ async function carryOut(members: Members, topology: ShardTopology, plan: Plan): 
     const map = await settledMap(members, topology)
     const move = plan(map)
     if (!move) return
+    if (rangesOf(map, move.to).length === 0) await awaitLookouts(members, map, topology.timeout)
     let failure: Error | undefined
     // If another client's change got there first, that one is finished instead.
     const begun = await members.offer(
@@ -91,14 +93,15 @@ export async function addShard(
     // Another client may have added it meanwhile.
     if (isUsed && !(await topology.refresh()).names.includes(name))
       throw new ShardMapError(`The store for "${name}" must be empty, and no shard of another map`)
+    await copySetup(members, map, name)
     // Under the lowest version, since it is not yet known which will take the shard in.
     await members.offer(name, map, 1)
-    const functions = (await members.ask(home, ['FUNCTION', 'DUMP'], true)) as Word
-    await members.ask(name, ['FUNCTION', 'RESTORE', functions, 'REPLACE'])
   }
   while (!map.names.includes(name)) {
     await members.offer(home, revised(map, { names: [...map.names, name] }))
     map = await settledMap(members, topology)
   }
+  // Again, for what other clients have changed before they knew of it.
+  if (rangesOf(map, name).length === 0) await copySetup(members, map, name)
   await carryOut(members, topology, (current) => evenShare(current, name))
 }

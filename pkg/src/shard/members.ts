@@ -43,6 +43,10 @@ export class Members {
     )
   }
 
+  askEach(names: string[], words: Word[], binary = false): Promise<unknown[]> {
+    return Promise.all(names.map((name) => this.ask(name, words, binary)))
+  }
+
   async read(name: string): Promise<ShardMap | undefined> {
     const text = await this.ask(name, ['MINIUM', 'SHARD-MAP']).catch((error: unknown) => {
       const isRedis = error instanceof ReplyError && error.message.startsWith('ERR unknown command')

@@ -2,6 +2,7 @@ import type { Word } from '../client/connection.js'
 import { ReplyError, ShardMapError } from '../errors.js'
 import { bytesOf } from '../routing/slots.js'
 import { type Advice, NO_SLOT, type Node, type Topology } from '../routing/topology.js'
+import { Lookout } from './lookout.js'
 import { decidesSlot, ownersOf, type ShardMap, slotFinder } from './map.js'
 import type { Members } from './members.js'
 import { finishMove } from './moving.js'
@@ -83,6 +84,16 @@ export class ShardTopology implements Topology {
   /** A script, or a key's event, publishes on its own shard. */
   sourcesOf(): readonly Node[] {
     return this.primaries
+  }
+
+  watchForNodes(subscribe: () => Promise<unknown>, signal: AbortSignal): Promise<void> {
+    const catchUp = async (): Promise<number> => {
+      const { names } = await this.refresh()
+      await subscribe()
+      return names.length
+    }
+    const { connection } = this.ownerOf(NO_SLOT) as Node
+    return new Lookout(connection, this.map.names.length, catchUp, signal).started
   }
 
   advise(error: Error): Advice | undefined {

@@ -37,6 +37,23 @@ pub fn minium_shard_set(s: &mut Server, args: Args, out: &mut Reply) -> Outcome 
     minium_shard_map(s, args, out)
 }
 
+/// A store's passwords and addresses are its own.
+fn is_for_one_store(parameter: &str) -> bool {
+    matches!(parameter, "requirepass" | "masterauth" | "masteruser") || parameter.contains("-announce-")
+}
+
+pub fn minium_shard_setup(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
+    let mut parameters = s.changed_parameters();
+    parameters.retain(|(name, _)| !is_for_one_store(name));
+    let loaded: Vec<_> = s.scripts.cache.added_since(0).filter(|(_, is_pinned)| *is_pinned).collect();
+    out.array(2);
+    out.array(parameters.len());
+    parameters.iter().for_each(|(name, _)| out.text(name));
+    out.array(loaded.len());
+    loaded.iter().for_each(|(script, _)| out.bulk(&script.source));
+    Ok(())
+}
+
 /// The database of a step whose version is the store's.
 fn database_of_step(s: &Server, args: Args) -> Outcome<usize> {
     if integer(args[2])? != s.shard.version {

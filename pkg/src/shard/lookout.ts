@@ -1,0 +1,111 @@
+// A client that only subscribes is never refused a key, so nothing would make it read the map again. It therefore
+// listens at the home for news of a shard, on a channel named for the number of shards that it has subscribed at.
+import { BY_NAME, type Connection } from '../client/connection.js'
+import { ShardMapError, StoreClosedError } from '../errors.js'
+import { Backoff } from '../net/backoff.js'
+import { pause } from '../routing/topology.js'
+import type { ShardMap } from './map.js'
+import type { Members } from './members.js'
+
+/** It is a shard channel, since no pattern matches those. */
+const channelFor = (shards: number): string => `minium:shards:${shards}`
+
+/** Calls to the subscribers that lack one of the map's shards, until there are none or the time is up. */
+export async function awaitLookouts(members: Members, map: ShardMap, timeout: number): Promise<void> {
+  const deadline = Date.now() + timeout
+  for (let shards = map.founders; shards < map.names.length; shards++) {
+    const call = (): Promise<unknown> =>
+      members.ask(map.names[0] as string, ['SPUBLISH', channelFor(shards), ''])
+    for (let tries = 0; (await call()) !== 0 && Date.now() < deadline; tries++) await pause(tries)
+  }
+}
+
+/** Reads the map, subscribes at each of its shards, and gives their number. */
+type CatchUp = () => Promise<number>
+
+/** A connection to the home that is on one channel. */
+interface Post {
+  connection: Connection
+  /** Resolves at a message, or once one could be missed. */
+  news: Promise<unknown>
+}
+
+/** Keeps a client's subscriptions at every shard. */
+export class Lookout {
+  /** Resolves once the subscriptions are at the shards of the stored map. */
+  readonly started: Promise<void>
+  readonly #home: Connection
+  readonly #catchUp: CatchUp
+  readonly #signal: AbortSignal
+  #shards: number
+  #post: Post | undefined
+
+  constructor(home: Connection, shards: number, catchUp: CatchUp, signal: AbortSignal) {
+    this.#home = home
+    this.#shards = shards
+    this.#catchUp = catchUp
+    this.#signal = signal
+    signal.addEventListener('abort', () => this.#leave())
+    this.started = this.#takePost()
+    this.started.then(
+      () => this.#keepWatch(),
+      () => this.#leave(),
+    )
+  }
+
+  /** The map is read after the channel is joined, and the last channel left after that. So no shard is missed. */
+  async #takePost(): Promise<void> {
+    for (let known = 0; known !== this.#shards && !this.#signal.aborted; ) {
+      known = this.#shards
+      const post = await this.#join(known)
+      try {
+        this.#shards = await this.#catchUp()
+      } finally {
+        this.#leave()
+        this.#post = post
+        if (this.#signal.aborted) this.#leave()
+      }
+    }
+  }
+
+  /** Undefined where it fails, as it does for a user who may not use the channel. The map is then polled. */
+  async #join(shards: number): Promise<Post | undefined> {
+    let hear!: (message?: unknown) => void
+    const news = new Promise((resolve) => {
+      hear = resolve
+    })
+    const connection = this.#home.companion(hear, hear)
+    try {
+      await connection.send(BY_NAME, ['HELLO', '3'], false)
+      await connection.send(BY_NAME, ['ssubscribe', channelFor(shards)], false)
+      return { connection, news }
+    } catch {
+      await connection.close().catch(() => {})
+      return undefined
+    }
+  }
+
+  async #keepWatch(): Promise<void> {
+    const backoff = new Backoff()
+    while (!this.#signal.aborted) {
+      if (this.#post) {
+        backoff.connected()
+        await this.#post.news
+      }
+      await backoff.pause(this.#signal)
+      try {
+        await this.#takePost()
+      } catch (error) {
+        this.#leave()
+        // A subscription has no call left to reject.
+        if (error instanceof ShardMapError) console.error(error)
+        if (error instanceof ShardMapError || error instanceof StoreClosedError) return
+      }
+    }
+  }
+
+  #leave(): void {
+    this.#post?.connection.close().catch(() => {})
+    this.#post = undefined
+  }
+}
