@@ -68,7 +68,15 @@ export function testConsole(site) {
 
     const pasted = `# it's a comment\nSET poem "one\ntwo"\n\nGET poem`
     assert.equal(await run(page, pasted, 2), '"one\\ntwo"')
-    await run(page, 'AUTH secret')
+    for (const line of [
+      'AUTH secret',
+      '"AUTH" secret',
+      'MIGRATE host 1 none 0 1 AUTH secret',
+      'MIGRATE host 1 none 0 1 AUTH2 user secret',
+      'SENTINEL SET app auth-pass secret',
+      'SENTINEL CONFIG SET sentinel-pass secret',
+    ])
+      await run(page, line)
     await page.reload()
     await input.press('ArrowUp')
     assert.equal(await input.inputValue(), pasted)

@@ -4,7 +4,8 @@ import { recall, remember } from '../ui/memory.ts'
 const SEPARATOR = '\0'
 const MAX_LINES = 200
 const MAX_SAVED_LENGTH = 2000
-const HAS_PASSWORD = /^\s*(auth|acl\s+setuser|hello\s.*\bauth|config\s+set\s.*\b(requirepass|masterauth))\b/im
+/** Wherever it stands, since a command's name can be quoted and its arguments can span lines. */
+const HAS_PASSWORD = /(^|[\s"'])(auth2?|setuser|requirepass|masterauth|auth-pass|sentinel-pass)["']?\s+\S/i
 
 /** The lines entered before, across reloads, and a position among them. */
 export class History {
