@@ -53,6 +53,8 @@ export class StoreClosedError extends Error {
   override readonly name = 'StoreClosedError'
 }
 
+export const connectionClosed = (): Error => new StoreClosedError('The connection is closed')
+
 /** The shards that were given do not fit the map that they have stored, or each other. */
 export class ShardMapError extends Error {
   override readonly name = 'ShardMapError'

@@ -1,4 +1,5 @@
 import type { OpenOptions, StoreLocation } from './api.js'
+import { checkClock, refuseStrays } from './checks.js'
 import { kindOf } from './client/arguments.js'
 import type { Platform } from './platform.js'
 
@@ -28,8 +29,7 @@ export function systemClock(): number {
 export function readOptions(options: OpenOptions, locationOption: Platform['locationOption']): Settings {
   if (kindOf(options) !== 'Object') throw new TypeError('The options of open() must be an object')
   const { name, dir, durability, reads, config = {}, now = systemClock, wasm, ...unknown } = options
-  const [stray] = Object.keys(unknown)
-  if (stray !== undefined) throw new TypeError(`open() has no option "${stray}"`)
+  refuseStrays('open()', unknown)
 
   const [location, foreign, foreignOption] =
     locationOption === 'dir' ? [dir, name, 'name'] : [name, dir, 'dir']
@@ -41,9 +41,7 @@ export function readOptions(options: OpenOptions, locationOption: Platform['loca
   if (location !== undefined && (typeof location !== 'string' || location === '')) {
     throw new TypeError(`The option "${locationOption}" must be a string that is not empty`)
   }
-  if (typeof now !== 'function' || !Number.isFinite(now())) {
-    throw new TypeError('The option "now" must be a function that returns Unix milliseconds')
-  }
+  checkClock(now)
 
   const settings: Settings = { location, config: readConfig(config), now, wasm }
   if (reads !== undefined) {

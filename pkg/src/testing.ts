@@ -1,3 +1,4 @@
+import { SLOTS } from './routing/slots.js'
 import type {
   ClusterOptions,
   SentinelGroupOptions,
@@ -8,8 +9,6 @@ import type {
 import { all, Fleet, flagsOf, isLinked, until } from './testing/fleet.js'
 
 export type * from './testing/api.js'
-
-const SLOTS = 16384
 
 /** Resolves once every slot is served and every replica is in step. */
 export function startCluster({

@@ -1,7 +1,7 @@
 import type { WebSocket as Socket } from '@cloudflare/workers-types/index'
 import { attempt, type DialOptions, isWebSocket, parseAddress } from '../net/address.js'
 import type { Flow } from '../net/message-wire.js'
-import { type OpenSocket, PROTOCOLS, WebSocketWire } from '../net/web-socket.js'
+import { messageOf, type OpenSocket, PROTOCOLS, WebSocketWire } from '../net/web-socket.js'
 import type { Wire } from '../net/wire.js'
 
 type Fetch = (url: string, init: { headers: Record<string, string> }) => Promise<unknown>
@@ -47,9 +47,6 @@ export function closeSocket(socket: Socket): void {
     // It was closed already.
   }
 }
-
-export const messageOf = (data: ArrayBuffer | string): Uint8Array | string =>
-  typeof data === 'string' ? data : new Uint8Array(data)
 
 /** Opens a WebSocket by a request for an upgrade, which works on a stub as it does on the network. */
 export function upgrade(

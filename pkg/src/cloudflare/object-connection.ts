@@ -1,11 +1,12 @@
 import type { Stop } from '../api.js'
 import { BY_NAME, type Connection, type MessageHandler, type Word } from '../client/connection.js'
 import { ReplyReader } from '../engine/reply-reader.js'
-import { ConnectionError, ReplyError, StoreClosedError, UnknownOutcomeError } from '../errors.js'
+import { ConnectionError, connectionClosed, ReplyError, UnknownOutcomeError } from '../errors.js'
 import { RequestWriter } from '../net/request-writer.js'
 import { type Call, callOf, keepWords, lookUp, mayBlock, outcomeOf } from '../remote/call.js'
+import { elsewhere, ON_A_SERVER } from '../remote/home.js'
 import { DEFAULT_TIMEOUT_MS } from '../remote/options.js'
-import { elsewhere, ON_A_SERVER, RemoteConnection } from '../remote/remote-connection.js'
+import { RemoteConnection } from '../remote/remote-connection.js'
 import { upgrade } from './dial.js'
 import type { ObjectStub } from './stub.js'
 
@@ -45,7 +46,7 @@ export class ObjectConnection implements Connection {
   }
 
   #assertOpen(): void {
-    if (this.#isClosed) throw new StoreClosedError('The connection is closed')
+    if (this.#isClosed) throw connectionClosed()
   }
 
   send(command: number, words: readonly Word[], binary: boolean): unknown {

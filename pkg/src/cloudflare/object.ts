@@ -1,5 +1,6 @@
 import { DurableObject } from 'cloudflare:workers'
 import type { Minium, OpenOptions } from '../api.js'
+import { refuseStrays } from '../checks.js'
 import { Host } from './host.js'
 
 export interface ObjectOptions extends Pick<OpenOptions, 'config'> {
@@ -19,7 +20,7 @@ export class MiniumObject<Env = unknown> extends DurableObject<Env> {
   constructor(ctx: State, env: Env, options: ObjectOptions = {}) {
     super(ctx, env)
     const { password = Object(env).MINIUM_PASSWORD ?? '', config = {}, ...unknown } = options
-    for (const stray of Object.keys(unknown)) throw new TypeError(`MiniumObject has no option "${stray}"`)
+    refuseStrays('MiniumObject', unknown)
     if (typeof password !== 'string') throw new TypeError('The password must be a string')
     this.ready = ctx.blockConcurrencyWhile(async () => {
       this.#host = await Host.open(ctx, password, config)

@@ -2,9 +2,9 @@ import type { DurableObjectState, WebSocket as Socket } from '@cloudflare/worker
 import { concatenate } from '../client/transfer.js'
 import type { Engine, Store } from '../engine/store.js'
 import type { Flow } from '../net/message-wire.js'
-import { HIBERNATES, type OpenSocket, type WebSocketWire } from '../net/web-socket.js'
+import { HIBERNATES, messageOf, type OpenSocket, type WebSocketWire } from '../net/web-socket.js'
 import { WirePeer } from '../net/wire-peer.js'
-import { closeSocket, messageOf, wireOver } from './dial.js'
+import { closeSocket, wireOver } from './dial.js'
 
 type Facts = Pick<OpenSocket, 'protocol' | 'peer' | 'local'>
 

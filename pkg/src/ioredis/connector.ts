@@ -1,5 +1,6 @@
 import type { RedisOptions } from 'ioredis'
 import type { Minium } from '../api.js'
+import { checkClock } from '../checks.js'
 import { placeAt } from './addresses.js'
 import { LocalSocket } from './local-socket.js'
 import type { MockOptions } from './options.js'
@@ -21,9 +22,7 @@ export class Connector {
     if (store !== undefined) servingOf(store)
     if (now !== undefined) {
       if (store) throw new TypeError('With the option "store", give "now" to open()')
-      if (typeof now !== 'function' || !Number.isFinite(now())) {
-        throw new TypeError('The option "now" must be a function that returns Unix milliseconds')
-      }
+      checkClock(now)
       placeAt(options).now = now
     }
     // The application's settings for its real server. Only a store that the test made can have users.

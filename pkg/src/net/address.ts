@@ -15,7 +15,7 @@ const SCHEMES = ['redis:', 'rediss:', 'ws:', 'wss:']
 export const isWebSocket = (url: URL): boolean => url.protocol.startsWith('ws')
 
 /** For messages. The rest of a URL might hold a secret. */
-export const originOf = (url: URL): string => `${url.protocol}//${url.host}`
+const originOf = (url: URL): string => `${url.protocol}//${url.host}`
 
 /** Its errors never repeat the text, which might hold a secret. */
 export function parseAddress(address: string | URL): URL {

@@ -1,6 +1,6 @@
 import type { Bindings } from '../engine/instance.js'
 import { attempt, type DialOptions, isWebSocket, parseAddress } from './address.js'
-import { PROTOCOLS, WebSocketWire } from './web-socket.js'
+import { messageOf, PROTOCOLS, WebSocketWire } from './web-socket.js'
 import type { Wire } from './wire.js'
 
 /** Dials with the browser's WebSocket, which src/web/socket.rs holds. */
@@ -20,8 +20,7 @@ export async function dialFromBrowser(
     const close = (): void => bindings.close_socket(socket)
     const socket = bindings.open_socket(url.href, PROTOCOLS, (event) => {
       if (event.type === 'message') {
-        const { data } = event as MessageEvent<ArrayBuffer | string>
-        wire?.message(typeof data === 'string' ? data : new Uint8Array(data))
+        wire?.message(messageOf((event as MessageEvent<ArrayBuffer | string>).data))
       } else if (event.type === 'open') {
         wire = new WebSocketWire({
           protocol: bindings.socket_protocol(socket),

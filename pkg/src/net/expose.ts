@@ -1,4 +1,5 @@
 import type { ExposeOptions, Stop } from '../api.js'
+import { refuseStrays } from '../checks.js'
 import { kindOf } from '../client/arguments.js'
 import type { Store } from '../engine/store.js'
 import type { Platform } from '../platform.js'
@@ -16,7 +17,7 @@ export async function expose(
   options: ExposeOptions,
 ): Promise<Stop> {
   const { token, tls, ...unknown } = kindOf(options) === 'Object' ? options : ({} as ExposeOptions)
-  for (const stray of Object.keys(unknown)) throw new TypeError(`expose has no option "${stray}"`)
+  refuseStrays('expose', unknown)
   if (typeof token !== 'string' || token === '') throw new TypeError('expose needs the option "token"')
 
   const stopping = new AbortController()

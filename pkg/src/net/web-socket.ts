@@ -1,9 +1,9 @@
 import { type Flow, MessageWire } from './message-wire.js'
 
 /** Under this subprotocol, text messages carry flow control: a number grants bytes, and `end` half-closes. */
-export const WITH_CREDIT = 'minium'
+const WITH_CREDIT = 'minium'
 /** Nothing but binary messages. A server that just takes the first offer gets this one. */
-export const PLAIN = 'binary'
+const PLAIN = 'binary'
 export const PROTOCOLS = [PLAIN, WITH_CREDIT]
 
 export const chooseProtocol = (offers: Set<string>): string | undefined =>
@@ -17,6 +17,9 @@ const PING_MS = 20_000
 
 /** A larger message ends the connection. */
 export const MAX_MESSAGE = 1024 * 1024
+
+export const messageOf = (data: ArrayBuffer | string): Uint8Array | string =>
+  typeof data === 'string' ? data : new Uint8Array(data)
 
 /** An open WebSocket, in any runtime. */
 export interface OpenSocket {

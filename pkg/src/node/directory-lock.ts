@@ -14,6 +14,7 @@ import { connect, createServer } from 'node:net'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { StoreLockedError } from '../errors.js'
+import { codeOf } from './error-code.js'
 
 export type Unlock = () => Promise<void>
 
@@ -107,8 +108,4 @@ async function withShortPath<T>(directory: string, use: (path: string) => Promis
 
 function randomName(): string {
   return randomBytes(8).toString('hex')
-}
-
-function codeOf(error: unknown): string | undefined {
-  return (error as NodeJS.ErrnoException).code
 }

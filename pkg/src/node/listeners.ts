@@ -14,6 +14,7 @@ import { resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Plan } from '../engine/instance.js'
 import type { Wire } from '../net/wire.js'
+import { codeOf } from './error-code.js'
 import { type HttpOptions, prepareHttp } from './http.js'
 import { formatAddress, SocketWire, TCP_OPTIONS } from './socket-wire.js'
 
@@ -36,8 +37,6 @@ const WILDCARDS = new Map([
 ])
 /** Why an address that is marked as optional may be skipped. */
 const UNAVAILABLE = new Set(['EADDRNOTAVAIL', 'EAFNOSUPPORT', 'EPROTONOSUPPORT'])
-
-const codeOf = (error: unknown): string => (error as NodeJS.ErrnoException).code ?? ''
 
 const entriesOf = (list: string): string[] => list.match(/\S+/g) ?? []
 

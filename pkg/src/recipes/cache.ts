@@ -1,6 +1,6 @@
 import type { Minium } from '../api.js'
+import { checkCount, checkType, refuseStrays } from '../checks.js'
 import { MAX_TIMEOUT_MS } from '../sleep.js'
-import { checkCount, checkType, refuseStrays } from './checks.js'
 import { DEFAULT_LEASE_MS, Lease, OWNER_ONLY } from './lease.js'
 
 export interface CacheOptions<T> {

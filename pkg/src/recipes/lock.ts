@@ -1,8 +1,8 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import type { Minium } from '../api.js'
+import { checkCount, checkType, refuseStrays } from '../checks.js'
 import { asyncDispose } from '../dispose.js'
 import { MAX_TIMEOUT_MS } from '../sleep.js'
-import { checkCount, checkType, refuseStrays } from './checks.js'
 import { DEFAULT_LEASE_MS, Lease, LockLostError } from './lease.js'
 
 export { LockLostError }

@@ -1,5 +1,5 @@
 import type { Minium } from '../api.js'
-import { checkCount, checkType, refuseStrays } from './checks.js'
+import { checkCount, checkType, refuseStrays } from '../checks.js'
 
 export interface RateLimiterOptions {
   /** The most that one key may take in any stretch of `window` milliseconds. */

@@ -1,15 +1,16 @@
 import type { ConnectOptions, Minium, SentinelGroup } from '../api.js'
+import { checkOption, refuseStrays } from '../checks.js'
 import { kindOf } from '../client/arguments.js'
 import { createClient } from '../client/client.js'
 import { BY_NAME } from '../client/connection.js'
 import { ReplyError } from '../errors.js'
 import { parseAddress } from '../net/address.js'
 import type { Platform } from '../platform.js'
+import { Cluster } from '../routing/cluster.js'
 import { RoutedConnection } from '../routing/routed-connection.js'
 import { MAX_TIMEOUT_MS } from '../sleep.js'
-import { Cluster } from './cluster.js'
 import type { Link, Route } from './link.js'
-import { checkOption, DEFAULT_TIMEOUT_MS, loginOf, optionsIn } from './options.js'
+import { DEFAULT_TIMEOUT_MS, loginOf, optionsIn } from './options.js'
 import { fieldsOf, type Reach } from './reach.js'
 import { RemoteConnection } from './remote-connection.js'
 import { connectToPrimary } from './sentinels.js'
@@ -32,7 +33,7 @@ export async function connectOn(
     onStatus,
     ...unknown
   } = options
-  for (const stray of Object.keys(unknown)) throw new TypeError(`connect() has no option "${stray}"`)
+  refuseStrays('connect()', unknown)
   const login = loginOf({ username, password })
   checkOption('db', db, Number.isSafeInteger(db) && Number(db) >= 0, 'a whole number')
   checkOption('timeout', timeout, typeof timeout === 'number' && timeout > 0, 'a number of milliseconds')

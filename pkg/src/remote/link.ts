@@ -1,5 +1,5 @@
 import type { MessageHandler, Word } from '../client/connection.js'
-import { ConnectionError, ReplyError, StoreClosedError, UnknownOutcomeError } from '../errors.js'
+import { ConnectionError, connectionClosed, ReplyError, UnknownOutcomeError } from '../errors.js'
 import { DIAL_TIMEOUT_MS } from '../net/address.js'
 import { Backoff } from '../net/backoff.js'
 import type { Wire } from '../net/wire.js'
@@ -146,7 +146,7 @@ export class Link {
       answered: (call, reply) => {
         if (this.#line !== line) return
         session.answered(call, reply)
-        if (call.role === 'quit') this.#stop(closedError())
+        if (call.role === 'quit') this.#stop(connectionClosed())
       },
       mayPing: () => !this.#guard.isInMulti,
       lost: (unanswered, cause) => {
@@ -187,7 +187,7 @@ export class Link {
       if (this.#isAborting) call.reject(this.#closedBecause)
       else if (call.role === 'quit') {
         call.resolve('OK')
-        this.#stop(closedError())
+        this.#stop(connectionClosed())
       } else if (call.role === 'write' || call.isQueued) {
         const message = 'The connection was lost before the reply came: the command may have run'
         call.reject(new UnknownOutcomeError(message, { cause: loss }))
@@ -223,8 +223,8 @@ export class Link {
 
   /** Ends after the calls so far, which may have to wait for a connection. */
   close(): Promise<void> {
-    this.#closedBecause ??= closedError()
-    this.identity().then(() => this.#stop(closedError()))
+    this.#closedBecause ??= connectionClosed()
+    this.identity().then(() => this.#stop(connectionClosed()))
     return this.closed
   }
 
@@ -232,12 +232,12 @@ export class Link {
   abort(): Promise<void> {
     const line = this.#line
     this.#isAborting = true
-    this.#closedBecause ??= closedError()
+    this.#closedBecause ??= connectionClosed()
     if (line) {
-      const timer = setTimeout(() => this.#stop(closedError()), LAST_REPLY_MS)
+      const timer = setTimeout(() => this.#stop(connectionClosed()), LAST_REPLY_MS)
       this.closed.then(() => clearTimeout(timer))
       line.end()
-    } else this.#stop(closedError())
+    } else this.#stop(connectionClosed())
     return this.closed
   }
 
@@ -252,8 +252,6 @@ export class Link {
     })
   }
 }
-
-const closedError = (): Error => new StoreClosedError('The connection is closed')
 
 /** Brings a new line to the state of the session, and makes sure that a server is behind it. */
 async function restore(line: Line, session: Session, route: Route): Promise<void> {

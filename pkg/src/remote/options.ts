@@ -1,12 +1,9 @@
 import type { ConnectOptions, Credentials } from '../api.js'
+import { checkOption } from '../checks.js'
 import { isWebSocket } from '../net/address.js'
 import type { Identity } from './session.js'
 
 export const DEFAULT_TIMEOUT_MS = 10_000
-
-export function checkOption(option: string, value: unknown, isValid: boolean, expected: string): void {
-  if (value !== undefined && !isValid) throw new TypeError(`The option "${option}" must be ${expected}`)
-}
 
 export function loginOf({ username, password }: Credentials): Identity['login'] {
   checkOption(

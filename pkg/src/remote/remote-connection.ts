@@ -1,17 +1,12 @@
 import type { Stop } from '../api.js'
-import { BY_NAME, type Connection, type Home, type MessageHandler, type Word } from '../client/connection.js'
+import { BY_NAME, type Connection, type MessageHandler, type Word } from '../client/connection.js'
 import { type Call, callOf, keepWords, lookUp, mayBlock } from './call.js'
+import { elsewhere, ON_A_SERVER } from './home.js'
 import { Link, type Manner, type Route } from './link.js'
 import type { Identity } from './session.js'
 
 /** How many connections are kept for the next blocking calls. */
 const MAX_SPARES = 8
-
-export const elsewhere = async (): Promise<never> => {
-  throw new TypeError('The store is on a server: this needs one from open()')
-}
-
-export const ON_A_SERVER: Home = { persist: elsewhere, estimate: elsewhere, isLeader: false }
 
 /** A connection to a server, with one more for each call that is blocked. */
 export class RemoteConnection implements Connection {

@@ -6,7 +6,7 @@ import { encoder } from '../text.js'
 import type { Command } from './command.js'
 import { type Node, persevere, type Topology } from './topology.js'
 
-export type Send = (node: Node, words: readonly Word[], binary: boolean) => Promise<unknown>
+type Send = (node: Node, words: readonly Word[], binary: boolean) => Promise<unknown>
 
 /** Their replies are wrong if keys moved meanwhile, and they can be sent again. */
 const ON_ALL_KEYS = new Set(['keys', 'scan', 'dbsize', 'randomkey', 'flushall', 'flushdb'])

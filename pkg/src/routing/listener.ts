@@ -1,9 +1,9 @@
 import type { Connection, MessageHandler, Word } from '../client/connection.js'
 import { BY_NAME } from '../client/connection.js'
 import type { Topic } from '../client/subscriptions.js'
-import { ReplyError, StoreClosedError } from '../errors.js'
+import { connectionClosed, ReplyError } from '../errors.js'
 import { keyword } from '../remote/call.js'
-import { ON_A_SERVER } from '../remote/remote-connection.js'
+import { ON_A_SERVER } from '../remote/home.js'
 import { type Node, persevere, type Topology } from './topology.js'
 
 /** A subscription, or MONITOR if it has no name. */
@@ -44,7 +44,7 @@ export class Listener implements Connection {
 
   /** It takes what client/subscriptions.ts sends: a verb and at most one name. */
   async send(_: number, [verb, name]: readonly Word[]): Promise<unknown> {
-    if (this.closing.aborted) throw new StoreClosedError('The connection is closed')
+    if (this.closing.aborted) throw connectionClosed()
     if (verb === 'HELLO') return null
     const [, topic = '', leaves] = /^([ps]?)(un)?subscribe$/.exec(keyword(verb)) ?? []
     const key = `${topic} ${name}`

@@ -1,7 +1,7 @@
 import { BY_NAME, type Connection, type MessageHandler, type Word } from '../client/connection.js'
-import { ReplyError, StoreClosedError } from '../errors.js'
+import { connectionClosed, ReplyError } from '../errors.js'
 import { type Call, callOf, keepWords, lookUp, mayBlock, wholeCommand } from '../remote/call.js'
-import { ON_A_SERVER } from '../remote/remote-connection.js'
+import { ON_A_SERVER } from '../remote/home.js'
 import { encoder } from '../text.js'
 import { Branches } from './branches.js'
 import { type Command, describe } from './command.js'
@@ -25,6 +25,7 @@ export class RoutedConnection implements Connection {
   readonly #dispatcher: Dispatcher
   /** Closing it closes the topology, and every duplicate. */
   readonly #root: RoutedConnection
+  readonly #original: RoutedConnection | undefined
   readonly #dependents = new Set<Connection>()
   readonly #branches: Branches
   /** A transaction goes out whole, at EXEC, since only then is its node known. */
@@ -44,6 +45,7 @@ export class RoutedConnection implements Connection {
     this.#topology = topology
     this.#dispatcher = new Dispatcher(topology)
     this.#root = original ? original.#root : this
+    this.#original = original
     this.#branches = new Branches(branch)
     if (!original) return
     this.#root.#dependents.add(this)
@@ -53,7 +55,7 @@ export class RoutedConnection implements Connection {
   }
 
   #assertOpen(): void {
-    if (this.#closed) throw new StoreClosedError('The connection is closed')
+    if (this.#closed) throw connectionClosed()
   }
 
   send(number: number, words: readonly Word[], binary: boolean): unknown {
@@ -259,7 +261,7 @@ export class RoutedConnection implements Connection {
   async #close(): Promise<void> {
     await this.#turn
     await this.#dispatcher.idle()
-    this.#root.#dependents.delete(this)
+    for (const owner of [this.#root, this.#original]) if (owner) owner.#dependents.delete(this)
     await Promise.all([...this.#dependents].map((dependent) => dependent.close()))
     await this.#branches.close()
     if (this.#root === this) await this.#topology.close()

@@ -1,8 +1,9 @@
 import type { Minium, Sharded, ShardOptions } from '../api.js'
+import { checkOption, refuseStrays } from '../checks.js'
 import { kindOf } from '../client/arguments.js'
 import { createClient } from '../client/client.js'
 import { ShardMapError } from '../errors.js'
-import { checkOption, DEFAULT_TIMEOUT_MS } from '../remote/options.js'
+import { DEFAULT_TIMEOUT_MS } from '../remote/options.js'
 import { RoutedConnection } from '../routing/routed-connection.js'
 import { addShard, moveSlots } from './growing.js'
 import { checkFit, firstMap, rangesOf, type ShardMap } from './map.js'
@@ -15,7 +16,7 @@ export async function shard(
   options: ShardOptions = {},
 ): Promise<Sharded> {
   const { open, timeout = DEFAULT_TIMEOUT_MS, ranges, prefixes, ...unknown } = options
-  for (const stray of Object.keys(unknown)) throw new TypeError(`shard() has no option "${stray}"`)
+  refuseStrays('shard()', unknown)
   checkOption('open', open, typeof open === 'function', 'a function')
   checkOption('timeout', timeout, typeof timeout === 'number' && timeout > 0, 'a number of milliseconds')
   const given = kindOf(stores) === 'Object' ? Object.entries(stores as Record<string, Minium>) : []

@@ -1,3 +1,5 @@
+// Checks of what a caller gives. Each throws a TypeError.
+
 export function checkCount(name: string, value: unknown, most = Number.MAX_SAFE_INTEGER): void {
   if (!(Number.isInteger(value) && Number(value) >= 1 && Number(value) <= most))
     throw new TypeError(`"${name}" must be a whole number from 1 to ${most}`)
@@ -9,4 +11,14 @@ export function checkType(name: string, value: unknown, type: 'string' | 'functi
 
 export function refuseStrays(caller: string, options: object): void {
   for (const stray of Object.keys(options)) throw new TypeError(`${caller} has no option "${stray}"`)
+}
+
+/** An option that is undefined counts as not given. */
+export function checkOption(option: string, value: unknown, isValid: boolean, expected: string): void {
+  if (value !== undefined && !isValid) throw new TypeError(`The option "${option}" must be ${expected}`)
+}
+
+export function checkClock(now: unknown): void {
+  const isClock = typeof now === 'function' && Number.isFinite(now())
+  checkOption('now', now, isClock, 'a function that returns Unix milliseconds')
 }
