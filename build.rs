@@ -38,24 +38,20 @@ impl Entry {
 }
 
 fn main() -> Result<()> {
-    println!("cargo::rerun-if-changed=src/commands");
-    let mut entries = read_table(Path::new("src/commands"))?;
+    println!("cargo::rerun-if-changed=src/commands/table");
+    let mut entries = read_table(Path::new("src/commands/table"))?;
     entries.sort_by_key(|entry| (entry.container().is_some(), entry.name.clone()));
     fs::write(Path::new(&env::var("OUT_DIR")?).join("commands.rs"), render(&entries)?)?;
     Ok(())
 }
 
-fn read_table(commands: &Path) -> Result<Vec<Entry>> {
+fn read_table(folder: &Path) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
-    for file in fs::read_dir(commands.join("table"))? {
+    for file in fs::read_dir(folder)? {
         let path = file?.path();
         let Some(group) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".toml")) else {
             continue;
         };
-        let module = commands.join(group);
-        if !module.with_extension("rs").exists() && !module.join("mod.rs").exists() {
-            continue;
-        }
         let records: BTreeMap<String, Record> =
             toml::from_str(&fs::read_to_string(&path)?).map_err(|error| format!("{group}.toml: {error}"))?;
         entries.extend(records.into_iter().map(|(name, record)| Entry { name, group: group.into(), record }));

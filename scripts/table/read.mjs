@@ -1,5 +1,5 @@
 // Reads the command table, whose format src/commands/table/README.md describes.
-import { existsSync, readdirSync, readFileSync } from 'node:fs'
+import { readdirSync, readFileSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { parse } from 'smol-toml'
@@ -19,23 +19,20 @@ import { parse } from 'smol-toml'
  * @property {string[]} [keys]
  */
 
-const COMMANDS = fileURLToPath(new URL('../../src/commands', import.meta.url))
+const FOLDER = fileURLToPath(new URL('../../src/commands/table', import.meta.url))
 
 /**
- * The commands that have handlers, in the order that build.rs gives them: an index is a command's number.
+ * The commands in the order that build.rs gives them: an index is a command's number.
  * @returns {Command[]}
  */
 export function readTable() {
   /** @type {(command: Command) => string} */
   const sortKey = ({ name }) => `${Number(name.includes('|'))}${name}`
-  return readdirSync(join(COMMANDS, 'table'))
+  return readdirSync(FOLDER)
     .filter((file) => file.endsWith('.toml'))
     .map((file) => basename(file, '.toml'))
-    .filter(
-      (group) => existsSync(join(COMMANDS, `${group}.rs`)) || existsSync(join(COMMANDS, group, 'mod.rs')),
-    )
     .flatMap((group) => {
-      const records = parse(readFileSync(join(COMMANDS, 'table', `${group}.toml`), 'utf8'))
+      const records = parse(readFileSync(join(FOLDER, `${group}.toml`), 'utf8'))
       return Object.entries(records).map(
         ([name, record]) => /** @type {Command} */ ({ name, group, .../** @type {object} */ (record) }),
       )
