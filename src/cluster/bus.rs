@@ -49,7 +49,7 @@ impl Cluster {
         let me = self.me();
         let bytes = Message::Report(Box::new(Report {
             sender: me.id,
-            serial: (self.life, self.now.traffic.messages_sent),
+            serial: (self.life, self.run.traffic.messages_sent),
             place: me.place.clone(),
             shard: me.shard,
             cluster_epoch: self.epoch,
@@ -65,8 +65,8 @@ impl Cluster {
     }
 
     fn count_sent(&mut self, bytes: &[u8]) {
-        self.now.traffic.messages_sent += 1;
-        self.now.traffic.bytes_sent += bytes.len() as u64;
+        self.run.traffic.messages_sent += 1;
+        self.run.traffic.bytes_sent += bytes.len() as u64;
     }
 
     /// With no line, the message is dropped.
@@ -128,7 +128,7 @@ impl Cluster {
         }
         let idle = (1..self.nodes.len()).filter(|index| self.nodes[*index].contact.ping_sent.is_none());
         let stalest = idle.min_by_key(|index| self.nodes[*index].contact.pong_at);
-        if let Some(index) = stalest.filter(|_| self.now.beats.is_multiple_of(BEATS_PER_PING)) {
+        if let Some(index) = stalest.filter(|_| self.run.beats.is_multiple_of(BEATS_PER_PING)) {
             self.ping(s, index);
         }
     }

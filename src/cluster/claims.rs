@@ -11,12 +11,12 @@ impl Cluster {
             return;
         }
         for slot in slots {
-            self.now.owners[usize::from(*slot)] = owner.map_or(UNSERVED, |index| index as u16);
-            self.now.disowned.remove(slot);
+            self.run.owners[usize::from(*slot)] = owner.map_or(UNSERVED, |index| index as u16);
+            self.run.disowned.remove(slot);
         }
         self.nodes.iter_mut().for_each(|node| node.slots.clear());
         let mut first = 0;
-        for run in self.now.owners.chunk_by(|one, next| one == next) {
+        for run in self.run.owners.chunk_by(|one, next| one == next) {
             let last = first + run.len() as u16 - 1;
             self.nodes
                 .get_mut(usize::from(run[0]))
@@ -24,10 +24,10 @@ impl Cluster {
                 .for_each(|node| node.slots.push([first, last]));
             first = last + 1;
         }
-        self.now.is_changed = true;
+        self.run.is_changed = true;
     }
 
-    pub(super) fn slots_of(&self, index: usize) -> Vec<u16> {
+    pub fn slots_of(&self, index: usize) -> Vec<u16> {
         slots_in(&self.nodes[index].slots).collect()
     }
 
@@ -35,11 +35,11 @@ impl Cluster {
     pub(super) fn claims_that_beat(&self, claim: &Claim) -> Vec<Claim> {
         let overlaps = |[first, last]: &[u16; 2]| {
             let mut shared = claim.slots.iter().flat_map(|[from, to]| *first.max(from)..=*last.min(to));
-            shared.any(|slot| !self.now.disowned.contains(&slot))
+            shared.any(|slot| !self.run.disowned.contains(&slot))
         };
         let rivals = self.voters().filter(|node| node.id != claim.owner && node.epoch > claim.epoch);
         let firm = |mut claim: Claim| {
-            claim.slots.retain(|[first, last]| self.now.disowned.range(first..=last).next().is_none());
+            claim.slots.retain(|[first, last]| self.run.disowned.range(first..=last).next().is_none());
             claim
         };
         rivals.filter(|node| node.slots.iter().any(overlaps)).map(|node| firm(node.claim())).collect()
@@ -50,21 +50,21 @@ impl Cluster {
         let Some(index) = self.find(claim.owner).filter(|index| *index != ME) else { return };
         let node = &mut self.nodes[index];
         if !is_own && claim.epoch > node.epoch {
-            (node.epoch, node.primary, self.now.is_changed) = (claim.epoch, None, true);
+            (node.epoch, node.primary, self.run.is_changed) = (claim.epoch, None, true);
         } else if !is_own {
             return;
         }
         if is_own {
-            self.now.disowned.retain(|slot| usize::from(self.now.owners[usize::from(*slot)]) != index);
+            self.run.disowned.retain(|slot| usize::from(self.run.owners[usize::from(*slot)]) != index);
         }
         if node.slots == claim.slots {
             return;
         }
         let is_claimed = |slot: &u16| claim.slots.iter().any(|[first, last]| (first..=last).contains(&slot));
-        self.now.disowned.extend(slots_in(&node.slots).filter(|slot| is_own && !is_claimed(slot)));
+        self.run.disowned.extend(slots_in(&node.slots).filter(|slot| is_own && !is_claimed(slot)));
         let is_won = |slot: &u16| {
             let yields =
-                |owner: usize| self.nodes[owner].epoch < claim.epoch || self.now.disowned.contains(slot);
+                |owner: usize| self.nodes[owner].epoch < claim.epoch || self.run.disowned.contains(slot);
             !self.importing.contains_key(slot) && self.owner(*slot).is_none_or(|it| it != index && yields(it))
         };
         let won: Vec<_> = slots_in(&claim.slots).filter(is_won).collect();
@@ -112,12 +112,16 @@ impl Cluster {
     }
 
     pub fn set_own_epoch(&mut self, epoch: u64) {
-        (self.nodes[ME].epoch, self.epoch, self.now.is_changed) = (epoch, self.epoch.max(epoch), true);
+        (self.nodes[ME].epoch, self.epoch, self.run.is_changed) = (epoch, self.epoch.max(epoch), true);
+    }
+
+    pub(super) fn greatest_epoch(&self) -> u64 {
+        self.nodes.iter().map(|node| node.epoch).fold(self.epoch, u64::max)
     }
 
     /// Takes the greatest epoch with nobody's consent. Returns `false` if it had that already.
     pub fn bump_epoch(&mut self) -> bool {
-        let greatest = self.nodes.iter().map(|node| node.epoch).fold(self.epoch, u64::max);
+        let greatest = self.greatest_epoch();
         let is_behind = self.me().epoch == 0 || self.me().epoch != greatest;
         if is_behind {
             self.set_own_epoch(greatest + 1);
@@ -127,6 +131,6 @@ impl Cluster {
 
     /// Has the state stored again.
     pub fn touch(&mut self) {
-        self.now.is_changed = true;
+        self.run.is_changed = true;
     }
 }

@@ -51,7 +51,7 @@ impl Cluster {
 
     pub(super) fn stand_for_election(&mut self, s: &mut Server) {
         let (head, offset) = (self.head_of(ME), s.replication.history.offset());
-        let is_manual = self.now.manual.as_ref().is_some_and(|it| it.offset.is_some_and(|end| offset >= end));
+        let is_manual = self.run.manual.as_ref().is_some_and(|it| it.offset.is_some_and(|end| offset >= end));
         let primary = &self.nodes[head];
         let is_needed = primary.has_failed() && !s.config.cluster_replica_no_failover;
         if head == ME || primary.slots.is_empty() || !(is_manual || is_needed && Self::has_fresh_data(s)) {
@@ -66,7 +66,7 @@ impl Cluster {
         };
         let rank = self.replicas_of(head).filter(is_ahead).count() as i64;
         let mut election =
-            self.now.election.take().filter(|it| now - it.starts_at <= 2 * patience).unwrap_or_else(|| {
+            self.run.election.take().filter(|it| now - it.starts_at <= 2 * patience).unwrap_or_else(|| {
                 // So that each knows its rank.
                 for index in 1..self.nodes.len() {
                     if index != head && self.head_of(index) == head {
@@ -82,7 +82,7 @@ impl Cluster {
         match election.epoch {
             _ if !(0..=patience).contains(&(now - election.starts_at)) => {}
             None => {
-                (self.epoch, self.now.is_changed) = (self.epoch + 1, true);
+                (self.epoch, self.run.is_changed) = (self.epoch + 1, true);
                 election.epoch = Some(self.epoch);
                 self.broadcast(s, || Body::AskVote { is_manual });
             }
@@ -92,14 +92,14 @@ impl Cluster {
             }
             Some(_) => {}
         }
-        self.now.election = Some(election);
+        self.run.election = Some(election);
     }
 
     fn take_over(&mut self, s: &mut Server) {
         let slots = self.slots_of(self.head_of(ME));
-        (self.nodes[ME].primary, self.now.election, self.now.manual) = (None, None, None);
+        (self.nodes[ME].primary, self.run.election, self.run.manual) = (None, None, None);
         self.assign(&slots, Some(ME));
-        self.now.is_changed = true;
+        self.run.is_changed = true;
         self.tell_everyone(s);
     }
 
@@ -116,7 +116,7 @@ impl Cluster {
             && request.claim.epoch >= primary.epoch
             && self.claims_that_beat(&request.claim).is_empty();
         is_granted.then(|| {
-            (self.last_vote, self.nodes[index].contact.voted_at, self.now.is_changed) =
+            (self.last_vote, self.nodes[index].contact.voted_at, self.run.is_changed) =
                 (self.epoch, Some(now), true);
             Body::Vote(self.epoch)
         })
@@ -124,7 +124,7 @@ impl Cluster {
 
     pub(super) fn count_vote(&mut self, voter: usize, epoch: u64) {
         let voter = &self.nodes[voter];
-        if let Some(election) = &mut self.now.election
+        if let Some(election) = &mut self.run.election
             && election.epoch == Some(epoch)
             && !voter.slots.is_empty()
             && !election.votes.contains(&voter.id)
@@ -136,27 +136,27 @@ impl Cluster {
     /// This node must be a replica.
     pub fn start_handover(&mut self, s: &mut Server, kind: Handover) {
         if kind == Handover::Takeover {
-            self.set_own_epoch(self.nodes.iter().map(|node| node.epoch).fold(self.epoch, u64::max) + 1);
+            self.set_own_epoch(self.greatest_epoch() + 1);
             return self.take_over(s);
         }
         let offset = (kind == Handover::Forced).then_some(0);
-        (self.now.manual, self.now.election) =
+        (self.run.manual, self.run.election) =
             (Some(Manual { until: s.keys.now() + MANUAL_MS, offset }), None);
         self.tend_handover(s);
     }
 
     pub(super) fn tend_handover(&mut self, s: &mut Server) {
         let now = s.keys.now();
-        if self.now.manual.take_if(|manual| manual.until <= now).is_some() {
-            self.now.election = None;
+        if self.run.manual.take_if(|manual| manual.until <= now).is_some() {
+            self.run.election = None;
         }
         // Until the link is up, this node's offset may be that of another primary's stream.
         let is_linked = s.replication.upstream.as_ref().is_some_and(|it| it.state() == LinkState::Connected);
-        if is_linked && self.now.manual.as_ref().is_some_and(|manual| manual.offset.is_none()) {
+        if is_linked && self.run.manual.as_ref().is_some_and(|manual| manual.offset.is_none()) {
             self.send(s, self.head_of(ME), Body::AskPause);
         }
         let is_replica = self.me().primary.is_some();
-        if self.now.yields_until.take_if(|until| *until <= now || is_replica).is_some() {
+        if self.run.yields_until.take_if(|until| *until <= now || is_replica).is_some() {
             s.hold_writes(false);
         }
     }
@@ -164,7 +164,7 @@ impl Cluster {
     /// It holds writes for longer than the replica tries. A MIGRATE under way has writes still to make.
     pub(super) fn yield_to(&mut self, s: &mut Server, replica: usize) -> Option<Body> {
         (self.head_of(replica) == ME && !s.is_migrating()).then(|| {
-            if self.now.yields_until.replace(s.keys.now() + 2 * MANUAL_MS).is_none() {
+            if self.run.yields_until.replace(s.keys.now() + 2 * MANUAL_MS).is_none() {
                 s.hold_writes(true);
             }
             Body::Paused
@@ -173,6 +173,6 @@ impl Cluster {
 
     pub(super) fn primary_has_paused(&mut self, index: usize, offset: u64) {
         let is_primary = self.head_of(ME) == index;
-        self.now.manual.iter_mut().filter(|_| is_primary).for_each(|it| _ = it.offset.get_or_insert(offset));
+        self.run.manual.iter_mut().filter(|_| is_primary).for_each(|it| _ = it.offset.get_or_insert(offset));
     }
 }

@@ -14,7 +14,7 @@ impl Cluster {
         let mut report = match message {
             Message::Report(report) => report,
             Message::Publish { is_for_shard, channel, text } => {
-                self.now.traffic.messages_received += 1;
+                self.run.traffic.messages_received += 1;
                 s.publish(if is_for_shard { Topic::Shard } else { Topic::Channel }, channel, text);
                 return Ok(Vec::new());
             }
@@ -54,7 +54,7 @@ impl Cluster {
         match &report.body {
             Body::Pong(claims) => {
                 claims.iter().for_each(|claim| self.take_claim(s, claim, false));
-                self.now.is_changed |= !std::mem::replace(&mut self.nodes[index].is_met, true);
+                self.run.is_changed |= !std::mem::replace(&mut self.nodes[index].is_met, true);
                 self.mark_answering(s, index);
             }
             Body::Vote(epoch) => self.count_vote(index, *epoch),
@@ -64,8 +64,8 @@ impl Cluster {
     }
 
     fn take_report(&mut self, s: &mut Server, index: usize, report: &Report) {
-        self.now.traffic.messages_received += 1;
-        self.now.is_changed |= report.cluster_epoch > self.epoch;
+        self.run.traffic.messages_received += 1;
+        self.run.is_changed |= report.cluster_epoch > self.epoch;
         self.epoch = self.epoch.max(report.cluster_epoch);
         let node = &mut self.nodes[index];
         node.contact.heard_at = s.keys.now();
@@ -75,10 +75,10 @@ impl Cluster {
         (node.contact.serial, node.contact.offset) = (report.serial, report.offset);
         let primary = Some(report.claim.owner).filter(|owner| *owner != node.id);
         let profile = (primary, report.shard, node.epoch.max(report.own_epoch));
-        self.now.is_changed |= (node.primary, node.shard, node.epoch) != profile;
+        self.run.is_changed |= (node.primary, node.shard, node.epoch) != profile;
         (node.primary, node.shard, node.epoch) = profile;
         if !report.place.address.host.is_empty() && report.place != node.place {
-            (node.place, self.now.is_changed) = (report.place.clone(), true);
+            (node.place, self.run.is_changed) = (report.place.clone(), true);
             self.dial(s, index);
         }
         for rumour in &report.rumours {

@@ -22,15 +22,15 @@ pub(super) struct Meeting {
 
 impl Cluster {
     pub fn meet(&mut self, s: &mut Server, address: Address) {
-        if !self.now.meetings.iter().any(|meeting| meeting.address == address) {
+        if !self.run.meetings.iter().any(|meeting| meeting.address == address) {
             let until = s.keys.now() + s.config.cluster_node_timeout.max(MIN_MEETING_MS);
-            self.now.meetings.push(Meeting { address, line: None, until });
+            self.run.meetings.push(Meeting { address, line: None, until });
             self.tend_meetings(s);
         }
     }
 
     pub(super) fn tend_meetings(&mut self, s: &mut Server) {
-        for mut meeting in std::mem::take(&mut self.now.meetings) {
+        for mut meeting in std::mem::take(&mut self.run.meetings) {
             if meeting.until <= s.keys.now() {
                 hang_up(&mut meeting.line, s);
                 continue;
@@ -41,12 +41,12 @@ impl Cluster {
                 line.ask(s, Some(()), &[b"MINIUM", b"BUS", &bytes]);
                 meeting.line = Some(line);
             }
-            self.now.meetings.push(meeting);
+            self.run.meetings.push(meeting);
         }
     }
 
     pub(super) fn read_meetings(&mut self, s: &mut Server) {
-        let mut meetings = std::mem::take(&mut self.now.meetings);
+        let mut meetings = std::mem::take(&mut self.run.meetings);
         for meeting in &mut meetings {
             while let Some((_, answer)) = meeting.line.as_mut().and_then(|line| line.take(s)) {
                 let Answer::Text(bytes) = answer else { continue };
@@ -63,40 +63,40 @@ impl Cluster {
                 meeting.until = i64::MIN;
             }
         }
-        self.now.meetings = meetings;
+        self.run.meetings = meetings;
     }
 
     pub(super) fn add_node(&mut self, s: &mut Server, id: Id, place: Place) {
         if self.nodes.len() < MAX_NODES && !place.for_nodes().host.is_empty() {
             self.nodes.push(Node::stranger(id, place));
-            self.now.is_changed = true;
+            self.run.is_changed = true;
             self.dial(s, self.nodes.len() - 1);
         }
     }
 
     pub(super) fn is_banned(&mut self, s: &mut Server, id: Id) -> bool {
-        self.now.banned.retain(|(_, until)| *until > s.keys.now());
-        self.now.banned.iter().any(|(banned, _)| *banned == id)
+        self.run.banned.retain(|(_, until)| *until > s.keys.now());
+        self.run.banned.iter().any(|(banned, _)| *banned == id)
     }
 
     pub fn forget(&mut self, s: &mut Server, index: usize) {
         let mut node = self.nodes.remove(index);
         hang_up(&mut node.contact.line, s);
-        self.now.banned.push((node.id, s.keys.now() + BAN_MS));
+        self.run.banned.push((node.id, s.keys.now() + BAN_MS));
         for moves in [&mut self.migrating, &mut self.importing] {
             moves.retain(|_, other| *other != node.id);
         }
         self.index_slots();
-        self.now.is_changed = true;
+        self.run.is_changed = true;
     }
 
     /// Leaves the cluster. With `is_hard`, it comes back as a node that nobody has seen.
     pub fn reset(&mut self, s: &mut Server, is_hard: bool) {
         (1..self.nodes.len()).rev().for_each(|index| self.forget(s, index));
         self.assign(&self.slots_of(ME), None);
-        (self.now.banned, self.now.election, self.now.manual) = Default::default();
+        (self.run.banned, self.run.election, self.run.manual) = Default::default();
         let me = &mut self.nodes[ME];
-        (me.shard, self.now.is_changed) = (Id::random(&mut s.random), true);
+        (me.shard, self.run.is_changed) = (Id::random(&mut s.random), true);
         if is_hard {
             (me.id, me.epoch, self.epoch, self.last_vote) = (Id::random(&mut s.random), 0, 0, 0);
         }
@@ -111,14 +111,14 @@ impl Cluster {
     pub fn replicate(&mut self, primary: usize) {
         (self.nodes[ME].primary, self.nodes[ME].shard) =
             (Some(self.nodes[primary].id), self.nodes[primary].shard);
-        (self.migrating, self.importing, self.now.election, self.now.manual) = Default::default();
-        self.now.is_changed = true;
+        (self.migrating, self.importing, self.run.election, self.run.manual) = Default::default();
+        self.run.is_changed = true;
     }
 
     pub(super) fn learn_own_host(&mut self, host: String) {
         let own = &mut self.nodes[ME].place.address.host;
         if own.is_empty() && Address::new(host.as_bytes(), 0).is_ok() {
-            (*own, self.now.is_changed) = (host, true);
+            (*own, self.run.is_changed) = (host, true);
         }
     }
 
@@ -128,7 +128,7 @@ impl Cluster {
         let host = config.cluster_announce_ip.as_ref().unwrap_or(&own.address).host.clone();
         let place =
             Place { address: Address { host, port: port as u16 }, url: config.cluster_announce_url.clone() };
-        self.now.is_changed |= *own != place;
+        self.run.is_changed |= *own != place;
         *own = place;
     }
 }

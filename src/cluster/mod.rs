@@ -14,7 +14,8 @@ mod routing;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use election::Handover;
-pub use node::{Health, Node, Place, Ranges, slots_in};
+use node::slots_in;
+pub use node::{Health, Node, Place, Ranges};
 use serde::{Deserialize, Serialize};
 
 use crate::keyspace::SLOTS;
@@ -49,12 +50,12 @@ pub struct Cluster {
     pub migrating: BTreeMap<u16, Id>,
     pub importing: BTreeMap<u16, Id>,
     #[serde(skip)]
-    now: Now,
+    run: Run,
 }
 
-/// What a restart forgets.
+/// The state of one run of the node, which a restart forgets.
 #[derive(Default)]
-struct Now {
+struct Run {
     /// For each slot, its node's place.
     owners: Vec<u16>,
     /// Slots that their node has stopped claiming, and that any other may therefore claim.
@@ -79,7 +80,7 @@ impl Cluster {
     fn new(random: &mut fastrand::Rng) -> Self {
         let (nodes, (migrating, importing)) =
             (vec![Node::stranger(Id::random(random), Place::default())], Default::default());
-        Self { nodes, epoch: 0, last_vote: 0, life: 0, migrating, importing, now: Now::default() }
+        Self { nodes, epoch: 0, last_vote: 0, life: 0, migrating, importing, run: Run::default() }
     }
 
     pub fn me(&self) -> &Node {
@@ -87,11 +88,11 @@ impl Cluster {
     }
 
     pub fn is_up(&self) -> bool {
-        self.now.is_up
+        self.run.is_up
     }
 
     pub fn traffic(&self) -> &Traffic {
-        &self.now.traffic
+        &self.run.traffic
     }
 
     pub fn find(&self, id: Id) -> Option<usize> {
@@ -100,7 +101,7 @@ impl Cluster {
 
     #[inline]
     pub fn owner(&self, slot: u16) -> Option<usize> {
-        Some(self.now.owners[usize::from(slot)]).filter(|owner| *owner != UNSERVED).map(usize::from)
+        Some(self.run.owners[usize::from(slot)]).filter(|owner| *owner != UNSERVED).map(usize::from)
     }
 
     /// The node itself if it is a primary, or its primary is unknown.
@@ -122,9 +123,9 @@ impl Cluster {
     }
 
     fn index_slots(&mut self) {
-        self.now.owners = vec![UNSERVED; SLOTS];
+        self.run.owners = vec![UNSERVED; SLOTS];
         for (index, node) in self.nodes.iter().enumerate() {
-            slots_in(&node.slots).for_each(|slot| self.now.owners[usize::from(slot)] = index as u16);
+            slots_in(&node.slots).for_each(|slot| self.run.owners[usize::from(slot)] = index as u16);
         }
     }
 
@@ -132,8 +133,8 @@ impl Cluster {
     fn conclude(&mut self, s: &mut Server) {
         self.stand_for_election(s);
         let is_up = self.is_healthy(s);
-        let has_changed = std::mem::take(&mut self.now.is_changed);
-        if std::mem::replace(&mut self.now.is_up, is_up) != is_up || has_changed {
+        let has_changed = std::mem::take(&mut self.run.is_changed);
+        if std::mem::replace(&mut self.run.is_up, is_up) != is_up || has_changed {
             self.turn_away_strays(s);
         }
         if has_changed {
@@ -153,15 +154,15 @@ impl Cluster {
 
     fn beat(&mut self, s: &mut Server) {
         let now = s.keys.now();
-        if !(1..=BEAT_MS).contains(&(self.now.next_beat - now)) {
-            (self.now.next_beat, self.now.beats) = (now + BEAT_MS, self.now.beats + 1);
+        if !(1..=BEAT_MS).contains(&(self.run.next_beat - now)) {
+            (self.run.next_beat, self.run.beats) = (now + BEAT_MS, self.run.beats + 1);
             self.announce_place(s);
             self.tend_meetings(s);
             self.tend_lines(s);
             self.suspect_the_silent(s);
             self.tend_handover(s);
         }
-        s.attend_lines_at(self.now.next_beat);
+        s.attend_lines_at(self.run.next_beat);
     }
 }
 
@@ -170,7 +171,7 @@ impl Server {
     pub(crate) fn start_cluster(&mut self) {
         if IS_BUILT && self.config.cluster_enabled {
             let mut cluster = self.notes.record(STATE).unwrap_or_else(|| Cluster::new(&mut self.random));
-            (cluster.life, cluster.now.is_changed) = (cluster.life + 1, true);
+            (cluster.life, cluster.run.is_changed) = (cluster.life + 1, true);
             cluster.index_slots();
             self.cluster = Some(Box::new(cluster));
             self.apply_replication_config();

@@ -49,7 +49,7 @@ impl Cluster {
         if rest.iter().any(|name| slot_of(name) != slot) {
             return Err(Detour::CrossSlot);
         }
-        match (self.now.is_up || request.is_pubsub, s.config.cluster_allow_reads_when_down) {
+        match (self.run.is_up || request.is_pubsub, s.config.cluster_allow_reads_when_down) {
             (false, false) => return Err(Detour::Down),
             (false, true) if writes => return Err(Detour::ReadsOnly),
             _ => {}
@@ -141,7 +141,7 @@ impl Server {
         } else {
             cluster.route(self, mode, &Request::of(command, args, flags))
         };
-        let outcome = routed.map(|slot| cluster.now.slot = slot).map_err(|detour| cluster.error(detour));
+        let outcome = routed.map(|slot| cluster.run.slot = slot).map_err(|detour| cluster.error(detour));
         self.cluster = Some(cluster);
         outcome
     }
@@ -152,7 +152,7 @@ impl Server {
         let mode = self.client().mode;
         let refusal: Option<Error> =
             match cluster.route(self, mode, &Request::of(command, args, command.flags)) {
-                Ok(Some(slot)) if *cluster.now.slot.get_or_insert(slot) != slot && !may_cross => {
+                Ok(Some(slot)) if *cluster.run.slot.get_or_insert(slot) != slot && !may_cross => {
                     Some("ERR Script attempted to access keys that do not hash to the same slot".into())
                 }
                 Ok(_) => None,

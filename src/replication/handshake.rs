@@ -6,7 +6,7 @@ use super::upstream::{Failure, Link, Stage};
 use crate::import::SnapshotLoader;
 use crate::keyspace::Keyspace;
 use crate::server::scripts::Policy;
-use crate::server::{Handle, Server};
+use crate::server::{Handle, Server, login_command};
 use crate::types::element::{Text, parse_integer};
 
 const MAX_LINE: usize = 4096;
@@ -110,10 +110,8 @@ impl Server {
             questions.insert(0, question);
             self.send_command(link, words);
         };
-        match (&user[..], &password[..]) {
-            (_, []) => {}
-            ([], _) => ask(Question::Essential, &[b"AUTH", &password]),
-            _ => ask(Question::Essential, &[b"AUTH", &user, &password]),
+        if let Some(words) = login_command(&user, &password) {
+            ask(Question::Essential, &words);
         }
         ask(Question::Essential, &[b"PING"]);
         ask(Question::Optional, &[b"REPLCONF", b"listening-port", &Text::from(port)]);

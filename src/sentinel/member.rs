@@ -91,7 +91,7 @@ impl Member {
     }
 
     pub fn is_connected(&self, s: &Server) -> bool {
-        self.seen.line.as_ref().is_some_and(|line| line.has_answered && line.is_open(s))
+        self.seen.line.as_ref().is_some_and(|line| line.is_up(s))
     }
 
     pub fn hang_up(&mut self, s: &mut Server) {

@@ -19,6 +19,13 @@ use crate::resp::{Protocol, RequestParser};
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Handle(pub u32);
 
+/// A connection that may have gone since, and its slot been reused.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct ClientRef {
+    pub handle: Handle,
+    pub id: u64,
+}
+
 #[derive(Default)]
 pub enum Origin {
     /// The program that opened the store. It has the data already, so it needs no password.
@@ -67,12 +74,12 @@ bitflags! {
         const REPLICA = 1 << 13;
         /// This store has dialled it.
         const LINK = 1 << 14;
-        /// The link to this store's primary.
-        const PRIMARY = 1 << 18;
         /// Another node of the cluster sends its messages here.
         const BUS = 1 << 15;
         const ASKING = 1 << 16;
         const READONLY = 1 << 17;
+        /// The link to this store's primary.
+        const PRIMARY = 1 << 18;
     }
 }
 

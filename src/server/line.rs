@@ -22,16 +22,19 @@ impl<T> Line<T> {
         let handle = s.dial(url);
         let (client, opened) = (ClientRef { handle, id: s.clients[handle].id }, s.clients[handle].created);
         let mut line = Self { client, opened, has_answered: false, asked: VecDeque::new(), read: 0 };
-        match (user, password) {
-            (_, []) => {}
-            ([], _) => line.ask(s, None, &[b"AUTH", password]),
-            _ => line.ask(s, None, &[b"AUTH", user, password]),
+        if let Some(words) = login_command(user, password) {
+            line.ask(s, None, &words);
         }
         line
     }
 
     pub fn is_open(&self, s: &Server) -> bool {
         s.clients.find(self.client).is_some_and(|client| !client.closing)
+    }
+
+    /// It is open, and the other side has been heard.
+    pub fn is_up(&self, s: &Server) -> bool {
+        self.has_answered && self.is_open(s)
     }
 
     pub fn is(&self, handle: Handle) -> bool {
@@ -74,6 +77,15 @@ impl<T> Line<T> {
         if self.is_open(s) {
             s.close(self.client.handle);
         }
+    }
+}
+
+/// `None` if there is no password. An empty user is the default one.
+pub fn login_command<'a>(user: &'a [u8], password: &'a [u8]) -> Option<Vec<&'a [u8]>> {
+    match (user, password) {
+        (_, []) => None,
+        ([], _) => Some(vec![b"AUTH", password]),
+        _ => Some(vec![b"AUTH", user, password]),
     }
 }
 

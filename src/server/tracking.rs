@@ -3,17 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::registry::Registry;
-use super::{Handle, Mode, Server};
+use super::{ClientRef, Handle, Mode, Server};
 use crate::commands::spec::{Command, Flags};
 use crate::commands::{Args, keys};
 use crate::resp::{Protocol, Reply};
-
-/// A connection that may have gone since, and its slot been reused.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct ClientRef {
-    pub handle: Handle,
-    pub id: u64,
-}
 
 /// One connection's choices.
 #[derive(Default)]

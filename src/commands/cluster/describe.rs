@@ -23,8 +23,7 @@ fn describe(s: &Server, cluster: &Cluster, index: usize) -> String {
         Health::Suspected => ",fail?",
         Health::Failed(_) => ",fail",
     };
-    let is_linked =
-        index == ME || contact.line.as_ref().is_some_and(|line| line.has_answered && line.is_open(s));
+    let is_linked = index == ME || contact.line.as_ref().is_some_and(|line| line.is_up(s));
     let mut line = format!(
         "{id} {host}:{port}@{port} {own}{role}{health} {primary} {} {} {} {}connected",
         contact.ping_sent.unwrap_or(0),

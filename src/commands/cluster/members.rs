@@ -59,8 +59,7 @@ pub fn cluster_failover(s: &mut Server, args: Args, out: &mut Reply) -> Outcome 
             _ => return Err(Error::SYNTAX),
         };
         let head = cluster.head_of(ME);
-        let is_linked =
-            cluster.nodes[head].contact.line.as_ref().is_some_and(|it| it.has_answered && it.is_open(s));
+        let is_linked = cluster.nodes[head].contact.line.as_ref().is_some_and(|it| it.is_up(s));
         if head == ME {
             return Err("ERR You should send CLUSTER FAILOVER to a replica".into());
         }

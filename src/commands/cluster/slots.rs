@@ -1,7 +1,7 @@
 //! Slots: their keys, giving them to nodes, and moving them.
 
 use super::{change, known_node, node_named, view};
-use crate::cluster::{Cluster, ME, slots_in};
+use crate::cluster::{Cluster, ME};
 use crate::commands::prelude::*;
 use crate::keyspace::{SLOTS, slot_of};
 use crate::types::element::parse_integer;
@@ -94,7 +94,7 @@ pub fn cluster_flushslots(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
         if s.keys.total_len() > 0 {
             return Err("ERR DB must be empty to perform CLUSTER FLUSHSLOTS.".into());
         }
-        cluster.assign(&slots_in(&cluster.me().slots).collect::<Vec<_>>(), None);
+        cluster.assign(&cluster.slots_of(ME), None);
         Ok(())
     })
 }

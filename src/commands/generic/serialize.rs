@@ -1,5 +1,6 @@
 //! DUMP and RESTORE.
 
+use super::expire_now;
 use crate::commands::prelude::*;
 use crate::keyspace::{Access, Entry, Payload};
 use crate::rdb::payload;
@@ -61,9 +62,7 @@ pub fn restore(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let value = payload::restore(body, dialect, &s.config.limits).map_err(|_| "ERR Bad data format")?;
     let deadline = (time > 0).then(|| if options.absolute { time } else { time.wrapping_add(s.keys.now()) });
     if deadline.is_some_and(|deadline| s.keys.has_come(deadline)) {
-        if s.delete(key) {
-            s.propagate(&[b"DEL", key]);
-        }
+        expire_now(s, key);
     } else {
         let mut entry = match Vec::of(&value).and_then(|bytes| Payload::inline(key, bytes)) {
             Some(element) => Entry::new(key, Payload::Inline(element), deadline),
