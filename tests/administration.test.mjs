@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { startMinium } from '../scripts/lib/servers.mjs'
-import { RespClient } from './support/resp.mjs'
+import { miniumFor } from './network/support.mjs'
+import { respClientFor } from './support/resp.mjs'
 import { eventually, openFor } from './support/stores.mjs'
 
 const fields = (info) =>
@@ -10,11 +10,9 @@ const figures = async (db) => fields(await db.info('all'))
 
 /** Resolves to a function that connects to a new server. */
 async function serverFor(t, config) {
-  const server = await startMinium({ config })
-  t.after(server.kill)
+  const server = await miniumFor(t, config)
   return async (...login) => {
-    const client = await RespClient.connect(server.port)
-    t.after(() => client.close())
+    const client = await respClientFor(t, server.port)
     if (login.length > 0) assert.equal((await client.call('AUTH', ...login)).text, 'OK')
     return client
   }

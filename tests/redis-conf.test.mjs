@@ -1,15 +1,12 @@
 import assert from 'node:assert/strict'
 import { once } from 'node:events'
-import { mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
+import { mkdirSync, statSync, writeFileSync } from 'node:fs'
 import { connect } from 'node:net'
 import { dirname, join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { test } from 'node:test'
-import { scratchDir, startProgram } from '../scripts/lib/servers.mjs'
-import { root } from '../scripts/lib/system.mjs'
-import { RespClient } from './support/resp.mjs'
-
-const bin = join(root, JSON.parse(readFileSync(join(root, 'package.json'), 'utf8')).bin.minium)
+import { BIN, scratchDir, startProgram } from '../scripts/lib/servers.mjs'
+import { respClientFor } from './support/resp.mjs'
 
 function folderWith(files) {
   const dir = scratchDir()
@@ -23,7 +20,7 @@ function folderWith(files) {
 async function serve(t, dir, flags = ['--port', '0']) {
   const server = await startProgram(
     process.execPath,
-    [bin, 'serve', 'redis.conf', ...flags],
+    [BIN, 'serve', 'redis.conf', ...flags],
     /Ready .* on (\S+)\n/,
     dir,
   )
@@ -31,11 +28,7 @@ async function serve(t, dir, flags = ['--port', '0']) {
   return server
 }
 
-async function clientOf(t, server) {
-  const client = await RespClient.connect(Number(server.match[1].split(':')[1]))
-  t.after(() => client.close())
-  return client
-}
+const clientOf = (t, server) => respClientFor(t, Number(server.match[1].split(':')[1]))
 
 const setting = async (client, name) => (await client.call('CONFIG', 'GET', name)).items[1].text
 

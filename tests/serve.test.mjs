@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { spawn, spawnSync } from 'node:child_process'
+import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
 import { connect } from 'node:net'
@@ -9,16 +9,12 @@ import { buffer } from 'node:stream/consumers'
 import { test } from 'node:test'
 import Redis from 'ioredis'
 import { open } from 'minium'
-import { HOST, scratchDir, startMinium } from '../scripts/lib/servers.mjs'
+import { BIN, HOST, scratchDir, startMinium } from '../scripts/lib/servers.mjs'
 import { root } from '../scripts/lib/system.mjs'
-import { RespClient } from './support/resp.mjs'
+import { runMinium } from './network/support.mjs'
+import { respClientFor } from './support/resp.mjs'
 
 const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'))
-const bin = join(root, manifest.bin.minium)
-
-function minium(...args) {
-  return spawnSync(process.execPath, [bin, ...args], { cwd: scratchDir(), encoding: 'utf8', timeout: 60_000 })
-}
 
 async function serverFor(t, options) {
   const server = await startMinium(options)
@@ -26,15 +22,9 @@ async function serverFor(t, options) {
   return server
 }
 
-async function clientFor(t, port) {
-  const client = await RespClient.connect(port)
-  t.after(() => client.close())
-  return client
-}
-
 test('--help and --version', () => {
-  assert.match(minium('--help').stdout, /^Usage: minium serve/)
-  assert.equal(minium('--version').stdout, `${manifest.version}\n`)
+  assert.match(runMinium('--help').stdout, /^Usage: minium serve/)
+  assert.equal(runMinium('--version').stdout, `${manifest.version}\n`)
 })
 
 test('bad command lines are refused with their cause', () => {
@@ -51,7 +41,7 @@ test('bad command lines are refused with their cause', () => {
     [[...serve, '--bind', '0.0.0.0'], /needs --requirepass/],
     [[...serve, '--bind', '0.0.0.0', '--requirepass', 'x', '--requirepass='], /needs --requirepass/],
   ]) {
-    const { status, stderr } = minium(...args)
+    const { status, stderr } = runMinium(...args)
     assert.match(stderr, message)
     assert.equal(status, 1)
   }
@@ -60,13 +50,13 @@ test('bad command lines are refused with their cause', () => {
 test('a busy port and a locked directory are named', async (t) => {
   const dir = scratchDir()
   const { port } = await serverFor(t, { dir })
-  assert.match(minium('serve', '--memory', '--port', String(port)).stderr, /:\d+ is already in use/)
-  assert.match(minium('serve', '--dir', dir, '--port', '0').stderr, /is already open/)
+  assert.match(runMinium('serve', '--memory', '--port', String(port)).stderr, /:\d+ is already in use/)
+  assert.match(runMinium('serve', '--dir', dir, '--port', '0').stderr, /is already open/)
 })
 
 test('ioredis logs in with the password given as a setting', async (t) => {
   const { port } = await serverFor(t, { config: { requirepass: 'secret' } })
-  assert.match((await (await clientFor(t, port)).call('GET', 'k')).text, /^NOAUTH/)
+  assert.match((await (await respClientFor(t, port)).call('GET', 'k')).text, /^NOAUTH/)
   const redis = new Redis({ host: HOST, port, password: 'secret' })
   t.after(() => redis.disconnect())
   await redis.hset('h', { a: 1 })
@@ -82,7 +72,7 @@ test('a client that has stopped sending gets its replies', async (t) => {
 
 test('a client that does not read is held back, and holds up no other', async (t) => {
   const { port } = await serverFor(t)
-  const other = await clientFor(t, port)
+  const other = await respClientFor(t, port)
   const [size, rounds] = [1_000_000, 100]
   await other.call('SETRANGE', 'big', size - 1, 'x')
   const slow = connect(port, HOST).setNoDelay()
@@ -106,17 +96,17 @@ test('a client that vanishes with replies pending does no harm', async (t) => {
     socket.write('INCR n\r\n'.repeat(100), () => socket.resetAndDestroy())
     await once(socket, 'close')
   }
-  assert.equal((await (await clientFor(t, port)).call('ECHO', 'mine')).text, 'mine')
+  assert.equal((await (await respClientFor(t, port)).call('ECHO', 'mine')).text, 'mine')
 })
 
 for (const signal of ['SIGTERM', 'SIGINT']) {
   test(`${signal} stores deferred writes, in ./minium-data, and exits cleanly`, async (t) => {
     const cwd = scratchDir()
-    const child = spawn(process.execPath, [bin, 'serve', '--port', '0', '--appendfsync=no'], { cwd })
+    const child = spawn(process.execPath, [BIN, 'serve', '--port', '0', '--appendfsync=no'], { cwd })
     t.after(() => child.kill('SIGKILL'))
     const [line] = await once(createInterface(child.stdout), 'line')
     const [, port] = /^Ready to accept connections on 127\.0\.0\.1:(\d+)$/.exec(line)
-    await (await clientFor(t, Number(port))).call('SET', 'k', 'v')
+    await (await respClientFor(t, Number(port))).call('SET', 'k', 'v')
     child.kill(signal)
     assert.deepEqual(await once(child, 'exit'), [0, null])
     const db = await open({ dir: join(cwd, 'minium-data') })

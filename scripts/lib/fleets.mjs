@@ -4,8 +4,7 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { findRedis } from '../toolchain.mjs'
-import { freePort, HOST, scratchDir, startProgram } from './servers.mjs'
-import { root } from './system.mjs'
+import { BIN, freePort, HOST, scratchDir, startProgram } from './servers.mjs'
 
 /** @type {(server: {port: number}) => string} */
 export const addressOf = ({ port }) => `${HOST}:${port}`
@@ -33,7 +32,7 @@ export async function prepareSentinel(kind, lines) {
   const start = async () =>
     kind === 'Redis'
       ? startProgram((await findRedis()).server, [file, '--sentinel'], /Sentinel ID is/)
-      : startProgram(process.execPath, [join(root, 'pkg/dist/cli.js'), 'sentinel', file], /Ready to accept/)
+      : startProgram(process.execPath, [BIN, 'sentinel', file], /Ready to accept/)
   return { port, start }
 }
 

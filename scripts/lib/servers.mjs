@@ -20,6 +20,9 @@ import { root } from './system.mjs'
 
 export const HOST = '127.0.0.1'
 
+/** This checkout's `minium` command. */
+export const BIN = join(root, JSON.parse(readFileSync(join(root, 'package.json'), 'utf8')).bin.minium)
+
 /** @type {Set<() => void>} */
 const cleanups = new Set()
 process.on('exit', () => {
@@ -119,11 +122,10 @@ export function startProxy(kind, flags) {
  * @param {string} [bin]
  * @returns {Promise<Server>}
  */
-async function startCommand(args, bin) {
-  const command = bin ?? join(root, JSON.parse(readFileSync(join(root, 'package.json'), 'utf8')).bin.minium)
+async function startCommand(args, bin = BIN) {
   const started = await startProgram(
     process.execPath,
-    [command, ...args],
+    [bin, ...args],
     /Ready to accept connections on \S+:(\d+)\n/,
   )
   return {

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict'
 import { readdirSync, readFileSync } from 'node:fs'
 import { after, before, describe, test } from 'node:test'
 import { startMinium, startRedis } from '../../scripts/lib/servers.mjs'
-import { RespClient } from '../support/resp.mjs'
+import { respClientFor } from '../support/resp.mjs'
 
 const here = new URL('.', import.meta.url)
 const files = readdirSync(here).filter((file) => file.endsWith('.json'))
@@ -20,8 +20,7 @@ for (const [serverName, start] of Object.entries({ Minium: startMinium, Redis: s
     for (const file of files) {
       for (const { name, steps } of JSON.parse(readFileSync(new URL(file, here), 'utf8'))) {
         test(`${file}: ${name}`, async (t) => {
-          const client = await RespClient.connect(server.port)
-          t.after(() => client.close())
+          const client = await respClientFor(t, server.port)
           await client.call('FLUSHALL')
           for (const { send, reply } of steps) {
             assert.deepEqual({ send, reply: (await client.call(...send)).raw }, { send, reply })

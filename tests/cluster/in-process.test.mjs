@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { startCluster } from 'minium/testing'
 import { addressOf } from '../../scripts/lib/fleets.mjs'
-import { RespClient } from '../support/resp.mjs'
+import { respClientFor } from '../support/resp.mjs'
 import { eventually } from '../support/stores.mjs'
 import { ioredisFor, keepCounting } from './support.mjs'
 
@@ -24,8 +24,7 @@ test('a slot on the move gives ASK and TRYAGAIN, and then turns its waiters away
   const from = await primaryOf('{a}')
   const to = nodes.find((node) => node !== from)
   const [fromId, toId] = await Promise.all([from, to].map(({ db }) => db.cluster('MYID')))
-  const listener = await RespClient.connect(from.port)
-  t.after(() => listener.close())
+  const listener = await respClientFor(t, from.port)
   await Promise.all([listener.call('AUTH', 'secret'), listener.call('SSUBSCRIBE', '{a}news')])
   const farewell = listener.nextReply()
   const waiter = messageOf(from.db.blpop('{a}jobs', 0))

@@ -8,7 +8,7 @@ import { scratchDir, startMinium, startRedis } from '../../scripts/lib/servers.m
 import { findValkey } from '../../scripts/toolchain.mjs'
 import { rememberDataset } from '../differential/dataset.mjs'
 import { classicDataset, fill, fullDataset } from '../support/dataset.mjs'
-import { RespClient } from '../support/resp.mjs'
+import { RespClient, respClientFor } from '../support/resp.mjs'
 import { eventually, openFor } from '../support/stores.mjs'
 
 /** A real server, which starts from `dump` if that is given. */
@@ -17,8 +17,7 @@ async function realServer(t, { dump, program, appendonly = 'no' } = {}) {
   if (dump) writeFileSync(join(dir, 'dump.rdb'), dump)
   const server = await startRedis({ dir, program, config: { appendonly, 'enable-debug-command': 'local' } })
   t.after(server.kill)
-  const client = await RespClient.connect(server.port)
-  t.after(() => client.close())
+  const client = await respClientFor(t, server.port)
   const digest = async () => (await client.call('DEBUG', 'DIGEST')).text
   const save = () => client.call('SAVE').then(() => join(dir, 'dump.rdb'))
   return { client, dir, digest, save }

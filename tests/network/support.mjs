@@ -5,8 +5,7 @@ import { createServer, connect as dial } from 'node:net'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { connect } from 'minium'
-import { HOST, scratchDir, startMinium, startProxy, startRedis } from '../../scripts/lib/servers.mjs'
-import { root } from '../../scripts/lib/system.mjs'
+import { BIN, HOST, scratchDir, startMinium, startProxy, startRedis } from '../../scripts/lib/servers.mjs'
 import { findRedis } from '../../scripts/toolchain.mjs'
 
 export const TOKEN = 'a-tøken-of-this-test'
@@ -32,7 +31,7 @@ export async function clientFor(t, url, options) {
 /** Runs a command line that is expected to end. */
 export function runMinium(...args) {
   const options = { cwd: scratchDir(), encoding: 'utf8', timeout: 60_000 }
-  return spawnSync(process.execPath, [join(root, 'pkg/dist/cli.js'), ...args], options)
+  return spawnSync(process.execPath, [BIN, ...args], options)
 }
 
 export async function redisCli(port, ...args) {
@@ -106,7 +105,7 @@ export async function statistic(db, name) {
   return Number(new RegExp(`^${name}:(\\d+)`, 'm').exec(await db.info('everything'))?.[1] ?? 0)
 }
 
-export const REPLY_SIZE = 1 << 20
+const REPLY_SIZE = 1 << 20
 const REPLIES = 96
 
 /**

@@ -3,7 +3,7 @@ import { HOST, startMinium, startRedis } from '../../scripts/lib/servers.mjs'
 import { findValkey } from '../../scripts/toolchain.mjs'
 import { rememberDataset } from '../differential/dataset.mjs'
 import { PROMPT_SYNC } from '../differential/replicas.mjs'
-import { RespClient } from '../support/resp.mjs'
+import { respClientFor } from '../support/resp.mjs'
 import { eventually } from '../support/stores.mjs'
 
 export const STARTERS = {
@@ -18,8 +18,7 @@ export const parseInfo = (text) => Object.fromEntries(text.split('\r\n').map((li
 export async function node(t, kind, options) {
   const server = await STARTERS[kind](options)
   const connect = async () => {
-    const client = await RespClient.connect(server.port)
-    t.after(() => client.close())
+    const client = await respClientFor(t, server.port)
     if (options?.config?.requirepass) await client.call('AUTH', options.config.requirepass)
     return client
   }

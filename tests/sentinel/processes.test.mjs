@@ -7,7 +7,7 @@ import { Redis } from 'ioredis'
 import { prepareSentinel, watching } from '../../scripts/lib/fleets.mjs'
 import { HOST, scratchDir } from '../../scripts/lib/servers.mjs'
 import { follow, node } from '../replication/support.mjs'
-import { RespClient } from '../support/resp.mjs'
+import { RespClient, respClientFor } from '../support/resp.mjs'
 import { eventually } from '../support/stores.mjs'
 
 async function sentinelFor(t, kind, lines) {
@@ -94,8 +94,7 @@ test('events, scripts, settings and a restart', async (t) => {
   assert.match(await sentinel.call('SET', 'k', 'v'), /^ERR unknown command 'SET'/)
   assert.match(await sentinel.call('PUBLISH', '+switch-master', 'forged'), /Only HELLO/)
 
-  const listener = await RespClient.connect(sentinel.port)
-  t.after(() => listener.close())
+  const listener = await respClientFor(t, sentinel.port)
   await listener.call('SUBSCRIBE', '+switch-master')
   const switched = listener.nextReply()
   await primary.kill()

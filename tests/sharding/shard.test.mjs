@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { open, shard } from 'minium'
 import { scratchDir } from '../../scripts/lib/servers.mjs'
-import { clientFor, miniumFor, networkTo, redisFor } from '../network/support.mjs'
+import { clientFor, miniumFor, networkTo, redisFor, statistic } from '../network/support.mjs'
 import { eventually, openFor } from '../support/stores.mjs'
 import { appendAlong, scanAll } from './support.mjs'
 
@@ -238,7 +238,7 @@ test('a move to a store that is too small is called off', async (t) => {
   const db = await shard(stores)
   const keys = KEYS.map((key) => `{k}${key}`)
   await db.mset(keys.flatMap((key) => [key, 'x'.repeat(20_000)]))
-  const used = Number(/used_memory:(\d+)/.exec(await stores.b.info('memory'))[1])
+  const used = await statistic(stores.b, 'used_memory')
   await stores.b.config('SET', 'maxmemory', used + 2_000_000)
   await assert.rejects(db.moveSlots(7629, 7629, 'b'), /OOM/)
   assert.deepEqual([await db.exists(keys), await stores.b.dbsize()], [keys.length, 0])

@@ -6,6 +6,7 @@ use minium::cluster::{Cluster, Ranges};
 use minium::keyspace::SLOTS;
 use minium::replication::Id;
 
+use crate::electorate::Electorate;
 use crate::ensure;
 use crate::network::{HOST, Network, port};
 use crate::reply::Value;
@@ -64,20 +65,6 @@ impl World {
         self.view(node).is_some_and(|view| !view.me().slots.is_empty())
     }
 
-    fn run_for(&mut self, milliseconds: i64) -> Result<(), String> {
-        for _ in 0..milliseconds / 50 {
-            self.net.run_for(50);
-            let claims = self.views().flat_map(|(node, view)| {
-                view.me().slots.iter().map(move |[first, _]| ((*first, view.me().epoch), node))
-            });
-            for (claim, node) in claims.collect::<Vec<_>>() {
-                let first = *self.claims.entry(claim).or_insert(node);
-                ensure!(first == node, "nodes {first} and {node} both claim (slot, epoch) {claim:?}");
-            }
-        }
-        Ok(())
-    }
-
     /// All nodes that are up are in the same mind, and each replica has its primary's stream.
     fn disagreement(&self) -> Option<String> {
         let map = |view: &Cluster| -> BTreeMap<Id, (Option<Id>, Ranges)> {
@@ -101,23 +88,6 @@ impl World {
         })
     }
 
-    fn wait_for_agreement(&mut self, limit: i64) -> Result<(), String> {
-        let end = now() + limit;
-        while let Some(fault) = self.disagreement() {
-            if now() >= end {
-                let views: Vec<_> =
-                    (0..self.net.nodes.len()).map(|node| self.net.ask(node, "CLUSTER NODES")).collect();
-                return Err(format!(
-                    "{fault} at {} ms: {}",
-                    now(),
-                    format!("{views:?}").replace("\\n", "\n")
-                ));
-            }
-            self.run_for(250)?;
-        }
-        Ok(())
-    }
-
     /// Cuts the nodes in two for a while. A side with too few primaries must elect nobody.
     fn split(&mut self) -> Result<(), String> {
         let sides = self.net.partition();
@@ -139,7 +109,7 @@ impl World {
         let [node, other] = [(); 2].map(|()| self.net.random.usize(..self.net.nodes.len()));
         match self.net.random.u8(..12) {
             0..3 => self.net.crash(node),
-            3..6 => (0..self.net.nodes.len()).for_each(|node| self.net.start(node)),
+            3..6 => self.net.start_all(),
             6 => self.net.cut(node, other),
             7 => self.net.break_connection(node),
             8 => _ = self.net.ask(node, "CLUSTER FAILOVER"),
@@ -149,6 +119,35 @@ impl World {
         (0..self.net.nodes.len()).for_each(|node| _ = self.net.ask(node, &format!("INCR key:{other}")));
         let pause = self.net.random.i64(0..2500);
         self.run_for(pause)
+    }
+}
+
+impl Electorate for World {
+    type Agreement = ();
+
+    fn net(&mut self) -> &mut Network {
+        &mut self.net
+    }
+
+    fn check(&mut self) -> Result<(), String> {
+        let claims = self.views().flat_map(|(node, view)| {
+            view.me().slots.iter().map(move |[first, _]| ((*first, view.me().epoch), node))
+        });
+        for (claim, node) in claims.collect::<Vec<_>>() {
+            let first = *self.claims.entry(claim).or_insert(node);
+            ensure!(first == node, "nodes {first} and {node} both claim (slot, epoch) {claim:?}");
+        }
+        Ok(())
+    }
+
+    fn agreement(&mut self) -> Result<(), String> {
+        self.disagreement().map_or(Ok(()), Err)
+    }
+
+    fn describe(&mut self) -> String {
+        let views: Vec<_> =
+            (0..self.net.nodes.len()).map(|node| self.net.ask(node, "CLUSTER NODES")).collect();
+        format!("{views:?}").replace("\\n", "\n")
     }
 }
 

@@ -7,6 +7,7 @@ mod cluster;
 #[path = "../engine/disk.rs"]
 #[expect(dead_code, reason = "the rest serves the engine's tests")]
 mod disk;
+mod electorate;
 mod network;
 mod replication;
 mod reply;

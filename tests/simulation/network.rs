@@ -142,6 +142,10 @@ impl Network {
     pub fn calm_down(&mut self) {
         self.heal();
         self.is_erratic = false;
+        self.start_all();
+    }
+
+    pub fn start_all(&mut self) {
         (0..self.nodes.len()).for_each(|node| self.start(node));
     }
 

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use minium::sentinel::{Group, Kind};
 
+use crate::electorate::Electorate;
 use crate::ensure;
 use crate::network::{HOST, Network, node_at, port};
 use crate::reply::Value;
-use crate::schedule::now;
 use crate::seeds::check_all;
 
 /// The servers come first among the nodes.
@@ -50,52 +50,6 @@ impl World {
         })
     }
 
-    fn run_for(&mut self, milliseconds: i64) -> Result<(), String> {
-        for _ in 0..milliseconds / 50 {
-            self.net.run_for(50);
-            for (epoch, primary) in
-                self.views().map(|it| (it.2.config_epoch, primary_of(it.2))).collect::<Vec<_>>()
-            {
-                let first = *self.primaries.entry(epoch).or_insert(primary);
-                ensure!(
-                    first == primary,
-                    "nodes {first} and {primary} are both the primary of epoch {epoch}"
-                );
-            }
-        }
-        Ok(())
-    }
-
-    /// The primary that all sentinels name and all servers follow, of those that are up.
-    fn agreement(&mut self) -> Result<usize, String> {
-        let primary = primary_of(self.views().next().unwrap().2);
-        for (node, _, group) in self.views() {
-            ensure!(primary_of(group) == primary && !group.is_failing_over(), "sentinel {node} dissents");
-            ensure!(group.members.len() == self.net.nodes.len() - 1, "sentinel {node} lacks a member");
-            ensure!(group.of_kind(Kind::Replica).count() == SERVERS - 1, "sentinel {node} lacks a replica");
-        }
-        ensure!(self.net.field(primary, "INFO", "role") == "master", "node {primary} is no primary");
-        for node in (0..SERVERS).filter(|node| *node != primary) {
-            let link = ["master_port", "master_link_status"]
-                .map(|name| self.net.field(node, "INFO replication", name));
-            ensure!(
-                !self.net.is_up(node) || link == [port(primary), "up".into()],
-                "node {node} has {link:?}"
-            );
-        }
-        Ok(primary)
-    }
-
-    fn wait_for_agreement(&mut self, limit: i64) -> Result<usize, String> {
-        let end = now() + limit;
-        loop {
-            match self.agreement() {
-                Err(_) if now() < end => self.run_for(500)?,
-                outcome => return outcome,
-            }
-        }
-    }
-
     /// Cuts the nodes in two for a while. A side with too few sentinels must promote nobody.
     fn split(&mut self) -> Result<(), String> {
         let (sides, sentinels) = (self.net.partition(), self.net.nodes.len() - SERVERS);
@@ -118,7 +72,7 @@ impl World {
         match self.net.random.u8(..10) {
             0..2 => self.net.crash(node),
             2 => self.net.crash(*self.primaries.values().next_back().unwrap()),
-            3..6 => (0..self.net.nodes.len()).for_each(|node| self.net.start(node)),
+            3..6 => self.net.start_all(),
             6 => self.net.cut(node, other),
             7 => self.net.break_connection(node),
             _ => self.split()?,
@@ -126,6 +80,44 @@ impl World {
         (0..SERVERS).for_each(|node| _ = self.net.ask(node, "INCR n"));
         let pause = self.net.random.i64(0..3000);
         self.run_for(pause)
+    }
+}
+
+impl Electorate for World {
+    type Agreement = usize;
+
+    fn net(&mut self) -> &mut Network {
+        &mut self.net
+    }
+
+    fn check(&mut self) -> Result<(), String> {
+        for (epoch, primary) in
+            self.views().map(|it| (it.2.config_epoch, primary_of(it.2))).collect::<Vec<_>>()
+        {
+            let first = *self.primaries.entry(epoch).or_insert(primary);
+            ensure!(first == primary, "nodes {first} and {primary} are both the primary of epoch {epoch}");
+        }
+        Ok(())
+    }
+
+    /// The primary that all sentinels name and all servers follow, of those that are up.
+    fn agreement(&mut self) -> Result<usize, String> {
+        let primary = primary_of(self.views().next().unwrap().2);
+        for (node, _, group) in self.views() {
+            ensure!(primary_of(group) == primary && !group.is_failing_over(), "sentinel {node} dissents");
+            ensure!(group.members.len() == self.net.nodes.len() - 1, "sentinel {node} lacks a member");
+            ensure!(group.of_kind(Kind::Replica).count() == SERVERS - 1, "sentinel {node} lacks a replica");
+        }
+        ensure!(self.net.field(primary, "INFO", "role") == "master", "node {primary} is no primary");
+        for node in (0..SERVERS).filter(|node| *node != primary) {
+            let link = ["master_port", "master_link_status"]
+                .map(|name| self.net.field(node, "INFO replication", name));
+            ensure!(
+                !self.net.is_up(node) || link == [port(primary), "up".into()],
+                "node {node} has {link:?}"
+            );
+        }
+        Ok(primary)
     }
 }
 

@@ -115,3 +115,10 @@ export class RespClient {
     for (const { reject } of this.#waiting.splice(0)) reject(this.#failure)
   }
 }
+
+/** A connection that is closed when the test ends. */
+export async function respClientFor(t, port) {
+  const client = await RespClient.connect(port)
+  t.after(() => client.close())
+  return client
+}

@@ -9,8 +9,8 @@ import { startVite } from '../support/browser.mjs'
 
 const AXE = readFileSync(join(root, 'node_modules/axe-core/axe.min.js'), 'utf8')
 
-export const DESKTOP = { width: 1280, height: 800 }
-export const PHONE = { width: 360, height: 700 }
+const DESKTOP = { width: 1280, height: 800 }
+const PHONE = { width: 360, height: 700 }
 
 /** The package's playground at a sub-path, in one browser. Each test starts with an empty store. */
 export function useSite() {
