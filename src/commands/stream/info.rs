@@ -13,22 +13,8 @@ fn stream<'a>(s: &'a mut Server, args: Args) -> Outcome<&'a Stream> {
     s.keys.get::<Stream>(args[2])?.ok_or(Error::NO_SUCH_KEY)
 }
 
-fn text_field(out: &mut Reply, name: &str, text: &[u8]) {
-    out.text(name);
-    out.bulk(text);
-}
-
-fn integer_field(out: &mut Reply, name: &str, value: i64) {
-    out.text(name);
-    out.integer(value);
-}
-
-fn count_field(out: &mut Reply, name: &str, count: usize) {
-    integer_field(out, name, count as i64);
-}
-
 fn write_place(out: &mut Reply, group: &Group, history: &History) {
-    text_field(out, "last-delivered-id", &group.last_delivered.text());
+    out.field("last-delivered-id").bulk(&group.last_delivered.text());
     for (name, value) in [("entries-read", group.entries_read), ("lag", history.lag(group))] {
         out.text(name);
         match value {
@@ -45,14 +31,14 @@ pub fn xinfo_consumers(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     out.array(group.consumers.len());
     for (name, consumer) in group.consumers.iter() {
         out.map(4);
-        text_field(out, "name", name);
-        count_field(out, "pending", group.pending.count_of(Some(name)));
-        integer_field(out, "idle", since(consumer.seen));
-        integer_field(
-            out,
-            "inactive",
-            if consumer.active == Consumer::NEVER { -1 } else { since(consumer.active) },
-        );
+        out.field("name").bulk(name);
+        out.field("pending").count(group.pending.count_of(Some(name)));
+        out.field("idle").integer(since(consumer.seen));
+        out.field("inactive").integer(if consumer.active == Consumer::NEVER {
+            -1
+        } else {
+            since(consumer.active)
+        });
     }
     Ok(())
 }
@@ -63,9 +49,9 @@ pub fn xinfo_groups(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     out.array(stream.groups.len());
     for (name, group) in stream.groups.iter() {
         out.map(6);
-        text_field(out, "name", name);
-        count_field(out, "consumers", group.consumers.len());
-        count_field(out, "pending", group.pending.len());
+        out.field("name").bulk(name);
+        out.field("consumers").count(group.consumers.len());
+        out.field("pending").count(group.pending.len());
         write_place(out, group, &history);
     }
     Ok(())
@@ -81,8 +67,7 @@ fn radix_nodes(keys: &[u128], depth: u32) -> usize {
 }
 
 fn write_pending(out: &mut Reply, list: &mut dyn Iterator<Item = &Pending>, len: usize, with_owner: bool) {
-    out.text("pending");
-    out.array(len);
+    out.field("pending").array(len);
     for pending in list.take(len) {
         out.array(3 + usize::from(with_owner));
         out.bulk(&pending.id.text());
@@ -97,20 +82,19 @@ fn write_pending(out: &mut Reply, list: &mut dyn Iterator<Item = &Pending>, len:
 fn write_full_group(out: &mut Reply, name: &[u8], group: &Group, history: &History, limit: usize) {
     let pending = &group.pending;
     out.map(8);
-    text_field(out, "name", name);
+    out.field("name").bulk(name);
     write_place(out, group, history);
-    count_field(out, "pel-count", pending.len());
-    count_field(out, "nacked-count", pending.count_of(None));
+    out.field("pel-count").count(pending.len());
+    out.field("nacked-count").count(pending.count_of(None));
     write_pending(out, &mut pending.range(Id::MIN, Id::MAX), pending.len().min(limit), true);
-    out.text("consumers");
-    out.array(group.consumers.len());
+    out.field("consumers").array(group.consumers.len());
     for (name, consumer) in group.consumers.iter() {
         let count = pending.count_of(Some(name));
         out.map(5);
-        text_field(out, "name", name);
-        integer_field(out, "seen-time", consumer.seen);
-        integer_field(out, "active-time", consumer.active);
-        count_field(out, "pel-count", count);
+        out.field("name").bulk(name);
+        out.field("seen-time").integer(consumer.seen);
+        out.field("active-time").integer(consumer.active);
+        out.field("pel-count").count(count);
         write_pending(out, &mut pending.range_of(name, Id::MIN, Id::MAX), count.min(limit), false);
     }
 }
@@ -129,29 +113,28 @@ pub fn xinfo_stream(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let keys: Vec<u128> = entries.nodes().iter().map(|node| node.base.into()).collect();
     let (producers, messages) = idempotency.tracked(now);
     out.map(if full_limit.is_some() { 15 } else { 16 });
-    count_field(out, "length", entries.len());
-    count_field(out, "radix-tree-keys", keys.len());
-    count_field(out, "radix-tree-nodes", radix_nodes(&keys, 0));
-    text_field(out, "last-generated-id", &stream.last_id.text());
-    text_field(out, "max-deleted-entry-id", &stream.max_deleted_id.text());
-    integer_field(out, "entries-added", stream.entries_added);
-    text_field(out, "recorded-first-entry-id", &stream.first_id().text());
-    integer_field(out, "idmp-duration", idempotency.retention().seconds);
-    integer_field(out, "idmp-maxsize", idempotency.retention().messages);
-    count_field(out, "pids-tracked", producers);
-    count_field(out, "iids-tracked", messages);
-    integer_field(out, "iids-added", idempotency.added);
-    integer_field(out, "iids-duplicates", idempotency.duplicates);
+    out.field("length").count(entries.len());
+    out.field("radix-tree-keys").count(keys.len());
+    out.field("radix-tree-nodes").count(radix_nodes(&keys, 0));
+    out.field("last-generated-id").bulk(&stream.last_id.text());
+    out.field("max-deleted-entry-id").bulk(&stream.max_deleted_id.text());
+    out.field("entries-added").integer(stream.entries_added);
+    out.field("recorded-first-entry-id").bulk(&stream.first_id().text());
+    out.field("idmp-duration").integer(idempotency.retention().seconds);
+    out.field("idmp-maxsize").integer(idempotency.retention().messages);
+    out.field("pids-tracked").count(producers);
+    out.field("iids-tracked").count(messages);
+    out.field("iids-added").integer(idempotency.added);
+    out.field("iids-duplicates").integer(idempotency.duplicates);
     if let Some(limit) = full_limit {
         out.text("entries");
         write_entries(out, &mut entries.range(Id::MIN, Id::MAX, false).take(limit));
-        out.text("groups");
-        out.array(groups.len());
+        out.field("groups").array(groups.len());
         let history = History::of(stream);
         groups.iter().for_each(|(name, group)| write_full_group(out, name, group, &history, limit));
         return Ok(());
     }
-    count_field(out, "groups", groups.len());
+    out.field("groups").count(groups.len());
     for (name, entry) in [("first-entry", entries.first()), ("last-entry", entries.last())] {
         out.text(name);
         match entry {
