@@ -1,17 +1,55 @@
 // Who is measured. Each loads only its own library.
+import { fileURLToPath } from 'node:url'
 import { HOST, scratchDir, startMinium, startRedis } from '../scripts/lib/servers.mjs'
+import { range } from './data.mjs'
+import { FILLER, prepare } from './runner.mjs'
 import { APPENDFSYNC } from './workloads.mjs'
 
 /**
  * @typedef {import('./workloads.mjs').Commands} Commands
  * @typedef {import('./workloads.mjs').Durability} Durability
  *
+ * @typedef {(durability?: Durability) => Promise<unknown>} Open resolves to a client's `Commands`
+ *
  * @typedef {object} Contender
- * @property {'awaited' | 'sync' | 'pipeline'} style how its commands are called
- * @property {boolean} [imitates] whether it may lack a command, or answer it wrongly
- * @property {boolean} persists whether it can keep its data on disk
- * @property {(durability?: Durability) => Promise<unknown>} open resolves to its `Commands`
+ * @property {boolean} [persists] whether it can keep its data on disk
+ * @property {(workload: import('./workloads.mjs').Workload) => ReturnType<typeof prepare>} start
  */
+
+/** @type {(open: Open, traits?: Partial<Parameters<typeof prepare>[2]> & {persists?: boolean}) => Contender} */
+const inNode = (open, { style = 'awaited', imitates = false, persists = false } = {}) => ({
+  persists,
+  start: async (workload) =>
+    prepare(workload, /** @type {Commands} */ (await open(workload.durability)), { style, imitates }),
+})
+
+/** @type {import('playwright-core').BrowserContext[]} */
+const browsers = []
+
+/** A browser must be gone before its profile is removed. */
+export const closeBrowsers = () => Promise.all(browsers.map((browser) => browser.close()))
+
+/** @type {(client: import('./in-page.mjs').PageClient) => Contender} */
+const inChromium = (client) => ({
+  async start({ name }) {
+    const { launchChromium, servePackage } = await import('../scripts/lib/browsers.mjs')
+    const [folder, entryPoints] = [scratchDir(), [fileURLToPath(new URL('in-page.mjs', import.meta.url))]]
+    await (await import('esbuild')).build({ entryPoints, bundle: true, format: 'esm', outdir: folder })
+    const page = '<script type="module">import * as bench from "/in-page.js"; window.bench = bench</script>'
+    const [server, browser] = [await servePackage({ folder, page }), await launchChromium(scratchDir())]
+    browsers.push(browser)
+    const newPage = async () => {
+      const page = await browser.newPage()
+      await page.goto(server.url)
+      await page.waitForFunction('window.bench')
+      return page
+    }
+    if (client === 'tab') await (await newPage()).evaluate('bench.lead()')
+    const measured = await newPage()
+    const isAble = await measured.evaluate(`bench.start(...${JSON.stringify([client, name])})`)
+    return isAble ? (budgetMs) => measured.evaluate(`bench.measure(${budgetMs})`) : undefined
+  },
+})
 
 /** @param {Durability} [durability] */
 async function openMinium(durability) {
@@ -19,7 +57,7 @@ async function openMinium(durability) {
   return open(durability ? { dir: scratchDir(), durability } : {})
 }
 
-/** @type {(start: typeof startRedis) => Contender['open']} */
+/** @type {(start: typeof startRedis) => Open} */
 const overTcp = (start) => async (durability) => {
   const { Redis } = await import('ioredis')
   const { port } = await start(
@@ -28,7 +66,7 @@ const overTcp = (start) => async (durability) => {
   return new Redis({ host: HOST, port })
 }
 
-/** @type {(start: typeof startRedis, scheme: 'redis' | 'ws') => Contender['open']} */
+/** @type {(start: typeof startRedis, scheme: 'redis' | 'ws') => Open} */
 const throughConnect = (start, scheme) => async (durability) => {
   const { connect } = await import('minium')
   const { port, url } = await start({
@@ -46,18 +84,19 @@ async function openIoredisMock() {
   return new RedisMock()
 }
 
-/** Its client has one method for all commands. Each name is bound once, on first use. */
-async function openJsRedisServer() {
-  const { createInMemoryClient } = await import('js-redis-server')
-  const client = await createInMemoryClient()
+/**
+ * For a client that has one method for all commands. Each name is bound once, on first use.
+ * @type {(call: (name: string, ...args: (string | number)[]) => unknown) => Commands}
+ */
+function withMethods(call) {
   /** @type {Commands} */
   const methods = Object.create(
     new Proxy(
       {},
       {
         get(_, name) {
-          if (name === 'then') return undefined
-          const value = client.command.bind(client, String(name))
+          if (name === 'then' || name === FILLER) return undefined
+          const value = call.bind(undefined, String(name))
           Object.defineProperty(methods, name, { value })
           return value
         },
@@ -67,22 +106,60 @@ async function openJsRedisServer() {
   return methods
 }
 
+async function openJsRedisServer() {
+  const { createInMemoryClient } = await import('js-redis-server')
+  const client = await createInMemoryClient()
+  return withMethods(client.command.bind(client))
+}
+
+/** @type {(name: string, reply: unknown) => unknown} */
+const asMethodGives = (name, reply) =>
+  name === 'hgetall' && Array.isArray(reply)
+    ? Object.fromEntries(range(reply.length / 2, (i) => reply.slice(2 * i, 2 * i + 2)))
+    : reply
+
+/** Each command is the one call of a script. */
+async function openLua() {
+  const db = await openMinium()
+  const digest = String(await db.call('SCRIPT', 'LOAD', 'return redis.call(unpack(ARGV))'))
+  const scripted = withMethods(async (name, ...args) =>
+    name.startsWith('eval')
+      ? db.call(name, args)
+      : asMethodGives(name, await db.evalsha(digest, 0, name, ...args)),
+  )
+  return Object.defineProperty(scripted, FILLER, { value: db })
+}
+
+/** The fill goes over the WebSocket, since requests over HTTP keep no order. */
+async function openUpstash() {
+  const [{ Redis }, { connect }] = [await import('@upstash/redis'), await import('minium')]
+  const { url = '' } = await startMinium({ config: { 'http-port': '0' } })
+  const options = { token: 'any', automaticDeserialization: false, enableAutoPipelining: false }
+  const client = new Redis({ url: url.replace('ws:', 'http:'), ...options })
+  const db = withMethods(async (name, ...args) => asMethodGives(name, await client.exec([name, ...args])))
+  return Object.defineProperty(db, FILLER, { value: await connect(url) })
+}
+
+const persists = true
+
 /** @type {Record<string, Contender>} */
 export const contenders = {
-  Minium: { style: 'awaited', persists: true, open: openMinium },
-  'Minium sync': { style: 'sync', persists: false, open: async () => (await openMinium()).sync },
-  'Minium pipeline': { style: 'pipeline', persists: true, open: openMinium },
-  'Minium TCP': { style: 'awaited', persists: true, open: overTcp(startMinium) },
-  'connect() TCP': { style: 'awaited', persists: true, open: throughConnect(startMinium, 'redis') },
-  'connect() WebSocket': { style: 'awaited', persists: true, open: throughConnect(startMinium, 'ws') },
-  'ioredis-mock': { style: 'awaited', persists: false, imitates: true, open: openIoredisMock },
-  'js-redis-server': { style: 'awaited', persists: false, imitates: true, open: openJsRedisServer },
-  Redis: { style: 'awaited', persists: true, open: overTcp(startRedis) },
-  'Redis pipeline': { style: 'pipeline', persists: true, open: overTcp(startRedis) },
-  'Redis, connect()': { style: 'awaited', persists: true, open: throughConnect(startRedis, 'redis') },
-  'Redis, connect() pipeline': {
-    style: 'pipeline',
-    persists: true,
-    open: throughConnect(startRedis, 'redis'),
-  },
+  Minium: inNode(openMinium, { persists }),
+  'Minium sync': inNode(async () => (await openMinium()).sync, { style: 'sync' }),
+  'Minium pipeline': inNode(openMinium, { style: 'pipeline', persists }),
+  'Minium TCP': inNode(overTcp(startMinium), { persists }),
+  'connect() TCP': inNode(throughConnect(startMinium, 'redis'), { persists }),
+  'connect() WebSocket': inNode(throughConnect(startMinium, 'ws'), { persists }),
+  'ioredis-mock': inNode(openIoredisMock, { imitates: true }),
+  'js-redis-server': inNode(openJsRedisServer, { imitates: true }),
+  Redis: inNode(overTcp(startRedis), { persists }),
+  'Redis pipeline': inNode(overTcp(startRedis), { style: 'pipeline', persists }),
+  'Redis, connect()': inNode(throughConnect(startRedis, 'redis'), { persists }),
+  'Redis, connect() pipeline': inNode(throughConnect(startRedis, 'redis'), { style: 'pipeline', persists }),
+  Lua: inNode(openLua),
+  REST: inNode(openUpstash),
+  Chromium: inChromium('awaited'),
+  'Chromium sync': inChromium('sync'),
+  'Chromium, another tab': inChromium('tab'),
+  'Chromium, mock': inChromium('mock'),
 }

@@ -15,6 +15,7 @@ import { failoverWorkloads, reportFailover } from './failover.mjs'
 import { luaWorkloads, measureLua } from './lua.mjs'
 import { memoryWorkloads, reportMemory } from './memory.mjs'
 import { replicationWorkloads, reportReplication } from './replication.mjs'
+import { reportScale, scaleWorkloads } from './scale.mjs'
 import { measureServers, serverWorkloads } from './servers.mjs'
 import { reportStalls, stallWorkloads } from './stalls.mjs'
 import { reportStart, startWorkloads } from './start.mjs'
@@ -48,6 +49,7 @@ const sections = [
   [objectWorkloads, reportObjects],
   [failoverWorkloads, reportFailover],
   [memoryWorkloads, reportMemory],
+  [scaleWorkloads, reportScale],
   [stallWorkloads, reportStalls],
   [startWorkloads, reportStart],
   [downloadWorkloads, reportDownloads],
@@ -77,14 +79,25 @@ Medians of ${settings.rounds} interleaved rounds of ${settings.budgetMs} ms, aft
 const tcpRatio = { title: 'TCP ÷ Redis', of: 'Minium TCP', against: ['Redis'] }
 
 if (chosenClients.length > 0) {
+  const mocks = ['ioredis-mock', 'js-redis-server']
   const printRow = startTable(columns, [
-    { title: 'Minium ÷ faster mock', of: 'Minium', against: ['ioredis-mock', 'js-redis-server'] },
+    { title: 'Minium ÷ faster mock', of: 'Minium', against: mocks },
     { title: 'sync ÷ ioredis-mock', of: 'Minium sync', against: ['ioredis-mock'] },
     tcpRatio,
     { title: 'connect() ÷ ioredis', of: 'Redis, connect()', against: ['Redis'] },
+    { title: 'Chromium ÷ mock', of: 'Chromium', against: ['Chromium, mock'] },
   ])
-  for (const workload of chosenClients)
-    printRow(workload.name, await measureClients(workload, settings, columns))
+  /** @type {number[]} */
+  const logarithms = []
+  for (const workload of chosenClients) {
+    const rates = await measureClients(workload, settings, columns)
+    printRow(workload.name, rates)
+    logarithms.push(Math.log(rates.Minium / Math.max(...mocks.map((name) => rates[name] ?? 0))))
+  }
+  const compared = logarithms.filter(Number.isFinite)
+  const mean = Math.exp(compared.reduce((sum, it) => sum + it, 0) / compared.length)
+  if (compared.length > 1)
+    console.log(`\nMinium ÷ faster mock, geometric mean of ${compared.length}: ${mean.toPrecision(3)}×`)
 }
 
 if (chosenServers.length > 0) {

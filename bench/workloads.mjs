@@ -1,5 +1,5 @@
 // What is measured. A workload can run for any number of operations and knows each one's reply.
-import { createHash } from 'node:crypto'
+import { bulkWorkloads } from './bulk.mjs'
 import { inBatches, numbered, range, scattered } from './data.mjs'
 import { collections } from './families.mjs'
 
@@ -17,23 +17,26 @@ import { collections } from './families.mjs'
  */
 
 const KEYS = 100_000
+/** Where values are long, there are fewer keys. */
+const MAX_DATA = 100 << 20
 const SCRIPT_KEYS = 1000
 const HOUR = 3600
 
 /**
- * @param {{prefix?: string, valueLength?: number, expiry?: (string | number)[], inOrder?: boolean}} shape
+ * @param {{prefix?: string, keyLength?: number, valueLength?: number, expiry?: (string | number)[], inOrder?: boolean}} shape
  * @returns {{get: () => Plan, set: () => Plan}}
  */
-function strings({ prefix = '', valueLength = 16, expiry, inOrder }) {
-  const data = () => [numbered(`${prefix}key:`, 16, KEYS), numbered(`${prefix}v`, valueLength, KEYS)]
-  const at = (/** @type {number} */ n) => (inOrder ? n % KEYS : scattered(n, KEYS))
+function strings({ prefix = '', keyLength = 16, valueLength = 16, expiry, inOrder }) {
+  const count = Math.min(KEYS, Math.floor(MAX_DATA / valueLength))
+  const data = () => [numbered(`${prefix}key:`, keyLength, count), numbered(`${prefix}v`, valueLength, count)]
+  const at = (/** @type {number} */ n) => (inOrder ? n % count : scattered(n, count))
   /** @type {(keys: string[], values: string[]) => Plan['fill']} */
   const fill = (keys, values) =>
-    expiry
-      ? keys.map((key, i) => ['set', key, values[i], ...expiry])
+    expiry || valueLength > 1024
+      ? keys.map((key, i) => ['set', key, values[i], ...(expiry ?? [])])
       : inBatches(
           ['mset'],
-          range(KEYS, (i) => [keys[i], values[i]]),
+          range(count, (i) => [keys[i], values[i]]),
         )
   return {
     get() {
@@ -77,10 +80,18 @@ const READ = "return redis.call('get', KEYS[1])"
 const EXTEND_LOCK =
   "if redis.call('get', KEYS[1]) == ARGV[1] then return redis.call('pexpire', KEYS[1], ARGV[2]) end return 0"
 
-/** @type {(command: 'eval' | 'evalsha', source: string) => () => Plan} */
+/** @type {(source: string) => Promise<string>} */
+async function sha1(source) {
+  const digest = new Uint8Array(await crypto.subtle.digest('SHA-1', new TextEncoder().encode(source)))
+  return Array.from(digest, (byte) => byte.toString(16).padStart(2, '0')).join('')
+}
+
+const DIGESTS = { [READ]: await sha1(READ), [EXTEND_LOCK]: await sha1(EXTEND_LOCK) }
+
+/** @type {(command: 'eval' | 'evalsha', source: keyof typeof DIGESTS) => () => Plan} */
 const smallScript = (command, source) => () => {
   const [keys, values] = [numbered('key:', 16, SCRIPT_KEYS), numbered('v', 16, SCRIPT_KEYS)]
-  const script = command === 'eval' ? source : createHash('sha1').update(source).digest('hex')
+  const script = command === 'eval' ? source : DIGESTS[source]
   const at = (/** @type {number} */ n) => scattered(n, SCRIPT_KEYS)
   return {
     fill: [
@@ -106,10 +117,15 @@ export const workloads = [
   ...getAndSet('', {}),
   ...getAndSet(', keys in order', { inOrder: true }),
   { name: 'INCR', plan: increments },
+  ...getAndSet(', 100-byte values', { valueLength: 100 }),
   ...getAndSet(', 1 KB values', { valueLength: 1024 }),
+  ...getAndSet(', 64 KB values', { valueLength: 64 << 10 }),
+  ...getAndSet(', 1 MB values', { valueLength: 1 << 20 }),
+  ...getAndSet(', 200-byte keys', { keyLength: 200 }),
   ...getAndSet(', non-ASCII', { prefix: 'ключ鍵é' }),
   ...getAndSet(', with TTL', { expiry: ['EX', HOUR] }),
   ...collections,
+  ...bulkWorkloads,
   { name: 'EVAL, one call', plan: smallScript('eval', READ) },
   { name: 'EVALSHA, one call', plan: smallScript('evalsha', READ) },
   { name: 'EVALSHA, two calls', plan: smallScript('evalsha', EXTEND_LOCK) },
