@@ -29,7 +29,10 @@ const REFUSED = {
     /memory|work/,
   ],
   'cjson.decode of many tables': ["return #cjson.decode('[' .. ('{},'):rep(1e7) .. '1]')", MEMORY],
-  'a pattern that backtracks': ["return (('a'):rep(40)):find(('a*'):rep(20) .. 'b')", WORK],
+  'a back-reference after much backtracking': [
+    "return (('a'):rep(40)):find('(a)' .. ('a*'):rep(20) .. '%1b')",
+    WORK,
+  ],
   'a plain search that nearly matches': [`${TEXT}return s:find(('a'):rep(2^19) .. 'b', 1, true)`, WORK],
   'table.insert far below a list': ['table.insert({}, -2^31, 1)', WORK],
   recursion: ['local function f() return 1 + f() end return f()', /stack overflow/],
@@ -62,6 +65,15 @@ const ACCEPTED = {
   'a long constructor': [`return #{${Array.from({ length: 30_000 }, (_, i) => i).join()}}`, 30_000],
   'the deepest nesting': [`local a = 1 return ${nest('-(', 'a', ')', 96)}`, 1],
   'a long pattern': ["return #(('a'):rep(1e5)):match(('a?'):rep(1e5))", 100_000],
+  'many repetitions that fail': ["return (('a'):rep(40)):find(('a*'):rep(20) .. 'b') or 0", 0],
+  'many repetitions that match late': [
+    "return #select(3, (('a'):rep(40) .. 'cb'):find(('a-'):rep(10) .. '(' .. ('a?'):rep(30) .. ('a'):rep(30) .. ')c'))",
+    40,
+  ],
+  'many repetitions, match after match': [
+    "return select(2, (('a'):rep(30) .. 'c' .. ('a'):rep(30) .. 'b'):rep(3):gsub(('a*'):rep(20) .. 'b', ''))",
+    3,
+  ],
   'deep recursion': ['local function f(n) return n == 0 and 0 or 1 + f(n - 1) end return f(15000)', 15_000],
   'endless tail calls': [
     'local function f(n) if n == 0 then return 1 end return f(n - 1) end return f(1e5)',

@@ -1,5 +1,8 @@
 //! Lua's patterns. Matching backtracks through a list, so a long pattern takes no native stack.
 //!
+//! A search that has gone on for long remembers where it has failed, so that many repetitions in a row take
+//! polynomial time. That does not hold with back-references, on which the outcome from a place depends.
+//!
 //! As in Lua, a fault in a pattern is found only when matching gets that far.
 
 use smallvec::SmallVec;
@@ -10,6 +13,8 @@ use crate::script::number::is_space;
 const MAX_CAPTURES: usize = 32;
 /// Steps are paid for in batches of this many.
 const STEPS_PER_CHARGE: usize = 1024;
+/// The most pairs of places in the pattern and the subject whose failure is remembered.
+const MAX_REMEMBERED: u64 = 1 << 26;
 
 #[derive(Clone, Copy)]
 enum Capture {
@@ -43,6 +48,10 @@ pub struct Matcher<'gc> {
     open: u32,
     choices: SmallVec<[(Progress, Retry); 4]>,
     unpaid: usize,
+    /// The steps of the present search that are paid for.
+    paid: usize,
+    /// A bit for each pair of places from which the present search has gone on. Empty while it is short.
+    visited: Vec<u8>,
 }
 
 #[inline]
@@ -117,6 +126,8 @@ impl<'gc> Matcher<'gc> {
             open: 0,
             choices: SmallVec::new(),
             unpaid: pattern.len(),
+            paid: 0,
+            visited: Vec::new(),
         }
     }
 
@@ -133,6 +144,7 @@ impl<'gc> Matcher<'gc> {
         last: usize,
     ) -> Result<Option<(usize, usize)>, Fault<'gc>> {
         let mut found = None;
+        (self.paid, self.visited) = (0, Vec::new());
         for start in first..=last {
             if let Some(end) = self.attempt(call, start)? {
                 found = Some((start, end));
@@ -148,10 +160,9 @@ impl<'gc> Matcher<'gc> {
         self.choices.clear();
         while now.in_pattern < self.pattern.len() {
             if self.unpaid > STEPS_PER_CHARGE {
-                call.charge(std::mem::take(&mut self.unpaid))?;
-                call.check_memory(2 * size_of_val(&self.choices[..]) as u64)?;
+                self.pay(call)?;
             }
-            if !self.advance(&mut now).map_err(|cause| call.error(cause))? {
+            if self.is_repeat(now) || !self.advance(&mut now).map_err(|cause| call.error(cause))? {
                 let Some(earlier) = self.retry() else { return Ok(None) };
                 now = earlier;
             }
@@ -159,6 +170,34 @@ impl<'gc> Matcher<'gc> {
         self.captures.truncate(now.captures);
         self.open = now.open;
         Ok(Some(now.in_subject))
+    }
+
+    #[cold]
+    fn pay(&mut self, call: &mut Call<'gc, '_>) -> Result<(), Fault<'gc>> {
+        let (before, places) =
+            (self.paid as u64, self.pattern.len() as u64 * (self.subject.len() as u64 + 1));
+        self.paid += self.unpaid;
+        call.charge(std::mem::take(&mut self.unpaid))?;
+        // With more steps than places, some must have been repeated.
+        if (before..self.paid as u64).contains(&places)
+            && places <= MAX_REMEMBERED
+            && !self.pattern.windows(2).any(|pair| matches!(pair, [b'%', b'0'..=b'9']))
+        {
+            self.visited = vec![0; places.div_ceil(8) as usize];
+        }
+        call.check_memory((2 * size_of_val(&self.choices[..]) + self.visited.len()) as u64)
+    }
+
+    /// Whether the search has been here before. It then failed, or it would be over.
+    #[inline]
+    fn is_repeat(&mut self, now: Progress) -> bool {
+        if self.visited.is_empty() {
+            return false;
+        }
+        let place = now.in_subject * self.pattern.len() + now.in_pattern;
+        let (byte, bit) = (&mut self.visited[place / 8], 1 << (place % 8));
+        self.unpaid += 1;
+        std::mem::replace(byte, *byte | bit) & bit != 0
     }
 
     #[inline]
