@@ -23,6 +23,8 @@ struct Record {
     tips: String,
     #[serde(default)]
     keys: Vec<String>,
+    #[serde(default)]
+    quick_if_small: bool,
 }
 
 struct Entry {
@@ -84,13 +86,14 @@ fn render(entries: &[Entry]) -> Result<String> {
         writeln!(
             code,
             "spec::Command {{ id: {id}, name: {name:?}, arity: {}, flags: {}, categories: {}, \
-             key_specs: &KEYS_{}, tips: {:?}, group: spec::Group::{}, \
+             key_specs: &KEYS_{}, tips: {:?}, quick_if_small: {}, group: spec::Group::{}, \
              subcommands: std::ops::Range {{ start: {first}, end: {end} }}, run: {run} }},",
             record.arity,
             flag_set("Flags", &record.flags),
             flag_set("Categories", &record.categories),
             key_lists.partition_point(|keys| *keys < &record.keys[..]),
             record.tips,
+            record.quick_if_small,
             camel_case(group),
         )?;
     }

@@ -7,39 +7,48 @@
 use std::cmp::Ordering;
 
 /// Above this the host's copy is the faster.
-const SHORT: usize = 64;
+const SHORT: usize = 256;
 
 /// # Safety
 /// `target` must be valid for writing `source.len()` bytes, apart from `source`.
-#[inline]
+#[inline(always)]
 pub unsafe fn copy_to(source: &[u8], target: *mut u8) {
     let (from, len) = (source.as_ptr(), source.len());
     // SAFETY: each arm moves pieces that lie within the first `len` bytes. They may overlap each other.
     unsafe {
-        let word = |at: usize| {
-            target.add(at).cast::<u64>().write_unaligned(from.add(at).cast::<u64>().read_unaligned())
-        };
         match len {
-            0 => {}
-            1..4 => [0, len / 2, len - 1].into_iter().for_each(|at| *target.add(at) = *from.add(at)),
-            4..8 => {
-                [0, len - 4].into_iter().for_each(|at| from.add(at).copy_to_nonoverlapping(target.add(at), 4))
-            }
-            8..=SHORT => {
+            16..=SHORT => {
                 // Backwards, so that the compiler does not turn the loop into the built-in copy.
                 let mut end = len;
-                while end > 8 {
-                    end -= 8;
-                    word(end);
+                while end > 16 {
+                    end -= 16;
+                    piece::<16>(from, target, end);
                 }
-                word(0);
+                piece::<16>(from, target, 0);
             }
+            8..16 => [0, len - 8].into_iter().for_each(|at| piece::<8>(from, target, at)),
+            4..8 => [0, len - 4].into_iter().for_each(|at| piece::<4>(from, target, at)),
+            1..4 => [0, len / 2, len - 1].into_iter().for_each(|at| piece::<1>(from, target, at)),
+            0 => {}
             _ => from.copy_to_nonoverlapping(target, len),
         }
     }
 }
 
-#[inline]
+/// # Safety
+/// Both pointers must be valid for `N` bytes from `at` on.
+#[inline(always)]
+unsafe fn piece<const N: usize>(from: *const u8, target: *mut u8, at: usize) {
+    // SAFETY: the caller's guarantee.
+    unsafe { from.add(at).copy_to_nonoverlapping(target.add(at), N) }
+}
+
+pub fn copy(source: &[u8], target: &mut [u8]) {
+    assert!(source.len() == target.len());
+    // SAFETY: the lengths agree, and `target` is borrowed alone.
+    unsafe { copy_to(source, target.as_mut_ptr()) }
+}
+
 pub fn append(out: &mut Vec<u8>, bytes: &[u8]) {
     out.reserve(bytes.len());
     // SAFETY: the room is reserved, and is written before the length takes it in.
@@ -49,9 +58,33 @@ pub fn append(out: &mut Vec<u8>, bytes: &[u8]) {
     }
 }
 
-#[inline]
+/// Appends the first `head_len` bytes of `head`, then `bytes`, then `tail`.
+#[inline(always)]
+pub fn append_between(out: &mut Vec<u8>, (head, head_len): ([u8; 8], usize), bytes: &[u8], tail: [u8; 2]) {
+    assert!(head_len <= head.len());
+    out.reserve(head.len() + bytes.len() + tail.len());
+    let len = out.len() + head_len + bytes.len() + tail.len();
+    // SAFETY: as in `append`.
+    unsafe {
+        let start = out.as_mut_ptr().add(out.len());
+        start.cast::<[u8; 8]>().write(head);
+        copy_to(bytes, start.add(head_len));
+        start.add(head_len + bytes.len()).cast::<[u8; 2]>().write(tail);
+        out.set_len(len);
+    }
+}
+
+#[inline(always)]
 pub fn equal(left: &[u8], right: &[u8]) -> bool {
-    left.len() == right.len() && compare(left, right).is_eq()
+    if left.len() != right.len() {
+        return false;
+    }
+    // Names often share a prefix, so the ends come first.
+    let (Some(last), Some(other_last)) = (left.last_chunk(), right.last_chunk()) else {
+        return left.iter().zip(right).all(|(a, b)| a == b);
+    };
+    let same = |a: &[u8; 8], b: &[u8; 8]| u64::from_ne_bytes(*a) == u64::from_ne_bytes(*b);
+    same(last, other_last) && left.as_chunks().0.iter().zip(right.as_chunks().0).all(|(a, b)| same(a, b))
 }
 
 #[inline]
@@ -91,10 +124,14 @@ mod tests {
             let mut out = vec![7];
             append(&mut out, &bytes);
             assert_eq!(out, [&[7], &bytes[..]].concat());
+            append_between(&mut out, (*b"abcdefgh", len % 9), &bytes, *b"yz");
+            assert_eq!(out[len + 1..], [&b"abcdefgh"[..len % 9], &bytes, b"yz"].concat());
             for at in 0..len {
                 let mut other = bytes[..random.usize(at + 1..=len)].to_vec();
                 other[at] ^= random.u8(..2) << random.u8(..8);
                 assert_eq!(compare(&bytes, &other), bytes.cmp(&other));
+                assert_eq!(equal(&bytes, &other), bytes == other);
+                other.extend(&bytes[other.len()..]);
                 assert_eq!(equal(&bytes, &other), bytes == other);
             }
         }

@@ -153,6 +153,19 @@ test('MEMORY USAGE is what deleting the key gives back', async (t) => {
   }
 })
 
+test('a command that is quick on a small value is timed on a large one', async (t) => {
+  const db = (await openFor(t, { config: { 'slowlog-log-slower-than': 1000 } })).sync
+  const items = Array.from({ length: 5000 }, (_, i) => `item ${i}`)
+  for (let i = 0; i < 100; i++) db.rpush('long', items)
+  // The first call of each command is a sample.
+  db.lrem('absent', 0, 'x')
+  db.slowlog('RESET')
+  await eventually(() => db.lrem('long', 0, 'x') === 0 && db.slowlog('LEN') > 0)
+  assert.deepEqual(db.slowlog('GET', 1)[0][3], ['lrem', 'long', '0', 'x'])
+  const [, [, calls, , buckets]] = db.latency('HISTOGRAM', 'lrem')
+  assert.equal(buckets.at(-1), calls)
+})
+
 test('the latency monitor records slow commands', async (t) => {
   const db = await openFor(t, { config: { 'latency-monitor-threshold': 1 } })
   await db.mset('a', 'ab'.repeat(1000), 'b', 'ba'.repeat(1000))

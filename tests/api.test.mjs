@@ -210,6 +210,12 @@ describe('values', () => {
     for (const echo of echoes) assert.deepEqual(new Uint8Array(echo.buffer), Uint8Array.of(1, 2))
   })
 
+  test('a large integer is sent with all its digits', async (t) => {
+    const { sync } = await openFor(t)
+    for (const base of [2 ** 31, 1e10, 1e12, 1700000000000, 9007199e9, 2 ** 53])
+      for (const number of [base - 1, base, base + 1, -base]) assert.equal(sync.echo(number), String(number))
+  })
+
   test('beyond 2^53 are bigints', async (t) => {
     const { sync } = await openFor(t)
     assert.equal(sync.incrby('n', Number.MAX_SAFE_INTEGER), Number.MAX_SAFE_INTEGER)

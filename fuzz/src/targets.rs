@@ -184,6 +184,7 @@ fn serve(machine: &mut dyn Machine, streams: &mut Streams) -> bool {
             Response::Listing(streams.iter().map(|(name, it)| (name.clone(), it.len() as u64)).collect())
         }
         Some(Request::Read { name, offset }) => Response::Bytes(streams[&name][offset as usize..].into()),
+        Some(Request::Yield) => Response::Written,
         Some(Request::Census) => Response::Census(minium::persist::Census { alone: true, tabs: Vec::new() }),
         Some(Request::Write { steps }) => {
             for step in steps {

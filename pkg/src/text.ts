@@ -5,13 +5,8 @@ const decoder = new TextDecoder('utf-8', { ignoreBOM: true })
 
 /** Decodes a range of UTF-8. Short ASCII is spared the fixed cost of calling TextDecoder. */
 export function decodeText(bytes: Uint8Array, start: number, end: number): string {
-  const decodeAscii = end - start < ASCII_DECODERS.length && ASCII_DECODERS[end - start]
-  if (decodeAscii) {
-    let allBits = 0
-    for (let at = start; at < end; at++) allBits |= bytes[at] as number
-    if (allBits < 0x80) return decodeAscii(bytes, start)
-  }
-  return decoder.decode(bytes.subarray(start, end))
+  const ascii = end - start < ASCII_DECODERS.length ? ASCII_DECODERS[end - start]?.(bytes, start) : undefined
+  return ascii ?? decoder.decode(bytes.subarray(start, end))
 }
 
 export const encoder = new TextEncoder()

@@ -24,7 +24,7 @@ export const builtModules = (engine) => ({
   'built:wasm-gzip-base64': join(workDir, engine, 'wasm-gzip-base64.js'),
 })
 
-/** What rustc uses by default. wasm-opt must accept these, and must not introduce others. */
+/** SIMD, and what rustc uses by default. wasm-opt must accept these, and must not introduce others. */
 const WASM_FEATURES = [
   'bulk-memory',
   'multivalue',
@@ -32,6 +32,7 @@ const WASM_FEATURES = [
   'nontrapping-float-to-int',
   'reference-types',
   'sign-ext',
+  'simd',
 ]
 
 /**
@@ -84,7 +85,7 @@ async function compile(features, profile, bindgenDir) {
     `${outputOf('rustc', ['--print', 'sysroot'], env)}=rust`,
     ...registrySources(env).map((path) => `${path}=crates`),
   ]
-  const flags = remaps.map((remap) => `--remap-path-prefix=${remap}`)
+  const flags = ['-Ctarget-feature=+simd128', ...remaps.map((remap) => `--remap-path-prefix=${remap}`)]
   if (profile === 'release') flags.push(INLINE_LUA_ARITHMETIC, ...SHORT_COPIES_IN_LINE)
   // Cargo leaves out link-time optimization if it also has to make the rlib.
   const cdylib = ['rustc', '--lib', '--crate-type', 'cdylib', '--locked']
@@ -128,6 +129,8 @@ function wrapInFactory(glue) {
   const exported = /^export (?=(?:function|class|const) (\w+))/gm
   const names = [...glue.matchAll(exported)].map(([, name]) => name)
   return `export function createGlue() {
+// In Node the global is a getter, which costs as much as reading the clock.
+const { performance } = globalThis
 ${glue.replace(exported, '')}
 const glue = { ${names.join(', ')} }
 return {

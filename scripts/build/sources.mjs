@@ -11,13 +11,19 @@ import { distDir, write } from './step.mjs'
 /** Long enough for a UUID. */
 const LONGEST_SHORT_TEXT = 40
 
-/** A decoder per length: String.fromCharCode is twice as fast with its arguments written out as with apply. */
+/**
+ * A decoder per length, which gives undefined unless the bytes are ASCII. String.fromCharCode is twice as fast with
+ * its arguments written out as with apply.
+ */
 function renderAsciiDecoders() {
   const decoders = Array.from({ length: LONGEST_SHORT_TEXT + 1 }, (_, length) => {
-    const codes = Array.from({ length }, (_, index) => `b[i + ${index}]!`)
-    return `  (b, i) => String.fromCharCode(${codes.join(', ')}),\n`
+    const names = Array.from({ length }, (_, index) => `c${index}`)
+    // The last comes first, so that its check of the bounds serves for all.
+    const reads = names.map((name, index) => `const ${name} = b[i + ${index}]!; `).reverse()
+    const result = `(${['0', ...names].join(' | ')}) < 0x80 ? String.fromCharCode(${names.join(', ')}) : undefined`
+    return `  (b, i) => { ${reads.join('')}return ${result} },\n`
   })
-  return `export const ASCII_DECODERS: ((bytes: Uint8Array, start: number) => string)[] = [\n${decoders.join('')}]\n`
+  return `export const ASCII_DECODERS: ((bytes: Uint8Array, start: number) => string | undefined)[] = [\n${decoders.join('')}]\n`
 }
 
 export function generateSources() {

@@ -18,6 +18,8 @@ pub struct Command {
     pub key_specs: &'static [KeySpec],
     /// Hints for cluster clients, separated by spaces.
     pub tips: &'static str,
+    /// Its time depends only on its words and on the values that it looks up.
+    pub quick_if_small: bool,
     pub group: Group,
     /// Indices in `COMMANDS`, sorted by name.
     pub subcommands: Range<u16>,

@@ -4,7 +4,7 @@ use super::Engine;
 use crate::commands::spec::Command;
 use crate::commands::{self, Args};
 use crate::resp::{RequestLimits, RequestParser, write_command};
-use crate::server::{Block, Client, Handle, Mode};
+use crate::server::{Block, Client, Handle, Lookahead, Mode};
 
 /// A connection's input waits while this much of its output has yet to be taken.
 const MAX_UNTAKEN_OUTPUT: usize = 1 << 20;
@@ -178,7 +178,7 @@ impl Engine {
     /// Runs commands for as long as the connection may, and returns how many bytes they took.
     fn run_input(&mut self, handle: Handle, input: &[u8]) -> usize {
         let mut parser = std::mem::take(&mut self.server.clients[handle].parser);
-        let (mut consumed, mut previous) = (0, None);
+        let (mut consumed, mut previous, mut lookahead) = (0, None, Lookahead::default());
         while let Some(len) = self.next_command(handle, &mut parser, &input[consumed..]) {
             let words = parser.words(&input[consumed..]);
             consumed += len;
@@ -194,6 +194,8 @@ impl Engine {
             let client = &mut self.server.clients[handle];
             client.pipelined += 1;
             client.pipelines += u64::from(consumed == len);
+            let database = client.database;
+            lookahead.step(&self.server, database, &input[consumed..]);
             self.server.execute(handle, previous, &words, &mut self.out);
         }
         self.server.clients[handle].parser = parser;
@@ -224,7 +226,7 @@ impl Engine {
     }
 
     /// Leaves the output where the host can take it at once if nothing is in its way, or else queues it.
-    #[inline]
+    #[inline(always)]
     fn deliver(&mut self, handle: Handle) -> bool {
         let held = self.holds_replies(handle);
         let client = &mut self.server.clients[handle];

@@ -1,31 +1,72 @@
 //! Filling a keyspace from an RDB file that arrives in pieces.
 
-use crate::keyspace::{Expiry, Keyspace};
+use crate::keyspace::{Entry, Keyspace, Payload};
 use crate::rdb::{Reader, Record};
 use crate::types::limits::Limits;
+use crate::types::table::WARM_BATCH;
+use crate::types::value::Value;
 
 #[derive(Default)]
 pub struct SnapshotLoader {
     reader: Reader,
+    batch: Batch,
     /// The sources of its libraries of functions.
     pub libraries: Vec<Vec<u8>>,
     /// The auxiliary fields so far, by name.
     pub fields: Vec<(Vec<u8>, Vec<u8>)>,
 }
 
+/// Entries of one database, which go in together.
+#[derive(Default)]
+struct Batch {
+    database: usize,
+    entries: Vec<Entry>,
+    /// How many keys the file has announced, by database.
+    sizes: Vec<usize>,
+}
+
+impl Batch {
+    fn add(&mut self, database: usize, entry: Entry, keys: &mut Keyspace) -> Result<(), String> {
+        if database >= keys.databases().len() {
+            return Err(format!("it has keys in database {database}; raise the 'databases' parameter"));
+        } else if database != self.database || self.entries.len() == WARM_BATCH {
+            self.store(keys);
+        }
+        self.database = database;
+        self.entries.push(entry);
+        Ok(())
+    }
+
+    fn store(&mut self, keys: &mut Keyspace) {
+        keys.within(self.database, |keys| keys.load(&mut self.entries, self.sizes[self.database]));
+    }
+}
+
 impl SnapshotLoader {
     /// Stores the records that have arrived whole, and returns whether the snapshot has ended.
     pub fn load(&mut self, bytes: &[u8], keys: &mut Keyspace, limits: &Limits) -> Result<bool, String> {
         self.reader.feed(bytes);
+        self.batch.sizes.resize(keys.databases().len(), 0);
+        let outcome = self.read_records(keys, limits);
+        self.batch.store(keys);
+        outcome
+    }
+
+    fn read_records(&mut self, keys: &mut Keyspace, limits: &Limits) -> Result<bool, String> {
         while let Some(record) = self.reader.next(limits).map_err(|error| error.to_string())? {
             match record {
-                Record::Entry { db, .. } if db >= keys.databases().len() => {
-                    return Err(format!("it has keys in database {db}; raise the 'databases' parameter"));
+                Record::Text { db, key, text, deadline } => {
+                    let entry = match Payload::inline(&key, &text) {
+                        Some(element) => Entry::new(&key, Payload::Inline(element), deadline),
+                        None => Entry::new(&key, Payload::Object(Value::String(text.into())), deadline),
+                    };
+                    self.batch.add(db, entry, keys)?;
                 }
                 Record::Entry { db, key, value, deadline } => {
-                    keys.within(db, |keys| {
-                        keys.set_value(&key, value, deadline.map_or(Expiry::Never, Expiry::At))
-                    });
+                    self.batch.add(db, Entry::of_value(&key, value, deadline), keys)?;
+                }
+                Record::Size { db, keys } => {
+                    self.batch.sizes.get_mut(db).into_iter().for_each(|it| *it = keys)
                 }
                 Record::Library(source) => self.libraries.push(source),
                 Record::Auxiliary(name, value) => self.fields.push((name, value)),

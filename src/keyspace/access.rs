@@ -50,17 +50,20 @@ impl Access {
         if self.frequency.is_some() { Self::counted(INITIAL_FREQUENCY, now) } else { Self::used_at(now) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn touched(&mut self, record: u32, now: i64) -> u32 {
         match self.frequency {
             _ if self.frozen => record,
             None => Self::used_at(now),
-            Some(Frequency { log_factor, .. }) => {
-                let count = self.count(record, now);
-                let odds = u64::from(count.saturating_sub(INITIAL_FREQUENCY)) * log_factor as u64;
-                Self::counted(count + u32::from(count < 255 && self.random.u64(..=odds) == 0), now)
-            }
+            Some(Frequency { log_factor, .. }) => self.counted_up(record, now, log_factor),
         }
+    }
+
+    #[inline(never)]
+    fn counted_up(&mut self, record: u32, now: i64, log_factor: i64) -> u32 {
+        let count = self.count(record, now);
+        let odds = u64::from(count.saturating_sub(INITIAL_FREQUENCY)) * log_factor as u64;
+        Self::counted(count + u32::from(count < 255 && self.random.u64(..=odds) == 0), now)
     }
 
     pub fn idle_seconds(record: u32, now: i64) -> u32 {

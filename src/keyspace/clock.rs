@@ -1,5 +1,7 @@
 //! Time, read from the host as seldom as possible: one reading costs a third of a GET.
 
+use crate::types::value::Value;
+
 /// How long a reading serves for recording when a key was last used.
 const COARSE_LIFE_MS: i64 = 1000;
 
@@ -15,11 +17,24 @@ pub struct Clock {
     recent: bool,
     /// The running command goes on over several turns of the event loop.
     held: bool,
+    /// The running command is to be timed from when it meets a large value.
+    is_watching: bool,
+    met_large_value: Option<u64>,
 }
 
 impl Clock {
     pub fn new(source: impl Fn() -> i64 + 'static, stopwatch: fn() -> u64) -> Self {
-        Self { source: Box::new(source), stopwatch, latest: 0, exact: false, recent: false, held: false }
+        let (latest, exact, recent, held, is_watching, met_large_value) = Default::default();
+        Self {
+            source: Box::new(source),
+            stopwatch,
+            latest,
+            exact,
+            recent,
+            held,
+            is_watching,
+            met_large_value,
+        }
     }
 
     /// Time stands still from its first use in a command until [`Clock::advance`], so that a key cannot
@@ -65,6 +80,25 @@ impl Clock {
 
     pub fn microseconds(&self) -> u64 {
         (self.stopwatch)()
+    }
+
+    #[inline]
+    pub fn watch_for_large_values(&mut self, is_watching: bool) {
+        self.is_watching = is_watching;
+    }
+
+    #[inline]
+    pub(super) fn meet(&mut self, value: &Value) {
+        if self.is_watching && value.is_large() {
+            (self.is_watching, self.met_large_value) = (false, Some(self.microseconds()));
+        }
+    }
+
+    /// The stopwatch at the first large value, if there was one.
+    #[inline]
+    pub fn end_watch(&mut self) -> Option<u64> {
+        self.is_watching = false;
+        self.met_large_value.take()
     }
 
     /// A fresh reading that commands do not see.

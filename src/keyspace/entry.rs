@@ -1,41 +1,48 @@
 //! A key, its deadline and its value in one allocation, behind one thin pointer.
 //!
 //! ```text
-//! flags:u8  key_len:u8  inline_len:u8  access:u24  [long_key_len:u32]  key  [deadline:i64]  payload
+//! deadline:1 epoch:1 key_len:6  form:u8  access:u24  [long_key_len:u32]  key  [deadline:i64]  payload
 //! ```
 //!
-//! The payload is the bytes of a short string, the significant bytes of an integer, or an aligned
-//! [`Value`].
+//! The form says what the payload is: so many bytes of a short string, so many significant bytes of an
+//! integer, or an aligned [`Value`].
 //!
 //! Invariants: an `Entry` is the only owner of a live allocation with exactly the layout that its
 //! header describes. Every part but padding is initialised, and the payload is a valid `Value` exactly
-//! when the `OBJECT` flag is set.
+//! when the form is `OBJECT`.
 #![allow(unsafe_code)]
 
-use std::alloc::{Layout, alloc, dealloc, handle_alloc_error};
+use std::alloc::Layout;
 use std::ptr::NonNull;
 
 use crate::bytes::copy_to;
+use crate::memory::slab;
 use crate::types::element::{Element, parse_integer};
 use crate::types::table::Keyed;
-use crate::types::value::{Value, ValueRef};
+use crate::types::value::{Kind, MAX_EMBEDDED, Value, ValueRef};
 
-const OBJECT: u8 = 1;
-const INTEGER: u8 = 2;
-const DEADLINE: u8 = 4;
-const EPOCH: u8 = 8;
+const DEADLINE: u8 = 0x80;
+const EPOCH: u8 = 0x40;
+/// The bits of a key's length. With all of them set, the length follows the header.
+const LONG_KEY: u8 = 0x3f;
 
-const LONG_KEY: u8 = u8::MAX;
+/// A form up to this one is the length of a string, and one above it adds the length of an integer.
+const MAX_TEXT: u8 = OBJECT - 9;
+const OBJECT: u8 = u8::MAX;
+
 const HEADER: usize = size_of::<Header>();
-/// Redis embeds a string up to this length, its key included.
-const MAX_EMBEDDED: usize = 41;
 
 #[repr(C)]
 struct Header {
-    flags: u8,
-    key_len: u8,
-    inline_len: u8,
+    lead: u8,
+    form: u8,
     access: [u8; 3],
+}
+
+/// A string lies in the entry if its length alone then tells its encoding; see [`ValueRef::encoding`].
+#[inline]
+fn fits_inline(key: &[u8], bytes: &[u8]) -> bool {
+    key.len() + bytes.len() <= MAX_EMBEDDED || (MAX_EMBEDDED + 1..=MAX_TEXT.into()).contains(&bytes.len())
 }
 
 /// A value on its way into an entry.
@@ -48,13 +55,13 @@ impl<'a> Payload<'a> {
     /// The inline form of a string, if it has one.
     #[inline]
     pub fn inline(key: &[u8], bytes: &'a [u8]) -> Option<Element<'a>> {
-        let embedded = || (key.len() + bytes.len() <= MAX_EMBEDDED).then_some(Element::Bytes(bytes));
+        let embedded = || fits_inline(key, bytes).then_some(Element::Bytes(bytes));
         parse_integer(bytes).map(Element::Integer).or_else(embedded)
     }
 
     /// A string that stays text even if it spells an integer.
     pub fn text(key: &[u8], bytes: &'a [u8]) -> Self {
-        if key.len() + bytes.len() <= MAX_EMBEDDED {
+        if fits_inline(key, bytes) {
             Self::Inline(Element::Bytes(bytes))
         } else {
             Self::Object(Value::String(bytes.to_vec()))
@@ -70,15 +77,19 @@ impl<'a> Payload<'a> {
     }
 }
 
-/// The flag and the stored bytes of an inline value.
+/// The form and the stored bytes of an inline value.
 #[inline]
 fn inline_form<'a>(element: Element<'a>, scratch: &'a mut [u8; 8]) -> (u8, &'a [u8]) {
     match element {
-        Element::Bytes(bytes) => (0, bytes),
+        Element::Bytes(bytes) => {
+            assert!(bytes.len() <= MAX_TEXT.into(), "inline value too long");
+            (bytes.len() as u8, bytes)
+        }
         Element::Integer(value) => {
             *scratch = value.to_le_bytes();
             let redundant_bits = (value ^ (value >> 63)).leading_zeros() - 1;
-            (INTEGER, &scratch[..8 - redundant_bits as usize / 8])
+            let len = 8 - redundant_bits as u8 / 8;
+            (MAX_TEXT + len, &scratch[..len.into()])
         }
     }
 }
@@ -93,13 +104,14 @@ struct Offsets {
 }
 
 impl Offsets {
-    #[inline]
-    fn new(flags: u8, key_len: usize, inline_len: usize) -> Self {
+    #[inline(always)]
+    fn new(lead: u8, form: u8, key_len: usize) -> Self {
         let key = if key_len < usize::from(LONG_KEY) { HEADER } else { HEADER + 4 };
         let deadline = key + key_len;
-        let payload = deadline + if flags & DEADLINE == 0 { 0 } else { 8 };
-        if flags & OBJECT == 0 {
-            return Self { key, deadline, payload, end: payload + inline_len, align: 1 };
+        let payload = deadline + if lead & DEADLINE == 0 { 0 } else { 8 };
+        if form != OBJECT {
+            let len = if form > MAX_TEXT { form - MAX_TEXT } else { form };
+            return Self { key, deadline, payload, end: payload + usize::from(len), align: 1 };
         }
         let payload = payload.next_multiple_of(align_of::<Value>());
         Self { key, deadline, payload, end: payload + size_of::<Value>(), align: align_of::<Value>() }
@@ -115,23 +127,19 @@ pub struct Entry(NonNull<u8>);
 impl Entry {
     pub fn new(key: &[u8], payload: Payload, deadline: Option<i64>) -> Self {
         let mut scratch = [0; 8];
-        let (kind, inline) = match payload {
+        let (form, inline) = match payload {
             Payload::Inline(element) => inline_form(element, &mut scratch),
             Payload::Object(_) => (OBJECT, &[][..]),
         };
-        let header = Header {
-            flags: kind | if deadline.is_some() { DEADLINE } else { 0 },
-            key_len: u8::try_from(key.len()).unwrap_or(LONG_KEY),
-            inline_len: u8::try_from(inline.len()).expect("inline value too long"),
-            access: [0; 3],
-        };
+        let key_len = key.len().min(LONG_KEY.into()) as u8;
+        let header =
+            Header { lead: key_len | if deadline.is_some() { DEADLINE } else { 0 }, form, access: [0; 3] };
         let long_key_len = u32::try_from(key.len()).expect("key too large");
-        let at = Offsets::new(header.flags, key.len(), inline.len());
-        let layout = at.layout();
-        // SAFETY: the size is not zero, and each part is written once where `at` puts it.
+        let at = Offsets::new(header.lead, form, key.len());
+        let start = slab::allocate(at.layout());
+        // SAFETY: each part is written once where `at` puts it.
         unsafe {
-            let start = NonNull::new(alloc(layout)).unwrap_or_else(|| handle_alloc_error(layout));
-            if header.key_len == LONG_KEY {
+            if key_len == LONG_KEY {
                 start.add(HEADER).cast().write_unaligned(long_key_len);
             }
             start.cast().write(header);
@@ -148,6 +156,14 @@ impl Entry {
         }
     }
 
+    /// A string gets its most compact encoding.
+    pub fn of_value(key: &[u8], value: Value, deadline: Option<i64>) -> Self {
+        match Vec::of(&value).and_then(|bytes| Payload::inline(key, bytes)) {
+            Some(element) => Self::new(key, Payload::Inline(element), deadline),
+            None => Self::new(key, Payload::Object(value), deadline),
+        }
+    }
+
     #[inline]
     fn header(&self) -> &Header {
         // SAFETY: every entry starts with a header, whose alignment is one.
@@ -161,15 +177,15 @@ impl Entry {
         unsafe { self.0.cast().as_mut() }
     }
 
-    #[inline]
+    #[inline(always)]
     fn offsets(&self) -> Offsets {
         let header = self.header();
-        let key_len = match header.key_len {
+        let key_len = match header.lead & LONG_KEY {
             // SAFETY: a long key's length follows the header.
             LONG_KEY => unsafe { self.0.add(HEADER).cast::<u32>().read_unaligned() as usize },
             short => short.into(),
         };
-        Offsets::new(header.flags, key_len, header.inline_len.into())
+        Offsets::new(header.lead, header.form, key_len)
     }
 
     #[inline]
@@ -184,20 +200,19 @@ impl Entry {
     pub fn deadline(&self) -> Option<i64> {
         // SAFETY: the flag says that the deadline is there.
         let read = || unsafe { self.0.add(self.offsets().deadline).cast().read_unaligned() };
-        (self.header().flags & DEADLINE != 0).then(read)
+        (self.header().lead & DEADLINE != 0).then(read)
     }
 
     #[inline]
     pub fn value(&self) -> ValueRef<'_> {
-        let (flags, at) = (self.header().flags, self.offsets());
-        // SAFETY: the flags say what the payload is, and `at` where it lies.
-        let bytes = unsafe {
-            if flags & OBJECT != 0 {
-                return ValueRef::Object(self.0.add(at.payload).cast().as_ref());
-            }
-            std::slice::from_raw_parts(self.0.add(at.payload).as_ptr(), at.end - at.payload)
-        };
-        if flags & INTEGER == 0 {
+        if let Some(value) = self.object() {
+            return ValueRef::Object(value);
+        }
+        let (form, at) = (self.header().form, self.offsets());
+        // SAFETY: the payload is inline, and `at` says where it lies.
+        let bytes =
+            unsafe { std::slice::from_raw_parts(self.0.add(at.payload).as_ptr(), at.end - at.payload) };
+        if form <= MAX_TEXT {
             return ValueRef::Inline(Element::Bytes(bytes));
         }
         let unsigned = bytes.iter().rev().fold(0, |value, byte| value << 8 | i64::from(*byte));
@@ -205,17 +220,24 @@ impl Entry {
         ValueRef::Inline(Element::Integer(unsigned << unused_bits >> unused_bits))
     }
 
+    #[inline(always)]
+    pub fn object(&self) -> Option<&Value> {
+        // SAFETY: the form says that the payload is a `Value`.
+        let borrow = || unsafe { self.0.add(self.offsets().payload).cast().as_ref() };
+        (self.header().form == OBJECT).then(borrow)
+    }
+
     #[inline]
     pub fn object_mut(&mut self) -> Option<&mut Value> {
-        // SAFETY: the flag says that the payload is a `Value`, and `self` is the only owner.
+        // SAFETY: the form says that the payload is a `Value`, and `self` is the only owner.
         let borrow = || unsafe { self.0.add(self.offsets().payload).cast().as_mut() };
-        (self.header().flags & OBJECT != 0).then(borrow)
+        (self.header().form == OBJECT).then(borrow)
     }
 
     /// The bytes of the entry and its value; see [`Value::memory`].
     pub fn memory(&self, samples: usize) -> usize {
-        let owned = if let ValueRef::Object(value) = self.value() { value.memory(samples) } else { 0 };
-        crate::memory::footprint(self.offsets().end).saturating_add(owned)
+        let owned = self.object().map_or(0, |value| value.memory(samples));
+        slab::footprint(self.offsets().end).saturating_add(owned)
     }
 
     /// Leaves an empty string in the value's place.
@@ -227,14 +249,15 @@ impl Entry {
     #[inline]
     pub(super) fn assign(&mut self, payload: Payload, deadline: Option<i64>) {
         let at = self.offsets();
-        let flags = self.header().flags;
+        let &Header { lead, form: old_form, .. } = self.header();
         let mut scratch = [0; 8];
         if let Payload::Inline(element) = payload
-            && let (kind, bytes) = inline_form(element, &mut scratch)
-            && flags & (OBJECT | DEADLINE) == if deadline.is_some() { DEADLINE } else { 0 }
+            && let (form, bytes) = inline_form(element, &mut scratch)
+            && old_form != OBJECT
+            && (lead & DEADLINE != 0) == deadline.is_some()
             && bytes.len() == at.end - at.payload
         {
-            self.header_mut().flags = flags & !INTEGER | kind;
+            self.header_mut().form = form;
             // SAFETY: the payload is inline and has this very length.
             unsafe { copy_to(bytes, self.0.add(at.payload).as_ptr()) };
             self.set_deadline(deadline);
@@ -258,6 +281,22 @@ impl Entry {
     /// The entry must be out of its table.
     pub fn rename(&mut self, key: &[u8]) {
         self.rebuild(Some(key), self.deadline());
+    }
+
+    pub(super) fn leave_sparse_page(&mut self) {
+        if slab::is_stranded(self.0) {
+            self.rebuild(None, self.deadline());
+        }
+    }
+
+    /// For warming: the end of an inline value, or the start of a longer string.
+    #[inline]
+    pub(super) fn last_byte(&self) -> u8 {
+        match self.value() {
+            ValueRef::Inline(Element::Bytes(bytes)) => bytes.last().copied().unwrap_or(0),
+            ValueRef::Inline(Element::Integer(value)) => value as u8,
+            ValueRef::Object(value) => Vec::of(value).and_then(|it| it.first().copied()).unwrap_or(0),
+        }
     }
 
     fn rebuild(&mut self, key: Option<&[u8]>, deadline: Option<i64>) {
@@ -290,13 +329,13 @@ impl Entry {
     /// Differs from its database's epoch while a snapshot still needs this entry.
     #[inline]
     pub(super) fn epoch(&self) -> bool {
-        self.header().flags & EPOCH != 0
+        self.header().lead & EPOCH != 0
     }
 
     #[inline]
     pub(super) fn set_epoch(&mut self, epoch: bool) {
         let header = self.header_mut();
-        header.flags = header.flags & !EPOCH | if epoch { EPOCH } else { 0 };
+        header.lead = header.lead & !EPOCH | if epoch { EPOCH } else { 0 };
     }
 }
 
@@ -305,13 +344,18 @@ impl Keyed for Entry {
     fn key(&self) -> &[u8] {
         self.key()
     }
+
+    #[inline(always)]
+    fn first_byte(&self) -> u8 {
+        self.header().lead
+    }
 }
 
 impl Drop for Entry {
     fn drop(&mut self) {
         drop(self.take_object());
         // SAFETY: this is the layout that `new` used, and what `take_object` left owns nothing.
-        unsafe { dealloc(self.0.as_ptr(), self.offsets().layout()) }
+        unsafe { slab::free(self.0, self.offsets().layout()) }
     }
 }
 
@@ -323,7 +367,7 @@ mod tests {
         if random.bool() {
             return (random.i64(..) >> random.u32(..64)).to_string().into_bytes();
         }
-        let len = random.choice([0, 1, 2, 8, 20, 41, 42, 254, 255, 256]).unwrap();
+        let len = random.choice([0, 1, 2, 8, 20, 41, 42, 62, 63, 64, 246, 247, 255, 400]).unwrap();
         (0..len).map(|_| random.u8(..)).collect()
     }
 

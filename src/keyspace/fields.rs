@@ -10,7 +10,7 @@ use crate::types::expiring_hash::ExpiringHash;
 use crate::types::hash::Hash;
 use crate::types::hashing;
 use crate::types::table::Position;
-use crate::types::value::{Kind, Value, ValueRef};
+use crate::types::value::Kind;
 
 /// Expired fields that one lookup removes.
 const LOOKUP_SLICE: usize = 128;
@@ -40,10 +40,7 @@ impl<'a> Fields<'a> {
 impl Entry {
     #[inline]
     pub(super) fn expiring_hash(&self) -> Option<&ExpiringHash> {
-        match self.value() {
-            ValueRef::Object(Value::Hash(hash)) => hash.expiring(),
-            _ => None,
-        }
+        Hash::of(self.object()?)?.expiring()
     }
 
     #[inline]
@@ -112,7 +109,7 @@ impl Keyspace {
         }
         let database = &mut self.databases[self.selected];
         let entry = database.table.at_mut(position);
-        snapshot::preserve(&mut self.snapshot, database.progress, database.epoch, entry);
+        snapshot::preserve(&mut self.snapshot, &database.progress, database.epoch, entry);
         let (key, fields) = (entry.key().into(), entry.expiring_hash_mut());
         let emptied = names.len() == fields.stored_len();
         if emptied {

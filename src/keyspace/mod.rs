@@ -11,12 +11,14 @@ mod eviction;
 mod expiry;
 mod fields;
 mod garbage;
+mod packing;
 mod slots;
 mod snapshot;
 mod strings;
 #[cfg(test)]
 mod tests;
 mod typed;
+mod warming;
 
 pub use access::{Access, Frequency};
 pub use clock::Clock;
@@ -27,7 +29,7 @@ pub use fields::Fields;
 use garbage::Garbage;
 pub use garbage::Laziness;
 pub use slots::{SLOTS, hash_tag, slot_of};
-pub use snapshot::Encode;
+pub use snapshot::{Encode, Heading};
 use snapshot::{Progress, Snapshot};
 pub use strings::Expiry;
 pub use typed::WrongType;
@@ -107,6 +109,7 @@ pub struct Keyspace {
     /// No key or field expires before this.
     earliest_deadline: i64,
     snapshot: Option<Snapshot>,
+    packing: packing::Packing,
 }
 
 /// A key's hash, and its place if it is there.
@@ -133,6 +136,7 @@ impl Keyspace {
             garbage: Garbage::default(),
             earliest_deadline: i64::MAX,
             snapshot: None,
+            packing: Default::default(),
         }
     }
 
@@ -193,6 +197,8 @@ impl Keyspace {
             }
             return Lookup { hash, position: None };
         }
+        let Some(value) = entry.object() else { return Lookup { hash, position: Some(position) } };
+        self.clock.meet(value);
         let is_left = entry.expiring_hash().is_none() || self.expire_fields_on_lookup(hash, position);
         Lookup { hash, position: is_left.then_some(position) }
     }
@@ -204,7 +210,7 @@ impl Keyspace {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn touch_at(&mut self, position: Position) -> &mut Entry {
         let entry = self.databases[self.selected].table.at_mut(position);
         if !self.access.writes_only {
@@ -217,7 +223,7 @@ impl Keyspace {
     fn change_at(&mut self, position: Position) -> &mut Entry {
         let database = &mut self.databases[self.selected];
         let entry = database.table.at_mut(position);
-        snapshot::preserve(&mut self.snapshot, database.progress, database.epoch, entry);
+        snapshot::preserve(&mut self.snapshot, &database.progress, database.epoch, entry);
         entry.set_access(self.access.touched(entry.access(), self.clock.coarse()));
         entry
     }
@@ -225,7 +231,7 @@ impl Keyspace {
     fn remove_at(&mut self, hash: u32, position: Position) -> Entry {
         let database = &mut self.databases[self.selected];
         let mut entry = database.table.remove_at(position);
-        snapshot::preserve(&mut self.snapshot, database.progress, database.epoch, &mut entry);
+        snapshot::preserve(&mut self.snapshot, &database.progress, database.epoch, &mut entry);
         database.deadlines.replace(hash, entry.deadline(), None);
         database.field_deadlines.replace(hash, entry.field_deadline(), None);
         if self.indexes_slots {
@@ -265,7 +271,7 @@ impl Keyspace {
         self.add(hash, entry)
     }
 
-    #[inline]
+    #[inline(always)]
     fn look_up_counted(&mut self, key: &[u8]) -> Option<Position> {
         let position = self.look_up(key).position;
         if position.is_some() {
@@ -278,7 +284,7 @@ impl Keyspace {
     }
 
     /// A lookup for a reply: it counts as a hit or a miss, and as a use of the key.
-    #[inline]
+    #[inline(never)]
     pub fn read(&mut self, key: &[u8]) -> Option<&Entry> {
         let position = self.look_up_counted(key)?;
         Some(self.touch_at(position))
@@ -327,6 +333,16 @@ impl Keyspace {
         let old = position.map(|position| self.remove_at(hash, position));
         self.add(hash, entry);
         old
+    }
+
+    /// Puts in entries of a snapshot, which says that the database will have `expected` keys.
+    pub fn load(&mut self, entries: &mut Vec<Entry>, expected: usize) {
+        self.databases[self.selected].table.grow_ahead(expected, entries.len());
+        self.warm(self.selected, &mut entries.iter().map(Entry::key));
+        for mut entry in entries.drain(..) {
+            entry.set_access(self.access.initial(self.clock.coarse()));
+            self.put(entry);
+        }
     }
 
     /// As [`Keyspace::put`], for an entry that was found under another name or in another database.

@@ -5,15 +5,23 @@
 //! first, and new entries are born unmarked, so the result is the data as it stood at the start.
 
 use super::{Database, Entry, Keyspace};
+use crate::types::table::WARM_BATCH;
 
 /// Appends an entry, after a switch to its database if one is given, and returns the code of its type.
-pub type Encode = fn(out: &mut Vec<u8>, switch_to: Option<usize>, entry: &Entry) -> u8;
+pub type Encode = fn(out: &mut Vec<u8>, switch_to: Option<Heading>, entry: &Entry) -> u8;
+
+/// A database as it was at the start of a snapshot. SWAPDB does not change its number.
+#[derive(Clone, Copy)]
+pub struct Heading {
+    pub number: usize,
+    pub keys: usize,
+    pub with_deadlines: usize,
+}
 
 /// How far a snapshot has come in one database.
 #[derive(Clone, Copy)]
 pub(super) struct Progress {
-    /// The database's number at the start, which SWAPDB does not change.
-    number: usize,
+    heading: Heading,
     cursor: u64,
 }
 
@@ -29,17 +37,20 @@ pub(super) struct Snapshot {
 impl Snapshot {
     #[inline(never)]
     fn write(&mut self, progress: Progress, entry: &mut Entry) {
-        let switch_to = Some(progress.number).filter(|number| self.last_number != Some(*number));
+        let switch_to = Some(progress.heading).filter(|it| self.last_number != Some(it.number));
         self.highest_code = self.highest_code.max((self.encode)(&mut self.out, switch_to, entry));
-        self.last_number = Some(progress.number);
+        self.last_number = Some(progress.heading.number);
         entry.set_epoch(!entry.epoch());
     }
 
     /// Returns whether the database is done.
     fn scan(&mut self, database: &mut Database, until_len: usize) -> bool {
-        while let Some(progress) = database.progress {
+        for step in 0.. {
+            let Some(progress) = database.progress else { break };
             if self.out.len() >= until_len {
                 return false;
+            } else if step % WARM_BATCH == 0 {
+                database.table.warm_scan(progress.cursor, Entry::last_byte);
             }
             let cursor = database.table.scan_mut(progress.cursor, |entry| {
                 if entry.epoch() != database.epoch {
@@ -58,7 +69,9 @@ impl Keyspace {
         debug_assert!(self.snapshot.is_none());
         for (number, database) in self.databases.iter_mut().enumerate() {
             database.epoch = !database.epoch;
-            database.progress = Some(Progress { number, cursor: 0 });
+            let heading =
+                Heading { number, keys: database.table.len(), with_deadlines: database.deadlines.len() };
+            database.progress = Some(Progress { heading, cursor: 0 });
         }
         self.snapshot = Some(Snapshot {
             encode,
@@ -98,13 +111,13 @@ impl Keyspace {
 #[inline]
 pub(super) fn preserve(
     snapshot: &mut Option<Snapshot>,
-    progress: Option<Progress>,
+    progress: &Option<Progress>,
     epoch: bool,
     entry: &mut Entry,
 ) {
     if entry.epoch() != epoch
         && let (Some(snapshot), Some(progress)) = (snapshot, progress)
     {
-        snapshot.write(progress, entry);
+        snapshot.write(*progress, entry);
     }
 }

@@ -19,9 +19,9 @@ fn contents(keys: &Keyspace) -> Model {
         .collect()
 }
 
-fn encode_as_line(out: &mut Vec<u8>, switch_to: Option<usize>, entry: &Entry) -> u8 {
+fn encode_as_line(out: &mut Vec<u8>, switch_to: Option<Heading>, entry: &Entry) -> u8 {
     let text = |bytes: &[u8]| String::from_utf8(bytes.to_vec()).unwrap();
-    let number = switch_to.map_or(String::new(), |number| number.to_string());
+    let number = switch_to.map_or(String::new(), |it| it.number.to_string());
     let deadline = entry.deadline().map_or(String::new(), |deadline| deadline.to_string());
     let value = text(&entry.value().string().unwrap().text());
     out.extend(format!("{number},{},{value},{deadline}\n", text(entry.key())).bytes());

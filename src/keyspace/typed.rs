@@ -7,10 +7,7 @@ use crate::types::value::{Kind, Value, ValueRef};
 pub struct WrongType;
 
 fn downcast<T: Kind>(entry: &Entry) -> Result<&T, WrongType> {
-    match entry.value() {
-        ValueRef::Object(value) => T::of(value).ok_or(WrongType),
-        ValueRef::Inline(_) => Err(WrongType),
-    }
+    entry.object().and_then(T::of).ok_or(WrongType)
 }
 
 impl Keyspace {

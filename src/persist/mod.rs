@@ -2,6 +2,7 @@
 
 mod chunk;
 mod journal;
+mod loading;
 mod manifest;
 mod recovery;
 pub mod replay;

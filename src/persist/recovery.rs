@@ -2,17 +2,11 @@
 //!
 //! Nothing is written until all is read, so a store that fails to open is left as it was.
 
-use super::chunk::{Appender, Chunk, ChunkReader};
+use super::chunk::Appender;
+use super::loading::Stream;
 use super::manifest::{self, Manifest, generation_of, log_name, snapshot_name};
-use super::replay::replay;
 use super::storage::{Request, Response, Step, StoreError};
-use crate::import::SnapshotLoader;
 use crate::server::Server;
-use crate::server::scripts::Policy;
-
-/// Room that is made at once for a commit of several chunks. Growing step by step would copy it, and wasm
-/// memory costs nothing until it is touched.
-const LONG_COMMIT: u64 = 5 << 20;
 
 /// What a store that has been read goes on from.
 pub struct Recovered {
@@ -20,21 +14,6 @@ pub struct Recovered {
     pub log: Appender,
     /// Steps that tidy up after a crash, or create a new store.
     pub repairs: Vec<Step>,
-}
-
-/// The stream that is being read.
-struct Stream {
-    chunks: ChunkReader,
-    offset: u64,
-    len: u64,
-    /// Only the last log can end in a torn write.
-    may_be_torn: bool,
-    /// In a salvage: what follows this stream would not follow on from it.
-    is_cut_short: bool,
-    /// `Some` for a snapshot, until its end.
-    records: Option<SnapshotLoader>,
-    /// The first chunks of a log's commit, which runs only once it is whole.
-    commit: Vec<u8>,
 }
 
 pub struct Recovery {
@@ -90,9 +69,7 @@ impl Recovery {
         match &self.stage {
             Stage::Listing => Request::List,
             Stage::Manifest => Request::Read { name: manifest::NAME.into(), offset: 0 },
-            Stage::Stream { stream, .. } => {
-                Request::Read { name: stream.chunks.committed.name.clone(), offset: stream.offset }
-            }
+            Stage::Stream { stream, .. } => stream.request(),
         }
     }
 
@@ -119,11 +96,11 @@ impl Recovery {
                 Ok(manifest) => self.open_stream(manifest, 0)?,
                 Err(error) => self.without_manifest(error)?,
             },
-            (Stage::Stream { manifest, index, mut stream }, Response::Bytes(bytes)) => {
-                let fault = stream.read(server, &bytes).err();
-                if let Some(cause) = fault {
-                    return Err(StoreError::corrupt(&stream.chunks.committed.name, &cause));
-                } else if stream.offset < stream.len {
+            (
+                Stage::Stream { manifest, index, mut stream },
+                response @ (Response::Bytes(_) | Response::Written),
+            ) => {
+                if !stream.advance(server, response)? {
                     self.stage = Stage::Stream { manifest, index, stream };
                 } else if stream.may_be_torn || stream.is_cut_short {
                     return self.finish(manifest, *stream).map(Some);
@@ -154,22 +131,13 @@ impl Recovery {
                 &format!("it has {len} bytes and should have {expected}"),
             ))?;
         }
-        let records = (index == 0 && manifest.snapshot_len > 0).then(SnapshotLoader::default);
-        let stream = Stream {
-            chunks: ChunkReader::new(name),
-            offset: 0,
-            len,
-            may_be_torn: expected.is_none(),
-            is_cut_short: expected.is_some_and(|expected| expected != len),
-            records,
-            commit: Vec::new(),
-        };
+        let stream = Stream::new(name, len, expected, index == 0 && manifest.snapshot_len > 0);
         self.stage = Stage::Stream { manifest, index, stream: Box::new(stream) };
         Ok(())
     }
 
     fn finish(&self, manifest: Manifest, last: Stream) -> Result<Recovered, StoreError> {
-        let log = last.chunks.committed;
+        let log = last.committed().clone();
         // What a killed process wrote may not be on disk yet, and from now on it will be served.
         let mut repairs = vec![match log.len < last.len {
             true => Step::Truncate { name: log.name.clone(), length: log.len },
@@ -188,46 +156,5 @@ impl Recovery {
             }
         }
         Ok(Recovered { manifest, log, repairs })
-    }
-}
-
-impl Stream {
-    fn read(&mut self, server: &mut Server, bytes: &[u8]) -> Result<(), String> {
-        if bytes.is_empty() && self.offset < self.len {
-            return Err(format!("the part from byte {} is missing", self.offset));
-        }
-        self.offset += bytes.len() as u64;
-        self.chunks.feed(bytes);
-        let is_snapshot = self.chunks.committed.name.starts_with("snapshot");
-        while let Some(Chunk { payload, ends_commit }) = self.chunks.next_chunk()? {
-            match &mut self.records {
-                None if is_snapshot => return Err("it goes on after its end".into()),
-                None if ends_commit && self.commit.is_empty() => replay(server, payload)?,
-                None => {
-                    if self.commit.capacity() == 0 {
-                        self.commit.reserve(self.len.min(LONG_COMMIT) as usize);
-                    }
-                    self.commit.extend_from_slice(payload);
-                    if ends_commit {
-                        replay(server, &self.commit)?;
-                        self.commit.clear();
-                    }
-                }
-                Some(records) => {
-                    if records.load(payload, &mut server.keys, &server.config.limits)? {
-                        server
-                            .restore_libraries(&records.libraries, Policy::Flush)
-                            .map_err(|error| error.cause())?;
-                        records.fields.iter().for_each(|(name, value)| server.notes.load(name, value));
-                        self.records = None;
-                    }
-                }
-            }
-        }
-        let is_whole = self.chunks.committed.len == self.len && self.records.is_none();
-        if self.offset >= self.len && !is_whole && !self.may_be_torn {
-            return Err("its end is damaged".into());
-        }
-        Ok(())
     }
 }

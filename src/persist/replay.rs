@@ -3,17 +3,25 @@
 use crate::commands;
 use crate::resp::{Reply, RequestParser};
 use crate::server::notes::NOTE;
-use crate::server::{Handle, Origin, Server};
+use crate::server::{Handle, Lookahead, Origin, Server};
 
 /// The connection that replays the log: the first one, made before any other can be.
 const REPLAYER: Handle = Handle(0);
 
 /// Runs whole commands from the log. They all succeeded once, so an error means that the data is not
 /// what it was.
-pub fn replay(server: &mut Server, mut log: &[u8]) -> Result<(), String> {
-    let (mut parser, mut out) = (RequestParser::default(), Reply::default());
-    while !log.is_empty() {
-        let words = parser.take(&mut log).ok_or("it holds something that is not a command")?;
+pub fn replay(server: &mut Server, log: &[u8]) -> Result<(), String> {
+    replay_first(server, log, log.len()).map(drop)
+}
+
+/// As [`replay`], for the commands that start within `budget` bytes. Returns how many bytes those took.
+pub fn replay_first(server: &mut Server, log: &[u8], budget: usize) -> Result<usize, String> {
+    let (mut parser, mut out, mut lookahead) =
+        (RequestParser::default(), Reply::default(), Lookahead::default());
+    let mut rest = log;
+    while !rest.is_empty() && log.len() - rest.len() < budget {
+        let words = parser.take(&mut rest).ok_or("it holds something that is not a command")?;
+        lookahead.step(server, server.clients[REPLAYER].database, rest);
         if words[0] == NOTE {
             server.notes.replay(&words[1..]);
             continue;
@@ -25,7 +33,7 @@ pub fn replay(server: &mut Server, mut log: &[u8]) -> Result<(), String> {
             return Err(format!("its {name} command now fails: {message}"));
         }
     }
-    Ok(())
+    Ok(log.len() - rest.len())
 }
 
 /// Must come before any other connection is made.

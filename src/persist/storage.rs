@@ -18,6 +18,8 @@ pub enum Request {
     },
     /// Who else has the store open. Only where tabs share it.
     Census,
+    /// A turn of the event loop, between the slices of a load. It is answered as a write is.
+    Yield,
 }
 
 #[derive(Serialize)]

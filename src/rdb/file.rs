@@ -61,6 +61,13 @@ pub fn write_select(out: &mut Vec<u8>, database: usize) {
     write_length(out, database);
 }
 
+/// Lets a reader make room in the selected database. Files before version 7 cannot have it.
+pub fn write_sizes(out: &mut Vec<u8>, keys: usize, with_deadlines: usize) {
+    out.push(SIZES);
+    write_length(out, keys);
+    write_length(out, with_deadlines);
+}
+
 pub fn write_library(out: &mut Vec<u8>, source: &[u8]) {
     out.push(LIBRARY);
     write_bytes(out, source);

@@ -20,6 +20,6 @@ pub use checksum::Checksum;
 pub use error::RdbError;
 pub use file::{
     LIBRARY, NEWEST_VERSION, OLDEST_WRITTEN_VERSION, Style, header, version_of, write_auxiliary, write_entry,
-    write_footer, write_library, write_select,
+    write_footer, write_library, write_select, write_sizes,
 };
 pub use reader::{Reader, Record};

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::error::{RdbError, Stop};
+use crate::bytes::append;
 use crate::types::element::Element;
 use crate::types::listpack::signed_little_endian;
 use crate::types::lzf;
@@ -36,7 +37,7 @@ pub fn write_number(out: &mut Vec<u8>, number: u64) {
 
 pub fn write_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
     write_length(out, bytes.len());
-    out.extend_from_slice(bytes);
+    append(out, bytes);
 }
 
 pub fn write_element(out: &mut Vec<u8>, element: Element) {

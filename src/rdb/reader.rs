@@ -1,11 +1,14 @@
 //! Reads a snapshot that arrives in pieces of any size.
 
+use std::borrow::Cow;
+
 use super::checksum::Checksum;
 use super::error::{RdbError, Stop};
 use super::expiring_hash::VALKEY_EXPIRING_HASH;
 use super::file::*;
 use super::load::Loader;
 use super::primitives::Input;
+use super::value::STRING;
 use crate::types::limits::Limits;
 use crate::types::value::Value;
 
@@ -36,9 +39,13 @@ impl Dialect {
     }
 }
 
-pub enum Record {
+pub enum Record<'a> {
     /// The caller checks that the database exists and that the key is new.
     Entry { db: usize, key: Vec<u8>, value: Value, deadline: Option<i64> },
+    /// An entry whose value is a string, as most are. It is read in one step, and seldom copied.
+    Text { db: usize, key: Cow<'a, [u8]>, text: Cow<'a, [u8]>, deadline: Option<i64> },
+    /// How many keys the file says that a database has.
+    Size { db: usize, keys: usize },
     /// The source of a library of functions.
     Library(Vec<u8>),
     /// A name and a value that describe the snapshot.
@@ -64,8 +71,6 @@ struct State {
     /// Zero until the header has been read.
     version: u32,
     dialect: Dialect,
-    /// What the last step read, other than an entry.
-    record: Option<Record>,
     /// Within data that a module keeps apart from any key.
     in_module_data: bool,
     db: usize,
@@ -87,7 +92,7 @@ impl Reader {
     }
 
     /// `None` means that more bytes are needed.
-    pub fn next(&mut self, limits: &Limits) -> Result<Option<Record>, RdbError> {
+    pub fn next(&mut self, limits: &Limits) -> Result<Option<Record<'_>>, RdbError> {
         loop {
             if let Some(stored) = self.state.footer {
                 return self.verify(stored).map(|()| Some(Record::End));
@@ -100,12 +105,14 @@ impl Reader {
                     value => return Ok(Some(Record::Entry { db, key, value: value?, deadline })),
                 }
             }
-            if let Some(record) = self.state.record.take() {
-                return Ok(Some(record));
-            }
             let mut input = Input(&self.buffer[self.position..]);
             match self.state.step(&mut input, limits) {
-                Ok(()) => self.position = self.buffer.len() - input.0.len(),
+                Ok(record) => {
+                    self.position = self.buffer.len() - input.0.len();
+                    if record.is_some() {
+                        return Ok(record);
+                    }
+                }
                 Err(Stop::Incomplete) => return Ok(None),
                 Err(Stop::Failed(error)) => return Err(error),
             }
@@ -128,17 +135,17 @@ impl Reader {
 
 impl State {
     /// Reads one small unit. Changes nothing if the input ends within it.
-    fn step(&mut self, input: &mut Input, limits: &Limits) -> Result<(), Stop> {
+    fn step<'a>(&mut self, input: &mut Input<'a>, limits: &Limits) -> Result<Option<Record<'a>>, Stop> {
         if let Some((_, loader)) = &mut self.entry {
-            return loader.read_part(input, limits);
+            return loader.read_part(input, limits).map(|()| None);
         }
         if self.version == 0 {
             (self.version, self.dialect) = read_header(input.array()?)?;
-            return Ok(());
+            return Ok(None);
         }
         if self.in_module_data {
             self.in_module_data = skip_module_field(input)?;
-            return Ok(());
+            return Ok(None);
         }
         match input.byte()? {
             END if self.version < OLDEST_WRITTEN_VERSION.into() => self.footer = Some(0),
@@ -148,12 +155,20 @@ impl State {
             DEADLINE_SECONDS => self.deadline = Some(i64::from(i32::from_le_bytes(input.array()?)) * 1000),
             AUXILIARY => {
                 let (name, value) = (input.string()?, input.string()?);
-                self.record = Some(Record::Auxiliary(name.expand()?.into(), value.expand()?.into()));
+                return Ok(Some(Record::Auxiliary(name.expand()?.into(), value.expand()?.into())));
             }
-            LIBRARY => self.record = Some(Record::Library(input.string()?.expand()?.into())),
+            LIBRARY => return Ok(Some(Record::Library(input.string()?.expand()?.into()))),
             // Redis 8 comes with modules, which write this even when no key is theirs.
             MODULE_DATA => self.in_module_data = input.number().map(|_module_id| true)?,
-            SIZES => _ = (input.number()?, input.number()?),
+            SIZES => {
+                let (keys, _with_deadlines) = (input.number()?, input.number()?);
+                return Ok(Some(Record::Size { db: self.db, keys: keys.try_into().unwrap_or(0) }));
+            }
+            STRING => {
+                let (key, text) = (input.string()?, input.string()?);
+                let (key, text, deadline) = (key.expand()?, text.expand()?, self.deadline.take());
+                return Ok(Some(Record::Text { db: self.db, key, text, deadline }));
+            }
             SLOT_INFO => _ = (input.number()?, input.number()?, input.number()?),
             IDLE => _ = input.number()?,
             FREQUENCY => _ = input.byte()?,
@@ -163,7 +178,7 @@ impl State {
                 self.entry = Some((key.expand()?.into_owned(), loader));
             }
         }
-        Ok(())
+        Ok(None)
     }
 }
 

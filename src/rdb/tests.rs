@@ -48,6 +48,9 @@ fn read(bytes: &[u8], piece: usize) -> Result<Option<Vec<Summary>>, RdbError> {
                 Record::Entry { db, key, value, deadline } => {
                     entries.push(summary(db, &key, deadline, &value))
                 }
+                Record::Text { db, key, text, deadline } => {
+                    entries.push(summary(db, &key, deadline, &Value::String(text.into())))
+                }
                 Record::End => return Ok(reader.rest().is_empty().then_some(entries)),
                 _ => {}
             }

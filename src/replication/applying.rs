@@ -5,7 +5,7 @@ use crate::commands::spec::{Command, Flags};
 use crate::commands::{self, Args, is};
 use crate::resp::{Reply, RequestLimits, RequestParser};
 use crate::server::admission::{check_arity, resolve};
-use crate::server::{Error, Handle, Outcome, Server};
+use crate::server::{Error, Handle, Lookahead, Outcome, Server};
 
 #[derive(Default)]
 pub(super) struct Stream {
@@ -60,6 +60,7 @@ impl Server {
     /// Returns how many bytes have been applied.
     fn apply_units(&mut self, link: Handle, stream: &mut Stream, input: &[u8]) -> Result<usize, Failure> {
         let (mut applied, mut previous, mut out) = (0, None, Reply::default());
+        let mut lookahead = Lookahead::default();
         loop {
             let rest = &input[applied + stream.queued..];
             let len = stream.parser.parse(rest, RequestLimits::NONE).map_err(|error| {
@@ -69,6 +70,7 @@ impl Server {
                 ))
             })?;
             let Some(len) = len else { return Ok(applied) };
+            lookahead.step(self, self.clients[link].database, &rest[len..]);
             let words = stream.parser.words(rest);
             let name = words.first().copied().unwrap_or(b"ping");
             previous = commands::find_again(previous, name);

@@ -8,4 +8,4 @@ mod request;
 pub use answer::{Answer, Unread};
 pub use inline::split_words;
 pub use reply::{Pending, Protocol, Reply, write_command};
-pub use request::{ProtocolError, RequestLimits, RequestParser, Words};
+pub use request::{ProtocolError, RequestLimits, RequestParser, Words, skim_command};

@@ -1,11 +1,12 @@
 //! The one writer through which every command replies.
 
-use crate::bytes::append;
+use crate::bytes::append_between;
 use crate::types::element::{Element, Text};
 use crate::types::float::format_double;
 
-/// The most that a string's header and line end take.
-const FRAMING: usize = 16;
+/// Room for a string's header and line end.
+const FRAMING: usize = 24;
+const CRLF: [u8; 2] = *b"\r\n";
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Protocol {
@@ -32,28 +33,43 @@ impl Default for Reply {
 #[must_use]
 pub struct Pending(usize);
 
-#[inline]
-fn write_header(out: &mut Vec<u8>, kind: u8, len: usize) {
-    let digit = |value: usize| b'0' + value as u8;
-    match len {
-        0..10 => out.extend_from_slice(&[kind, digit(len), b'\r', b'\n']),
-        10..100 => out.extend_from_slice(&[kind, digit(len / 10), digit(len % 10), b'\r', b'\n']),
-        _ => write_line(out, kind, itoa::Buffer::new().format(len).as_bytes()),
+/// A line with a number below 100, and its length.
+#[inline(always)]
+fn short_header(kind: u8, number: usize) -> ([u8; 8], usize) {
+    let (kind, number) = (u64::from(kind), number as u64);
+    match number {
+        0..10 => ((u64::from_le_bytes(*b"\x000\r\n\0\0\0\0") | kind | number << 8).to_le_bytes(), 4),
+        _ => {
+            let digits = (number / 10) << 8 | (number % 10) << 16;
+            ((u64::from_le_bytes(*b"\x0000\r\n\0\0\0") | kind | digits).to_le_bytes(), 5)
+        }
     }
 }
 
-fn write_line(out: &mut Vec<u8>, kind: u8, line: &[u8]) {
-    out.reserve(line.len() + 3);
-    out.push(kind);
-    append(out, line);
-    out.extend_from_slice(b"\r\n");
+#[inline(never)]
+fn write_header(out: &mut Vec<u8>, kind: u8, len: usize) {
+    if len >= 100 {
+        return write_line(out, kind, itoa::Buffer::new().format(len).as_bytes());
+    }
+    let (header, header_len) = short_header(kind, len);
+    append_between(out, (header, header_len - 2), &[], CRLF);
 }
 
+#[inline(never)]
+fn write_line(out: &mut Vec<u8>, kind: u8, line: &[u8]) {
+    append_between(out, ([kind; 8], 1), line, CRLF);
+}
+
+#[inline(never)]
 fn write_bulk(out: &mut Vec<u8>, bytes: &[u8]) {
-    out.reserve(bytes.len() + FRAMING);
-    write_header(out, b'$', bytes.len());
-    append(out, bytes);
-    out.extend_from_slice(b"\r\n");
+    let header = if bytes.len() < 100 {
+        short_header(b'$', bytes.len())
+    } else {
+        out.reserve(bytes.len() + FRAMING);
+        write_header(out, b'$', bytes.len());
+        Default::default()
+    };
+    append_between(out, header, bytes, CRLF);
 }
 
 /// Writes a request, as the log and replicas take it.
@@ -161,8 +177,13 @@ impl Reply {
     pub fn element(&mut self, element: Element) {
         match element {
             Element::Bytes(bytes) => self.bulk(bytes),
-            Element::Integer(value) => self.bulk(itoa::Buffer::new().format(value).as_bytes()),
+            Element::Integer(value) => self.digits(value),
         }
+    }
+
+    #[inline(never)]
+    fn digits(&mut self, value: i64) {
+        self.bulk(itoa::Buffer::new().format(value).as_bytes());
     }
 
     #[inline]

@@ -9,6 +9,8 @@ use crate::types::element::parse_integer;
 
 /// The longest inline command, or length line, that is waited for.
 const MAX_LINE: usize = 64 * 1024;
+/// A parser that has held more words than this gives their memory back.
+const MAX_IDLE_WORDS: usize = 1024;
 /// What a client may send before it has authenticated.
 const MAX_UNAUTHENTICATED_WORDS: i64 = 10;
 const MAX_UNAUTHENTICATED_BULK: i64 = 16 * 1024;
@@ -46,19 +48,50 @@ pub struct RequestParser {
     inline_words: Vec<Vec<u8>>,
 }
 
-/// Reads the number that follows a type byte, and says where the next line starts.
-#[inline]
-fn length_line(input: &[u8], too_long: &str) -> Result<Option<(Option<i64>, usize)>, ProtocolError> {
-    match input {
-        [_, digit @ b'0'..=b'9', b'\r', _, ..] => Ok(Some((Some((digit - b'0').into()), 4))),
-        _ => match input.iter().position(|byte| *byte == b'\r') {
-            Some(end) if end + 2 <= input.len() => {
-                Ok(Some((input.get(1..end).and_then(parse_integer), end + 2)))
-            }
-            None if input.len() > MAX_LINE => Err(too_long.into()),
-            _ => Ok(None),
-        },
+/// The usual line: a type byte and a number of one or two digits. Returns the number and the line's length.
+#[inline(always)]
+fn short_line(input: &[u8]) -> Option<(usize, usize)> {
+    match *input {
+        [_, digit @ b'0'..=b'9', b'\r', _, ..] => Some(((digit - b'0').into(), 4)),
+        [_, tens @ b'1'..=b'9', ones @ b'0'..=b'9', b'\r', _, ..] => {
+            Some((((tens - b'0') * 10 + (ones - b'0')).into(), 5))
+        }
+        _ => None,
     }
+}
+
+/// Reads the number that follows a type byte, and says where the next line starts.
+#[inline(always)]
+fn length_line(input: &[u8], too_long: &str) -> Result<Option<(Option<i64>, usize)>, ProtocolError> {
+    match short_line(input) {
+        Some((number, len)) => Ok(Some((Some(number as i64), len))),
+        None => long_line(input, too_long),
+    }
+}
+
+#[inline(never)]
+fn long_line(input: &[u8], too_long: &str) -> Result<Option<(Option<i64>, usize)>, ProtocolError> {
+    match input.iter().position(|byte| *byte == b'\r') {
+        Some(end) if end + 2 <= input.len() => Ok(Some((input.get(1..end).and_then(parse_integer), end + 2))),
+        None if input.len() > MAX_LINE => Err(too_long.into()),
+        _ => Ok(None),
+    }
+}
+
+/// Passes over a command of few words without checking it, and gives its first argument or else its name.
+#[inline]
+pub fn skim_command<'a>(input: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let (count, header) = short_line(input)?;
+    let (mut rest, mut found) = (&input[header..], None);
+    for index in 0..count {
+        let (len, header) = length_line(rest, "").ok()??;
+        let word;
+        (word, rest) = rest[header..].split_at_checked(usize::try_from(len?).ok()?)?;
+        rest = rest.get(2..)?;
+        found = if index < 2 { Some(word) } else { found };
+    }
+    *input = rest;
+    found
 }
 
 impl RequestParser {
@@ -67,8 +100,9 @@ impl RequestParser {
     pub fn parse(&mut self, input: &[u8], limits: RequestLimits) -> Result<Option<usize>, ProtocolError> {
         if self.missing_words == 0 {
             self.spans.clear();
-            self.spans.shrink_to(1024);
-            self.inline_words.clear();
+            if self.spans.capacity() > MAX_IDLE_WORDS || !self.inline_words.is_empty() {
+                *self = Self::default();
+            }
             match input.first() {
                 None => return Ok(None),
                 Some(b'*') => {}
@@ -130,13 +164,12 @@ impl RequestParser {
         self.spans.iter().all(|span| input[span.end..].starts_with(b"\r\n"))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn words<'a>(&'a self, input: &'a [u8]) -> Words<'a> {
-        if self.inline_words.is_empty() {
-            self.spans.iter().map(|span| &input[span.clone()]).collect()
-        } else {
-            self.inline_words.iter().map(Vec::as_slice).collect()
-        }
+        let mut words = Words::new();
+        self.spans.iter().for_each(|span| words.push(&input[span.clone()]));
+        self.inline_words.iter().for_each(|word| words.push(word));
+        words
     }
 }
 
@@ -164,6 +197,19 @@ mod tests {
             }
             assert_eq!(seen, expected.len());
         }
+    }
+
+    #[test]
+    fn skimming_gives_each_first_argument_up_to_an_incomplete_command() {
+        let mut stream = Vec::new();
+        for words in
+            [&[&b"SET"[..], b"k", &[7; 300]][..], &[b"PING"], &[b"GET", b"a longer key"], &[b"GET", b"cut"]]
+        {
+            crate::resp::write_command(&mut stream, words);
+        }
+        let mut rest = &stream[..stream.len() - 1];
+        let found: Vec<_> = std::iter::from_fn(|| skim_command(&mut rest)).collect();
+        assert_eq!(found, [&b"k"[..], b"PING", b"a longer key"]);
     }
 
     #[test]

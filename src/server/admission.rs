@@ -15,6 +15,7 @@ fn clipped(word: &[u8], len: usize) -> &[u8] {
 }
 
 #[cold]
+#[inline(never)]
 pub fn unknown_command(args: Args) -> Error {
     let mut quoted = Vec::new();
     for arg in &args[1..] {
@@ -26,6 +27,7 @@ pub fn unknown_command(args: Args) -> Error {
 }
 
 #[cold]
+#[inline(never)]
 fn unknown_subcommand(container: &Command, word: &[u8]) -> Error {
     let name = container.name.to_ascii_uppercase();
     Error::join(&[
@@ -38,7 +40,7 @@ fn unknown_subcommand(container: &Command, word: &[u8]) -> Error {
 }
 
 /// Settles which command or subcommand `args` mean, given the one that their first word names.
-#[inline]
+#[inline(always)]
 pub fn resolve(named: Option<&'static Command>, args: Args) -> Outcome<&'static Command> {
     let command = named.ok_or_else(|| unknown_command(args))?;
     if command.subcommands.is_empty() || args.len() == 1 {

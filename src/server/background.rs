@@ -29,6 +29,7 @@ impl Server {
             self.report_notices();
         }
         self.keys.garbage.free(SLICE);
+        self.keys.pack(SLICE / 8);
         self.settle();
         self.attend_lines_if_due();
         self.tick_replication();
@@ -55,11 +56,12 @@ impl Server {
     }
 
     /// When a tick is next due: `i64::MIN` for at once, `i64::MAX` for never.
-    #[inline]
+    #[inline(always)]
     pub fn next_due(&self) -> i64 {
         if self.evicting
             || self.scripts.is_unfinished()
             || !self.keys.garbage.is_empty()
+            || self.keys.is_packing()
             || self.snapshot_runs_alone()
         {
             return i64::MIN;

@@ -8,14 +8,15 @@ use crate::resp::Reply;
 
 /// A caller that never yields to its event loop starves the timer, so commands drive background work too.
 const COMMANDS_PER_SLICE: u32 = 1024;
-/// A command that Redis rates as fast, with no more words than this, cannot take a millisecond.
+/// A command that Redis rates as fast, with no more and no longer words than this, cannot take a millisecond.
 const MAX_QUICK_WORDS: usize = 64;
+const MAX_QUICK_WORD_LEN: usize = 16 * 1024;
 const MAX_QUICK_MICROSECONDS: i64 = 1000;
 
 impl Server {
     /// Runs a command that a connection sent. Its reply, and then any messages that it caused for its own
     /// connection, are appended to `out`. Returns whether there were such messages.
-    #[inline]
+    #[inline(never)]
     pub fn execute(
         &mut self,
         handle: Handle,
@@ -100,6 +101,7 @@ impl Server {
     }
 
     /// Runs a command as part of another one. It cannot block, and its effects are its own.
+    #[inline(never)]
     pub fn call_nested(&mut self, command: &'static Command, args: Args, out: &mut Reply) {
         self.nesting += 1;
         self.call(command, args, out);
@@ -131,27 +133,45 @@ impl Server {
         self.finish_script(out);
     }
 
-    #[inline]
+    #[inline(always)]
     fn call(&mut self, command: &'static Command, args: Args, out: &mut Reply) {
-        let quick = (command.flags.contains(Flags::FAST) || command.name == "set")
-            && args.len() <= MAX_QUICK_WORDS
-            && !(0..MAX_QUICK_MICROSECONDS).contains(&self.config.slowlog_log_slower_than);
-        let started =
-            (!quick || self.stats.of(command).is_due_for_timing()).then(|| self.keys.clock.microseconds());
+        let is_quick = self.is_quick(command, args);
+        let is_sample = is_quick && self.stats.of(command).is_due_for_timing();
+        let started = (!is_quick || is_sample).then(|| self.keys.clock.microseconds());
+        self.keys.clock.watch_for_large_values(is_quick && command.quick_if_small);
         self.run_handler(command, args, out);
         self.stats.of(command).calls += 1;
-        if let Some(started) = started
-            && !self.outlasts_call(command, args, started)
-        {
-            self.record_duration(command, args, self.keys.clock.microseconds().saturating_sub(started));
+        let met_large_value = self.keys.clock.end_watch();
+        if let Some(started) = started.or(met_large_value) {
+            self.end_timing(command, args, started, is_sample && met_large_value.is_none());
         }
         if !self.monitors.is_empty() && !command.flags.intersects(Flags::ADMIN | Flags::SKIP_MONITOR) {
             self.show_to_monitors(command, args);
         }
     }
 
+    /// Whether a command can go untimed: two readings of the clock cost more than most do.
+    #[inline(always)]
+    fn is_quick(&self, command: &Command, args: Args) -> bool {
+        (command.flags.contains(Flags::FAST) || command.quick_if_small)
+            && args.len() <= MAX_QUICK_WORDS
+            && args.iter().all(|word| word.len() <= MAX_QUICK_WORD_LEN)
+            && !(0..MAX_QUICK_MICROSECONDS).contains(&self.config.slowlog_log_slower_than)
+    }
+
+    #[inline(never)]
+    fn end_timing(&mut self, command: &'static Command, args: Args, started: u64, is_sample: bool) {
+        if !self.outlasts_call(command, args, started) {
+            let microseconds = self.keys.clock.microseconds().saturating_sub(started);
+            if is_sample {
+                self.stats.of(command).stand_in_for_untimed(microseconds);
+            }
+            self.record_duration(command, args, microseconds);
+        }
+    }
+
     /// Runs a handler and records its effect, without counting it as a call.
-    #[inline]
+    #[inline(always)]
     pub(super) fn run_handler(&mut self, command: &'static Command, args: Args, out: &mut Reply) {
         let (reply_start, changes) = (out.bytes.len(), self.changes);
         self.effects.replaced = false;

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::rc::{Rc, Weak};
 
 use super::Server;
-use crate::keyspace::{Encode, Entry};
+use crate::keyspace::{Encode, Entry, Heading};
 use crate::rdb::{self, Checksum, Style};
 
 /// What one slice writes where no reader says how much.
@@ -63,9 +63,12 @@ pub(super) struct RunningSnapshot {
     hurried: bool,
 }
 
-fn encode<const PORTABLE: bool>(out: &mut Vec<u8>, switch_to: Option<usize>, entry: &Entry) -> u8 {
-    if let Some(database) = switch_to {
-        rdb::write_select(out, database);
+fn encode<const PORTABLE: bool>(out: &mut Vec<u8>, switch_to: Option<Heading>, entry: &Entry) -> u8 {
+    if let Some(Heading { number, keys, with_deadlines }) = switch_to {
+        rdb::write_select(out, number);
+        if !PORTABLE {
+            rdb::write_sizes(out, keys, with_deadlines);
+        }
     }
     let style = if PORTABLE { Style::Portable } else { Style::Compact };
     rdb::write_entry(out, entry.key(), entry.value(), entry.deadline(), style)

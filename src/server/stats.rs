@@ -16,10 +16,14 @@ pub struct CommandStats {
     /// Refused before they ran.
     pub rejected: u64,
     pub failed: u64,
+    /// The calls that were timed, or that a sample stands in for.
     timed_calls: u64,
-    pub(super) timed_microseconds: u64,
-    /// Item n counts the timed calls that took more than 2^(n-1) microseconds, and up to 2^n.
+    timed_microseconds: u64,
+    /// Item n counts those that took more than 2^(n-1) microseconds, and up to 2^n.
     durations: Vec<u64>,
+    last_sample: u64,
+    /// The time that was really measured.
+    pub(super) measured_microseconds: u64,
 }
 
 impl CommandStats {
@@ -29,28 +33,43 @@ impl CommandStats {
     }
 
     pub(super) fn add_timing(&mut self, microseconds: u64) {
-        self.timed_calls += 1;
-        self.timed_microseconds += microseconds;
-        let power = microseconds.next_power_of_two().ilog2() as usize;
-        self.durations.resize(self.durations.len().max(power + 1), 0);
-        self.durations[power] += 1;
+        self.measured_microseconds += microseconds;
+        self.count_as(microseconds, 1);
     }
 
-    /// Bounds in microseconds, each with how many calls kept within it, going by those that were timed.
+    fn count_as(&mut self, microseconds: u64, calls: u64) {
+        self.timed_calls += calls;
+        self.timed_microseconds += microseconds * calls;
+        let power = microseconds.next_power_of_two().ilog2() as usize;
+        self.durations.resize(self.durations.len().max(power + 1), 0);
+        self.durations[power] += calls;
+    }
+
+    /// The earlier calls that went untimed count as long as the latest, which is a sample of them.
+    pub(super) fn stand_in_for_untimed(&mut self, microseconds: u64) {
+        self.last_sample = microseconds;
+        self.count_as(microseconds, self.untimed().saturating_sub(1));
+    }
+
+    fn untimed(&self) -> u64 {
+        self.calls.saturating_sub(self.timed_calls)
+    }
+
+    /// Bounds in microseconds, each with how many calls kept within it.
     pub fn histogram(&self) -> Vec<[u64; 2]> {
-        let mut within = 0;
-        let filled = (0..).zip(&self.durations).filter(|(_, calls)| **calls > 0);
+        let (mut all, mut within) = (self.clone(), 0);
+        all.count_as(self.last_sample, self.untimed());
+        let filled = (0..).zip(all.durations).filter(|(_, calls)| *calls > 0);
         filled
             .map(|(power, calls)| {
                 within += calls;
-                [1 << power, (within as f64 / self.timed_calls as f64 * self.calls as f64) as u64]
+                [1 << power, within]
             })
             .collect()
     }
 
-    /// For all calls, going by those that were timed.
     pub fn microseconds(&self) -> u64 {
-        (self.timed_microseconds as f64 * self.calls as f64 / self.timed_calls.max(1) as f64) as u64
+        self.timed_microseconds + self.untimed() * self.last_sample
     }
 }
 

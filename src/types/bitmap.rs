@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use wide::u8x16;
+
 /// Reads `width` bits, from 1 to 64.
 pub fn read(bytes: &[u8], offset: u64, width: u32) -> u64 {
     let rest = usize::try_from(offset / 8).ok().and_then(|start| bytes.get(start..)).unwrap_or_default();
@@ -37,7 +39,12 @@ fn odd_bits(bytes: &[u8], bits: &Range<u64>) -> u64 {
 pub fn count_ones(bytes: &[u8], bits: Range<u64>) -> u64 {
     let (head, words, tail) = split(bytes, bits);
     let ones = |word: u64| u64::from(word.count_ones());
-    let middle: u64 = words.iter().map(|word| ones(u64::from_ne_bytes(*word))).sum();
+    let of_word = |word: &[u8; 8]| ones(u64::from_ne_bytes(*word));
+    // Four to a turn, since the loop costs more than the count.
+    let (fours, rest) = words.as_chunks();
+    let middle =
+        fours.iter().map(|[a, b, c, d]| of_word(a) + of_word(b) + of_word(c) + of_word(d)).sum::<u64>()
+            + rest.iter().map(of_word).sum::<u64>();
     ones(odd_bits(bytes, &head)) + middle + ones(odd_bits(bytes, &tail))
 }
 
@@ -72,56 +79,61 @@ pub enum Operation {
     One,
 }
 
-/// Words worked on at a time: few enough to stay in the cache while each source is applied.
+const LANES: usize = size_of::<u8x16>();
+/// Vectors worked on at a time: few enough to stay in the cache while each source is applied.
 const BLOCK: usize = 128;
-type Block = [u64; BLOCK];
+type Block = [u8x16; BLOCK];
 
-fn load(source: &[u8], start: usize, block: &mut [u64]) {
-    let (words, odd) = source.get(start..).unwrap_or_default().as_chunks();
-    block.iter_mut().zip(words).for_each(|(target, word)| *target = u64::from_le_bytes(*word));
-    if let Some([last, padding @ ..]) = block.get_mut(words.len()..) {
-        *last = odd.iter().rfold(0, |word, byte| word << 8 | u64::from(*byte));
-        padding.fill(0);
+/// Applies `operator` to each vector of `target`, with that of `source` from byte `start` on.
+#[inline(always)]
+fn apply(
+    target: &mut [u8x16],
+    source: &[u8],
+    start: usize,
+    mut operator: impl FnMut(usize, u8x16, u8x16) -> u8x16,
+) {
+    let (whole, odd) = source.get(start..).unwrap_or_default().as_chunks();
+    let (covered, rest) = target.split_at_mut(whole.len().min(target.len()));
+    for (index, (vector, bytes)) in covered.iter_mut().zip(whole).enumerate() {
+        *vector = operator(index, *vector, u8x16::from_array(*bytes));
     }
-}
-
-#[inline]
-fn apply(target: &mut [u64], operand: &[u64], operator: impl Fn(u64, u64) -> u64) {
-    target.iter_mut().zip(operand).for_each(|(word, other)| *word = operator(*word, *other));
+    let mut last = [0; LANES];
+    last[..odd.len()].copy_from_slice(odd);
+    for (index, vector) in (covered.len()..).zip(rest) {
+        *vector = operator(index, *vector, u8x16::from_array(std::mem::take(&mut last)));
+    }
 }
 
 /// Fills `out`, which is as long as the longest source. There must be a source.
 pub fn combine(operation: Operation, sources: &[&[u8]], out: &mut [u8]) {
-    let [mut result, mut others, mut operand]: [Block; 3] = [[0; BLOCK]; 3];
-    for (index, piece) in out.chunks_mut(8 * BLOCK).enumerate() {
-        let (start, len) = (index * 8 * BLOCK, piece.len().div_ceil(8));
-        let (result, others, operand) = (&mut result[..len], &mut others[..len], &mut operand[..len]);
-        load(sources[0], start, result);
-        others.fill(0);
+    let [mut result, mut others]: [Block; 2] = [[u8x16::ZERO; BLOCK]; 2];
+    for (index, piece) in out.chunks_mut(LANES * BLOCK).enumerate() {
+        let (start, len) = (index * LANES * BLOCK, piece.len().div_ceil(LANES));
+        let (result, others) = (&mut result[..len], &mut others[..len]);
+        apply(result, sources[0], start, |_, _, first| first);
+        others.fill(u8x16::ZERO);
         for source in &sources[1..] {
-            load(source, start, operand);
             match operation {
-                Operation::And => apply(result, operand, |a, b| a & b),
-                Operation::Or => apply(result, operand, |a, b| a | b),
-                Operation::Xor => apply(result, operand, |a, b| a ^ b),
+                Operation::And => apply(result, source, start, |_, a, b| a & b),
+                Operation::Or => apply(result, source, start, |_, a, b| a | b),
+                Operation::Xor => apply(result, source, start, |_, a, b| a ^ b),
                 // Here `others` gathers the bits that have been seen twice.
-                Operation::One => {
-                    for ((seen, twice), word) in result.iter_mut().zip(&mut *others).zip(&*operand) {
-                        (*seen, *twice) = (*seen | word, *twice | *seen & word);
-                    }
-                }
-                _ => apply(others, operand, |a, b| a | b),
+                Operation::One => apply(result, source, start, |at, seen, bits| {
+                    others[at] |= seen & bits;
+                    seen | bits
+                }),
+                _ => apply(others, source, start, |_, a, b| a | b),
             }
         }
-        match operation {
-            Operation::And | Operation::Or | Operation::Xor => {}
-            Operation::Not => apply(result, others, |a, _| !a),
-            Operation::Diff | Operation::One => apply(result, others, |a, b| a & !b),
-            Operation::Diff1 => apply(result, others, |a, b| !a & b),
-            Operation::AndOr => apply(result, others, |a, b| a & b),
-        }
-        let (words, odd) = piece.as_chunks_mut();
-        words.iter_mut().zip(&*result).for_each(|(target, word)| *target = word.to_le_bytes());
-        odd.iter_mut().zip(result[len - 1].to_le_bytes()).for_each(|(target, byte)| *target = byte);
+        let mut finished = result.iter().zip(&*others).map(|(&a, &b)| match operation {
+            Operation::And | Operation::Or | Operation::Xor => a,
+            Operation::Not => !a,
+            Operation::Diff | Operation::One => a & !b,
+            Operation::Diff1 => !a & b,
+            Operation::AndOr => a & b,
+        });
+        let (whole, odd) = piece.as_chunks_mut();
+        whole.iter_mut().zip(&mut finished).for_each(|(target, vector)| *target = vector.to_array());
+        odd.iter_mut().zip(finished.flat_map(u8x16::to_array)).for_each(|(target, byte)| *target = byte);
     }
 }

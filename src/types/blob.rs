@@ -14,6 +14,7 @@ use std::alloc::{Layout, alloc, dealloc, handle_alloc_error};
 use std::ptr::NonNull;
 
 use super::table::Keyed;
+use crate::bytes::copy_to;
 use crate::memory;
 
 const LONG: u8 = u8::MAX;
@@ -41,8 +42,8 @@ impl Blob {
                 start.cast().write([1, LONG, 0]);
                 start.add(SHORT_HEADER).cast().write_unaligned(lengths);
             }
-            start.add(header).as_ptr().copy_from_nonoverlapping(key.as_ptr(), key.len());
-            start.add(header + key.len()).as_ptr().copy_from_nonoverlapping(tail.as_ptr(), tail.len());
+            copy_to(key, start.add(header).as_ptr());
+            copy_to(tail, start.add(header + key.len()).as_ptr());
             Self(start)
         }
     }
@@ -85,7 +86,7 @@ impl Blob {
         let (header, key, old) = self.lengths();
         if old == tail.len() && self.owners() == 1 {
             // SAFETY: the lengths agree, and nothing else can see the allocation.
-            unsafe { self.0.add(header + key).as_ptr().copy_from_nonoverlapping(tail.as_ptr(), old) }
+            unsafe { copy_to(tail, self.0.add(header + key).as_ptr()) }
         } else {
             *self = Self::new(self.key(), tail);
         }
@@ -101,6 +102,11 @@ impl Keyed for Blob {
     #[inline]
     fn key(&self) -> &[u8] {
         self.key()
+    }
+
+    #[inline(always)]
+    fn first_byte(&self) -> u8 {
+        self.owners()
     }
 }
 

@@ -139,7 +139,7 @@ impl List {
                 Some(index) => pack.between(pack.position_of(0), pack.position_of(index + 1)),
                 None => pack.iter(),
             };
-            while let Some(element) = if forwards { elements.next() } else { elements.next_back() } {
+            while let Some(element) = if forwards { elements.step() } else { elements.next_back() } {
                 let result = visit(element);
                 left -= 1;
                 if result.is_some() || left == 0 {

@@ -8,7 +8,7 @@
 //! Positions in a listpack are byte offsets of entries, and hold until it changes.
 
 use super::element::{Element, parse_integer};
-use crate::memory;
+use crate::{bytes, memory};
 
 const HEADER: usize = 6;
 const END: u8 = 0xFF;
@@ -121,10 +121,10 @@ impl Listpack {
     pub fn position_of(&self, index: usize) -> usize {
         let (len, mut entries) = (self.len(), self.iter());
         if index <= len / 2 {
-            entries.by_ref().take(index).for_each(drop);
+            (0..index).for_each(|_| _ = entries.step());
             entries.front
         } else {
-            entries.by_ref().rev().take(len - index).for_each(drop);
+            (index..len).for_each(|_| _ = entries.step_back());
             entries.back
         }
     }
@@ -135,11 +135,11 @@ impl Listpack {
         let mut index = 0;
         loop {
             let position = entries.front;
-            if needle.matches(entries.next()?) {
+            if needle.matches(entries.step()?) {
                 return Some(Found { index, position, next: entries.front });
             }
             for _ in 1..stride {
-                entries.next();
+                entries.step();
             }
             index += 1;
         }
@@ -148,7 +148,7 @@ impl Listpack {
     /// Replaces the `removed` entries at `position` with `added`.
     pub fn splice(&mut self, position: usize, removed: usize, added: &[Element]) {
         let mut entries = self.iter_from(position);
-        entries.by_ref().take(removed).for_each(drop);
+        (0..removed).for_each(|_| _ = entries.step());
         let (old_end, count) = (entries.front, self.len() - removed + added.len());
         let new_end = position + added.iter().map(|element| Encoded::new(*element).size()).sum::<usize>();
 
@@ -159,7 +159,10 @@ impl Listpack {
                 bytes.reserve_exact(new_size - old_size);
                 bytes.resize(new_size, 0);
             }
-            bytes.copy_within(old_end..old_size, new_end);
+            if old_end + 1 < old_size {
+                bytes.copy_within(old_end..old_size, new_end);
+            }
+            bytes[new_size - 1] = END;
             bytes.truncate(new_size);
         }
         let mut start = position;
@@ -198,12 +201,11 @@ impl<'a> Needle<'a> {
         Self { text, integer: parse_integer(text) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn matches(&self, element: Element) -> bool {
         match element {
             Element::Integer(value) => self.integer == Some(value),
-            // Names often share a prefix, so the last byte saves most calls to memcmp.
-            Element::Bytes(bytes) => bytes.last() == self.text.last() && bytes == self.text,
+            Element::Bytes(text) => bytes::equal(text, self.text),
         }
     }
 }
@@ -229,30 +231,42 @@ impl<'a> Iter<'a> {
     pub fn pairs(self) -> Pairs<'a> {
         Pairs(self)
     }
-}
 
-impl<'a> Iterator for Iter<'a> {
-    type Item = Element<'a>;
-
-    #[inline]
-    fn next(&mut self) -> Option<Element<'a>> {
+    /// `next`, for loops that are worth its size.
+    #[inline(always)]
+    pub fn step(&mut self) -> Option<Element<'a>> {
         let (element, size) = decode(self.bytes.get(self.front..self.back)?)?;
         self.front += size + back_length_width(size);
         Some(element)
     }
-}
 
-impl<'a> DoubleEndedIterator for Iter<'a> {
-    fn next_back(&mut self) -> Option<Element<'a>> {
+    #[inline(always)]
+    fn step_back(&mut self) -> Option<()> {
         let mut size = 0;
         for (index, byte) in self.bytes[self.front..self.back].iter().rev().enumerate() {
             size |= usize::from(byte & 0x7F) << (7 * index);
             if byte & 0x80 == 0 {
                 self.back -= size + index + 1;
-                return decode(&self.bytes[self.back..]).map(|(element, _)| element);
+                return Some(());
             }
         }
         None
+    }
+}
+
+impl<'a> Iterator for Iter<'a> {
+    type Item = Element<'a>;
+
+    #[inline(never)]
+    fn next(&mut self) -> Option<Element<'a>> {
+        self.step()
+    }
+}
+
+impl<'a> DoubleEndedIterator for Iter<'a> {
+    fn next_back(&mut self) -> Option<Element<'a>> {
+        self.step_back()?;
+        decode(&self.bytes[self.back..]).map(|(element, _)| element)
     }
 }
 
@@ -277,7 +291,7 @@ impl DoubleEndedIterator for Pairs<'_> {
 }
 
 /// The first entry of `bytes`, and its size without the back-length.
-#[inline]
+#[inline(always)]
 fn decode(bytes: &[u8]) -> Option<(Element<'_>, usize)> {
     let tag = *bytes.first()?;
     match tag {
@@ -290,6 +304,7 @@ fn decode(bytes: &[u8]) -> Option<(Element<'_>, usize)> {
     }
 }
 
+#[inline(never)]
 fn decode_wide(tag: u8, bytes: &[u8]) -> Option<(Element<'_>, usize)> {
     let string = |start: usize, len: usize| Some((Element::Bytes(bytes[start..].get(..len)?), start + len));
     match tag {
@@ -313,7 +328,7 @@ pub fn signed_little_endian(bytes: &[u8]) -> i64 {
     bytes.iter().rfold(sign, |value, byte| value << 8 | i64::from(*byte))
 }
 
-#[inline]
+#[inline(always)]
 fn back_length_width(size: usize) -> usize {
     match size {
         ..=127 => 1,
@@ -373,17 +388,14 @@ impl<'a> Encoded<'a> {
     /// Returns the entry's size.
     fn write(&self, out: &mut [u8]) -> usize {
         let size = self.head_size + self.string.len();
-        let (back_length, width) = encode_back_length(size);
-        // By bytes, because even the shortest copy is a call out of wasm.
-        out[..self.head_size]
-            .iter_mut()
-            .enumerate()
-            .for_each(|(at, byte)| *byte = (self.head >> (8 * at)) as u8);
-        out[self.head_size..size].copy_from_slice(self.string);
-        out[size] = back_length[0];
-        if width > 1 {
-            out[size..size + width].copy_from_slice(&back_length[..width]);
+        bytes::copy(&self.head.to_le_bytes()[..self.head_size], &mut out[..self.head_size]);
+        bytes::copy(self.string, &mut out[self.head_size..size]);
+        if back_length_width(size) == 1 {
+            out[size] = size as u8;
+            return size + 1;
         }
+        let (back_length, width) = encode_back_length(size);
+        out[size..size + width].copy_from_slice(&back_length[..width]);
         size + width
     }
 }

@@ -5,6 +5,10 @@
 //! hash. Read those bits backwards and each bucket is one interval, which a split or merge only cuts or
 //! joins. A scan walks the intervals in order, so it meets every key that is present throughout.
 
+use std::hint::black_box;
+
+use wide::u8x16;
+
 use super::hashing::hash;
 use crate::memory;
 
@@ -16,9 +20,20 @@ const SEGMENT: usize = 1024;
 const SPLIT_LOAD: usize = 8;
 const MERGE_LOAD: usize = 3;
 const EMPTY: u8 = 0;
+/// About as many loads as a processor can wait for at once.
+pub const WARM_BATCH: usize = 16;
+/// A table with fewer entries stays in the processor's cache.
+const MIN_COLD: usize = 4096;
+/// How many times larger than it needs to be a table may grow on a snapshot's word.
+const MAX_HEAD_START: usize = 32;
 
 pub trait Keyed {
     fn key(&self) -> &[u8];
+
+    /// Any byte of what holds the key, at the least cost.
+    fn first_byte(&self) -> u8 {
+        self.key().first().copied().unwrap_or(0)
+    }
 }
 
 #[derive(Clone)]
@@ -47,8 +62,10 @@ pub struct Table<T> {
     segments: Vec<Vec<CacheLine<T>>>,
     buckets: usize,
     len: usize,
-    /// No chain has ever had more links; sampling needs the bound to be fair.
+    /// No chain has more links; sampling needs the bound to be fair.
     longest_chain: usize,
+    /// The same since the buckets last doubled, which rebuilt every chain.
+    longest_new_chain: usize,
 }
 
 fn tag_of(hash: u32) -> u8 {
@@ -63,16 +80,19 @@ impl<T> Default for Bucket<T> {
 
 impl<T> Bucket<T> {
     /// One bit for each slot that has `tag`.
-    #[inline]
+    #[inline(always)]
     fn matching(&self, tag: u8) -> u32 {
-        const LOW: u64 = 0x7f7f_7f7f_7f7f_7f7f;
-        let equal_bytes = |from: usize| {
-            let word = u64::from_le_bytes(std::array::from_fn(|i| self.tags[from + i]));
-            let difference = word ^ u64::from_ne_bytes([tag; 8]);
-            let top_bits = !(((difference & LOW) + LOW) | difference | LOW);
-            (top_bits.wrapping_mul(0x0002_0408_1020_4081) >> 56) as u32
-        };
-        equal_bytes(0) | equal_bytes(SLOTS - 8) << (SLOTS - 8)
+        let mut tags = [EMPTY; 16];
+        tags[..SLOTS].copy_from_slice(&self.tags);
+        u8x16::from_array(tags).simd_eq(u8x16::splat(tag)).to_bitmask() & ((1 << SLOTS) - 1)
+    }
+
+    /// Reads a byte of each entry of the chain.
+    #[inline(always)]
+    fn fold(&self, byte_of: impl Fn(&T) -> u8) -> u8 {
+        let of_link =
+            |link: &Self| link.slots.iter().fold(0, |sum, slot| sum ^ slot.as_ref().map_or(0, &byte_of));
+        self.chain().fold(0, |sum, link| sum ^ of_link(link))
     }
 
     fn chain(&self) -> impl Iterator<Item = &Self> {
@@ -107,7 +127,7 @@ impl<T> Bucket<T> {
 
 impl<T> Default for Table<T> {
     fn default() -> Self {
-        Self { segments: Vec::new(), buckets: 0, len: 0, longest_chain: 1 }
+        Self { segments: Vec::new(), buckets: 0, len: 0, longest_chain: 1, longest_new_chain: 1 }
     }
 }
 
@@ -162,6 +182,54 @@ impl<T> Table<T> {
             }
         }
         None
+    }
+
+    #[inline]
+    pub fn is_cold(&self) -> bool {
+        self.len >= MIN_COLD
+    }
+
+    /// Brings the entries that may have these hashes into the processor's cache. Wasm has no prefetch, so
+    /// each pass reads a byte of each, in a loop so short that the loads overlap.
+    #[inline]
+    pub fn warm(&self, hashes: &[u32], last_byte: impl Fn(&T) -> u8)
+    where
+        T: Keyed,
+    {
+        if self.len == 0 {
+            return;
+        }
+        let mut buckets = [self.bucket(0); WARM_BATCH];
+        buckets.iter_mut().zip(hashes).for_each(|(bucket, hash)| *bucket = self.bucket(self.index_of(*hash)));
+        black_box(buckets.iter().fold(0, |sum, bucket| sum ^ bucket.tags[0]));
+        black_box(
+            buckets.iter().fold(0, |sum, it| sum ^ it.overflow.as_ref().map_or(0, |next| next.tags[0])),
+        );
+        let mut entries = [None; WARM_BATCH];
+        for (entry, hash) in entries.iter_mut().zip(hashes) {
+            *entry = self.locate(*hash, |_| true).map(|(_, entry)| entry);
+        }
+        black_box(entries.iter().fold(0, |sum, entry| sum ^ entry.map_or(0, T::first_byte)));
+        black_box(entries.iter().fold(0, |sum, entry| sum ^ entry.map_or(0, &last_byte)));
+    }
+
+    /// As [`Table::warm`], for the next [`WARM_BATCH`] steps of a scan.
+    #[inline]
+    pub fn warm_scan(&self, mut cursor: u64, last_byte: impl Fn(&T) -> u8)
+    where
+        T: Keyed,
+    {
+        if !self.is_cold() {
+            return;
+        }
+        let buckets: [_; WARM_BATCH] = std::array::from_fn(|_| {
+            let index;
+            (index, cursor) = self.scan_step(cursor);
+            self.bucket(index)
+        });
+        black_box(buckets.iter().fold(0, |sum, bucket| sum ^ bucket.tags[0]));
+        black_box(buckets.iter().fold(0, |sum, bucket| sum ^ bucket.fold(T::first_byte)));
+        black_box(buckets.iter().fold(0, |sum, bucket| sum ^ bucket.fold(&last_byte)));
     }
 
     #[inline]
@@ -232,7 +300,9 @@ impl<T> Table<T> {
     #[inline]
     fn place(&mut self, index: usize, tag: u8, entry: T) -> Position {
         let (link, slot) = self.bucket_mut(index).place(tag, entry);
-        self.longest_chain = self.longest_chain.max(link + 1);
+        if link >= self.longest_new_chain {
+            (self.longest_chain, self.longest_new_chain) = (self.longest_chain.max(link + 1), link + 1);
+        }
         Position { bucket: index, link, slot }
     }
 
@@ -275,6 +345,7 @@ impl<T> Table<T> {
     #[cold]
     fn merge_last(&mut self) {
         self.buckets -= 1;
+        self.longest_new_chain = self.longest_chain;
         let segment = &mut self.segments[self.buckets / SEGMENT];
         let last = segment.pop().expect("a segment is never empty");
         if segment.is_empty() {
@@ -330,6 +401,13 @@ impl<T: Keyed> Table<T> {
         self.place(self.index_of(hash), tag_of(hash), entry)
     }
 
+    /// Splits buckets while they are nearly empty, which costs far less, ahead of `added` inserts on the way
+    /// to `expected` entries. That number is not trusted.
+    pub fn grow_ahead(&mut self, expected: usize, added: usize) {
+        let wanted = expected.min((self.len + added).saturating_mul(MAX_HEAD_START)) / SPLIT_LOAD;
+        (self.buckets..wanted).take(added * MAX_HEAD_START).for_each(|_| self.split_next());
+    }
+
     #[cold]
     fn split_next(&mut self) {
         let index = self.buckets;
@@ -341,7 +419,11 @@ impl<T: Keyed> Table<T> {
         self.buckets += 1;
         if index > 0 {
             let parent = std::mem::take(self.bucket_mut(Self::parent_of(index)));
+            black_box(parent.fold(Keyed::first_byte));
             self.spread(parent, |table, entry| table.index_of(hash(entry.key())));
+        }
+        if self.buckets.is_power_of_two() {
+            self.longest_chain = std::mem::replace(&mut self.longest_new_chain, 1);
         }
     }
 }
@@ -379,6 +461,9 @@ mod tests {
             assert_eq!(table.len(), model.len());
             assert_eq!(table.iter().copied().collect::<BTreeSet<_>>(), model);
             assert_eq!(table.clone().into_entries().count(), model.len());
+            assert!(
+                (0..table.buckets).all(|index| table.bucket(index).chain().count() <= table.longest_chain)
+            );
             assert!(table.buckets <= model.len() / MERGE_LOAD + 1);
         }
     }
@@ -417,6 +502,28 @@ mod tests {
             }
             assert_eq!(count, n + 1);
         }
+    }
+
+    #[test]
+    fn entries_in_the_order_of_a_scan_leave_sampling_quick() {
+        let (mut original, mut copy, mut cursor) = (Table::default(), Table::default(), 0);
+        (0..100_000u32).for_each(|n| _ = original.insert(n.to_le_bytes()));
+        while copy.len() < original.len() {
+            cursor = original.scan(cursor, |key| _ = copy.insert(*key));
+        }
+        let longest = (0..copy.buckets).map(|index| copy.bucket(index).chain().count()).max().unwrap();
+        assert!((longest..8).contains(&copy.longest_chain), "{}", copy.longest_chain);
+    }
+
+    #[test]
+    fn a_false_promise_of_entries_costs_a_bounded_share() {
+        let mut table = Table::default();
+        for n in 0..1000u32 {
+            table.grow_ahead(usize::MAX, 1);
+            table.insert(n.to_le_bytes());
+        }
+        assert_eq!(table.buckets, 1000 * MAX_HEAD_START / SPLIT_LOAD);
+        assert!((0..1000u32).all(|n| table.get(&n.to_le_bytes()).is_some()));
     }
 
     #[test]

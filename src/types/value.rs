@@ -8,6 +8,9 @@ use super::sorted_set::SortedSet;
 use super::stream::Stream;
 use crate::memory;
 
+/// Redis embeds a string up to this length, its key included.
+pub const MAX_EMBEDDED: usize = 41;
+
 /// Each step frees a small part of something.
 pub type Pieces = Box<dyn Iterator<Item = ()>>;
 
@@ -68,6 +71,20 @@ impl Value {
         }
     }
 
+    /// Whether going through all of it may take more than some microseconds.
+    pub fn is_large(&self) -> bool {
+        let size = match self {
+            Self::String(bytes) => bytes.len(),
+            Self::Set(Set::Integers(integers)) => integers.as_bytes().len(),
+            Self::List(List::Packed(pack))
+            | Self::Hash(Hash::Packed(pack))
+            | Self::Set(Set::Packed(pack))
+            | Self::SortedSet(SortedSet::Packed(pack)) => pack.size(),
+            _ => usize::MAX,
+        };
+        size > 8192
+    }
+
     /// The bytes that it has allocated. A large collection is judged by `samples` of its elements.
     pub fn memory(&self, samples: usize) -> usize {
         match self {
@@ -116,8 +133,8 @@ impl<'a> ValueRef<'a> {
     pub fn encoding(self) -> &'static str {
         match self {
             Self::Inline(Element::Integer(_)) => "int",
-            Self::Inline(Element::Bytes(_)) => "embstr",
-            Self::Object(Value::String(_)) => "raw",
+            Self::Inline(Element::Bytes(bytes)) if bytes.len() <= MAX_EMBEDDED => "embstr",
+            Self::Inline(_) | Self::Object(Value::String(_)) => "raw",
             Self::Object(Value::List(list)) => list.encoding(),
             Self::Object(Value::Hash(hash)) => hash.encoding(),
             Self::Object(Value::Set(set)) => set.encoding(),

@@ -54,6 +54,7 @@ impl Disk {
             Request::Read { name, offset } => {
                 Response::Bytes(self.bytes(&name)[offset as usize..].iter().copied().take(70_001).collect())
             }
+            Request::Yield => Response::Written,
             Request::Census => unreachable!("only tabs ask for it"),
             Request::Write { steps } => {
                 steps.into_iter().for_each(|step| self.apply(step));

@@ -1,4 +1,4 @@
-use minium::engine::Machine;
+use minium::engine::{Machine, Phase};
 use minium::persist::Request;
 
 use crate::disk::Disk;
@@ -154,4 +154,20 @@ fn storage_stays_near_the_size_of_the_live_data() {
     }
     host.run("FLUSHALL");
     assert!(host.disk.size() < 1000);
+}
+
+#[test]
+fn a_long_commit_loads_whole_in_many_turns() {
+    let mut host = Host::open(&Disk::default(), &[]).unwrap();
+    let writes: String = (0..40_000).map(|n| format!("SET key:{n} value:{n};")).collect();
+    host.run(&format!("MULTI;{writes}EXEC"));
+    let mut disk = host.close();
+    let (mut engine, mut yields) = (Host::unloaded(START, &[]).0, 0);
+    while engine.phase() == Phase::Loading {
+        let request = engine.next_storage().unwrap();
+        yields += usize::from(matches!(request, Request::Yield));
+        engine.storage_done(disk.answer(request)).unwrap();
+    }
+    assert!(yields >= 7, "{yields}");
+    assert_eq!(engine.server.keys.total_len(), 40_000);
 }

@@ -26,16 +26,22 @@ impl Host {
         Self::open_at(START, disk, config)
     }
 
-    pub fn open_at(now: i64, disk: &Disk, config: &[(&str, &str)]) -> Result<Self, StoreError> {
+    /// An engine that has yet to read its storage, and its clock.
+    pub fn unloaded(now: i64, config: &[(&str, &str)]) -> (Engine, Rc<Cell<i64>>) {
         let settings: Vec<_> =
             config.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
         let time = Rc::new(Cell::new(now));
         let source = time.clone();
         let clock = Clock::new(move || source.get(), || 0);
-        let mut engine = Engine::new(
+        let engine = Engine::new(
             Server::new(Config::with("node", true, &settings).unwrap(), Default::default(), clock, 1),
             Keeping::Stored,
         );
+        (engine, time)
+    }
+
+    pub fn open_at(now: i64, disk: &Disk, config: &[(&str, &str)]) -> Result<Self, StoreError> {
+        let (mut engine, time) = Self::unloaded(now, config);
         let (before, mut disk) = (disk, disk.clone());
         while engine.phase() == Phase::Loading {
             let response = disk.answer(engine.next_storage().unwrap());

@@ -1,3 +1,4 @@
+import { decodeText } from '../text.js'
 import type { Word } from './connection.js'
 
 /** How a command takes an object among its arguments. Generated from the command table. */
@@ -31,6 +32,7 @@ export function toWords(command: string, forms: ObjectForms | undefined, args: u
 
 function toWord(command: string, value: unknown): Word {
   if (typeof value === 'string') return value
+  if (Number.isSafeInteger(value) && (value as number) >= 2 ** 31) return digitsOf(value as number)
   if (typeof value === 'bigint' || Number.isFinite(value)) return String(value)
   if (value === Infinity) return 'inf'
   if (value === -Infinity) return '-inf'
@@ -39,6 +41,18 @@ function toWord(command: string, value: unknown): Word {
   if (kindOf(value) === 'ArrayBuffer') return new Uint8Array(value as ArrayBuffer)
   const found = Object(value) === value ? `this ${kindOf(value)}` : String(value)
   throw new TypeError(`${command}: an argument must be a string, number, bigint or bytes, not ${found}`)
+}
+
+const digits = new Uint8Array(16)
+
+/** `String` prints a timestamp as it would any fraction, which takes longer than the command that it is for. */
+function digitsOf(integer: number): string {
+  let start = digits.length
+  let high = Math.floor(integer / 1e9) | 0
+  let low = (integer - high * 1e9) | 0
+  for (let place = 0; place < 9; place++, low = (low / 10) | 0) digits[--start] = 0x30 + (low % 10)
+  for (; high > 0; high = (high / 10) | 0) digits[--start] = 0x30 + (high % 10)
+  return decodeText(digits, start, digits.length)
 }
 
 function expand(command: string, forms: ObjectForms | undefined, args: unknown[]): Word[] {

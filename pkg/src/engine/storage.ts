@@ -1,4 +1,5 @@
 import { isStoreError, StorageError } from '../errors.js'
+import { afterEventLoop } from './alarm.js'
 
 export type WriteStep =
   /** At offset 0 it starts the stream afresh, even with no bytes. */
@@ -14,7 +15,7 @@ export type WriteStep =
   | { op: 'claim' | 'guard'; name: string }
 
 export type StorageRequest =
-  | { kind: 'list' | 'census' }
+  | { kind: 'list' | 'census' | 'yield' }
   | { kind: 'read'; name: string; offset: number }
   | { kind: 'write'; steps: WriteStep[] }
 
@@ -40,6 +41,8 @@ export async function perform(storage: Storage, request: StorageRequest): Promis
       return storage.list()
     case 'census':
       return storage.census?.()
+    case 'yield':
+      return new Promise<void>(afterEventLoop)
     case 'read':
       return storage.read(request.name, request.offset)
     case 'write':

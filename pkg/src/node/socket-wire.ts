@@ -3,6 +3,9 @@ import { LINGER_MS, UNHEARD, type Wire, type WireListener } from '../net/wire.js
 
 export const TCP_OPTIONS = { noDelay: true, keepAlive: true, keepAliveInitialDelay: 300_000 }
 
+const FULL_READ = 64 * 1024
+const READS_PER_TURN = 4
+
 export function formatAddress(host: string | undefined, port: number | undefined): string {
   return isIPv6(host ?? '') ? `[${host}]:${port}` : `${host}:${port}`
 }
@@ -31,13 +34,16 @@ export class SocketWire implements Wire {
   #error: Error | undefined
   #hasEnded = false
   #isClosed = false
+  #isPaused = true
+  /** How many reads in a row have filled Node's buffer. */
+  #streak = 0
 
   constructor(socket: Socket, path?: string) {
     const { peer, local } = addressesOf(socket, path)
     this.peer = peer
     this.local = local
     this.#socket = socket.pause()
-    socket.on('data', (bytes: Buffer) => this.#listener.data(bytes))
+    socket.on('data', (bytes: Buffer) => this.#take(bytes))
     socket.on('drain', () => this.#listener.drain())
     socket.on('error', (error) => {
       this.#error = error
@@ -50,6 +56,19 @@ export class SocketWire implements Wire {
       this.#isClosed = true
       this.#listener.close(this.#error)
     })
+  }
+
+  /** Node would go on to read 2 MB in one turn of the event loop, while all else waits. */
+  #take(bytes: Buffer): void {
+    this.#streak = bytes.length < FULL_READ ? 0 : this.#streak + 1
+    if (this.#streak === READS_PER_TURN) {
+      this.#socket.pause()
+      setImmediate(() => {
+        this.#streak = 0
+        if (!this.#isPaused) this.#socket.resume()
+      })
+    }
+    this.#listener.data(bytes)
   }
 
   listen(listener: WireListener): void {
@@ -65,10 +84,12 @@ export class SocketWire implements Wire {
   }
 
   pause(): void {
+    this.#isPaused = true
     this.#socket.pause()
   }
 
   resume(): void {
+    this.#isPaused = false
     this.#socket.resume()
   }
 

@@ -5,14 +5,24 @@ use crate::keyspace::{Entry, Payload};
 
 const SAME_OBJECT: Error = Error::new("ERR source and destination objects are the same");
 
-pub fn exists(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    out.count(args[1..].iter().filter(|key| s.keys.peek(key).is_some()).count());
+/// Replies with the number of keys for which `action` says yes.
+fn count_keys(
+    s: &mut Server,
+    args: Args,
+    out: &mut Reply,
+    action: fn(&mut Server, &[u8]) -> bool,
+) -> Outcome {
+    s.keys.warm_words(&args[1..], 1);
+    out.count(args[1..].iter().filter(|key| action(s, key)).count());
     Ok(())
 }
 
+pub fn exists(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    count_keys(s, args, out, |s, key| s.keys.peek(key).is_some())
+}
+
 pub fn touch(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    out.count(args[1..].iter().filter(|key| s.keys.read(key).is_some()).count());
-    Ok(())
+    count_keys(s, args, out, |s, key| s.keys.read(key).is_some())
 }
 
 pub fn r#type(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
@@ -21,13 +31,11 @@ pub fn r#type(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn del(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    out.count(args[1..].iter().filter(|key| s.delete_as(key, s.config.lazy_user_del)).count());
-    Ok(())
+    count_keys(s, args, out, |s, key| s.delete_as(key, s.config.lazy_user_del))
 }
 
 pub fn unlink(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    out.count(args[1..].iter().filter(|key| s.delete_as(key, true)).count());
-    Ok(())
+    count_keys(s, args, out, |s, key| s.delete_as(key, true))
 }
 
 /// Returns whether the key was renamed.

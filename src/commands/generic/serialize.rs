@@ -2,9 +2,8 @@
 
 use super::expire_now;
 use crate::commands::prelude::*;
-use crate::keyspace::{Access, Entry, Payload};
+use crate::keyspace::{Access, Entry};
 use crate::rdb::payload;
-use crate::types::value::Kind;
 
 pub fn dump(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     match s.keys.read(args[1]) {
@@ -64,10 +63,7 @@ pub fn restore(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     if deadline.is_some_and(|deadline| s.keys.has_come(deadline)) {
         expire_now(s, key);
     } else {
-        let mut entry = match Vec::of(&value).and_then(|bytes| Payload::inline(key, bytes)) {
-            Some(element) => Entry::new(key, Payload::Inline(element), deadline),
-            None => Entry::new(key, Payload::Object(value), deadline),
-        };
+        let mut entry = Entry::of_value(key, value, deadline);
         entry.set_access(access_record(s, &options));
         s.put_entry(entry);
     }

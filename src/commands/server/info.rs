@@ -127,6 +127,8 @@ fn memory(s: &mut Server, report: &mut Report) {
     report.field("mem_fragmentation_ratio", &Ratio(memory::reserved(), used));
     report.field("mem_allocator", &"dlmalloc");
     report.numbers(&[
+        ("allocator_frag_bytes", memory::slab::usage().1 as i64),
+        ("active_defrag_running", s.keys.is_packing().into()),
         ("mem_fragmentation_bytes", memory::reserved() - used),
         ("mem_not_counted_for_evict", unwritten),
         ("mem_total_replication_buffers", s.replication.history.backlog.memory() as i64),

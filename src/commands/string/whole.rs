@@ -225,6 +225,7 @@ pub fn getex(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn mget(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    s.keys.warm_words(&args[1..], 1);
     out.array(args.len() - 1);
     for key in &args[1..] {
         out.element_or_null(s.keys.string(key).unwrap_or(None));
@@ -240,6 +241,7 @@ fn pairs<'a>(args: Args<'a>, name: &str) -> Outcome<&'a [[&'a [u8]; 2]]> {
 }
 
 pub fn mset(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    s.keys.warm_words(&args[1..], 2);
     pairs(args, "mset")?.iter().for_each(|[key, value]| set_plain(s, key, value));
     out.ok();
     Ok(())
@@ -261,6 +263,7 @@ pub fn msetex(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let (words, options) = args[2..].split_at_checked(len).ok_or("ERR wrong number of key-value pairs")?;
     let (pairs, options) = (words.as_chunks().0, SetOptions::parse(options, &["nx", "xx", "keepttl"])?);
     let expiry = options.expiry(s, "msetex")?;
+    s.keys.warm_words(words, 2);
     let allowed = options
         .must_exist
         .is_none_or(|wanted| pairs.iter().all(|[key, _]| s.keys.find(key).is_some() == wanted));

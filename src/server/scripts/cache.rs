@@ -37,9 +37,10 @@ pub struct Cache {
 impl Cache {
     #[inline]
     fn place_of(&self, digest: &[u8]) -> Result<usize, usize> {
-        let mut digest = <[u8; 40]>::try_from(digest).map_err(|_| 0usize)?;
-        digest.make_ascii_lowercase();
-        self.entries.binary_search_by(|entry| bytes::compare(&entry.script.name, &digest))
+        let digest = <[u8; 40]>::try_from(digest).map_err(|_| 0usize)?;
+        let search =
+            |digest: &[u8]| self.entries.binary_search_by(|it| bytes::compare(&it.script.name, digest));
+        search(&digest).or_else(|_| search(&digest.map(|digit| digit.to_ascii_lowercase())))
     }
 
     pub fn get(&self, digest: &[u8]) -> Option<&Rc<Script>> {

@@ -64,10 +64,10 @@ impl Server {
             self.reply_error(&error, out);
             return 0;
         }
-        let before = self.stats.of(command).timed_microseconds;
+        let before = self.stats.of(command).measured_microseconds;
         self.call_nested(command, words, out);
         let surcharge = if command.flags.contains(Flags::FAST) { 0 } else { WORK_OF_SLOW_COMMAND };
-        surcharge + (self.stats.of(command).timed_microseconds - before) * WORK_PER_MICROSECOND
+        surcharge + (self.stats.of(command).measured_microseconds - before) * WORK_PER_MICROSECOND
     }
 
     fn is_permitted(&mut self, words: Args) -> Outcome<bool> {

@@ -22,6 +22,7 @@ impl Database {
     pub fn answer(&mut self, request: Request) -> Option<Response> {
         Some(match request {
             Request::List | Request::Census => Response::Listing(self.listing()),
+            Request::Yield => Response::Written,
             Request::Read { name, offset } => {
                 let rest = self.streams.get(&name).and_then(|bytes| bytes.get(offset as usize..));
                 Response::Bytes(rest.unwrap_or_default().iter().copied().take(3000).collect())
