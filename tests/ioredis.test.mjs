@@ -100,6 +100,15 @@ describe('the option data', () => {
     assert.equal(await redis.get('kept'), '1')
   })
 
+  test('for a database that does not exist goes nowhere', async (t) => {
+    const other = new Redis(fresh(t))
+    await other.set('k', 'kept')
+    const redis = new Redis(fresh(t, { data: { k: 'new' }, db: 99, lazyConnect: true }))
+    redis.on('error', () => {})
+    await assert.rejects(redis.connect(), /DB index is out of range/)
+    assert.equal(await other.get('k'), 'kept')
+  })
+
   test('and the other options refuse what cannot work', async (t) => {
     const wrong = [
       { data: { k: undefined } },

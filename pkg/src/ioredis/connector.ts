@@ -29,7 +29,7 @@ export class Connector {
     delete options.tls
     if (!store) for (const name of ['username', 'password'] as const) delete options[name]
 
-    this.#seeded = this.#store().then((db) => plant(db, steps))
+    this.#seeded = this.#store().then((db) => plant(db, steps, options.db))
     // A client that connects lazily hears of a failure only then.
     this.#seeded.catch(() => {})
   }

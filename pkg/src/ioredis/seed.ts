@@ -34,22 +34,24 @@ function stepsToMake(key: string, value: unknown): Step[] {
 }
 
 /** The commands that the options ask for. Throws a `TypeError` for a value that Redis cannot hold. */
-export function readSeed(options: MockOptions & Pick<RedisOptions, 'keyPrefix' | 'db'>): Step[] {
-  const { data = {}, notifyKeyspaceEvents: events, keyPrefix = '', db = 0 } = options
+export function readSeed(options: MockOptions & Pick<RedisOptions, 'keyPrefix'>): Step[] {
+  const { data = {}, notifyKeyspaceEvents: events, keyPrefix = '' } = options
   if (kindOf(data) !== 'Object') throw new TypeError('The option "data" must be an object')
   const steps = Object.entries(data).flatMap(([name, value]) => {
     const key = keyPrefix + name
     return [step('del', [key]), ...stepsToMake(key, value)]
   })
   if (events !== undefined) steps.push(step('config', ['set', 'notify-keyspace-events', events]))
-  return steps.length === 0 ? [] : [step('select', [db]), ...steps]
+  return steps
 }
 
-/** Every step has been sent when this returns, so no client's command comes between them. */
-export async function plant(db: Minium, steps: Step[]): Promise<void> {
+/** The steps are sent together, so no client's command comes between them. */
+export async function plant(db: Minium, steps: Step[], database = 0): Promise<void> {
   if (steps.length === 0) return
   const connection = db.duplicate()
   try {
+    // Were it refused behind them, they would overwrite the keys of database 0.
+    if (database !== 0) await connection.select(database)
     await Promise.all(steps.map(([command, ...args]) => connection.call(command, args)))
   } finally {
     await connection.close()
