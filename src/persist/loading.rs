@@ -27,7 +27,7 @@ pub struct Stream {
 }
 
 enum Content {
-    Snapshot(SnapshotLoader),
+    Snapshot(Box<SnapshotLoader>),
     EndedSnapshot,
     /// A commit runs only once it is whole. From then on `replayed` says how much of it has.
     Log {
@@ -46,7 +46,7 @@ impl Stream {
             may_be_torn: expected.is_none(),
             is_cut_short: expected.is_some_and(|expected| expected != len),
             content: match is_snapshot {
-                true => Content::Snapshot(SnapshotLoader::default()),
+                true => Content::Snapshot(Box::default()),
                 false => Content::Log { commit: Vec::new(), replayed: None },
             },
             is_behind: false,

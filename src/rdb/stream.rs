@@ -10,13 +10,13 @@ use crate::types::stream::{Consumer, Group, History, Id, Name, Node, PendingList
 /// Redis 5.0.
 pub const STREAM: u8 = 15;
 /// Redis 7.0: counts of the entries added and read, and the greatest deleted ID.
-pub const STREAM_WITH_COUNTS: u8 = 19;
+const STREAM_WITH_COUNTS: u8 = 19;
 /// Redis 7.2: when each consumer was last active.
-pub const STREAM_WITH_ACTIVITY: u8 = 21;
+const STREAM_WITH_ACTIVITY: u8 = 21;
 /// Redis 8.6: idempotent producers.
-pub const STREAM_WITH_PRODUCERS: u8 = 26;
+const STREAM_WITH_PRODUCERS: u8 = 26;
 /// Redis 8.8: pending entries that XNACK has released.
-pub const STREAM_WITH_RELEASES: u8 = 27;
+const STREAM_WITH_RELEASES: u8 = 27;
 
 pub fn is_stream(code: u8) -> bool {
     matches!(

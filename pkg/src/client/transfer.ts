@@ -1,4 +1,5 @@
 import type { ImportOptions, ImportResult, ImportSource } from '../api.js'
+import { refuseStrays } from '../checks.js'
 import { afterEventLoop } from '../engine/alarm.js'
 import { ReplyError } from '../errors.js'
 import { encoder } from '../text.js'
@@ -75,7 +76,7 @@ export function importInto(
 ): Promise<ImportResult> {
   return onCompanion(owner, async (connection) => {
     const { replace, onProgress, ...unknown } = options
-    for (const stray of Object.keys(unknown)) throw new TypeError(`import has no option "${stray}"`)
+    refuseStrays('import', unknown)
     let bytes = 0
     for await (const piece of piecesOf(source)) {
       await step(connection, 'IMPORT-FEED', piece)

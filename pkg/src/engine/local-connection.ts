@@ -1,6 +1,6 @@
 import type { ExposeOptions, Minium, Stop } from '../api.js'
 import type { Connection, Home, MessageHandler, Serving, Word } from '../client/connection.js'
-import { ReplyError, StoreClosedError } from '../errors.js'
+import { connectionClosed, ReplyError } from '../errors.js'
 import { expose } from '../net/expose.js'
 import { acceptWire } from '../net/wire-peer.js'
 import type { Platform } from '../platform.js'
@@ -143,7 +143,7 @@ export class LocalConnection implements Connection, Peer {
 
   async close(): Promise<void> {
     if (this.#ties.ownsStore) return this.#store.close()
-    const reason = new StoreClosedError('The connection is closed')
+    const reason = connectionClosed()
     this.#closedBecause ??= reason
     if (this.#traits.isShared) return this.#finish()
     await this.#replies.drained()

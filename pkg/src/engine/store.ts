@@ -1,4 +1,5 @@
 import {
+  connectionClosed,
   StoreClosedError,
   StoreCorruptError,
   StoreCrashedError,
@@ -196,7 +197,7 @@ export class Store {
       } else if (peer) {
         this.#peers.delete(id)
         exports.disconnect(id)
-        peer.hangUp(new StoreClosedError('The connection is closed'))
+        peer.hangUp(connectionClosed())
       }
     }
   }

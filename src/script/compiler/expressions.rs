@@ -65,7 +65,7 @@ impl Emitter<'_, '_> {
     }
 
     /// Whether `dest` is the newest register and no variable's, so that work can go on in it and above.
-    pub fn is_scratch(&self, dest: Register) -> bool {
+    fn is_scratch(&self, dest: Register) -> bool {
         dest.0 + 1 == self.frame.top && self.frame.locals.last().is_none_or(|(_, register)| *register != dest)
     }
 

@@ -179,7 +179,7 @@ impl<'gc, 'a> Call<'gc, 'a> {
     }
 
     #[cold]
-    pub fn wrong_type(&self, index: usize, expected: &str) -> Fault<'gc> {
+    fn wrong_type(&self, index: usize, expected: &str) -> Fault<'gc> {
         let found = if index < self.stack.len() { self.arg(index).type_name() } else { "no value" };
         self.bad_argument(index, &format!("{expected} expected, got {found}"))
     }

@@ -37,7 +37,7 @@ pub(super) struct Run {
     pub lacks_room: bool,
     pub has_written: bool,
     pub has_failed: bool,
-    pub is_killed: bool,
+    is_killed: bool,
     /// It is ended if the store's memory passes this.
     pub memory_ceiling: i64,
     /// The command that started it, and the stopwatch then. Kept once it has outlasted a slice.
