@@ -119,6 +119,7 @@ for (const [host, start] of Object.entries({
         [400, /EXEC cannot be sent/, '/multi-exec', '[["SET","never",1],["EXEC"]]'],
         [400, /SUBSCRIBE cannot be sent/, '', '["SUBSCRIBE","a"]'],
         [400, /CLIENT cannot be sent/, '', '["CLIENT","REPLY","OFF"]'],
+        [400, /POST cannot be sent/, '/post/1'],
         [400, /wrong number/, '/subscribe'],
         [413, /at the most/, '/set/never', 'x'.repeat(11 << 20)],
         [413, /100000 commands/, '/pipeline', JSON.stringify(Array(100_001).fill(['INCR', 'never']))],

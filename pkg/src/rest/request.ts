@@ -94,10 +94,14 @@ export function commandsFrom(json: unknown): Word[][] {
   return json.map(commandFrom)
 }
 
+/** A server takes these for a stray HTTP request, and hangs up. */
+const HTTP_WORDS = ['post', 'host:']
+
 /** Why a command cannot be used, if it needs a connection that lasts or would upset the replies. */
 export function objectionTo(words: Word[]): string | undefined {
   const name = keyword(words[0])
   const role = roleOf(lookUp(BY_NAME, words), words[1])
-  if (role === 'read' || role === 'write' || name === 'select') return undefined
+  if (role === 'read' || name === 'select' || (role === 'write' && !HTTP_WORDS.includes(name)))
+    return undefined
   return `ERR ${name.toUpperCase()} cannot be sent as a REST command`
 }
