@@ -221,6 +221,7 @@ fn scan_members(
             }
             None => members.all().for_each(visit),
         }
+        scan.outcome()?;
     }
     scan::finish(out, items, next, len);
     Ok(())

@@ -5,7 +5,7 @@ use crate::resp::Pending;
 use crate::server::until_nul;
 use crate::types::binary_number::split_sign;
 use crate::types::element::{Text, parse_integer};
-use crate::types::glob;
+use crate::types::glob::Search;
 use crate::types::table::Table;
 
 /// What is scanned, which decides the options that are allowed.
@@ -19,7 +19,7 @@ pub enum Target {
 pub struct Scan<'a> {
     cursor: u64,
     count: usize,
-    pattern: Option<&'a [u8]>,
+    pattern: Option<Search<'a>>,
     pub type_name: Option<&'a [u8]>,
     pub no_values: bool,
 }
@@ -51,7 +51,10 @@ impl<'a> Scan<'a> {
                     ..1 => return Err(Error::SYNTAX),
                     count => scan.count = saturated(count),
                 },
-                b"match" => scan.pattern = Some(options.value()?).filter(|pattern| pattern != b"*"),
+                b"match" => {
+                    scan.pattern =
+                        Some(options.value()?).filter(|it| it != b"*").map(|it| Search::new(it, false))
+                }
                 b"type" if target == Target::Keys => scan.type_name = Some(options.value()?),
                 b"novalues" if target == Target::Hash => scan.no_values = true,
                 b"novalues" => return Err("ERR NOVALUES option can only be used in HSCAN".into()),
@@ -62,7 +65,12 @@ impl<'a> Scan<'a> {
     }
 
     pub fn matches(&self, text: &[u8]) -> bool {
-        self.pattern.is_none_or(|pattern| glob::matches(pattern, text, false))
+        self.pattern.as_ref().is_none_or(|pattern| pattern.matches(text))
+    }
+
+    /// Fails if the pattern was too slow for what was visited.
+    pub fn outcome(&self) -> Outcome {
+        Ok(self.pattern.as_ref().map_or(Ok(()), Search::outcome)?)
     }
 
     /// Visits whole buckets until it has seen COUNT entries, and returns the next cursor.

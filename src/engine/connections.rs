@@ -153,9 +153,11 @@ impl Engine {
             true => MAX_UNAUTHENTICATED_INPUT,
             false => self.server.config.client_query_buffer_limit,
         };
+        let client = &self.server.clients[handle];
+        let queued = client.input.len() - client.input_start + bytes.len();
+        let is_over = queued as i64 > limit || self.server.clients.limits.crowds_out(queued);
         let client = &mut self.server.clients[handle];
-        let queued = (client.input.len() - client.input_start + bytes.len()) as i64;
-        if queued > limit || client.input.try_reserve(bytes.len()).is_err() {
+        if is_over || client.input.try_reserve(bytes.len()).is_err() {
             self.server.stats.input_overruns += 1;
             self.server.close(handle);
         } else {

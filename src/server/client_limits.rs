@@ -5,10 +5,14 @@ use super::config::OutputLimit;
 use super::outbox::Outbox;
 use super::{Client, Handle, Mode, Server};
 use crate::keyspace::Clock;
+use crate::memory;
 
 /// How often connections are looked over while a limit depends on time. It is also how stale the
 /// time of a connection's last command can be.
 const SWEEP_MS: i64 = 1000;
+
+/// Less than this is no backlog.
+const SMALL_BUFFER: usize = 16 * 1024;
 
 const UNPROTECTED: &[u8] = b"DENIED The default user has no password, so only connections from this machine \
     are accepted. Set a password, or turn protected-mode off.";
@@ -16,12 +20,19 @@ const UNPROTECTED: &[u8] = b"DENIED The default user has no password, so only co
 #[derive(Default)]
 pub struct ClientLimits {
     pub(super) output: [OutputLimit; 3],
+    /// The memory in use past which no connection may have a backlog.
+    pub(super) ceiling: i64,
     pub(super) next_sweep: Option<i64>,
     /// How many connections have been ended for their output.
     pub overruns: u64,
 }
 
 impl ClientLimits {
+    /// Whether a buffer must go because all of them together, each within its own limit, fill the memory.
+    pub fn crowds_out(&self, len: usize) -> bool {
+        len > SMALL_BUFFER && memory::used() > self.ceiling
+    }
+
     fn output_of(&self, client: &Client) -> OutputLimit {
         let normal = self.output[OutputLimit::NORMAL];
         // Output that nobody asked for must have some limit, or one stalled reader would fill the memory.
@@ -41,12 +52,15 @@ impl Clients {
     /// it did.
     pub fn limit_output(&mut self, handle: Handle, unqueued: usize, clock: &mut Clock) -> bool {
         let limit = self.limits.output_of(&self[handle]);
+        let is_crowded_out = self[handle].mode.intersects(Mode::SUBSCRIBED | Mode::MONITOR | Mode::TRACKING)
+            && self.limits.crowds_out(self[handle].outbox.len());
         let client = &mut self[handle];
         let waiting = if client.origin.is_local() { 0 } else { (client.outbox.len() + unqueued) as i64 };
         let reaches = |limit: i64| (1..=waiting).contains(&limit);
         let since = reaches(limit.soft).then(|| client.behind_since.unwrap_or_else(|| clock.now()));
         client.behind_since = since;
         let is_over = reaches(limit.hard)
+            || is_crowded_out && waiting > 0
             || since.is_some_and(|since| clock.now() - since > limit.soft_seconds.saturating_mul(1000));
         if is_over {
             (client.outbox, client.closing, client.behind_since) = (Outbox::default(), true, None);

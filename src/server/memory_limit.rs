@@ -50,9 +50,13 @@ impl Server {
         self.memory_limit().max(default_limit(&self.host.runtime)) / 4
     }
 
-    /// How far the store is from all that it can safely take.
+    /// All that the store can safely take.
+    pub(super) fn memory_ceiling(&self) -> i64 {
+        self.command_allowance() * 5
+    }
+
     pub(crate) fn room(&self) -> i64 {
-        self.command_allowance() * 5 - self.counted_memory()
+        self.memory_ceiling() - self.counted_memory()
     }
 
     /// For a command that is about to take `bytes` at once, far more than its arguments.

@@ -216,6 +216,7 @@ impl Server {
             replaced: config.lazy_server_del,
         };
         self.clients.limits.output = config.output_limits;
+        self.clients.limits.ceiling = self.memory_ceiling();
         self.watch_for_idlers();
         self.apply_replication_config();
         // Room for the framing lets the longest string be read where the allowance is just its length.

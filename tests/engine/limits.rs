@@ -1,5 +1,5 @@
 use minium::engine::Machine;
-use minium::server::{Handle, Origin};
+use minium::server::{Handle, Origin, Topic};
 
 use crate::disk::Disk;
 use crate::host::Host;
@@ -41,6 +41,30 @@ fn a_subscriber_is_ended_once_it_has_been_over_the_soft_limit_for_long() {
     host.time.set(host.time.get() + 2000);
     host.engine.tick();
     assert!(host.engine.server.clients[reader].closing);
+}
+
+#[test]
+fn buffers_that_are_each_within_their_limit_cannot_fill_the_memory() {
+    let megabytes = "x".repeat(4 << 20);
+    for figure_name in
+        ["client_output_buffer_limit_disconnections", "client_query_buffer_limit_disconnections"]
+    {
+        let mut host = open(&[]);
+        host.engine.server.host.runtime = "edge".into();
+        host.run("CONFIG SET maxmemory 64mb");
+        let handles: Vec<_> = (0..50).map(|_| connect(&mut host, "peer")).collect();
+        for handle in &handles {
+            host.engine.feed(*handle, b"SUBSCRIBE news\n*2\r\n$4\r\nPING\r\n$9000000\r\n");
+        }
+        if figure_name.contains("output") {
+            host.engine.server.publish(Topic::Channel, b"news", megabytes.as_bytes());
+        } else {
+            handles.iter().for_each(|handle| _ = host.engine.feed(*handle, megabytes.as_bytes()));
+        }
+        assert!(minium::memory::used() < 100 << 20);
+        handles.iter().for_each(|handle| host.engine.server.disconnect(*handle));
+        assert!((25..45).contains(&figure(&mut host, figure_name)));
+    }
 }
 
 #[test]

@@ -45,6 +45,37 @@ describe('hostile input', { timeout: 300_000 }, () => {
     assert.deepEqual(await db.keys(`${'*a'.repeat(500)}c`), [])
   })
 
+  test('a glob that would take for ever is refused, and a long one that is quick is not', async (t) => {
+    const db = await openFor(t)
+    const text = 'a'.repeat(100_000)
+    await db.sadd(text, text)
+    for (const words of [
+      ['KEYS', `*${'?'.repeat(50_000)}b`],
+      ['SCAN', 0, 'MATCH', `*[${'b'.repeat(50_000)}]`],
+      ['SSCAN', text, 0, 'MATCH', `*[${'b'.repeat(50_000)}]`],
+    ]) {
+      await assert.rejects(db.call(...words), /128 steps for each byte/)
+    }
+    assert.deepEqual(await db.keys('*?'.repeat(50_000)), [text])
+  })
+
+  test('arrays within a command are a protocol error', async (t) => {
+    const { port } = await node(t, 'Minium')
+    assert.match(await exchange(port, '*1\r\n'.repeat(10_000)), /^-ERR Protocol error: expected '\$'/)
+  })
+
+  test('a subscriber that never reads is closed at the default limit', async (t) => {
+    const server = await node(t, 'Minium')
+    const socket = connect(server.port, HOST).on('error', () => {})
+    t.after(() => socket.destroy())
+    socket.write('SUBSCRIBE news\r\n')
+    await once(socket, 'readable')
+    let megabytes = 0
+    while ((await server.call('PUBLISH', 'news', 'x'.repeat(2 ** 20))) === '1') assert.ok(++megabytes < 100)
+    assert.ok(megabytes >= 32)
+    assert.equal((await server.info()).client_output_buffer_limit_disconnections, '1')
+  })
+
   test('a declared length reserves nothing', async (t) => {
     const server = await node(t, 'Minium')
     const before = Number((await server.info()).used_memory_rss)

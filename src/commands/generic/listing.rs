@@ -3,23 +3,23 @@
 use crate::commands::prelude::*;
 use crate::commands::scan::{self, Scan, Target};
 use crate::keyspace::Entry;
-use crate::types::glob;
+use crate::types::glob::Search;
 
 fn is_live(entry: &Entry, now: i64) -> bool {
     entry.deadline().is_none_or(|deadline| deadline >= now) && !entry.has_lost_all_fields(now)
 }
 
 pub fn keys(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    let (pattern, now) = (args[1], s.keys.now());
+    let (search, now) = (Search::new(args[1], false), s.keys.now());
     let (items, mut len) = (out.defer(), 0);
     s.keys.database().table().iter().for_each(|entry| {
-        if is_live(entry, now) && (pattern == b"*" || glob::matches(pattern, entry.key(), false)) {
+        if is_live(entry, now) && (args[1] == b"*" || search.matches(entry.key())) {
             out.bulk(entry.key());
             len += 1;
         }
     });
     out.resolve(items, |out| out.array(len));
-    Ok(())
+    Ok(search.outcome()?)
 }
 
 pub fn scan(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
@@ -34,7 +34,7 @@ pub fn scan(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         }
     });
     scan::finish(out, items, cursor, len);
-    Ok(())
+    scan.outcome()
 }
 
 pub fn randomkey(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
