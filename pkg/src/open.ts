@@ -26,6 +26,7 @@ function fail(error: unknown): never {
 export async function openOn(platform: Platform, options: OpenOptions = {}): Promise<Minium> {
   const settings = readOptions(options, platform.locationOption)
   const { location, keepsCopy = false } = settings
+  if (location !== undefined) platform.warmUp?.()
   const module = await compile(platform, settings.wasm)
   const openEmpty = () => openOn(platform, { config: options.config, now: options.now, wasm: module })
   if (location !== undefined && platform.share) {

@@ -22,6 +22,8 @@ export interface Platform extends Pick<Surroundings, 'newAlarm'> {
   readWasm(location: string | URL): Promise<BufferSource>
   /** Opens the store at `location` for this engine alone, and makes it only with `create`. */
   openStorage(location: string, bindings: Bindings, create: boolean): Promise<Storage>
+  /** Starts, while the engine compiles, what a persistent store is going to wait for. */
+  warmUp?(): void
   /** Where tabs share a store, this opens it in place of `openStorage`. */
   share?(
     location: string,

@@ -15,6 +15,10 @@ export const webPlatform: Platform = {
     checkSupport()
     return openDatabase(new Names(name), bindings, create, () => {})
   },
+  warmUp() {
+    // It makes the browser open the origin's files, and changes nothing. The store's own requests report a failure.
+    globalThis.indexedDB?.databases?.().catch(() => {})
+  },
   async share(name, keepsCopy, newInstance) {
     checkSupport()
     const role = { id: newTabId(), keepsCopy }
