@@ -163,3 +163,16 @@ async fn a_claim_or_a_guard_on_a_stream_that_exists_stops_the_whole_write() {
     assert_eq!(listing(&storage).await, r#"[["epoch-2",0],["log-1",5]]"#);
     assert_eq!(contents(&storage, "log-1").await, b"claim");
 }
+
+#[wasm_bindgen_test]
+async fn a_claim_keeps_its_bytes_until_it_is_cleared() {
+    let storage = open("tail").await;
+    for name in ["tail-1-0", "tail-1-1", "tail-10-0"] {
+        write(&storage, &[step("claim", name, 0, &[7]), step("flush", "log-1", 0, &[])]).await.unwrap();
+    }
+    let refusal = write(&storage, &[step("claim", "tail-10-0", 0, &[8])]).await.unwrap_err();
+    assert_eq!(Reflect::get(&refusal, &"name".into()).unwrap(), "ConstraintError");
+    let sealing = [step("clear", "tail-1-", 0, &[]), step("claim", "tail-1-2", 0, &[])];
+    assert!(write(&storage, &sealing).await.unwrap().is_undefined());
+    assert_eq!(listing(&storage).await, r#"[["tail-1-2",0],["tail-10-0",{"0":7}]]"#);
+}

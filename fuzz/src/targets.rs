@@ -190,8 +190,9 @@ fn serve(machine: &mut dyn Machine, streams: &mut Streams) -> bool {
             for step in steps {
                 match step {
                     Step::Append { name, bytes, .. } => streams.entry(name).or_default().extend(bytes),
-                    Step::Replace { name, bytes } => _ = streams.insert(name, bytes),
-                    Step::Claim { name } => _ = streams.insert(name, Vec::new()),
+                    Step::Replace { name, bytes } | Step::Claim { name, bytes } => {
+                        _ = streams.insert(name, bytes)
+                    }
                     _ => {}
                 }
             }

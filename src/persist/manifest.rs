@@ -26,6 +26,10 @@ pub fn log_name(generation: u64) -> String {
     format!("log-{generation}")
 }
 
+pub fn is_log(name: &str) -> bool {
+    name.starts_with("log-")
+}
+
 pub fn snapshot_name(generation: u64) -> String {
     format!("snapshot-{generation}")
 }

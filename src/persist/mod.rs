@@ -7,11 +7,13 @@ mod manifest;
 mod recovery;
 pub mod replay;
 mod storage;
+pub mod tail;
 
 use journal::Journal;
-pub use manifest::FORMAT_VERSION;
+pub use manifest::{FORMAT_VERSION, is_log};
 use recovery::{Recovered, Recovery};
 pub use storage::{Census, Request, Response, Step, StoreError};
+use tail::TailReader;
 
 use crate::server::Server;
 
@@ -30,6 +32,7 @@ pub enum Persistence {
     /// Reading, and then writing the repairs. `asked` says that a request is under way.
     Loading {
         recovery: Recovery,
+        tail: TailReader,
         recovered: Option<Recovered>,
         asked: bool,
     },
@@ -42,7 +45,8 @@ impl Persistence {
             return Self::Memory;
         }
         replay::begin(server);
-        Self::Loading { recovery: Recovery::new(keeping == Keeping::Salvaged), recovered: None, asked: false }
+        let recovery = Recovery::new(keeping == Keeping::Salvaged);
+        Self::Loading { recovery, tail: TailReader::default(), recovered: None, asked: false }
     }
 
     #[inline]
@@ -57,17 +61,24 @@ impl Persistence {
     pub fn next_request(&mut self, server: &mut Server) -> Option<Request> {
         match self {
             Self::Memory | Self::Loading { asked: true, .. } => None,
-            Self::Loading { recovery, recovered, asked } => {
+            Self::Loading { recovery, tail, recovered, asked } => {
                 *asked = true;
-                let repair = |it: &mut Recovered| Request::Write { steps: std::mem::take(&mut it.repairs) };
-                Some(recovered.as_mut().map_or_else(|| recovery.request(), repair))
+                Some(match recovered {
+                    None => tail.redirect(recovery.request()),
+                    Some(it) => Request::Write {
+                        steps: tail.fold().into_iter().chain(it.repairs.drain(..)).collect(),
+                    },
+                })
             }
             Self::Open(journal) => journal.next_write(server).map(|steps| Request::Write { steps }),
         }
     }
 
     /// After an error the store cannot go on.
-    pub fn complete(&mut self, server: &mut Server, response: Response) -> Result<(), StoreError> {
+    pub fn complete(&mut self, server: &mut Server, mut response: Response) -> Result<(), StoreError> {
+        if let Self::Loading { tail, .. } = self {
+            tail.observe(&mut response);
+        }
         match self {
             Self::Memory => {}
             Self::Open(journal) => journal.written(server),
@@ -83,7 +94,7 @@ impl Persistence {
                     *self = Self::Memory;
                 }
             }
-            Self::Loading { recovery, recovered, asked } => match recovered.take() {
+            Self::Loading { recovery, recovered, asked, .. } => match recovered.take() {
                 None => (*recovered, *asked) = (recovery.accept(server, response)?, false),
                 Some(recovered) => {
                     replay::end(server);

@@ -49,8 +49,14 @@ pub enum Step {
     Remove {
         name: String,
     },
-    /// Creates an empty stream. If it exists, none of the steps happens. Only where tabs share the store.
+    /// Creates a stream that never grows. If it exists, none of the steps happens. Only where tabs share the store.
     Claim {
+        name: String,
+        #[serde(with = "serde_bytes")]
+        bytes: Vec<u8>,
+    },
+    /// Removes the claimed streams whose names begin with this one. Only where tabs share the store.
+    Clear {
         name: String,
     },
     /// If the stream exists, none of the steps happens. Only where tabs share the store.

@@ -4,13 +4,15 @@
 //! transaction, so that a missing last chunk shows as a short read and not as a shorter stream. The bytes
 //! stay JavaScript arrays throughout and never pass through the wasm's memory.
 //!
+//! A claimed stream never grows, so it is a single record: its bytes, in the place of its length.
+//!
 //! Every transaction is committed by hand. Chrome drops one that is left to commit by itself while its page
 //! closes, and in a frozen page it would hold up all other tabs.
 
 use std::cell::Cell;
 use std::rc::Rc;
 
-use js_sys::{Array, Function, Object, Promise, Reflect, Uint8Array};
+use js_sys::{Array, Function, JsString, Object, Promise, Reflect, Uint8Array};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::future_to_promise;
 use web_sys::{
@@ -20,7 +22,8 @@ use web_sys::{
 
 type Result<T> = std::result::Result<T, JsValue>;
 
-const SCHEMA_VERSION: u32 = 1;
+/// The second has the stores of the first. It keeps out the versions that know nothing of a log's tail.
+const SCHEMA_VERSION: u32 = 2;
 const CHUNKS: &str = "chunks";
 const LENGTHS: &str = "lengths";
 const FLUSH_MARK: &str = "flushed";
@@ -38,7 +41,7 @@ extern "C" {
     /// A `WriteStep`. Which fields it has depends on `op`.
     type Step;
     #[wasm_bindgen(method, getter)]
-    fn op(this: &Step) -> String;
+    fn op(this: &Step) -> Op;
     #[wasm_bindgen(method, getter)]
     fn name(this: &Step) -> JsValue;
     #[wasm_bindgen(method, getter)]
@@ -48,16 +51,58 @@ extern "C" {
     #[wasm_bindgen(method, getter)]
     fn bytes(this: &Step) -> Uint8Array;
 
+    /// A promise whose handler may throw.
+    type Completion;
+    #[wasm_bindgen(method)]
+    fn catch(this: &Completion, handler: &JsValue) -> Promise;
+
     // web-sys has durability only behind its unstable flag, and wrongly marks `commit` as deprecated.
     #[wasm_bindgen(extends = IdbDatabase)]
     type Database;
     #[wasm_bindgen(catch, method)]
-    fn transaction(this: &Database, stores: &Array, mode: &str, options: &Object) -> Result<Transaction>;
+    fn transaction(
+        this: &Database,
+        stores: &JsValue,
+        mode: &JsValue,
+        options: &Object,
+    ) -> Result<Transaction>;
 
     #[wasm_bindgen(extends = IdbTransaction)]
     type Transaction;
     #[wasm_bindgen(catch, method)]
     fn commit(this: &Transaction) -> Result<()>;
+    #[wasm_bindgen(catch, method, js_name = objectStore)]
+    fn store(this: &Transaction, name: &JsValue) -> Result<IdbObjectStore>;
+}
+
+#[wasm_bindgen]
+#[derive(Clone, Copy)]
+enum Op {
+    Append = "append",
+    Flush = "flush",
+    Replace = "replace",
+    Truncate = "truncate",
+    Remove = "remove",
+    Claim = "claim",
+    Clear = "clear",
+    Guard = "guard",
+}
+
+impl Step {
+    /// What a claim stores.
+    fn record(&self) -> JsValue {
+        Some(self.bytes()).filter(|bytes| bytes.length() > 0).map_or(0.into(), JsValue::from)
+    }
+}
+
+thread_local! {
+    /// The store, the mode, and the relaxed and strict options of a transaction that only claims.
+    static CLAIMING: (JsValue, JsValue, [Object; 2]) =
+        (LENGTHS.into(), "readwrite".into(), [options(false), options(true)]);
+    static THROW_CAUSE: Closure<dyn FnMut(JsValue) -> Result<()>> = Closure::new(|abort: JsValue| {
+        let transaction: IdbTransaction = Reflect::get(&abort, &"target".into())?.unchecked_into();
+        Err(transaction.error().map_or_else(|| JsError::new("the write was aborted").into(), JsValue::from))
+    });
 }
 
 #[wasm_bindgen]
@@ -74,11 +119,14 @@ impl IndexedDb {
         let (upgrading, is_absent) = (request.clone(), Rc::new(Cell::new(false)));
         let found_absent = is_absent.clone();
         let create_stores = Closure::once_into_js(move || -> Result<()> {
+            let database: IdbDatabase = upgrading.result()?.unchecked_into();
+            if Array::from(&Reflect::get(&database, &"objectStoreNames".into())?).length() > 0 {
+                return Ok(());
+            }
             found_absent.set(!create);
             if let Some(transaction) = upgrading.transaction().filter(|_| !create) {
                 return transaction.abort();
             }
-            let database: IdbDatabase = upgrading.result()?.unchecked_into();
             database.create_object_store(CHUNKS)?;
             database.create_object_store(LENGTHS).map(drop)
         });
@@ -97,7 +145,7 @@ impl IndexedDb {
         Ok(Some(IndexedDb { database }))
     }
 
-    /// Resolves to `[name, length]` for each stream.
+    /// Resolves to `[name, length]` for each stream, or `[name, bytes]` for one that was claimed with some.
     pub fn list(&self) -> Result<Promise> {
         let Streams { transaction, lengths, .. } = self.begin("readonly", false)?;
         let (names, lengths) = (lengths.get_all_keys()?, lengths.get_all()?);
@@ -126,27 +174,31 @@ impl IndexedDb {
     /// Applies all the steps or none, and resolves once they are committed.
     pub fn write(&self, steps: &Array) -> Result<Promise> {
         let steps: Vec<Step> = steps.iter().map(JsCast::unchecked_into).collect();
-        let durable = steps.iter().any(|step| matches!(&*step.op(), "flush" | "replace" | "truncate"));
+        let ops: Vec<_> = steps.iter().map(Step::op).collect();
+        let durable = ops.iter().any(|op| matches!(op, Op::Flush | Op::Replace | Op::Truncate));
+        if let [Op::Claim] | [Op::Claim, Op::Flush] = ops[..] {
+            return self.claim_alone(&steps[0], durable);
+        }
         let streams = self.begin("readwrite", durable)?;
         Ok(future_to_promise(async move {
-            let transaction = &streams.transaction;
-            // A full quota can abort the commit after every request has succeeded.
-            let finished = Promise::new(&mut |resolve, _| {
-                transaction.set_oncomplete(Some(&resolve));
-                transaction.set_onabort(Some(&resolve));
-            });
             if let Err(error) = streams.apply_and_commit(&steps).await {
                 // This fails only if the transaction has been aborted already.
-                let _ = transaction.abort();
+                let _ = streams.transaction.abort();
                 return Err(error);
             }
-            if finished.await?.unchecked_into::<web_sys::Event>().type_() == "complete" {
-                return Ok(JsValue::UNDEFINED);
-            }
-            Err(transaction
-                .error()
-                .map_or_else(|| JsError::new("the write was aborted").into(), JsValue::from))
+            end_of(&streams.transaction).await
         }))
+    }
+
+    /// A small commit, whose caller waits for nothing else. So it makes no task and converts no string.
+    fn claim_alone(&self, step: &Step, durable: bool) -> Result<Promise> {
+        let (name, record) = (step.name(), step.record());
+        let transaction = CLAIMING.with(|(store, mode, options)| {
+            let transaction = self.database.transaction(store, mode, &options[usize::from(durable)])?;
+            transaction.store(store)?.add_with_key(&record, &name).map(|_| transaction)
+        })?;
+        transaction.commit()?;
+        Ok(end_of(&transaction))
     }
 
     pub fn close(&self) {
@@ -154,10 +206,8 @@ impl IndexedDb {
     }
 
     fn begin(&self, mode: &str, durable: bool) -> Result<Streams> {
-        let options = Object::new();
-        Reflect::set(&options, &"durability".into(), &if durable { "strict" } else { "relaxed" }.into())?;
-        let transaction =
-            self.database.transaction(&Array::of2(&CHUNKS.into(), &LENGTHS.into()), mode, &options)?;
+        let stores = Array::of2(&CHUNKS.into(), &LENGTHS.into());
+        let transaction = self.database.transaction(&stores, &mode.into(), &options(durable))?;
         let (chunks, lengths) = (transaction.object_store(CHUNKS)?, transaction.object_store(LENGTHS)?);
         Ok(Streams { transaction, chunks, lengths })
     }
@@ -174,25 +224,29 @@ impl Streams {
     async fn apply_and_commit(&self, steps: &[Step]) -> Result<()> {
         for step in steps {
             let name = step.name();
-            match &*step.op() {
-                "append" => self.append(&name, step.offset(), step.bytes())?,
-                "replace" => self.append(&name, 0.0, step.bytes())?,
-                "truncate" => self.truncate(&name, step.length()).await?,
-                "remove" => {
+            match step.op() {
+                Op::Append => self.append(&name, step.offset(), step.bytes())?,
+                Op::Replace => self.append(&name, 0.0, step.bytes())?,
+                Op::Truncate => self.truncate(&name, step.length()).await?,
+                Op::Remove => {
                     self.delete_chunks_from(&name, 0.0)?;
                     self.lengths.delete(&name)?;
                 }
                 // Adding a record that exists aborts the transaction, with no help from this page.
-                "claim" => _ = self.lengths.add_with_key(&0.into(), &name)?,
-                "guard" => {
+                Op::Claim => _ = self.lengths.add_with_key(&step.record(), &name)?,
+                Op::Clear => {
+                    let end = name.unchecked_ref::<JsString>().concat(&"\u{ffff}".into());
+                    self.lengths.delete(&IdbKeyRange::bound(&name, &end)?.into())?;
+                }
+                Op::Guard => {
                     self.lengths.add_with_key(&0.into(), &name)?;
                     self.lengths.delete(&name)?;
                 }
                 // The transaction's durability does it, but a browser may skip one that writes nothing.
-                "flush" if steps.iter().all(|step| step.op() != "append") => {
+                Op::Flush if !steps.iter().any(|step| matches!(step.op(), Op::Append | Op::Claim)) => {
                     _ = self.chunks.put_with_key(&0.into(), &FLUSH_MARK.into())?
                 }
-                "flush" => {}
+                Op::Flush => {}
                 _ => return Err(JsError::new("unknown storage step").into()),
             }
         }
@@ -231,6 +285,22 @@ impl Streams {
     fn set_length(&self, name: &JsValue, length: f64) -> Result<()> {
         self.lengths.put_with_key(&length.into(), name).map(drop)
     }
+}
+
+fn options(durable: bool) -> Object {
+    let options = Object::new();
+    _ = Reflect::set(&options, &"durability".into(), &if durable { "strict" } else { "relaxed" }.into());
+    options
+}
+
+/// Resolves to nothing once it is committed. A full quota can abort it after every request has succeeded.
+fn end_of(transaction: &IdbTransaction) -> Promise {
+    let ended = Promise::new(&mut |resolve, reject| {
+        transaction
+            .set_oncomplete(Some(resolve.bind1(&JsValue::UNDEFINED, &JsValue::UNDEFINED).unchecked_ref()));
+        transaction.set_onabort(Some(&reject));
+    });
+    THROW_CAUSE.with(|handler| ended.unchecked_ref::<Completion>().catch(handler.as_ref()))
 }
 
 fn chunk_key(name: &JsValue, offset: f64) -> Array {

@@ -41,7 +41,9 @@ impl Disk {
                 let bytes = self.bytes(&name)[..length as usize].to_vec();
                 self.put(&name, bytes);
             }
-            Step::Claim { .. } | Step::Guard { .. } => unreachable!("only tabs ask for these"),
+            Step::Claim { .. } | Step::Clear { .. } | Step::Guard { .. } => {
+                unreachable!("only tabs ask for these")
+            }
             Step::Remove { name } => assert!(self.0.remove(&name).is_some()),
         }
     }

@@ -4,6 +4,7 @@ import { launchChromium } from '../../scripts/lib/browsers.mjs'
 import { testFaults } from './faults.mjs'
 import { testHandover } from './handover.mjs'
 import { testLive } from './live.mjs'
+import { testSchemas } from './schemas.mjs'
 import { testSharing } from './sharing.mjs'
 import { call, until, useBrowser } from './support.mjs'
 
@@ -53,7 +54,7 @@ describe('tabs in Chromium', { timeout: 300_000 }, () => {
     assert.equal((await ask("db.get('k')")).result.value, 'meanwhile')
   })
 
-  for (const addTests of [testSharing, testFaults, testHandover, testLive]) addTests(site)
+  for (const addTests of [testSharing, testFaults, testHandover, testLive, testSchemas]) addTests(site)
 
   test('a leader that the browser stops in the middle of a command fails no call', async () => {
     const leader = await site.page()

@@ -14,11 +14,11 @@ const openingError = (page, options) =>
   )
 
 /** Runs in the page: changes the store's chunks behind its back. */
-async function tamper({ name, harm }) {
+async function tamper({ name, harm, store = 'chunks' }) {
   const done = (request) =>
     new Promise((resolve) => request.addEventListener('success', () => resolve(request.result)))
-  const database = await done(indexedDB.open(`minium:${name}`, harm === 'upgrade' ? 2 : undefined))
-  const chunks = database.transaction('chunks', 'readwrite').objectStore('chunks')
+  const database = await done(indexedDB.open(`minium:${name}`, harm === 'upgrade' ? 3 : undefined))
+  const chunks = database.transaction(store, 'readwrite').objectStore(store)
   const [keys, values] = [await done(chunks.getAllKeys()), await done(chunks.getAll())]
   const index = values.findIndex(
     (value) => value.length && new TextDecoder().decode(value).includes('second'),
@@ -96,22 +96,28 @@ export function testFaults(site) {
     assert.equal(await call(await site.tab(), 'DBSIZE'), 0)
   })
 
-  test('what precedes a missing chunk can be salvaged', async () => {
-    const tab = await site.tab()
-    for (const key of ['first', 'second', 'third']) await call(tab, 'SET', key, 1)
-    await tab.evaluate(() => db.close())
-    await tab.evaluate(tamper, { name: site.name, harm: 'lose' })
-    assert.equal(await openingError(tab, { name: site.name }), 'StoreCorruptError')
-    const { damage, keys } = await tab.evaluate(async (name) => {
-      const { data, damage } = await minium.salvage({ name })
-      await minium.deleteStore({ name })
-      const db = await minium.open({ name })
-      await db.import(data)
-      return { damage, keys: await db.keys('*') }
-    }, site.name)
-    assert.match(damage, /^log-1: .* is missing/)
-    assert.deepEqual(keys, ['first'])
-  })
+  // Small commits go to the log's tail.
+  for (const [store, value] of [
+    ['chunks', 'v'.repeat(62_000)],
+    ['lengths', 'v'],
+  ]) {
+    test(`what precedes a record that is missing from ${store} can be salvaged`, async () => {
+      const tab = await site.tab()
+      for (const key of ['first', 'second', 'third']) await call(tab, 'SET', key, value)
+      await tab.evaluate(() => db.close())
+      await tab.evaluate(tamper, { name: site.name, harm: 'lose', store })
+      assert.equal(await openingError(tab, { name: site.name }), 'StoreCorruptError')
+      const { damage, keys } = await tab.evaluate(async (name) => {
+        const { data, damage } = await minium.salvage({ name })
+        await minium.deleteStore({ name })
+        const db = await minium.open({ name })
+        await db.import(data)
+        return { damage, keys: await db.keys('*') }
+      }, site.name)
+      assert.match(damage, /^log-1: .* is missing/)
+      assert.deepEqual(keys, ['first'])
+    })
+  }
 
   test('a page that lacks IndexedDB or Web Locks gets a named error', async () => {
     for (const api of ['indexedDB', 'locks']) {

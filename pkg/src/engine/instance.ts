@@ -121,7 +121,8 @@ export interface Bindings {
 }
 
 /** See src/web/indexed_db.rs. */
-export interface IndexedDb extends Omit<Streams, 'read'> {
+export interface IndexedDb extends Pick<Streams, 'write'> {
+  list(): Promise<[name: string, lengthOrBytes: number | Uint8Array][]>
   read(name: string, offset: number): Promise<Uint8Array[]>
   close(): void
 }

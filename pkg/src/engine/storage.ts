@@ -11,8 +11,9 @@ export type WriteStep =
   /** Durable. */
   | { op: 'truncate'; name: string; length: number }
   | { op: 'remove'; name: string }
-  /** Only where tabs share a store. If the stream exists, no step happens; otherwise a claim creates it. */
-  | { op: 'claim' | 'guard'; name: string }
+  /** The rest are only for a store that tabs share: see `Step` in src/persist/storage.rs. */
+  | { op: 'claim'; name: string; bytes: Uint8Array }
+  | { op: 'guard' | 'clear'; name: string }
 
 export type StorageRequest =
   | { kind: 'list' | 'census' | 'yield' }

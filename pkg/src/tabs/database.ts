@@ -38,21 +38,22 @@ export async function openDatabase(
 
 /** Hands out a stream piece by piece, and has the browser fetch the next pieces while the engine loads these. */
 function readingAhead(database: IndexedDb): Streams {
-  let lengths = new Map<string, number>()
+  let listed = new Map<string, number | Uint8Array>()
   /** What follows the last read. */
   let ahead: { name: string; offset: number; pieces: Uint8Array[]; more?: Promise<Uint8Array[]> } | undefined
   return {
     async list() {
-      const listing = await database.list()
-      lengths = new Map(listing)
-      return listing
+      listed = new Map(await database.list())
+      return Array.from(listed, ([name, it]) => [name, typeof it === 'number' ? it : it.length])
     },
     async read(name, offset) {
+      const lengthOrBytes = listed.get(name) ?? 0
+      if (typeof lengthOrBytes !== 'number') return lengthOrBytes.subarray(offset)
       if (ahead?.name !== name || ahead.offset !== offset) ahead = { name, offset, pieces: [] }
       if (ahead.pieces.length === 0) {
         ahead = { name, offset, pieces: await (ahead.more ?? database.read(name, offset)) }
         const end = ahead.pieces.reduce((sum, { length }) => sum + length, offset)
-        if (end > offset && end < (lengths.get(name) ?? 0)) ahead.more = database.read(name, end)
+        if (end > offset && end < lengthOrBytes) ahead.more = database.read(name, end)
         // Its failure matters only to a read that asks for it.
         ahead.more?.catch(() => {})
       }

@@ -5,6 +5,7 @@ mod links;
 mod receipts;
 mod remotes;
 mod session;
+mod tail;
 mod term;
 mod visitor;
 

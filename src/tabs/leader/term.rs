@@ -1,9 +1,10 @@
 //! A leader's right to the storage: the epoch that fences earlier leaders, and the lease that covers reads.
 //!
 //! An epoch is claimed by creating the empty stream `epoch-N`, and every write is on condition that
-//! `epoch-(N+1)` does not exist. Neither step needs an answer in mid-transaction, so a tab that freezes
-//! cannot leave the storage locked.
+//! `epoch-(N+1)` does not exist or, if it goes to the [`Tail`], that no successor has sealed that. No step
+//! needs an answer in mid-transaction, so a tab that freezes cannot leave the storage locked.
 
+use super::tail::{self, Tail};
 use crate::persist::{Census, Request, Response, Step};
 
 /// For how long after it was seen to be the newest an epoch may serve reads. A leader that has a rival waits
@@ -64,11 +65,13 @@ pub struct Term {
     pub tabs: Vec<u64>,
     /// Nothing is served before this.
     pub starts_at: i64,
+    has_rival: bool,
     lease_end: i64,
     /// The request under way, and when it began.
     asked: Option<(Asked, i64)>,
     /// Steps that go in front of the next write.
     pub postponed: Vec<Step>,
+    tail: Tail,
 }
 
 impl Term {
@@ -83,9 +86,11 @@ impl Term {
             first_listing: Vec::new(),
             tabs: Vec::new(),
             starts_at: i64::MAX,
+            has_rival: false,
             lease_end: i64::MIN,
             asked: None,
             postponed: Vec::new(),
+            tail: Tail::default(),
         }
     }
 
@@ -127,7 +132,7 @@ impl Term {
                 self.epoch += 1;
                 let identity = self.is_new_store.then(|| format!("{STORE}{}", self.store));
                 let names = [epoch_name(self.epoch)].into_iter().chain(identity);
-                Request::Write { steps: names.map(|name| Step::Claim { name }).collect() }
+                Request::Write { steps: names.map(|name| Step::Claim { name, bytes: Vec::new() }).collect() }
             }
             Stage::Counting => Request::Census,
             _ => Request::List,
@@ -136,13 +141,19 @@ impl Term {
 
     /// Passes on a request of the engine.
     pub fn fence(&mut self, request: Request, now: i64) -> Request {
-        let Request::Write { steps } = request else {
+        let Request::Write { mut steps } = request else {
             self.asked = Some((Asked::Read, now));
             return request;
         };
         self.asked = Some((Asked::Write, now));
-        let guard = Step::Guard { name: epoch_name(self.epoch + 1) };
-        Request::Write { steps: [guard].into_iter().chain(self.postponed.drain(..)).chain(steps).collect() }
+        if self.postponed.is_empty() && self.tail.take(self.epoch, &mut steps) {
+            return Request::Write { steps };
+        }
+        let mut guarded = vec![Step::Guard { name: epoch_name(self.epoch + 1) }];
+        guarded.append(&mut self.postponed);
+        self.tail.fold(self.epoch, &mut guarded);
+        guarded.append(&mut steps);
+        Request::Write { steps: guarded }
     }
 
     /// Gives the response back if it is the engine's.
@@ -152,6 +163,10 @@ impl Term {
             self.lease_end = since + LEASE_MS;
         }
         match (asked, self.stage, response) {
+            (Asked::Read, _, Response::Listing(listing)) => {
+                self.prepare_seals(&listing, now);
+                return Some(Response::Listing(listing));
+            }
             (Asked::Read | Asked::Write, _, response) => return Some(response),
             (_, Stage::Listing, Response::Listing(listing)) => self.begin(listing),
             (_, Stage::Claiming, _) => {
@@ -169,6 +184,22 @@ impl Term {
             _ => self.stage = Stage::Lost,
         }
         None
+    }
+
+    /// The engine loads what this listing shows. If an earlier leader adds to its tail after it, and so renews its
+    /// lease, this one's first write fails.
+    fn prepare_seals(&mut self, listing: &[(String, u64)], now: i64) {
+        let mut steps = Vec::new();
+        for epoch in
+            numbers(listing, EPOCH).filter(|epoch| *epoch < self.epoch + u64::from(self.spares_storage))
+        {
+            tail::seal(epoch, listing, &mut steps);
+        }
+        steps.append(&mut self.postponed);
+        self.postponed = steps;
+        if self.has_rival {
+            self.starts_at = now + LEASE_MS + MARGIN_MS;
+        }
     }
 
     /// A borrowed epoch fences nobody, so the last write of its dead owner may still have changed the streams.
@@ -196,10 +227,11 @@ impl Term {
             return;
         }
         if census.alone {
-            let obsolete = self.oldest_epoch..self.epoch.saturating_sub(EPOCHS_KEPT);
-            self.postponed.extend(obsolete.map(|epoch| Step::Remove { name: epoch_name(epoch) }));
+            for epoch in self.oldest_epoch..self.epoch.saturating_sub(EPOCHS_KEPT) {
+                self.postponed.extend([Step::Remove { name: epoch_name(epoch) }, tail::clear(epoch)]);
+            }
         }
-        self.starts_at = if census.alone { now } else { now + LEASE_MS + MARGIN_MS };
+        (self.starts_at, self.has_rival) = (now, !census.alone);
         (self.tabs, self.stage) = (census.tabs, Stage::Held);
     }
 }

@@ -24,6 +24,7 @@ const CONFIG: [(&str, &str); 2] =
 pub enum Sabotage {
     None,
     NoFence,
+    NoSeal,
     NoRepeatCheck,
     /// A leader that asks whether it is still the newest is always told so.
     NoLease,
@@ -102,6 +103,7 @@ pub fn play(seed: u64, sabotage: Sabotage) -> Result<(), String> {
         history: History::default(),
     };
     browser.database.ignores_guards = sabotage == Sabotage::NoFence;
+    browser.database.ignores_seals = sabotage == Sabotage::NoSeal;
     for _ in 0..browser.random.u32(2..5) {
         browser.open_tab()?;
     }

@@ -11,6 +11,7 @@ use crate::schedule::server;
 pub struct Database {
     streams: BTreeMap<String, Vec<u8>>,
     pub ignores_guards: bool,
+    pub ignores_seals: bool,
 }
 
 impl Database {
@@ -37,7 +38,8 @@ impl Database {
 
     fn forbids(&self, step: &Step) -> bool {
         match step {
-            Step::Claim { name } => self.streams.contains_key(name),
+            Step::Claim { bytes, .. } if self.ignores_seals && !bytes.is_empty() => false,
+            Step::Claim { name, .. } => self.streams.contains_key(name),
             Step::Guard { name } => self.streams.contains_key(name) && !self.ignores_guards,
             _ => false,
         }
@@ -50,8 +52,10 @@ impl Database {
                 stream.resize(offset as usize, 0);
                 stream.extend(bytes);
             }
-            Step::Replace { name, bytes } => _ = self.streams.insert(name, bytes),
-            Step::Claim { name } => _ = self.streams.insert(name, Vec::new()),
+            Step::Replace { name, bytes } | Step::Claim { name, bytes } => {
+                _ = self.streams.insert(name, bytes)
+            }
+            Step::Clear { name } => self.streams.retain(|stream, _| !stream.starts_with(&name)),
             Step::Truncate { name, length } => {
                 self.streams.entry(name).or_default().truncate(length as usize)
             }

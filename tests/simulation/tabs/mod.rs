@@ -23,7 +23,7 @@ fn a_late_write_is_not_taken_for_damage() {
 /// The simulation is worth something only if it notices these.
 #[test]
 fn each_safeguard_is_needed() {
-    for sabotage in [Sabotage::NoFence, Sabotage::NoRepeatCheck, Sabotage::NoLease] {
+    for sabotage in [Sabotage::NoFence, Sabotage::NoSeal, Sabotage::NoRepeatCheck, Sabotage::NoLease] {
         assert!((0..1000).any(|seed| play(seed, sabotage).is_err()), "{sabotage:?} went unnoticed");
     }
 }
