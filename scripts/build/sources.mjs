@@ -17,11 +17,11 @@ const LONGEST_SHORT_TEXT = 40
  */
 function renderAsciiDecoders() {
   const decoders = Array.from({ length: LONGEST_SHORT_TEXT + 1 }, (_, length) => {
-    const names = Array.from({ length }, (_, index) => `c${index}`)
+    const names = [...'acdefghjklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ'.slice(0, length)]
     // The last comes first, so that its check of the bounds serves for all.
-    const reads = names.map((name, index) => `const ${name} = b[i + ${index}]!; `).reverse()
+    const reads = names.map((name, index) => `${name} = b[i + ${index}]!`).reverse()
     const result = `(${['0', ...names].join(' | ')}) < 0x80 ? String.fromCharCode(${names.join(', ')}) : undefined`
-    return `  (b, i) => { ${reads.join('')}return ${result} },\n`
+    return `  (b, i) => { ${length > 0 ? `const ${reads.join(', ')}; ` : ''}return ${result} },\n`
   })
   return `export const ASCII_DECODERS: ((bytes: Uint8Array, start: number) => string | undefined)[] = [\n${decoders.join('')}]\n`
 }

@@ -4,6 +4,7 @@
 //! one store, so the thread's count is the store's.
 #![allow(unsafe_code)]
 
+mod growth;
 pub mod slab;
 
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -33,6 +34,7 @@ fn count(change: i64) {
     USED.with(|used| used.set(used.get() + change));
     if change > 0 {
         PEAK.with(|peak| peak.set(peak.get().max(used())));
+        growth::keep_ahead();
     }
 }
 
@@ -91,6 +93,7 @@ pub fn estimate(count: usize, samples: usize, sizes: &mut dyn Iterator<Item = us
 }
 
 /// The size of the linear memory, which never shrinks. Natively, what is in use.
+#[inline]
 pub fn reserved() -> i64 {
     #[cfg(target_arch = "wasm32")]
     return core::arch::wasm32::memory_size::<0>() as i64 * 65536;

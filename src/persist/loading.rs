@@ -7,8 +7,11 @@ use crate::import::SnapshotLoader;
 use crate::server::Server;
 use crate::server::scripts::Policy;
 
-/// The bytes that are loaded in one turn of the event loop, or up to a chunk more.
-const SLICE: usize = 192 * 1024;
+/// What one turn of the event loop may load. Code that has yet to be optimized meets the time first.
+const SLICE_BYTES: usize = 256 * 1024;
+const SLICE_MICROSECONDS: u64 = 3000;
+/// The bytes between two looks at the time.
+const STEP: usize = 32 * 1024;
 /// Room that is made at once for a commit of several chunks. Growing step by step would copy it, and wasm
 /// memory costs nothing until it is touched.
 const LONG_COMMIT: u64 = 5 << 20;
@@ -22,6 +25,10 @@ pub struct Stream {
     /// In a salvage: what follows this stream would not follow on from it.
     pub is_cut_short: bool,
     content: Content,
+    /// The payload of a snapshot's chunk, or of a commit's chunks so far.
+    pending: Vec<u8>,
+    /// How much of that has been loaded. `None` until it is whole, since only a whole commit may run.
+    loaded: Option<usize>,
     /// More has been read than loaded.
     is_behind: bool,
 }
@@ -29,11 +36,7 @@ pub struct Stream {
 enum Content {
     Snapshot(Box<SnapshotLoader>),
     EndedSnapshot,
-    /// A commit runs only once it is whole. From then on `replayed` says how much of it has.
-    Log {
-        commit: Vec<u8>,
-        replayed: Option<usize>,
-    },
+    Log,
 }
 
 impl Stream {
@@ -45,10 +48,9 @@ impl Stream {
             len,
             may_be_torn: expected.is_none(),
             is_cut_short: expected.is_some_and(|expected| expected != len),
-            content: match is_snapshot {
-                true => Content::Snapshot(Box::default()),
-                false => Content::Log { commit: Vec::new(), replayed: None },
-            },
+            content: if is_snapshot { Content::Snapshot(Box::default()) } else { Content::Log },
+            pending: Vec::new(),
+            loaded: None,
             is_behind: false,
         }
     }
@@ -89,40 +91,57 @@ impl Stream {
 
     /// Returns whether it stopped short of all that has been read.
     fn load_slice(&mut self, server: &mut Server) -> Result<bool, String> {
-        let mut loaded = 0;
-        while loaded < SLICE {
-            if let Content::Log { commit, replayed: replayed @ Some(_) } = &mut self.content {
-                let start = replayed.unwrap_or(0);
-                let len = replay_first(server, &commit[start..], SLICE - loaded)?;
-                loaded += len;
-                *replayed = Some(start + len).filter(|end| *end < commit.len());
-                if replayed.is_none() {
-                    commit.clear();
+        let (mut bytes, until) = (0, server.keys.clock.microseconds() + SLICE_MICROSECONDS);
+        let mut next_look = STEP;
+        while self.loaded.is_some() || self.gather()? {
+            if bytes >= next_look {
+                if bytes >= SLICE_BYTES || server.keys.clock.microseconds() > until {
+                    return Ok(true);
                 }
-                continue;
+                next_look = bytes + STEP;
             }
-            let Some(Chunk { payload, ends_commit }) = self.chunks.next_chunk()? else { return Ok(false) };
-            match &mut self.content {
-                Content::EndedSnapshot => return Err("it goes on after its end".into()),
-                Content::Log { commit, replayed } => {
-                    if !ends_commit && commit.is_empty() {
-                        commit.reserve(self.len.min(LONG_COMMIT) as usize);
-                    }
-                    commit.extend_from_slice(payload);
-                    *replayed = ends_commit.then_some(0);
-                }
-                Content::Snapshot(loader) => {
-                    loaded += payload.len();
-                    if loader.load(payload, &mut server.keys, &server.config.limits)? {
-                        server
-                            .restore_libraries(&loader.libraries, Policy::Flush)
-                            .map_err(|error| error.cause())?;
-                        loader.fields.iter().for_each(|(name, value)| server.notes.load(name, value));
-                        self.content = Content::EndedSnapshot;
-                    }
-                }
+            let start = self.loaded.unwrap_or(0);
+            let len = self.content.load_step(server, &self.pending[start..])?;
+            bytes += len;
+            self.loaded = Some(start + len).filter(|end| *end < self.pending.len());
+            if self.loaded.is_none() {
+                self.pending.clear();
             }
         }
-        Ok(true)
+        Ok(false)
+    }
+
+    /// Takes chunks until `pending` is whole, and returns whether it is.
+    fn gather(&mut self) -> Result<bool, String> {
+        while let Some(Chunk { payload, ends_commit }) = self.chunks.next_chunk()? {
+            let is_whole = ends_commit || !matches!(self.content, Content::Log);
+            if !is_whole && self.pending.is_empty() {
+                self.pending.reserve(self.len.min(LONG_COMMIT) as usize);
+            }
+            self.pending.extend_from_slice(payload);
+            if is_whole {
+                self.loaded = Some(0);
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+impl Content {
+    /// Loads about [`STEP`] of the bytes, and returns how many.
+    fn load_step(&mut self, server: &mut Server, bytes: &[u8]) -> Result<usize, String> {
+        let loader = match self {
+            Self::Log => return replay_first(server, bytes, STEP),
+            Self::EndedSnapshot => return Err("it goes on after its end".into()),
+            Self::Snapshot(loader) => loader,
+        };
+        let step = &bytes[..bytes.len().min(STEP)];
+        if loader.load(step, &mut server.keys, &server.config.limits)? {
+            server.restore_libraries(&loader.libraries, Policy::Flush).map_err(|error| error.cause())?;
+            loader.fields.iter().for_each(|(name, value)| server.notes.load(name, value));
+            *self = Self::EndedSnapshot;
+        }
+        Ok(step.len())
     }
 }

@@ -32,3 +32,5 @@ pub fn require_lua() -> crate::server::Outcome {
 
 #[cfg(feature = "lua")]
 const OUT_OF_MEMORY: &str = "the script used more memory than its limit";
+#[cfg(feature = "lua")]
+const TOO_MUCH_WORK: &str = "the script did more work than its limit";

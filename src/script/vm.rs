@@ -9,7 +9,10 @@ use piccolo::{Context, Error, Executor, Fuel, Function, Lua, StashedExecutor, St
 use super::compiler::Mode;
 use super::runtime::Runtime;
 use super::tape::{ANOTHER_COURSE, Tape, WordList, empty};
-use super::{Host, Kind, Limits, OUT_OF_MEMORY, Progress, Request, Script, ScriptFlags, library, replies};
+use super::{
+    Host, Kind, Limits, OUT_OF_MEMORY, Progress, Request, Script, ScriptFlags, TOO_MUCH_WORK, library,
+    replies,
+};
 use crate::commands::Args;
 use crate::resp::{Protocol, Reply};
 use crate::server::{self, Outcome};
@@ -20,8 +23,6 @@ const FUEL_PER_STEP: i32 = 8192;
 const FUEL_PER_REQUEST: u64 = 64;
 /// Garbage counts towards `maxmemory`, so a script that leaves more than this is cleared up after.
 const MAX_LEFTOVER: usize = 1 << 20;
-
-const TOO_MUCH_WORK: &str = "the script did more work than its limit";
 
 pub(super) struct Code {
     compiled: RefCell<(StashedFunction, Mode)>,

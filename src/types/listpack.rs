@@ -121,7 +121,7 @@ impl Listpack {
     pub fn position_of(&self, index: usize) -> usize {
         let (len, mut entries) = (self.len(), self.iter());
         if index <= len / 2 {
-            (0..index).for_each(|_| _ = entries.step());
+            entries.pass(index);
             entries.front
         } else {
             (index..len).for_each(|_| _ = entries.step_back());
@@ -148,7 +148,7 @@ impl Listpack {
     /// Replaces the `removed` entries at `position` with `added`.
     pub fn splice(&mut self, position: usize, removed: usize, added: &[Element]) {
         let mut entries = self.iter_from(position);
-        (0..removed).for_each(|_| _ = entries.step());
+        entries.pass(removed);
         let (old_end, count) = (entries.front, self.len() - removed + added.len());
         let new_end = position + added.iter().map(|element| Encoded::new(*element).size()).sum::<usize>();
 
@@ -240,6 +240,24 @@ impl<'a> Iter<'a> {
         Some(element)
     }
 
+    /// The next entry, if it is an integer or spells one.
+    #[inline(never)]
+    pub fn next_integer(&mut self) -> Option<i64> {
+        match self.step()? {
+            Element::Integer(value) => Some(value),
+            text => text.integer(),
+        }
+    }
+
+    /// Passes over `count` entries. `None` if there are fewer.
+    #[inline(never)]
+    pub fn pass(&mut self, count: usize) -> Option<()> {
+        let mut rest = self.clone();
+        let outcome = (0..count).try_for_each(|_| rest.step().map(drop));
+        self.front = rest.front;
+        outcome
+    }
+
     #[inline(always)]
     fn step_back(&mut self) -> Option<()> {
         let mut size = 0;
@@ -257,7 +275,7 @@ impl<'a> Iter<'a> {
 impl<'a> Iterator for Iter<'a> {
     type Item = Element<'a>;
 
-    #[inline(never)]
+    #[inline]
     fn next(&mut self) -> Option<Element<'a>> {
         self.step()
     }

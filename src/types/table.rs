@@ -17,7 +17,7 @@ const SLOTS: usize = 12;
 /// Buckets are allocated in runs of this many, so that growth never copies the table.
 const SEGMENT: usize = 1024;
 /// Mean entries per bucket above which one splits, and below which two merge.
-const SPLIT_LOAD: usize = 8;
+const SPLIT_LOAD: usize = 10;
 const MERGE_LOAD: usize = 3;
 const EMPTY: u8 = 0;
 /// About as many loads as a processor can wait for at once.
@@ -25,7 +25,7 @@ pub const WARM_BATCH: usize = 16;
 /// A table with fewer entries stays in the processor's cache.
 const MIN_COLD: usize = 4096;
 /// How many times larger than it needs to be a table may grow on a snapshot's word.
-const MAX_HEAD_START: usize = 32;
+const MAX_HEAD_START: usize = 16;
 
 pub trait Keyed {
     fn key(&self) -> &[u8];
@@ -405,7 +405,9 @@ impl<T: Keyed> Table<T> {
     /// to `expected` entries. That number is not trusted.
     pub fn grow_ahead(&mut self, expected: usize, added: usize) {
         let wanted = expected.min((self.len + added).saturating_mul(MAX_HEAD_START)) / SPLIT_LOAD;
-        (self.buckets..wanted).take(added * MAX_HEAD_START).for_each(|_| self.split_next());
+        (self.buckets..wanted)
+            .take((added * MAX_HEAD_START).div_ceil(SPLIT_LOAD))
+            .for_each(|_| self.split_next());
     }
 
     #[cold]

@@ -168,6 +168,6 @@ fn a_long_commit_loads_whole_in_many_turns() {
         yields += usize::from(matches!(request, Request::Yield));
         engine.storage_done(disk.answer(request)).unwrap();
     }
-    assert!(yields >= 7, "{yields}");
+    assert!(yields >= 6, "{yields}");
     assert_eq!(engine.server.keys.total_len(), 40_000);
 }

@@ -6,7 +6,6 @@
  * Each opener listens on a socket of its own in the directory and then probes the others. Of two openers,
  * the one that listens later finds the other alive, so both never win. Both may lose, and then try again.
  */
-import { createHash, randomBytes } from 'node:crypto'
 import { once } from 'node:events'
 import { existsSync } from 'node:fs'
 import { chmod, readdir, realpath, rm, symlink } from 'node:fs/promises'
@@ -24,6 +23,9 @@ const MAX_DIRECTORY_BYTES = 80
 const ATTEMPTS = 10
 const MAX_PAUSE_MS = 60
 
+/** Loaded only when needed, so that importing the package stays quick. */
+const loadCrypto = (): Promise<typeof import('node:crypto')> => import('node:crypto')
+
 export async function lockDirectory(directory: string): Promise<Unlock> {
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     if (attempt > 0) await sleep(Math.random() * MAX_PAUSE_MS)
@@ -35,6 +37,7 @@ export async function lockDirectory(directory: string): Promise<Unlock> {
 
 /** A named pipe has one owner and vanishes with it, so listening is all it takes. */
 async function tryPipe(directory: string): Promise<Unlock | undefined> {
+  const { createHash } = await loadCrypto()
   const digest = createHash('sha256').update((await realpath(directory)).toLowerCase())
   try {
     return await listen(`\\\\.\\pipe\\minium-${digest.digest('hex')}`)
@@ -46,7 +49,7 @@ async function tryPipe(directory: string): Promise<Unlock | undefined> {
 
 function trySocket(directory: string): Promise<Unlock | undefined> {
   return withShortPath(directory, async (shortPath) => {
-    const name = `lock-${randomName()}`
+    const name = `lock-${await randomName()}`
     const path = join(directory, name)
     const stopListening = await listen(join(shortPath, name))
     const unlock = async (): Promise<void> => {
@@ -97,7 +100,7 @@ async function probe(path: string): Promise<boolean> {
 async function withShortPath<T>(directory: string, use: (path: string) => Promise<T>): Promise<T> {
   if (Buffer.byteLength(directory) <= MAX_DIRECTORY_BYTES) return use(directory)
   // Not os.tmpdir(), which may itself be too long.
-  const link = `/tmp/minium-${randomName()}`
+  const link = `/tmp/minium-${await randomName()}`
   await symlink(directory, link)
   try {
     return await use(link)
@@ -106,6 +109,6 @@ async function withShortPath<T>(directory: string, use: (path: string) => Promis
   }
 }
 
-function randomName(): string {
-  return randomBytes(8).toString('hex')
+async function randomName(): Promise<string> {
+  return (await loadCrypto()).randomBytes(8).toString('hex')
 }

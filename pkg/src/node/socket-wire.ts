@@ -4,7 +4,7 @@ import { LINGER_MS, UNHEARD, type Wire, type WireListener } from '../net/wire.js
 export const TCP_OPTIONS = { noDelay: true, keepAlive: true, keepAliveInitialDelay: 300_000 }
 
 const FULL_READ = 64 * 1024
-const READS_PER_TURN = 4
+const MAX_TURN_MS = 2
 
 export function formatAddress(host: string | undefined, port: number | undefined): string {
   return isIPv6(host ?? '') ? `[${host}]:${port}` : `${host}:${port}`
@@ -35,8 +35,8 @@ export class SocketWire implements Wire {
   #hasEnded = false
   #isClosed = false
   #isPaused = true
-  /** How many reads in a row have filled Node's buffer. */
-  #streak = 0
+  /** When a read first filled Node's buffer in this turn of the event loop. */
+  #turnStart: number | undefined
 
   constructor(socket: Socket, path?: string) {
     const { peer, local } = addressesOf(socket, path)
@@ -60,15 +60,16 @@ export class SocketWire implements Wire {
 
   /** Node would go on to read 2 MB in one turn of the event loop, while all else waits. */
   #take(bytes: Buffer): void {
-    this.#streak = bytes.length < FULL_READ ? 0 : this.#streak + 1
-    if (this.#streak === READS_PER_TURN) {
-      this.#socket.pause()
+    const isFull = bytes.length >= FULL_READ
+    if (isFull && this.#turnStart === undefined) {
+      this.#turnStart = performance.now()
       setImmediate(() => {
-        this.#streak = 0
+        this.#turnStart = undefined
         if (!this.#isPaused) this.#socket.resume()
       })
     }
     this.#listener.data(bytes)
+    if (isFull && performance.now() - (this.#turnStart as number) > MAX_TURN_MS) this.#socket.pause()
   }
 
   listen(listener: WireListener): void {

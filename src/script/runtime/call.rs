@@ -284,6 +284,12 @@ impl<'gc, 'a> Call<'gc, 'a> {
         }
     }
 
+    /// Ends a job that alone passes the script's limit, which is otherwise checked between calls.
+    pub fn check_work(&self, work: usize) -> Result<(), Fault<'gc>> {
+        let fits = work as u64 <= self.runtime.run.limits.get().work;
+        if fits { Ok(()) } else { Err(self.abort(crate::script::TOO_MUCH_WORK)) }
+    }
+
     /// Pays for copying or comparing bytes.
     #[inline]
     pub fn charge_bytes(&mut self, len: usize) -> Result<(), Fault<'gc>> {

@@ -51,7 +51,8 @@ impl<'a> Iterator for Range<'a> {
             match record {
                 None => {
                     let node = if reverse { self.nodes.next_back() } else { self.nodes.next() };
-                    self.records = Some(node?.records());
+                    self.records =
+                        Some(if reverse { node?.records() } else { node?.records().starting_at(self.start) });
                 }
                 Some(entry) if !entry.is_live() => {}
                 Some(entry) if (self.start..=self.end).contains(&entry.id) => return Some(entry),
@@ -177,7 +178,7 @@ impl Entries {
                 self.nodes.remove(index);
                 continue;
             }
-            for entry in node.records().filter(Entry::is_live) {
+            for entry in node.records().starting_at(Id::MIN).filter(Entry::is_live) {
                 is_last = match trim.threshold {
                     Threshold::MaxLen(max) => self.len <= max,
                     Threshold::MinId(min) => entry.id >= min,

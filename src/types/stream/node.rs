@@ -55,16 +55,8 @@ impl<'a> Entry<'a> {
     }
 }
 
-fn integer(elements: &mut Iter) -> Option<i64> {
-    elements.next()?.integer()
-}
-
 fn size(elements: &mut Iter) -> Option<usize> {
-    integer(elements)?.try_into().ok()
-}
-
-fn skip(elements: &mut Iter, count: usize) -> Option<()> {
-    (0..count).try_for_each(|_| elements.next().map(drop))
+    elements.next_integer()?.try_into().ok()
 }
 
 /// The entries of a node, the deleted ones too. It ends early at a malformed record.
@@ -78,20 +70,46 @@ pub struct Records<'a> {
 impl<'a> Records<'a> {
     fn of(node: &'a Node) -> Option<Self> {
         let mut rest = node.pack.iter();
-        skip(&mut rest, 2)?;
+        rest.pass(2)?;
         let (field_count, fields) = (size(&mut rest)?, rest.clone());
-        skip(&mut rest, field_count)?;
-        (integer(&mut rest)? == 0).then_some(Self { node, fields, field_count, rest })
+        rest.pass(field_count)?;
+        (rest.next_integer()? == 0).then_some(Self { node, fields, field_count, rest })
+    }
+
+    /// Passes over the records at the front that are deleted or come before `start`, without making entries
+    /// of them. The node must be well formed.
+    pub fn starting_at(mut self, start: Id) -> Self {
+        while let Some(rest) = self.after_unwanted(start) {
+            self.rest = rest;
+        }
+        self
+    }
+
+    #[inline(always)]
+    fn after_unwanted(&self, start: Id) -> Option<Iter<'a>> {
+        let mut rest = self.rest.clone();
+        let flags = rest.next_integer()?;
+        if flags & DELETED != 0 {
+            rest.pass(2)?;
+        } else if self.read_id(&mut rest)? >= start {
+            return None;
+        }
+        let body = if flags & SHARES_FIELDS != 0 { self.field_count } else { 2 * size(&mut rest)? };
+        rest.pass(body + 1).map(|()| rest)
+    }
+
+    #[inline(always)]
+    fn read_id(&self, offsets: &mut Iter) -> Option<Id> {
+        let ms = self.node.base.ms.wrapping_add_signed(offsets.next_integer()?);
+        Some(Id { ms, seq: self.node.base.seq.wrapping_add_signed(offsets.next_integer()?) })
     }
 
     /// Reads a record as far as its fields.
     fn entry_at(&self, mut own: Iter<'a>) -> Option<Entry<'a>> {
-        let (position, flags, base) = (own.position(), integer(&mut own)?, self.node.base);
-        let ms = base.ms.wrapping_add_signed(integer(&mut own)?);
-        let seq = base.seq.wrapping_add_signed(integer(&mut own)?);
+        let (position, flags, id) = (own.position(), own.next_integer()?, self.read_id(&mut own)?);
         let shared_fields = (flags & SHARES_FIELDS != 0).then(|| self.fields.clone());
         let field_count = if shared_fields.is_some() { self.field_count } else { size(&mut own)? };
-        Some(Entry { id: Id { ms, seq }, field_count, flags, position, shared_fields, own })
+        Some(Entry { id, field_count, flags, position, shared_fields, own })
     }
 }
 
@@ -105,7 +123,7 @@ impl<'a> Iterator for Records<'a> {
             None => (4, entry.field_count.checked_mul(2)?),
         };
         let mut rest = entry.own.clone();
-        skip(&mut rest, body)?;
+        rest.pass(body)?;
         (size(&mut rest)? == head + body).then(|| {
             self.rest = rest;
             entry

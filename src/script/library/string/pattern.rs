@@ -178,6 +178,7 @@ impl<'gc> Matcher<'gc> {
             (self.paid as u64, self.pattern.len() as u64 * (self.subject.len() as u64 + 1));
         self.paid += self.unpaid;
         call.charge(std::mem::take(&mut self.unpaid))?;
+        call.check_work(self.paid)?;
         // With more steps than places, some must have been repeated.
         if (before..self.paid as u64).contains(&places)
             && places <= MAX_REMEMBERED
