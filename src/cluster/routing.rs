@@ -44,7 +44,7 @@ impl Cluster {
     /// Returns the slot, if there are keys.
     fn route(&self, s: &mut Server, mode: Mode, request: &Request) -> Result<Option<u16>, Detour> {
         let Some((first, rest)) = request.names.split_first() else { return Ok(None) };
-        let (slot, writes) = (slot_of(first), request.flags.contains(Flags::WRITE));
+        let (slot, writes) = (slot_of(first), request.flags.intersects(Flags::WRITE | Flags::MAY_WRITE));
         let owner = self.owner(slot).ok_or(Detour::Unserved)?;
         if rest.iter().any(|name| slot_of(name) != slot) {
             return Err(Detour::CrossSlot);

@@ -109,6 +109,8 @@ bitflags! {
         const NO_MULTI = 1 << 17;
         const MOVABLEKEYS = 1 << 18;
         const ALLOW_BUSY = 1 << 19;
+        /// Never in the table: it runs a script that does not declare whether it writes.
+        const MAY_WRITE = 1 << 20;
     }
 
     #[derive(Clone, Copy, PartialEq, Eq)]

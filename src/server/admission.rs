@@ -123,7 +123,8 @@ impl Server {
             return Err(Error::quoting("ERR Can't execute '", command.name.as_bytes(), rule));
         }
         self.check_not_busy(command)?;
-        if mode.intersects(Mode::MONITOR | Mode::REPLICA) && flags.intersects(Flags::WRITE | Flags::READONLY)
+        if mode.intersects(Mode::MONITOR | Mode::REPLICA)
+            && flags.intersects(Flags::WRITE | Flags::MAY_WRITE | Flags::READONLY)
         {
             return Err("ERR Replica can't interact with the keyspace".into());
         }

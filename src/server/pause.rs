@@ -26,7 +26,7 @@ impl Pause {
     }
 
     pub(super) fn holds(&self, command: &Command, flags: Flags) -> bool {
-        self.all || flags.contains(Flags::WRITE) || may_replicate(command)
+        self.all || flags.intersects(Flags::WRITE | Flags::MAY_WRITE) || may_replicate(command)
     }
 }
 

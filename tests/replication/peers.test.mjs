@@ -35,6 +35,7 @@ for (const [first, second] of [
       assert.equal(await replica.call('FCALL', 'one', 0), '1')
       assert.match(await replica.call('SET', 'k', 1), /^READONLY You can't write against a read only replica/)
       assert.match(await replica.call('EVAL', "return redis.call('DEL','k')", 0), /^READONLY You can't/)
+      assert.equal(await replica.call('EVAL', "return redis.call('EXISTS','during')", 0), '1')
 
       const listener = await replica.connect()
       await listener.call('SUBSCRIBE', 'news')

@@ -77,6 +77,7 @@ impl Server {
         command.flags
             | match declared {
                 None if command.flags.contains(Flags::READONLY) => Flags::empty(),
+                None => Flags::MAY_WRITE,
                 Some(flags) if flags.contains(ScriptFlags::NO_WRITES) => Flags::empty(),
                 Some(flags) if !flags.contains(ScriptFlags::ALLOW_OOM) => Flags::WRITE | Flags::DENYOOM,
                 _ => Flags::WRITE,
