@@ -1,4 +1,4 @@
-// npm run test:large-heap: stores that fill most of wasm32's addresses. It needs 8 GB of memory and 3 GB of disk.
+// npm run test:memory: stores that fill most of wasm32's addresses. It needs 8 GB of memory and 3 GB of disk.
 import assert from 'node:assert/strict'
 import { connect } from 'node:net'
 import { test } from 'node:test'
