@@ -235,3 +235,30 @@ impl Term {
         (self.tabs, self.stage) = (census.tabs, Stage::Held);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn answer(term: &mut Term, response: Response) {
+        term.own_request(0);
+        term.accept(response, 0);
+    }
+
+    fn listing(data: &str) -> Response {
+        Response::Listing(["epoch-1", "store-7", data].map(|name| (name.into(), 9)).into())
+    }
+
+    /// A dead leader's last write may end a compaction, or add to its tail, while its successor loads.
+    #[test]
+    fn a_late_write_ends_a_borrowed_term() {
+        for (later, is_lost) in [("log-1", false), ("log-2", true), ("tail-1-0", true)] {
+            let mut term = Term::new(0, true);
+            answer(&mut term, listing("log-1"));
+            answer(&mut term, Response::Census(Census { tabs: Vec::new(), alone: true }));
+            assert!(term.is_held());
+            answer(&mut term, listing(later));
+            assert_eq!(term.is_lost(), is_lost, "{later}");
+        }
+    }
+}

@@ -14,12 +14,6 @@ fn every_call_takes_effect_once_and_in_order() {
     check_all(300, |seed| play(seed, Sabotage::None));
 }
 
-/// In this run a dead leader ends a compaction while its successor loads under the same epoch.
-#[test]
-fn a_late_write_is_not_taken_for_damage() {
-    play(1106, Sabotage::None).unwrap();
-}
-
 /// The simulation is worth something only if it notices these.
 #[test]
 fn each_safeguard_is_needed() {
