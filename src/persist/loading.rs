@@ -92,7 +92,8 @@ impl Stream {
     /// Returns whether it stopped short of all that has been read.
     fn load_slice(&mut self, server: &mut Server) -> Result<bool, String> {
         let (mut bytes, until) = (0, server.keys.clock.microseconds() + SLICE_MICROSECONDS);
-        let mut next_look = STEP;
+        // Nothing else runs in a Durable Object while it wakes, and a turn there costs a timer.
+        let mut next_look = if server.host.hibernates { usize::MAX } else { STEP };
         while self.loaded.is_some() || self.gather()? {
             if bytes >= next_look {
                 if bytes >= SLICE_BYTES || server.keys.clock.microseconds() > until {

@@ -5,8 +5,11 @@
 //! hash. Read those bits backwards and each bucket is one interval, which a split or merge only cuts or
 //! joins. A scan walks the intervals in order, so it meets every key that is present throughout.
 
-use std::hint::black_box;
+#[cfg(test)]
+mod tests;
+mod warming;
 
+pub use warming::WARM_BATCH;
 use wide::u8x16;
 
 use super::hashing::hash;
@@ -20,10 +23,6 @@ const SEGMENT: usize = 1024;
 const SPLIT_LOAD: usize = 10;
 const MERGE_LOAD: usize = 3;
 const EMPTY: u8 = 0;
-/// About as many loads as a processor can wait for at once.
-pub const WARM_BATCH: usize = 16;
-/// A table with fewer entries stays in the processor's cache.
-const MIN_COLD: usize = 4096;
 /// How many times larger than it needs to be a table may grow on a snapshot's word.
 const MAX_HEAD_START: usize = 16;
 
@@ -85,14 +84,6 @@ impl<T> Bucket<T> {
         let mut tags = [EMPTY; 16];
         tags[..SLOTS].copy_from_slice(&self.tags);
         u8x16::from_array(tags).simd_eq(u8x16::splat(tag)).to_bitmask() & ((1 << SLOTS) - 1)
-    }
-
-    /// Reads a byte of each entry of the chain.
-    #[inline(always)]
-    fn fold(&self, byte_of: impl Fn(&T) -> u8) -> u8 {
-        let of_link =
-            |link: &Self| link.slots.iter().fold(0, |sum, slot| sum ^ slot.as_ref().map_or(0, &byte_of));
-        self.chain().fold(0, |sum, link| sum ^ of_link(link))
     }
 
     fn chain(&self) -> impl Iterator<Item = &Self> {
@@ -182,54 +173,6 @@ impl<T> Table<T> {
             }
         }
         None
-    }
-
-    #[inline]
-    pub fn is_cold(&self) -> bool {
-        self.len >= MIN_COLD
-    }
-
-    /// Brings the entries that may have these hashes into the processor's cache. Wasm has no prefetch, so
-    /// each pass reads a byte of each, in a loop so short that the loads overlap.
-    #[inline]
-    pub fn warm(&self, hashes: &[u32], last_byte: impl Fn(&T) -> u8)
-    where
-        T: Keyed,
-    {
-        if self.len == 0 {
-            return;
-        }
-        let mut buckets = [self.bucket(0); WARM_BATCH];
-        buckets.iter_mut().zip(hashes).for_each(|(bucket, hash)| *bucket = self.bucket(self.index_of(*hash)));
-        black_box(buckets.iter().fold(0, |sum, bucket| sum ^ bucket.tags[0]));
-        black_box(
-            buckets.iter().fold(0, |sum, it| sum ^ it.overflow.as_ref().map_or(0, |next| next.tags[0])),
-        );
-        let mut entries = [None; WARM_BATCH];
-        for (entry, hash) in entries.iter_mut().zip(hashes) {
-            *entry = self.locate(*hash, |_| true).map(|(_, entry)| entry);
-        }
-        black_box(entries.iter().fold(0, |sum, entry| sum ^ entry.map_or(0, T::first_byte)));
-        black_box(entries.iter().fold(0, |sum, entry| sum ^ entry.map_or(0, &last_byte)));
-    }
-
-    /// As [`Table::warm`], for the next [`WARM_BATCH`] steps of a scan.
-    #[inline]
-    pub fn warm_scan(&self, mut cursor: u64, last_byte: impl Fn(&T) -> u8)
-    where
-        T: Keyed,
-    {
-        if !self.is_cold() {
-            return;
-        }
-        let buckets: [_; WARM_BATCH] = std::array::from_fn(|_| {
-            let index;
-            (index, cursor) = self.scan_step(cursor);
-            self.bucket(index)
-        });
-        black_box(buckets.iter().fold(0, |sum, bucket| sum ^ bucket.tags[0]));
-        black_box(buckets.iter().fold(0, |sum, bucket| sum ^ bucket.fold(T::first_byte)));
-        black_box(buckets.iter().fold(0, |sum, bucket| sum ^ bucket.fold(&last_byte)));
     }
 
     #[inline]
@@ -421,121 +364,11 @@ impl<T: Keyed> Table<T> {
         self.buckets += 1;
         if index > 0 {
             let parent = std::mem::take(self.bucket_mut(Self::parent_of(index)));
-            black_box(parent.fold(Keyed::first_byte));
+            parent.warm();
             self.spread(parent, |table, entry| table.index_of(hash(entry.key())));
         }
         if self.buckets.is_power_of_two() {
             self.longest_chain = std::mem::replace(&mut self.longest_new_chain, 1);
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::collections::BTreeSet;
-
-    use super::*;
-
-    impl Keyed for [u8; 4] {
-        fn key(&self) -> &[u8] {
-            self
-        }
-    }
-
-    fn toggle(table: &mut Table<[u8; 4]>, model: &mut BTreeSet<[u8; 4]>, key: [u8; 4], present: bool) {
-        assert_eq!(table.get(&key).is_some(), model.contains(&key));
-        if !present {
-            assert_eq!(table.remove(&key).is_some(), model.remove(&key));
-        } else if model.insert(key) {
-            table.insert(key);
-        }
-    }
-
-    #[test]
-    fn matches_a_plain_set_while_it_grows_and_shrinks() {
-        let mut random = fastrand::Rng::with_seed(1);
-        let (mut table, mut model) = (Table::default(), BTreeSet::new());
-        for share_present in [90, 5, 60, 0] {
-            for _ in 0..100_000 {
-                let key = random.u32(..20_000).to_le_bytes();
-                toggle(&mut table, &mut model, key, random.u32(..100) < share_present);
-            }
-            assert_eq!(table.len(), model.len());
-            assert_eq!(table.iter().copied().collect::<BTreeSet<_>>(), model);
-            assert_eq!(table.clone().into_entries().count(), model.len());
-            assert!(
-                (0..table.buckets).all(|index| table.bucket(index).chain().count() <= table.longest_chain)
-            );
-            assert!(table.buckets <= model.len() / MERGE_LOAD + 1);
-        }
-    }
-
-    #[test]
-    fn a_scan_meets_every_lasting_key_whatever_the_table_does() {
-        for seed in 0..60 {
-            let mut random = fastrand::Rng::with_seed(seed);
-            let (mut table, mut model) = (Table::default(), BTreeSet::new());
-            let lasting: BTreeSet<_> = (0..random.u32(1..200)).map(|n| (n + 5000).to_le_bytes()).collect();
-            lasting.iter().for_each(|key| toggle(&mut table, &mut model, *key, true));
-            let (mut seen, mut cursor) = (BTreeSet::new(), 0);
-            loop {
-                cursor = table.scan(cursor, |key| _ = seen.insert(*key));
-                if cursor == 0 {
-                    break;
-                }
-                let present = random.bool();
-                for n in 0..random.u32(..600) {
-                    toggle(&mut table, &mut model, n.to_le_bytes(), present);
-                }
-            }
-            assert!(seen.is_superset(&lasting), "seed {seed}");
-        }
-    }
-
-    #[test]
-    fn a_scan_of_a_still_table_meets_each_key_once() {
-        let mut table = Table::default();
-        for n in 0..300u32 {
-            table.insert(n.to_le_bytes());
-            let mut count = 0;
-            let mut cursor = table.scan(0, |_| count += 1);
-            while cursor != 0 {
-                cursor = table.scan(cursor, |_| count += 1);
-            }
-            assert_eq!(count, n + 1);
-        }
-    }
-
-    #[test]
-    fn entries_in_the_order_of_a_scan_leave_sampling_quick() {
-        let (mut original, mut copy, mut cursor) = (Table::default(), Table::default(), 0);
-        (0..100_000u32).for_each(|n| _ = original.insert(n.to_le_bytes()));
-        while copy.len() < original.len() {
-            cursor = original.scan(cursor, |key| _ = copy.insert(*key));
-        }
-        let longest = (0..copy.buckets).map(|index| copy.bucket(index).chain().count()).max().unwrap();
-        assert!((longest..8).contains(&copy.longest_chain), "{}", copy.longest_chain);
-    }
-
-    #[test]
-    fn a_false_promise_of_entries_costs_a_bounded_share() {
-        let mut table = Table::default();
-        for n in 0..1000u32 {
-            table.grow_ahead(usize::MAX, 1);
-            table.insert(n.to_le_bytes());
-        }
-        assert_eq!(table.buckets, 1000 * MAX_HEAD_START / SPLIT_LOAD);
-        assert!((0..1000u32).all(|n| table.get(&n.to_le_bytes()).is_some()));
-    }
-
-    #[test]
-    fn sampling_is_fair() {
-        let mut table = Table::default();
-        (0..200u32).for_each(|n| _ = table.insert(n.to_le_bytes()));
-        let (mut random, mut hits) = (fastrand::Rng::with_seed(2), [0; 200]);
-        for _ in 0..200_000 {
-            hits[u32::from_le_bytes(*table.random(&mut random).unwrap()) as usize] += 1;
-        }
-        assert!(hits.iter().all(|count| (850..1150).contains(count)));
     }
 }
