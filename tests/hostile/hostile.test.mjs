@@ -136,12 +136,13 @@ describe('hostile input', { timeout: 300_000 }, () => {
 
   test('memory that deletes free is used for values of other sizes', async (t) => {
     const db = await openFor(t)
-    const fill = (size) => {
+    const fill = async (size) => {
       db.sync.flushall()
-      for (let i = 0; i < 8_000_000 / (size + 40); i++) db.sync.set(`key:${i}`, 'v'.repeat(size))
+      for (let n = 0; (await statistic(db, 'used_memory')) < 8_000_000; )
+        for (let bytes = 0; bytes < 100_000; bytes += size + 40) db.sync.set(`key:${n++}`, 'v'.repeat(size))
       return statistic(db, 'used_memory_rss')
     }
     const first = await fill(10)
-    for (const size of [25, 100, 3000, 100_000]) assert.ok((await fill(size)) < 1.5 * first, `${size}`)
+    for (const size of [25, 100, 3000, 100_000]) assert.ok((await fill(size)) < 1.25 * first, `${size}`)
   })
 })
