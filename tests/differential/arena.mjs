@@ -101,7 +101,8 @@ export class Arena {
   }
 
   async #checkReopening() {
-    const expectSameData = await this.#withClient('minium', rememberDataset)
+    const viewName = this.#reopen === 'snapshot' ? 'fromSnapshot' : 'view'
+    const expectSameData = await this.#withClient('minium', (client) => rememberDataset(client, viewName))
     try {
       if (this.#reopen === 'snapshot') {
         const { raw } = await this.#withClient('minium', (client) => client.call('SAVE'))
