@@ -59,6 +59,14 @@ impl<'a> Payload<'a> {
         parse_integer(bytes).map(Element::Integer).or_else(embedded)
     }
 
+    /// Hands `take` the most compact form of a value, which may borrow from it.
+    pub(super) fn compact<R>(key: &[u8], value: Value, take: impl FnOnce(Payload) -> R) -> R {
+        match Vec::of(&value).and_then(|bytes| Payload::inline(key, bytes)) {
+            Some(element) => take(Payload::Inline(element)),
+            None => take(Payload::Object(value)),
+        }
+    }
+
     /// A string that stays text even if it spells an integer.
     pub fn text(key: &[u8], bytes: &'a [u8]) -> Self {
         if fits_inline(key, bytes) {
@@ -158,10 +166,7 @@ impl Entry {
 
     /// A string gets its most compact encoding.
     pub fn of_value(key: &[u8], value: Value, deadline: Option<i64>) -> Self {
-        match Vec::of(&value).and_then(|bytes| Payload::inline(key, bytes)) {
-            Some(element) => Self::new(key, Payload::Inline(element), deadline),
-            None => Self::new(key, Payload::Object(value), deadline),
-        }
+        Payload::compact(key, value, |payload| Self::new(key, payload, deadline))
     }
 
     #[inline]

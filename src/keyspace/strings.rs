@@ -61,16 +61,13 @@ impl Keyspace {
         self.assign(lookup, key, payload, expiry);
     }
 
-    /// Gives a key this value, whatever it held. A string gets its most compact encoding.
-    pub fn set_value(&mut self, key: &[u8], value: Value, expiry: Expiry) {
+    /// Gives a key this value and no deadline, whatever it held. A string gets its most compact encoding.
+    pub fn set_value(&mut self, key: &[u8], value: Value) {
         self.notice_overwrite(key, ValueRef::Object(&value));
-        match Vec::of(&value).and_then(|bytes| Payload::inline(key, bytes)) {
-            Some(element) => self.set(key, Payload::Inline(element), expiry),
-            None => self.set(key, Payload::Object(value), expiry),
-        }
+        Payload::compact(key, value, |payload| self.set(key, payload, Expiry::Never));
     }
 
-    /// As [`Keyspace::set_value`], reusing the old string's memory if it is about the right size.
+    /// As [`Keyspace::set_value`] with a choice of deadline, reusing the old string's memory if it is about the right size.
     pub fn set_string(&mut self, key: &[u8], bytes: &[u8], expiry: Expiry) {
         self.notice_overwrite(key, ValueRef::Inline(Element::Bytes(bytes)));
         let lookup = self.look_up(key);

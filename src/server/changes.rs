@@ -1,7 +1,7 @@
 //! How a command tells the rest of the server what it changed.
 
 use super::{Event, Handle, Server};
-use crate::keyspace::{Entry, Expiry, Fields, Happening, Keyspace};
+use crate::keyspace::{Entry, Fields, Happening, Keyspace};
 use crate::rdb::payload;
 use crate::types::element::{Element, Text};
 use crate::types::value::Value;
@@ -114,7 +114,7 @@ impl Server {
         if value.is_empty() {
             self.delete(key);
         } else {
-            self.keys.set_value(key, value, Expiry::Never);
+            self.keys.set_value(key, value);
             self.changed(key, event);
         }
     }

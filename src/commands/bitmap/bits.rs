@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use crate::commands::prelude::*;
 use crate::commands::string::string_of_at_least;
-use crate::keyspace::Expiry;
 use crate::types::bitmap::{self, Operation};
 use crate::types::element::{Element, parse_integer};
 use crate::types::value::Value;
@@ -137,7 +136,7 @@ pub fn bitop(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let texts: Vec<_> = keys.iter().map(|key| Some(table.get(key)?.value().string()?.text())).collect();
     let sources: Vec<_> = texts.iter().map(|text| text.as_deref().unwrap_or_default()).collect();
     bitmap::combine(operation, &sources, &mut result);
-    s.keys.set_value(destination, Value::String(result), Expiry::Never);
+    s.keys.set_value(destination, Value::String(result));
     // The result is `raw` however short it is.
     s.keys.string_mut(destination)?;
     s.changed(destination, Event::String("set"));
