@@ -64,6 +64,14 @@ async function* piecesOf(source: unknown): AsyncGenerator<Uint8Array> {
     const blob = source as Blob
     for (let at = 0; at < blob.size; at += 8 * PIECE)
       yield* piecesOf(await blob.slice(at, at + 8 * PIECE).arrayBuffer())
+  } else if (kindOf(source) === 'ReadableStream') {
+    // Safari cannot iterate over a stream.
+    const reader = (source as ReadableStream<unknown>).getReader()
+    try {
+      for (let next = await reader.read(); !next.done; next = await reader.read()) yield* piecesOf(next.value)
+    } finally {
+      await reader.cancel().catch(() => {})
+    }
   } else if (Symbol.asyncIterator in Object(source)) {
     for await (const chunk of source as AsyncIterable<unknown>) yield* piecesOf(chunk)
   } else throw new TypeError('import takes bytes, text, a Blob or a stream')
