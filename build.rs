@@ -24,6 +24,8 @@ struct Record {
     #[serde(default)]
     keys: Vec<String>,
     #[serde(default)]
+    all_keys: String,
+    #[serde(default)]
     quick_if_small: bool,
 }
 
@@ -86,12 +88,13 @@ fn render(entries: &[Entry]) -> Result<String> {
         writeln!(
             code,
             "spec::Command {{ id: {id}, name: {name:?}, arity: {}, flags: {}, categories: {}, \
-             key_specs: &KEYS_{}, tips: {:?}, quick_if_small: {}, group: spec::Group::{}, \
+             key_specs: &KEYS_{}, all_keys: {}, tips: {:?}, quick_if_small: {}, group: spec::Group::{}, \
              subcommands: std::ops::Range {{ start: {first}, end: {end} }}, run: {run} }},",
             record.arity,
             flag_set("Flags", &record.flags),
             flag_set("Categories", &record.categories),
             key_lists.partition_point(|keys| *keys < &record.keys[..]),
+            flag_set("KeyFlags", &record.all_keys),
             record.tips,
             record.quick_if_small,
             camel_case(group),

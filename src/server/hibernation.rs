@@ -1,16 +1,10 @@
 //! For a host that drops the engine when it is idle, and keeps its sockets open: a Durable Object.
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::carried::{Carried, CarriedBlock};
-use super::settings::Settings;
 use super::{Handle, Mode, Origin, Server};
 use crate::replication::CarriedReplica;
-use crate::resp::write_command;
-
-/// Holds a digest of the options that the stored settings have seen.
-const OPTIONS: &[u8] = b"hibernation:options";
 
 const SILENCING: Mode = Mode::REPLY_OFF.union(Mode::REPLY_SKIP).union(Mode::REPLY_SKIP_NEXT);
 
@@ -29,37 +23,11 @@ struct Sleeper {
 }
 
 impl Server {
-    /// Takes up the stored settings. Options that are new since then, such as a password, override them.
-    pub fn wake(&mut self, options: &[(String, String)]) -> Settings {
-        let (mut settings, mut commands) = (Settings::new(self), Vec::new());
-        settings.start(self, true);
-        for (name, value) in options {
-            write_command(&mut commands, &[b"CONFIG", b"SET", name.as_bytes(), value.as_bytes()]);
-            // CONFIG SET sees no change, as it is the stored user that has the old password.
-            if name == "requirepass" {
-                let rule = if value.is_empty() { "nopass".into() } else { format!(">{value}") };
-                write_command(
-                    &mut commands,
-                    &[b"ACL", b"SETUSER", b"default", b"resetpass", rule.as_bytes()],
-                );
-            }
-        }
-        let digest = Sha256::digest(&commands).to_vec();
-        if self.notes.get(OPTIONS) != Some(&digest) {
-            let handle = self.connect(Origin::Local);
-            self.run_silently(handle, &commands);
-            self.disconnect(handle);
-            self.write_note(OPTIONS, digest);
-            settings.note_changes(self);
-        }
-        settings
-    }
-
     /// Logs what is only in memory. Returns false if there is something that cannot be.
-    pub fn prepare_to_sleep(&mut self, settings: &mut Settings) -> bool {
+    pub fn prepare_to_sleep(&mut self) -> bool {
         let can_sleep = self.pause.is_none() && !self.scripts.is_unfinished();
         if can_sleep {
-            settings.note_changes(self);
+            self.note_scripts();
             if !self.replication.replicas.is_empty() {
                 self.note_position();
             }

@@ -70,8 +70,9 @@ impl Server {
         self.settle();
     }
 
-    /// Takes up what the store is to others, once its data is loaded.
+    /// Takes up the stored settings and what the store is to others, once its data is loaded.
     pub fn take_up_roles(&mut self) {
+        self.restore_settings();
         self.start_replication();
         self.load_shard();
         self.start_cluster();

@@ -32,7 +32,7 @@ mod pubsub;
 mod registry;
 mod saving;
 pub mod scripts;
-pub mod settings;
+mod settings;
 pub mod shard;
 pub mod snapshots;
 pub mod stats;
@@ -89,8 +89,7 @@ pub struct Server {
     pub keys: Keyspace,
     /// Call [`Server::apply_config`] after a change.
     pub config: Config,
-    /// The configuration before any CONFIG SET.
-    opened_with: Config,
+    settings: settings::Settings,
     pub random: fastrand::Rng,
     pub clients: Clients,
     pub acl: Acl,
@@ -151,7 +150,7 @@ impl Server {
         let started = clock.read();
         let mut server = Self {
             keys: Keyspace::new(config.databases as usize, clock),
-            opened_with: config.clone(),
+            settings: settings::Settings::new(config.clone()),
             config,
             run_id: random.u128(..),
             replication: Replication::new(&mut random),

@@ -82,10 +82,21 @@ impl Server {
     }
 
     pub fn write_note(&mut self, name: &[u8], value: Vec<u8>) {
-        for forgotten in self.notes.forgotten.drain(..).filter(|forgotten| forgotten != name) {
-            self.effects.push_note(&[NOTE, &forgotten]);
-        }
+        self.notes.forgotten.retain(|forgotten| forgotten != name);
+        self.log_forgotten_notes();
         self.effects.push_note(&[NOTE, name, &value]);
         self.notes.all.insert(name.into(), value);
+    }
+
+    /// Unlike [`Notes::forget`], it is stored with the next commit.
+    pub fn remove_note(&mut self, name: &[u8]) {
+        self.notes.forget(name);
+        self.log_forgotten_notes();
+    }
+
+    fn log_forgotten_notes(&mut self) {
+        for forgotten in self.notes.forgotten.drain(..) {
+            self.effects.push_note(&[NOTE, &forgotten]);
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use super::config::Parameter;
 use super::stats::SlowCommand;
 use super::{Mode, Server};
 use crate::commands::Args;
@@ -9,7 +10,6 @@ use crate::commands::is;
 use crate::commands::spec::{Command, Flags};
 
 const REDACTED: &[u8] = b"(redacted)";
-const SECRET_PARAMETERS: [&str; 3] = ["requirepass", "masterauth", "masteruser"];
 
 fn without_secrets<'a>(command: &Command, args: Args<'a>) -> Vec<&'a [u8]> {
     let follows =
@@ -19,7 +19,7 @@ fn without_secrets<'a>(command: &Command, args: Args<'a>) -> Vec<&'a [u8]> {
         "migrate" => follows(index, 1, "auth") || follows(index, 1, "auth2") || follows(index, 2, "auth2"),
         "hello" => follows(index, 1, "auth") || follows(index, 2, "auth"),
         "acl|setuser" | "acl|getuser" | "acl|deluser" => index >= 2,
-        "config|set" => index % 2 == 1 && SECRET_PARAMETERS.iter().any(|name| follows(index, 1, name)),
+        "config|set" => index % 2 == 1 && Parameter::find(args[index - 1]).is_some_and(|it| it.is_secret()),
         _ => false,
     };
     (0..args.len()).map(|index| if is_secret(index) { REDACTED } else { args[index] }).collect()

@@ -1,17 +1,10 @@
 //! What a Durable Object needs of its engine: see src/server/hibernation.rs.
 
-use std::cell::RefCell;
-
 use js_sys::Uint8Array;
 use wasm_bindgen::prelude::*;
 
 use super::instance::{Role, with};
 use crate::server::Handle;
-use crate::server::settings::Settings;
-
-thread_local! {
-    static SETTINGS: RefCell<Option<Settings>> = const { RefCell::new(None) };
-}
 
 /// Follows loading. Returns the handles of the connections.
 #[wasm_bindgen]
@@ -20,16 +13,14 @@ pub fn wake(options: JsValue, sleepers: Vec<Uint8Array>) -> Result<Vec<u32>, JsE
     let sleepers: Vec<_> = sleepers.iter().map(Uint8Array::to_vec).collect();
     with(|it| {
         let server = &mut it.role.engine().server;
-        SETTINGS.set(Some(server.wake(&options)));
+        server.upgrade_settings(&options);
         Ok(server.rouse(&sleepers).iter().map(|handle| handle.0).collect())
     })
 }
 
 #[wasm_bindgen]
 pub fn prepare_to_sleep() -> bool {
-    SETTINGS.with_borrow_mut(|settings| {
-        with(|it| it.role.engine().server.prepare_to_sleep(settings.as_mut().expect("wake comes first")))
-    })
+    with(|it| it.role.engine().server.prepare_to_sleep())
 }
 
 #[wasm_bindgen]

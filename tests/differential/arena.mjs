@@ -59,7 +59,7 @@ export class Arena {
   async play(steps) {
     const links = await Link.openAll(this.#servers, CLIENT_PROTOCOLS)
     try {
-      // How much they undo may differ, since a reopened Minium has lost its users.
+      // How much they undo may differ, since a Minium that was replaced has lost its users.
       await Promise.all(resetCommands.map((args) => links[0].same(args, ({ type }) => type)))
       await playSteps(links, steps)
       await Promise.all(links.map((link) => link.samePushes()))
@@ -88,7 +88,8 @@ export class Arena {
 
   /** Starts Minium, on its folder if it has one. A relaxed write already survives SIGKILL. */
   async #start() {
-    this.#servers.minium = await this.#startMinium({ dir: this.#dir, config: { appendfsync: 'everysec' } })
+    const server = await this.#startMinium({ dir: this.#dir, config: { appendfsync: 'everysec' } })
+    this.#servers.minium = { ...server, isStored: Boolean(this.#dir) }
   }
 
   /** Starts afresh after a failure, and resolves to what the old server printed. */

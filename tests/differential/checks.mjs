@@ -139,3 +139,15 @@ export function hasNoShortExpiryOption(args) {
   const unitsMs = { EX: 1000, PX: 1 }
   return !args.some((arg, i) => isShortLived(args[i + 1], unitsMs[arg.toUpperCase()]))
 }
+
+/** The Redis has no file to write. A stored Minium needs none, and one in memory fails as Redis does. */
+export const savesSettings = {
+  args: () => [],
+  alone: true,
+  async check(link, args) {
+    const [redis, { raw }] = await link.both(args)
+    const isSaved = link.servers.minium.isStored && /config(ured to use an ACL)? file/.test(redis.raw)
+    const want = isSaved ? '+OK\r\n' : redis.raw
+    if (raw !== want) throw new Difference(args, want, raw)
+  },
+}

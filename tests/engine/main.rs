@@ -9,3 +9,4 @@ mod host;
 mod limits;
 #[cfg(feature = "lua")]
 mod scripts;
+mod settings;

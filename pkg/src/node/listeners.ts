@@ -27,6 +27,8 @@ export interface Listeners {
   /** Those of `httpPort`. */
   urls: string[]
   port: number | undefined
+  /** The setting that lets strangers connect, if there is one. */
+  exposure: string | undefined
 }
 
 type Accept = (wire: Wire) => void
@@ -46,6 +48,10 @@ const FAREWELL_MS = 1000
 export async function listen(plan: ListenPlan, accept: Accept): Promise<Listeners> {
   const http = httpOptionsOf(plan)
   const hosts = plan.port === undefined && !http ? [] : await hostsOf(plan)
+  const exposure = exposureOf(hosts, http)
+  if (plan.isOpen && exposure) {
+    throw new Error(`${exposure}, so it needs --requirepass, or a password for the default user`)
+  }
   const newHttpServer = http && (await prepareHttp(http, accept))
   const newRespServer = (path?: string): Server =>
     createServer({ ...TCP_OPTIONS, allowHalfOpen: true }, (socket) => accept(new SocketWire(socket, path)))
@@ -54,6 +60,7 @@ export async function listen(plan: ListenPlan, accept: Accept): Promise<Listener
   const web = newHttpServer && (await bindAll(hosts, plan.httpPort, '--http-port', newHttpServer))
   const listeners: Listeners = {
     ...tcp,
+    exposure,
     servers: [...tcp.servers, ...(web?.servers ?? [])],
     urls: web?.addresses.map((address) => `${http?.tls ? 'wss' : 'ws'}://${address}`) ?? [],
   }
@@ -93,12 +100,8 @@ function httpOptionsOf(plan: ListenPlan): HttpOptions | undefined {
     if (tlsCertFile) throw new Error('a certificate serves only wss://, so it needs http-port')
     return undefined
   }
-  const origins = entriesOf(plan.allowOrigin)
-  if (plan.isOpen && origins.includes('*')) {
-    throw new Error('allow-origin * lets any web page connect, so it needs --requirepass')
-  }
   return {
-    origins,
+    origins: entriesOf(plan.allowOrigin),
     hasPlayground: plan.hasPlayground,
     hosts: entriesOf(plan.allowHost),
     tls: tlsCertFile ? { certFile: resolve(dir, tlsCertFile), keyFile: resolve(dir, tlsKeyFile) } : undefined,
@@ -106,21 +109,22 @@ function httpOptionsOf(plan: ListenPlan): HttpOptions | undefined {
 }
 
 interface Host {
+  name: string
   host: string
   optional: boolean
 }
 
-/** All are checked before any is bound. */
-function hostsOf({ bind, isOpen }: ListenPlan): Promise<Host[]> {
+function exposureOf(hosts: Host[], http: HttpOptions | undefined): string | undefined {
+  if (http?.origins.includes('*')) return 'allow-origin * lets any web page connect'
+  const outer = hosts.find(({ host }) => !isLoopback(host))
+  return outer && `bind ${outer.name} lets other machines connect`
+}
+
+function hostsOf({ bind }: ListenPlan): Promise<Host[]> {
   const hosts = entriesOf(bind).map(async (given) => {
     const name = given.replace(/^-/, '')
     const { address } = await lookup(WILDCARDS.get(name) ?? name)
-    if (isOpen && !isLoopback(address)) {
-      throw new Error(
-        `bind ${name} lets other machines connect, so it needs --requirepass, or a password for the default user`,
-      )
-    }
-    return { host: address, optional: name !== given }
+    return { name, host: address, optional: name !== given }
   })
   return Promise.all(hosts)
 }
@@ -131,8 +135,8 @@ async function bindAll(
   wanted: number | undefined,
   flag: string,
   newServer: () => Server,
-): Promise<Omit<Listeners, 'urls'>> {
-  const bound: Omit<Listeners, 'urls'> = { servers: [], addresses: [], port: undefined }
+): Promise<Omit<Listeners, 'urls' | 'exposure'>> {
+  const bound: Omit<Listeners, 'urls' | 'exposure'> = { servers: [], addresses: [], port: undefined }
   for (const { host, optional } of wanted === undefined ? [] : hosts) {
     const port = bound.port ?? wanted
     try {

@@ -32,6 +32,15 @@ export interface Server {
 
 const DEFAULT_DIR = './minium-data'
 
+/** The flags were checked before anything was bound, but the stored users are known only now. */
+async function guarded(store: Store, { exposure }: Listeners): Promise<Store> {
+  if (!exposure || store.engine.bindings.has_password()) return store
+  await store.close()
+  throw new Error(
+    `${exposure}, and a command has removed the default user's password: give a new --requirepass`,
+  )
+}
+
 /** Opens a store and listens for its clients. */
 export async function startServer(platform: Platform, options: ServerOptions, log: Log): Promise<Server> {
   const { flags, persistent, isSentinel } = options
@@ -65,15 +74,8 @@ export async function startServer(platform: Platform, options: ServerOptions, lo
     opened.then((store) => acceptWire(store, wire)).catch(() => wire.destroy())
   })
   const extras: Surroundings = isSentinel ? { sendPosts: reportEvents(log, plan.dir) } : {}
-  onOpened(
-    openStore(
-      platform,
-      engine,
-      { location, config: [], now: systemClock, port: listeners.port },
-      'stored',
-      extras,
-    ),
-  )
+  const settings = { location, config: [], now: systemClock, port: listeners.port }
+  onOpened(openStore(platform, engine, settings, 'stored', extras).then((it) => guarded(it, listeners)))
   const store = await opened.catch(async (error: unknown) => {
     await stopListening(listeners)
     throw error

@@ -29,6 +29,7 @@ pub fn evalsha(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 pub fn script_load(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     require_lua()?;
     out.bulk(&s.cache_script(args[2], true)?.name);
+    s.store_scripts_if_due();
     Ok(())
 }
 
@@ -43,6 +44,7 @@ pub fn script_flush(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         return Err("ERR SCRIPT FLUSH only support SYNC|ASYNC option".into());
     }
     s.flush_scripts();
+    s.store_scripts_if_due();
     out.ok();
     Ok(())
 }

@@ -146,14 +146,26 @@ pub fn acl_log(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     Ok(())
 }
 
-pub fn acl_load(s: &mut Server, _: Args, _: &mut Reply) -> Outcome {
-    Err(Error::new(if s.config.aclfile.is_empty() {
+/// Redis's error if there is no ACL file, and otherwise the one given.
+fn file_error(s: &Server, with_file: &'static str) -> Error {
+    Error::new(if s.config.aclfile.is_empty() {
         "ERR This Redis instance is not configured to use an ACL file. You may want to specify users via the \
         ACL SETUSER command and then issue a CONFIG REWRITE (assuming you have a Redis configuration file \
         set) in order to store users in the Redis configuration."
     } else {
-        "ERR Minium reads the ACL file only when it starts, and never writes it"
-    }))
+        with_file
+    })
 }
 
-pub use acl_load as acl_save;
+pub fn acl_load(s: &mut Server, _: Args, _: &mut Reply) -> Outcome {
+    Err(file_error(s, "ERR Minium reads the ACL file only when it starts, and never writes it"))
+}
+
+/// Each change of a user is stored as it is made, and this reply cannot overtake one.
+pub fn acl_save(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
+    if !s.saving.enabled {
+        return Err(file_error(s, "ERR a store in memory has nowhere to keep its users"));
+    }
+    out.ok();
+    Ok(())
+}

@@ -55,6 +55,7 @@ pub fn config_set(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     }
     s.config = config;
     s.apply_config();
+    parameters.into_iter().for_each(|parameter| s.store_if_due(parameter));
     out.ok();
     Ok(())
 }
@@ -67,9 +68,15 @@ pub fn config_resetstat(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
     Ok(())
 }
 
-pub fn config_rewrite(s: &mut Server, _: Args, _: &mut Reply) -> Outcome {
-    Err(Error::new(match s.config.extras.file.is_empty() {
-        true => "ERR The server is running without a config file",
-        false => "ERR Rewriting config file: Minium only reads it",
-    }))
+/// The parameters go into the store, and not into the file.
+pub fn config_rewrite(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
+    if !s.saving.enabled {
+        return Err(Error::new(match s.config.extras.file.is_empty() {
+            true => "ERR The server is running without a config file",
+            false => "ERR Rewriting config file: a store in memory has nowhere to keep its parameters",
+        }));
+    }
+    s.store_parameters();
+    out.ok();
+    Ok(())
 }

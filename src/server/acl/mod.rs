@@ -8,11 +8,11 @@ use std::rc::Rc;
 
 use log::{Log, Refusal};
 pub use selector::Selector;
-pub use user::{BadRule, User};
+pub use user::{BadRule, StoredUser, User};
 
 use super::{Client, Error, Handle, Mode, Outcome, Server, Topic, until_nul};
-use crate::commands::Args;
-use crate::commands::spec::Command;
+use crate::commands::spec::{Command, KeyFlags};
+use crate::commands::{self, Args};
 
 pub const DEFAULT_USER: &[u8] = b"default";
 
@@ -53,12 +53,23 @@ pub struct Denial {
 }
 
 impl Denial {
+    /// The command concerns every key, and the user's patterns cover only some.
+    const ALL_KEYS: Self = Self { reason: Reason::Key, index: 0 };
+
     fn object<'a>(self, command: &Command, args: Args<'a>) -> &'a [u8] {
-        if self.reason == Reason::Command { command.name.as_bytes() } else { args[self.index] }
+        match self {
+            Self::ALL_KEYS => b"*",
+            Self { reason: Reason::Command, .. } => command.name.as_bytes(),
+            Self { index, .. } => args[index],
+        }
     }
 
     /// Names the key or channel, as only an administrator is told.
     pub fn in_full(self, user: &[u8], command: &Command, args: Args) -> Vec<u8> {
+        if self == Self::ALL_KEYS {
+            let cause = b" has no permissions to access all keys, which the '";
+            return [b"User ", user, cause, command.name.as_bytes(), b"' command needs"].concat();
+        }
         let (verb, noun): (&[u8], &[u8]) = match self.reason {
             Reason::Key => (b"access the '", b"' key"),
             Reason::Channel => (b"access the '", b"' channel"),
@@ -70,7 +81,7 @@ impl Denial {
     /// What the refused user is told, after a code such as `NOPERM`.
     pub fn message(self, user: &[u8], command: &Command, args: Args) -> Vec<u8> {
         match self.reason {
-            Reason::Key => b"No permissions to access a key".into(),
+            Reason::Key if self != Self::ALL_KEYS => b"No permissions to access a key".into(),
             Reason::Channel => b"No permissions to access a channel".into(),
             _ => self.in_full(user, command, args),
         }
@@ -95,6 +106,20 @@ impl Acl {
 
     pub fn default_user(&self) -> &Rc<User> {
         self.user(DEFAULT_USER).expect("the default user cannot be deleted")
+    }
+
+    /// Adds or replaces a user, and leaves its connections and its stored form as they are.
+    pub(super) fn insert(&mut self, user: User) -> Rc<User> {
+        let user = Rc::new(user);
+        match self.place_of(&user.name) {
+            Ok(index) => self.users[index] = user.clone(),
+            Err(index) => self.users.insert(index, user.clone()),
+        }
+        user
+    }
+
+    pub(super) fn remove(&mut self, name: &[u8]) -> Option<Rc<User>> {
+        self.place_of(name).ok().map(|index| self.users.remove(index))
     }
 }
 
@@ -155,7 +180,8 @@ impl Server {
 
     /// For a command that reads keys which its words do not name, as SORT does with a pattern.
     pub fn may_read_any_key(&mut self, command: &Command, args: Args) -> bool {
-        let suffices = |it: &Selector| it.reads_all_keys() && it.check(command, args).is_ok();
+        let suffices =
+            |it: &Selector| it.covers_all_keys(KeyFlags::ACCESS) && it.check(command, args).is_ok();
         self.client().user.as_ref().is_none_or(|user| user.selectors.iter().any(suffices))
     }
 
@@ -168,7 +194,22 @@ impl Server {
         };
         self.client().set_user(user);
         self.client().mode.remove(Mode::UNAUTHENTICATED);
+        if !self.may_keep_streaming(self.current) {
+            self.close(self.current);
+        }
         Ok(())
+    }
+
+    /// A replica or a monitor gets every write long after its command was checked. So that command is checked
+    /// again whenever the connection's rights change.
+    fn may_keep_streaming(&self, handle: Handle) -> bool {
+        let client = &self.clients[handle];
+        let allows = |name: &[u8]| {
+            let command = commands::find(name).expect("it is in the table");
+            client.user.as_ref().is_none_or(|user| user.check(command, &[name]).is_ok())
+        };
+        (!client.mode.contains(Mode::REPLICA) || allows(b"psync") || allows(b"sync"))
+            && (!client.mode.contains(Mode::MONITOR) || allows(b"monitor"))
     }
 
     /// Gives a connection the rights of one that has just come from outside.
@@ -187,17 +228,14 @@ impl Server {
         self.clients.matching(|client| client.user.as_ref().is_some_and(|user| user.name == name))
     }
 
-    /// Adds or replaces a user. Those of its connections that it no longer allows a subscription end.
+    /// Adds or replaces a user. Those of its connections that receive what it no longer allows end.
     pub fn put_user(&mut self, user: User) {
         self.reconfigurations += 1;
-        let user = Rc::new(user);
-        match self.acl.place_of(&user.name) {
-            Ok(index) => self.acl.users[index] = user.clone(),
-            Err(index) => self.acl.users.insert(index, user.clone()),
-        }
+        let user = self.acl.insert(user);
+        self.store_user(&user.name);
         for handle in self.connections_of(&user.name) {
             self.clients[handle].set_user(user.clone());
-            if !self.clients[handle].keeps_its_channels_as(&user) {
+            if !self.clients[handle].keeps_its_channels_as(&user) || !self.may_keep_streaming(handle) {
                 self.close(handle);
             }
         }
@@ -207,6 +245,10 @@ impl Server {
     pub fn delete_user(&mut self, name: &[u8]) -> bool {
         self.reconfigurations += 1;
         self.connections_of(name).into_iter().for_each(|handle| self.close(handle));
-        self.acl.place_of(name).map(|index| self.acl.users.remove(index)).is_ok()
+        let existed = self.acl.remove(name).is_some();
+        if existed {
+            self.store_user(name);
+        }
+        existed
     }
 }

@@ -37,6 +37,12 @@ fn channels_of<'a>(command: &Command, args: Args<'a>) -> (Args<'a>, bool) {
     }
 }
 
+/// The access that a key pattern must grant.
+fn access_for(flags: KeyFlags) -> u8 {
+    let writes = flags.intersects(KeyFlags::INSERT | KeyFlags::UPDATE | KeyFlags::DELETE);
+    u8::from(flags.contains(KeyFlags::ACCESS)) * READ + u8::from(writes) * WRITE
+}
+
 impl Selector {
     pub(super) fn new(all_channels: bool) -> Self {
         Self {
@@ -135,8 +141,14 @@ impl Selector {
         self.keys.is_none() && self.channels.is_none() && !self.allowed.contains(&false)
     }
 
-    pub(super) fn reads_all_keys(&self) -> bool {
-        self.keys.as_ref().is_none_or(|all| all.iter().any(|(access, it)| access & READ != 0 && it == b"*"))
+    pub(super) fn covers_all_keys(&self, flags: KeyFlags) -> bool {
+        let needed = access_for(flags);
+        let covers = |(access, pattern): &(u8, Vec<u8>)| access & needed == needed && pattern == b"*";
+        self.keys.as_ref().is_none_or(|patterns| patterns.iter().any(covers))
+    }
+
+    pub(super) fn has_key_patterns(&self) -> bool {
+        self.keys.as_ref().is_none_or(|patterns| !patterns.is_empty())
     }
 
     fn allows_command(&self, command: &Command, args: Args) -> bool {
@@ -158,8 +170,7 @@ impl Selector {
         }
         if let Some(patterns) = &self.keys {
             for keys::KeyUse { index, flags } in keys::of(command, args).unwrap_or_default() {
-                let writes = flags.intersects(KeyFlags::INSERT | KeyFlags::UPDATE | KeyFlags::DELETE);
-                let needed = u8::from(flags.contains(KeyFlags::ACCESS)) * READ + u8::from(writes) * WRITE;
+                let needed = access_for(flags);
                 let mut granting = patterns.iter().filter(|(access, _)| access & needed == needed);
                 if !granting.any(|(_, pattern)| glob::matches(pattern, args[index], false)) {
                     return Err(Denial { reason: Reason::Key, index });
@@ -173,6 +184,10 @@ impl Selector {
 
     /// The rules for commands, keys and channels, as ACL GETUSER gives them.
     pub fn rules(&self) -> [Vec<u8>; 3] {
+        self.rule_lists().map(|rules| rules.join(&b' '))
+    }
+
+    pub(super) fn rule_lists(&self) -> [Vec<Vec<u8>>; 3] {
         let key_rule = |(access, pattern): &(u8, Vec<u8>)| {
             [["%R~", "%W~", "~"][usize::from(access - 1)].as_bytes(), pattern].concat()
         };
@@ -180,7 +195,7 @@ impl Selector {
         let keys = self.keys.as_ref().map_or(vec![b"~*".into()], |all| all.iter().map(key_rule).collect());
         let channels =
             self.channels.as_ref().map_or(vec![b"&*".into()], |all| all.iter().map(channel_rule).collect());
-        [&self.command_rules, &keys, &channels].map(|rules| rules.join(&b' '))
+        [self.command_rules.clone(), keys, channels]
     }
 
     /// The rules that would make this selector again.

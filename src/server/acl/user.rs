@@ -1,10 +1,11 @@
 //! A user: how it logs in, and what it may do.
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{DEFAULT_USER, Denial, Reason, RuleError, SYNTAX, Selector, hex};
 use crate::commands::Args;
-use crate::commands::spec::Command;
+use crate::commands::spec::{Command, KeyFlags};
 use crate::resp::split_words;
 use crate::server::until_nul;
 
@@ -20,6 +21,13 @@ pub struct User {
     pub password_hashes: Vec<Vec<u8>>,
     /// The first holds the rules that were given outside parentheses.
     pub selectors: Vec<Selector>,
+}
+
+/// A user without its name, as it is stored. Its line would not do: a rule may hold a quote, a space or a parenthesis.
+#[derive(Serialize, Deserialize)]
+pub struct StoredUser {
+    /// The rules for logging in, and then those of each selector.
+    rules: Vec<Vec<Vec<u8>>>,
 }
 
 /// A rule that cannot be applied.
@@ -91,6 +99,35 @@ impl User {
         self.password_hashes = if self.no_password { Vec::new() } else { vec![hash_of(password)] };
     }
 
+    pub fn take_passwords_of(&mut self, other: &Self) {
+        self.no_password = other.no_password;
+        self.password_hashes.clone_from(&other.password_hashes);
+    }
+
+    pub fn to_stored(&self) -> StoredUser {
+        let mut login: Vec<Vec<u8>> = self.flags().into_iter().map(Vec::from).collect();
+        login.extend(self.password_hashes.iter().map(|hash| [b"#", &hash[..]].concat()));
+        let mut rules = vec![login];
+        rules.extend(self.selectors.iter().map(|selector| selector.rule_lists().concat()));
+        StoredUser { rules }
+    }
+
+    /// A rule can fail only by naming a command that this version lacks, and can then be left out.
+    pub fn from_stored(name: &[u8], StoredUser { rules }: StoredUser) -> Self {
+        let mut user = Self::new(name, false);
+        user.selectors.resize(rules.len().max(2) - 1, Selector::new(false));
+        let Some((login, selectors)) = rules.split_first() else { return user };
+        for rule in login {
+            _ = user.apply(rule, false);
+        }
+        for (selector, rules) in user.selectors.iter_mut().zip(selectors) {
+            for rule in rules {
+                _ = selector.apply(rule);
+            }
+        }
+        user
+    }
+
     pub fn with(mut self, rules: Args, all_channels: bool) -> Result<Self, BadRule> {
         for rule in join_selectors(rules)? {
             self.apply(&rule, all_channels).map_err(|cause| BadRule::Refused(rule, cause))?;
@@ -156,10 +193,28 @@ impl User {
     pub fn check(&self, command: &Command, args: Args) -> Result<(), Denial> {
         let mut furthest = Denial { reason: Reason::Command, index: 0 };
         for selector in &self.selectors {
-            let Err(denial) = selector.check(command, args) else { return Ok(()) };
-            furthest = furthest.max(denial);
+            furthest = furthest.max(match selector.check(command, args) {
+                Ok(()) if self.grants_all_keys(selector, command.all_keys) => return Ok(()),
+                Ok(()) => Denial::ALL_KEYS,
+                Err(denial) => denial,
+            });
         }
         Err(furthest)
+    }
+
+    /// Whether the selector that allows a command also allows what it does to keys that it does not name.
+    ///
+    /// The usual user of a Redis replica has no key pattern at all, so there the command alone is enough. But it
+    /// must not be a way round the patterns of the user's other selectors.
+    fn grants_all_keys(&self, selector: &Selector, flags: KeyFlags) -> bool {
+        if flags.is_empty() {
+            return true;
+        }
+        if selector.has_key_patterns() {
+            return selector.covers_all_keys(flags);
+        }
+        !self.selectors.iter().any(Selector::has_key_patterns)
+            || self.selectors.iter().any(|other| other.covers_all_keys(flags))
     }
 
     pub fn flags(&self) -> Vec<&'static str> {

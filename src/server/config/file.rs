@@ -179,6 +179,7 @@ impl Reader<'_> {
             value = [earlier_entries, &value].join(&b' ');
         }
         parameter.set(&mut self.config, &value)?;
+        self.config.extras.given.push(parameter.names);
         match parameter.names {
             "save" if !value.is_empty() => _ = self.config.save_points.splice(..0, earlier_points),
             "port" => self.tcp_is_off = self.config.port == 0 && depth > 0,
@@ -188,9 +189,7 @@ impl Reader<'_> {
                 let mode = u32::from_str_radix(&text(&value), 8).ok().filter(|mode| *mode <= 0o777);
                 self.socket_mode = mode.ok_or("argument must be an octal number up to 777")?;
             }
-            names if matches!(parameter.kind, Kind::Inert { .. }) => {
-                self.ignore(names.split(' ').next().unwrap_or(names).into());
-            }
+            _ if matches!(parameter.kind, Kind::Inert { .. }) => self.ignore(parameter.name().into()),
             _ => {}
         }
         Ok(())
@@ -292,5 +291,6 @@ pub fn read(
         ignored,
     };
     config.extras.users = users;
+    config.extras.is_served = true;
     Ok((config, plan))
 }

@@ -63,6 +63,10 @@ impl OutputLimit {
 pub struct Extras {
     /// The path of the redis.conf, if there is one.
     pub file: String,
+    /// It comes from the flags and files of `minium serve`, and not from options.
+    pub(super) is_served: bool,
+    /// The `names` of each parameter that those have given, even if as its default.
+    pub(super) given: Vec<&'static str>,
     /// The users that the store starts with.
     pub(super) users: Vec<User>,
     /// For a sentinel: the words of each of its own directives.
@@ -99,6 +103,15 @@ impl Parameter {
         Self::all().find(|it| it.names.split(' ').any(|known| name.eq_ignore_ascii_case(known.as_bytes())))
     }
 
+    pub fn name(&self) -> &'static str {
+        self.names.split_once(' ').map_or(self.names, |(name, _)| name)
+    }
+
+    /// Whether it is part of a login.
+    pub fn is_secret(&self) -> bool {
+        matches!(self.names, "requirepass" | "masterauth" | "masteruser")
+    }
+
     pub fn get(&self, config: &mut Config) -> Vec<u8> {
         self.kind.get(config)
     }
@@ -125,6 +138,7 @@ impl Config {
                 _ => parameter.set(&mut config, value.as_bytes()),
             };
             outcome.map_err(|cause| format!("config '{name}': {cause}"))?;
+            config.extras.given.push(parameter.names);
         }
         Ok(config)
     }

@@ -20,7 +20,6 @@ use super::message::{self, Announcement, Batch, Event, Join, Message, Request as
 use super::{Address, Post, Succession, TabId};
 use crate::engine::{Engine, Machine, Phase};
 use crate::persist::{FORMAT_VERSION, Keeping, Request, Response, StoreError};
-use crate::server::settings::Settings;
 use crate::server::{Mode, Server};
 use crate::types::hashing;
 
@@ -60,7 +59,6 @@ pub struct Leader {
     link_output: VecDeque<links::HeldOutput>,
     /// How many times the data had been replaced when the copies last heard.
     replacements: u64,
-    settings: Settings,
     visitors: Vec<Visitor>,
     remotes: Remotes,
     /// The tabs that exist, as far as it knows.
@@ -80,7 +78,6 @@ impl Leader {
         if succession.after_failed_write {
             server.saving.put_off_until = server.keys.clock.read() + COMPACTION_REST_MS;
         }
-        let settings = Settings::new(&server);
         let mut engine = Engine::new(server, Keeping::Stored);
         engine.holds_output = false;
         Self {
@@ -93,7 +90,6 @@ impl Leader {
             gate: Gate::default(),
             link_output: VecDeque::new(),
             replacements: 0,
-            settings,
             visitors: Vec::new(),
             remotes: Remotes::default(),
             present: Vec::new(),
@@ -251,7 +247,7 @@ impl Leader {
         let joins = std::mem::take(joins);
         self.stage = Stage::Serving;
         let server = &mut self.engine.server;
-        self.settings.start(server, !all_came || joins.iter().any(|join| !join.is_new));
+        server.take_over_settings(!all_came || joins.iter().any(|join| !join.is_new));
         // A connection keeps its id, perhaps with a tab that has yet to come back.
         server.clients.last_id = server.clients.last_id.max((self.term.epoch - 1) << 24);
         self.admit(&joins);
@@ -282,7 +278,7 @@ impl Leader {
             return;
         }
         if matches!(self.stage, Stage::Serving) {
-            self.settings.note_changes(&mut self.engine.server);
+            self.engine.server.note_settings_for_handover();
             self.feed_copies();
             self.remotes.end_finished(&mut self.engine.server, &mut self.gate);
         }

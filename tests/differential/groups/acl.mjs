@@ -1,4 +1,4 @@
-import { help, shape, viewedAs } from '../checks.mjs'
+import { help, savesSettings, shape, viewedAs } from '../checks.mjs'
 
 const USERS = ['alice', 'bob']
 const HASH_OF_A = 'ca978112ca1bbdcafac231b39a23dc4da786eff8147c4e72b9807785afee48bb'
@@ -79,7 +79,7 @@ export const commands = {
   'acl|list': () => [],
   'acl|load': () => [],
   'acl|log': inScenes((g) => [g.maybe(() => g.integer(-1, 12))]),
-  'acl|save': () => [],
+  'acl|save': savesSettings,
   'acl|setuser': {
     weight: 8,
     args: (g) => [user(g), g.times(g.int(0, 5), () => rule(g))],

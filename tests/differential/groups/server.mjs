@@ -1,4 +1,4 @@
-import { help, shape, sorted, viewedAs } from '../checks.mjs'
+import { help, savesSettings, shape, sorted, viewedAs } from '../checks.mjs'
 
 /** Each encoding threshold: Redis's default, then values that a few commands will cross. */
 const THRESHOLDS = {
@@ -45,7 +45,7 @@ export const commands = {
   },
   'config|help': help,
   'config|resetstat': () => [],
-  'config|rewrite': () => [],
+  'config|rewrite': savesSettings,
   'config|set': (g) =>
     g.times(g.int(1, 2), () => [
       g.chance(0.9) ? threshold(g) : 'bogus',

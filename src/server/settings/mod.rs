@@ -1,0 +1,98 @@
+//! Storing what a Redis forgets when it is restarted: users, parameters and loaded scripts.
+//!
+//! They are notes, and so share the data's commits. A reply to a change that is stored waits until it is flushed,
+//! whatever the durability.
+//!
+//! | Change | It is stored |
+//! |---|---|
+//! | Of a user or a password | At once. |
+//! | Of another parameter | By CONFIG REWRITE. Where the host hibernates, at once. |
+//! | Of the script cache | Only where the host hibernates. |
+//!
+//! Tabs also keep the rest, but only from one leader to the next.
+//!
+//! Each record has a [`Baseline`]: what the flags, files or options said about its subject when it was written. If
+//! they say something else at a later start, they win, and the record is removed.
+
+mod handover;
+mod parameters;
+mod scripts;
+mod upgrade;
+mod users;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::Server;
+use super::config::Config;
+
+pub struct Settings {
+    /// What the flags, files or options gave.
+    opened_with: Config,
+    /// [`Server::reconfigurations`], when the parameters were last noted for a handover.
+    noted_reconfigurations: u64,
+    /// The script cache's revision and the count of its evictions, when it was last noted.
+    noted_script_revision: u64,
+    noted_script_evictions: u64,
+}
+
+/// What a store was opened with, on one subject. It is part of the stored format.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Baseline {
+    /// `None` if nothing was given. A digest, since it may be a password.
+    given: Option<[u8; 32]>,
+    is_served: bool,
+}
+
+impl Baseline {
+    /// A program that opens a server's directory has none of the server's flags and files. That changes nothing.
+    fn overrides(&self, earlier: &Self) -> bool {
+        self.given != earlier.given && (self.given.is_some() || self.is_served == earlier.is_served)
+    }
+}
+
+impl Settings {
+    pub fn new(opened_with: Config) -> Self {
+        Self { opened_with, noted_reconfigurations: 0, noted_script_revision: 0, noted_script_evictions: 0 }
+    }
+
+    fn baseline(&self, given: Option<Vec<u8>>) -> Baseline {
+        let given = given.map(|text| Sha256::digest(text).into());
+        Baseline { given, is_served: self.opened_with.extras.is_served }
+    }
+}
+
+impl Server {
+    /// Follows the loading of the data, and comes before any connection.
+    pub(super) fn restore_settings(&mut self) {
+        if !self.saving.enabled {
+            return;
+        }
+        self.restore_parameters();
+        self.restore_users();
+        if self.host.hibernates {
+            self.restore_scripts();
+        }
+    }
+
+    /// The names of the notes under `prefix`, without it.
+    fn subjects_under(&self, prefix: &[u8]) -> Vec<Vec<u8>> {
+        self.notes.under(prefix).map(|(name, _)| name[prefix.len()..].to_vec()).collect()
+    }
+
+    /// Writes or removes a note, unless it is so already. Replies wait until it is flushed.
+    fn store_setting(&mut self, name: &[u8], record: Option<Vec<u8>>) {
+        if !self.saving.enabled || self.notes.get(name) == record.as_deref() {
+            return;
+        }
+        match record {
+            Some(record) => self.write_note(name, record),
+            None => self.remove_note(name),
+        }
+        self.saving.is_vital = true;
+    }
+}
+
+fn encode(record: &impl Serialize) -> Vec<u8> {
+    postcard::to_allocvec(record).expect("plain data")
+}
