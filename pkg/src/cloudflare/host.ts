@@ -62,8 +62,9 @@ export class Host {
     )
     let host: Host | undefined
     let slumber!: Slumber
+    const storage = new SqlStreams(ctx.storage)
     const store = new Store(instance, {
-      storage: new SqlStreams(ctx.storage),
+      storage,
       ...dialer(workerPlatform),
       newAlarm(ring) {
         slumber = new Slumber(ctx.storage, alarm, ring, async () => (host ? host.#prepareToSleep() : false))
@@ -71,6 +72,7 @@ export class Host {
       },
     })
     await store.start()
+    storage.defragment()
     host = new Host(ctx, store, slumber, options)
     return host
   }
