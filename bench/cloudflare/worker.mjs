@@ -2,6 +2,7 @@
 // @ts-nocheck: workerd's globals are not in the project's types.
 import { DurableObject } from 'cloudflare:workers'
 import { MiniumObject } from 'minium/cloudflare'
+import { meterRows } from './rows.mjs'
 
 const KEYS = 12_800
 const keyOf = (i) => `key:${String((i * 7919) % KEYS).padStart(12, '0')}`
@@ -69,6 +70,25 @@ export class Store extends MiniumObject {
 
   reset() {
     this.ctx.abort()
+  }
+}
+
+/** Counting slows it down, so nothing is timed here. */
+export class Metered extends Store {
+  constructor(ctx, env) {
+    const takeRows = meterRows(ctx.storage)
+    super(ctx, env)
+    this.takeRows = takeRows
+  }
+
+  /** Each is a commit of its own. */
+  async write(commits) {
+    for (let i = 0; i < commits; i++) await this.db.set(keyOf(i), valueFor(i))
+  }
+
+  /** Since the last call, or since it woke. */
+  rows() {
+    return this.takeRows()
   }
 }
 

@@ -1,7 +1,7 @@
 // Workers on real workerd, for the tests and the benchmark.
 import { copyFileSync, writeFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
-import { join } from 'node:path'
+import { join, resolve } from 'node:path'
 import { build } from 'esbuild'
 import { HOST, scratchDir, startProgram } from './servers.mjs'
 import { root } from './system.mjs'
@@ -11,20 +11,24 @@ export const workerd = createRequire(import.meta.url)('workerd')
 
 /**
  * Bundles a Worker as wrangler does, and runs it. It can reach nothing but this machine.
- * @param {string} entry its path in the checkout
+ * @param {string} entry its path, absolute or in the checkout
  * @param {object} [options]
  * @param {Record<string, string>} [options.objects] the class of each Durable Object binding
  * @param {Record<string, string>} [options.vars]
  * @param {string} [options.dir] where the objects' data is kept
  * @param {string} [options.date] the compatibility date
+ * @param {string[]} [options.inject] modules that run first
  */
 export async function startWorker(
   entry,
-  { objects = {}, vars = {}, dir = scratchDir(), date = '2026-01-01' } = {},
+  { objects = {}, vars = {}, dir = scratchDir(), date = '2026-01-01', inject = [] } = {},
 ) {
   const folder = scratchDir()
   await build({
-    entryPoints: [join(root, entry)],
+    entryPoints: [resolve(root, entry)],
+    inject: inject.map((path) => resolve(root, path)),
+    // The checkout's package.json says that no module has side effects.
+    ignoreAnnotations: inject.length > 0,
     outfile: join(folder, 'worker.js'),
     bundle: true,
     format: 'esm',

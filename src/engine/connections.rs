@@ -4,7 +4,7 @@ use super::Engine;
 use crate::commands::spec::Command;
 use crate::commands::{self, Args};
 use crate::resp::{RequestLimits, RequestParser, write_command};
-use crate::server::{Block, Client, Handle, Lookahead, Mode};
+use crate::server::{Block, Client, Handle, Lookahead, Mode, Presence};
 
 /// A connection's input waits while this much of its output has yet to be taken.
 const MAX_UNTAKEN_OUTPUT: usize = 1 << 20;
@@ -126,7 +126,11 @@ impl Engine {
         if client.mode.contains(Mode::LINK) {
             self.server.hear_link(handle, bytes);
             return false;
-        } else if client.input.is_empty() {
+        }
+        if client.presence == Presence::Probed {
+            self.server.probe_answered(handle);
+        }
+        if self.server.clients[handle].input.is_empty() {
             let consumed = self.run_input(handle, bytes);
             self.queue_input(handle, &bytes[consumed..]);
         } else {

@@ -201,7 +201,25 @@ impl Server {
         (self.current, self.keys.selected) = (current, selected);
     }
 
+    /// Gives one connection a turn that it had to pass up. While nothing may write, it gets another later.
+    pub(super) fn serve_alone(&mut self, handle: Handle) {
+        let client = &self.clients[handle];
+        let Some(Block::Keys(block)) = client.block.as_deref() else { return };
+        let (database, keys, wanted) = (client.database, block.keys.clone(), block.wanted);
+        if self.scripts.is_unfinished() || self.pause.is_some() {
+            return keys.iter().for_each(|key| self.blocking.signal(database, key));
+        }
+        self.keys.selected = database;
+        if wanted.is_none() || keys.iter().any(|key| self.keys.type_of(key) == wanted) {
+            self.retry(handle);
+        }
+        self.report_notices();
+    }
+
     fn retry(&mut self, handle: Handle) -> bool {
+        if self.awaits_probe(handle) {
+            return false;
+        }
         let Some(block) = self.clients[handle].block.take() else { return false };
         let mut reply = Reply::new(self.clients[handle].protocol);
         if let Block::Keys(KeyBlock { retry, .. }) = &*block {

@@ -9,7 +9,7 @@ use super::outbox::Outbox;
 use super::pubsub::Subscriptions;
 use super::stats::Traffic;
 use super::transactions::Transaction;
-use super::{Block, SnapshotReader, TrackingOptions};
+use super::{Block, Presence, SnapshotReader, TrackingOptions};
 use crate::commands::spec::Command;
 use crate::import::Import;
 use crate::replication::Greeting;
@@ -124,6 +124,7 @@ pub struct Client {
     pub waits_for: Option<u64>,
     /// No more commands run, and the connection ends once its output has gone.
     pub closing: bool,
+    pub presence: Presence,
     /// The host cannot take more output for now.
     pub congested: bool,
     /// Bytes that are not a whole command yet, or whose turn has not come; those before `input_start`

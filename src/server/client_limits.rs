@@ -63,13 +63,30 @@ impl Clients {
             || is_crowded_out && waiting > 0
             || since.is_some_and(|since| clock.now() - since > limit.soft_seconds.saturating_mul(1000));
         if is_over {
-            (client.outbox, client.closing, client.behind_since) = (Outbox::default(), true, None);
-            self.limits.overruns += 1;
-            self.mark_ready(handle);
+            self.end_for_output(handle);
         } else if since.is_some() {
             self.limits.next_sweep.get_or_insert(clock.now() + SWEEP_MS);
         }
         is_over
+    }
+
+    /// For a host that cannot tell what a connection has read: `sent` bytes have gone out since it was last heard.
+    /// Only output that it did not ask for is limited so.
+    pub fn limit_unconfirmed_output(&mut self, handle: Handle, sent: i64) {
+        let client = &self[handle];
+        let listens = client.mode.intersects(Mode::SUBSCRIBED | Mode::MONITOR | Mode::TRACKING);
+        if listens && !client.closing && (1..=sent).contains(&self.limits.output_of(client).hard) {
+            self.end_for_output(handle);
+        }
+    }
+
+    fn end_for_output(&mut self, handle: Handle) {
+        let client = &mut self[handle];
+        client.outbox = Outbox::default();
+        client.closing = true;
+        client.behind_since = None;
+        self.limits.overruns += 1;
+        self.mark_ready(handle);
     }
 }
 

@@ -30,8 +30,13 @@ impl Server {
 
     /// `maxmemory`, which 0 lifts only as far as wasm32 goes.
     #[inline]
-    fn memory_limit(&self) -> i64 {
+    pub(super) fn configured_limit(&self) -> i64 {
         if (1..ADDRESSABLE).contains(&self.config.maxmemory) { self.config.maxmemory } else { ADDRESSABLE }
+    }
+
+    #[inline]
+    pub(super) fn memory_limit(&self) -> i64 {
+        self.configured_limit().min(self.memory_share.limit)
     }
 
     #[inline]
@@ -47,12 +52,12 @@ impl Server {
     /// How much one command may take at the most: it may pass `maxmemory`, as in Redis, but not by so
     /// much as to end the store.
     pub(crate) fn command_allowance(&self) -> i64 {
-        self.memory_limit().max(default_limit(&self.host.runtime)) / 4
+        self.configured_limit().max(default_limit(&self.host.runtime)) / 4
     }
 
     /// All that the store can safely take.
     pub(super) fn memory_ceiling(&self) -> i64 {
-        self.command_allowance() * 5
+        self.command_allowance() * 5 - self.memory_share.withheld
     }
 
     pub(crate) fn room(&self) -> i64 {

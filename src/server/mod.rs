@@ -28,12 +28,14 @@ mod notifications;
 mod observers;
 mod outbox;
 mod pause;
+mod probes;
 mod pubsub;
 mod registry;
 mod saving;
 pub mod scripts;
 mod settings;
 pub mod shard;
+mod shared_memory;
 pub mod snapshots;
 pub mod stats;
 mod stored_command;
@@ -54,6 +56,7 @@ pub use migration::Shipment;
 pub use notifications::{Classes, Event};
 pub use observers::write_quoted;
 use pause::Pause;
+pub use probes::Presence;
 pub use pubsub::Topic;
 use registry::KeyRegistry;
 pub use saving::Mark;
@@ -127,6 +130,7 @@ pub struct Server {
     pub started: i64,
     /// The memory in use before there was any data.
     pub startup_memory: i64,
+    memory_share: shared_memory::Share,
     snapshot: Option<snapshots::RunningSnapshot>,
     monitors: Vec<Handle>,
     /// Links that the host has yet to hear of.
@@ -182,6 +186,7 @@ impl Server {
             host,
             started,
             startup_memory: 0,
+            memory_share: Default::default(),
             snapshot: None,
             monitors: Vec::new(),
             dials: Default::default(),

@@ -4,7 +4,7 @@ use js_sys::Uint8Array;
 use wasm_bindgen::prelude::*;
 
 use super::instance::{Role, with};
-use crate::server::Handle;
+use crate::server::{Handle, Presence};
 
 /// Follows loading. Returns the handles of the connections.
 #[wasm_bindgen]
@@ -26,6 +26,22 @@ pub fn prepare_to_sleep() -> bool {
 #[wasm_bindgen]
 pub fn put_to_sleep(connection: u32) -> Option<Vec<u8>> {
     with(|it| it.role.engine().server.put_to_sleep(Handle(connection)))
+}
+
+/// See src/server/probes.rs.
+#[wasm_bindgen]
+pub fn require_probes(connection: u32) {
+    with(|it| it.role.engine().server.clients[Handle(connection)].presence = Presence::Unknown);
+}
+
+#[wasm_bindgen]
+pub fn limit_unconfirmed_output(connection: u32, sent: f64) {
+    with(|it| it.role.engine().server.clients.limit_unconfirmed_output(Handle(connection), sent as i64));
+}
+
+#[wasm_bindgen]
+pub fn share_memory(neighbours: f64) {
+    with(|it| it.role.engine().server.share_memory(neighbours as i64));
 }
 
 #[wasm_bindgen]

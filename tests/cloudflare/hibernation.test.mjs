@@ -90,6 +90,39 @@ test('hibernation', { concurrency: true }, async (t) => {
       }),
     ),
 
+    t.test('a busy object that is evicted with its timers comes back for its work', async (t) => {
+      const { run, socketOf } = await workerFor(t)
+      const db = await clientFor(t, socketOf('busy'), { password: PASSWORD })
+      const expired = []
+      await db.subscribe('__keyevent@0__:expired', (key) => expired.push(key))
+      for (let i = 1; i <= 12; i++) await db.set(i, 'v', 'EX', i)
+      await eventually(() => run('method', 'busy', 'alarmTime'), 10_000)
+      await run('dropTimers')
+      await eventually(() => expired.length === 12, 60_000)
+      assert.equal(await run('births', 'busy'), 2)
+    }),
+
+    t.test("an object's client lets the store sleep after a WATCH, and keeps its database", async () => {
+      const call = (...words) => run('caller', 'holder', 'call', 'held', ...words)
+      await call('SELECT', 3)
+      await call('WATCH', 'k')
+      await call('SET', 'k', 'three')
+      // These calls keep the caller in memory, and do not reach the store.
+      const keeper = setInterval(() => run('caller', 'holder', 'messages'), 3000)
+      await sleep(3 * IDLE_MS).finally(() => clearInterval(keeper))
+      await run('call', 'held', 'PING')
+      assert.equal(await run('births', 'held'), 2)
+      assert.equal(await call('GET', 'k'), 'three')
+    }),
+
+    t.test('the memory of an object that hibernates goes to its neighbours', async (t) => {
+      const { run } = await workerFor(t)
+      await run('fill', 'first', 100)
+      assert.ok((await run('fill', 'second', 100)) < 100)
+      await sleep(IDLE_MS + 1000)
+      assert.equal(await run('fill', 'second', 100), 100)
+    }),
+
     t.test('connect() keeps its flow control, and its connections', async (t) => {
       const statuses = []
       const db = await clientFor(t, socketOf('credit'), {

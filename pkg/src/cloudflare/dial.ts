@@ -4,17 +4,15 @@ import type { Flow } from '../net/message-wire.js'
 import { messageOf, type OpenSocket, PROTOCOLS, WebSocketWire } from '../net/web-socket.js'
 import type { Wire } from '../net/wire.js'
 
-type Fetch = (url: string, init: { headers: Record<string, string> }) => Promise<unknown>
-
-/** `onSend` comes before anything goes out, a close included. */
+/** `onSend` comes before anything goes out, a close included, with its length. */
 export function wireOver(
   socket: Socket,
   facts: Pick<OpenSocket, 'protocol' | 'peer' | 'local'>,
-  onSend?: () => void,
+  onSend?: (length: number) => void,
   flow?: Flow,
 ): WebSocketWire {
   const send = (message: Uint8Array | string): void => {
-    onSend?.()
+    onSend?.(message.length)
     try {
       socket.send(message)
     } catch (error) {
@@ -31,7 +29,7 @@ export function wireOver(
       },
       sendText: send,
       close() {
-        onSend?.()
+        onSend?.(0)
         closeSocket(socket)
       },
     },
@@ -48,18 +46,13 @@ export function closeSocket(socket: Socket): void {
   }
 }
 
-/** Opens a WebSocket by a request for an upgrade, which works on a stub as it does on the network. */
-export function upgrade(
-  fetcher: Fetch,
-  url: URL,
-  signal: AbortSignal | undefined,
-  headers = {},
-): Promise<Wire> {
+/** Opens a WebSocket by a request for an upgrade. */
+function upgrade(url: URL, signal: AbortSignal | undefined): Promise<Wire> {
   return attempt(url, signal, (opened, failed) => {
     let isAbandoned = false
     const open = async (): Promise<void> => {
-      const response = (await fetcher(url.href.replace(/^ws/, 'http'), {
-        headers: { ...headers, upgrade: 'websocket', 'sec-websocket-protocol': PROTOCOLS.join(', ') },
+      const response = (await fetch(url.href.replace(/^ws/, 'http'), {
+        headers: { upgrade: 'websocket', 'sec-websocket-protocol': PROTOCOLS.join(', ') },
       })) as Response & { webSocket: Socket | null }
       const socket = response.webSocket
       if (!socket) throw new Error(`it answered with HTTP ${response.status}`)
@@ -84,5 +77,5 @@ export async function dial(address: string | URL, { signal, tls }: DialOptions =
   if (!isWebSocket(url))
     throw new TypeError(`A Worker reaches ${url.protocol}// through ws:// and \`minium bridge\``)
   if (tls) throw new TypeError('The option "tls" does not work in this runtime')
-  return upgrade((target, init) => fetch(target, init), url, signal)
+  return upgrade(url, signal)
 }

@@ -1,21 +1,23 @@
 import type * as Workers from '@cloudflare/workers-types/index'
 import type { Minium } from '../api.js'
 import { concatenate } from '../client/transfer.js'
-import { type Engine, type Peer, Store } from '../engine/store.js'
+import { type Engine, Store } from '../engine/store.js'
 import { dialer } from '../net/link.js'
 import { encodeCommands } from '../net/request-writer.js'
 import { chooseProtocol, PING, PONG } from '../net/web-socket.js'
 import type { Wire } from '../net/wire.js'
-import { acceptWire, feed } from '../net/wire-peer.js'
+import { WirePeer } from '../net/wire-peer.js'
 import { clientOf, loadEngine } from '../open.js'
 import { readConfig, systemClock } from '../options.js'
 import { errorJson } from '../rest/json.js'
 import { respond } from '../rest/respond.js'
-import { TICKET_HEADER } from './object-connection.js'
+import { RENEWAL_MS, reportMemory } from './isolate-memory.js'
 import { workerPlatform } from './platform.js'
+import { RpcConnection } from './rpc-connection.js'
 import { Slumber } from './slumber.js'
 import { Sockets } from './sockets.js'
 import { SqlStreams } from './sql-storage.js'
+import type { ConnectionStub } from './stub.js'
 
 declare const WebSocketPair: typeof Workers.WebSocketPair
 declare const WebSocketRequestResponsePair: typeof Workers.WebSocketRequestResponsePair
@@ -37,7 +39,11 @@ export class Host {
   readonly sockets: Sockets
   readonly slumber: Slumber
   readonly #store: Store
-  readonly #tickets = new Set<string>()
+  readonly #id: string
+  /** The size of the engine's memory before it had any data. Little of that is ever touched. */
+  readonly #emptySize: number
+  /** By client: resolves when its latest batch has ended. */
+  readonly #batches = new Map<string, Promise<void>>()
 
   static async open(ctx: Workers.DurableObjectState, password: string, config: object): Promise<Host> {
     const settings = readConfig(config)
@@ -60,12 +66,16 @@ export class Host {
       systemClock,
       undefined,
     )
+    const emptySize = instance.exports.memory.buffer.byteLength
     let host: Host | undefined
     let slumber!: Slumber
     const storage = new SqlStreams(ctx.storage)
     const store = new Store(instance, {
       storage,
       ...dialer(workerPlatform),
+      afterPump() {
+        if (host) host.#shareMemory()
+      },
       newAlarm(ring) {
         slumber = new Slumber(ctx.storage, alarm, ring, async () => (host ? host.#prepareToSleep() : false))
         return slumber
@@ -73,7 +83,7 @@ export class Host {
     })
     await store.start()
     storage.defragment()
-    host = new Host(ctx, store, slumber, options)
+    host = new Host(ctx, store, slumber, options, emptySize)
     return host
   }
 
@@ -82,13 +92,16 @@ export class Host {
     store: Store,
     slumber: Slumber,
     options: [string, string][],
+    emptySize: number,
   ) {
+    this.#id = ctx.id.toString()
+    this.#emptySize = emptySize
     this.#store = store
     this.slumber = slumber
     ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair(PING, PONG))
     this.sockets = new Sockets(ctx, store, options, () => slumber.stir())
     const estimate = async () => ({ usage: ctx.storage.sql.databaseSize, quota: STORAGE_QUOTA })
-    this.db = clientOf({ ...workerPlatform, estimate }, store, ctx.id.toString())
+    this.db = clientOf({ ...workerPlatform, estimate }, store, this.#id)
     // After SHUTDOWN or a failure, the next call finds a new object with what is stored.
     store.ended.then((failure) => ctx.abort(failure?.message ?? 'The store was shut down'))
   }
@@ -105,35 +118,72 @@ export class Host {
     return isReady
   }
 
-  /** Runs commands on a connection of their own, and gives their replies and one more. */
-  run(commands: Uint8Array): Promise<Uint8Array> {
+  beginEvent(): void {
+    this.slumber.eventCame()
+    this.beginUse()
+  }
+
+  /** Comes before the store is used, which a subclass may do from a timer. */
+  beginUse(): void {
     this.slumber.stir()
-    return new Promise((resolve) => {
-      const replies: Uint8Array[] = []
-      const peer: Peer = {
-        receive: (memory, start, end) => replies.push(memory.slice(start, end)),
-        hangUp: () => resolve(concatenate(replies)),
-      }
-      const id = this.#store.attach(peer, ({ exports }) => exports.connect_local())
-      if (!feed(this.#store, id, peer, concatenate([commands, QUIT]))) {
-        this.#store.detach(id, peer)
-        throw new RangeError('The commands are too large for the store')
-      }
+    this.#shareMemory()
+  }
+
+  #shareMemory(): void {
+    if (!this.#store.accepting) return
+    const { exports } = this.#store.engine
+    exports.share_memory(reportMemory(this.#id, exports.memory.buffer.byteLength - this.#emptySize))
+  }
+
+  /** Serves a connection that keeps the object in memory for as long as it lasts. */
+  #serve(wire: Wire, connect: (engine: Engine) => number, onClose?: () => void): void {
+    if (!this.#store.accepting) {
+      wire.destroy()
+      onClose?.()
+      return
+    }
+    const renewal = setInterval(() => this.#shareMemory(), RENEWAL_MS)
+    new WirePeer(this.#store, wire, connect, () => {
+      clearInterval(renewal)
+      this.slumber.stir()
+      onClose?.()
     })
   }
 
-  /** Only a Worker can ask for one, so it tells that Worker's WebSocket from one that was passed on. */
-  ticket(): string {
-    const ticket = crypto.randomUUID()
-    this.#tickets.add(ticket)
-    return ticket
+  #newConnection(onClose?: () => void): RpcConnection {
+    this.beginEvent()
+    return new RpcConnection((wire) => this.#serve(wire, ({ exports }) => exports.connect_local(), onClose))
+  }
+
+  connect(): ConnectionStub {
+    return RpcConnection.handOver(this.#newConnection())
+  }
+
+  /**
+   * Runs commands on a connection of their own, after the client's earlier ones. Gives their replies and one more or,
+   * if those are large, the connection to read them from. Its commands then run only as fast as it is read.
+   */
+  async run(commands: Uint8Array, client: string): Promise<Uint8Array | ConnectionStub> {
+    const earlier = this.#batches.get(client)
+    let onEnd!: () => void
+    const ended = new Promise<void>((resolve) => {
+      onEnd = resolve
+    })
+    this.#batches.set(client, ended)
+    if (earlier) await earlier
+    const connection = this.#newConnection(() => {
+      if (this.#batches.get(client) === ended) this.#batches.delete(client)
+      onEnd()
+    })
+    connection.write(concatenate([commands, QUIT]))
+    if (await RpcConnection.runsToEnd(connection)) return concatenate(await connection.read())
+    return RpcConnection.handOver(connection)
   }
 
   async fetch(request: Request): Promise<Response> {
-    this.slumber.stir()
+    this.beginEvent()
     const header = (name: string): string | undefined => request.headers.get(name) ?? undefined
-    const isWorker = this.#tickets.delete(header(TICKET_HEADER) ?? '')
-    if (!isWorker && !this.#store.engine.bindings.has_password())
+    if (!this.#store.engine.bindings.has_password())
       return new Response(errorJson(NO_PASSWORD), {
         status: 403,
         headers: { 'content-type': 'application/json' },
@@ -142,21 +192,26 @@ export class Host {
     const url = new URL(request.url)
     const address = header('cf-connecting-ip')?.match(/^[\da-f.:]{1,45}$/i)?.[0] ?? 'unknown'
     const ends = { peer: address.includes(':') ? `[${address}]:0` : `${address}:0`, local: 'object:0' }
+    const connect = ({ bindings }: Engine): number => bindings.connect_remote(ends.peer, ends.local)
     if (header('upgrade')?.toLowerCase() !== 'websocket') {
       const { method, signal } = request
       const body = request.body as AsyncIterable<Uint8Array> | null
-      const accept = (wire: Wire): void => acceptWire(this.#store, wire)
+      // The signal needs a late compatibility date, and even then misses a client that closes in an orderly way.
+      const accept = (wire: Wire): void =>
+        this.#serve(wire, (engine) => {
+          const id = connect(engine)
+          engine.exports.require_probes(id)
+          return id
+        })
       const answer = await respond(
         { method, target: url.pathname + url.search, header, body, signal },
-        { ...ends, accept },
+        { ...ends, accept, needsProbes: true },
       )
       return new Response(answer.body, answer)
     }
 
     const { 0: webSocket, 1: ours } = new WebSocketPair()
     const protocol = chooseProtocol(new Set(header('sec-websocket-protocol')?.split(/[ ,]+/))) ?? ''
-    const connect = ({ exports, bindings }: Engine): number =>
-      isWorker ? exports.connect_local() : bindings.connect_remote(ends.peer, ends.local)
     this.sockets.accept(ours, { ...ends, protocol }, connect)
     const headers: HeadersInit = protocol ? { 'sec-websocket-protocol': protocol } : {}
     return new Response(null, { status: 101, headers, webSocket } as ResponseInit)

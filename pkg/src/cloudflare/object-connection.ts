@@ -2,45 +2,44 @@ import type { Stop } from '../api.js'
 import { BY_NAME, type Connection, type MessageHandler, type Word } from '../client/connection.js'
 import { ReplyReader } from '../engine/reply-reader.js'
 import { ConnectionError, connectionClosed, ReplyError, UnknownOutcomeError } from '../errors.js'
+import { attempt } from '../net/address.js'
 import { RequestWriter } from '../net/request-writer.js'
 import { type Call, callOf, keepWords, lookUp, mayBlock, outcomeOf } from '../remote/call.js'
 import { elsewhere, ON_A_SERVER } from '../remote/home.js'
 import { DEFAULT_TIMEOUT_MS } from '../remote/options.js'
 import { RemoteConnection } from '../remote/remote-connection.js'
-import { upgrade } from './dial.js'
-import type { ObjectStub } from './stub.js'
+import { ReplyStream } from '../remote/reply-stream.js'
+import { RpcWire, readAll } from './rpc-wire.js'
+import type { ObjectMethods, ObjectStub } from './stub.js'
 
-interface Methods extends ObjectStub {
-  miniumRun(commands: Uint8Array): Promise<Uint8Array>
-  miniumTicket(): Promise<string>
-}
-
-export const TICKET_HEADER = 'minium-ticket'
+/** Only for the messages of errors. */
 const OBJECT_URL = 'ws://object'
-/** More than this goes over a WebSocket, in pieces. */
+/** More than this goes over a lasting connection, in pieces. */
 const MAX_BATCH = 4 * 1024 * 1024
 
 /**
  * A Worker's connection to a Durable Object. Calls that are made together go as one RPC, with no handshake. At the
- * first that needs a connection that lasts, this one becomes a WebSocket.
+ * first that needs a connection that lasts, this one opens an RPC session, which ends with the request at the latest.
  */
 export class ObjectConnection implements Connection {
   readonly synchronous = false
   readonly home = ON_A_SERVER
-  readonly #stub: () => Methods
-  #current: Methods | undefined
+  readonly #stub: () => ObjectMethods
+  #current: ObjectMethods | undefined
   #batch: { command: number; call: Call }[] = []
-  #needsSocket = false
+  #needsSession = false
   #isQueueing = false
-  #socket: Connection | undefined
+  #session: Connection | undefined
   readonly #underWay = new Set<Promise<void>>()
   readonly #dependents = new Set<Connection>()
   readonly #owner: ObjectConnection | undefined
+  /** By this the object keeps the batches in order. */
+  #id: string | undefined
   #isClosed = false
 
   /** A stub is of no use once it has failed, so `stub` is then called again. */
   constructor(stub: () => ObjectStub, owner?: ObjectConnection) {
-    this.#stub = stub as () => Methods
+    this.#stub = stub as () => ObjectMethods
     this.#owner = owner
     if (owner) owner.#dependents.add(this)
   }
@@ -51,12 +50,12 @@ export class ObjectConnection implements Connection {
 
   send(command: number, words: readonly Word[], binary: boolean): unknown {
     this.#assertOpen()
-    if (this.#socket) return this.#socket.send(command, words, binary)
+    if (this.#session) return this.#session.send(command, words, binary)
     const traits = lookUp(command, words)
     const call = callOf(traits, command === BY_NAME, words, binary)
     const { role } = call
     if (role === 'multi' || role === 'exec' || role === 'discard') this.#isQueueing = role === 'multi'
-    else this.#needsSocket ||= (role !== 'read' && role !== 'write') || mayBlock(traits, words)
+    else this.#needsSession ||= (role !== 'read' && role !== 'write') || mayBlock(traits, words)
     keepWords(call)
     if (this.#batch.push({ command, call }) === 1) queueMicrotask(() => this.#flush())
     return outcomeOf(call)
@@ -68,11 +67,11 @@ export class ObjectConnection implements Connection {
     this.#batch = []
     const writer = new RequestWriter()
     for (const { call } of batch) if (writer.length <= MAX_BATCH) writer.command(call.name, call.words)
-    if (this.#needsSocket || this.#isQueueing || writer.length > MAX_BATCH) {
-      const socket = this.#newSocket()
-      this.#socket = socket
+    if (this.#needsSession || this.#isQueueing || writer.length > MAX_BATCH) {
+      const session = this.#newSession()
+      this.#session = session
       for (const { command, call } of batch)
-        socket.send(command, call.words, call.binary).then(call.resolve, call.reject)
+        session.send(command, call.words, call.binary).then(call.resolve, call.reject)
       return
     }
     const running: Promise<void> = this.#run(
@@ -84,17 +83,23 @@ export class ObjectConnection implements Connection {
 
   async #run(calls: Call[], commands: Uint8Array): Promise<void> {
     let answered = 0
+    const settle = (reader: ReplyReader): void => {
+      for (let call = calls[answered]; call && !reader.done; call = calls[++answered]) {
+        const reply = reader.read(call.binary)
+        if (reply instanceof ReplyError) call.reject(reply)
+        else call.resolve(reply)
+      }
+    }
     try {
       this.#current ??= this.#stub()
-      const replies = await this.#current.miniumRun(commands)
-      const reader = new ReplyReader(replies, 0, replies.length)
-      for (const { binary, resolve, reject } of calls) {
-        if (reader.done) throw new Error('it closed the connection')
-        const reply = reader.read(binary)
-        answered++
-        if (reply instanceof ReplyError) reject(reply)
-        else resolve(reply)
+      this.#id ??= crypto.randomUUID()
+      const replies = await this.#current.miniumRun(commands, this.#id)
+      if (replies instanceof Uint8Array) settle(new ReplyReader(replies, 0, replies.length))
+      else {
+        const stream = new ReplyStream()
+        await readAll(replies, (bytes) => settle(stream.take(bytes))).finally(() => replies[Symbol.dispose]())
       }
+      if (answered < calls.length) throw new Error('it closed the connection')
     } catch (cause) {
       this.#current = undefined
       const message = `The Durable Object failed: ${(cause as Error).message}`
@@ -106,28 +111,37 @@ export class ObjectConnection implements Connection {
   }
 
   /** It dials at its first call, once the calls so far have been answered. */
-  #newSocket(): RemoteConnection {
-    const dial = async (signal: AbortSignal) => {
-      const stub = this.#stub()
-      const headers = { [TICKET_HEADER]: await stub.miniumTicket() }
-      return upgrade((url, init) => stub.fetch(url, init), new URL(OBJECT_URL), signal, headers)
-    }
+  #newSession(): RemoteConnection {
+    const dial = (signal: AbortSignal) =>
+      attempt(new URL(OBJECT_URL), signal, (opened, failed) => {
+        let isAbandoned = false
+        const open = async (): Promise<void> => {
+          const remote = await this.#stub().miniumConnect()
+          if (isAbandoned) remote[Symbol.dispose]()
+          else opened(new RpcWire(remote))
+        }
+        open().catch(failed)
+        return () => {
+          isAbandoned = true
+        }
+      })
+    const route = { dial, timeout: DEFAULT_TIMEOUT_MS, closesWhenIdle: true, report() {} }
     const identity = Promise.all(this.#underWay).then(() => ({ login: undefined, select: undefined }))
-    const socket = RemoteConnection.onDemand({ dial, timeout: DEFAULT_TIMEOUT_MS, report() {} }, identity)
-    this.#dependents.add(socket)
-    return socket
+    const session = RemoteConnection.onDemand(route, identity)
+    this.#dependents.add(session)
+    return session
   }
 
   duplicate(): Connection {
     this.#assertOpen()
     this.#flush()
-    return this.#socket?.duplicate() ?? new ObjectConnection(this.#stub, this.#owner ?? this)
+    return this.#session?.duplicate() ?? new ObjectConnection(this.#stub, this.#owner ?? this)
   }
 
   companion(onMessage?: MessageHandler, onEnd?: () => void): Connection {
     this.#assertOpen()
     this.#flush()
-    return (this.#socket ?? this.#newSocket()).companion(onMessage, onEnd)
+    return (this.#session ?? this.#newSession()).companion(onMessage, onEnd)
   }
 
   expose(): Promise<Stop> {

@@ -29,7 +29,7 @@ export class MiniumObject<Env = unknown> extends DurableObject<Env> {
 
   /** The store, for the methods of a subclass. */
   protected get db(): Minium {
-    this.#host.slumber.stir()
+    this.#host.beginUse()
     return this.#host.db
   }
 
@@ -39,13 +39,13 @@ export class MiniumObject<Env = unknown> extends DurableObject<Env> {
   }
 
   /** For `connect(stub)`. */
-  miniumRun(commands: Uint8Array): Promise<Uint8Array> {
-    return this.#host.run(commands)
+  miniumRun(commands: Uint8Array, client: string): Promise<unknown> {
+    return this.#host.run(commands, client)
   }
 
   /** For `connect(stub)`. */
-  miniumTicket(): string {
-    return this.#host.ticket()
+  async miniumConnect(): Promise<unknown> {
+    return this.#host.connect()
   }
 
   alarm(): void | Promise<void> {
@@ -53,6 +53,7 @@ export class MiniumObject<Env = unknown> extends DurableObject<Env> {
   }
 
   webSocketMessage(socket: Socket, message: ArrayBuffer | string): void | Promise<void> {
+    this.#host.beginEvent()
     this.#host.sockets.message(socket, message)
   }
 

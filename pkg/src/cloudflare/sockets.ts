@@ -13,17 +13,22 @@ interface Attachment extends Facts {
   /** Orders the sockets by their last message, and so the blocked commands by their age. */
   turn: number
   flow: Flow
+  unconfirmed: number
   /** Without it, the state is in the table, under `turn`. */
   state?: Uint8Array
 }
 
+type StateRow = { id: number; turn: number; bytes: ArrayBuffer }
+
 interface Guest {
   facts: Facts
   wire: WebSocketWire
-  id: number
+  peer: WirePeer
   turn: number
-  /** The `turn` under which it has rows in the table. */
-  rows: number | undefined
+  /** The bytes sent since its last message, where it has no flow control. */
+  unconfirmed: number
+  /** The ids of its rows in the table. */
+  rows: number[]
   /** Since when it could not be saved, with no traffic. */
   stuckSince: number | undefined
 }
@@ -35,6 +40,8 @@ const MAX_ATTACHED = 1500
 const MAX_ROW = 1024 * 1024
 /** A connection that cannot be saved keeps the object awake for this long, and is then closed. */
 const MAX_STUCK_MS = 60_000
+/** How many bytes of unconfirmed output lie between two looks at its limit. */
+const LIMIT_STEP = 64 * 1024
 
 /** A Durable Object's WebSockets, as connections of its store that outlast the engine. */
 export class Sockets {
@@ -60,24 +67,32 @@ export class Sockets {
         return attachment ? { socket, ...attachment } : []
       })
       .sort((a, b) => a.turn - b.turn)
-    const turns = JSON.stringify(sleepers.flatMap(({ turn, state }) => (state ? [] : turn)))
-    sql.exec('DELETE FROM minium_sockets WHERE turn NOT IN (SELECT value FROM json_each(?))', turns)
-    const states = sleepers.map(({ state, turn }) => state ?? this.#readRows(turn))
+    const query = 'SELECT rowid AS id, turn, bytes FROM minium_sockets ORDER BY rowid'
+    const rowsByTurn = new Map(
+      sleepers.flatMap(({ turn, state }) => (state ? [] : [[turn, [] as StateRow[]]])),
+    )
+    for (const row of sql.exec<StateRow>(query).toArray()) {
+      const rows = rowsByTurn.get(row.turn)
+      if (rows) rows.push(row)
+      else this.#deleteRows([row.id])
+    }
+    const rowsOf = (turn: number): StateRow[] => rowsByTurn.get(turn) ?? []
+    const states = sleepers.map(
+      ({ state, turn }) => state ?? concatenate(rowsOf(turn).map(({ bytes }) => new Uint8Array(bytes))),
+    )
     store.pump(({ bindings }) => {
       const ids = bindings.wake(options, states)
-      for (const [index, { socket, turn, flow, state, ...facts }] of sleepers.entries()) {
+      for (const [index, { socket, turn, flow, unconfirmed, state, ...facts }] of sleepers.entries()) {
         this.#turn = turn
-        this.#add(socket, facts, () => ids[index] as number, flow).rows = state ? undefined : turn
+        const guest = this.#add(socket, facts, () => ids[index] as number, flow)
+        guest.unconfirmed = unconfirmed
+        if (!state) guest.rows = rowsOf(turn).map(({ id }) => id)
       }
     })
   }
 
-  #readRows(turn: number): Uint8Array {
-    const rows = this.#ctx.storage.sql.exec(
-      'SELECT bytes FROM minium_sockets WHERE turn = ? ORDER BY rowid',
-      turn,
-    )
-    return concatenate([...rows.raw<[ArrayBuffer]>()].map(([bytes]) => new Uint8Array(bytes)))
+  #deleteRows(ids: number[]): void {
+    for (const id of ids) this.#ctx.storage.sql.exec('DELETE FROM minium_sockets WHERE rowid = ?', id)
   }
 
   accept(socket: Socket, facts: Facts, connect: (engine: Engine) => number): void {
@@ -89,20 +104,45 @@ export class Sockets {
   }
 
   #add(socket: Socket, facts: Facts, connect: (engine: Engine) => number, flow?: Flow): Guest {
-    const wire = wireOver(socket, facts, () => this.#touch(socket), flow)
-    const guest: Guest = { facts, wire, id: -1, turn: this.#turn, rows: undefined, stuckSince: undefined }
+    const wire = wireOver(socket, facts, (length) => this.#sending(socket, length), flow)
+    const peer = new WirePeer(this.#store, wire, connect)
+    const guest: Guest = {
+      facts,
+      wire,
+      peer,
+      turn: this.#turn,
+      unconfirmed: 0,
+      rows: [],
+      stuckSince: undefined,
+    }
     this.#guests.set(socket, guest)
-    new WirePeer(this.#store, wire, (engine) => {
-      guest.id = connect(engine)
-      return guest.id
-    })
     return guest
+  }
+
+  /**
+   * The runtime queues what a client does not read, and `bufferedAmount` does not count that. So without flow control,
+   * all that has gone out since the client's last message counts as unread.
+   */
+  #sending(socket: Socket, length: number): void {
+    this.#touch(socket)
+    const guest = this.#guests.get(socket)
+    if (!guest || guest.wire.hasCredit) return
+    const isStepComplete = (guest.unconfirmed % LIMIT_STEP) + length >= LIMIT_STEP
+    guest.unconfirmed += length
+    if (!isStepComplete) return
+    // Later, because the bytes that are being sent lie in the engine's memory.
+    queueMicrotask(() => {
+      const { id } = guest.peer
+      if (id !== undefined)
+        this.#store.pump(({ exports }) => exports.limit_unconfirmed_output(id, guest.unconfirmed))
+    })
   }
 
   message(socket: Socket, data: ArrayBuffer | string): void {
     const guest = this.#guests.get(socket)
     if (!guest) return
     if (typeof data !== 'string') guest.turn = ++this.#turn
+    guest.unconfirmed = 0
     this.#touch(socket)
     guest.wire.message(messageOf(data))
   }
@@ -124,9 +164,7 @@ export class Sockets {
     if (this.#unsaved.has(socket)) return
     this.#unsaved.add(socket)
     socket.serializeAttachment(null)
-    if (guest.rows !== undefined)
-      this.#ctx.storage.sql.exec('DELETE FROM minium_sockets WHERE turn = ?', guest.rows)
-    guest.rows = undefined
+    this.#deleteRows(guest.rows.splice(0))
     this.#stir()
   }
 
@@ -134,23 +172,21 @@ export class Sockets {
   save({ bindings }: Engine): boolean {
     for (const socket of this.#unsaved) {
       const guest = this.#guests.get(socket) as Guest
-      const { facts, wire, id, turn } = guest
+      const { facts, wire, peer, turn, unconfirmed } = guest
       const { flow } = wire
-      const state = flow && bindings.put_to_sleep(id)
+      const state = flow && peer.id !== undefined && bindings.put_to_sleep(peer.id)
       if (!flow || !state) {
         guest.stuckSince ??= Date.now()
         if (wire.isClosed || Date.now() - guest.stuckSince > MAX_STUCK_MS) this.closed(socket)
         continue
       }
-      const attachment: Attachment = { ...facts, turn, flow }
+      const attachment: Attachment = { ...facts, turn, flow, unconfirmed }
       if (state.length <= MAX_ATTACHED) attachment.state = state
       else {
-        guest.rows = turn
+        const insert = 'INSERT INTO minium_sockets VALUES (?, ?) RETURNING rowid AS id'
         for (let at = 0; at < state.length; at += MAX_ROW)
-          this.#ctx.storage.sql.exec(
-            'INSERT INTO minium_sockets VALUES (?, ?)',
-            turn,
-            state.slice(at, at + MAX_ROW),
+          guest.rows.push(
+            this.#ctx.storage.sql.exec<StateRow>(insert, turn, state.slice(at, at + MAX_ROW)).one().id,
           )
       }
       socket.serializeAttachment(attachment)

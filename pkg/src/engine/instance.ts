@@ -80,6 +80,9 @@ export interface Exports {
   knows_store(): number
   leader_id(): number
   tab_gone(tab: number): void
+  require_probes(id: number): void
+  limit_unconfirmed_output(id: number, sent: number): void
+  share_memory(neighbours: number): void
 }
 
 /** The exports that pass JavaScript values. */

@@ -34,6 +34,8 @@ export interface Surroundings {
   newAlarm?: ((ring: () => void) => Ringing) | undefined
   /** Sends the instance's messages for other tabs, or a sentinel's events. */
   sendPosts?(engine: Engine): void
+  /** Follows each round of work, once the store is ready. */
+  afterPump?(): void
   /** Frees what the instance held. Its callers hear of the end after this. */
   release?(): Promise<void>
 }
@@ -174,6 +176,7 @@ export class Store {
       if (phase === READY) {
         this.#onReady?.()
         this.#onReady = undefined
+        this.#surroundings.afterPump?.()
       }
       this.#alarm.set(exports.next_delay(), phase !== READY || exports.keeps_alive() !== 0)
     } catch (error) {

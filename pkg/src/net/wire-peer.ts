@@ -11,7 +11,7 @@ export function acceptWire(store: Store, wire: Wire): void {
 }
 
 /** Gives a connection bytes of the protocol. Returns false if the engine has no room for them. */
-export function feed(store: Store, id: number, peer: Peer, bytes: Uint8Array): boolean {
+function feed(store: Store, id: number, peer: Peer, bytes: Uint8Array): boolean {
   const { exports, mailbox } = store.engine
   try {
     const length = mailbox.writeBytes(bytes)
@@ -36,7 +36,7 @@ export class WirePeer implements Peer {
   #isWatched = false
 
   /** `connect` makes the connection, and returns its id. The store must be accepting. */
-  constructor(store: Store, wire: Wire, connect: (engine: Engine) => number) {
+  constructor(store: Store, wire: Wire, connect: (engine: Engine) => number, onClose?: () => void) {
     this.#store = store
     this.#wire = wire
     this.#id = store.attach(this, connect)
@@ -52,8 +52,17 @@ export class WirePeer implements Peer {
       end: () =>
         this.#open &&
         store.pump(({ exports }) => exports.end_input(this.#id) || queueMicrotask(() => this.#finish())),
-      close: () => store.detach(this.#id, this),
+      close: () => {
+        this.#open = false
+        store.detach(this.#id, this)
+        onClose?.()
+      },
     })
+  }
+
+  /** Its connection's id, for as long as the engine has not given that to another. */
+  get id(): number | undefined {
+    return this.#open ? this.#id : undefined
   }
 
   #feed(bytes: Uint8Array): void {

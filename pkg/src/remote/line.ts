@@ -17,11 +17,15 @@ const MONITORED = /^\d+\.\d+ \[/
 
 export interface LineOwner {
   onMessage: MessageHandler | undefined
+  /** Takes the push messages of a line that has not subscribed to any. */
+  onProbe?: MessageHandler
   /** Comes before a call is settled, unless it is a plain read or write. */
   answered(call: Call, reply: unknown): void
   /** Comes before bytes are parsed. If it throws, the line is dropped. */
   received?(length: number): void
   mayPing(): boolean
+  /** Whether to drop a line that has been idle for a heartbeat. */
+  mayClose?(): boolean
   lost(unanswered: Call[], cause: Error): void
 }
 
@@ -109,7 +113,7 @@ export class Line {
       const kind = confirmsSubscription(message) && keyword((message as Word[])[0])
       // A cluster's node sends `sunsubscribe` unasked when a channel's slot leaves it.
       if (kind && this.#first && kind === keyword(wholeCommand(this.#first)[0])) this.#settle(message)
-      else onMessage?.(message)
+      else (onMessage ?? this.#owner.onProbe)?.(message)
     } else if (onMessage && type === SIMPLE) {
       const text = reader.read(false) as string
       if (MONITORED.test(text)) onMessage(encoder.encode(text))
@@ -130,6 +134,7 @@ export class Line {
   #beat(): void {
     if (this.#pulse === 'heard') this.#pulse = 'silent'
     else if (this.#pulse === 'pinged') this.drop(new Error('the server has stopped answering'))
+    else if (!this.#first && this.#owner.mayClose?.()) this.drop(new Error('it was idle'))
     else if (!this.#first && !this.#wire.isWatched && this.#owner.mayPing()) {
       this.#pulse = 'pinged'
       this.write(newCall('ping', [], false, 'read'))

@@ -24,6 +24,8 @@ export interface Route {
   timeout: number
   /** The server must say that it is a primary. */
   needsPrimary?: boolean
+  /** A connection keeps the server in memory, so one that is idle and holds nothing is closed until the next call. */
+  closesWhenIdle?: boolean
   /** Kept up to date with the open lines, for an owner that learns from others when the server is gone. */
   lines?: Set<Line>
   /** A link is trying again after this error, or has stopped trying. */
@@ -149,6 +151,12 @@ export class Link {
         if (call.role === 'quit') this.#stop(connectionClosed())
       },
       mayPing: () => !this.#guard.isInMulti,
+      mayClose: () =>
+        this.#route.closesWhenIdle === true &&
+        this.#manner.redials === undefined &&
+        !this.#guard.isInMulti &&
+        !session.listens &&
+        !session.tracks,
       lost: (unanswered, cause) => {
         this.#route.lines?.delete(line)
         loss = new ConnectionError(`The connection was lost: ${cause.message}`, { cause })

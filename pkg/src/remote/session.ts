@@ -32,6 +32,10 @@ export class Session {
     return this.isMonitoring || this.#subscriptions.size > 0
   }
 
+  get tracks(): boolean {
+    return keyword(this.#settings.get('tracking')?.[2]) === 'on'
+  }
+
   setup(): Command[] {
     const { login, relogin, select } = this.identity
     return [login, relogin, select, ...this.#settings.values()].filter((command) => command !== undefined)

@@ -4,6 +4,7 @@ import { ReplyError } from '../errors.js'
 import { pipe } from '../net/pipe.js'
 import type { Wire } from '../net/wire.js'
 import { keyword } from '../remote/call.js'
+import { EarlyAnswer } from './early-answer.js'
 import { streamEvents } from './events.js'
 import { errorJson, outcomeJson } from './json.js'
 import {
@@ -27,9 +28,12 @@ export interface RestResponse {
 /** Who is asking, and whom. */
 export interface RestRoute extends Pick<Wire, 'peer' | 'local'> {
   accept(wire: Wire): void
+  /** The request's signal may miss that the client has gone, so the store asks before it serves a blocked command. */
+  needsProbes?: boolean
 }
 
-type Answer = [status: number, body: RestResponse['body']]
+type Result = [status: number, json: string]
+type Answer = [status: number, body: RestResponse['body'], type?: string]
 
 const METHODS = ['GET', 'POST', 'PUT']
 const STREAMS = ['subscribe', 'psubscribe', 'monitor']
@@ -45,11 +49,13 @@ export async function respond(request: RestRequest, route: RestRoute): Promise<R
     headers['access-control-max-age'] = '7200'
     return { status: 204, headers, body: null }
   }
-  const [status, body] = await answer(request, route).catch((error: unknown): Answer => {
-    if (error instanceof Refusal) return [error.status, errorJson(error.message)]
-    throw error
-  })
-  headers['content-type'] = typeof body === 'string' ? 'application/json' : 'text/event-stream'
+  const [status, body, type = 'application/json'] = await answer(request, route).catch(
+    (error: unknown): Answer => {
+      if (error instanceof Refusal) return [error.status, errorJson(error.message)]
+      throw error
+    },
+  )
+  headers['content-type'] = type
   if (status === 405) headers.allow = METHODS.join(', ')
   return { status, headers, body }
 }
@@ -68,23 +74,41 @@ async function answer(request: RestRequest, route: RestRoute): Promise<Answer> {
   const visit = new Visit(client)
   request.signal.addEventListener('abort', visit.end)
   route.accept(server)
-  let stream: ReadableStream<Uint8Array> | undefined
+  let isStreaming = false
   try {
     // First, so that a stranger's body is never read.
     await visit.logIn(token, bearer !== undefined)
     const first = keyword(path[0])
     if (STREAMS.includes(first)) {
-      stream = await streamEvents(visit, first, path.slice(1))
-      return [200, stream]
+      const events = await streamEvents(visit, first, path.slice(1))
+      isStreaming = true
+      return [200, events, 'text/event-stream']
     }
     const inBase64 = request.header('upstash-encoding')?.toLowerCase() === 'base64'
     const render = (reply: unknown): string => outcomeJson(reply, inBase64)
-    const outcome = await perform(visit, path, query, await readBody(request))
-    if ('each' in outcome) return [200, `[${outcome.each.map(render)}]`]
-    return [outcome.only instanceof ReplyError ? 400 : 200, render(outcome.only)]
+    const result = perform(visit, path, query, await readBody(request)).then((outcome): Result => {
+      if ('each' in outcome) return [200, `[${outcome.each.map(render)}]`]
+      return [outcome.only instanceof ReplyError ? 400 : 200, render(outcome.only)]
+    })
+    const answer = await (route.needsProbes ? withProbes(visit, result) : result)
+    isStreaming = typeof answer[1] !== 'string'
+    return answer
   } finally {
-    if (!stream) visit.end()
+    if (!isStreaming) visit.end()
   }
+}
+
+/** Gives the result, unless a probe comes first. The response must then start, and so has the status 200. */
+function withProbes(visit: Visit, result: Promise<Result>): Promise<Answer> {
+  const early = new EarlyAnswer(visit.end)
+  visit.answerProbes(() => early.probe())
+  result
+    .then(
+      ([, json]) => early.finish(json),
+      (error: Error) => early.finish(errorJson(error.message)),
+    )
+    .then(visit.end)
+  return Promise.race([result, early.body.then((body): Answer => [200, body])])
 }
 
 async function perform(

@@ -9,6 +9,7 @@ import { Refusal } from './request.js'
 const MAX_REPLY_BYTES = 32 * 1024 * 1024
 const TOO_LONG = `ERR the replies to a request can have ${MAX_REPLY_BYTES} bytes at the most: its commands may have run`
 const LOST = 'ERR the connection to the store was lost: the command may have run'
+const EMPTY_LINE = Uint8Array.of(0x0d, 0x0a)
 
 /** The connection of one request. */
 export class Visit {
@@ -44,6 +45,11 @@ export class Visit {
     this.#onEnd = onEnd
     // Messages are passed on as they come.
     this.#room = Infinity
+  }
+
+  /** Answers the store's probes of a blocked command, each once `probe` has found the client: see src/server/probes.rs. */
+  answerProbes(probe: () => Promise<boolean>): void {
+    this.#owner.onProbe = async () => (await probe()) && this.wire.write(EMPTY_LINE)
   }
 
   /** Resolves to the reply, with bytes for strings, or to a `ReplyError`. */
