@@ -96,6 +96,6 @@ export default {
   async fetch(request, env) {
     const [, binding, name, method] = new URL(request.url).pathname.split('/')
     const call = env[binding].getByName(name)[method](...(await request.json()))
-    return Response.json(method === 'reset' ? await call.catch(() => null) : await call)
+    return Response.json(method === 'reset' ? await call.catch(() => null) : ((await call) ?? null))
   },
 }

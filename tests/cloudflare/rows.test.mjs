@@ -42,6 +42,8 @@ test('commits of every size come back whole, across wakes and compactions', asyn
       sizes.map((size) => Math.ceil(size / 2)),
     )
     for (const [index, size] of sizes.entries()) expected.update(`${index % 10}`.repeat(Math.ceil(size / 2)))
+    // A wake holds a few rows at a time, and Cloudflare allows a row 2 MB.
+    assert.ok((await run('method', 'o', 'largestRow')) < 400 * 1024)
     compactions += await statistic('o', 'aof_rewrites')
     assert.ok((await rowsOfAWake(run, 'o')).read < 200)
     const digest = await run('call', 'o', 'EVAL', "return redis.sha1hex(redis.call('GET', 'k'))", 0)

@@ -28,6 +28,10 @@ export class Store extends MiniumObject {
     this.ctx.abort()
   }
 
+  largestRow() {
+    return this.ctx.storage.sql.exec('SELECT max(length(bytes)) AS size FROM minium_pieces').one().size
+  }
+
   alarmTime() {
     return this.ctx.storage.getAlarm()
   }

@@ -82,15 +82,15 @@ export class SqlStreams implements Storage {
 
   async write(steps: WriteStep[]): Promise<void> {
     const changes = steps.filter(({ op }) => op !== 'flush')
-    if (changes.length === 0) return
-    this.#transact(() => {
-      for (const step of changes) this.#apply(step)
-    })
-  }
-
-  #transact(change: () => void): void {
+    const [only] = changes
     try {
-      this.#storage.transactionSync(change)
+      // A plain commit is one statement, which is atomic as it is.
+      if (changes.length === 1 && only?.op === 'append' && only.offset > 0) this.#apply(only)
+      else if (changes.length > 0) {
+        this.#storage.transactionSync(() => {
+          for (const step of changes) this.#apply(step)
+        })
+      }
     } catch (error) {
       this.#tails.clear()
       this.#numbers = this.#readNumbers()
@@ -135,8 +135,15 @@ export class SqlStreams implements Storage {
     const replaced = isFull ? tail.length : Number(extendsLast)
     const joined = [...tail.splice(tail.length - replaced), added]
     const row = { place: (joined[0] as Row).place, bytes: join(joined) }
-    if (joined.length > 2) this.#delete(row.place + 1, end)
-    this.#sql.exec('INSERT OR REPLACE INTO minium_pieces VALUES (?, ?)', row.place, row.bytes)
+    const insert = () =>
+      this.#sql.exec('INSERT OR REPLACE INTO minium_pieces VALUES (?, ?)', row.place, row.bytes)
+    if (replaced <= 1) insert()
+    else {
+      this.#storage.transactionSync(() => {
+        this.#delete(row.place, end)
+        insert()
+      })
+    }
     this.#tails.set(number, isFull ? [] : [...tail, row])
   }
 
@@ -170,7 +177,7 @@ export class SqlStreams implements Storage {
       this.#sql.exec('DROP TABLE minium_pieces; ALTER TABLE minium_joined RENAME TO minium_pieces')
     }
     try {
-      this.#transact(rewrite)
+      this.#storage.transactionSync(rewrite)
     } catch {
       // Storage has no room for the copy. The rows are as they were, and the next wake tries again.
     }
