@@ -2,6 +2,7 @@ import assert from 'node:assert/strict'
 import { once } from 'node:events'
 import { describe, test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { open, shard } from 'minium'
 import { acquireLock, createCache, createRateLimiter, LockLostError, tryLock, withLock } from 'minium/recipes'
 import { Random } from './support/random.mjs'
 import { EVERY_STORE, eventually, openFor } from './support/stores.mjs'
@@ -117,7 +118,7 @@ describe('a lock', () => {
     await held.release()
     await Promise.all([ask('again'), ...waiting])
     assert.deepEqual(served, ['first', 'second', 'third', 'again'])
-    assert.deepEqual(await db.keys('*'), ['lock:{job}:token'])
+    assert.deepEqual(await db.keys('*'), ['lock:token'])
   })
 
   test('is released when the work fails', async (t) => {
@@ -128,6 +129,67 @@ describe('a lock', () => {
     )
     assert.equal(await withLock(db, 'job', ({ token }) => token), 2)
   })
+})
+
+const THREE_SHARDS = async (t) => {
+  const db = await shard({ a: await open(), b: await open(), c: await open() })
+  t.after(() => db.close())
+  return db
+}
+
+for (const [kind, storeFor] of [...EVERY_STORE, ['on shards', THREE_SHARDS]]) {
+  test(`locks leave one key in all, and their tokens rise, ${kind}`, async (t) => {
+    const db = await storeFor(t)
+    // As a store has it that counted the holders of each lock.
+    await db.set('lock:{job 7}:token', 5000)
+    const last = new Map([['job 7', 5000]])
+    for (let turn = 0; turn < 60; turn++) {
+      const name = `job ${turn % 20}`
+      const token = await withLock(db, name, (lock) => lock.token)
+      assert.ok(token > (last.get(name) ?? 0), `${name} got ${token} after ${last.get(name)}`)
+      last.set(name, token)
+    }
+    assert.deepEqual(await db.keys('*'), ['lock:token'])
+  })
+}
+
+test('on shards, a token that was drawn after the lease had passed on is not given', async (t) => {
+  const db = await THREE_SHARDS(t)
+  const name = [...'abcdefgh'].find((it) => db.shardOf(`lock:{${it}}`) !== db.shardOf('lock:token'))
+  const evaluate = db.eval.bind(db)
+  let rival
+  const slow = Object.create(db, {
+    eval: {
+      async value(script, count, ...words) {
+        if (words[0] === 'lock:token' && !rival) {
+          await db.del(`lock:{${name}}`)
+          rival = await tryLock(db, name, { lease: HOUR })
+        }
+        return evaluate(script, count, ...words)
+      },
+    },
+  })
+  assert.equal(await tryLock(slow, name, { lease: HOUR }), undefined)
+  assert.equal(await rival.release(), true)
+})
+
+test('what the recipes leave of clients that went away lapses', async (t) => {
+  let now = 1_800_000_000_000
+  const db = await openFor(t, { now: () => now })
+  const gone = db.duplicate()
+  await acquireLock(gone, 'held', { lease: HOUR })
+  acquireLock(gone, 'held', { lease: HOUR, signal: t.signal }).catch(() => {})
+  await eventually(() => db.exists('lock:{held}:queue'))
+  await createCache(gone, 'c', { ttl: HOUR, load: () => 1 }).get('loaded')
+  await new Promise((resolve) => {
+    const load = () => new Promise(() => resolve())
+    createCache(gone, 'c', { ttl: HOUR, lease: HOUR, load }).get('loading')
+  })
+  await createRateLimiter(gone, 'r', { limit: 1, window: HOUR }).take('k')
+  await gone.close()
+  assert.equal(await db.dbsize(), 6)
+  now += 2 * HOUR
+  assert.deepEqual(await db.keys('*'), ['lock:token'])
 })
 
 describe('a cache', () => {

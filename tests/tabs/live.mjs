@@ -48,7 +48,7 @@ export function testLive(site) {
         const work = async ({ token, signal }) => {
           // The store says who held the lock at the moment of each step.
           const step = `redis.call('rpush', KEYS[1], ARGV[1] .. ' ' .. redis.call('get', KEYS[2]))`
-          do await db.eval(step, 2, 'steps', 'lock:{job}:token', token).then(() => db.set('holder', id))
+          do await db.eval(step, 2, 'steps', 'lock:token', token).then(() => db.set('holder', id))
           while (!signal.aborted && (await db.get('doomed')) === `${id}` && (await db.set('hanging', id)))
         }
         const loop = () =>

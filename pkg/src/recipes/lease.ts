@@ -24,8 +24,21 @@ local function pass_on()
   return heir
 end`
 
-/** Gives 1 and the next token, or 0 and the holder's time left. A key with no deadline may yet be deleted. */
-const TAKE = `${PASS_ON}
+/** The last token of any lock. One counter for all leaves nothing behind for each name. */
+const COUNTER = 'lock:token'
+
+const DRAW_TOKEN = `
+local function draw_token(counter, floor)
+  local token = math.max(tonumber(redis.call('get', counter)) or 0, floor) + 1
+  redis.call('set', counter, token)
+  return token
+end`
+
+/**
+ * Gives 0 and the holder's time left, or else 1 and a token. A key with no deadline may yet be deleted. KEYS[3] is
+ * the lock's own counter and KEYS[4] the common one, without which the token is only the lock's last.
+ */
+const TAKE = `${PASS_ON} ${DRAW_TOKEN}
 local holder = redis.call('get', KEYS[1]) or pass_on()
 if holder and holder ~= ARGV[1] then
   local left = redis.call('pttl', KEYS[1])
@@ -36,13 +49,19 @@ if holder and holder ~= ARGV[1] then
   end
   return {0, left + 1}
 end
-local token = KEYS[3] and redis.call('incr', KEYS[3]) or 0
+local token = KEYS[3] and tonumber(redis.call('get', KEYS[3])) or 0
+if KEYS[4] then
+  token = draw_token(KEYS[4], token)
+  redis.call('del', KEYS[3])
+end
 redis.call('set', KEYS[1], ARGV[1], 'px', ARGV[2])
 return {1, token}`
 
 /** The start of a script that only the owner, ARGV[1], of the lease at KEYS[1] gets through. */
 export const OWNER_ONLY = `if redis.call('get', KEYS[1]) ~= ARGV[1] then return 0 end`
 
+const DRAW = `${DRAW_TOKEN} return draw_token(KEYS[1], tonumber(ARGV[1]))`
+const CONFIRM = `${OWNER_ONLY} redis.call('del', KEYS[2]) return 1`
 const RENEW = `${OWNER_ONLY} return redis.call('pexpire', KEYS[1], ARGV[2])`
 const RELEASE = `${PASS_ON}
 redis.call('lrem', KEYS[2], 1, ARGV[1])
@@ -53,10 +72,12 @@ return 1`
 export interface Terms {
   /** Holds the owner's id. Its passing to a waiter is published on the channel of the same name. */
   key: string
-  /** The key that counts the holders, if they need tokens. */
-  counter?: string
+  hasTokens?: boolean
   ms: number
 }
+
+/** Clients of a cluster or of shards, where one script cannot reach both a lock and the counter. */
+const partitioned = new WeakSet<Minium>()
 
 /** The sole right to something, which is renewed until it is released and lapses if its holder dies. */
 export class Lease {
@@ -80,15 +101,45 @@ export class Lease {
 
   /** Tries once. Gives how long the present holder may keep it, or undefined on success. */
   async attempt(ifHeld: 'queue' | 'leave' = 'leave'): Promise<number | undefined> {
-    const { counter, ms } = this.#terms
-    const keys = this.#keys.concat(counter ?? [])
     const askedAt = performance.now()
-    const reply = await this.#db.eval(TAKE, keys.length, keys, this.owner, ms, ifHeld)
-    const [isTaken, figure] = reply as [number, number]
+    const [isTaken, figure] = await this.#ask(ifHeld)
     if (!isTaken) return figure
     this.token = figure
     this.#holdFrom(askedAt)
     return undefined
+  }
+
+  async #ask(ifHeld: string): Promise<[number, number]> {
+    const take = (...counters: string[]): Promise<[number, number]> => {
+      const keys = [...this.#keys, ...counters]
+      return this.#db.eval(TAKE, keys.length, keys, this.owner, this.#terms.ms, ifHeld) as Promise<
+        [number, number]
+      >
+    }
+    if (!this.#terms.hasTokens) return take()
+    // A store may hold a counter of this lock's own, as earlier versions kept. Tokens go on from there.
+    const ownCounter = `${this.#terms.key}:token`
+    try {
+      if (!partitioned.has(this.#db)) return await take(ownCounter, COUNTER)
+    } catch (error) {
+      if (!(error as Error).message.startsWith('CROSSSLOT')) throw error
+      partitioned.add(this.#db)
+    }
+    const [isTaken, figure] = await take(ownCounter)
+    return isTaken ? this.#drawApart(ownCounter, figure) : [0, figure]
+  }
+
+  /** A token is in order only if it was drawn while the lease was held, so that is checked afterwards. */
+  async #drawApart(ownCounter: string, floor: number): Promise<[number, number]> {
+    try {
+      const token = (await this.#db.eval(DRAW, 1, COUNTER, floor)) as number
+      const isOwner = await this.#db.eval(CONFIRM, 2, this.#terms.key, ownCounter, this.owner)
+      return isOwner ? [1, token] : [0, 0]
+    } catch (error) {
+      // If this fails too, the lease lapses.
+      this.release().catch(() => {})
+      throw error
+    }
   }
 
   /** Sleeps between tries, until a release is published or the holder's time is up. */

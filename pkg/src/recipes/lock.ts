@@ -29,7 +29,7 @@ function leaseOn(db: Minium, name: string, options: Omit<LockOptions, 'signal'>)
   checkType('name', name, 'string')
   checkCount('lease', lease, MAX_TIMEOUT_MS)
   // The braces put its keys in one slot of a cluster.
-  return new Lease(db, { key: `lock:{${name}}`, counter: `lock:{${name}}:token`, ms: lease })
+  return new Lease(db, { key: `lock:{${name}}`, hasTokens: true, ms: lease })
 }
 
 function lockOf(lease: Lease): Lock {
