@@ -3,7 +3,7 @@ import { mkdir, open, readdir, rename, rm } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
 import { promisify } from 'node:util'
 import type { Storage, WriteStep } from '../engine/storage.js'
-import { lockDirectory, type Unlock } from './directory-lock.js'
+import { type DirectoryLock, lockDirectory } from './directory-lock.js'
 
 const STREAM_NAME = /^(manifest|(log|snapshot)-\d+)$/
 const READ_SIZE = 512 * 1024
@@ -15,7 +15,7 @@ const flushFile = promisify(fdatasync)
 /** A file per stream, in a directory that may hold other files too. */
 export class FileStorage implements Storage {
   readonly #directory: string
-  readonly #unlock: Unlock
+  readonly #lock: DirectoryLock
   readonly #descriptors = new Map<string, number>()
   /** Whether the directory may have entries that are not on disk yet, as a killed process can leave it. */
   #directoryChanged = true
@@ -29,9 +29,9 @@ export class FileStorage implements Storage {
     return new FileStorage(directory, await lockDirectory(directory))
   }
 
-  private constructor(directory: string, unlock: Unlock) {
+  private constructor(directory: string, lock: DirectoryLock) {
     this.#directory = directory
-    this.#unlock = unlock
+    this.#lock = lock
   }
 
   list(): Promise<[string, number][]> {
@@ -50,6 +50,8 @@ export class FileStorage implements Storage {
 
   async write(steps: WriteStep[]): Promise<void> {
     for (const step of steps) {
+      const confirming = this.#lock.confirm()
+      if (confirming) await confirming
       switch (step.op) {
         case 'append':
           this.#append(step.name, step.offset, step.bytes)
@@ -76,7 +78,7 @@ export class FileStorage implements Storage {
     try {
       for (const name of this.#descriptors.keys()) this.#release(name)
     } finally {
-      await this.#unlock()
+      await this.#lock.release()
     }
   }
 

@@ -21,14 +21,14 @@ export async function adoptRedisData(
   const hasStore = (): boolean => existsSync(join(dir, MANIFEST))
   const source = hasStore() ? undefined : chooseSource(dir, names)
   if (!source) return undefined
-  const unlock = await lockDirectory(dir)
+  const lock = await lockDirectory(dir)
   try {
     return hasStore() ? undefined : { source, ...(await convert(source, dir, openAt)) }
   } catch (cause) {
     const reason = (cause as Error).message.replace(/^ERR /, '')
     throw new Error(`${source} holds data of Redis that was not loaded: ${reason}`, { cause })
   } finally {
-    await unlock()
+    await lock.release()
   }
 }
 
