@@ -3,10 +3,11 @@
 //! A command that waits for keys is kept and run again whenever one of them may serve it, oldest first.
 //! It has been served once it writes a reply.
 
-use std::collections::VecDeque;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
-use super::registry::KeyRegistry;
 use super::stored_command::StoredCommand;
+use super::waiters::{QueueName, Waiters};
 use super::{Handle, Server};
 use crate::commands::Args;
 use crate::keyspace::Deadlines;
@@ -29,6 +30,10 @@ pub enum Block {
 
 pub struct KeyBlock {
     keys: Vec<Box<[u8]>>,
+    /// For each key, the queue in which it stands.
+    queues: Vec<QueueName>,
+    /// Lower for one that began to wait earlier.
+    arrival: u64,
     wanted: Option<&'static str>,
     pub(super) deadline: Option<i64>,
     pub(crate) retry: StoredCommand,
@@ -56,15 +61,16 @@ pub struct Wait<'a> {
 
 #[derive(Default)]
 pub struct Blocking {
-    pub waiting: KeyRegistry,
-    /// The keys that have changed and have waiters.
-    signalled: VecDeque<(usize, Box<[u8]>)>,
+    pub waiting: Waiters,
+    arrivals: u64,
+    /// Those whose [`KeyBlock::retry_at`] has come.
+    due: Vec<Handle>,
     /// Here a deadline's hash is a connection's handle.
     pub timeouts: Deadlines,
     pub(super) earliest_timeout: Option<i64>,
-    /// While there are none, a key that is gone can serve nobody.
-    waiters_for_any_change: usize,
     retrying: bool,
+    /// Whether the command that is being retried has found nothing.
+    waits_again: bool,
     /// What the command that is being retried has asked of [`Server::retry_at`].
     next_retry: Option<i64>,
 }
@@ -72,23 +78,16 @@ pub struct Blocking {
 impl Blocking {
     #[inline]
     pub(super) fn signal(&mut self, database: usize, key: &[u8]) {
-        if self.waiting.of(database).is_some_and(|registry| registry.0.get(key).is_some()) {
-            self.signalled.push_back((database, key.into()));
-        }
+        self.waiting.signal(database, key);
     }
 
     pub(super) fn signal_all(&mut self, database: usize) {
-        let keys = self.waiting.of(database).map(|registry| registry.names()).unwrap_or_default();
-        self.signalled.extend(keys.into_iter().map(|key| (database, key)));
+        self.waiting.signal_all(database);
     }
 
     #[inline]
     pub(super) fn any_signalled(&self) -> bool {
-        !self.signalled.is_empty()
-    }
-
-    fn waiter(&self, database: usize, key: &[u8], index: usize) -> Option<&Handle> {
-        self.waiting.of(database)?.0.get(key)?.parties.get(index)
+        self.waiting.any_signalled()
     }
 
     fn set_timeout(&mut self, handle: Handle, old: Option<i64>, new: Option<i64>) {
@@ -105,14 +104,29 @@ impl Server {
 
     /// The command must write no reply.
     pub fn wait(&mut self, wait: Wait) {
-        if !self.blocking.retrying {
-            let command = self.client().last_command.expect("a command is running");
-            let keys = wait.keys.iter().map(|key| Box::from(*key)).collect();
-            let retry = StoredCommand::new(command, wait.retry);
-            let block =
-                KeyBlock { keys, wanted: wait.wanted, deadline: wait.deadline, retry, retry_at: None };
-            self.set_block(self.current, Block::Keys(block));
+        let queue = wait.wanted.unwrap_or_default().as_bytes();
+        self.wait_in_queues(wait, &|_| queue.into());
+    }
+
+    /// For a command that wants more than a key of some type. `queue` names what it wants of the key at an index;
+    /// see [`Waiters`].
+    pub fn wait_in_queues(&mut self, wait: Wait, queue: &dyn Fn(usize) -> QueueName) {
+        if self.blocking.retrying {
+            self.blocking.waits_again = true;
+            return;
         }
+        let command = self.client().last_command.expect("a command is running");
+        self.blocking.arrivals += 1;
+        let block = KeyBlock {
+            keys: wait.keys.iter().map(|key| Box::from(*key)).collect(),
+            queues: (0..wait.keys.len()).map(queue).collect(),
+            arrival: self.blocking.arrivals,
+            wanted: wait.wanted,
+            deadline: wait.deadline,
+            retry: StoredCommand::new(command, wait.retry),
+            retry_at: None,
+        };
+        self.set_block(self.current, Block::Keys(block));
     }
 
     /// Follows [`Server::wait`] for a command that the mere passing of time may serve.
@@ -134,10 +148,11 @@ impl Server {
 
     pub fn set_block(&mut self, handle: Handle, block: Block) {
         if let Block::Keys(block) = &block {
-            let registry = self.blocking.waiting.of_mut(self.clients[handle].database);
-            block.keys.iter().for_each(|key| registry.add(key, handle));
+            let database = self.clients[handle].database;
+            for (key, queue) in block.keys.iter().zip(&block.queues) {
+                self.blocking.waiting.add(database, key, queue, handle);
+            }
             self.blocking.set_timeout(handle, None, block.timer());
-            self.blocking.waiters_for_any_change += usize::from(block.wanted.is_none());
         } else if matches!(block, Block::Acknowledgements(_)) {
             self.replication.waiters.push(handle);
         }
@@ -147,10 +162,11 @@ impl Server {
     pub fn take_block(&mut self, handle: Handle) -> Option<Block> {
         let block = *self.clients[handle].block.take()?;
         if let Block::Keys(block) = &block {
-            let registry = self.blocking.waiting.of_mut(self.clients[handle].database);
-            block.keys.iter().for_each(|key| registry.remove(key, handle));
+            let database = self.clients[handle].database;
+            for (key, queue) in block.keys.iter().zip(&block.queues) {
+                self.blocking.waiting.remove(database, key, queue, handle);
+            }
             self.blocking.set_timeout(handle, block.timer(), None);
-            self.blocking.waiters_for_any_change -= usize::from(block.wanted.is_none());
         }
         Some(block)
     }
@@ -170,6 +186,7 @@ impl Server {
             match client.block.as_deref() {
                 Some(Block::Keys(block)) if block.deadline != timer => {
                     self.blocking.signal(client.database, &block.keys[0]);
+                    self.blocking.due.push(handle);
                     self.schedule_retry(handle, None);
                 }
                 _ => self.unblock(handle, Reply::null_array),
@@ -180,21 +197,15 @@ impl Server {
     #[cold]
     pub(super) fn serve_blocked(&mut self) {
         let (current, selected) = (self.current, self.keys.selected);
-        while let Some((database, key)) = self.blocking.signalled.pop_front() {
+        while let Some((database, key, queues)) = self.blocking.waiting.take_signalled() {
             self.keys.selected = database;
-            let mut held = self.keys.type_of(&key);
-            let mut skipped = 0;
-            while let Some(&handle) = self.blocking.waiter(database, &key, skipped) {
-                if held.is_none() && self.blocking.waiters_for_any_change == 0 {
-                    break;
-                }
-                let woken = matches!(self.clients[handle].block.as_deref(), Some(Block::Keys(block))
-                    if block.wanted.is_none() || block.wanted == held);
-                if woken && self.retry(handle) {
-                    held = self.keys.type_of(&key);
-                } else {
-                    skipped += 1;
-                }
+            self.serve_key(&key, &queues);
+        }
+        // Those that were not reached must look too, to learn when to look again.
+        for handle in std::mem::take(&mut self.blocking.due) {
+            if let Some(client) = self.clients.get_mut(handle).filter(|client| client.block.is_some()) {
+                self.keys.selected = client.database;
+                self.retry(handle);
             }
         }
         self.report_notices();
@@ -214,6 +225,36 @@ impl Server {
             self.retry(handle);
         }
         self.report_notices();
+    }
+
+    /// Tries the waiters of a key in order of arrival, and leaves each queue at its first that finds nothing.
+    fn serve_key(&mut self, key: &[u8], queues: &[QueueName]) {
+        let database = self.keys.selected;
+        let mut held = self.keys.type_of(key);
+        // For each queue, the arrival of its next waiter when it was last looked at, and that waiter's place.
+        let mut next: BinaryHeap<_> = (0..queues.len()).map(|queue| Reverse((0, queue, 0))).collect();
+        while let Some(Reverse((expected, queue, mut place))) = next.pop() {
+            let Some(handle) = self.blocking.waiting.get(database, key, &queues[queue], place) else {
+                continue;
+            };
+            let Some(&Block::Keys(KeyBlock { arrival, wanted, .. })) = self.clients[handle].block.as_deref()
+            else {
+                continue;
+            };
+            if arrival == expected {
+                let wants_it = wanted.is_none() || wanted == held;
+                self.blocking.waits_again = false;
+                if wants_it && self.retry(handle) {
+                    held = self.keys.type_of(key);
+                } else if !wants_it || self.blocking.waits_again {
+                    continue;
+                } else {
+                    // It has passed up its turn.
+                    place += 1;
+                }
+            }
+            next.push(Reverse((arrival, queue, place)));
+        }
     }
 
     fn retry(&mut self, handle: Handle) -> bool {

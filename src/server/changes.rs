@@ -15,6 +15,14 @@ impl Server {
         self.touch(key);
     }
 
+    /// As [`Server::changed`], where the key stays and gains nothing, so that no blocked command need try again.
+    pub fn changed_without_waking(&mut self, key: &[u8], event: Event) {
+        self.notify(key, event);
+        self.changes += 1;
+        self.break_watches(self.keys.selected, key);
+        self.invalidate(key, Some(self.current));
+    }
+
     /// As [`Server::changed`], for an event on some fields of a hash.
     #[inline]
     pub fn changed_fields(&mut self, key: &[u8], event: &'static str, fields: Fields) {

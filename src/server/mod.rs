@@ -41,6 +41,7 @@ pub mod stats;
 mod stored_command;
 mod tracking;
 mod transactions;
+mod waiters;
 
 use acl::{Acl, User};
 use blocking::Blocking;

@@ -59,13 +59,13 @@ pub fn apply_deadline(s: &mut Server, key: &[u8], deadline: Option<i64>) -> bool
         Some(deadline) if s.keys.has_come(deadline) => expire_now(s, key),
         Some(deadline) => {
             s.keys.set_deadline(key, Some(deadline));
-            s.changed(key, Event::Generic("expire"));
+            s.changed_without_waking(key, Event::Generic("expire"));
             s.propagate(&[b"PEXPIREAT", key, &Text::from(deadline)]);
         }
         None if s.keys.find(key).is_none_or(|entry| entry.deadline().is_none()) => return false,
         None => {
             s.keys.set_deadline(key, None);
-            s.changed(key, Event::Generic("persist"));
+            s.changed_without_waking(key, Event::Generic("persist"));
             s.propagate(&[b"PERSIST", key]);
         }
     }

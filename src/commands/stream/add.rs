@@ -168,7 +168,7 @@ pub fn xtrim(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let trimming = trim.finish(s, true)?;
     match trimming.zip(s.keys.get_mut::<Stream>(args[1])?).map(|(trimming, stream)| trimming.apply(stream)) {
         Some((count @ 1.., exact)) => {
-            s.changed(args[1], Event::Stream("xtrim"));
+            s.changed_without_waking(args[1], Event::Stream("xtrim"));
             exact.propagate(s, &args[..2], &[]);
             out.count(count);
         }

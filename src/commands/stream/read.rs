@@ -4,7 +4,7 @@ use super::consume::{Visit, visit};
 use super::groups::no_key_or_group;
 use super::ids::id;
 use super::range::{begin_entry, write_entries, write_entry};
-use crate::commands::blocking::{deadline_in_milliseconds, wait_or_give_up};
+use crate::commands::blocking::deadline_in_milliseconds;
 use crate::commands::collection::zero_as_all;
 use crate::commands::prelude::*;
 use crate::server::{Wait, until_nul};
@@ -99,8 +99,7 @@ pub fn xread(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     }
     match read.deadline {
         _ if served > 0 => out.resolve(header, |out| write_stream_count(out, served)),
-        None => out.null_array(),
-        Some(deadline) => {
+        Some(deadline) if s.may_block() => {
             // `$` means the last ID as it is now, not as it will be on waking.
             let texts: Vec<_> = places.iter().map(|place| place.text()).collect();
             let mut retry = args.to_vec();
@@ -109,12 +108,12 @@ pub fn xread(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
                     *word = text;
                 }
             }
-            wait_or_give_up(
-                s,
-                Wait { keys: read.keys, wanted: Some("stream"), deadline, retry: &retry },
-                out,
-            );
+            let wait = Wait { keys: read.keys, wanted: Some("stream"), deadline, retry: &retry };
+            s.wait_in_queues(wait, &|index| {
+                [b"after ", retry[args.len() - texts.len() + index]].concat().into()
+            });
         }
+        _ => out.null_array(),
     }
     Ok(())
 }
@@ -232,7 +231,10 @@ pub fn xreadgroup(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     match read.deadline {
         _ if served > 0 => out.resolve(header, |out| write_stream_count(out, served)),
         Some(deadline) if s.may_block() => {
-            s.wait(Wait { keys: read.keys, wanted: None, deadline, retry: args });
+            let queue = [b"group ", &read.claim_after.unwrap_or(-1).to_le_bytes()[..], group].concat();
+            s.wait_in_queues(Wait { keys: read.keys, wanted: None, deadline, retry: args }, &|_| {
+                queue[..].into()
+            });
             s.retry_at((look_again != i64::MAX).then_some(look_again));
         }
         _ => out.null_array(),

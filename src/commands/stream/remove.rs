@@ -15,7 +15,7 @@ pub fn xdel(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         None => 0,
     };
     if deleted > 0 {
-        s.changed(args[1], Event::Stream("xdel"));
+        s.changed_without_waking(args[1], Event::Stream("xdel"));
     }
     out.count(deleted);
     Ok(())
@@ -64,7 +64,7 @@ fn delete_each(s: &mut Server, key: &[u8], group: Option<&[u8]>, words: Args, ou
         });
     }
     if stream.entries.len() < old_len {
-        s.changed(key, Event::Stream("xdel"));
+        s.changed_without_waking(key, Event::Stream("xdel"));
     }
     s.changes += u64::from(acknowledged);
     Ok(())
