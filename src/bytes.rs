@@ -4,6 +4,7 @@
 //! Invariant: only bytes inside the given slices, or inside a vector's reserved capacity, are touched.
 #![allow(unsafe_code)]
 
+#[cfg(any(target_arch = "wasm32", test))]
 use std::cmp::Ordering;
 
 /// Above this the host's copy is the faster.
@@ -87,8 +88,9 @@ pub fn equal(left: &[u8], right: &[u8]) -> bool {
     same(last, other_last) && left.as_chunks().0.iter().zip(right.as_chunks().0).all(|(a, b)| same(a, b))
 }
 
+#[cfg(any(target_arch = "wasm32", test))]
 #[inline]
-pub fn compare(mut left: &[u8], mut right: &[u8]) -> Ordering {
+fn compare(mut left: &[u8], mut right: &[u8]) -> Ordering {
     while let (Some((a, left_rest)), Some((b, right_rest))) =
         (left.split_first_chunk(), right.split_first_chunk())
     {
@@ -108,6 +110,10 @@ pub fn compare(mut left: &[u8], mut right: &[u8]) -> Ordering {
 #[cfg(target_arch = "wasm32")]
 #[unsafe(no_mangle)]
 unsafe extern "C" fn memcmp(left: *const u8, right: *const u8, len: usize) -> i32 {
+    // Lua's strings are interned, so this is what finds a table's key at the same cost however long it is.
+    if left == right {
+        return 0;
+    }
     // SAFETY: the caller's guarantee.
     unsafe { compare(std::slice::from_raw_parts(left, len), std::slice::from_raw_parts(right, len)) as i32 }
 }

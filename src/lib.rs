@@ -18,3 +18,4 @@ pub mod tabs;
 pub mod types;
 #[cfg(target_arch = "wasm32")]
 pub mod web;
+mod work;

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::prelude::*;
 use crate::types::list::End;
+use crate::work;
 
 /// The indexes from `start` to `stop` inclusive, where negative ones count from the end.
 pub fn index_range(start: i64, stop: i64, len: usize) -> Range<usize> {
@@ -96,6 +97,7 @@ pub fn shrunk(s: &mut Server, key: &[u8], event: Event, emptied: bool) {
 
 /// The indexes `0..len` in order. Equal ones stay as they are, whichever the direction.
 pub fn stable_order(len: usize, descending: bool, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
+    work::count_sorting(len);
     let mut order: Vec<_> = (0..len).collect();
     order.sort_by(|a, b| if descending { compare(*b, *a) } else { compare(*a, *b) });
     order

@@ -5,6 +5,7 @@ use crate::keyspace::Expiry;
 use crate::server::config::DEFAULT_SPARSE_LIMIT;
 use crate::types::element::Element;
 use crate::types::hyperloglog::{self as hll, Corrupt, REGISTERS, Registers, sparse};
+use crate::work;
 
 impl From<Corrupt> for Error {
     fn from(_: Corrupt) -> Self {
@@ -32,6 +33,9 @@ fn write(s: &mut Server, key: &[u8], edit: Edit) -> Outcome<bool> {
     let limit = if s.keys.replaying { DEFAULT_SPARSE_LIMIT } else { s.config.hll_sparse_max_bytes };
     let bytes = s.keys.string_mut(key)?;
     let repeats = limit == DEFAULT_SPARSE_LIMIT || !hll::is_sparse(bytes);
+    if hll::is_sparse(bytes) {
+        work::count(bytes.len() / 4);
+    }
     let outcome = edit(bytes, saturated(limit), &mut changed);
     if changed && outcome.is_ok() {
         hll::mark_stale(bytes);
@@ -59,9 +63,11 @@ pub fn pfadd(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 /// Returns whether any of the keys is dense.
 fn merge_all(s: &mut Server, keys: Args, registers: &mut Registers) -> Outcome<bool> {
     let mut any_dense = false;
+    work::count(REGISTERS / 2);
     for key in keys {
         if let Some(bytes) = checked(s.keys.string(key)?)? {
             any_dense |= !hll::is_sparse(bytes);
+            work::count(REGISTERS / 2);
             hll::merge_into(bytes, registers)?;
         }
     }
@@ -76,6 +82,7 @@ fn count_one(s: &mut Server, key: &[u8]) -> Outcome<i64> {
     if let Some(count) = hll::cached_count(bytes) {
         return Ok(count);
     }
+    work::count(REGISTERS / 2);
     let count = hll::estimate(&hll::registers(bytes)?);
     hll::cache_count(bytes, count);
     s.touch(key);
@@ -103,7 +110,10 @@ pub fn pfmerge(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
             return Ok(());
         }
         let mut used = registers.iter().enumerate().filter(|(_, value)| **value > 0);
-        used.try_for_each(|(index, value)| hll::raise(bytes, index, *value, limit).map(drop))
+        used.try_for_each(|(index, value)| {
+            work::count(bytes.len() / 16);
+            hll::raise(bytes, index, *value, limit).map(drop)
+        })
     })?;
     out.ok();
     Ok(())
@@ -165,6 +175,7 @@ pub fn pfselftest(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
     let seed = s.random.i64(..);
     for added in 1..=100_000i64 {
         for bytes in [&mut sparse, &mut dense] {
+            work::count(work::PER_ENTRY);
             hll::add(bytes, &(added ^ seed).to_le_bytes(), DEFAULT_SPARSE_LIMIT as usize)?;
         }
         if added != 10i64.pow(added.ilog10()) {

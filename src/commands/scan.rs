@@ -7,6 +7,7 @@ use crate::types::binary_number::split_sign;
 use crate::types::element::{Text, parse_integer};
 use crate::types::glob::Search;
 use crate::types::table::Table;
+use crate::work;
 
 /// What is scanned, which decides the options that are allowed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -82,6 +83,7 @@ impl<'a> Scan<'a> {
                 visit(entry);
             });
             if cursor == 0 || seen >= self.count && table.len() > self.count {
+                work::count(work::PER_ENTRY * seen);
                 return cursor;
             }
         }

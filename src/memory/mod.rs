@@ -34,6 +34,8 @@ fn count(change: i64) {
     USED.with(|used| used.set(used.get() + change));
     if change > 0 {
         PEAK.with(|peak| peak.set(peak.get().max(used())));
+        crate::work::count(crate::work::PER_ENTRY);
+        crate::work::count_bytes(change as usize);
         growth::keep_ahead();
     }
 }
@@ -88,6 +90,7 @@ pub fn of_buffer<T>(capacity: usize) -> usize {
 
 /// The sum of `count` sizes, going by the first `samples` of them.
 pub fn estimate(count: usize, samples: usize, sizes: &mut dyn Iterator<Item = usize>) -> usize {
+    crate::work::count(crate::work::PER_ENTRY * samples.min(count));
     let sampled = sizes.take(samples).sum::<usize>() as u64;
     usize::try_from(sampled * count as u64 / samples.min(count).max(1) as u64).unwrap_or(usize::MAX)
 }

@@ -18,6 +18,10 @@ impl Vm {
         0
     }
 
+    pub fn work(&self) -> u64 {
+        0
+    }
+
     pub fn compile(&mut self, _: &[u8], _: &[u8], _: Option<ScriptFlags>) -> Result<Script, Vec<u8>> {
         Err(super::NO_LUA.into())
     }

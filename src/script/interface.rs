@@ -7,8 +7,9 @@ use crate::commands::Args;
 use crate::resp::{Protocol, Reply};
 
 /// Each has a VM of its own.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Kind {
+    #[default]
     Eval,
     Function,
 }
@@ -73,7 +74,7 @@ pub enum Progress {
 }
 
 /// What a script can ask of the store, about some words.
-#[derive(Clone, Copy, Hash)]
+#[derive(Clone, Copy)]
 pub enum Request {
     Command(Protocol),
     /// Whether the user may run them: 1 or 0.

@@ -1,11 +1,15 @@
 //! Lua 5.1, as Redis has it, on piccolo's VM, collector and fuel. Nothing outside this module names piccolo.
 
+mod functions;
 mod interface;
 
+pub use functions::Functions;
 pub use interface::*;
 
 #[cfg(feature = "lua")]
 mod compiler;
+#[cfg(feature = "lua")]
+mod exchange;
 #[cfg(feature = "lua")]
 mod library;
 #[cfg(feature = "lua")]
@@ -14,13 +18,11 @@ mod number;
 mod replies;
 #[cfg(feature = "lua")]
 mod runtime;
-#[cfg(feature = "lua")]
-mod tape;
 #[cfg_attr(not(feature = "lua"), path = "absent.rs")]
 mod vm;
 
 #[cfg(feature = "lua")]
-use tape::Exchange;
+use exchange::Exchange;
 pub use vm::Vm;
 
 const NO_LUA: &str = "ERR this build has no Lua: it is in 'minium', not 'minium/lite'";

@@ -9,6 +9,9 @@ use crate::types::float::parse_double_leniently;
 /// The most that [`write`] adds.
 pub const MAX_LEN: usize = 24;
 
+/// For writing a number that [`write_short`] cannot.
+const WORK_OF_ROUNDING: usize = 100;
+
 pub fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t'..=b'\r')
 }
@@ -18,6 +21,7 @@ pub fn parse(text: &[u8]) -> Option<f64> {
     if let Some(integer) = parse_integer(text) {
         return Some(integer as f64);
     }
+    crate::work::count(text.len());
     let start = text.iter().position(|byte| !is_space(*byte))?;
     let (value, len) = parse_start(&text[start..])?;
     matches!(text[start + len..].iter().find(|byte| !is_space(**byte)), None | Some(0)).then_some(value)
@@ -70,6 +74,7 @@ pub fn write(out: &mut Vec<u8>, value: f64) {
 
 /// C's `%.*e`, for a finite value without a sign. Returns where the exponent starts, and its value.
 pub fn write_scientific(out: &mut Vec<u8>, value: f64, decimals: usize) -> (usize, i32) {
+    crate::work::count(WORK_OF_ROUNDING);
     _ = write!(out, "{value:.decimals$e}");
     let mark = out.iter().rposition(|byte| *byte == b'e').unwrap_or(0);
     let exponent = parse_integer(&out[mark + 1..]).unwrap_or(0) as i32;

@@ -151,12 +151,12 @@ pub fn wrap<'gc>(call: &Call<'gc, '_>, name: &'static str, value: Value<'gc>) ->
 
 /// Reads a whole reply of the store's, which is known to be sound.
 pub fn read<'gc>(call: &mut Call<'gc, '_>, input: &mut &[u8]) -> Result<Value<'gc>, Fault<'gc>> {
-    let (ctx, tables) = (call.ctx, call.runtime.tables);
+    let (ctx, runtime, tables) = (call.ctx, call.runtime, call.runtime.tables);
     let end =
         input.iter().position(|byte| *byte == b'\r').ok_or_else(|| call.abort("a command gave no reply"))?;
     let (kind, line) = (input[0], &input[1..end]);
     *input = &input[end + 2..];
-    let string = |bytes| Value::String(ctx.intern(bytes));
+    let string = |bytes| runtime.string(ctx, bytes);
     let len = parse_integer(line).unwrap_or(0);
     Ok(match kind {
         b':' => Value::Number(len as f64),
@@ -193,9 +193,11 @@ fn read_aggregate<'gc>(
 ) -> Result<Table<'gc>, Fault<'gc>> {
     /// An item's slot, and the header of its string.
     const BYTES_PER_ITEM: u64 = 64;
+    /// For finding it and writing it too.
+    const WORK_PER_ITEM: usize = 16;
     let (ctx, tables) = (call.ctx, call.runtime.tables);
     call.check_memory(len as u64 * BYTES_PER_ITEM)?;
-    call.charge(len.saturating_mul(4))?;
+    call.charge(len.saturating_mul(WORK_PER_ITEM))?;
     let table = if kind == b'*' { tables.create(ctx, len, 0) } else { tables.create(ctx, 0, len) };
     for position in 1..=len {
         let key = if kind == b'*' { Value::Number(position as f64) } else { read(call, input)? };

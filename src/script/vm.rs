@@ -1,64 +1,56 @@
 //! Compiling scripts, and running one in slices.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 
 use piccolo::closure::UpValueState;
 use piccolo::{Context, Error, Executor, Fuel, Function, Lua, StashedExecutor, StashedFunction, Value};
 
-use super::compiler::Mode;
+use super::compiler::{ChunkKind, Flag, Needs};
+use super::exchange::Registered;
 use super::runtime::Runtime;
-use super::tape::{ANOTHER_COURSE, Tape, WordList, empty};
 use super::{
     Host, Kind, Limits, OUT_OF_MEMORY, Progress, Request, Script, ScriptFlags, TOO_MUCH_WORK, library,
     replies,
 };
 use crate::commands::Args;
-use crate::resp::{Protocol, Reply};
+use crate::resp::Reply;
 use crate::server::{self, Outcome};
+use crate::work;
 
 /// The collector and the memory limit get their turn after this much work.
 const FUEL_PER_STEP: i32 = 8192;
 /// About what a quick command costs.
 const FUEL_PER_REQUEST: u64 = 64;
+const BYTES_COLLECTED_PER_FUEL: usize = 16;
 /// Garbage counts towards `maxmemory`, so a script that leaves more than this is cleared up after.
 const MAX_LEFTOVER: usize = 1 << 20;
 
 pub(super) struct Code {
-    compiled: RefCell<(StashedFunction, Mode)>,
-    /// Whether its source has the words KEYS and ARGV.
-    names_lists: [bool; 2],
+    function: StashedFunction,
+    needs: Needs,
 }
 
 impl Code {
-    /// A function may keep state between calls, so it can never start again, and is always exact.
-    pub fn exact<'gc>(ctx: Context<'gc>, function: Function<'gc>) -> Self {
-        Self { compiled: (ctx.stash(function), Mode::Exact).into(), names_lists: [true; 2] }
+    /// For a function that a library registers, which gets its keys and arguments as parameters.
+    pub fn of_function<'gc>(ctx: Context<'gc>, function: Function<'gc>) -> Self {
+        Self { function: ctx.stash(function), needs: Needs::default() }
     }
 }
 
 struct Running {
     script: Rc<Script>,
-    key_count: usize,
     limits: Limits,
     work: u64,
-    /// The code of the second attempt, if there is one.
-    exact: Option<Code>,
 }
 
 enum Halt {
     Finished,
-    /// Plain code has met something that it cannot do.
-    Misstep,
     Fatal(&'static str),
 }
 
 pub struct Vm {
     lua: Lua,
     executor: StashedExecutor,
-    tape: Tape,
-    /// The running script's keys and other arguments, for a second attempt.
-    words: WordList,
     running: Option<Running>,
     /// What the VM held when it was last cleared up.
     settled_memory: usize,
@@ -90,29 +82,36 @@ impl Vm {
         let mut lua = Lua::empty();
         let executor = lua.enter(|ctx| {
             let runtime = Runtime::of(ctx);
+            runtime.run.kind.set(kind);
             let globals = library::create_globals(ctx, runtime);
             library::redis::adapt(ctx, runtime, globals, kind);
             runtime.globals.set(&ctx, Some(globals));
             ctx.stash(Executor::new(ctx))
         });
-        let (tape, words) = Default::default();
-        Self { settled_memory: lua.total_memory(), lua, executor, tape, words, running: None }
+        Self { settled_memory: lua.total_memory(), lua, executor, running: None }
     }
 
     pub fn memory(&self) -> usize {
         self.lua.total_memory()
     }
 
+    /// What the running script has done so far.
+    pub fn work(&self) -> u64 {
+        self.running.as_ref().map_or(0, |running| running.work)
+    }
+
     /// The error is Lua's message.
-    fn load(&mut self, kind: Kind, source: &[u8], wish: Mode) -> Result<Code, Vec<u8>> {
-        let name: &[u8] = if kind == Kind::Eval { b"user_script" } else { b"user_function" };
+    fn load(&mut self, kind: Kind, source: &[u8]) -> Result<Code, Vec<u8>> {
+        let (name, kind) = match kind {
+            Kind::Eval => ("user_script", ChunkKind::Script),
+            Kind::Function => ("user_function", ChunkKind::Library),
+        };
         // The end of a `#!` line stays, so that lines keep their numbers.
         let skipped =
             if source.starts_with(b"#!") { source.iter().take_while(|it| **it != b'\n').count() } else { 0 };
         self.lua.enter(|ctx| {
-            let (closure, mode) = Runtime::of(ctx).load(ctx, name, &source[skipped..], wish)?;
-            let names_lists = [b"KEYS", b"ARGV"].map(|name| source.windows(4).any(|word| word == name));
-            Ok(Code { compiled: (ctx.stash(Function::Closure(closure)), mode).into(), names_lists })
+            let (closure, needs) = Runtime::of(ctx).load(ctx, name.as_bytes(), &source[skipped..], kind)?;
+            Ok(Code { function: ctx.stash(Function::Closure(closure)), needs })
         })
     }
 
@@ -123,7 +122,7 @@ impl Vm {
         name: &[u8],
         flags: Option<ScriptFlags>,
     ) -> Result<Script, Vec<u8>> {
-        let code = self.load(Kind::Eval, source, Mode::Plain)?;
+        let code = self.load(Kind::Eval, source)?;
         Ok(Script {
             kind: Kind::Eval,
             name: name.into(),
@@ -136,24 +135,33 @@ impl Vm {
 
     /// Runs a library's code, which sees almost no globals, and returns the functions that it registers.
     pub fn load_library(&mut self, source: &[u8], limits: Limits) -> Outcome<Vec<Rc<Script>>> {
-        let code = self.load(Kind::Function, source, Mode::Exact);
+        let code = self.load(Kind::Function, source);
         let code =
             code.map_err(|cause| server::Error::quoting("ERR Error compiling function: ", &cause, ""))?;
         let usual_globals = self.lua.enter(|ctx| {
             let runtime = Runtime::of(ctx);
             let usual = runtime.globals.get().map(|globals| ctx.stash(globals));
             runtime.globals.set(&ctx, Some(library::registration::create_globals(ctx, runtime)));
-            runtime.run.exchange.borrow_mut().registered = Some(Vec::new());
+            runtime.run.exchange.borrow_mut().registered = Some(Registered::default());
+            runtime.set_flag(ctx, Flag::Loading, true);
             usual
         });
-        let (name, source, mut failure) = Default::default();
-        let script = Script { kind: Kind::Function, name, source, flags: None, description: None, code };
+        let mut failure = Reply::default();
+        let script = Script {
+            kind: Kind::Function,
+            name: Box::default(),
+            source: Box::default(),
+            flags: None,
+            description: None,
+            code,
+        };
         self.start(Rc::new(script), &[], 0, limits);
         self.run(&mut NoStore, u64::MAX, &mut failure);
         let functions = self.lua.enter(|ctx| {
             let runtime = Runtime::of(ctx);
             runtime.globals.set(&ctx, usual_globals.map(|globals| ctx.fetch(&globals)));
-            runtime.run.exchange.borrow_mut().registered.take().unwrap_or_default()
+            runtime.set_flag(ctx, Flag::Loading, false);
+            runtime.run.exchange.borrow_mut().registered.take().unwrap_or_default().in_order
         });
         match &failure.bytes[..] {
             [b'-', cause @ ..] => Err(server::Error::quoting("ERR Error registering functions: ", cause, "")),
@@ -164,55 +172,46 @@ impl Vm {
 
     /// The first `key_count` words are the keys.
     pub fn start(&mut self, script: Rc<Script>, words: Args, key_count: usize, limits: Limits) {
-        words.iter().for_each(|word| self.words.push(word));
-        self.running = Some(Running { script, key_count, limits, work: 0, exact: None });
-        self.attempt();
-    }
-
-    fn attempt(&mut self) {
-        let Some(running) = &self.running else { return };
+        let running = Running { script, limits, work: 0 };
         self.lua.enter(|ctx| {
-            let (runtime, words) = (Runtime::of(ctx), self.words.words());
-            let list = |words: Args| runtime.tables.list(ctx, words.iter().map(|it| ctx.intern(it).into()));
-            let (keys, arguments) = words.split_at(running.key_count);
-            let (function, mode) = &*running.exact.as_ref().unwrap_or(&running.script.code).compiled.borrow();
+            let (runtime, Code { function, needs }) = (Runtime::of(ctx), &running.script.code);
             runtime.set_depth(ctx, 0.0);
-            runtime.run.limits.set(running.limits);
-            runtime.run.is_plain.set(*mode == Mode::Plain);
+            runtime.run.limits.set(limits);
             runtime.run.nested.set(0);
-            runtime.run.random.begin_attempt(running.exact.is_some());
             runtime.run.error_place.take();
-            runtime.run.exchange.borrow_mut().protocol = Protocol::Resp2;
+            let list = |words: Args| runtime.tables.list(ctx, words.iter().map(|it| runtime.string(ctx, it)));
+            let (keys, arguments) = words.split_at(key_count);
             let (executor, function) = (ctx.fetch(&self.executor), ctx.fetch(function));
-            if running.script.kind == Kind::Function && !running.is_loading() {
+            if running.is_loading() {
+                return executor.restart(ctx, function, ());
+            } else if running.script.kind == Kind::Function {
                 return executor.restart(ctx, function, (list(keys), list(arguments)));
             }
-            let lists = [("KEYS", runtime.keys, keys), ("ARGV", runtime.arguments, arguments)];
-            for ((name, cell, words), is_named) in lists.into_iter().zip(running.script.code.names_lists) {
-                // Plain code reaches a global only by its name.
-                if *mode == Mode::Plain && !is_named {
-                    continue;
-                }
+            // Unlike a function, a script finds nothing of those before it.
+            runtime.set_flag(ctx, Flag::LongStrings, needs.long_strings);
+            let lists = [
+                ("KEYS", runtime.keys, keys, needs.keys),
+                ("ARGV", runtime.arguments, arguments, needs.arguments),
+            ];
+            for (name, cell, words, _) in lists.into_iter().filter(|(.., is_needed)| *is_needed) {
                 let list = list(words);
                 cell.set(&ctx, UpValueState::Closed(list.into()));
-                if let Some(globals) =
-                    runtime.globals.get().filter(|_| *mode == Mode::Exact && !running.is_loading())
-                {
+                if let Some(globals) = runtime.globals.get().filter(|_| needs.all_globals) {
                     runtime.tables.set_field(ctx, globals, name, list.into());
                 }
             }
             executor.restart(ctx, function, ());
         });
+        self.running = Some(running);
     }
 
     /// Goes on with the script for about `work`.
     pub fn run(&mut self, host: &mut dyn Host, work: u64, out: &mut Reply) -> Progress {
-        let pause_at = self.running.as_ref().map_or(0, |running| running.work.saturating_add(work));
+        let pause_at = self.work().saturating_add(work);
         while self.running.as_ref().is_some_and(|running| running.work < pause_at) {
             match self.step(host, out) {
                 None => {}
                 Some(Halt::Finished) => self.clear_up(false),
-                Some(Halt::Misstep) => self.start_again(host, out),
                 Some(Halt::Fatal(reason)) => self.stop(host, reason, out),
             }
         }
@@ -234,8 +233,6 @@ impl Vm {
 
     fn clear_up(&mut self, was_stopped: bool) {
         self.running = None;
-        self.tape.clear();
-        self.words.clear();
         if !was_stopped && self.memory() < 2 * self.settled_memory + MAX_LEFTOVER {
             return;
         }
@@ -243,12 +240,11 @@ impl Vm {
             let runtime = Runtime::of(ctx);
             for (name, cell) in [("KEYS", runtime.keys), ("ARGV", runtime.arguments)] {
                 cell.set(&ctx, UpValueState::Closed(Value::Nil));
-                runtime
-                    .globals
-                    .get()
-                    .inspect(|globals| runtime.tables.set_field(ctx, *globals, name, Value::Nil));
+                if let Some(globals) = runtime.globals.get() {
+                    runtime.tables.set_field(ctx, globals, name, Value::Nil);
+                }
             }
-            runtime.run.exchange.borrow_mut().request = None;
+            runtime.run.exchange.borrow_mut().clear();
             ctx.fetch(&self.executor).stop(&ctx);
             // A new executor, because the old one's stack may have grown large.
             ctx.stash(Executor::new(ctx))
@@ -263,41 +259,23 @@ impl Vm {
         self.lua.gc_collect();
     }
 
-    fn start_again(&mut self, host: &mut dyn Host, out: &mut Reply) {
-        let Some(script) = self.running.as_ref().map(|running| running.script.clone()) else { return };
-        let Ok(exact) = self.load(script.kind, &script.source, Mode::Exact) else {
-            return self.stop(
-                host,
-                "an operation of the script failed, and it is too large to say where",
-                out,
-            );
-        };
-        self.running = self.running.take().map(|running| Running { exact: Some(exact), ..running });
-        self.tape.rewind();
-        self.attempt();
-    }
-
     fn step(&mut self, host: &mut dyn Host, out: &mut Reply) -> Option<Halt> {
-        let (running, tape) = (self.running.as_mut()?, &mut self.tape);
+        let running = self.running.as_mut()?;
         let halt = self.lua.enter(|ctx| {
             let (runtime, executor) = (Runtime::of(ctx), ctx.fetch(&self.executor));
             let (mut fuel, run) = (Fuel::with(FUEL_PER_STEP), &runtime.run);
             let halt = loop {
-                if executor.step(ctx, &mut fuel) {
-                    break Some(running.finish(
-                        ctx,
-                        executor.take_result::<Value>(ctx).ok(),
-                        tape,
-                        host,
-                        out,
-                    ));
+                // Allocations count, which pays for collecting them too.
+                let work_before = work::done();
+                let is_finished = executor.step(ctx, &mut fuel);
+                spend(&mut fuel, work::done() - work_before);
+                if is_finished {
+                    break Some(running.finish(ctx, executor.take_result::<Value>(ctx).ok(), host, out));
                 } else if !fuel.is_interrupted() {
                     break None;
-                } else if run.is_plain.get() && tape.is_full() {
-                    break Some(Halt::Misstep);
                 }
-                match tape.answer(&mut run.exchange.borrow_mut(), host, run.is_plain.get()) {
-                    Ok(work) => fuel.consume((FUEL_PER_REQUEST + work).min(1 << 30) as i32),
+                match run.exchange.borrow_mut().serve(host) {
+                    Ok(work) => spend(&mut fuel, FUEL_PER_REQUEST + work),
                     Err(reason) => break Some(Halt::Fatal(reason)),
                 }
                 fuel.clear_interrupt();
@@ -306,15 +284,19 @@ impl Vm {
                 }
             };
             if halt.is_some() {
-                let exchange = &mut *run.exchange.borrow_mut();
-                exchange.words.clear();
-                empty(&mut exchange.answer.bytes);
+                run.exchange.borrow_mut().clear();
             }
+            runtime.checked.clear(ctx);
             running.work += (i64::from(FUEL_PER_STEP) - i64::from(fuel.remaining())) as u64;
             halt
         });
-        let (limits, work) = (running.limits, running.work);
-        if halt.is_none() && self.memory() > limits.memory {
+        let (limits, memory) = (running.limits, self.lua.total_memory());
+        let must_collect = halt.is_none() && memory > limits.memory;
+        if must_collect {
+            running.work += (memory / BYTES_COLLECTED_PER_FUEL) as u64;
+        }
+        let work = running.work;
+        if must_collect {
             self.collect();
             // Some slack, or a script at the limit would collect at every step.
             if self.memory() > limits.memory / 8 * 7 {
@@ -325,6 +307,10 @@ impl Vm {
     }
 }
 
+fn spend(fuel: &mut Fuel, work: u64) {
+    fuel.consume(work.min(1 << 30) as i32);
+}
+
 impl Running {
     /// Whether it is the code of a library, which has no result.
     fn is_loading(&self) -> bool {
@@ -332,28 +318,20 @@ impl Running {
     }
 
     fn finish<'gc>(
-        &mut self,
+        &self,
         ctx: Context<'gc>,
         result: Option<Result<Value<'gc>, Error<'gc>>>,
-        tape: &Tape,
         host: &mut dyn Host,
         out: &mut Reply,
     ) -> Halt {
         let runtime = Runtime::of(ctx);
         match result {
-            Some(Ok(_) | Err(Error::Lua(_))) if tape.has_more() => return Halt::Fatal(ANOTHER_COURSE),
             Some(Ok(_)) if self.is_loading() => {}
-            Some(Ok(value)) => {
-                // It needed exact code for more than an error's message, and is likely to again.
-                self.exact.take().inspect(|exact| self.script.code.compiled.swap(&exact.compiled));
-                replies::write_result(ctx, runtime, value, host, out);
-            }
+            Some(Ok(value)) => replies::write_result(ctx, runtime, value, host, out),
             Some(Err(Error::Lua(error))) => {
                 replies::write_failure(ctx, runtime, error.0, &self.script.name, host, out)
             }
-            _ if let Some(reason) = runtime.run.fatal.take() => return Halt::Fatal(reason),
-            _ if runtime.run.is_plain.get() => return Halt::Misstep,
-            _ => return Halt::Fatal("the VM failed"),
+            _ => return Halt::Fatal(runtime.run.fatal.take().unwrap_or("the VM failed")),
         }
         Halt::Finished
     }

@@ -37,9 +37,11 @@ impl<'a> Search<'a> {
         if text.is_empty() || self.steps.get() < 0 {
             return self.pattern.is_empty();
         }
-        let mut steps = self.steps.get() + STEPS_PER_BYTE * (text.len() as i64 + 1);
+        let allowed = self.steps.get() + STEPS_PER_BYTE * (text.len() as i64 + 1);
+        let mut steps = allowed;
         let is_match = self.run(text, &mut steps);
         self.steps.set(steps);
+        crate::work::count((allowed - steps) as usize / 2 + 1);
         is_match
     }
 

@@ -323,6 +323,7 @@ impl List {
 
 /// What is left without up to `most` matches, and how many that is. `None` if there is none.
 fn without_equal(node: &Listpack, needle: Needle, end: End, most: usize) -> Option<(Listpack, usize)> {
+    crate::work::count(node.len());
     let found = node.iter().filter(|element| needle.matches(*element)).count();
     let (removed, mut seen) = (found.min(most), 0);
     let doomed = if end == End::Front { 0..removed } else { found - removed..found };

@@ -11,3 +11,5 @@ mod limits;
 #[cfg(feature = "lua")]
 mod scripts;
 mod settings;
+#[cfg(feature = "lua")]
+mod still_clock;

@@ -2,6 +2,7 @@
 
 use minium::engine::Machine;
 use minium::engine::Phase;
+use minium::memory;
 use minium::server::{Handle, Origin};
 
 use crate::disk::Disk;
@@ -107,7 +108,7 @@ fn a_transaction_around_a_long_script_reaches_the_disk_whole() {
 }
 
 #[test]
-fn a_script_that_starts_again_as_exact_code_writes_once() {
+fn a_script_that_catches_an_error_writes_once() {
     let mut stage = Stage::open(&[]);
     stage.own_sends(&eval(
         "redis.call('incr', 'n') pcall(function() return {} + 1 end) return redis.call('incr', 'n')",
@@ -206,4 +207,48 @@ fn the_cache_tells_what_has_changed() {
     assert_eq!(since(&host, revision), [(b"return".into(), true)]);
     host.run("SCRIPT FLUSH");
     assert!(host.engine.server.scripts.cache.flushed_at > revision && since(&host, 0).is_empty());
+}
+
+fn library(name: &str, function: &str) -> String {
+    format!("\"#!lua name={name}\\nredis.register_function('{function}', function() return '{name}' end)\"")
+}
+
+#[test]
+fn loading_a_library_copies_nothing_of_the_others() {
+    let mut host = Host::open(&Disk::default(), &[]).unwrap();
+    let mut loaded = 0;
+    // The most that a load holds at once. Of several the least counts, because tables grow now and then.
+    let mut peak_after = |count| {
+        let peaks = (0..count).map(|_| {
+            loaded += 1;
+            let load =
+                format!("FUNCTION LOAD {}", library(&format!("l{loaded:05}"), &format!("f{loaded:05}")));
+            let before = memory::used();
+            memory::reset_peak();
+            assert!(host.run(&load).starts_with('$'));
+            memory::peak() - before
+        });
+        peaks.skip(count - 20).min().unwrap()
+    };
+    let (early, late) = (peak_after(100), peak_after(3000));
+    assert!(late < 2 * early, "{early} bytes, and later {late}");
+}
+
+#[test]
+fn a_library_can_have_many_functions() {
+    let mut host = Host::open(&Disk::default(), &[]).unwrap();
+    let source =
+        "#!lua name=l\\nfor i = 1, 2e4 do redis.register_function('f' .. i, function() return i end) end";
+    assert_eq!(host.run(&format!("FUNCTION LOAD \"{source}\";FCALL F20000 0")), "$1\r\nl\r\n:20000\r\n");
+}
+
+#[test]
+fn a_replacement_that_is_refused_changes_nothing() {
+    let mut host = Host::open(&Disk::default(), &[]).unwrap();
+    host.run(&format!("FUNCTION LOAD {};FUNCTION LOAD {}", library("a", "f"), library("b", "g")));
+    let before = host.run("FUNCTION LIST WITHCODE");
+    let refusal = host.run(&format!("FUNCTION LOAD REPLACE {}", library("a", "G")));
+    assert_eq!(refusal, "-ERR Function G already exists\r\n");
+    assert_eq!(host.run("FUNCTION LIST WITHCODE"), before);
+    assert_eq!(host.run("FCALL f 0;FCALL g 0"), "$1\r\na\r\n$1\r\nb\r\n");
 }

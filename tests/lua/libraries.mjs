@@ -170,7 +170,6 @@ function structUse(s) {
   return `do local ok, packed = pcall(${['struct.pack', layout, ...given].join(', ')}); try(struct.size, ${layout}); emit(ok); if ok then emit(packed); ${reading} end end`
 }
 
-/** A program that starts again as exact code must not run these twice. */
 function redisUse(s) {
   const { g } = s
   const [caller, word] = [g.oneOf('redis.call', 'redis.pcall'), ARGUMENTS[g.oneOf(...'ssna')](s)]

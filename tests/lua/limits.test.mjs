@@ -58,6 +58,8 @@ const REFUSED = {
   'too many arguments': [`return type(${'1, '.repeat(1000)}1)`, /too complex/],
 }
 
+const chain = Array.from({ length: 40 }, (_, i) => `v${i}`)
+
 const ACCEPTED = {
   'a chain of +': [`local a = 1 return ${'a + '.repeat(50_000)}a`, 50_001],
   'a chain of fields': [`local t = {n = 1} t.t = t return t${'.t'.repeat(50_000)}.n`, 1],
@@ -79,6 +81,15 @@ const ACCEPTED = {
     'local function f(n) if n == 0 then return 1 end return f(n - 1) end return f(1e5)',
     1,
   ],
+  'endless tail calls of a method that strings have too': [
+    'local t = {} function t:find(n) if n == 0 then return 1 end return self:find(n - 1) end return t:find(1e5)',
+    1,
+  ],
+  'a type that passes back through many variables': [
+    `local ${chain.join()} = ${chain.map(() => 1)} for _ in ('.'):rep(50):gmatch('.') do
+      ${chain.map((name, i) => `${name} = ${chain[i + 1] ?? "' 2 '"}`).join(' ')} end return v0 + 1`,
+    3,
+  ],
   'a queue that moves on': [
     'local q = {} for i = 1, 2e5 do q[i] = i q[i - 9] = nil end return q[2e5]',
     200_000,
@@ -99,13 +110,32 @@ for (const [name, [script, result]] of Object.entries(ACCEPTED)) {
   test(`${name} works`, async (t) => assert.equal(await (await openFor(t)).eval(script, 0), result))
 }
 
-test('a script that starts again as exact code draws the same random numbers', async (t) => {
-  const [plain, restarted] = [await openFor(t), await openFor(t)]
-  const draw = "redis.call('rpush', 'drawn', math.random(1e9))"
-  await plain.eval(`${draw} ${draw}`, 0)
-  await restarted.eval(`${draw} pcall(function() return {} + 1 end) ${draw}`, 0)
-  assert.deepEqual(await restarted.lrange('drawn', 0, -1), await plain.lrange('drawn', 0, -1))
-})
+const INTERRUPTIONS = {
+  'its replies pass 8 MB': "redis.call('get', 'large')",
+  'a pcall catches an error': 'if written == 8 then pcall(function() return {} + 1 end) end',
+  'it adds a padded numeral': "if written == 8 then written = written + ' 0 ' end",
+  'it indexes a string': "if written == 8 then local _ = redis.call('type', 'large').ok.err end",
+}
+
+for (const [name, interruption] of Object.entries(INTERRUPTIONS)) {
+  test(`a script that writes in the order of addresses runs once, though ${name}`, async (t) => {
+    const db = await openFor(t)
+    await db.set('large', 'x'.repeat(2 ** 20))
+    const script = `local numbers, written = {}, 0
+      for i = 1, 20 do numbers[{}] = i end
+      for _, number in pairs(numbers) do
+        redis.call('rpush', 'written', number)
+        written = written + 1
+        ${interruption}
+      end
+      return written`
+    assert.equal(await db.eval(script, 0), 20)
+    assert.deepEqual(
+      (await db.lrange('written', 0, -1)).map(Number).sort((a, b) => a - b),
+      Array.from({ length: 20 }, (_, i) => i + 1),
+    )
+  })
+}
 
 test('a method call on nil fails before its arguments write', async (t) => {
   const db = await openFor(t)

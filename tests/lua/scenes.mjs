@@ -60,7 +60,7 @@ function metatables(s) {
     ${uses.join('; ')} end`
 }
 
-/** The metamethods that plain code can meet, some of them added after the metatable is set. */
+/** The metamethods that piccolo's opcodes lead to, some of them added after the metatable is set. */
 function inheritance({ g }) {
   const logged = (event, result) => `function(...) emit('${event}', ...) return ${result} end`
   const change = () =>
@@ -205,9 +205,58 @@ const globals = ({ g }) =>
     "local y1 = {'return ', '4', '2'} return load(function() return table.remove(y1, 1) end)()",
   )} end)`
 
-/** A program without mistakes stays clear of what would have it compiled as exact code. */
+/**
+ * Tables and functions that nothing else refers to, so that the compiler can know their types. Now and then a value
+ * of another type gets in, directly or under a second name, and must meet a check.
+ */
+function knownTypes({ g }) {
+  const usual = g.oneOf('3', '3', "'ab'", '{k = 1}', 'type')
+  const odd = () => g.oneOf('nil', 'nil', 'false', 'true', '2', "'4'", "' 5 '", "'x'", '{}', 'math', 'type')
+  const value = () => g.weighted([5, usual], [1, odd])
+  const key = () => g.oneOf('.k', '.other', '[1]', '[2]', "['k' .. '']")
+  const change = () =>
+    g.weighted(
+      [3, () => `box${key()} = ${value()}`],
+      [2, () => `table.insert(box, ${g.oneOf(value, () => `same(${value()})`)})`],
+      [2, () => `held = ${value()}`],
+      [2, () => `same(${g.oneOf('', value, value, 'unpack{}')})`],
+      [
+        0.5,
+        () =>
+          `do local second = ${g.oneOf('box', '(box)', 'box or 1', '({box})[1]', 'same(box)', 'select(2, pairs(box))')}; second${key()} = ${odd()} end`,
+      ],
+      [0.3, () => `rawset(box, 'k', ${odd()})`],
+      [0.3, () => `try(same, ${odd()})`],
+      [0.2, () => `same = function() return ${odd()} end`],
+    )
+  const operand = () =>
+    g.oneOf(
+      () => `box${key()}`,
+      'held',
+      'item',
+      () => `same(${value()})`,
+      "tonumber('7')",
+      "tonumber('')",
+      `(${usual})`,
+    )
+  const use = () =>
+    g.oneOf(
+      () => `return ${operand()} ${g.oneOf(...OPERATORS)} ${operand()}`,
+      () => `return ${g.oneOf('-', '#', 'not ')}${operand()}`,
+      () => `return ${operand()}${g.oneOf('.k', '[1]', '(1)', ':len()', ':sub(2)', ':k()')}`,
+      () => `local y1 = ${operand()}; y1${key()} = 1; y1[#y1 + 1] = 2`,
+    )
+  const loop = g.oneOf('for _, item in ipairs(box) do', `do local item = ${value()}`)
+  return `try(function() local box, held = {${value()}, k = ${value()}}, ${value()}
+    local function same(y1) ${g.oneOf('return y1', 'return y1', 'if y1 then return y1 end')} end
+    ${g.times(g.int(0, 4), change).join('; ')}
+    ${loop} ${g.times(g.int(2, 5), () => `try(function() ${use()} end)`).join('; ')} end end)`
+}
+
+/** A program without mistakes stays clear of what would leave the compiler knowing little. */
 export function scene(s) {
-  const exact = s.mistakes ? [metatables, metatables, metatables, syntax, globals] : []
-  const all = [inheritance, operatorChain, coroutines, walks, objects, leaves, errors, ...exact]
+  const opaque = s.mistakes ? [metatables, metatables, metatables, syntax, globals] : []
+  const typed = [knownTypes, knownTypes, knownTypes]
+  const all = [inheritance, operatorChain, coroutines, walks, objects, leaves, errors, ...typed, ...opaque]
   return all[s.g.int(0, all.length - 1)](s)
 }

@@ -7,6 +7,7 @@ use crate::commands::string::string_of_at_least;
 use crate::types::bitmap::{self, Operation};
 use crate::types::element::{Element, parse_integer};
 use crate::types::value::Value;
+use crate::work;
 
 /// An offset that is given in units of `unit` bits.
 pub(super) fn bit_offset(s: &Server, word: &[u8], unit: u32) -> Outcome<u64> {
@@ -72,7 +73,9 @@ pub fn bitcount(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     };
     let value = s.keys.string(args[1])?.map(Element::text).filter(|_| !(end < start && start < 0));
     let bytes = value.as_deref().unwrap_or_default();
-    out.integer(bitmap::count_ones(bytes, bit_range(start, end, unit, bytes)) as i64);
+    let bits = bit_range(start, end, unit, bytes);
+    work::count_bytes(((bits.end - bits.start) / 8) as usize);
+    out.integer(bitmap::count_ones(bytes, bits) as i64);
     Ok(())
 }
 
@@ -91,7 +94,9 @@ pub fn bitpos(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         Some(bytes) => {
             let bits = bit_range(start.unwrap_or(0), end.unwrap_or(-1), unit, &bytes);
             let padding = (!wanted && end.is_none() && !bits.is_empty()).then_some(bits.end);
-            bitmap::find(&bytes, bits, wanted).or(padding)
+            let found = bitmap::find(&bytes, bits.clone(), wanted);
+            work::count_bytes(((found.unwrap_or(bits.end) - bits.start) / 8) as usize);
+            found.or(padding)
         }
     };
     out.integer(found.map_or(-1, |place| place as i64));
@@ -135,6 +140,7 @@ pub fn bitop(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let table = s.keys.database().table();
     let texts: Vec<_> = keys.iter().map(|key| Some(table.get(key)?.value().string()?.text())).collect();
     let sources: Vec<_> = texts.iter().map(|text| text.as_deref().unwrap_or_default()).collect();
+    work::count_bytes(len.saturating_mul(sources.len()));
     bitmap::combine(operation, &sources, &mut result);
     s.keys.set_value(destination, Value::String(result));
     // The result is `raw` however short it is.

@@ -4,6 +4,7 @@ use crate::commands::prelude::*;
 use crate::commands::scan::{self, Scan, Target};
 use crate::keyspace::Entry;
 use crate::types::glob::Search;
+use crate::work;
 
 fn is_live(entry: &Entry, now: i64) -> bool {
     entry.deadline().is_none_or(|deadline| deadline >= now) && !entry.has_lost_all_fields(now)
@@ -12,6 +13,7 @@ fn is_live(entry: &Entry, now: i64) -> bool {
 pub fn keys(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let (search, now) = (Search::new(args[1], false), s.keys.now());
     let (items, mut len) = (out.defer(), 0);
+    work::count(work::PER_ENTRY * s.keys.database().table().len());
     s.keys.database().table().iter().for_each(|entry| {
         if is_live(entry, now) && (args[1] == b"*" || search.matches(entry.key())) {
             out.bulk(entry.key());

@@ -96,6 +96,8 @@ pub fn copy(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     }
     let allowed = s.keys.read(from).is_some() && (replace || s.within(target, |s| s.keys.find(to).is_none()));
     if allowed && let Some(source) = s.keys.find(from) {
+        // The copy shares the members of a large value, so its allocations tell little of its time.
+        crate::work::count(source.memory(1) / 16);
         let mut entry = Entry::new(to, Payload::copy_of(to, source.value()), source.deadline());
         entry.set_access(source.access());
         s.within(target, |s| {

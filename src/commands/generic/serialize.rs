@@ -7,7 +7,11 @@ use crate::rdb::payload;
 
 pub fn dump(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     match s.keys.read(args[1]) {
-        Some(entry) => out.bulk(&payload::dump(entry.value())),
+        Some(entry) => {
+            // What compresses well takes long and gives a short reply.
+            crate::work::count(entry.memory(1) / 4);
+            out.bulk(&payload::dump(entry.value()));
+        }
         None => out.null(),
     }
     Ok(())

@@ -7,6 +7,7 @@ use crate::types::element::Element;
 use crate::types::float::parse_double;
 use crate::types::geo::{Area, Point, Shape, score_bits};
 use crate::types::sorted_set::SortedSet;
+use crate::work;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Form {
@@ -146,6 +147,8 @@ impl<'a> Query<'a> {
             let ranks =
                 set.ranks_between(&|it| it.score() < scores.start, &|it| it.score() >= scores.end, false);
             let inside = set.range(ranks).filter_map(|scored| {
+                // The distance takes several sines.
+                work::count(3 * work::PER_ENTRY);
                 let (member, score) = (scored.member, scored.score());
                 Some(Found { member, score, meters: area.reach(Point::of_score(score))? })
             });

@@ -4,6 +4,7 @@ use crate::commands::collection::{end_range, index_range, parse_end, shrunk, sig
 use crate::commands::prelude::*;
 use crate::types::list::{End, List};
 use crate::types::listpack::Needle;
+use crate::work;
 
 /// `None` if the index, which counts from the end if it is negative, is outside the list.
 fn resolve_index(index: i64, list: &List) -> Option<usize> {
@@ -68,6 +69,7 @@ pub fn lpos(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
             (step, to_skip) = (step + 1, to_skip - i64::from(matches));
             (found == count.map_or(1, zero_as_all)).then_some(())
         });
+        work::count(step);
     }
     if count.is_some() {
         out.resolve(items, |out| out.array(found));
@@ -97,6 +99,7 @@ pub fn linsert(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     list.expect(1, args[4].len(), &s.config.limits);
     let mut indexes = 0..list.len();
     let found = list.find_map(indexes.clone(), End::Front, |it| indexes.next().filter(|_| pivot.matches(it)));
+    work::count(indexes.start);
     let Some(index) = found else {
         out.integer(-1);
         return Ok(());

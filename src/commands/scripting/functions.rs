@@ -109,7 +109,7 @@ pub fn function_list(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
             _ => return Err(Error::quoting("ERR Unknown argument ", word, "")),
         }
     }
-    let all = s.scripts.libraries.all().iter();
+    let all = s.scripts.libraries.in_order().into_iter();
     let listed =
         all.filter(|library| pattern.is_none_or(|pattern| glob::matches(pattern, &library.name, true)));
     out.array(listed.clone().count());

@@ -9,6 +9,7 @@ use crate::types::element::Element;
 use crate::types::limits::Limits;
 use crate::types::set::Set;
 use crate::types::value::{Value, ValueRef};
+use crate::work;
 
 type Operation = fn(&[&Set], &Limits) -> Set;
 
@@ -29,8 +30,10 @@ fn with_sets<R>(s: &mut Server, keys: Args, action: impl FnOnce(&[&Set], &Limits
 fn common<'a>(sets: &'a [&Set]) -> (&'a Set, impl Iterator<Item = Element<'a>>) {
     let smallest =
         sets.iter().copied().fold(sets[0], |least, set| if set.len() < least.len() { set } else { least });
-    let is_common =
-        move |member: &Element| sets.iter().all(|set| std::ptr::eq(*set, smallest) || set.contains(*member));
+    let is_common = move |member: &Element| {
+        work::count(work::PER_ENTRY * sets.len());
+        sets.iter().all(|set| std::ptr::eq(*set, smallest) || set.contains(*member))
+    };
     (smallest, smallest.iter().filter(is_common))
 }
 
@@ -42,8 +45,15 @@ fn intersection(sets: &[&Set], limits: &Limits) -> Set {
     result
 }
 
+fn count_walks(sets: &[&Set]) {
+    for set in sets {
+        work::count(2 * work::PER_ENTRY * set.len());
+    }
+}
+
 fn union(sets: &[&Set], limits: &Limits) -> Set {
     let mut result = Set::default();
+    count_walks(sets);
     sets.iter().flat_map(|set| set.iter()).for_each(|member| _ = result.insert(member, limits));
     result
 }
@@ -52,11 +62,13 @@ fn difference(sets: &[&Set], limits: &Limits) -> Set {
     let by_lookups = difference_favours_lookups(sets.iter().map(|set| set.len()));
     let (mut result, others) = (Set::default(), &sets[1..]);
     for member in sets[0].iter() {
+        work::count(work::PER_ENTRY * if by_lookups { sets.len() } else { 1 });
         if !by_lookups || !others.iter().any(|set| set.contains(member)) {
             result.insert(member, limits);
         }
     }
     if !by_lookups {
+        count_walks(others);
         others.iter().flat_map(|set| set.iter()).for_each(|member| _ = result.remove(member));
     }
     result

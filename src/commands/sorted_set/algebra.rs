@@ -13,6 +13,7 @@ use crate::types::set::Set;
 use crate::types::sorted_set::{Scored, SortedSet};
 use crate::types::table::Table;
 use crate::types::value::{Value, ValueRef};
+use crate::work;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Operation {
@@ -88,10 +89,14 @@ impl<'a> Operand<'a> {
 
     fn iter(&self) -> impl Iterator<Item = (Element<'a>, f64)> {
         let score_of = |member| if let Member::Scored(scored) = member { scored.score() } else { 1.0 };
-        self.members().all().map(move |member| (member.name(), score_of(member)))
+        self.members().all().map(move |member| {
+            work::count(2 * work::PER_ENTRY);
+            (member.name(), score_of(member))
+        })
     }
 
     fn score(&self, member: Element) -> Option<f64> {
+        work::count(work::PER_ENTRY);
         match self.source {
             Source::Plain(set) => set.contains(member).then_some(1.0),
             Source::Sorted(set) => set.score(&member.text()),
@@ -240,6 +245,7 @@ fn run(
         Operation::Intersection => combination.intersection().collect(),
         Operation::Difference => combination.difference(limits),
     };
+    work::count_sorting(members.len());
     members.sort_unstable_by(by_score_then_name);
     if output == Output::Store {
         out.count(members.len());

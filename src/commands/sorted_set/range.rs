@@ -145,6 +145,7 @@ pub fn zrangestore(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         if query.by == By::Rank {
             result.expect(ranks.len(), &s.config.limits);
         }
+        crate::work::count_sorting(ranks.len());
         for scored in walk(set, ranks.clone(), query.reverse) {
             result.insert(&scored.member.text(), scored.score(), &s.config.limits);
         }

@@ -4,7 +4,8 @@ use super::groups::{no_key_or_group, read_group};
 use super::ids::{end_id, ids, start_id};
 use crate::commands::prelude::*;
 use crate::types::element::{Element, parse_integer};
-use crate::types::stream::{Group, Id, Stream};
+use crate::types::stream::{Group, Id, Pending, Stream};
+use crate::work;
 
 pub fn xack(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     s.keys.get::<Stream>(args[1])?;
@@ -76,6 +77,7 @@ fn write_summary(out: &mut Reply, Group { pending, consumers, .. }: &Group) {
     if pending.is_empty() {
         return out.null_array();
     }
+    work::count(work::PER_ENTRY * consumers.len());
     let counts = consumers.iter().map(|(name, _)| (name, pending.count_of(Some(name))));
     let owners: Vec<_> = counts.filter(|(_, count)| *count > 0).collect();
     out.array(owners.len());
@@ -99,7 +101,11 @@ pub fn xpending(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let range =
         rest.first().map_or_else(|| pending.range(start, end), |owner| pending.range_of(owner, start, end));
     let (header, mut count) = (out.defer(), 0);
-    for pending in range.filter(|pending| pending.is_idle_for(min_idle, now)).take(limit) {
+    let is_idle = |pending: &&Pending| {
+        work::count(2);
+        pending.is_idle_for(min_idle, now)
+    };
+    for pending in range.filter(is_idle).take(limit) {
         out.array(4);
         out.bulk(&pending.id.text());
         out.bulk(pending.owner.as_deref().unwrap_or_default());

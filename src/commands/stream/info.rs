@@ -5,6 +5,7 @@ use super::range::{write_entries, write_entry};
 use crate::commands::collection::zero_as_all;
 use crate::commands::prelude::*;
 use crate::types::stream::{Consumer, Group, History, Id, Pending, Stream};
+use crate::work;
 
 /// How many entries, and pending ones, FULL lists unless it is told.
 const DEFAULT_COUNT: usize = 10;
@@ -111,6 +112,7 @@ pub fn xinfo_stream(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         _ => return Err(Error::subcommand_syntax(args)),
     };
     let keys: Vec<u128> = entries.nodes().iter().map(|node| node.base.into()).collect();
+    work::count(work::PER_ENTRY * keys.len());
     let (producers, messages) = idempotency.tracked(now);
     out.map(if full_limit.is_some() { 15 } else { 16 });
     out.field("length").count(entries.len());

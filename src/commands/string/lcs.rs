@@ -2,6 +2,7 @@
 
 use crate::commands::prelude::*;
 use crate::types::element::Element;
+use crate::work;
 
 /// A stretch that the strings share, by where it starts in each.
 struct Run {
@@ -19,6 +20,7 @@ fn common_runs(first: &[u8], second: &[u8]) -> Outcome<Vec<Run>> {
     lengths.try_reserve_exact(second.len())?;
     lengths.resize(second.len(), 0u32);
     for a in first {
+        work::count(1 + second.len() / 2);
         let (mut diagonal, mut left) = (0, 0);
         for (lengths, bytes) in lengths.chunks_mut(32).zip(second.chunks(32)) {
             let mut word = 0;

@@ -4,6 +4,7 @@ use crate::commands::generic::{TimeUnit, apply_deadline, expire_now};
 use crate::commands::prelude::*;
 use crate::keyspace::Expiry;
 use crate::types::element::{Element, Text, parse_integer};
+use crate::work;
 
 /// What must hold of a key's string for a command to go ahead.
 #[derive(Clone, Copy)]
@@ -39,7 +40,9 @@ impl<'a> Comparison<'a> {
 }
 
 fn digest_of(value: Element) -> String {
-    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&value.text()))
+    let text = value.text();
+    work::count_bytes(text.len());
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&text))
 }
 
 /// What a command's options say about the key's deadline.

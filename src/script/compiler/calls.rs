@@ -1,12 +1,14 @@
 //! Code for globals, indexing and calls.
 
-use piccolo::Value;
-use piccolo::opcode::{Operation, RCIndex};
+use piccolo::opcode::Operation;
 use piccolo::types::{RegisterIndex, VarCount};
 
 use super::emitter::*;
+use super::expressions::description;
+use super::facts::Origin;
 use super::syntax::*;
-use super::{Ambient, Helper, Mode};
+use super::types::Types;
+use super::{Ambient, ChunkKind, Flag, Helper, Trap};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Results {
@@ -26,22 +28,28 @@ impl Results {
     }
 }
 
-impl<'gc> Emitter<'_, 'gc> {
-    /// Loads a global into a new register. Returns whether that took in `field` too.
-    fn global(&mut self, name: &Name, field: Option<&Name>) -> Emitted<bool> {
-        let Some(globals) = self.globals else {
-            return self.help(Helper::GetGlobal, &[], &[Literal::String(name.clone())]).map(|_| false);
-        };
-        let dest = self.reserve(1)?;
-        if let b"KEYS" | b"ARGV" = &name[..] {
+impl Emitter<'_, '_> {
+    /// Loads a global, or the field of one that is a builtin, into a new register.
+    fn global(&mut self, name: &Name, origin: &Origin) -> Emitted {
+        if self.facts.is_argument_list(name) {
+            let dest = self.reserve(1)?;
             let ambient = if **name == *b"KEYS" { Ambient::Keys } else { Ambient::Arguments };
-            return self.load_upvalue(dest, Captured::Ambient(ambient)).map(|()| false);
+            return self.load_upvalue(dest, Captured::Ambient(ambient));
         }
-        match (globals.look_up(name, None), field.and_then(|field| globals.look_up(name, Some(field)))) {
-            (_, Some(value)) => self.load_bound(dest, value).map(|()| true),
-            (Some(value), _) => self.load_bound(dest, value).map(|()| false),
-            _ => self.error("this global needs exact code"),
+        let Origin::Builtin(builtin) = origin else {
+            let helper = self.open_helper(Helper::GetGlobal)?;
+            self.push(&Expression::String(name.clone()))?;
+            return self.close_helper(helper, false, 1, &[]);
+        };
+        if self.facts.kind == ChunkKind::Library {
+            let top = self.top();
+            let global = self.constant(Literal::String(name.clone()))?;
+            let field = self.constant(builtin.field.clone().map_or(Literal::Nil, Literal::String))?;
+            self.trap_if_set(Flag::Loading, Trap::CheckGlobal, [global, field])?;
+            self.release(top);
         }
+        let dest = self.reserve(1)?;
+        self.load_bound(dest, self.facts.globals.look_up(name, builtin.field.as_deref()).unwrap_or_default())
     }
 
     /// Applies suffixes to a value. The results are in new registers, the first of which is returned.
@@ -51,16 +59,14 @@ impl<'gc> Emitter<'_, 'gc> {
         suffixes: &[(Suffix, Line)],
         results: Results,
     ) -> Emitted<Register> {
-        let (dest, mut done) = (self.top(), 0);
+        let dest = self.top();
+        let (mut known, done) = self.facts.start(base, suffixes);
         let mut value = dest;
+        // What a call gives has most likely not been checked before, and a helper costs less than a first check.
+        let mut is_fresh = false;
         if let Expression::Global(name, line) = base {
             self.line = *line;
-            let field = if let Some((Suffix::Index(Expression::String(it)), _)) = suffixes.first() {
-                Some(it)
-            } else {
-                None
-            };
-            done += usize::from(self.global(name, field)?);
+            self.global(name, &known.origin)?;
         } else {
             value = self.in_register(base)?;
         }
@@ -71,7 +77,13 @@ impl<'gc> Emitter<'_, 'gc> {
                 Suffix::Index(key) => {
                     let key = self.operand(key)?;
                     self.line = *line;
-                    self.index(dest, value, key, (self.mode == Mode::Exact).then_some(description))?;
+                    if is_fresh && !known.types.is_if_true(Types::TABLE) {
+                        let result = self.help(Helper::Index, &[value.into(), key], &[&description])?;
+                        self.copy(dest, result.into());
+                    } else {
+                        let table = self.check_table(value, known.types, &description, false)?;
+                        self.emit(Operation::GetTable { dest, table, key });
+                    }
                     self.release(dest);
                     self.reserve(1)?;
                 }
@@ -80,97 +92,111 @@ impl<'gc> Emitter<'_, 'gc> {
                     self.reserve(1)?;
                     self.copy(dest, value.into());
                     self.line = *line;
-                    self.make_callable(dest, description)?;
-                    let is_leaf = self.mode == Mode::Plain && base.is_leaf_function(&suffixes[..index]);
-                    self.call(dest, arguments, *line, results, is_leaf)?;
+                    self.check_function(dest, known.types, &description)?;
+                    self.call(dest, &known.origin, arguments, results, b"")?;
                 }
                 Suffix::Method(name, arguments) => {
+                    self.release(dest);
                     self.line = *line;
-                    // A wrong receiver would fail too late if an argument had an effect.
-                    let globals = self.globals.filter(|_| arguments.iter().all(|it| self.has_no_effect(it)));
-                    let known = globals.and_then(|globals| globals.string_method(name));
-                    self.method(dest, value, name, known, description)?;
-                    let is_last = known.is_some() && results == Results::Tail;
-                    self.call(
-                        dest,
-                        arguments,
-                        *line,
-                        if is_last { Results::All } else { results },
-                        known.is_some(),
-                    )?;
-                    if is_last {
-                        self.emit(Operation::Return { start: dest, count: VarCount::variable() });
-                    }
+                    self.method_call((value, known.types), &description, name, arguments, results)?;
                 }
             }
             value = dest;
+            is_fresh |= !matches!(suffix, Suffix::Index(_));
+            known = self.facts.after(&known, suffix).into();
         }
         Ok(dest)
     }
 
-    pub fn has_no_effect(&self, expression: &Expression) -> bool {
-        let is_atom =
-            matches!(expression, Expression::Local(_) | Expression::Number(_) | Expression::String(_));
-        is_atom || !self.has_metatables && expression.is_simple()
-    }
-
-    /// With a description, it goes through the helper.
-    fn index(
+    fn method_call(
         &mut self,
-        dest: Register,
-        table: Register,
-        key: RCIndex,
-        description: Option<Literal>,
-    ) -> Emitted {
-        match description {
-            None => _ = self.emit(Operation::GetTable { dest, table, key }),
-            Some(description) => {
-                let result = self.help(Helper::Index, &[table.into(), key], &[description])?;
-                self.copy(dest, result.into());
-            }
-        }
-        Ok(())
-    }
-
-    /// Leaves the method in `dest` and its receiver after it.
-    fn method(
-        &mut self,
-        dest: Register,
-        receiver: Register,
+        (receiver, types): (Register, Types),
+        receiver_description: &[u8],
         name: &Name,
-        known: Option<Value<'gc>>,
-        description: Literal,
+        arguments: &[Expression],
+        results: Results,
     ) -> Emitted {
-        self.release(dest);
-        let own = RegisterIndex(self.reserve(2)?.0 + 1);
-        self.copy(own, receiver.into());
-        if let Some(function) = known {
-            return self.load_bound(dest, function);
+        let callee = self.facts.method(types, name).origin;
+        let is_known = matches!(callee, Origin::Builtin(_));
+        let of_strings = self.facts.globals.string_method(name).filter(|_| types.contains(Types::STRING));
+        if of_strings.is_some() && !is_known && results == Results::Tail {
+            return self.tail_method_call((receiver, types), receiver_description, name, arguments);
         }
-        // piccolo cannot index a string.
-        let may_be_string =
-            self.globals.is_none_or(|globals| globals.look_up(b"string", Some(name)).is_some());
-        let key = self.constant(Literal::String(name.clone()))?;
-        self.index(dest, own, key, may_be_string.then_some(description))?;
-        self.release(own);
-        self.reserve(1)?;
-        self.make_callable(dest, Literal::String([b"method '", &name[..], b"'"].concat().into()))
+        let func = self.open_method_call(receiver)?;
+        // That finds the method only once it is called, which is too late if an argument has an effect.
+        match of_strings.filter(|_| is_known || arguments.iter().all(|it| self.facts.has_no_effect(it))) {
+            Some(method) => self.load_bound(func, method)?,
+            None => self.look_up_method(func, types, receiver_description, name)?,
+        }
+        self.call(func, &callee, arguments, results, receiver_description)
     }
 
-    fn make_callable(&mut self, function: Register, description: Literal) -> Emitted {
-        if self.mode == Mode::Exact {
-            self.prepare_callee(Helper::Callable, function, description)
+    /// Returns a new register for the method, after which the receiver now is.
+    fn open_method_call(&mut self, receiver: Register) -> Emitted<Register> {
+        let func = self.reserve(2)?;
+        self.copy(RegisterIndex(func.0 + 1), receiver.into());
+        Ok(func)
+    }
+
+    /// The receiver is in the register after `func`, which is the last in use.
+    fn look_up_method(
+        &mut self,
+        func: Register,
+        types: Types,
+        receiver_description: &[u8],
+        name: &Name,
+    ) -> Emitted {
+        let (top, own) = (self.top(), RegisterIndex(func.0 + 1));
+        let (key, description) = (self.constant(Literal::String(name.clone()))?, description("method", name));
+        if types.is(Types::TABLE) && !self.facts.has_metatables {
+            self.emit(Operation::GetTable { dest: func, table: own, key });
+            self.check_function(func, Types::ANY, &description)?;
         } else {
-            Ok(())
+            let method =
+                self.help(Helper::Method, &[own.into(), key], &[receiver_description, &description])?;
+            self.copy(func, method.into());
         }
+        self.release(top);
+        Ok(())
     }
 
-    pub fn prepare_callee(&mut self, helper: Helper, function: Register, description: Literal) -> Emitted {
-        let depth = self.frame.depth.unwrap_or(function);
-        let result = self.help(helper, &[function.into(), depth.into()], &[description])?;
-        self.copy(function, result.into());
-        self.release(result);
+    /// A string's method needs the caller's frame for the line of an error, while a table's must replace it.
+    fn tail_method_call(
+        &mut self,
+        (receiver, types): (Register, Types),
+        receiver_description: &[u8],
+        name: &Name,
+        arguments: &[Expression],
+    ) -> Emitted {
+        let builtin = self.reserve(1)?;
+        let func = self.open_method_call(receiver)?;
+        self.look_up_method(func, types, receiver_description, name)?;
+        self.load_bound(builtin, self.facts.globals.look_up(b"string", Some(name)).unwrap_or_default())?;
+        let args = self.push_arguments(func, arguments)?;
+        self.pass_depth(true)?;
+        self.emit(Operation::Eq { skip_if: true, left: func.into(), right: builtin.into() });
+        self.emit(Operation::TailCall { func, args });
+        self.emit(Operation::Call { func, args, returns: VarCount::variable() });
+        self.emit(Operation::Return { start: func, count: VarCount::variable() });
+        self.release(builtin);
         Ok(())
+    }
+
+    /// Returns the number of all that follow `func`. The line stays that of the call.
+    fn push_arguments(&mut self, func: Register, arguments: &[Expression]) -> Emitted<VarCount> {
+        let line = self.line;
+        self.note_call()?;
+        let is_open = self.push_all(arguments)?;
+        self.line = line;
+        Ok(if is_open { VarCount::variable() } else { VarCount::constant(self.frame.top - func.0 - 1) })
+    }
+
+    /// For a call that is about to be made.
+    pub fn note_call(&mut self) -> Emitted {
+        match self.frame.depth {
+            Some(depth) if self.facts.tracks_calls => self.trap(Trap::NoteCall, [depth.into(); 2], &[]),
+            _ => Ok(()),
+        }
     }
 
     pub fn pass_depth(&mut self, is_tail: bool) -> Emitted {
@@ -187,31 +213,42 @@ impl<'gc> Emitter<'_, 'gc> {
         Ok(())
     }
 
+    /// The description is of a method's receiver.
     fn call(
         &mut self,
         func: Register,
+        callee: &Origin,
         arguments: &[Expression],
-        line: Line,
         results: Results,
-        is_leaf: bool,
+        description: &[u8],
     ) -> Emitted {
-        let is_open = self.push_all(arguments)?;
-        let args =
-            if is_open { VarCount::variable() } else { VarCount::constant(self.frame.top - func.0 - 1) };
-        self.line = line;
-        if !is_leaf {
-            self.pass_depth(results == Results::Tail)?;
+        let args = self.push_arguments(func, arguments)?;
+        // A builtin's errors need the caller's frame for their line.
+        let is_tail = results == Results::Tail && !matches!(callee, Origin::Builtin(_));
+        if !self.facts.is_leaf(callee) {
+            self.pass_depth(is_tail)?;
         }
-        if results == Results::Tail {
+        let parameters = match callee {
+            Origin::Function(id) => self.facts.functions[*id].parameters.len() as u8,
+            Origin::Builtin(_) => 0,
+            _ => self.most_parameters,
+        };
+        if is_tail {
             self.emit(Operation::TailCall { func, args });
         } else {
-            let count = self.most_parameters.saturating_sub(self.frame.top - func.0 - 1);
-            if !is_open && !is_leaf && count > 0 {
+            if let Some(given) = args.to_constant().filter(|given| *given < parameters) {
                 // piccolo would give what lies there to parameters that have no argument.
-                let place = self.emit(Operation::LoadNil { dest: self.top(), count });
+                let place = self.emit(Operation::LoadNil { dest: self.top(), count: parameters - given });
                 self.frame.clearings.push(place);
             }
-            self.emit(Operation::Call { func, args, returns: results.count() });
+            self.emit_described(
+                Operation::Call { func, args, returns: results.count() },
+                &[description],
+                false,
+            );
+            if results == Results::Tail {
+                self.emit(Operation::Return { start: func, count: VarCount::variable() });
+            }
         }
         self.release(func);
         self.reserve(results.registers()).map(drop)

@@ -7,9 +7,9 @@ use piccolo::opcode::{OpCode, Operation, RCIndex};
 use piccolo::types::*;
 use piccolo::{Constant, Value};
 
-use super::numbers::Numbers;
+use super::facts::Facts;
 use super::syntax::*;
-use super::{Ambient, Compiled, Globals, Helper, Mode, SyntaxError};
+use super::{Ambient, Compiled, Helper, LONG_STRING, Needs, Site, SyntaxError, Trap};
 
 pub(super) type Emitted<T = ()> = Result<T, SyntaxError>;
 pub(super) type Register = RegisterIndex;
@@ -40,6 +40,8 @@ pub(super) enum Literal {
 pub(super) struct Frame {
     code: Vec<Operation>,
     lines: Vec<(usize, LineNumber)>,
+    /// The text that [`Site::descriptions`] points into.
+    descriptions: Vec<u8>,
     constants: BTreeMap<Literal, u16>,
     upvalues: Vec<(Captured, UpValueDescriptor)>,
     prototypes: Vec<CompiledPrototype<Name>>,
@@ -59,40 +61,39 @@ pub(super) struct Frame {
 
 pub(super) struct Emitter<'a, 'gc> {
     pub variables: &'a [VariableInfo],
-    pub globals: Option<&'a dyn Globals<'gc>>,
-    pub mode: Mode,
-    pub numbers: Numbers,
+    pub facts: &'a Facts<'a, 'gc>,
     /// Of any function that the code can call.
     pub most_parameters: u8,
-    /// Whether indexing could call a function.
-    pub has_metatables: bool,
     pub frame: Frame,
     pub line: Line,
     enclosing: Vec<Frame>,
     /// The main function's upvalues.
     ambient: Vec<Ambient>,
     bound: Vec<Value<'gc>>,
+    has_long_strings: bool,
 }
 
 impl<'a, 'gc> Emitter<'a, 'gc> {
-    pub fn compile(chunk: &'a Chunk, globals: Option<&'a dyn Globals<'gc>>) -> Emitted<Compiled<'gc>> {
-        let mode = if globals.is_some() { Mode::Plain } else { Mode::Exact };
-        let most_parameters = if mode == Mode::Plain { chunk.most_parameters as u8 } else { u8::MAX };
+    pub fn compile(chunk: &'a Chunk, facts: &'a Facts<'a, 'gc>) -> Emitted<Compiled<'gc>> {
         let mut emitter = Self {
             variables: &chunk.variables,
-            globals,
-            mode,
-            numbers: Numbers::of(chunk, mode),
-            most_parameters,
-            has_metatables: chunk.has_metatables,
+            facts,
+            most_parameters: if facts.is_open { u8::MAX } else { chunk.most_parameters as u8 },
             frame: Frame::default(),
             line: 1,
             enclosing: Vec::new(),
             ambient: Vec::new(),
             bound: Vec::new(),
+            has_long_strings: false,
         };
         let prototype = emitter.body(&chunk.main)?;
-        Ok(Compiled { prototype, upvalues: emitter.ambient, bound: emitter.bound, mode })
+        let needs = Needs {
+            keys: facts.is_open || emitter.ambient.contains(&Ambient::Keys),
+            arguments: facts.is_open || emitter.ambient.contains(&Ambient::Arguments),
+            all_globals: facts.is_open,
+            long_strings: emitter.has_long_strings,
+        };
+        Ok(Compiled { prototype, upvalues: emitter.ambient, bound: emitter.bound, needs })
     }
 
     pub fn error<T>(&self, message: &str) -> Emitted<T> {
@@ -100,7 +101,23 @@ impl<'a, 'gc> Emitter<'a, 'gc> {
     }
 
     pub fn emit(&mut self, operation: Operation) -> usize {
-        let (frame, line) = (&mut self.frame, LineNumber(self.line.into()));
+        self.emit_at(Site { line: self.line, descriptions: Site::UNDESCRIBED, is_store: false }, operation)
+    }
+
+    /// For an instruction that calls a helper whose errors name its operands.
+    pub fn emit_described(&mut self, operation: Operation, descriptions: &[&[u8]], is_store: bool) {
+        let mut offset = Site::UNDESCRIBED;
+        if descriptions.iter().any(|text| !text.is_empty()) {
+            offset = self.frame.descriptions.len() as u32;
+            for text in descriptions {
+                self.frame.descriptions.extend(text.iter().chain(&[0]));
+            }
+        }
+        self.emit_at(Site { line: self.line, descriptions: offset, is_store }, operation);
+    }
+
+    fn emit_at(&mut self, site: Site, operation: Operation) -> usize {
+        let (frame, line) = (&mut self.frame, LineNumber(site.pack()));
         if frame.lines.last().is_none_or(|(_, last)| last.0 != line.0) {
             frame.lines.push((frame.code.len(), line));
         }
@@ -156,6 +173,7 @@ impl<'a, 'gc> Emitter<'a, 'gc> {
         let Ok(next) = u16::try_from(self.frame.constants.len()) else {
             return self.error("constant table overflow");
         };
+        self.has_long_strings |= matches!(&literal, Literal::String(text) if text.len() > LONG_STRING);
         Ok(*self.frame.constants.entry(literal).or_insert(next))
     }
 
@@ -232,26 +250,37 @@ impl<'a, 'gc> Emitter<'a, 'gc> {
 
     /// Calls with all up to the top, or with what an open-ended last argument left. The results take the
     /// function's place.
-    pub fn close_helper(&mut self, func: Register, is_open: bool, results: u8) -> Emitted {
+    pub fn close_helper(
+        &mut self,
+        func: Register,
+        is_open: bool,
+        results: u8,
+        descriptions: &[&[u8]],
+    ) -> Emitted {
         let args =
             if is_open { VarCount::variable() } else { VarCount::constant(self.frame.top - func.0 - 1) };
-        self.emit(Operation::Call { func, args, returns: VarCount::constant(results) });
+        self.emit_described(
+            Operation::Call { func, args, returns: VarCount::constant(results) },
+            descriptions,
+            false,
+        );
         self.release(func);
         self.reserve(results.into()).map(drop)
     }
 
-    /// Leaves the result in a new register. `more` are constants that follow the operands.
-    pub fn help(&mut self, helper: Helper, operands: &[RCIndex], more: &[Literal]) -> Emitted<Register> {
+    /// Leaves the result in a new register.
+    pub fn help(
+        &mut self,
+        helper: Helper,
+        operands: &[RCIndex],
+        descriptions: &[&[u8]],
+    ) -> Emitted<Register> {
         let function = self.open_helper(helper)?;
         for operand in operands {
             let dest = self.reserve(1)?;
             self.copy(dest, *operand);
         }
-        for literal in more {
-            let dest = self.reserve(1)?;
-            self.load(dest, literal.clone())?;
-        }
-        self.close_helper(function, false, 1).map(|()| function)
+        self.close_helper(function, false, 1, descriptions).map(|()| function)
     }
 
     pub fn closure(&mut self, dest: Register, function: &Function) -> Emitted {
@@ -273,7 +302,7 @@ impl<'a, 'gc> Emitter<'a, 'gc> {
             let register = self.reserve(1)?;
             self.frame.locals.push((*parameter, register));
         }
-        if function.calls_lua || function.calls && self.mode == Mode::Exact {
+        if self.facts.functions[function.id].calls_lua {
             self.count_depth()?;
         }
         if let Some((arg, is_filled)) = function.arg.filter(|(arg, _)| self.variables[*arg].is_used) {
@@ -281,7 +310,7 @@ impl<'a, 'gc> Emitter<'a, 'gc> {
             if is_filled {
                 let helper = self.open_helper(Helper::Arguments)?;
                 self.push_all(&[Expression::Varargs])?;
-                self.close_helper(helper, true, 1)?;
+                self.close_helper(helper, true, 1, &[])?;
             } else {
                 self.push(&Expression::Nil)?;
             }
@@ -291,15 +320,6 @@ impl<'a, 'gc> Emitter<'a, 'gc> {
         Ok(std::mem::take(&mut self.frame).finish(function))
     }
 
-    /// Gives up on plain code unless the test skips the next instruction.
-    pub fn insist(&mut self, test: Operation) -> Emitted {
-        let (dest, nil) = (self.top(), self.constant(Literal::Nil)?);
-        self.emit(test);
-        self.emit(Operation::Add { dest, left: nil, right: nil });
-        self.release(dest);
-        Ok(())
-    }
-
     /// piccolo has no limit on recursion, so each caller passes its depth on.
     fn count_depth(&mut self) -> Emitted {
         let depth = self.reserve(1)?;
@@ -307,14 +327,8 @@ impl<'a, 'gc> Emitter<'a, 'gc> {
         self.load_upvalue(depth, Captured::Ambient(Ambient::Depth))?;
         let (one, limit) = (self.number(1.0)?, self.number(MAX_DEPTH + 1.0)?);
         self.emit(Operation::Add { dest: depth, left: depth.into(), right: one });
-        if self.mode == Mode::Plain {
-            return self.insist(Operation::LessEq { skip_if: true, left: depth.into(), right: limit });
-        }
-        self.emit(Operation::LessEq { skip_if: false, left: depth.into(), right: limit });
-        let within = self.jump(None);
-        let result = self.help(Helper::StackOverflow, &[], &[])?;
-        self.release(result);
-        self.land([within])
+        self.emit(Operation::LessEq { skip_if: true, left: depth.into(), right: limit });
+        self.trap(Trap::StackOverflow, [depth.into(); 2], &[])
     }
 }
 
@@ -355,7 +369,7 @@ impl Frame {
             };
         }
         CompiledPrototype {
-            reference: FunctionRef::Chunk,
+            reference: FunctionRef::Named(self.descriptions.into(), LineNumber(0)),
             fixed_params: function.parameters.len() as u8,
             has_varargs: function.has_varargs,
             stack_size: self.size.into(),

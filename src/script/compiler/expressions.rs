@@ -3,16 +3,20 @@
 use piccolo::opcode::{Operation, RCIndex};
 use piccolo::types::VarCount;
 
+use super::Helper;
 use super::calls::Results;
 use super::emitter::*;
 use super::syntax::*;
-use super::{Helper, Mode};
 
 /// A constructor's values go to the table when they fill this many registers.
 const FIELDS_AT_ONCE: u8 = 24;
 
-pub(super) fn count(value: usize) -> Literal {
+fn count(value: usize) -> Literal {
     Literal::Number((value as f64).to_bits())
+}
+
+pub(super) fn description(kind: &str, name: &[u8]) -> Vec<u8> {
+    [kind.as_bytes(), b" '", crate::server::until_nul(name), b"'"].concat()
 }
 
 impl Emitter<'_, '_> {
@@ -28,7 +32,7 @@ impl Emitter<'_, '_> {
     }
 
     /// How an error names a value, such as `local 'x'`.
-    pub fn describe(&self, expression: &Expression, suffixes: &[(Suffix, Line)]) -> Literal {
+    pub fn describe(&self, expression: &Expression, suffixes: &[(Suffix, Line)]) -> Vec<u8> {
         let (kind, name) = match (expression, suffixes) {
             (_, [.., (Suffix::Index(Expression::String(name)), _)]) => ("field", name),
             (Expression::Suffixed(base, suffixes), []) => return self.describe(base, suffixes),
@@ -37,9 +41,9 @@ impl Emitter<'_, '_> {
             (Expression::Local(it), []) => {
                 (self.register_of(*it).map_or("upvalue", |_| "local"), &self.variables[*it].name)
             }
-            _ => return Literal::Nil,
+            _ => return Vec::new(),
         };
-        Literal::String([kind.as_bytes(), b" '", name, b"'"].concat().into())
+        description(kind, name)
     }
 
     /// Evaluates into a new register.
@@ -109,24 +113,12 @@ impl Emitter<'_, '_> {
             E::Compare(first, chain) => return self.comparison_value(first, chain),
             E::And(all) | E::Or(all) => return self.first_that_is(all, matches!(expression, E::Or(_))),
             E::Concatenate(parts, line) => {
-                let helper = self.open_helper(if self.mode == Mode::Plain {
-                    Helper::Join
-                } else {
-                    Helper::Concatenate
-                })?;
-                if self.mode == Mode::Exact {
-                    let mut names = Vec::new();
-                    for part in parts {
-                        if let Literal::String(name) = self.describe(part, &[]) {
-                            names.extend(name.iter().filter(|byte| **byte != 0));
-                        }
-                        names.push(0);
-                    }
-                    self.push(&E::String(names.into()))?;
-                }
+                let helper = self.open_helper(Helper::Concatenate)?;
                 parts.iter().try_for_each(|part| self.push(part).map(drop))?;
                 self.line = *line;
-                return self.close_helper(helper, false, 1).map(|()| helper);
+                let descriptions: Vec<_> = parts.iter().map(|part| self.describe(part, &[])).collect();
+                let descriptions: Vec<_> = descriptions.iter().map(Vec::as_slice).collect();
+                return self.close_helper(helper, false, 1, &descriptions).map(|()| helper);
             }
         }
         Ok(dest)
@@ -187,7 +179,7 @@ impl Emitter<'_, '_> {
         if (is_record || all_pairs == 0) && fields.len() + all_pairs <= FIELDS_AT_ONCE.into() {
             let helper = self.open_helper(if is_record { Helper::NewRecord } else { Helper::NewList })?;
             self.push_fields(fields, ends_open)?;
-            return self.close_helper(helper, ends_open, 1).map(|()| helper);
+            return self.close_helper(helper, ends_open, 1, &[]).map(|()| helper);
         }
         let (table, mut rest, mut items_so_far) = (self.top(), fields, 0);
         loop {
@@ -208,7 +200,7 @@ impl Emitter<'_, '_> {
             self.load(third?, count(pairs))?;
             let is_open = ends_open && rest.is_empty();
             self.push_fields(batch, is_open)?;
-            self.close_helper(helper, is_open, is_first.into())?;
+            self.close_helper(helper, is_open, is_first.into(), &[])?;
             items_so_far += items;
             if rest.is_empty() {
                 return Ok(table);

@@ -2,43 +2,38 @@
 
 use piccolo::opcode::{Operation, RCIndex};
 
+use super::checks::Operand;
 use super::emitter::*;
-use super::expressions::count;
 use super::syntax::*;
-use super::{Helper, Mode};
+use super::types::Types;
+use super::{Helper, Trap};
 
-/// Adding it changes no number, but makes a float of an integer or of a string.
+/// Adding it changes no number, but makes a float of an integer.
 const IDENTITY: f64 = -0.0;
 
-#[derive(Clone, Copy)]
-struct Operand {
-    place: RCIndex,
-    is_number: bool,
-    is_literal: bool,
-}
-
 impl Emitter<'_, '_> {
-    fn typed_operand(&mut self, expression: &Expression) -> Emitted<Operand> {
-        let (is_number, is_literal) = (self.numbers.includes(expression), self.literal(expression).is_some());
-        Ok(Operand { place: self.operand(expression)?, is_number, is_literal })
-    }
-
     pub fn negate(&mut self, dest: Register, inner: &Expression, line: Line) -> Emitted<Register> {
         let source = self.in_register(inner)?;
+        let (operand, description) =
+            (Operand::new(source, self.facts.types(inner)), self.describe(inner, &[]));
         self.line = line;
-        if self.mode == Mode::Exact && !self.numbers.includes(inner) {
-            return self.help(Helper::Negate, &[source.into()], &[self.describe(inner, &[])]);
+        if !operand.suits(Types::NUMBER) {
+            return self.help(Helper::Negate, &[operand.place], &[&description]);
         }
+        self.trap_if_false(Trap::Arithmetic, &[operand], &[&description])?;
         self.emit(Operation::Minus { dest, source });
         Ok(dest)
     }
 
     pub fn length(&mut self, dest: Register, inner: &Expression, line: Line) -> Emitted<Register> {
         let source = self.in_register(inner)?;
+        let (operand, description) =
+            (Operand::new(source, self.facts.types(inner)), self.describe(inner, &[]));
         self.line = line;
-        if self.mode == Mode::Exact {
-            return self.help(Helper::Length, &[source.into()], &[self.describe(inner, &[])]);
+        if !operand.suits(Types::TABLE | Types::STRING) {
+            return self.help(Helper::Length, &[operand.place], &[&description]);
         }
+        self.trap_if_false(Trap::Length, &[operand], &[&description])?;
         let (integer, right) = (self.reserve(1)?, self.number(IDENTITY)?);
         self.emit(Operation::Length { dest: integer, source });
         self.emit(Operation::Add { dest, left: integer.into(), right });
@@ -56,20 +51,20 @@ impl Emitter<'_, '_> {
         for (index, (operator, second, line)) in chain.iter().enumerate() {
             let right = self.typed_operand(second)?;
             let dest = if index + 1 == chain.len() { last_dest } else { scratch };
-            let is_native = self.mode == Mode::Plain || left.is_number && right.is_number;
+            let descriptions = [&description[..], &self.describe(second, &[])];
             self.line = *line;
-            if is_native {
+            if left.suits(Types::NUMBER) && right.suits(Types::NUMBER) {
+                self.trap_if_false(Trap::Arithmetic, &[left, right], &descriptions)?;
                 self.native_arithmetic(dest, *operator, left.place, right.place)?;
             } else {
-                let more = [count(*operator as usize), description, self.describe(second, &[])];
-                let result = self.help(Helper::Arithmetic, &[left.place, right.place], &more)?;
+                let result =
+                    self.help(Helper::Arithmetic(*operator), &[left.place, right.place], &descriptions)?;
                 self.copy(dest, result.into());
             }
             self.release(scratch);
-            (left, description) = (
-                Operand { place: self.reserve(1)?.into(), is_number: is_native, is_literal: false },
-                Literal::Nil,
-            );
+            let types = self.facts.of_operator(Types::NUMBER, || left.types | right.types);
+            left = Operand::new(self.reserve(1)?, types);
+            description.clear();
         }
         Ok(last_dest)
     }
@@ -126,7 +121,7 @@ impl Emitter<'_, '_> {
         for link in chain {
             let holds = self.compare(left, link, true)?;
             self.release(dest);
-            left = Operand { place: self.reserve(1)?.into(), is_number: false, is_literal: false };
+            left = Operand::new(self.reserve(1)?, Types::BOOLEAN);
             self.emit(Operation::LoadBool { dest, value: false, skip_next: true });
             self.land(holds)?;
             self.emit(Operation::LoadBool { dest, value: true, skip_next: false });
@@ -187,35 +182,24 @@ impl Emitter<'_, '_> {
     }
 
     fn equal(&mut self, left: Operand, right: Operand, truth: bool) -> Emitted<Jumps> {
-        if self.mode == Mode::Plain || [left, right].iter().any(|it| it.is_literal || it.is_number) {
-            self.emit(Operation::Eq { skip_if: !truth, left: left.place, right: right.place });
-            return Ok(vec![self.jump(None)]);
-        }
-        let result = self.help(Helper::Equal, &[left.place, right.place], &[])?;
-        Ok(vec![self.jump_if(result, truth)])
+        self.pay_for_comparison(left, right)?;
+        self.emit(Operation::Eq { skip_if: !truth, left: left.place, right: right.place });
+        Ok(vec![self.jump(None)])
     }
 
     /// piccolo would compare a number with a string that spells one, which Lua refuses.
     fn order(&mut self, helper: Helper, left: Operand, right: Operand, truth: bool) -> Emitted<Jumps> {
-        let unknown: Vec<_> = [left, right].into_iter().filter(|it| !it.is_number).collect();
+        if ![Types::NUMBER, Types::STRING].into_iter().any(|types| left.suits(types) && right.suits(types)) {
+            let result = self.help(helper, &[left.place, right.place], &[])?;
+            return Ok(vec![self.jump_if(result, truth)]);
+        }
+        self.trap_if_false(Trap::Order, &[left, right], &[])?;
+        self.pay_for_comparison(left, right)?;
         let (left, right, skip_if) = (left.place, right.place, !truth);
-        let native = match helper {
+        self.emit(match helper {
             Helper::Less => Operation::Less { skip_if, left, right },
             _ => Operation::LessEq { skip_if, left, right },
-        };
-        match unknown[..] {
-            [] => {}
-            [only] if self.mode == Mode::Plain => {
-                let (dest, identity) = (self.reserve(1)?, self.number(IDENTITY)?);
-                self.emit(Operation::Add { dest, left: only.place, right: identity });
-                self.insist(Operation::Eq { skip_if: true, left: only.place, right: dest.into() })?;
-            }
-            _ => {
-                let result = self.help(helper, &[left, right], &[])?;
-                return Ok(vec![self.jump_if(result, truth)]);
-            }
-        }
-        self.emit(native);
+        });
         Ok(vec![self.jump(None)])
     }
 }

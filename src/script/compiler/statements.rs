@@ -6,13 +6,14 @@ use piccolo::types::{RegisterIndex, VarCount};
 use super::calls::Results;
 use super::emitter::*;
 use super::syntax::*;
-use super::{Helper, Mode};
+use super::types::Types;
+use super::{ChunkKind, Helper};
 
 /// Where an assignment puts a value.
 enum Target<'a> {
     Variable(Variable),
     Global(&'a Name),
-    Field(Register, RCIndex, Literal),
+    Field { table: Register, types: Types, key: RCIndex, description: Vec<u8> },
 }
 
 fn after(first: Register, distance: usize) -> Register {
@@ -69,12 +70,11 @@ impl Emitter<'_, '_> {
             Statement::Assign(targets, values)
                 if let ([target], [value]) = (&targets[..], &values[..])
                     && let Some(list) = target.as_end_of_list()
-                    && self.mode == Mode::Plain
-                    && self.has_no_effect(value) =>
+                    && self.facts.has_no_effect(value) =>
             {
                 let helper = self.open_helper(Helper::Append)?;
                 [list, value].into_iter().try_for_each(|it| self.push(it).map(drop))?;
-                self.close_helper(helper, false, 0)?;
+                self.close_helper(helper, false, 0, &[&self.describe(list, &[])])?;
             }
             Statement::Assign(targets, values) => self.assign(targets, values)?,
             Statement::Call(call) => _ = self.push_exactly(std::slice::from_ref(call), 0)?,
@@ -115,11 +115,8 @@ impl Emitter<'_, '_> {
 
     fn give_back(&mut self, values: &[Expression]) -> Emitted {
         let (start, count) = match values {
-            // A global is a function of the library, whose errors need the caller's frame for their line. So
-            // may a local be, and the main function has nothing to gain.
-            [call @ Expression::Suffixed(base, suffixes)]
-                if call.is_call() && !matches!(**base, Expression::Global(..)) && !self.is_in_main() =>
-            {
+            // The main function has nothing to gain from a tail call, and errors would lose their line.
+            [call @ Expression::Suffixed(base, suffixes)] if call.is_call() && !self.is_in_main() => {
                 return self.suffixed(base, suffixes, Results::Tail).map(drop);
             }
             [single] if !single.has_many_values() => (self.in_register(single)?, VarCount::constant(1)),
@@ -138,7 +135,7 @@ impl Emitter<'_, '_> {
     fn target<'a>(&mut self, target: &'a Expression) -> Emitted<Target<'a>> {
         Ok(match target {
             Expression::Local(variable) => Target::Variable(*variable),
-            Expression::Global(name, _) if self.mode == Mode::Exact => Target::Global(name),
+            Expression::Global(name, _) => Target::Global(name),
             Expression::Suffixed(base, suffixes)
                 if let [path @ .., (Suffix::Index(key), _)] = &suffixes[..] =>
             {
@@ -147,7 +144,9 @@ impl Emitter<'_, '_> {
                 } else {
                     self.suffixed(base, path, Results::Exactly(1))?
                 };
-                Target::Field(table, self.operand(key)?, self.describe(base, path))
+                let (types, description) =
+                    (self.facts.of_suffixed(base, path).types, self.describe(base, path));
+                Target::Field { table, types, key: self.operand(key)?, description }
             }
             _ => return self.error("cannot assign to this"),
         })
@@ -156,7 +155,7 @@ impl Emitter<'_, '_> {
     /// An earlier target must keep the present value of a variable that is assigned before it.
     fn preserve(&mut self, variable: Register, earlier: &mut [Target]) -> Emitted {
         for target in earlier {
-            let Target::Field(table, key, _) = target else { continue };
+            let Target::Field { table, key, .. } = target else { continue };
             let is_key = matches!(key, RCIndex::Register(it) if *it == variable);
             if *table == variable || is_key {
                 let saved = self.reserve(1)?;
@@ -210,13 +209,12 @@ impl Emitter<'_, '_> {
                 self.emit(Operation::SetUpValue { dest, source });
             }
             Target::Global(name) => {
-                _ = self.help(Helper::SetGlobal, &[value], &[Literal::String(name.clone())])?
+                let name = self.constant(Literal::String(name.clone()))?;
+                self.help(Helper::SetGlobal, &[value, name], &[])?;
             }
-            Target::Field(table, key, _) if self.mode == Mode::Plain => {
-                _ = self.emit(Operation::SetTable { table, key, value })
-            }
-            Target::Field(table, key, description) => {
-                _ = self.help(Helper::Store, &[table.into(), key, value], &[description])?
+            Target::Field { table, types, key, description } => {
+                let table = self.check_table(table, types, &description, true)?;
+                self.emit(Operation::SetTable { table, key, value });
             }
         }
         self.release(top);
@@ -244,12 +242,11 @@ impl Emitter<'_, '_> {
             }
             Statement::NumericFor(variable, bounds, body) => self.numeric_for(*variable, bounds, body),
             Statement::GenericFor(variables, sources, body)
-                if self.mode == Mode::Plain
-                    && !self.has_metatables
-                    && let [source] = &sources[..]
-                    && let Some([list]) = source.as_call_of(b"ipairs") =>
+                if let Some((builtin, [list])) = self.facts.builtin_iterator(sources)
+                    && builtin.is(b"ipairs")
+                    && self.facts.lacks_metamethods(list) =>
             {
-                self.each_item(variables, list, body)
+                self.each_item(variables, sources, list, body)
             }
             Statement::GenericFor(variables, sources, body) => self.generic_for(variables, sources, body),
             _ => Ok(Jumps::new()),
@@ -259,11 +256,11 @@ impl Emitter<'_, '_> {
     /// piccolo's loop goes on at NaN and takes a step of zero as upward, so it serves only a known step.
     fn numeric_for(&mut self, variable: Variable, bounds: &[Expression; 3], body: &Block) -> Emitted<Jumps> {
         let (line, index) = (self.line, self.top());
-        let are_numbers = bounds.iter().all(|bound| self.numbers.includes(bound));
+        let are_numbers = bounds.iter().all(|bound| self.facts.types(bound).is(Types::NUMBER));
         let helper = if are_numbers { None } else { Some(self.open_helper(Helper::LoopBounds)?) };
         bounds.iter().try_for_each(|bound| self.push(bound).map(drop))?;
         self.line = line;
-        helper.map(|helper| self.close_helper(helper, false, 3)).transpose()?;
+        helper.map(|helper| self.close_helper(helper, false, 3, &[])).transpose()?;
         let (limit, step, visible) = (after(index, 1).into(), after(index, 2).into(), self.reserve(1)?);
         let known_step = if let Expression::Number(step) = bounds[2] { Some(step) } else { None };
         let is_upward = known_step.filter(|step| *step != 0.0 && step.is_finite()).map(|step| step > 0.0);
@@ -305,9 +302,18 @@ impl Emitter<'_, '_> {
         Ok(exits)
     }
 
-    /// A loop over `ipairs`, with no calls.
-    fn each_item(&mut self, variables: &[Variable], list: &Expression, body: &Block) -> Emitted<Jumps> {
-        let (table, position) = (self.push(list)?, self.reserve(1)?);
+    /// A loop over `ipairs`, with no call for each item.
+    fn each_item(
+        &mut self,
+        variables: &[Variable],
+        sources: &[Expression],
+        list: &Expression,
+        body: &Block,
+    ) -> Emitted<Jumps> {
+        // `ipairs` itself raises the error for a wrong argument, and is no global while a library loads.
+        let needs_call = !self.facts.types(list).is(Types::TABLE) || self.facts.kind == ChunkKind::Library;
+        let table = if needs_call { after(self.push_exactly(sources, 2)?, 1) } else { self.push(list)? };
+        let position = self.reserve(1)?;
         self.load(position, Literal::Number(0))?;
         let (first, entry) = (self.reserve(variables.len().max(2))?, self.jump(None));
         let start = self.here();
@@ -339,9 +345,12 @@ impl Emitter<'_, '_> {
         let line = self.line;
         let base = self.push_exactly(sources, 3)?;
         self.line = line;
-        let is_leaf = self.mode == Mode::Plain && sources[0].gives_leaf_iterator();
+        let is_leaf = self.facts.builtin_iterator(sources).is_some();
         if !is_leaf {
-            self.prepare_callee(Helper::Iterator, base, Literal::Nil)?;
+            self.note_call()?;
+            let iterator = self.help(Helper::Iterator, &[base.into()], &[])?;
+            self.copy(base, iterator.into());
+            self.release(iterator);
         }
         let (first, entry) = (self.reserve(variables.len())?, self.jump(None));
         let start = self.here();

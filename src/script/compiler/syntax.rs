@@ -8,14 +8,16 @@ pub type Name = Rc<[u8]>;
 pub type Line = u32;
 /// An index in [`Chunk::variables`].
 pub type Variable = usize;
+/// Below [`Chunk::function_count`].
+pub type FunctionId = usize;
 
 pub struct Chunk {
     pub main: Function,
     pub variables: Vec<VariableInfo>,
     /// Of any function in it.
     pub most_parameters: usize,
-    /// Whether it names `setmetatable`.
-    pub has_metatables: bool,
+    /// With the main one.
+    pub function_count: usize,
 }
 
 pub struct VariableInfo {
@@ -23,18 +25,18 @@ pub struct VariableInfo {
     pub is_used: bool,
     /// An inner function refers to it.
     pub is_captured: bool,
+    /// It gets another value after its first.
+    pub is_assigned: bool,
 }
 
 #[derive(Default)]
 pub struct Function {
+    pub id: FunctionId,
     pub parameters: Vec<Variable>,
     pub has_varargs: bool,
     /// Lua 5.1's `arg`, and whether it holds the extra arguments, as it does where `...` is not used.
     pub arg: Option<(Variable, bool)>,
     pub body: Block,
-    pub calls: bool,
-    /// Whether it calls anything that could run Lua code, and so could recurse.
-    pub calls_lua: bool,
     /// Lua 5.1 keeps one constant for 0 and -0: the first that the function's code has to load.
     pub zero: Option<f64>,
 }
@@ -115,9 +117,6 @@ pub enum Field {
 }
 
 impl Arithmetic {
-    pub const ALL: [Self; 6] =
-        [Self::Add, Self::Subtract, Self::Multiply, Self::Divide, Self::Modulo, Self::Power];
-
     pub fn apply(self, left: f64, right: f64) -> f64 {
         match self {
             Self::Add => left + right,
@@ -133,23 +132,6 @@ impl Arithmetic {
 impl Expression {
     pub fn is_call(&self) -> bool {
         matches!(self, Self::Suffixed(_, suffixes) if !matches!(suffixes.last(), Some((Suffix::Index(_), _))))
-    }
-
-    /// Whether it and the suffixes name a function of the library that never calls back, metamethods aside.
-    pub fn is_leaf_function(&self, suffixes: &[(Suffix, Line)]) -> bool {
-        let name = match (self, suffixes) {
-            (Self::Global(list, _), _) if matches!(&list[..], b"KEYS" | b"ARGV") => return false,
-            (Self::Global(name, _), []) | (Self::Global(..), [(Suffix::Index(Self::String(name)), _)]) => {
-                name
-            }
-            _ => return false,
-        };
-        !matches!(&name[..], b"pcall" | b"xpcall" | b"gsub" | b"sort" | b"foreach" | b"foreachi" | b"resume")
-    }
-
-    /// Whether it is a call of `pairs` or `ipairs`, whose iterators never call back.
-    pub fn gives_leaf_iterator(&self) -> bool {
-        self.as_call_of(b"pairs").or(self.as_call_of(b"ipairs")).is_some()
     }
 
     /// Whether it is plain to see that evaluating it calls nothing, metamethods aside.
@@ -177,15 +159,6 @@ impl Expression {
         };
         matches!((&**list, &**measured), (Self::Local(one), Self::Local(other)) if one == other)
             .then_some(list)
-    }
-
-    /// The arguments, if it is a call of that global.
-    pub fn as_call_of(&self, global: &[u8]) -> Option<&[Self]> {
-        let Self::Suffixed(base, suffixes) = self else { return None };
-        match (&**base, &suffixes[..]) {
-            (Self::Global(name, _), [(Suffix::Call(arguments), _)]) if **name == *global => Some(arguments),
-            _ => None,
-        }
     }
 
     /// Whether it counts as true, if it is a constant.

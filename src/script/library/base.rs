@@ -78,7 +78,7 @@ fn error<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
         return Err(call.raise(call.arg(0)));
     };
     call.charge_bytes(message.as_bytes().len())?;
-    Err(call.raise(call.located(call.place_at(level as usize)?, &message)))
+    Err(call.raise(call.located(call.place_at(level as usize), &message)))
 }
 
 /// The collector runs between slices and keeps its own pace, so only the count means anything.
@@ -97,9 +97,6 @@ fn collect_garbage<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
 fn get_metatable<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
     let value = call.any(0)?;
     let metatable = call.metatable_of(value);
-    if metatable.is_some_and(|it| call.runtime.tables.is_read_only(it)) {
-        call.require_exact()?;
-    }
     call.give(call.metamethod(value, "__metatable").or(metatable.map(Value::Table)).unwrap_or_default())
 }
 

@@ -1,12 +1,12 @@
 //! `loadstring` and `load`.
 
 use super::prelude::*;
-use crate::script::compiler::Mode;
+use crate::script::compiler::ChunkKind;
 use crate::script::runtime::to_string;
 
 /// The most of its source that names a chunk.
 const MAX_NAME: usize = 43;
-/// Compiling a byte takes about this much work, and this many bytes of memory.
+/// Compiling a byte takes about this many bytes of memory, and twice as much work.
 const COST_PER_BYTE: usize = 32;
 
 pub fn open<'gc>(ctx: Context<'gc>, runtime: Runtime<'gc>, globals: Table<'gc>) {
@@ -24,8 +24,8 @@ fn short_name(name: &[u8]) -> Vec<u8> {
 
 fn compile<'gc>(call: &mut Call<'gc, '_>, name: &[u8], source: &[u8]) -> Step<'gc> {
     call.check_memory(source.len() as u64 * COST_PER_BYTE as u64)?;
-    call.charge(source.len() * COST_PER_BYTE)?;
-    match call.runtime.load(call.ctx, &short_name(name), source, Mode::Exact) {
+    call.charge(source.len() * 2 * COST_PER_BYTE)?;
+    match call.runtime.load(call.ctx, &short_name(name), source, ChunkKind::Loaded) {
         Ok((closure, _)) => call.give(closure),
         Err(message) => call.new_string(&message).and_then(|message| call.give_all(&[Value::Nil, message])),
     }

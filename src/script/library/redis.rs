@@ -8,6 +8,8 @@ use crate::script::{Kind, Request, number, sha1_hex};
 use crate::server::{REDIS_VERSION, until_nul};
 use crate::types::float::format_double;
 
+/// A command may look up each of its words.
+const WORK_PER_WORD: usize = 16;
 const LOG_LEVELS: [&str; 4] = ["LOG_DEBUG", "LOG_VERBOSE", "LOG_NOTICE", "LOG_WARNING"];
 const REPLICATION_TARGETS: [(&str, f64); 5] =
     [("REPL_NONE", 0.0), ("REPL_AOF", 1.0), ("REPL_REPLICA", 2.0), ("REPL_SLAVE", 2.0), ("REPL_ALL", 3.0)];
@@ -123,7 +125,7 @@ fn ask<'gc>(call: &mut Call<'gc, '_>, answer: Answer) -> Step<'gc> {
             }
         }
     }
-    call.charge(call.stack.len())?;
+    call.charge(WORK_PER_WORD * call.stack.len())?;
     call.charge_bytes(exchange.words.size())?;
     exchange.request = Some(if answer == Answer::Permission {
         Request::Permission
@@ -176,7 +178,7 @@ fn sha1<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
         return Err(refuse(call, "ERR wrong number of arguments"));
     }
     let text = to_string(call.ctx, call.arg(0)).map_or(&[][..], |text| text.as_bytes());
-    call.charge(text.len() / 2)?;
+    call.charge(64 + text.len() / 2)?;
     call.give_string(&sha1_hex(text))
 }
 

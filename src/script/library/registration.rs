@@ -10,6 +10,9 @@ use crate::script::runtime::to_string;
 use crate::script::vm::Code;
 use crate::script::{Kind, Script, ScriptFlags, check_name};
 
+/// So that the limit on loading also bounds how many functions a library can make, each of which takes memory.
+const WORK_OF_REGISTERING: usize = 512;
+
 pub fn create_globals<'gc>(ctx: Context<'gc>, runtime: Runtime<'gc>) -> Table<'gc> {
     let (globals, library) = (runtime.tables.create(ctx, 0, 1), runtime.tables.create(ctx, 0, 8));
     open_basics(ctx, runtime, library);
@@ -29,7 +32,7 @@ fn function<'gc>(value: Value<'gc>, error: &'static str) -> Result<Function<'gc>
 }
 
 fn script<'gc>(ctx: Context<'gc>, name: &[u8], callback: Function<'gc>) -> Script {
-    let (code, flags) = (Code::exact(ctx, callback), Some(ScriptFlags::empty()));
+    let (code, flags) = (Code::of_function(ctx, callback), Some(ScriptFlags::empty()));
     Script { kind: Kind::Function, name: name.into(), source: Box::default(), flags, description: None, code }
 }
 
@@ -96,25 +99,28 @@ fn read_arguments(call: &Call) -> Result<Script, &'static str> {
     }
 }
 
-/// Returns how many bytes of names and descriptions the library now has.
-fn register(call: &Call) -> Result<usize, &'static str> {
+/// Returns how many bytes of names and descriptions it has added, and how many the library now has.
+fn register(call: &Call) -> Result<(usize, usize), &'static str> {
     let exchange = &mut *call.runtime.run.exchange.borrow_mut();
     let registered = exchange
         .registered
         .as_mut()
         .ok_or("ERR redis.register_function can only be called on FUNCTION LOAD command")?;
-    let function = read_arguments(call)?;
+    let function = Rc::new(read_arguments(call)?);
     check_name(&function.name)?;
-    if registered.iter().any(|known| known.name.eq_ignore_ascii_case(&function.name)) {
+    if registered.by_name.get(&function.name).is_some() {
         return Err("ERR Function already exists in the library");
     }
-    registered.push(Rc::new(function));
-    Ok(registered.iter().map(|it| it.name.len() + it.description.as_ref().map_or(0, |text| text.len())).sum())
+    let added = function.name.len() + function.description.as_ref().map_or(0, |text| text.len());
+    registered.bytes += added;
+    registered.by_name.add(&function);
+    registered.in_order.push(function);
+    Ok((added, registered.bytes))
 }
 
 fn register_function<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
-    let bytes = register(call).map_err(|message| refuse(call, message))?;
-    call.check_memory(bytes as u64)?;
-    call.charge(bytes / 16)?;
+    let (added, total) = register(call).map_err(|message| refuse(call, message))?;
+    call.check_memory(total as u64)?;
+    call.charge(WORK_OF_REGISTERING + added / 4)?;
     call.give_all(&[])
 }

@@ -64,7 +64,7 @@ impl<'gc> Continuation<'gc> for Sorting<'gc> {
                 call.set_stack(&[left, right]);
                 return Ok(Next::Call(self.order));
             }
-            call.charge(2)?;
+            call.charge(4)?;
             match call.less(left, right)? {
                 Resolved::Value(is_less) => answer = is_less,
                 Resolved::By(metamethod) => return Ok(Next::Call(metamethod)),

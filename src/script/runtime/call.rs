@@ -1,8 +1,10 @@
 //! What a function of the library sees: its arguments, and the ways to return, fail and pay for work.
 
+use piccolo::compiler::FunctionRef;
 use piccolo::{Callback, Context, Error, Execution, Stack, String, Table, Value};
 
 use super::{Next, Place, Runtime, to_number, to_string};
+use crate::script::compiler::{LONG_STRING, Site};
 use crate::script::number;
 
 /// A function of the library. It replaces the arguments on the stack with its results.
@@ -12,7 +14,7 @@ pub type Step<'gc> = Result<Next<'gc>, Fault<'gc>>;
 pub enum Fault<'gc> {
     /// A Lua error.
     Raised(Value<'gc>),
-    /// Nothing can catch it. The reason is in `Run::fatal`; with none, plain code starts again as exact code.
+    /// Nothing can catch it. The reason is in `Run::fatal`.
     Abort,
 }
 
@@ -66,13 +68,29 @@ impl<'gc> Runtime<'gc> {
         .into()
     }
 
-    /// A function that gives up on plain code unless its first argument is a string.
+    /// A function that calls the method `name` of its first argument, which for a string is `native`.
     pub fn string_method(self, ctx: Context<'gc>, name: &'static str, native: Native) -> Value<'gc> {
         Callback::from_fn_with(&ctx, self, move |runtime, ctx, execution, stack| {
             let mut call = Call::new(ctx, *runtime, stack, execution, name);
             let next =
-                if let Value::String(_) = call.arg(0) { native(&mut call) } else { Err(Fault::Abort) }?;
+                if let Value::String(_) = call.arg(0) { native(&mut call) } else { call.call_method(name) }?;
             call.start(next)
+        })
+        .into()
+    }
+
+    /// A function that raises an error as if from `place`, whose frame a tail call may have ended by then.
+    pub(super) fn failing_function(
+        self,
+        ctx: Context<'gc>,
+        error: Value<'gc>,
+        place: Option<Place>,
+    ) -> Value<'gc> {
+        Callback::from_fn_with(&ctx, (self, error), move |(runtime, error), _, _, _| {
+            if place.is_some() {
+                runtime.run.error_place.replace(place.clone());
+            }
+            Err(Fault::Raised(*error).into())
         })
         .into()
     }
@@ -122,26 +140,37 @@ impl<'gc, 'a> Call<'gc, 'a> {
         values.iter().for_each(|value| self.stack.push_back(*value));
     }
 
-    /// Has plain code start again as exact code.
-    pub fn require_exact(&self) -> Result<(), Fault<'gc>> {
-        if self.runtime.run.is_plain.get() { Err(Fault::Abort) } else { Ok(()) }
+    /// The instruction that made this call.
+    pub(super) fn site(&self) -> Option<Site> {
+        Some(Site::unpack(self.execution.upper_lua_frame()?.current_line.0))
+    }
+
+    /// How an error names an operand of that instruction.
+    #[cold]
+    pub(super) fn description(&self, operand: usize) -> Option<&'gc [u8]> {
+        let FunctionRef::Named(name, _) = self.execution.upper_lua_frame()?.current_function else {
+            return None;
+        };
+        self.site()?.description(name.as_bytes(), operand)
     }
 
     /// Where the Lua code that made this call is.
     pub fn place(&self) -> Option<Place> {
         let frame = self.execution.upper_lua_frame()?;
-        Some(Place { chunk: frame.chunk_name.as_bytes().into(), line: frame.current_line.0 })
+        Some(Place {
+            chunk: frame.chunk_name.as_bytes().into(),
+            line: Site::unpack(frame.current_line.0).line,
+        })
     }
 
     /// Where the call that is `level` levels out was made: 1 for this one.
-    pub fn place_at(&self, level: usize) -> Result<Option<Place>, Fault<'gc>> {
+    pub fn place_at(&self, level: usize) -> Option<Place> {
         match level {
-            0 => Ok(None),
-            1 => Ok(self.place()),
+            0 => None,
+            1 => self.place(),
             _ => {
-                self.require_exact()?;
-                let depth = (self.runtime.depth() as usize + 1).checked_sub(level);
-                Ok(depth.and_then(|depth| self.runtime.run.call_places.borrow().get(depth)?.clone()))
+                let depth = (self.runtime.depth() as usize + 1).checked_sub(level)?;
+                self.runtime.run.call_places.borrow().get(depth)?.clone()
             }
         }
     }
@@ -149,7 +178,7 @@ impl<'gc, 'a> Call<'gc, 'a> {
     pub fn located(&self, place: Option<Place>, message: &[u8]) -> Value<'gc> {
         let prefix =
             place.map(|Place { chunk, line }| [&chunk[..], format!(":{line}: ").as_bytes()].concat());
-        self.ctx.intern(&[&prefix.unwrap_or_default(), message].concat()).into()
+        self.runtime.string(self.ctx, &[&prefix.unwrap_or_default(), message].concat())
     }
 
     /// Raises any value as an error.
@@ -296,6 +325,13 @@ impl<'gc, 'a> Call<'gc, 'a> {
         self.charge(len / BYTES_PER_UNIT_OF_WORK)
     }
 
+    /// Pays for comparing two strings, as far as they agree.
+    #[inline]
+    pub fn charge_comparison(&mut self, left: &[u8], right: &[u8]) -> Result<(), Fault<'gc>> {
+        let pieces = left.chunks_exact(LONG_STRING).zip(right.chunks_exact(LONG_STRING));
+        self.charge_bytes(LONG_STRING * pieces.take_while(|(left, right)| left == right).count())
+    }
+
     /// Call before building anything whose size a script chooses. Garbage counts too, so it allows
     /// twice the limit in all.
     #[inline]
@@ -308,11 +344,11 @@ impl<'gc, 'a> Call<'gc, 'a> {
     /// Makes a string, and pays for it.
     #[inline]
     pub fn new_string(&mut self, bytes: &[u8]) -> Result<Value<'gc>, Fault<'gc>> {
-        if bytes.len() > 8 * BYTES_PER_UNIT_OF_WORK {
+        if bytes.len() > LONG_STRING {
             self.check_memory(bytes.len() as u64)?;
             self.charge_bytes(bytes.len())?;
         }
-        Ok(self.ctx.intern(bytes).into())
+        Ok(self.runtime.string(self.ctx, bytes))
     }
 
     #[inline]

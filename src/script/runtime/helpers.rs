@@ -1,43 +1,68 @@
 //! The functions that compiled code calls where an opcode will not do; see [`Helper`].
 
 use gc_arena::Collect;
-use piccolo::{String, Table, Value};
+use piccolo::{Table, Value};
 
 use super::{Call, Continuation, Fault, Native, Next, Step, Text, raw_equal, to_number};
-use crate::script::compiler::{Arithmetic, Helper};
+use crate::script::compiler::{Arithmetic, Helper, Trap};
 use crate::script::number;
 
-/// In the order of [`Helper`].
-pub const ALL: [Native; Helper::COUNT] = [
-    arithmetic,
-    negate,
-    length,
-    callable,
-    iterator,
-    join_plainly,
-    concatenate,
-    equal,
-    |call| call.less(call.arg(0), call.arg(1)).and_then(|it| call.give_resolved(it)),
-    less_or_equal,
-    |call| call.index(call.arg(0), call.arg(1), description(call, 2)).and_then(|it| call.give_resolved(it)),
-    |call| {
-        call.store(call.arg(0), call.arg(1), call.arg(2), description(call, 3))
-            .and_then(|it| call.give_resolved(it))
-    },
-    |call| call.index(globals(call), call.arg(0), None).and_then(|it| call.give_resolved(it)),
-    |call| call.store(globals(call), call.arg(1), call.arg(0), None).and_then(|it| call.give_resolved(it)),
-    new_table,
-    |call| call.give(call.runtime.tables.list(call.ctx, call.stack[..].iter().copied())),
-    |call| call.give(call.runtime.tables.record(call.ctx, call.stack[..].as_chunks().0)),
-    |call| fill(call, call.table(0)?, count(call, 1)),
-    append,
-    arguments,
-    loop_bounds,
-    |call| Err(call.error("stack overflow")),
-];
+pub fn helper(helper: Helper) -> Native {
+    match helper {
+        Helper::Arithmetic(Arithmetic::Add) => |call| arithmetic(call, Arithmetic::Add, "__add"),
+        Helper::Arithmetic(Arithmetic::Subtract) => |call| arithmetic(call, Arithmetic::Subtract, "__sub"),
+        Helper::Arithmetic(Arithmetic::Multiply) => |call| arithmetic(call, Arithmetic::Multiply, "__mul"),
+        Helper::Arithmetic(Arithmetic::Divide) => |call| arithmetic(call, Arithmetic::Divide, "__div"),
+        Helper::Arithmetic(Arithmetic::Modulo) => |call| arithmetic(call, Arithmetic::Modulo, "__mod"),
+        Helper::Arithmetic(Arithmetic::Power) => |call| arithmetic(call, Arithmetic::Power, "__pow"),
+        Helper::Negate => negate,
+        Helper::Length => |call| length(call, call.arg(0)).and_then(|len| call.give(len)),
+        Helper::Index => {
+            |call| call.index(call.arg(0), call.arg(1), Some(0)).and_then(|it| call.give_resolved(it))
+        }
+        Helper::Method => |call| call.find_method(),
+        Helper::Iterator => iterator,
+        Helper::Concatenate => concatenate,
+        Helper::Less => |call| call.less(call.arg(0), call.arg(1)).and_then(|it| call.give_resolved(it)),
+        Helper::LessOrEqual => less_or_equal,
+        Helper::GetGlobal => |call| get(call, globals(call), call.arg(0)),
+        Helper::SetGlobal => |call| set(call, globals(call), call.arg(1), call.arg(0)),
+        Helper::NewTable => new_table,
+        Helper::NewList => {
+            |call| call.give(call.runtime.tables.list(call.ctx, call.stack[..].iter().copied()))
+        }
+        Helper::NewRecord => {
+            |call| call.give(call.runtime.tables.record(call.ctx, call.stack[..].as_chunks().0))
+        }
+        Helper::FillTable => |call| fill(call, call.table(0)?, count(call, 1)),
+        Helper::Append => append,
+        Helper::Arguments => arguments,
+        Helper::LoopBounds => loop_bounds,
+    }
+}
 
-fn description<'gc>(call: &Call<'gc, '_>, index: usize) -> Option<String<'gc>> {
-    if let Value::String(text) = call.arg(index) { Some(text) } else { None }
+/// The operands follow the trap's own table.
+pub fn trap(trap: Trap) -> Native {
+    match trap {
+        Trap::Arithmetic => |call| {
+            let culprit = usize::from(call.arg(1).to_bool());
+            Err(call.cannot("perform arithmetic on", call.arg(1 + culprit), Some(culprit)))
+        },
+        Trap::Order => |call| Err(call.incomparable(call.arg(1), call.arg(2))),
+        Trap::Length => |call| length(call, call.arg(1)).map(|_| Next::Return),
+        Trap::StackOverflow => |call| Err(call.error("stack overflow")),
+        Trap::NoteCall => |call| {
+            call.note_call(call.number(1)?, call.place());
+            Ok(Next::Return)
+        },
+        Trap::PayForComparison => |call| {
+            if let (Value::String(left), Value::String(right)) = (call.arg(1), call.arg(2)) {
+                call.charge_comparison(&left, &right)?;
+            }
+            Ok(Next::Return)
+        },
+        Trap::CheckGlobal => check_global,
+    }
 }
 
 fn count(call: &Call, index: usize) -> usize {
@@ -49,34 +74,39 @@ fn globals<'gc>(call: &Call<'gc, '_>) -> Value<'gc> {
 }
 
 /// Where piccolo's opcodes are sent by a table's shape; see [`Tables::set_hooks`](super::Tables::set_hooks).
-pub const HOOKS: [Native; 4] = [insert, ALL[Helper::Store as usize], inherit, equal];
+pub const HOOKS: [Native; 4] = [
+    insert,
+    |call| set(call, call.arg(0), call.arg(1), call.arg(2)),
+    |call| get(call, call.arg(0), call.arg(1)),
+    equal,
+];
 
-/// The table lacks the key. Most often, its `__index` is a table that has it.
-fn inherit<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
-    let (table, key) = (call.table(0)?, call.arg(1));
-    match call.runtime.tables.metatable(table).map(|it| it.get_value(call.runtime.index_event.into())) {
-        Some(Value::Table(parent))
-            if let found = parent.get_value(key)
-                && !found.is_nil() =>
-        {
-            call.give(found)
-        }
-        _ => call.index(table.into(), key, None).and_then(|it| call.give_resolved(it)),
+fn get<'gc>(call: &mut Call<'gc, '_>, table: Value<'gc>, key: Value<'gc>) -> Step<'gc> {
+    call.index(table, key, None).and_then(|it| call.give_resolved(it))
+}
+
+fn set<'gc>(call: &mut Call<'gc, '_>, table: Value<'gc>, key: Value<'gc>, value: Value<'gc>) -> Step<'gc> {
+    call.store(table, key, value, None).and_then(|it| call.give_resolved(it))
+}
+
+/// The guard of the globals, or of one of them, raises the error.
+fn check_global<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
+    let (name, field) = (call.arg(1), call.arg(2));
+    match call.runtime.globals.get().map(|globals| globals.get_value(name)) {
+        Some(library @ Value::Table(_)) if !field.is_nil() => get(call, library, field),
+        _ => get(call, globals(call), name),
     }
 }
 
 fn append<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
-    let (Value::Table(table), value, tables) = (call.arg(0), call.arg(1), call.runtime.tables) else {
-        return Err(Fault::Abort);
-    };
-    let position = tables.length(table) as i64 + 1;
-    if tables.metatable(table).is_some() {
-        return call
-            .store(table.into(), Value::Number(position as f64), value, None)
-            .and_then(|it| call.give_resolved(it));
+    let (list, value) = (call.arg(0), call.arg(1));
+    if let Value::Table(table) = list
+        && call.runtime.tables.push_plainly(call.ctx, table, value)
+    {
+        return Ok(Next::Return);
     }
-    tables.set_item(call.ctx, table, position, value);
-    Ok(Next::Return)
+    let position = length(call, list)? + 1.0;
+    call.store(list, position.into(), value, Some(0)).and_then(|it| call.give_resolved(it))
 }
 
 fn insert<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
@@ -98,17 +128,18 @@ fn by_either<'gc>(
     Some(Next::Call(handler))
 }
 
-fn arithmetic<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
-    let (left, right, operator) = (call.arg(0), call.arg(1), count(call, 2));
+fn arithmetic<'gc>(call: &mut Call<'gc, '_>, operator: Arithmetic, event: &'static str) -> Step<'gc> {
+    let (left, right) = (call.arg(0), call.arg(1));
+    if let (Value::Number(left), Value::Number(right)) = (left, right) {
+        return call.give(operator.apply(left, right));
+    }
     let (first, second) = (to_number(left), to_number(right));
     if let (Some(left), Some(right)) = (first, second) {
-        return call.give(Arithmetic::ALL[operator].apply(left, right));
+        return call.give(operator.apply(left, right));
     }
-    let (event, culprit) =
-        (["__add", "__sub", "__mul", "__div", "__mod", "__pow"][operator], usize::from(first.is_some()));
-    by_either(call, left, right, event).ok_or_else(|| {
-        call.cannot("perform arithmetic on", call.arg(culprit), description(call, 3 + culprit))
-    })
+    let culprit = usize::from(first.is_some());
+    by_either(call, left, right, event)
+        .ok_or_else(|| call.cannot("perform arithmetic on", call.arg(culprit), Some(culprit)))
 }
 
 fn negate<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
@@ -116,29 +147,23 @@ fn negate<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
     match to_number(value) {
         Some(number) => call.give(-number),
         None => by_either(call, value, value, "__unm")
-            .ok_or_else(|| call.cannot("perform arithmetic on", value, description(call, 1))),
+            .ok_or_else(|| call.cannot("perform arithmetic on", value, Some(0))),
     }
 }
 
-fn length<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
-    match call.arg(0) {
-        Value::String(text) => call.give(text.len() as f64),
-        Value::Table(table) => call.give(call.runtime.tables.length(table) as f64),
-        other => Err(call.cannot("get length of", other, description(call, 1))),
+#[inline]
+fn length<'gc>(call: &Call<'gc, '_>, value: Value<'gc>) -> Result<f64, Fault<'gc>> {
+    match value {
+        Value::String(text) => Ok(text.len() as f64),
+        Value::Table(table) => Ok(call.runtime.tables.length(table) as f64),
+        _ => Err(call.cannot("get length of", value, Some(0))),
     }
-}
-
-fn callable<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
-    let place = call.place();
-    let function = call.callable(call.arg(0), description(call, 2), &place);
-    call.note_call(call.number(1)?, place);
-    call.give(function)
 }
 
 /// Lua cannot yield from an iterator, so within a coroutine it is called as the library would call it.
 fn iterator<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
     if call.execution.current_thread().is_main {
-        return callable(call);
+        return call.give(call.callable(call.arg(0), None, &call.place()));
     }
     call.give(call.runtime.closure(call.ctx, "", call.arg(0), |call| Ok(Next::Call(call.stack.pop_front()))))
 }
@@ -200,7 +225,7 @@ fn is_text(value: &Value) -> bool {
 
 /// Works from the right, and joins each run of strings and numbers at once.
 fn concatenate<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
-    let start = call.stack[..].iter().rposition(|value| !is_text(value)).unwrap_or(0) + 1;
+    let start = call.stack[..].iter().rposition(|value| !is_text(value)).map_or(0, |last| last + 1);
     if call.stack.len() - start > 1 {
         let joined = join(call, start)?;
         call.stack.resize(start);
@@ -208,20 +233,11 @@ fn concatenate<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
     }
     let [rest @ .., left, right] = &call.stack[..] else { return Ok(Next::Return) };
     let (rest, left, right) = (rest.to_vec(), *left, *right);
-    if rest.is_empty() {
-        return call.give(right);
-    }
     if let Some(step) = by_either(call, left, right, "__concat") {
         return step.then(Concatenation(rest));
     }
     let culprit = rest.len() + usize::from(is_text(&left));
-    let name =
-        call.string(0)?.as_bytes().split(|byte| *byte == 0).nth(culprit - 1).filter(|name| !name.is_empty());
-    Err(call.cannot("concatenate", call.arg(culprit), name.map(|name| call.ctx.intern(name))))
-}
-
-fn join_plainly<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
-    join(call, 0).and_then(|joined| call.give(joined))
+    Err(call.cannot("concatenate", call.arg(culprit), Some(culprit)))
 }
 
 fn join<'gc>(call: &mut Call<'gc, '_>, start: usize) -> Result<Value<'gc>, Fault<'gc>> {
@@ -232,9 +248,7 @@ fn join<'gc>(call: &mut Call<'gc, '_>, start: usize) -> Result<Value<'gc>, Fault
     call.check_memory(room)?;
     joined.room(call, room as usize)?;
     for index in start..call.stack.len() {
-        if !joined.push_value(call, call.arg(index))? {
-            return Err(Fault::Abort);
-        }
+        joined.push_value(call, call.arg(index))?;
     }
     call.new_string(&joined)
 }

@@ -1,11 +1,13 @@
 //! Indexing, comparing and calling values that may have metatables.
 
+use gc_arena::Collect;
 use piccolo::{Function, String, Table, Value};
 
-use super::{Call, Fault, Next, Place, Step, raw_equal};
+use super::{Call, Continuation, Fault, Next, Place, Step, raw_equal};
 
 /// Lua's limit on a chain of `__index` or `__newindex` tables.
 const MAX_CHAIN: usize = 100;
+const WORK_PER_LINK: usize = 12;
 
 /// The result of an operation, unless a metamethod has to give it.
 pub enum Resolved<'gc> {
@@ -14,7 +16,67 @@ pub enum Resolved<'gc> {
     By(Value<'gc>),
 }
 
+/// The arguments of a method that a metamethod is finding.
+#[derive(Collect)]
+#[collect(no_drop)]
+struct MethodCall<'gc> {
+    arguments: Vec<Value<'gc>>,
+    #[collect(require_static)]
+    name: &'static str,
+}
+
+impl<'gc> Continuation<'gc> for MethodCall<'gc> {
+    fn resume(&mut self, call: &mut Call<'gc, '_>) -> Step<'gc> {
+        let description = format!("method '{}'", self.name);
+        let method = call.callable(call.arg(0), Some(description.as_bytes()), &call.place());
+        call.set_stack(&self.arguments);
+        Ok(Next::Become(method))
+    }
+}
+
+/// A metamethod is finding a method for compiled code to call.
+#[derive(Collect)]
+#[collect(require_static)]
+struct MethodLookup;
+
+impl<'gc> Continuation<'gc> for MethodLookup {
+    fn resume(&mut self, call: &mut Call<'gc, '_>) -> Step<'gc> {
+        call.give_method(call.arg(0))
+    }
+}
+
 impl<'gc> Call<'gc, '_> {
+    /// Takes a value and a name, and gives a function that does what calling that method does.
+    pub(super) fn find_method(&mut self) -> Step<'gc> {
+        match self.index(self.arg(0), self.arg(1), Some(0))? {
+            Resolved::Value(method) => self.give_method(method),
+            Resolved::By(metamethod) => Next::Call(metamethod).then(MethodLookup),
+        }
+    }
+
+    #[inline]
+    fn give_method(&mut self, method: Value<'gc>) -> Step<'gc> {
+        match method {
+            Value::Function(_) => self.give(method),
+            _ => self.give(self.callable(method, self.description(1), &self.place())),
+        }
+    }
+
+    /// Calls a method of the first argument, in this function's place.
+    #[cold]
+    pub(super) fn call_method(&mut self, name: &'static str) -> Step<'gc> {
+        // From here on it is a helper, and no function of the library.
+        self.name = "";
+        let mut rest = MethodCall { arguments: self.stack[..].to_vec(), name };
+        match self.index(self.arg(0), self.ctx.intern(name.as_bytes()).into(), Some(0))? {
+            Resolved::Value(method) => {
+                self.set_stack(&[method]);
+                rest.resume(self)
+            }
+            Resolved::By(metamethod) => Next::Call(metamethod).then(rest),
+        }
+    }
+
     pub fn give_resolved(&mut self, resolved: Resolved<'gc>) -> Step<'gc> {
         match resolved {
             Resolved::Value(value) => self.give(value),
@@ -47,27 +109,26 @@ impl<'gc> Call<'gc, '_> {
         (!found.is_nil()).then_some(found)
     }
 
+    /// Spares the search for the event's name.
+    #[inline]
+    fn index_metamethod(&self, value: Value<'gc>) -> Option<Value<'gc>> {
+        Some(self.metatable_of(value)?.get_value(self.runtime.index_event.into())).filter(|it| !it.is_nil())
+    }
+
     /// `description` is what the compiler knew of the value's name.
-    fn complaint(
-        &self,
-        action: &str,
-        value: Value<'gc>,
-        description: Option<String<'gc>>,
-    ) -> std::string::String {
+    fn complaint(&self, action: &str, value: Value<'gc>, description: Option<&[u8]>) -> std::string::String {
         match (description, value.type_name()) {
-            (Some(name), kind) => format!("attempt to {action} {} (a {kind} value)", name.to_str_lossy()),
+            (Some(name), kind) => {
+                format!("attempt to {action} {} (a {kind} value)", std::string::String::from_utf8_lossy(name))
+            }
             (None, kind) => format!("attempt to {action} a {kind} value"),
         }
     }
 
+    /// `operand` is which of the calling instruction's the value is, if any.
     #[cold]
-    pub(super) fn cannot(
-        &self,
-        action: &str,
-        value: Value<'gc>,
-        description: Option<String<'gc>>,
-    ) -> Fault<'gc> {
-        self.error(&self.complaint(action, value, description))
+    pub(super) fn cannot(&self, action: &str, value: Value<'gc>, operand: Option<usize>) -> Fault<'gc> {
+        self.error(&self.complaint(action, value, operand.and_then(|operand| self.description(operand))))
     }
 
     #[inline]
@@ -75,15 +136,18 @@ impl<'gc> Call<'gc, '_> {
         &mut self,
         mut value: Value<'gc>,
         key: Value<'gc>,
-        mut description: Option<String<'gc>>,
+        mut operand: Option<usize>,
     ) -> Result<Resolved<'gc>, Fault<'gc>> {
         for _ in 0..MAX_CHAIN {
             let own = if let Value::Table(table) = value { Some(table.get_value(key)) } else { None };
-            match (own, own.is_none_or(Value::is_nil).then(|| self.metamethod(value, "__index")).flatten()) {
+            match (own, own.is_none_or(Value::is_nil).then(|| self.index_metamethod(value)).flatten()) {
                 (Some(found), None) => return Ok(Resolved::Value(found)),
-                (None, None) => return Err(self.cannot("index", value, description)),
+                (None, None) => return Err(self.cannot("index", value, operand)),
                 (_, Some(handler @ Value::Function(_))) => return Ok(self.by(handler, &[value, key])),
-                (_, Some(other)) => (value, description) = (other, None),
+                (_, Some(other)) => {
+                    self.charge(WORK_PER_LINK)?;
+                    (value, operand) = (other, None);
+                }
             }
         }
         Err(self.error("loop in gettable"))
@@ -94,7 +158,7 @@ impl<'gc> Call<'gc, '_> {
         mut target: Value<'gc>,
         key: Value<'gc>,
         value: Value<'gc>,
-        mut description: Option<String<'gc>>,
+        mut operand: Option<usize>,
     ) -> Result<Resolved<'gc>, Fault<'gc>> {
         for _ in 0..MAX_CHAIN {
             let mut handler = self.metamethod(target, "__newindex");
@@ -110,9 +174,12 @@ impl<'gc> Call<'gc, '_> {
                     return Ok(Resolved::Value(Value::Nil));
                 }
             }
-            match handler.ok_or_else(|| self.cannot("index", target, description))? {
+            match handler.ok_or_else(|| self.cannot("index", target, operand))? {
                 handler @ Value::Function(_) => return Ok(self.by(handler, &[target, key, value])),
-                other => (target, description) = (other, None),
+                other => {
+                    self.charge(WORK_PER_LINK)?;
+                    (target, operand) = (other, None);
+                }
             }
         }
         Err(self.error("loop in settable"))
@@ -132,7 +199,7 @@ impl<'gc> Call<'gc, '_> {
     #[inline]
     pub(super) fn precedes(&mut self, left: String<'gc>, right: String<'gc>) -> Result<bool, Fault<'gc>> {
         let (left, right) = (left.as_bytes(), right.as_bytes());
-        self.charge_bytes(left.len().min(right.len())).map(|()| left < right)
+        self.charge_comparison(left, right).map(|()| left < right)
     }
 
     /// The operator `<`.
@@ -162,7 +229,7 @@ impl<'gc> Call<'gc, '_> {
     pub(super) fn callable(
         &self,
         value: Value<'gc>,
-        description: Option<String<'gc>>,
+        description: Option<&[u8]>,
         place: &Option<Place>,
     ) -> Function<'gc> {
         let (ctx, runtime) = (self.ctx, self.runtime);
@@ -182,7 +249,7 @@ impl<'gc> Call<'gc, '_> {
             _ => {
                 let message =
                     self.located(place.clone(), self.complaint("call", value, description).as_bytes());
-                runtime.closure(ctx, "", message, |call| Err(call.raise(call.arg(0))))
+                runtime.failing_function(ctx, message, place.clone())
             }
         };
         self.callable(function, None, place)
@@ -190,10 +257,8 @@ impl<'gc> Call<'gc, '_> {
 
     /// Keeps the place of a call for `error`'s levels.
     pub(super) fn note_call(&self, depth: f64, place: Option<Place>) {
-        if !self.runtime.run.is_plain.get() {
-            let mut places = self.runtime.run.call_places.borrow_mut();
-            places.resize(depth as usize, None);
-            places.push(place);
-        }
+        let mut places = self.runtime.run.call_places.borrow_mut();
+        places.resize(depth as usize, None);
+        places.push(place);
     }
 }

@@ -4,7 +4,9 @@
 //! address, so an equal string at another address could hide a later entry.
 
 mod call;
+mod checks;
 mod helpers;
+mod linking;
 mod metamethods;
 mod random;
 mod sequence;
@@ -13,20 +15,18 @@ mod text;
 
 use std::cell::{Cell, RefCell};
 
-use allocator_api2::vec::Vec as MeteredVec;
 pub use call::{Call, Fault, MAX_WORK_IN_ONE_CALL, Native, Step};
-use gc_arena::allocator_api::MetricsAlloc;
 use gc_arena::lock::Lock;
 use gc_arena::{Collect, Gc};
 pub use metamethods::Resolved;
 use piccolo::closure::{UpValue, UpValueState};
-use piccolo::{Closure, Context, FunctionPrototype, Singleton, String, Table, Value};
+use piccolo::{Context, Singleton, String, Table, Value};
 pub use sequence::{Continuation, Next};
 pub use tables::{Tables, array_size, item};
 pub use text::Text;
 
-use super::compiler::{self, Ambient, Globals, Mode};
-use super::{Limits, number};
+use super::compiler::{Flag, LONG_STRING};
+use super::{Kind, Limits, number};
 
 /// One VM's shared parts. It is as cheap to copy as a pointer.
 #[derive(Clone, Copy, Collect)]
@@ -37,6 +37,11 @@ pub struct Runtime<'gc>(Gc<'gc, Shared<'gc>>);
 #[collect(no_drop)]
 pub struct Shared<'gc> {
     pub tables: Tables<'gc>,
+    pub checked: checks::Checked<'gc>,
+    /// By [`Trap`](super::compiler::Trap).
+    traps: Table<'gc>,
+    is_loading: UpValue<'gc>,
+    has_long_strings: UpValue<'gc>,
     depth: UpValue<'gc>,
     pub keys: UpValue<'gc>,
     pub arguments: UpValue<'gc>,
@@ -44,7 +49,7 @@ pub struct Shared<'gc> {
     index_event: String<'gc>,
     pub globals: Gc<'gc, Lock<Option<Table<'gc>>>>,
     pub string_metatable: Gc<'gc, Lock<Option<Table<'gc>>>>,
-    /// What plain code calls for `text:name()`.
+    /// What compiled code calls for `text:name()`.
     pub string_methods: Gc<'gc, Lock<Option<Table<'gc>>>>,
     #[collect(require_static)]
     pub run: Run,
@@ -53,13 +58,13 @@ pub struct Shared<'gc> {
 /// The state of the script that is running.
 #[derive(Default)]
 pub struct Run {
+    pub kind: Cell<Kind>,
     pub limits: Cell<Limits>,
-    pub is_plain: Cell<bool>,
     /// Why the script must end, whatever `pcall` it is in.
     pub fatal: Cell<Option<&'static str>>,
     /// Where the last error was raised.
     pub error_place: RefCell<Option<Place>>,
-    /// For each depth, where exact code last made a call.
+    /// For each depth, where the last call was made, in a chunk that tracks its calls.
     call_places: RefCell<Vec<Option<Place>>>,
     /// How many functions of the library are waiting for Lua code.
     pub nested: Cell<u32>,
@@ -72,7 +77,7 @@ pub struct Run {
 #[derive(Clone)]
 pub struct Place {
     pub chunk: smallvec::SmallVec<[u8; 16]>,
-    pub line: u64,
+    pub line: u32,
 }
 
 impl<'gc> std::ops::Deref for Runtime<'gc> {
@@ -86,23 +91,30 @@ impl<'gc> std::ops::Deref for Runtime<'gc> {
 
 impl<'gc> Singleton<'gc> for Runtime<'gc> {
     fn create(ctx: Context<'gc>) -> Self {
-        let cell = || UpValue::new(&ctx, UpValueState::Closed(Value::Number(0.0)));
+        let cell = || UpValue::new(&ctx, UpValueState::Closed(Value::Nil));
         let unset = || Gc::new(&ctx, Lock::new(None));
-        let (depth, keys, arguments) = (cell(), cell(), cell());
-        let (globals, string_metatable) = (unset(), unset());
         let shared = Shared {
             tables: Tables::new(ctx),
-            depth,
-            keys,
-            arguments,
+            checked: checks::Checked::new(ctx),
+            traps: Table::new(&ctx),
+            is_loading: cell(),
+            has_long_strings: cell(),
+            depth: cell(),
+            keys: cell(),
+            arguments: cell(),
             index_event: ctx.intern(b"__index"),
-            globals,
-            string_metatable,
+            globals: unset(),
+            string_metatable: unset(),
             string_methods: unset(),
             run: Run::default(),
         };
         let runtime = Self(Gc::new(&ctx, shared));
         runtime.tables.set_hooks(ctx, helpers::HOOKS.map(|hook| runtime.function(ctx, "", hook)));
+        for (table, hook) in
+            [runtime.checked.tables, runtime.checked.functions].into_iter().zip(checks::HOOKS)
+        {
+            runtime.hook(ctx, table, "__index", hook);
+        }
         runtime
     }
 }
@@ -120,54 +132,37 @@ impl<'gc> Runtime<'gc> {
         self.depth.set(&ctx, UpValueState::Closed(Value::Number(depth)));
     }
 
-    /// Compiles a chunk: in plain mode if that is wished for and the source allows it.
-    pub fn load(
-        self,
-        ctx: Context<'gc>,
-        name: &[u8],
-        source: &[u8],
-        wish: Mode,
-    ) -> Result<(Closure<'gc>, Mode), Vec<u8>> {
-        let globals =
-            self.globals.get().filter(|_| wish == Mode::Plain).map(|table| FixedGlobals(ctx, table, self));
-        let compiled = compiler::compile(source, globals.as_ref().map(|it| it as &dyn Globals))
-            .map_err(|error| [name, format!(":{}: {}", error.line, error.message).as_bytes()].concat())?;
-        let fixed = |value| UpValue::new(&ctx, UpValueState::Closed(value));
-        let mut upvalues = MeteredVec::new_in(MetricsAlloc::new(&ctx));
-        upvalues.extend(compiled.upvalues.iter().map(|ambient| match *ambient {
-            Ambient::Helper(helper) => fixed(self.function(ctx, "", helpers::ALL[helper as usize])),
-            Ambient::Bound(index) => fixed(compiled.bound[index]),
-            Ambient::Depth => self.depth,
-            Ambient::Keys => self.keys,
-            Ambient::Arguments => self.arguments,
-        }));
-        let prototype = FunctionPrototype::from_compiled_map_strings(
-            &ctx,
-            ctx.intern(name),
-            &compiled.prototype,
-            |text| ctx.intern(text),
+    fn flag(self, flag: Flag) -> UpValue<'gc> {
+        match flag {
+            Flag::Loading => self.is_loading,
+            Flag::LongStrings => self.has_long_strings,
+        }
+    }
+
+    #[inline]
+    pub fn set_flag(self, ctx: Context<'gc>, flag: Flag, is_set: bool) {
+        self.flag(flag).set(&ctx, UpValueState::Closed(is_set.into()));
+    }
+
+    /// For a string of any length, so that code knows when comparisons can be slow.
+    #[inline]
+    pub fn string(self, ctx: Context<'gc>, bytes: &[u8]) -> Value<'gc> {
+        if bytes.len() > LONG_STRING {
+            self.set_flag(ctx, Flag::LongStrings, true);
+        }
+        ctx.intern(bytes).into()
+    }
+
+    /// Gives one of the runtime's own tables a metamethod that piccolo's opcodes call.
+    fn hook(self, ctx: Context<'gc>, table: Table<'gc>, event: &'static str, native: Native) {
+        let metatable = Table::new(&ctx);
+        _ = self.tables.set(
+            ctx,
+            metatable,
+            ctx.intern_static(event.as_bytes()).into(),
+            self.function(ctx, "", native),
         );
-        Ok((Closure::from_parts(&ctx, Gc::new(&ctx, prototype), upvalues), compiled.mode))
-    }
-}
-
-struct FixedGlobals<'gc>(Context<'gc>, Table<'gc>, Runtime<'gc>);
-
-impl<'gc> Globals<'gc> for FixedGlobals<'gc> {
-    /// Plain code must never hold a table of the library, which its opcodes could change.
-    fn look_up(&self, name: &[u8], field: Option<&[u8]>) -> Option<Value<'gc>> {
-        let get = |table: Table<'gc>, name| table.get_value(self.0.intern(name).into());
-        let value = match (get(self.1, name), field) {
-            _ if matches!(name, b"_G" | b"load" | b"loadstring") => Value::Nil,
-            (Value::Table(table), Some(field)) => get(table, field),
-            (value, None) => value,
-            _ => Value::Nil,
-        };
-        Some(value).filter(|value| !matches!(value, Value::Nil | Value::Table(_)))
-    }
-
-    fn string_method(&self, name: &[u8]) -> Option<Value<'gc>> {
-        Some(self.2.string_methods.get()?.get_value(self.0.intern(name).into())).filter(|it| !it.is_nil())
+        table.set_metatable(&ctx, Some(metatable));
     }
 }
 

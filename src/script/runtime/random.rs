@@ -7,22 +7,15 @@ const FIRST_STATE: u64 = 0x1234_ABCD << 16 | LOW_BITS_OF_A_SEED;
 
 pub struct Random {
     state: Cell<u64>,
-    /// As it was when the running script began.
-    mark: Cell<u64>,
 }
 
 impl Default for Random {
     fn default() -> Self {
-        Self { state: FIRST_STATE.into(), mark: FIRST_STATE.into() }
+        Self { state: FIRST_STATE.into() }
     }
 }
 
 impl Random {
-    /// A script that starts again must get the same numbers again.
-    pub fn begin_attempt(&self, is_second: bool) {
-        if is_second { self.state.set(self.mark.get()) } else { self.mark.set(self.state.get()) }
-    }
-
     pub fn seed(&self, seed: i32) {
         self.state.set(u64::from(seed as u32) << 16 | LOW_BITS_OF_A_SEED);
     }

@@ -152,7 +152,7 @@ impl<'gc> Sequence<'gc> for Waiting<'gc> {
         self.go_on(Call::new(ctx, self.runtime, stack, execution, self.name), None)
     }
 
-    /// Only Lua's errors can be caught: any other is an abort, or an opcode that plain code should not have used.
+    /// Only Lua's errors can be caught: any other is an abort.
     fn error(
         &mut self,
         ctx: Context<'gc>,

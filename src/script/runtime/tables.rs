@@ -18,6 +18,8 @@ const ARRAY_SIZE: usize = 1;
 const METATABLE: usize = 2;
 const READ_ONLY: usize = 3;
 const NEGATIVE_ZERO: usize = 4;
+/// It has no metatable and is not read-only.
+const IS_PLAIN: usize = 5;
 
 /// Tables with nothing but a size share their shape, if the size is below this or a power of two.
 const SHARED_SIZES: usize = 64;
@@ -136,6 +138,7 @@ impl<'gc> Tables<'gc> {
             metatable.map_or(Value::Nil, Value::Table),
             is_read_only.into(),
             has_negative_zero.into(),
+            (metatable.is_none() && !is_read_only).into(),
         ];
         let [insert, store, look_up, compare] = self.hooks.get();
         let hooks: &[(&str, _)] = match metatable {
@@ -249,6 +252,16 @@ impl<'gc> Tables<'gc> {
         } else {
             _ = self.set(ctx, table, Value::Number(position as f64), value);
         }
+    }
+
+    /// Adds an item after the last, unless the table has a metatable or is read-only. Returns whether it did.
+    #[inline]
+    pub fn push_plainly(self, ctx: Context<'gc>, table: Table<'gc>, value: Value<'gc>) -> bool {
+        let is_plain = shape_field(table, IS_PLAIN).to_bool();
+        if is_plain {
+            self.set_item(ctx, table, self.length(table) as i64 + 1, value);
+        }
+        is_plain
     }
 
     /// A raw store. The error is for a key that is nil or NaN.

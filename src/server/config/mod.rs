@@ -124,7 +124,12 @@ impl Parameter {
 
 impl Config {
     fn defaults(runtime: &str, persistent: bool) -> Self {
-        Self { appendonly: persistent, maxmemory: memory_limit::default_limit(runtime), ..Self::default() }
+        Self {
+            appendonly: persistent,
+            maxmemory: memory_limit::default_limit(runtime),
+            script_max_work: super::scripts::default_max_work(runtime),
+            ..Self::default()
+        }
     }
 
     /// The defaults, changed by the settings that a store is opened with.

@@ -117,7 +117,7 @@ parameters! {
     /// A snapshot is due once any of these pairs of seconds and changes has gone by since the last.
     Live "save" save_points: Vec<[i64; 2]> = Vec::new(), SavePoints();
     /// In units of about one Lua instruction.
-    Live "script-max-work" script_max_work: i64 = 10_000_000_000, Integer(1, MAX);
+    Live "script-max-work" script_max_work: i64 = crate::server::scripts::MAX_WORK, Integer(1, MAX);
     Live "slowlog-log-slower-than" slowlog_log_slower_than: i64 = 10_000, Integer(-1, MAX);
     Live "slowlog-max-len" slowlog_max_len: i64 = 128, Integer(0, MAX);
     Live "timeout" timeout: i64 = 0, Integer(0, INT_MAX);

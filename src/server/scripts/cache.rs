@@ -1,5 +1,6 @@
 //! The scripts that EVALSHA can run.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use super::shebang;
@@ -7,6 +8,7 @@ use crate::bytes;
 use crate::script::{Kind, Script, sha1_hex};
 use crate::server::{Error, Outcome, Server};
 use crate::types::hashing::hash;
+use crate::types::table::{Keyed, Table};
 
 /// Of the scripts that only EVAL has named, the least recently used goes when there are more than this.
 const MAX_EVALUATED: usize = 500;
@@ -18,14 +20,22 @@ struct Cached {
     is_pinned: bool,
     /// The revision that added or pinned it.
     revision: u64,
-    last_use: u64,
+    last_use: Cell<u64>,
+}
+
+impl Keyed for Rc<Cached> {
+    fn key(&self) -> &[u8] {
+        &self.script.name
+    }
 }
 
 #[derive(Default)]
 pub struct Cache {
-    /// Sorted by name, which is the digest.
-    entries: Vec<Cached>,
-    uses: u64,
+    by_digest: Table<Rc<Cached>>,
+    /// Each script is in one of these two, which are in the order of their revisions.
+    pinned: Vec<Rc<Cached>>,
+    evaluated: Vec<Rc<Cached>>,
+    uses: Cell<u64>,
     /// Recent digests, by a quick hash of their sources. With them, EVAL seldom has to compute one.
     recent: Vec<[u8; 40]>,
     /// Grows whenever a script is added or pinned, and with each flush.
@@ -36,74 +46,85 @@ pub struct Cache {
 
 impl Cache {
     #[inline]
-    fn place_of(&self, digest: &[u8]) -> Result<usize, usize> {
-        let digest = <[u8; 40]>::try_from(digest).map_err(|_| 0usize)?;
-        let search =
-            |digest: &[u8]| self.entries.binary_search_by(|it| bytes::compare(&it.script.name, digest));
-        search(&digest).or_else(|_| search(&digest.map(|digit| digit.to_ascii_lowercase())))
+    fn entry(&self, digest: &[u8]) -> Option<&Rc<Cached>> {
+        let digest = <&[u8; 40]>::try_from(digest).ok()?;
+        self.by_digest.get(digest).or_else(|| self.by_digest.get(&digest.map(|it| it.to_ascii_lowercase())))
     }
 
     pub fn get(&self, digest: &[u8]) -> Option<&Rc<Script>> {
-        self.place_of(digest).ok().map(|index| &self.entries[index].script)
+        self.entry(digest).map(|entry| &entry.script)
     }
 
     /// As [`Cache::get`], for a script that is about to run.
     pub fn fetch(&mut self, digest: &[u8]) -> Option<Rc<Script>> {
-        self.place_of(digest).ok().map(|index| self.mark_used(index))
+        self.entry(digest).map(|entry| self.mark_used(entry))
     }
 
-    /// A source's digest, and its place.
-    fn locate(&mut self, source: &[u8]) -> ([u8; 40], Result<usize, usize>) {
+    /// A source's digest, and its entry.
+    fn locate(&mut self, source: &[u8]) -> ([u8; 40], Option<Rc<Cached>>) {
         self.recent.resize(RECENT_DIGESTS, [0; 40]);
-        let slot = hash(source) as usize % RECENT_DIGESTS;
-        let mut place = self.place_of(&self.recent[slot]);
-        if !place.is_ok_and(|index| bytes::equal(&self.entries[index].script.source, source)) {
-            self.recent[slot] = sha1_hex(source);
-            place = self.place_of(&self.recent[slot]);
+        let digest = &mut self.recent[hash(source) as usize % RECENT_DIGESTS];
+        let mut entry = self.by_digest.get(digest);
+        if !entry.is_some_and(|entry| bytes::equal(&entry.script.source, source)) {
+            *digest = sha1_hex(source);
+            entry = self.by_digest.get(digest);
         }
-        (self.recent[slot], place)
+        (*digest, entry.cloned())
     }
 
-    fn mark_used(&mut self, index: usize) -> Rc<Script> {
-        self.uses += 1;
-        self.entries[index].last_use = self.uses;
-        self.entries[index].script.clone()
+    fn mark_used(&self, entry: &Cached) -> Rc<Script> {
+        self.uses.update(|uses| uses + 1);
+        entry.last_use.set(self.uses.get());
+        entry.script.clone()
     }
 
     /// Each script that is newer than a revision, and whether it is pinned.
     pub fn added_since(&self, revision: u64) -> impl Iterator<Item = (&Script, bool)> {
-        let newer = self.entries.iter().filter(move |entry| entry.revision > revision);
-        newer.map(|entry| (&*entry.script, entry.is_pinned))
+        let newer = [&self.pinned, &self.evaluated]
+            .map(|entries| &entries[entries.partition_point(|entry| entry.revision <= revision)..]);
+        newer.into_iter().flatten().map(|entry| (&*entry.script, entry.is_pinned))
+    }
+
+    /// The script may be there already, but not pinned.
+    fn add(&mut self, script: Rc<Script>, is_pinned: bool) {
+        if let Some(old) = self.by_digest.remove(&script.name) {
+            self.evaluated.retain(|entry| !Rc::ptr_eq(entry, &old));
+        }
+        self.revision += 1;
+        let entry = Rc::new(Cached { script, is_pinned, revision: self.revision, last_use: Cell::new(0) });
+        self.mark_used(&entry);
+        self.by_digest.insert(entry.clone());
+        if is_pinned { self.pinned.push(entry) } else { self.evaluated.push(entry) }
     }
 
     /// Returns whether a script had to go.
     fn trim(&mut self) -> bool {
-        let evaluated = self.entries.iter().enumerate().filter(|(_, entry)| !entry.is_pinned);
-        let oldest = evaluated.clone().min_by_key(|(_, entry)| entry.last_use).map(|(index, _)| index);
-        oldest.filter(|_| evaluated.count() > MAX_EVALUATED).map(|index| self.entries.remove(index)).is_some()
+        if self.evaluated.len() <= MAX_EVALUATED {
+            return false;
+        }
+        let oldest = (0..self.evaluated.len()).min_by_key(|place| self.evaluated[*place].last_use.get());
+        let evicted = self.evaluated.remove(oldest.unwrap_or(0));
+        self.by_digest.remove(&evicted.script.name);
+        true
     }
 }
 
 impl Server {
     /// Compiles a script unless the cache has it. With `pin`, it stays until the next flush.
     pub fn cache_script(&mut self, source: &[u8], pin: bool) -> Outcome<Rc<Script>> {
-        let (digest, place) = self.scripts.cache.locate(source);
-        if let Err(index) = place {
-            let flags = shebang::script_flags(source)?;
-            self.check_source_size(source)?;
-            let compiled = self.scripts.vm(Kind::Eval).compile(source, &digest, flags);
-            let lead = "ERR Error compiling script (new function): ";
-            let script = Rc::new(compiled.map_err(|cause| Error::quoting(lead, &cause, ""))?);
-            let entry = Cached { script, is_pinned: pin, revision: 0, last_use: 0 };
-            self.scripts.cache.entries.insert(index, entry);
-        }
-        let (cache, index) = (&mut self.scripts.cache, place.unwrap_or_else(|index| index));
-        let (script, entry) = (cache.mark_used(index), &mut cache.entries[index]);
-        if place.is_err() || pin && !entry.is_pinned {
-            cache.revision += 1;
-            (entry.revision, entry.is_pinned) = (cache.revision, pin);
-            self.stats.evicted_scripts += u64::from(!pin && cache.trim());
-        }
+        let script = match self.scripts.cache.locate(source) {
+            (_, Some(entry)) if entry.is_pinned || !pin => return Ok(self.scripts.cache.mark_used(&entry)),
+            (_, Some(entry)) => entry.script.clone(),
+            (digest, None) => {
+                let flags = shebang::script_flags(source)?;
+                self.check_source_size(source)?;
+                let compiled = self.scripts.vm(Kind::Eval).compile(source, &digest, flags);
+                let lead = "ERR Error compiling script (new function): ";
+                Rc::new(compiled.map_err(|cause| Error::quoting(lead, &cause, ""))?)
+            }
+        };
+        self.scripts.cache.add(script.clone(), pin);
+        self.stats.evicted_scripts += u64::from(self.scripts.cache.trim());
         Ok(script)
     }
 

@@ -2,17 +2,15 @@
 
 use crate::commands::spec::{Command, Flags};
 use crate::commands::{self, Args};
-use crate::memory;
 use crate::resp::Reply;
 use crate::script::{Host, Request, ScriptFlags};
 use crate::server::acl::Context;
 use crate::server::admission::{check_arity, resolve};
 use crate::server::pause::may_replicate;
 use crate::server::{Error, Outcome, Server};
+use crate::{memory, work};
 
-/// A command that is slow counts for its time, so that a loop of them pauses as often as any other.
-const WORK_PER_MICROSECOND: u64 = 100;
-/// What one that may be slow counts for besides, because an edge runtime's clock shows no time.
+/// What a command that Redis does not rate as fast counts for besides.
 const WORK_OF_SLOW_COMMAND: u64 = 256;
 
 fn find(words: Args) -> Option<&'static Command> {
@@ -53,7 +51,7 @@ impl Server {
         Ok(())
     }
 
-    /// Returns the work that it counts for.
+    /// Returns the work that it has counted, or that of its time if that is more.
     fn call_from_script(&mut self, words: Args, out: &mut Reply) -> u64 {
         let Some(command) = find(words) else {
             self.reply_error(&"ERR Unknown Redis command called from script".into(), out);
@@ -64,10 +62,12 @@ impl Server {
             self.reply_error(&error, out);
             return 0;
         }
-        let before = self.stats.of(command).measured_microseconds;
+        let time_before = self.stats.of(command).measured_microseconds;
+        let work_before = work::done();
         self.call_nested(command, words, out);
         let surcharge = if command.flags.contains(Flags::FAST) { 0 } else { WORK_OF_SLOW_COMMAND };
-        surcharge + (self.stats.of(command).measured_microseconds - before) * WORK_PER_MICROSECOND
+        let microseconds = self.stats.of(command).measured_microseconds - time_before;
+        surcharge + (work::done() - work_before).max(microseconds * work::PER_MICROSECOND)
     }
 
     fn is_permitted(&mut self, words: Args) -> Outcome<bool> {

@@ -20,6 +20,17 @@ use crate::script::{Kind, Limits, ScriptFlags, Vm};
 /// Compiling takes about this much memory for each byte of source.
 const COMPILER_BYTES_PER_BYTE: usize = 32;
 
+/// An edge runtime ends a request after 30 s of processor time, and a Durable Object with it. This is a few seconds.
+const EDGE_MAX_WORK: i64 = 400_000_000;
+pub(super) const MAX_WORK: i64 = 10_000_000_000;
+/// A script that cannot pause gets this part of the usual work: by default, a few seconds.
+const UNPAUSED_SHARE: i64 = 32;
+
+/// The default of `script-max-work`.
+pub fn default_max_work(runtime: &str) -> i64 {
+    if runtime == "edge" { EDGE_MAX_WORK } else { MAX_WORK }
+}
+
 #[derive(Default)]
 pub struct Scripts {
     pub cache: Cache,
@@ -42,6 +53,11 @@ impl Scripts {
     pub fn vm_memory(&self, kind: Kind) -> usize {
         let running = self.run.as_ref().and_then(|run| run.vm.as_ref().filter(|_| run.script.kind == kind));
         running.or(self.vms[kind as usize].as_ref()).map_or(0, |vm| vm.memory())
+    }
+
+    /// What the unfinished script has done, between its slices.
+    fn work(&self) -> u64 {
+        self.run.as_ref().and_then(|run| run.vm.as_ref()).map_or(0, |vm| vm.work())
     }
 
     /// While this holds, the data may show half of a script's writes: nothing else may read or change it.
@@ -86,6 +102,13 @@ impl Server {
 
     fn script_limits(&self) -> Limits {
         Limits { work: self.config.script_max_work as u64, memory: self.command_allowance() as usize }
+    }
+
+    /// At the edge, the default is no more than a few seconds as it is.
+    fn unpaused_work(&self) -> u64 {
+        let limit = self.config.script_max_work;
+        let least = if self.host.runtime == "edge" { limit.min(EDGE_MAX_WORK) } else { 0 };
+        (limit / UNPAUSED_SHARE).max(least) as u64
     }
 
     fn check_source_size(&self, source: &[u8]) -> super::Outcome {

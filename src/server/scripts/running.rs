@@ -11,11 +11,9 @@ use crate::script::{Kind, Progress, Script, ScriptFlags, Vm};
 use crate::server::{Outcome, Server, StoredCommand};
 
 /// About ten milliseconds.
-pub(super) const SLICE: u64 = 1 << 20;
+const SLICE: u64 = 1 << 20;
 const PARTS_OF_SLICE: u64 = 64;
 const MAX_SLICE_MICROSECONDS: u64 = 40_000;
-/// A script that cannot pause gets this part of the usual work: a few seconds.
-const UNPAUSED_SHARE: u64 = 32;
 
 const CANNOT_PAUSE: &str = "the script did more work than one that cannot pause may";
 const KILLED: &str = "Script killed by user with SCRIPT KILL...";
@@ -94,7 +92,7 @@ impl Server {
             _ if is_killed => Progress::Paused,
             Pace::InSlices => self.run_for_a_slice(&mut vm, out),
             Pace::AtOnce => {
-                let work = self.script_limits().work / UNPAUSED_SHARE;
+                let work = self.unpaused_work();
                 vm.run(self, work, out)
             }
         };
@@ -114,8 +112,8 @@ impl Server {
 
     /// Work is only an estimate of time, so a slice has a deadline too. A short script never asks the time.
     fn run_for_a_slice(&mut self, vm: &mut Vm, out: &mut Reply) -> Progress {
-        let mut deadline = None;
-        for _ in 0..PARTS_OF_SLICE {
+        let (end, mut deadline) = (vm.work() + SLICE, None);
+        while vm.work() < end {
             if vm.run(self, SLICE / PARTS_OF_SLICE, out) == Progress::Done {
                 return Progress::Done;
             }

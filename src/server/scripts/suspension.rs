@@ -3,14 +3,12 @@
 //! The event loop runs, but the data is the script's alone: other connections wait, time stands still, and
 //! nothing is committed, saved, expired or evicted.
 
-use super::running::{Pace, SLICE};
+use super::running::Pace;
 use crate::commands::Args;
 use crate::commands::spec::{Command, Flags};
 use crate::resp::Reply;
 use crate::server::{Block, Handle, Mode, Outcome, Server, StoredCommand};
-
-/// Faster than any machine. It tells the time where clocks stand still while code runs.
-const WORK_PER_MILLISECOND: u64 = 500_000;
+use crate::work;
 
 pub(super) struct Suspension {
     owner: Handle,
@@ -23,7 +21,8 @@ pub(super) struct Suspension {
     /// In the order in which their commands came.
     waiting: Vec<Handle>,
     started: u64,
-    slices: u64,
+    /// The work of the slices during which the clock stood still, as an edge runtime's does.
+    untimed_work: u64,
     /// It has passed `busy-reply-threshold`.
     is_busy: bool,
     /// The host has dropped the owner, which is kept for its rights until the end.
@@ -43,7 +42,7 @@ impl Server {
             with_output: self.clients.matching(|client| !client.outbox.is_empty()),
             waiting: Vec::new(),
             started: self.keys.clock.microseconds(),
-            slices: 1,
+            untimed_work: 0,
             is_busy: false,
             is_orphaned: false,
         }));
@@ -101,13 +100,17 @@ impl Server {
         let owner = &self.clients[suspension.owner];
         (self.current, self.keys.selected) = (suspension.owner, owner.database);
         self.keys.access.frozen = owner.mode.contains(Mode::NO_TOUCH);
+        let (time_before, work_before) = (self.keys.clock.microseconds(), self.scripts.work());
         self.resume_script(pace, &mut suspension.reply);
         if !self.scripts.is_unfinished() {
             return self.end_suspension(*suspension);
         }
-        suspension.slices += 1;
-        let measured = self.keys.clock.microseconds().saturating_sub(suspension.started) / 1000;
-        let elapsed = measured.max(suspension.slices * SLICE / WORK_PER_MILLISECOND);
+        let now = self.keys.clock.microseconds();
+        if now == time_before {
+            suspension.untimed_work += self.scripts.work().saturating_sub(work_before);
+        }
+        let measured = now.saturating_sub(suspension.started);
+        let elapsed = measured.max(suspension.untimed_work / work::PER_MICROSECOND) / 1000;
         suspension.is_busy |= (1..=elapsed).contains(&(self.config.busy_reply_threshold as u64));
         let released = if suspension.is_busy { std::mem::take(&mut suspension.waiting) } else { Vec::new() };
         self.scripts.suspension = Some(suspension);

@@ -78,6 +78,8 @@ impl Entries {
 
     /// How many nodes start at or before `id`.
     fn nodes_through(&self, id: Id) -> usize {
+        // The search goes on through half a node's entries, on average.
+        crate::work::count(64);
         self.nodes.partition_point(|node| node.base <= id)
     }
 

@@ -211,11 +211,6 @@ impl Parser<'_> {
                     Expression::Suffixed(base.into(), suffixes)
                 });
             };
-            self.current.function.calls_lua |= match suffix {
-                Suffix::Index(_) => false,
-                Suffix::Call(_) => !base.is_leaf_function(&suffixes),
-                Suffix::Method(..) => true,
-            };
             suffixes.push((suffix, line));
         }
     }
@@ -227,7 +222,6 @@ impl Parser<'_> {
     }
 
     fn arguments(&mut self) -> Parsed<Vec<Expression>> {
-        self.current.function.calls = true;
         let line = self.lexer.line;
         match self.token {
             Token::String(_) | Token::Symbol("{") => Ok(vec![self.operand()?]),

@@ -30,7 +30,7 @@ struct Parser<'a> {
     scope: Vec<Variable>,
     current: OpenFunction,
     most_parameters: usize,
-    has_metatables: bool,
+    function_count: usize,
 }
 
 pub fn parse(source: &[u8]) -> Parsed<Chunk> {
@@ -43,7 +43,7 @@ pub fn parse(source: &[u8]) -> Parsed<Chunk> {
         scope: Vec::new(),
         current: OpenFunction::default(),
         most_parameters: 0,
-        has_metatables: false,
+        function_count: 1,
     };
     parser.current.function.has_varargs = true;
     parser.advance()?;
@@ -55,7 +55,7 @@ pub fn parse(source: &[u8]) -> Parsed<Chunk> {
         main: Function { body, ..parser.current.function },
         variables: parser.variables,
         most_parameters: parser.most_parameters,
-        has_metatables: parser.has_metatables,
+        function_count: parser.function_count,
     })
 }
 
@@ -115,7 +115,7 @@ impl Parser<'_> {
         if self.scope.len() - self.current.first_in_scope == MAX_LOCALS {
             return Err(self.lexer.error("function has more than 200 local variables"));
         }
-        self.variables.push(VariableInfo { name, is_used: false, is_captured: false });
+        self.variables.push(VariableInfo { name, is_used: false, is_captured: false, is_assigned: false });
         self.scope.push(self.variables.len() - 1);
         Ok(self.variables.len() - 1)
     }
@@ -126,13 +126,18 @@ impl Parser<'_> {
 
     fn resolve(&mut self, name: Name) -> Expression {
         let Some(place) = self.scope.iter().rposition(|it| self.variables[*it].name == name) else {
-            self.has_metatables |= *name == *b"setmetatable";
             return Expression::Global(name, self.last_line);
         };
         let info = &mut self.variables[self.scope[place]];
         info.is_used = true;
         info.is_captured |= place < self.current.first_in_scope;
         Expression::Local(self.scope[place])
+    }
+
+    fn note_assigned(&mut self, target: &Expression) {
+        if let Expression::Local(variable) = target {
+            self.variables[*variable].is_assigned = true;
+        }
     }
 
     fn at_block_end(&self) -> bool {
@@ -223,8 +228,6 @@ impl Parser<'_> {
         let names = self.names_after(first)?;
         self.expect("in")?;
         let sources = self.expressions()?;
-        self.current.function.calls = true;
-        self.current.function.calls_lua |= !sources[0].gives_leaf_iterator();
         let (variables, body) = self.loop_body(names, "for", line)?;
         Ok(Statement::GenericFor(variables, sources, body))
     }
@@ -250,6 +253,7 @@ impl Parser<'_> {
         if !path.is_empty() {
             target = Expression::Suffixed(target.into(), path);
         }
+        self.note_assigned(&target);
         Ok(Statement::Assign(vec![target], vec![Expression::Function(self.function(is_method, line)?)]))
     }
 
@@ -276,6 +280,7 @@ impl Parser<'_> {
             {
                 return Err(self.lexer.error("syntax error"));
             }
+            self.note_assigned(&target);
             targets.push(target);
         }
         self.expect("=")?;
@@ -300,7 +305,9 @@ impl Parser<'_> {
         self.most_parameters = self.most_parameters.max(names.len());
         let parameters = self.declare_all(names)?;
         let arg = if has_varargs { Some((self.declare(Name::from(*b"arg"))?, true)) } else { None };
-        self.current.function = Function { parameters, has_varargs, arg, ..Function::default() };
+        self.current.function =
+            Function { id: self.function_count, parameters, has_varargs, arg, ..Function::default() };
+        self.function_count += 1;
         let body = self.statements()?;
         self.close("end", "function", line)?;
         self.scope.truncate(self.current.first_in_scope);

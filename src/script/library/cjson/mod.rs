@@ -121,8 +121,6 @@ fn chosen<'gc>(call: &Call<'gc, '_>, index: usize, values: Values) -> Result<i32
 
 /// Changes the settings that have an argument, and gives them all.
 fn configure<'gc>(call: &mut Call<'gc, '_>, all: &[(Setting, Values)]) -> Step<'gc> {
-    // A script that starts again would find what its first attempt had set.
-    call.require_exact()?;
     let settings = Settings::take(call)?;
     if call.stack.len() > all.len() {
         return Err(call.bad_argument(all.len(), "found too many arguments"));

@@ -115,8 +115,9 @@ impl Directive {
         match self.conversion {
             b'd' | b'i' | b'o' | b'u' | b'x' | b'X' => self.write_integer(out, call.number(index)?),
             b'e' | b'E' | b'f' | b'g' | b'G' => {
-                call.charge(32 + self.precision.unwrap_or(0))?;
                 self.write_float(out, call.number(index)?);
+                // Each digit of a long number takes a division of a long number.
+                call.charge(32 + (out.len() - start) * (1 + (out.len() - start) / 64))?;
             }
             b'c' => {
                 let code = i32::try_from(call.integer(index)?).unwrap_or(0);

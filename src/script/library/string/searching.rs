@@ -15,7 +15,6 @@ fn is_literal(pattern: &[u8]) -> bool {
 
 fn find_literal<'gc>(call: &mut Call<'gc, '_>, subject: &[u8], start: usize, wanted: &[u8]) -> Step<'gc> {
     let mut at = start;
-    call.charge_bytes(wanted.len())?;
     while let Some(first) = wanted.first() {
         let skipped = subject[at..].iter().position(|byte| byte == first);
         call.charge(1 + (skipped.unwrap_or(subject.len() - at) + wanted.len()) / 4)?;
@@ -33,6 +32,7 @@ fn find_literal<'gc>(call: &mut Call<'gc, '_>, subject: &[u8], start: usize, wan
 pub fn search<'gc>(call: &mut Call<'gc, '_>, gives_place: bool) -> Step<'gc> {
     let (subject, pattern) = (call.string(0)?.as_bytes(), call.string(1)?.as_bytes());
     let start = (absolute(call.integer_or(2, 1)?, subject) - 1).clamp(0, subject.len() as i64) as usize;
+    call.charge_bytes(pattern.len())?;
     if gives_place && (call.arg(3).to_bool() || is_literal(pattern)) {
         return find_literal(call, subject, start, pattern);
     }
