@@ -138,6 +138,18 @@ fn an_operation_counts_for_the_bytes_that_it_reads() {
 }
 
 #[test]
+fn next_counts_for_the_empty_slots_that_it_passes() {
+    // The second table is rebuilt whenever its array part grows, and is walked from that part's end.
+    for keys in ["-i", "i % 2 == 0 and i / 2 or -i"] {
+        let setup = format!(
+            "local t = {{}} for i = 1, 2e4 do t[{keys}] = 1 end for i = 1, 2e4 do t[-i] = nil end \
+             local last = t[1e4] and 2^14 or nil"
+        );
+        Edge::open().turns(&setup, "for i = 1, 100 do next(t, last) end", 12_000_000);
+    }
+}
+
+#[test]
 fn a_slice_ends_after_one_long_call() {
     let mut edge = Edge::open();
     assert_eq!(

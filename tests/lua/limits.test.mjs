@@ -90,6 +90,12 @@ const ACCEPTED = {
       ${chain.map((name, i) => `${name} = ${chain[i + 1] ?? "' 2 '"}`).join(' ')} end return v0 + 1`,
     3,
   ],
+  'a walk over a large table with the largest keys': [
+    `local t, count = {[2^62] = 1, [2^62 + 1024] = 1, [2^63] = 1}, 0
+      for i = 1, 5e4 do t[-i] = 1 end for key in pairs(t) do count, t[key] = count + 1, nil end
+      return next(t) or #cjson.encode(t) + count`,
+    50_005,
+  ],
   'a queue that moves on': [
     'local q = {} for i = 1, 2e5 do q[i] = i q[i - 9] = nil end return q[2e5]',
     200_000,

@@ -7,6 +7,7 @@ mod call;
 mod checks;
 mod helpers;
 mod linking;
+mod markers;
 mod metamethods;
 mod random;
 mod sequence;

@@ -13,6 +13,8 @@ use gc_arena::{Collect, Gc};
 use piccolo::table::{NextValue, RawTable};
 use piccolo::{Context, Table, Value};
 
+use super::markers;
+
 /// The items of a shape.
 const ARRAY_SIZE: usize = 1;
 const METATABLE: usize = 2;
@@ -67,7 +69,7 @@ fn raw_with<'gc>(ctx: Context<'gc>, items: usize, pairs: usize) -> RawTable<'gc>
         _ = raw.set(index(1), Value::Nil);
     }
     if pairs > 0 {
-        raw.reserve_map(pairs + 1);
+        markers::reserve(&mut raw, pairs + 1);
     }
     raw
 }
@@ -220,7 +222,7 @@ impl<'gc> Tables<'gc> {
         table: Table<'gc>,
         key: Value<'gc>,
     ) -> Result<Option<(Value<'gc>, Value<'gc>)>, &'static str> {
-        match table.next(key) {
+        match markers::next(table, key) {
             NextValue::Found { key: Value::Integer(0), value }
                 if shape_field(table, NEGATIVE_ZERO).to_bool() =>
             {
@@ -291,7 +293,7 @@ impl<'gc> Tables<'gc> {
                     (position..).take_while(|end| *end == position || has(*end)).last().unwrap_or(position);
                 self.grow_array(ctx, table, run_end.next_power_of_two().max(4));
             } else {
-                table.into_inner().borrow_mut(&ctx).raw_table.reserve_map(2);
+                markers::reserve(&mut table.into_inner().borrow_mut(&ctx).raw_table, 2);
             }
         }
         _ = table.set_value(&ctx, key, value);
@@ -310,7 +312,7 @@ impl<'gc> Tables<'gc> {
         let first = after(if old_size > 0 { index(old_size) } else { Value::Nil });
         for (key, value) in std::iter::successors(first, |(key, _)| after(*key)) {
             if !matches!(key, Value::Number(it) if it.fract() == 0.0 && (1.0..=size as f64).contains(&it)) {
-                raw.reserve_map(2);
+                markers::reserve(&mut raw, 2);
             }
             _ = raw.set(key, value);
         }
