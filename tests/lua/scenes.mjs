@@ -213,17 +213,20 @@ function knownTypes({ g }) {
   const usual = g.oneOf('3', '3', "'ab'", '{k = 1}', 'type')
   const odd = () => g.oneOf('nil', 'nil', 'false', 'true', '2', "'4'", "' 5 '", "'x'", '{}', 'math', 'type')
   const value = () => g.weighted([5, usual], [1, odd])
-  const key = () => g.oneOf('.k', '.other', '[1]', '[2]', "['k' .. '']")
+  // Items are only ever appended, so that the list gets no holes.
+  const field = () => g.oneOf('.k', '.other', "['k' .. '']")
+  const key = () => g.oneOf(field, field, '[1]', '[2]')
   const change = () =>
     g.weighted(
-      [3, () => `box${key()} = ${value()}`],
+      [3, () => `box${field()} = ${value()}`],
       [2, () => `table.insert(box, ${g.oneOf(value, () => `same(${value()})`)})`],
+      [1, () => `box[#box + 1] = ${value()}`],
       [2, () => `held = ${value()}`],
       [2, () => `same(${g.oneOf('', value, value, 'unpack{}')})`],
       [
         0.5,
         () =>
-          `do local second = ${g.oneOf('box', '(box)', 'box or 1', '({box})[1]', 'same(box)', 'select(2, pairs(box))')}; second${key()} = ${odd()} end`,
+          `do local second = ${g.oneOf('box', '(box)', 'box or 1', '({box})[1]', 'same(box)', 'select(2, pairs(box))')}; second${field()} = ${odd()} end`,
       ],
       [0.3, () => `rawset(box, 'k', ${odd()})`],
       [0.3, () => `try(same, ${odd()})`],
@@ -244,7 +247,7 @@ function knownTypes({ g }) {
       () => `return ${operand()} ${g.oneOf(...OPERATORS)} ${operand()}`,
       () => `return ${g.oneOf('-', '#', 'not ')}${operand()}`,
       () => `return ${operand()}${g.oneOf('.k', '[1]', '(1)', ':len()', ':sub(2)', ':k()')}`,
-      () => `local y1 = ${operand()}; y1${key()} = 1; y1[#y1 + 1] = 2`,
+      () => `local y1 = ${operand()}; y1${field()} = 1; y1[#y1 + 1] = 2`,
     )
   const loop = g.oneOf('for _, item in ipairs(box) do', `do local item = ${value()}`)
   return `try(function() local box, held = {${value()}, k = ${value()}}, ${value()}
