@@ -12,6 +12,7 @@ import { objectWorkloads, reportObjects } from './cloudflare/workloads.mjs'
 import { contenders } from './contenders.mjs'
 import { downloadWorkloads, reportDownloads } from './download.mjs'
 import { failoverWorkloads, reportFailover } from './failover.mjs'
+import { largeValueWorkloads, reportLargeValues } from './large-values.mjs'
 import { luaWorkloads, measureLua } from './lua.mjs'
 import { memoryWorkloads, reportMemory } from './memory.mjs'
 import { replicationWorkloads, reportReplication } from './replication.mjs'
@@ -51,6 +52,7 @@ const sections = [
   [memoryWorkloads, reportMemory],
   [scaleWorkloads, reportScale],
   [stallWorkloads, reportStalls],
+  [largeValueWorkloads, reportLargeValues],
   [startWorkloads, reportStart],
   [downloadWorkloads, reportDownloads],
 ]

@@ -15,7 +15,7 @@ const PER_TURN = 200
  */
 
 /** @type {(work: () => Promise<unknown>) => Promise<number>} milliseconds */
-async function longestStall(work) {
+export async function longestStall(work) {
   let [longest, isDone] = [0, false]
   const watching = (async () => {
     for (let last = performance.now(); !isDone; last = performance.now()) {
@@ -40,7 +40,7 @@ async function filled(db, deadline) {
 }
 
 /** @type {(read: () => Promise<string>, wanted: RegExp) => Promise<void>} */
-async function until(read, wanted) {
+export async function until(read, wanted) {
   while (!wanted.test(await read())) await sleep(20)
 }
 

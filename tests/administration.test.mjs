@@ -138,6 +138,9 @@ test('MEMORY USAGE is what deleting the key gives back', async (t) => {
   const db = await openFor(t, { config: { 'slowlog-log-slower-than': -1 } })
   const used = async () => Number(fields(await db.info('memory')).used_memory)
   await db.set('other', 'v')
+  // The first call of a command makes its histogram. A large value is freed in slices, which PURGE finishes.
+  const remove = () => Promise.all([db.del('k'), db.memory('PURGE')])
+  await remove()
   for (const count of [20, 20_000]) {
     const words = Array.from({ length: count }, (_, i) => [i, `member:${i}`]).flat()
     for (const command of ['RPUSH', 'SADD', 'HSET', 'ZADD', 'XADD']) {
@@ -145,7 +148,7 @@ test('MEMORY USAGE is what deleting the key gives back', async (t) => {
       const [exact, sampled] = [await db.memory('USAGE', 'k', 'SAMPLES', 0), await db.memory('USAGE', 'k')]
       await used()
       const before = await used()
-      await db.del('k')
+      await remove()
       const freed = before - (await used())
       assert.ok(Math.abs(freed - exact) <= 128, `${command}: ${exact} counted, ${freed} freed`)
       assert.ok(Math.abs(sampled - exact) < exact / 3, `${command}: ${sampled} for ${exact}`)

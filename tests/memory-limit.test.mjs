@@ -80,6 +80,7 @@ for (const [name, make] of Object.entries(LARGE_VALUES)) {
     make(db, 'rehearsal')
     db.dumpBuffer('rehearsal')
     db.del('rehearsal')
+    db.memory('PURGE')
     const empty = figure(db, 'used_memory')
     make(db, 'original')
     const taken = figure(db, 'used_memory') - empty
@@ -103,6 +104,7 @@ for (const [name, make] of Object.entries(LARGE_VALUES)) {
     assert.ok(figure(db, 'evicted_keys') > 0)
     assert.ok(figure(db, 'used_memory') < LIMIT + 2 * taken)
     db.del(db.keys('*'))
+    await eventually(() => figure(db, 'lazyfree_pending_objects') === 0)
     assert.ok(figure(db, 'used_memory') < empty + taken / 10)
   })
 }
@@ -113,3 +115,38 @@ test('a request for a huge reply is an error and the store goes on', async (t) =
   assert.throws(() => db.srandmember('s', -1e7), /^ReplyError/)
   assert.equal(db.scard('s'), 1)
 })
+
+const CACHE_LIMIT = 48 << 20
+const CACHE = { maxmemory: CACHE_LIMIT, 'maxmemory-policy': 'allkeys-lru' }
+
+function assertWithinLimit(info) {
+  const ratio = Number(/^used_memory_rss:(\d+)/m.exec(info)[1]) / CACHE_LIMIT
+  assert.ok(ratio <= 1.4, `the linear memory is ${ratio} times the limit`)
+}
+
+test('eviction keeps up with large writes that never yield', async (t) => {
+  const db = await openFor(t, { config: CACHE })
+  const value = 'x'.repeat(120)
+  for (let batch = 0; batch < 200; batch++)
+    await db.mset(Array.from({ length: 10_000 }, (_, i) => (i % 2 ? value : `key:${batch}:${i}`)))
+  assertWithinLimit(await db.info('memory'))
+})
+
+for (const length of [120, 1000]) {
+  test(`values grow from ${length} bytes to 300 KB in the same memory, and the hot keys stay`, async (t) => {
+    let [now, count] = [1e12, 0]
+    const db = (await openFor(t, { now: () => now, config: CACHE })).sync
+    const [small, large] = ['x'.repeat(length), 'y'.repeat(300_000)]
+    while (figure(db, 'evicted_keys') === 0) for (let i = 0; i < 1000; i++) db.set(`small:${count++}`, small)
+    const hot = Array.from({ length: count / 60 }, (_, i) => `small:${i * 60}`)
+    for (let n = 0; n < 400; n++) {
+      now += 2000
+      // TIME has the store look at the clock.
+      db.time()
+      if (n % 4 === 0) db.touch(hot)
+      db.set(`large:${n}`, large)
+    }
+    assertWithinLimit(db.info('memory'))
+    assert.ok(db.exists(hot) > 0.7 * hot.length)
+  })
+}

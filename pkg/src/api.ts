@@ -103,6 +103,11 @@ interface Subscribing<Text> {
   ssubscribe(channels: Names, listener: (message: Text, channel: Text) => void): Promise<Stop>
 }
 
+/** The runtime's `ReadableStream` of bytes, where its types are loaded. */
+export type ByteStream = typeof globalThis extends { Blob: { prototype: { stream(): infer Stream } } }
+  ? Stream
+  : AsyncIterable<Uint8Array>
+
 /** A file's contents: bytes, text, a Blob or File, or a stream of bytes. */
 export type ImportSource =
   | string
@@ -110,6 +115,7 @@ export type ImportSource =
   | ArrayBuffer
   | { readonly size: number; arrayBuffer(): Promise<ArrayBuffer> }
   | AsyncIterable<Uint8Array | string>
+  | ByteStream
 
 export interface ImportOptions {
   /** Empty the store first, once the file is known to be sound. */
@@ -157,7 +163,9 @@ export interface Minium
   ): () => void
   /** All the data as a dump.rdb, in the oldest version that holds it. */
   export(): Promise<Uint8Array<ArrayBuffer>>
-  /** Adds the contents of a dump.rdb, an AOF or a file of commands. A damaged file changes nothing. */
+  /** The same as a stream, in the version of Redis 8.8. The file is never in memory whole. */
+  exportStream(): ByteStream
+  /** Adds the contents of a dump.rdb, an AOF or a file of commands, whole or not at all. */
   import(source: ImportSource, options?: ImportOptions): Promise<ImportResult>
   /** A new store in memory with a copy of the data, and the same `config`, `now` and defined commands. */
   clone(): Promise<Minium>

@@ -1,4 +1,5 @@
 export type {
+  ByteStream,
   CommandDefinition,
   ConnectOptions,
   Credentials,

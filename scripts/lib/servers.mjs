@@ -11,6 +11,7 @@ import { root } from './system.mjs'
 /**
  * @typedef {object} Server
  * @property {number} port
+ * @property {number} pid
  * @property {string} [url] of its WebSocket port, if it has one
  * @property {() => string} output what it has printed
  * @property {() => Promise<void>} kill ends it with SIGKILL
@@ -61,7 +62,14 @@ export function startProgram(program, args, ready, cwd = root) {
         output += chunk
         const match = ready.exec(output)
         if (match)
-          resolve({ match, kill, closed, signal: (signal) => child.kill(signal), output: () => output })
+          resolve({
+            match,
+            pid: Number(child.pid),
+            kill,
+            closed,
+            signal: (signal) => child.kill(signal),
+            output: () => output,
+          })
       })
     }
     closed.then(() => reject(new Error(`${program} ended before it was ready:\n${output}`)), reject)

@@ -1,7 +1,7 @@
 //! Commands on HyperLogLogs.
 
 use super::prelude::*;
-use crate::keyspace::Expiry;
+use crate::keyspace::{Expiry, Keyspace};
 use crate::server::config::DEFAULT_SPARSE_LIMIT;
 use crate::types::element::Element;
 use crate::types::hyperloglog::{self as hll, Corrupt, REGISTERS, Registers, sparse};
@@ -21,6 +21,10 @@ fn checked(value: Option<Element<'_>>) -> Outcome<Option<&[u8]>> {
     }
 }
 
+fn open<'a>(keys: &'a mut Keyspace, key: &[u8]) -> Outcome<&'a mut Vec<u8>> {
+    Ok(keys.string_mut(key, &mut std::iter::once(0..usize::MAX))?)
+}
+
 type Edit<'a> = &'a mut dyn FnMut(&mut Vec<u8>, usize, &mut bool) -> Result<(), Corrupt>;
 
 /// Gives `edit` the value, created if need be, and the size past which it must turn dense. `edit` sets
@@ -31,7 +35,7 @@ fn write(s: &mut Server, key: &[u8], edit: Edit) -> Outcome<bool> {
         s.keys.set_string(key, &hll::empty(), Expiry::Never);
     }
     let limit = if s.keys.replaying { DEFAULT_SPARSE_LIMIT } else { s.config.hll_sparse_max_bytes };
-    let bytes = s.keys.string_mut(key)?;
+    let bytes = open(&mut s.keys, key)?;
     let repeats = limit == DEFAULT_SPARSE_LIMIT || !hll::is_sparse(bytes);
     if hll::is_sparse(bytes) {
         work::count(bytes.len() / 4);
@@ -78,7 +82,7 @@ fn count_one(s: &mut Server, key: &[u8]) -> Outcome<i64> {
     if checked(s.keys.string(key)?)?.is_none() {
         return Ok(0);
     }
-    let bytes = s.keys.string_mut(key)?;
+    let bytes = open(&mut s.keys, key)?;
     if let Some(count) = hll::cached_count(bytes) {
         return Ok(count);
     }
@@ -140,7 +144,7 @@ pub fn pfdebug(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         return Ok(());
     }
     checked(s.keys.check_string(key)?)?.ok_or("ERR The specified key does not exist")?;
-    let bytes = s.keys.string_mut(key)?;
+    let bytes = open(&mut s.keys, key)?;
     let is_sparse = hll::is_sparse(bytes);
     match &*action {
         b"encoding" => out.status(if is_sparse { "sparse" } else { "dense" }),

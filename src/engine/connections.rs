@@ -92,6 +92,7 @@ impl Engine {
     fn end_unusual_call(&mut self, handle: Handle, at_once: bool) -> Called {
         if at_once {
             self.server.hurry_script(handle);
+            self.server.hurry_import(handle);
         }
         if at_once && self.server.take_block(handle).is_some() {
             self.out.error(MUST_WAIT);

@@ -76,6 +76,16 @@ impl SnapshotLoader {
         Ok(false)
     }
 
+    /// Has a longer string refused before its memory is taken.
+    pub fn limit_strings(&mut self, bytes: i64) {
+        self.reader.room = Some(bytes.max(0) as usize);
+    }
+
+    /// Has `keys` free, in slices, the value that it was reading.
+    pub fn discard(self, keys: &mut Keyspace) {
+        keys.garbage.add_value(self.reader.abandon());
+    }
+
     /// What followed the end of the snapshot.
     pub fn rest(&self) -> &[u8] {
         self.reader.rest()

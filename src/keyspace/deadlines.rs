@@ -59,6 +59,11 @@ impl Deadlines {
         }
     }
 
+    /// See [`RankTree::move_nodes`].
+    pub(super) fn move_nodes(&mut self, rank: usize, line: usize) -> Option<usize> {
+        self.tree.move_nodes(rank, line)
+    }
+
     pub fn memory(&self, samples: usize) -> usize {
         self.tree.memory(samples)
     }

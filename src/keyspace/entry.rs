@@ -80,7 +80,7 @@ impl<'a> Payload<'a> {
         match value {
             ValueRef::Inline(Element::Bytes(bytes)) => Self::text(key, bytes),
             ValueRef::Inline(integer) => Self::Inline(integer),
-            ValueRef::Object(value) => Self::Object(value.clone()),
+            ValueRef::Object(value) => Self::Object(value.duplicate()),
         }
     }
 }

@@ -4,7 +4,7 @@
 //! that are due and removes a slice of them, so no command sees one and none pays for them all.
 
 use super::deadlines::Deadline;
-use super::{Entry, Happening, Keyspace, Notice, Payload, WrongType, snapshot};
+use super::{Change, Entry, Happening, Keyspace, Notice, Payload, WrongType};
 use crate::types::element::Element;
 use crate::types::expiring_hash::ExpiringHash;
 use crate::types::hash::Hash;
@@ -109,11 +109,12 @@ impl Keyspace {
         }
         let database = &mut self.databases[self.selected];
         let entry = database.table.at_mut(position);
-        snapshot::preserve(&mut self.snapshot, &database.progress, database.epoch, entry);
+        self.keepers.before_change(self.selected, database.epoch, &database.progress, entry, Change::Edit);
         let (key, fields) = (entry.key().into(), entry.expiring_hash_mut());
         let emptied = names.len() == fields.stored_len();
         if emptied {
-            self.remove_at(hash, position);
+            let mut entry = self.remove_at(hash, position);
+            self.garbage.take_from(&mut entry, self.garbage.lazy.expired);
         } else {
             let old = fields.next_deadline();
             names.iter().for_each(|name| _ = fields.remove(name));
@@ -152,7 +153,8 @@ impl Keyspace {
         if self.databases[self.selected].table.at_mut(position).expiring_hash().is_some() {
             self.remove_hidden(lookup.hash, position, named);
         }
-        let hash = self.change_at(position).object_mut().and_then(Hash::of_mut).ok_or(WrongType)?;
+        let hash =
+            self.change_at(position, Change::Edit).object_mut().and_then(Hash::of_mut).ok_or(WrongType)?;
         Ok(Some((lookup.hash, hash)))
     }
 

@@ -11,6 +11,8 @@ mod eviction;
 mod expiry;
 mod fields;
 mod garbage;
+mod keepers;
+mod large_values;
 mod packing;
 mod slots;
 mod snapshot;
@@ -18,6 +20,7 @@ mod strings;
 #[cfg(test)]
 mod tests;
 mod typed;
+mod undo;
 mod warming;
 
 pub use access::{Access, Frequency};
@@ -28,11 +31,12 @@ pub use eviction::{Order, Policy};
 pub use fields::Fields;
 use garbage::Garbage;
 pub use garbage::Laziness;
+use keepers::{Change, Keepers};
 pub use slots::{SLOTS, hash_tag, slot_of};
-pub use snapshot::{Encode, Heading};
-use snapshot::{Progress, Snapshot};
+use snapshot::Progress;
 pub use strings::Expiry;
 pub use typed::WrongType;
+pub use undo::Undo;
 
 use crate::bytes;
 use crate::types::hashing::hash;
@@ -108,7 +112,7 @@ pub struct Keyspace {
     pub garbage: Garbage,
     /// No key or field expires before this.
     earliest_deadline: i64,
-    snapshot: Option<Snapshot>,
+    keepers: Keepers,
     packing: packing::Packing,
 }
 
@@ -135,7 +139,7 @@ impl Keyspace {
             counters: Counters::default(),
             garbage: Garbage::default(),
             earliest_deadline: i64::MAX,
-            snapshot: None,
+            keepers: Keepers::default(),
             packing: Default::default(),
         }
     }
@@ -220,20 +224,24 @@ impl Keyspace {
     }
 
     #[inline]
-    fn change_at(&mut self, position: Position) -> &mut Entry {
+    fn change_at(&mut self, position: Position, change: Change) -> &mut Entry {
         let database = &mut self.databases[self.selected];
         let entry = database.table.at_mut(position);
-        snapshot::preserve(&mut self.snapshot, &database.progress, database.epoch, entry);
+        self.keepers.before_change(self.selected, database.epoch, &database.progress, entry, change);
         entry.set_access(self.access.touched(entry.access(), self.clock.coarse()));
         entry
     }
 
     fn remove_at(&mut self, hash: u32, position: Position) -> Entry {
+        self.take_out(hash, position, Change::Loss)
+    }
+
+    fn take_out(&mut self, hash: u32, position: Position, change: Change) -> Entry {
         let database = &mut self.databases[self.selected];
         let mut entry = database.table.remove_at(position);
-        snapshot::preserve(&mut self.snapshot, &database.progress, database.epoch, &mut entry);
         database.deadlines.replace(hash, entry.deadline(), None);
         database.field_deadlines.replace(hash, entry.field_deadline(), None);
+        self.keepers.before_change(self.selected, database.epoch, &database.progress, &mut entry, change);
         if self.indexes_slots {
             self.index_slot(hash, entry.key(), false);
         }
@@ -252,6 +260,9 @@ impl Keyspace {
     fn add(&mut self, hash: u32, mut entry: Entry) -> Position {
         if self.passive && !self.replaying {
             self.expire_hidden(hash, entry.key());
+        }
+        if let Some(undo) = &mut self.keepers.undo {
+            undo.before_adding(self.selected, entry.key());
         }
         self.index_deadline(hash, None, entry.deadline());
         self.index_field_deadline(hash, None, entry.field_deadline());
@@ -322,6 +333,7 @@ impl Keyspace {
         Some(self.databases[self.selected].table.at_mut(position).value().type_name())
     }
 
+    /// A large value may have been taken from the entry, for a snapshot. Its type is still there.
     pub fn remove(&mut self, key: &[u8]) -> Option<Entry> {
         let Lookup { hash, position } = self.look_up(key);
         Some(self.remove_at(hash, position?))
@@ -353,10 +365,25 @@ impl Keyspace {
         self.put(entry)
     }
 
+    /// Moves a key to a name in a database, and returns the entry that was there. An absent key stays so.
+    pub fn rename(&mut self, from: &[u8], database: usize, to: &[u8]) -> Option<Entry> {
+        let Lookup { hash, position } = self.look_up(from);
+        let mut entry = self.take_out(hash, position?, Change::Edit);
+        let frozen = self.keepers.snapshot.as_mut().and_then(|it| it.large.pick_up(self.selected, from));
+        if from != to {
+            entry.rename(to);
+        }
+        let old = self.within(database, |keys| keys.put_moved(entry));
+        if let Some((snapshot, number)) = self.keepers.snapshot.as_mut().zip(frozen) {
+            snapshot.large.put_at(number, database, to);
+        }
+        old
+    }
+
     /// Does nothing if the key is absent.
     pub fn set_deadline(&mut self, key: &[u8], deadline: Option<i64>) {
         let Lookup { hash, position: Some(position) } = self.look_up(key) else { return };
-        let entry = self.change_at(position);
+        let entry = self.change_at(position, Change::Edit);
         let old = entry.deadline();
         entry.set_deadline(deadline);
         self.index_deadline(hash, old, deadline);
@@ -364,12 +391,21 @@ impl Keyspace {
 
     /// Empties a database, and returns how many keys it had.
     pub fn flush(&mut self, number: usize, lazily: bool) -> usize {
-        let database = std::mem::take(&mut self.databases[number]);
+        let mut database = std::mem::take(&mut self.databases[number]);
         let len = database.table.len();
-        match &mut self.snapshot {
-            Some(snapshot) if database.progress.is_some() => snapshot.flushed.push(database),
-            _ if lazily => self.garbage.add_database(database),
-            _ => {}
+        if let Some(snapshot) = &mut self.keepers.snapshot {
+            snapshot.large.before_flush(number, &mut database);
+            if database.progress.is_some() {
+                snapshot.flushed.push(database);
+                return len;
+            }
+        }
+        let unwanted = match &mut self.keepers.undo {
+            Some(undo) => undo.keep_flushed(number, database),
+            None => Some(database),
+        };
+        if let Some(database) = unwanted {
+            self.garbage.free_database(database, lazily);
         }
         len
     }
@@ -389,5 +425,10 @@ impl Keyspace {
 
     pub fn swap(&mut self, first: usize, second: usize) {
         self.databases.swap(first, second);
+        if let Some(snapshot) = &mut self.keepers.snapshot {
+            snapshot.large.swap(first, second);
+        } else if let Some(undo) = &mut self.keepers.undo {
+            undo.swap(first, second);
+        }
     }
 }

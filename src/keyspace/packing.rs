@@ -1,17 +1,56 @@
-//! Moving entries together after many have gone, so that their memory can serve values of any size.
+//! Moving data together after much has gone, so that its memory can serve values of any size.
+//!
+//! One walk over the keys does two things. It moves entries out of sparse slabs. And in a store that has reached
+//! its limit, if the free memory is all in small holes, it [evacuates](memory::heap) the top of the heap: it
+//! copies the small values that lie there. The elements of large collections stay where they are.
 
 use super::{Entry, Keyspace};
-use crate::memory::slab;
+use crate::memory::heap::MAX_MOVED;
+use crate::memory::{self, slab};
 
 /// Less than this is not worth a walk over the keys.
 const MIN_GAIN: usize = 1 << 20;
+/// A walk starts when the slabs have lost one part in so many, and in a store at its limit sooner.
+const WASTE_SHARE: usize = 4;
+const WASTE_SHARE_AT_LIMIT: usize = 20;
+/// Keys that are looked at to choose the line of an evacuation.
+const SAMPLES: usize = 2048;
+/// The stack and the static data, which are no part of the heap.
+const OUTSIDE_HEAP: i64 = 3 << 19;
+
+#[derive(Clone, Copy)]
+enum Stage {
+    /// With the cursor.
+    Keys(u64),
+    Links(u64),
+    /// With the rank.
+    Deadlines(usize),
+}
 
 #[derive(Default)]
 pub(super) struct Packing {
-    /// The database and the cursor of the walk that is under way.
-    walk: Option<(usize, u64)>,
-    /// The fewest unused bytes since the last walk, which could not free those.
+    /// The database of the walk that is under way, which is past the last while plugs are freed.
+    walk: Option<(usize, Stage)>,
+    /// What lies at this address or above is moved.
+    line: Option<usize>,
+    /// The walk began in a store at its limit, and so moves the table and the index of deadlines too.
+    is_thorough: bool,
+    /// The fewest unused bytes in the slabs since the last walk, which could not free those.
     floor: usize,
+    /// The bytes evicted since an evacuation was last thought of. Older holes have been filled, or are of no use.
+    evicted: usize,
+}
+
+/// Elements that are looked at to tell whether a value is small.
+const ELEMENT_SAMPLES: usize = 64;
+
+impl Entry {
+    /// The address and the size of the value, if it has memory of its own that may be moved.
+    fn movable_block(&self, line: usize) -> Option<(usize, usize)> {
+        let value = self.object()?;
+        let address = Some(value.address()).filter(|address| *address >= line)?;
+        Some((address, value.memory(ELEMENT_SAMPLES))).filter(|(_, size)| *size <= MAX_MOVED)
+    }
 }
 
 impl Keyspace {
@@ -20,23 +59,113 @@ impl Keyspace {
         self.packing.walk.is_some()
     }
 
+    /// Goes on at a pace that ends a walk before eviction has freed another fiftieth of the data.
+    pub fn pack_after_evicting(&mut self, bytes: usize, random: &mut fastrand::Rng) {
+        self.packing.evicted = self.packing.evicted.saturating_add(bytes);
+        let buckets = self.total_len() as u64 / 3 * 50 * bytes as u64 / memory::used().max(1) as u64;
+        self.pack(1 + buckets as usize, true, random);
+    }
+
     /// Goes on for `buckets` buckets, if there is enough to gain.
-    pub fn pack(&mut self, buckets: usize) {
-        let (Packing { walk, floor }, (used, unused)) = (&mut self.packing, slab::usage());
-        *floor = unused.min(*floor);
+    pub fn pack(&mut self, buckets: usize, is_at_limit: bool, random: &mut fastrand::Rng) {
         // Garbage empties its pages by itself.
-        if unused - *floor > MIN_GAIN.max(used / 4) && self.garbage.is_empty() {
-            walk.get_or_insert_default();
+        if !self.is_packing() && self.garbage.is_empty() {
+            self.consider_packing(is_at_limit, random);
         }
         for _ in 0..buckets {
-            let Some((number, cursor)) = *walk else { return };
-            *walk = match self.databases[number].table.scan_mut(cursor, Entry::leave_sparse_page) {
-                0 => (number + 1 < self.databases.len()).then_some((number + 1, 0)),
-                next => Some((number, next)),
-            };
-            if walk.is_none() {
-                *floor = slab::usage().1;
+            let Some((number, stage)) = self.packing.walk else { return };
+            if memory::is_slice_over() {
+                memory::continue_evacuation();
+                return;
+            }
+            self.packing.walk = self.pack_step(number, stage);
+            if self.packing.walk.is_none() {
+                self.packing.floor = slab::usage().1;
+            } else if number == self.databases.len() && !is_at_limit {
+                return;
             }
         }
+    }
+
+    fn consider_packing(&mut self, is_at_limit: bool, random: &mut fastrand::Rng) {
+        let ((in_slabs, unused), used) = (slab::usage(), memory::used().max(0) as usize);
+        self.packing.floor = unused.min(self.packing.floor);
+        let tolerated = if is_at_limit { used / WASTE_SHARE_AT_LIMIT } else { in_slabs / WASTE_SHARE };
+        let holes =
+            ((memory::reserved() - memory::used() - OUTSIDE_HEAP).max(0) as usize).saturating_sub(unused);
+        self.packing.line = None;
+        let (holes, mut is_scattered) = (holes.min(self.packing.evicted), false);
+        if is_at_limit && holes > MIN_GAIN.max(tolerated) && !memory::has_hole(holes) {
+            is_scattered = true;
+            self.packing.evicted = holes / 4;
+            self.packing.line = self.choose_line(holes, random);
+        }
+        if let Some(line) = self.packing.line {
+            memory::start_evacuation(line, 2 * holes);
+            memory::continue_evacuation();
+        }
+        if is_scattered || unused - self.packing.floor > MIN_GAIN.max(tolerated) {
+            self.packing.walk = Some((0, Stage::Keys(0)));
+            self.packing.is_thorough = is_at_limit;
+        }
+    }
+
+    /// An address above which the small values would fit well into the `holes` among the rest of them.
+    fn choose_line(&self, holes: usize, random: &mut fastrand::Rng) -> Option<usize> {
+        // Each stands for as many bytes as it has, times the keys for each sample.
+        let mut blocks = Vec::new();
+        for table in self.databases.iter().map(|database| &database.table) {
+            let samples = SAMPLES as u64 * table.len() as u64 / self.total_len().max(1) as u64;
+            blocks.extend((0..samples).filter_map(|_| table.random(random)?.movable_block(0)));
+        }
+        let weigh = |line: usize| {
+            let sampled: usize =
+                blocks.iter().filter(|(address, _)| *address >= line).map(|(_, size)| size).sum();
+            sampled as u64 * self.total_len() as u64 / SAMPLES as u64
+        };
+        let movable = weigh(0);
+        let wanted = movable * holes as u64 / (movable + holes as u64) * 3 / 4;
+        let (mut low, mut high) = (0, blocks.iter().map(|(address, _)| *address).max()?);
+        while high - low > MAX_MOVED {
+            let middle = low.midpoint(high);
+            *(if weigh(middle) > wanted { &mut low } else { &mut high }) = middle;
+        }
+        Some(high)
+    }
+
+    /// Returns where the walk goes on.
+    fn pack_step(&mut self, number: usize, stage: Stage) -> Option<(usize, Stage)> {
+        let Some(database) = self.databases.get_mut(number) else {
+            return (!memory::end_evacuation()).then_some((number, stage));
+        };
+        let (line, is_watched) = (self.packing.line, self.keepers.any());
+        let next = match stage {
+            Stage::Keys(cursor) => {
+                let next = database.table.scan_mut(cursor, |entry| {
+                    entry.leave_sparse_page();
+                    if let Some((_, size)) = line.and_then(|line| entry.movable_block(line))
+                        // A snapshot may be reading a large value in place.
+                        && let Some(value) = entry.object_mut().filter(|it| !(is_watched && it.is_large()))
+                        && memory::can_move(size)
+                    {
+                        *value = value.duplicate();
+                    }
+                });
+                if next == 0 {
+                    self.packing.is_thorough.then_some(Stage::Links(0))
+                } else {
+                    Some(Stage::Keys(next))
+                }
+            }
+            // These lie between the slabs, and are copied once those have gone, so that they end up together.
+            Stage::Links(cursor) => Some(match database.table.move_links(cursor, line.unwrap_or(0)) {
+                0 => Stage::Deadlines(0),
+                next => Stage::Links(next),
+            }),
+            Stage::Deadlines(rank) => {
+                database.deadlines.move_nodes(rank, line.unwrap_or(0)).map(Stage::Deadlines)
+            }
+        };
+        Some(next.map_or((number + 1, Stage::Keys(0)), |stage| (number, stage)))
     }
 }

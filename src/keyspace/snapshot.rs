@@ -3,19 +3,26 @@
 //! Starting a snapshot flips each database's epoch, which marks all of its entries as still wanted. A
 //! scan then writes them out and clears the marks. An entry that is about to change is written out
 //! first, and new entries are born unmarked, so the result is the data as it stood at the start.
+//!
+//! A large value is not written at that moment. It is frozen, which costs little, and joins the [`LargeValues`]
+//! that later slices write. In the file a value cannot be interrupted, so while one is half written the small
+//! entries wait behind it.
 
-use super::{Database, Entry, Keyspace};
+use super::large_values::LargeValues;
+use super::{Change, Database, Entry, Keyspace};
+use crate::rdb::{self, Style};
 use crate::types::table::WARM_BATCH;
+use crate::types::value::Value;
 
-/// Appends an entry, after a switch to its database if one is given, and returns the code of its type.
-pub type Encode = fn(out: &mut Vec<u8>, switch_to: Option<Heading>, entry: &Entry) -> u8;
+/// A step counts for so many bytes at least, which bounds a slice of tiny elements, or of none.
+const MIN_STEP_BYTES: usize = 24;
 
 /// A database as it was at the start of a snapshot. SWAPDB does not change its number.
 #[derive(Clone, Copy)]
-pub struct Heading {
-    pub number: usize,
-    pub keys: usize,
-    pub with_deadlines: usize,
+pub(super) struct Heading {
+    number: usize,
+    keys: usize,
+    with_deadlines: usize,
 }
 
 /// How far a snapshot has come in one database.
@@ -26,98 +33,150 @@ pub(super) struct Progress {
 }
 
 pub(super) struct Snapshot {
-    encode: Encode,
+    style: Style,
     out: Vec<u8>,
+    /// While a large value is half written: the entries that will follow it.
+    waiting: Option<Vec<u8>>,
     last_number: Option<usize>,
     highest_code: u8,
+    pub large: LargeValues,
     /// Databases that were flushed before the scan was through with them.
-    pub(super) flushed: Vec<Database>,
+    pub flushed: Vec<Database>,
 }
 
 impl Snapshot {
+    /// Where the next entry of that database goes.
+    #[inline]
+    fn output_for(&mut self, Heading { number, keys, with_deadlines }: Heading) -> &mut Vec<u8> {
+        let out = self.waiting.as_mut().unwrap_or(&mut self.out);
+        if self.last_number.replace(number) != Some(number) {
+            rdb::write_select(out, number);
+            if self.style == Style::Compact {
+                rdb::write_sizes(out, keys, with_deadlines);
+            }
+        }
+        out
+    }
+
+    /// `home` is the database that the entry is in now, unless that has been flushed.
     #[inline(never)]
-    fn write(&mut self, progress: Progress, entry: &mut Entry) {
-        let switch_to = Some(progress.heading).filter(|it| self.last_number != Some(it.number));
-        self.highest_code = self.highest_code.max((self.encode)(&mut self.out, switch_to, entry));
-        self.last_number = Some(progress.heading.number);
+    fn write(&mut self, heading: Heading, home: Option<usize>, entry: &mut Entry) {
+        let style = self.style;
+        let code = if entry.object().is_some_and(Value::is_large) {
+            self.large.add(heading, home, entry, style)
+        } else {
+            rdb::write_entry(self.output_for(heading), entry.key(), entry.value(), entry.deadline(), style)
+        };
+        self.highest_code = self.highest_code.max(code);
         entry.set_epoch(!entry.epoch());
     }
 
-    /// Returns whether the database is done.
-    fn scan(&mut self, database: &mut Database, until_len: usize) -> bool {
+    /// `epoch` and `progress` are those of the entry's database.
+    pub fn before_change(
+        &mut self,
+        home: usize,
+        epoch: bool,
+        progress: Option<Progress>,
+        entry: &mut Entry,
+        change: Change,
+    ) {
+        if let Some(progress) = progress.filter(|_| entry.epoch() != epoch) {
+            self.write(progress.heading, Some(home), entry);
+        }
+        if change == Change::Loss {
+            self.large.take_over(home, entry);
+        }
+    }
+
+    /// Stops at the end of the database, at a large value, or once `out` is so long.
+    fn scan(&mut self, database: &mut Database, home: Option<usize>, until_len: usize) {
         for step in 0.. {
             let Some(progress) = database.progress else { break };
-            if self.out.len() >= until_len {
-                return false;
+            if self.out.len() >= until_len || !self.large.is_empty() {
+                break;
             } else if step % WARM_BATCH == 0 {
                 database.table.warm_scan(progress.cursor, Entry::last_byte);
             }
             let cursor = database.table.scan_mut(progress.cursor, |entry| {
                 if entry.epoch() != database.epoch {
-                    self.write(progress, entry);
+                    self.write(progress.heading, home, entry);
                 }
             });
             database.progress = (cursor != 0).then_some(Progress { cursor, ..progress });
         }
-        true
     }
 }
 
 impl Keyspace {
     /// Only one snapshot can run at a time, and it must be taken to its end.
-    pub fn start_snapshot(&mut self, encode: Encode) {
-        debug_assert!(self.snapshot.is_none());
+    pub fn start_snapshot(&mut self, style: Style) {
+        debug_assert!(!self.keepers.any());
         for (number, database) in self.databases.iter_mut().enumerate() {
             database.epoch = !database.epoch;
             let heading =
                 Heading { number, keys: database.table.len(), with_deadlines: database.deadlines.len() };
             database.progress = Some(Progress { heading, cursor: 0 });
         }
-        self.snapshot = Some(Snapshot {
-            encode,
+        self.keepers.snapshot = Some(Box::new(Snapshot {
+            style,
             out: Vec::new(),
+            waiting: None,
             last_number: None,
             highest_code: 0,
+            large: LargeValues::default(),
             flushed: Vec::new(),
-        });
+        }));
     }
 
     /// The memory that entries take which were written out early.
     #[inline]
     pub fn snapshot_capacity(&self) -> usize {
-        self.snapshot.as_ref().map_or(0, |snapshot| snapshot.out.capacity())
+        let snapshot = self.keepers.snapshot.as_ref();
+        snapshot.map_or(0, |it| it.out.capacity() + it.waiting.as_ref().map_or(0, Vec::capacity))
     }
 
     /// Returns what writes have forced out since the last call and about `bytes` more. At the end it also
     /// returns the highest code of any entry.
     pub fn continue_snapshot(&mut self, bytes: usize) -> (Vec<u8>, Option<u8>) {
-        let Some(mut snapshot) = self.snapshot.take() else { return (Vec::new(), Some(0)) };
-        let until_len = snapshot.out.len() + bytes;
-        let mut flushed = std::mem::take(&mut snapshot.flushed);
-        let done = flushed.iter_mut().chain(&mut self.databases).all(|it| snapshot.scan(it, until_len));
-        for database in flushed {
-            match database.progress {
-                Some(_) => snapshot.flushed.push(database),
-                None => self.garbage.add_database(database),
+        let Some(mut snapshot) = self.keepers.snapshot.take() else { return (Vec::new(), Some(0)) };
+        let mut until_len = snapshot.out.len().saturating_add(bytes);
+        let mut is_done = false;
+        while !is_done && snapshot.out.len() < until_len {
+            if !snapshot.large.is_empty() {
+                self.write_large_value(&mut snapshot, &mut until_len);
+            } else if let Some(mut database) = snapshot.flushed.pop() {
+                snapshot.scan(&mut database, None, until_len);
+                match database.progress {
+                    Some(_) => snapshot.flushed.push(database),
+                    None => self.garbage.add_database(database),
+                }
+            } else {
+                for (number, database) in self.databases.iter_mut().enumerate() {
+                    snapshot.scan(database, Some(number), until_len);
+                }
+                is_done = snapshot.large.is_empty() && self.databases.iter().all(|it| it.progress.is_none());
             }
         }
-        let result = (std::mem::take(&mut snapshot.out), done.then_some(snapshot.highest_code));
-        self.snapshot = (!done).then_some(snapshot);
+        let result = (std::mem::take(&mut snapshot.out), is_done.then_some(snapshot.highest_code));
+        self.keepers.snapshot = (!is_done).then_some(snapshot);
         result
     }
-}
 
-/// Must be called before an entry changes or goes.
-#[inline]
-pub(super) fn preserve(
-    snapshot: &mut Option<Snapshot>,
-    progress: &Option<Progress>,
-    epoch: bool,
-    entry: &mut Entry,
-) {
-    if entry.epoch() != epoch
-        && let (Some(snapshot), Some(progress)) = (snapshot, progress)
-    {
-        snapshot.write(*progress, entry);
+    /// Goes on with the first large value. Steps that write little bring `until_len` nearer.
+    fn write_large_value(&mut self, snapshot: &mut Snapshot, until_len: &mut usize) {
+        if snapshot.waiting.is_none() {
+            let (heading, key) = snapshot.large.start_first();
+            snapshot.output_for(heading).extend(key);
+            snapshot.waiting = Some(Vec::new());
+        }
+        let (sliced, mut value) = snapshot.large.first(&mut self.databases);
+        while snapshot.out.len() < *until_len {
+            let len = snapshot.out.len();
+            if !sliced.step(value.as_deref_mut(), &mut snapshot.out) {
+                snapshot.out.extend(snapshot.waiting.take().unwrap_or_default());
+                return self.garbage.add_value(snapshot.large.finish_first());
+            }
+            *until_len = until_len.saturating_sub(MIN_STEP_BYTES.saturating_sub(snapshot.out.len() - len));
+        }
     }
 }

@@ -1,7 +1,10 @@
 //! Replacing whole values, and changing strings, whose encoding depends on their content.
 
-use super::{Happening, Keyspace, Lookup, Payload, WrongType};
+use std::ops::Range;
+
+use super::{Change, Happening, Keyspace, Lookup, Payload, WrongType};
 use crate::types::element::Element;
+use crate::types::table::Position;
 use crate::types::value::{Kind, Value, ValueRef};
 
 /// What a write does to its key's deadline.
@@ -30,17 +33,29 @@ impl Keyspace {
             self.create(lookup.hash, key, payload, expiry.after(None));
             return;
         };
-        let lazily = self.garbage.lazy.replaced;
-        let entry = self.change_at(position);
-        let (old, old_field) = (entry.deadline(), entry.field_deadline());
-        let replaced = lazily.then(|| entry.take_object());
+        let old = self.databases[self.selected].table.at_mut(position);
+        if old.object().is_some() || matches!(payload, Payload::Object(_)) {
+            return self.assign_object(lookup.hash, position, payload, expiry);
+        }
+        let entry = self.change_at(position, Change::Loss);
+        let old = entry.deadline();
+        entry.assign(payload, expiry.after(old));
+        self.index_deadline(lookup.hash, old, expiry.after(old));
+    }
+
+    /// Where the old value or the new one lies outside the entry.
+    #[inline(never)]
+    fn assign_object(&mut self, hash: u32, position: Position, payload: Payload, expiry: Expiry) {
+        let old_field = self.databases[self.selected].table.at_mut(position).field_deadline();
+        let entry = self.change_at(position, Change::Loss);
+        let (old, replaced) = (entry.deadline(), entry.take_object());
         entry.assign(payload, expiry.after(old));
         let new_field = entry.field_deadline();
-        self.index_field_deadline(lookup.hash, old_field, new_field);
+        self.index_field_deadline(hash, old_field, new_field);
+        self.index_deadline(hash, old, expiry.after(old));
         if let Some(value) = replaced {
-            self.garbage.add_value(value);
+            self.garbage.free_value(value, self.garbage.lazy.replaced);
         }
-        self.index_deadline(lookup.hash, old, expiry.after(old));
     }
 
     #[inline]
@@ -74,8 +89,8 @@ impl Keyspace {
         if let Some(element) = Payload::inline(key, bytes) {
             return self.assign(lookup, key, Payload::Inline(element), expiry);
         }
-        if let Some(position) = lookup.position
-            && let entry = self.change_at(position)
+        if let Some(position) = lookup.position.filter(|_| !self.keepers.any())
+            && let entry = self.change_at(position, Change::Edit)
             && let Some(Value::String(old)) = entry.object_mut()
             && (bytes.len()..=bytes.len() + bytes.len() / 8).contains(&old.capacity())
         {
@@ -116,15 +131,26 @@ impl Keyspace {
     }
 
     /// A string to edit in place, which makes its encoding `raw`. An absent key is created empty.
-    pub fn string_mut(&mut self, key: &[u8]) -> Result<&mut Vec<u8>, WrongType> {
+    ///
+    /// The caller may lengthen it, and change the bytes at `edited`.
+    pub fn string_mut(
+        &mut self,
+        key: &[u8],
+        edited: &mut dyn Iterator<Item = Range<usize>>,
+    ) -> Result<&mut Vec<u8>, WrongType> {
         let lookup = self.look_up(key);
         let empty = || Payload::Object(Value::String(Vec::new()));
         let position = lookup.position.unwrap_or_else(|| self.create(lookup.hash, key, empty(), None));
-        let entry = self.change_at(position);
+        let entry = self.change_at(position, Change::Edit);
         if entry.object_mut().is_none() {
             let bytes = entry.value().string().ok_or(WrongType)?.to_vec();
             entry.assign(Payload::Object(Value::String(bytes)), entry.deadline());
         }
-        entry.object_mut().and_then(Vec::of_mut).ok_or(WrongType)
+        let entry = self.databases[self.selected].table.at_mut(position);
+        let string = entry.object_mut().and_then(Vec::of_mut).ok_or(WrongType)?;
+        if let Some(snapshot) = &mut self.keepers.snapshot {
+            edited.for_each(|it| snapshot.large.before_editing(self.selected, key, string, it));
+        }
+        Ok(string)
     }
 }

@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::*;
+use crate::rdb::{self, Reader, Record, Style};
 
 type Model = BTreeMap<(usize, Vec<u8>), (Vec<u8>, Option<i64>)>;
 
@@ -19,22 +20,16 @@ fn contents(keys: &Keyspace) -> Model {
         .collect()
 }
 
-fn encode_as_line(out: &mut Vec<u8>, switch_to: Option<Heading>, entry: &Entry) -> u8 {
-    let text = |bytes: &[u8]| String::from_utf8(bytes.to_vec()).unwrap();
-    let number = switch_to.map_or(String::new(), |it| it.number.to_string());
-    let deadline = entry.deadline().map_or(String::new(), |deadline| deadline.to_string());
-    let value = text(&entry.value().string().unwrap().text());
-    out.extend(format!("{number},{},{value},{deadline}\n", text(entry.key())).bytes());
-    0
-}
-
-fn decode_lines(bytes: Vec<u8>) -> Model {
-    let (mut model, mut number) = (Model::new(), 0);
-    for line in String::from_utf8(bytes).unwrap().lines() {
-        let fields: Vec<_> = line.split(',').collect();
-        number = fields[0].parse().unwrap_or(number);
-        let twice = model.insert((number, fields[1].into()), (fields[2].into(), fields[3].parse().ok()));
-        assert!(twice.is_none(), "{line} was written twice");
+fn decode(body: &[u8]) -> Model {
+    let (mut model, mut reader) = (Model::new(), Reader::default());
+    reader.feed(&[&rdb::header(rdb::NEWEST_VERSION), body].concat());
+    while let Some(record) = reader.next(&Default::default()).unwrap() {
+        if let Record::Text { db, key, text, deadline } = record {
+            assert!(
+                model.insert((db, key.into()), (text.into(), deadline)).is_none(),
+                "a key was written twice"
+            );
+        }
     }
     model
 }
@@ -45,20 +40,21 @@ fn random_write(keys: &mut Keyspace, time: &Cell<i64>, random: &mut fastrand::Rn
     keys.selected = random.usize(..3);
     let key = format!("k{}", random.u32(..400)).into_bytes();
     let deadline = time.get() + random.i64(..3000).rem_euclid(3000);
-    let value = "7".repeat(random.usize(..60)).into_bytes();
+    let value = "7".repeat(if random.u8(..40) == 0 { 20_000 } else { random.usize(..60) }).into_bytes();
     match random.u32(..1000) {
         0 => _ = keys.flush(keys.selected, random.bool()),
         1..5 => keys.swap(keys.selected, random.usize(..3)),
         5..20 => keys.expire_due(20),
         20..150 => _ = keys.remove(&key),
         150..250 => keys.set_deadline(&key, random.bool().then_some(deadline)),
-        250..350 => keys.string_mut(&key).ok().unwrap().push(b'x'),
-        350..450 => {
-            if let Some(mut entry) = keys.remove(&key) {
-                entry.rename(format!("k{}", random.u32(..400)).as_bytes());
-                keys.within(random.usize(..3), |keys| _ = keys.put(entry));
-            }
+        250..350 => {
+            let len = keys.check_string(&key).ok().unwrap().map_or(0, |it| it.text().len());
+            let at = random.usize(..=len);
+            let string = keys.string_mut(&key, &mut std::iter::once(at..at + 1)).ok().unwrap();
+            string.push(b'x');
+            string[at] = random.u8(..);
         }
+        350..450 => _ = keys.rename(&key, random.usize(..3), format!("k{}", random.u32(..400)).as_bytes()),
         _ => {
             let expiry = random.choice([Expiry::Keep, Expiry::Never, Expiry::At(deadline)]).unwrap();
             keys.set_string(&key, &value, expiry);
@@ -73,7 +69,7 @@ fn a_snapshot_is_one_point_in_time_whatever_is_written_meanwhile() {
     for _ in 0..100 {
         (0..500).for_each(|_| random_write(&mut keys, &time, &mut random));
         let expected = contents(&keys);
-        keys.start_snapshot(encode_as_line);
+        keys.start_snapshot(Style::Compact);
         let (mut written, mut done) = (Vec::new(), None);
         while done.is_none() {
             (0..random.u32(..40)).for_each(|_| random_write(&mut keys, &time, &mut random));
@@ -81,7 +77,24 @@ fn a_snapshot_is_one_point_in_time_whatever_is_written_meanwhile() {
             (slice, done) = keys.continue_snapshot(300);
             written.extend(slice);
         }
-        assert_eq!(decode_lines(written), expected);
+        assert_eq!(decode(&written), expected);
+    }
+}
+
+#[test]
+fn rolling_back_takes_back_every_change() {
+    let (mut keys, time) = keyspace();
+    let mut random = fastrand::Rng::with_seed(7);
+    for _ in 0..100 {
+        (0..300).for_each(|_| random_write(&mut keys, &time, &mut random));
+        let expected = contents(&keys);
+        keys.start_undo();
+        (0..random.u32(..1000)).for_each(|_| random_write(&mut keys, &time, &mut random));
+        let mut undo = keys.end_undo().unwrap();
+        while !keys.roll_back(&mut undo, 50) {}
+        assert_eq!(contents(&keys), expected);
+        let indexed: usize = keys.databases.iter().map(|database| database.deadlines.len()).sum();
+        assert_eq!(indexed, expected.values().filter(|(_, deadline)| deadline.is_some()).count());
     }
 }
 

@@ -1,6 +1,6 @@
 //! Lookups that expect one type of collection.
 
-use super::{Entry, Keyspace, Payload};
+use super::{Change, Entry, Keyspace, Payload};
 use crate::types::value::{Kind, Value, ValueRef};
 
 /// The key holds another type.
@@ -46,11 +46,11 @@ impl Keyspace {
             (None, Some(create)) => self.create(lookup.hash, key, Payload::Object(create()), None),
             (None, None) => return Ok(None),
         };
-        self.change_at(position).object_mut().ok_or(WrongType).map(Some)
+        self.change_at(position, Change::Edit).object_mut().ok_or(WrongType).map(Some)
     }
 
-    /// For changing. A caller that empties the collection must delete its key. Hashes have
-    /// [`Keyspace::edit_hash`] instead.
+    /// For changing. A caller that empties the collection must delete its key, and one that replaces it must use
+    /// [`Keyspace::set`], as a snapshot may be reading it. Hashes have [`Keyspace::edit_hash`] instead.
     #[inline]
     pub fn get_mut<T: Kind>(&mut self, key: &[u8]) -> Result<Option<&mut T>, WrongType> {
         self.object_mut(key, None)?.map(|value| T::of_mut(value).ok_or(WrongType)).transpose()

@@ -4,11 +4,19 @@
 //! one store, so the thread's count is the store's.
 #![allow(unsafe_code)]
 
-mod growth;
+pub mod heap;
+#[cfg(target_arch = "wasm32")]
+mod linear;
 pub mod slab;
 
-use std::alloc::{GlobalAlloc, Layout, System};
+#[cfg(not(target_arch = "wasm32"))]
+use std::alloc::System;
+use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;
+
+use heap::Heap;
+#[cfg(target_arch = "wasm32")]
+use linear::System;
 
 struct Counting;
 
@@ -19,6 +27,7 @@ thread_local! {
     /// Signed, because natively a thread may free what another allocated.
     static USED: Cell<i64> = const { Cell::new(0) };
     static PEAK: Cell<i64> = const { Cell::new(0) };
+    static LIMIT: Cell<i64> = const { Cell::new(i64::MAX) };
 }
 
 /// What a block takes from the allocator: a word of header, rounded up to its granularity.
@@ -36,7 +45,6 @@ fn count(change: i64) {
         PEAK.with(|peak| peak.set(peak.get().max(used())));
         crate::work::count(crate::work::PER_ENTRY);
         crate::work::count_bytes(change as usize);
-        growth::keep_ahead();
     }
 }
 
@@ -79,6 +87,11 @@ pub fn peak() -> i64 {
     PEAK.get()
 }
 
+/// Tells how much the store means to use. It only sets the pace of growth.
+pub fn expect_at_most(bytes: i64) {
+    LIMIT.set(bytes);
+}
+
 pub fn reset_peak() {
     PEAK.set(used());
 }
@@ -86,6 +99,11 @@ pub fn reset_peak() {
 /// What a buffer with room for `capacity` items takes.
 pub fn of_buffer<T>(capacity: usize) -> usize {
     if capacity == 0 { 0 } else { footprint(capacity * size_of::<T>()) }
+}
+
+/// What an `Rc<T>` takes, with its two counts.
+pub fn of_shared<T>() -> usize {
+    footprint(size_of::<[usize; 2]>() + size_of::<T>())
 }
 
 /// The sum of `count` sizes, going by the first `samples` of them.
@@ -102,6 +120,40 @@ pub fn reserved() -> i64 {
     return core::arch::wasm32::memory_size::<0>() as i64 * 65536;
     #[cfg(not(target_arch = "wasm32"))]
     used()
+}
+
+/// Calls a method of the heap. `None` natively, where the system's allocator serves.
+#[inline]
+fn on_heap<R>(method: impl FnOnce(&mut Heap) -> R) -> Option<R> {
+    #[cfg(target_arch = "wasm32")]
+    return Some(linear::with_heap(method));
+    #[cfg(not(target_arch = "wasm32"))]
+    None.map(method)
+}
+
+/// See [`Heap`] for this and the following.
+pub fn has_hole(size: usize) -> bool {
+    on_heap(|heap| heap.has_hole(size)).unwrap_or(true)
+}
+
+pub fn start_evacuation(line: usize, most_plugged: usize) {
+    on_heap(|heap| heap.start_evacuation(line, most_plugged));
+}
+
+pub fn continue_evacuation() {
+    on_heap(Heap::continue_evacuation);
+}
+
+pub fn can_move(size: usize) -> bool {
+    on_heap(|heap| heap.can_move(size)).unwrap_or(false)
+}
+
+pub fn is_slice_over() -> bool {
+    on_heap(|heap| heap.is_slice_over()).unwrap_or(false)
+}
+
+pub fn end_evacuation() -> bool {
+    on_heap(Heap::end_evacuation).unwrap_or(true)
 }
 
 #[cfg(test)]

@@ -1,20 +1,22 @@
 //! Blocks with no header and no padding, for the entries of keys, which are most of a store's blocks.
 //!
 //! A page holds slots of one size. It comes from the general allocator and goes back there once it is empty.
-//! New blocks fill the lowest page first, so moving the blocks of sparse pages empties the highest.
+//! New blocks fill the lowest page first, so moving the blocks of the highest pages frees those, which lie together.
 //!
 //! Invariants: a page owns `PAGE` bytes, so at most one starts in any aligned span of that length. Each slot
 //! below `fresh` is either live or on the page's free list, whose links lie in the free slots. `open` lists
 //! exactly the pages of its class that have room.
 #![allow(unsafe_code)]
 
-use std::alloc::{GlobalAlloc, Layout, System, handle_alloc_error};
+use std::alloc::{GlobalAlloc, Layout, handle_alloc_error};
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
 use foldhash::fast::FixedState;
+
+use super::System;
 
 const PAGE: usize = 16 * 1024;
 const ALIGN: usize = 8;
@@ -47,6 +49,10 @@ struct Slabs {
     pages: HashMap<usize, Page, FixedState>,
     /// Such numbers for each class, highest first.
     open: [Vec<usize>; CLASSES],
+    /// Those of the full pages too, lowest first.
+    all: [Vec<usize>; CLASSES],
+    /// The number of live slots in each class.
+    taken: [usize; CLASSES],
     live: usize,
 }
 
@@ -54,7 +60,9 @@ thread_local! {
     // Never dropped, so that it outlasts every block.
     static SLABS: ManuallyDrop<RefCell<Slabs>> = const {
         let pages = HashMap::with_hasher(FixedState::with_seed(0));
-        ManuallyDrop::new(RefCell::new(Slabs { pages, open: [const { Vec::new() }; CLASSES], live: 0 }))
+        let open = [const { Vec::new() }; CLASSES];
+        let all = [const { Vec::new() }; CLASSES];
+        ManuallyDrop::new(RefCell::new(Slabs { pages, open, all, taken: [0; CLASSES], live: 0 }))
     };
 }
 
@@ -99,13 +107,13 @@ pub unsafe fn free(block: NonNull<u8>, layout: Layout) {
     }
 }
 
-/// Whether a copy of the block would help to empty a page.
+/// Whether the block lies above the pages that its class would fill if it had no gaps.
 pub fn is_stranded(block: NonNull<u8>) -> bool {
     with(|slabs| {
         slabs.span_of(block).is_some_and(|span| {
-            let page = &slabs.pages[&span];
-            usize::from(page.live) < PAGE / 8 * 7
-                && slabs.open[class_of(page.slot.into())].last() != Some(&span)
+            let slot = usize::from(slabs.pages[&span].slot);
+            let needed = slabs.taken[class_of(slot)].div_ceil(PAGE / slot);
+            slabs.all[class_of(slot)].get(needed).is_some_and(|first_spare| span >= *first_spare)
         })
     })
 }
@@ -142,6 +150,7 @@ impl Slabs {
         if page.is_full() {
             self.open[class_of(slot)].pop();
         }
+        self.taken[class_of(slot)] += 1;
         self.live += slot;
         super::count(slot as i64);
         Some(block)
@@ -154,6 +163,10 @@ impl Slabs {
         let span = start.addr().get() / PAGE;
         self.pages.insert(span, Page { start, slot: slot as u16, live: 0, free: NO_SLOT, fresh: 0 });
         self.open[class_of(slot)].push(span);
+        let all = &mut self.all[class_of(slot)];
+        all.insert(all.partition_point(|other| *other < span), span);
+        // So that deleting keys never needs memory.
+        self.open[class_of(slot)].reserve(all.len());
         Some(span)
     }
 
@@ -178,7 +191,10 @@ impl Slabs {
             // SAFETY: `add_page` allocated it so, and no slot is live.
             unsafe { System.dealloc(page.start.as_ptr(), PAGE_LAYOUT) };
             self.pages.remove(&span);
+            let all = &mut self.all[class_of(slot)];
+            all.remove(all.partition_point(|other| *other < span));
         }
+        self.taken[class_of(slot)] -= 1;
         self.live -= slot;
         super::count(-(slot as i64));
     }

@@ -2,8 +2,9 @@
 
 use super::error::{RdbError, Stop};
 use super::load::{DUPLICATE, count_distinct, listpack};
+use super::output::{InPlace, Output};
 use super::primitives::{Input, write_bytes, write_element, write_length, write_number};
-use crate::types::expiring_hash::{ExpiringHash, MAX_DEADLINE};
+use crate::types::expiring_hash::{ExpiringHash, Field, MAX_DEADLINE};
 use crate::types::hash::Hash;
 use crate::types::limits::Limits;
 
@@ -18,19 +19,23 @@ pub const VALKEY_EXPIRING_HASH: u8 = u8::MAX;
 const BAD_DEADLINE: RdbError = RdbError::Damaged("a hash field with an impossible deadline");
 
 /// `soonest` is the hash's next deadline. Hidden fields are written too: the log says when they go.
-pub fn write_expiring_hash(out: &mut Vec<u8>, hash: &ExpiringHash, soonest: i64) -> u8 {
-    out.extend(soonest.to_le_bytes());
+pub(super) fn write_expiring_hash(out: &mut Output, hash: &ExpiringHash, soonest: i64) -> u8 {
+    out.bytes.extend(soonest.to_le_bytes());
     if let Some(pack) = hash.listpack() {
-        write_bytes(out, pack.as_bytes());
+        write_bytes(out.bytes, pack.as_bytes());
         return PACKED_EXPIRING_HASH;
     }
-    write_length(out, hash.stored_len());
-    for field in hash.stored() {
-        write_number(out, field.deadline.map_or(0, |deadline| (deadline - soonest + 1) as u64));
-        write_element(out, field.name);
-        write_element(out, field.value);
+    write_length(out.bytes, hash.stored_len());
+    if !out.defer(|| InPlace::ExpiringFields(soonest)) {
+        hash.stored().for_each(|field| write_expiring_field(out.bytes, field, soonest));
     }
     EXPIRING_HASH
+}
+
+pub(super) fn write_expiring_field(out: &mut Vec<u8>, field: Field, soonest: i64) {
+    write_number(out, field.deadline.map_or(0, |deadline| (deadline - soonest + 1) as u64));
+    write_element(out, field.name);
+    write_element(out, field.value);
 }
 
 #[derive(Clone, Copy)]

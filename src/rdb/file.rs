@@ -1,6 +1,7 @@
 //! Writes a snapshot: a header, entries under the numbers of their databases, and a footer.
 
 use super::checksum::Checksum;
+use super::output::Output;
 use super::portable::write_portable;
 use super::primitives::{write_bytes, write_length};
 use super::value::write_value;
@@ -30,6 +31,14 @@ pub enum Style {
     Compact,
     /// In the oldest encodings that hold them, which any Redis or Valkey reads.
     Portable,
+}
+
+impl Style {
+    /// Returns the value's type code.
+    #[inline]
+    pub(super) fn write(self, out: &mut Output, value: ValueRef) -> u8 {
+        if self == Self::Compact { write_value(out, value) } else { write_portable(out, value) }
+    }
 }
 
 /// The oldest version that has a value's type code.
@@ -73,6 +82,19 @@ pub fn write_library(out: &mut Vec<u8>, source: &[u8]) {
     write_bytes(out, source);
 }
 
+/// Writes what precedes a value, and returns where its type code is.
+#[inline]
+pub fn write_key(out: &mut Vec<u8>, key: &[u8], deadline: Option<i64>, code: u8) -> usize {
+    if let Some(deadline) = deadline {
+        out.push(DEADLINE_MILLISECONDS);
+        out.extend(deadline.to_le_bytes());
+    }
+    let code_at = out.len();
+    out.push(code);
+    write_bytes(out, key);
+    code_at
+}
+
 /// Returns the value's type code.
 #[inline]
 pub fn write_entry(
@@ -82,14 +104,8 @@ pub fn write_entry(
     deadline: Option<i64>,
     style: Style,
 ) -> u8 {
-    if let Some(deadline) = deadline {
-        out.push(DEADLINE_MILLISECONDS);
-        out.extend(deadline.to_le_bytes());
-    }
-    let code_at = out.len();
-    out.push(0);
-    write_bytes(out, key);
-    out[code_at] = if style == Style::Compact { write_value(out, value) } else { write_portable(out, value) };
+    let code_at = write_key(out, key, deadline, 0);
+    out[code_at] = style.write(&mut Output::whole(out), value);
     out[code_at]
 }
 

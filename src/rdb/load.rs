@@ -5,6 +5,7 @@ use super::expiring_hash::{
     DRAFT_EXPIRING_HASH, ExpiringHashLoader, PACKED_EXPIRING_HASH, VALKEY_EXPIRING_HASH,
 };
 use super::legacy::{from_ziplist, from_zipmap};
+use super::long_string::LongString;
 use super::portable::{NEGATIVE_INFINITY, POSITIVE_INFINITY};
 use super::primitives::Input;
 use super::stream::{StreamLoader, is_stream};
@@ -34,6 +35,7 @@ enum Partial {
     /// A value that is stored as one string.
     Single,
     Whole(Value),
+    LongString(LongString),
     List(Chunks),
     PlainList(List),
     Hash(Hash),
@@ -72,6 +74,10 @@ impl Loader {
         Ok(Self { code, partial, parts_left })
     }
 
+    pub fn of_string(string: LongString) -> Self {
+        Self { code: STRING, partial: Partial::LongString(string), parts_left: 1 }
+    }
+
     pub fn is_complete(&self) -> bool {
         self.parts_left == 0
     }
@@ -85,6 +91,11 @@ impl Loader {
                     Partial::Whole(single(self.code, input.string()?.expand()?.into_owned(), limits)?);
                 true
             }
+            Partial::LongString(string) => {
+                let Some(bytes) = string.read_part(input)? else { return Ok(()) };
+                self.partial = Partial::Whole(bytes.into());
+                true
+            }
             Partial::PlainList(list) => {
                 let element = input.string()?.expand()?;
                 list.expect(1, element.len(), limits);
@@ -92,7 +103,7 @@ impl Loader {
                 true
             }
             Partial::List(chunks) if self.code == ZIPLISTS_LIST => {
-                chunks.push_node(from_ziplist(&input.string()?.expand()?)?);
+                chunks.push_node(from_ziplist(&input.string()?.expand()?)?, limits);
                 true
             }
             Partial::Stream(loader) => {
@@ -102,11 +113,12 @@ impl Loader {
             }
             Partial::List(chunks) => {
                 let (container, bytes) = (input.length()?, input.string()?.expand()?);
-                chunks.push_node(match container {
+                let node = match container {
                     PLAIN_NODE => Listpack::of(&bytes),
                     PACKED_NODE => listpack(bytes.into_owned())?,
                     _ => return Err(RdbError::Damaged("a list node of an unknown kind").into()),
-                });
+                };
+                chunks.push_node(node, limits);
                 true
             }
             Partial::Hash(hash) => {
@@ -130,7 +142,9 @@ impl Loader {
     /// Call once [`Loader::is_complete`].
     pub fn finish(self, limits: &Limits) -> Result<Value, RdbError> {
         let value = match self.partial {
-            Partial::Single | Partial::Stream(_) => unreachable!("its last part makes it whole"),
+            Partial::Single | Partial::LongString(_) | Partial::Stream(_) => {
+                unreachable!("its last part makes it whole")
+            }
             Partial::Whole(value) => value,
             Partial::List(chunks) => List::from_chunks(chunks, limits).into(),
             Partial::PlainList(list) => list.into(),
@@ -140,6 +154,15 @@ impl Loader {
             Partial::SortedSet(set) => set.into(),
         };
         if value.is_empty() { Err(RdbError::EMPTY) } else { Ok(value) }
+    }
+
+    /// What has been read so far, for freeing it in slices.
+    pub fn abandon(self) -> Option<Value> {
+        match self.partial {
+            Partial::Single | Partial::LongString(_) => None,
+            Partial::Stream(loader) => Some(loader.abandon().into()),
+            _ => self.finish(&Limits::default()).ok(),
+        }
     }
 }
 
@@ -189,7 +212,7 @@ fn single(code: u8, bytes: Vec<u8>, limits: &Limits) -> Result<Value, RdbError> 
     };
     if code == ZIPLIST_LIST {
         let mut chunks = Chunks::default();
-        chunks.push_node(pack);
+        chunks.push_node(pack, limits);
         return Ok(List::from_chunks(chunks, limits).into());
     }
     let len = count_distinct(&pack, if code == PACKED_SET { 1 } else { 2 })?;

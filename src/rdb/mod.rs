@@ -7,10 +7,13 @@ mod expiring_hash;
 mod file;
 mod legacy;
 mod load;
+mod long_string;
+mod output;
 pub mod payload;
 mod portable;
 mod primitives;
 mod reader;
+mod sliced;
 mod stream;
 #[cfg(test)]
 mod tests;
@@ -20,6 +23,7 @@ pub use checksum::Checksum;
 pub use error::RdbError;
 pub use file::{
     LIBRARY, NEWEST_VERSION, OLDEST_WRITTEN_VERSION, Style, header, version_of, write_auxiliary, write_entry,
-    write_footer, write_library, write_select, write_sizes,
+    write_footer, write_key, write_library, write_select, write_sizes,
 };
 pub use reader::{Reader, Record};
+pub use sliced::SlicedValue;

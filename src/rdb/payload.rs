@@ -4,6 +4,7 @@ use super::checksum::Checksum;
 use super::error::{RdbError, Stop};
 use super::file::{LIBRARY, version_of, write_library};
 use super::load::Loader;
+use super::output::Output;
 use super::portable::write_portable;
 use super::primitives::Input;
 use super::reader::Dialect;
@@ -12,7 +13,7 @@ use crate::types::value::{Value, ValueRef};
 
 pub fn dump(value: ValueRef) -> Vec<u8> {
     let mut payload = vec![0];
-    payload[0] = write_portable(&mut payload, value);
+    payload[0] = write_portable(&mut Output::whole(&mut payload), value);
     let version = version_of(payload[0]);
     seal(payload, version)
 }

@@ -99,21 +99,30 @@ impl<'a> Input<'a> {
         Ok(len as usize)
     }
 
-    pub fn string(&mut self) -> Result<StoredString<'a>, Stop> {
-        match *self.0.first().ok_or(Stop::Incomplete)? {
-            tag @ INTEGER_8..COMPRESSED => {
-                let bytes = self.take(1 + (1 << (tag - INTEGER_8)))?;
-                Ok(StoredString::Plain(Element::Integer(signed_little_endian(&bytes[1..]))))
-            }
+    /// Reads the start of a string: its length, and how long it is compressed, if it is. Reads nothing of an integer.
+    #[inline]
+    pub fn string_lengths(&mut self) -> Result<Option<(usize, Option<usize>)>, Stop> {
+        Ok(match *self.0.first().ok_or(Stop::Incomplete)? {
+            INTEGER_8..COMPRESSED => None,
             COMPRESSED => {
                 self.byte()?;
-                let (stored, len) = (self.length()?, self.length()?);
-                Ok(StoredString::Compressed { data: self.take(stored)?, len })
+                let compressed_len = self.length()?;
+                Some((self.length()?, Some(compressed_len)))
             }
-            _ => {
-                let len = self.length()?;
-                Ok(StoredString::Plain(Element::Bytes(self.take(len)?)))
+            _ => Some((self.length()?, None)),
+        })
+    }
+
+    pub fn string(&mut self) -> Result<StoredString<'a>, Stop> {
+        Ok(match self.string_lengths()? {
+            Some((len, None)) => StoredString::Plain(Element::Bytes(self.take(len)?)),
+            Some((len, Some(compressed_len))) => {
+                StoredString::Compressed { data: self.take(compressed_len)?, len }
             }
-        }
+            None => {
+                let len = 1 << (self.byte()? - INTEGER_8);
+                StoredString::Plain(Element::Integer(signed_little_endian(self.take(len)?)))
+            }
+        })
     }
 }

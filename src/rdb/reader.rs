@@ -7,6 +7,7 @@ use super::error::{RdbError, Stop};
 use super::expiring_hash::VALKEY_EXPIRING_HASH;
 use super::file::*;
 use super::load::Loader;
+use super::long_string::LongString;
 use super::primitives::Input;
 use super::value::STRING;
 use crate::types::limits::Limits;
@@ -64,6 +65,8 @@ pub struct Reader {
     /// Covers what has been dropped from the buffer.
     checksum: Checksum,
     state: State,
+    /// The most that a string may have, where the file's word is not to be trusted.
+    pub room: Option<usize>,
 }
 
 #[derive(Default)]
@@ -106,7 +109,7 @@ impl Reader {
                 }
             }
             let mut input = Input(&self.buffer[self.position..]);
-            match self.state.step(&mut input, limits) {
+            match self.state.step(&mut input, limits, self.room.unwrap_or(usize::MAX)) {
                 Ok(record) => {
                     self.position = self.buffer.len() - input.0.len();
                     if record.is_some() {
@@ -124,6 +127,11 @@ impl Reader {
         &self.buffer[self.position..]
     }
 
+    /// The part of a value that was being read.
+    pub fn abandon(self) -> Option<Value> {
+        self.state.entry?.1.abandon()
+    }
+
     fn verify(&self, stored: u64) -> Result<(), RdbError> {
         let mut checksum = self.checksum.clone();
         checksum.update(&self.buffer[..self.position.saturating_sub(size_of::<u64>())]);
@@ -135,7 +143,12 @@ impl Reader {
 
 impl State {
     /// Reads one small unit. Changes nothing if the input ends within it.
-    fn step<'a>(&mut self, input: &mut Input<'a>, limits: &Limits) -> Result<Option<Record<'a>>, Stop> {
+    fn step<'a>(
+        &mut self,
+        input: &mut Input<'a>,
+        limits: &Limits,
+        room: usize,
+    ) -> Result<Option<Record<'a>>, Stop> {
         if let Some((_, loader)) = &mut self.entry {
             return loader.read_part(input, limits).map(|()| None);
         }
@@ -165,7 +178,12 @@ impl State {
                 return Ok(Some(Record::Size { db: self.db, keys: keys.try_into().unwrap_or(0) }));
             }
             STRING => {
-                let (key, text) = (input.string()?, input.string()?);
+                let key = input.string()?;
+                if let Some(string) = LongString::start(input, room)? {
+                    self.entry = Some((key.expand()?.into_owned(), Loader::of_string(string)));
+                    return Ok(None);
+                }
+                let text = input.string()?;
                 let (key, text, deadline) = (key.expand()?, text.expand()?, self.deadline.take());
                 return Ok(Some(Record::Text { db: self.db, key, text, deadline }));
             }

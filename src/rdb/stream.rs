@@ -3,9 +3,12 @@
 use std::mem::take;
 
 use super::error::{RdbError, Stop};
+use super::output::Output;
 use super::primitives::{Input, write_bytes, write_length, write_number};
 use crate::types::listpack::Listpack;
-use crate::types::stream::{Consumer, Group, History, Id, Name, Node, PendingList, Retention, Stream};
+use crate::types::stream::{
+    Consumer, Group, History, Id, Name, Node, Pending, PendingList, Retention, Stream,
+};
 
 /// Redis 5.0.
 pub const STREAM: u8 = 15;
@@ -56,13 +59,14 @@ fn raw(id: Id) -> [u8; 16] {
 }
 
 /// Returns the type code.
-pub fn write_stream(out: &mut Vec<u8>, stream: &Stream) -> u8 {
+pub(super) fn write_stream(output: &mut Output, stream: &Stream) -> u8 {
     let code = oldest_code(stream);
-    write_length(out, stream.entries.nodes().len());
-    for node in stream.entries.nodes() {
+    write_length(output.bytes, stream.entries.nodes().len());
+    output.each(stream.entries.nodes().clone().into_iter(), |out, node| {
         write_bytes(out, &raw(node.base));
         write_bytes(out, node.listpack().as_bytes());
-    }
+    });
+    let out = &mut *output.bytes;
     write_length(out, stream.entries.len());
     write_id(out, stream.last_id);
     if code >= STREAM_WITH_COUNTS {
@@ -72,41 +76,43 @@ pub fn write_stream(out: &mut Vec<u8>, stream: &Stream) -> u8 {
     }
     write_length(out, stream.groups.len());
     for (name, group) in stream.groups.iter() {
-        write_bytes(out, name);
-        write_group(out, group, code);
+        write_bytes(output.bytes, name);
+        write_group(output, group, code);
     }
     if code >= STREAM_WITH_PRODUCERS {
-        write_producers(out, stream);
+        write_producers(output.bytes, stream);
     }
     code
 }
 
-fn write_group(out: &mut Vec<u8>, group: &Group, code: u8) {
-    write_id(out, group.last_delivered);
+fn write_group(out: &mut Output, group: &Group, code: u8) {
+    let write_pending_id = |out: &mut Vec<u8>, pending: Pending| out.extend(raw(pending.id));
+    write_id(out.bytes, group.last_delivered);
     if code >= STREAM_WITH_COUNTS {
-        write_number(out, group.entries_read.unwrap_or(-1) as u64);
+        write_number(out.bytes, group.entries_read.unwrap_or(-1) as u64);
     }
-    write_length(out, group.pending.len());
-    for pending in group.pending.range(Id::MIN, Id::MAX) {
+    write_length(out.bytes, group.pending.len());
+    out.each(group.pending.frozen(), |out, pending| {
         out.extend(raw(pending.id));
         out.extend(pending.delivered.to_le_bytes());
         write_number(out, pending.deliveries as u64);
-    }
-    write_length(out, group.consumers.len());
+    });
+    write_length(out.bytes, group.consumers.len());
     for (name, consumer) in group.consumers.iter() {
-        write_bytes(out, name);
-        out.extend(consumer.seen.to_le_bytes());
+        write_bytes(out.bytes, name);
+        out.bytes.extend(consumer.seen.to_le_bytes());
         if code >= STREAM_WITH_ACTIVITY {
-            out.extend(consumer.active.to_le_bytes());
+            out.bytes.extend(consumer.active.to_le_bytes());
         }
-        write_length(out, group.pending.count_of(Some(name)));
-        group.pending.range_of(name, Id::MIN, Id::MAX).for_each(|pending| out.extend(raw(pending.id)));
+        write_length(out.bytes, group.pending.count_of(Some(name)));
+        out.each(group.pending.frozen_of(name), write_pending_id);
     }
     if code >= STREAM_WITH_RELEASES {
-        let released = group.pending.count_of(None);
-        write_length(out, released);
-        group.pending.oldest_first().take(released).for_each(|pending| out.extend(raw(pending.id)));
+        write_length(out.bytes, group.pending.count_of(None));
+        out.each(group.pending.frozen_released(), write_pending_id);
     }
+    // If the group has gone meanwhile, this is the last owner of its entries, and frees them in steps.
+    out.each(group.pending.clone().into_pieces(), |_, ()| {});
 }
 
 fn write_producers(out: &mut Vec<u8>, Stream { idempotency, .. }: &Stream) {
@@ -197,6 +203,14 @@ impl StreamLoader {
             self.expected.retain(|(_, count)| *count > 0);
         }
         Ok(self.expected.is_empty().then(|| take(&mut self.stream)))
+    }
+
+    /// What has been read so far, which need not be a sound stream.
+    pub fn abandon(mut self) -> Stream {
+        let unowned = Group { pending: self.unowned, ..Group::default() };
+        self.stream.groups.insert(&self.group_name, self.group);
+        self.stream.groups.insert(b"", unowned);
+        self.stream
     }
 
     fn expect(&mut self, parts: &[(Part, usize)]) {

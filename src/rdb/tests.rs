@@ -1,6 +1,6 @@
 use fastrand::Rng;
 
-use super::primitives::write_bytes;
+use super::primitives::{write_bytes, write_length};
 use super::value::*;
 use super::*;
 use crate::types::element::Element;
@@ -105,6 +105,24 @@ fn every_encoding_comes_back_whatever_the_size_of_the_pieces() {
         for piece in [1, 7, 4096, bytes.len()] {
             assert!(read(&bytes, piece).unwrap().unwrap() == expected, "pieces of {piece}");
         }
+    }
+}
+
+#[test]
+fn a_long_string_is_read_as_it_arrives_plain_or_compressed() {
+    let mut random = Rng::with_seed(2);
+    let text: Vec<u8> = (0..40_000).flat_map(|_| vec![random.u8(..4); random.usize(1..9)]).collect();
+    let compressed = crate::types::lzf::compress(&text).unwrap();
+    let mut body = vec![STRING, 1, b'c', 0xC3];
+    [compressed.len(), text.len()].into_iter().for_each(|len| write_length(&mut body, len));
+    body.extend(compressed);
+    write_entry(&mut body, b"p", ValueRef::Object(&text.clone().into()), None, Style::Compact);
+    for piece in [1, 7, 4096, body.len()] {
+        let entries = read(&framed(&body), piece).unwrap().unwrap();
+        assert!(
+            entries.len() == 2 && entries.iter().all(|entry| entry.4 == [text.clone()]),
+            "pieces of {piece}"
+        );
     }
 }
 

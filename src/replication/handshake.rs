@@ -33,7 +33,7 @@ pub(super) struct Transfer {
     id: Id,
     offset: u64,
     frame: Frame,
-    loader: SnapshotLoader,
+    pub loader: SnapshotLoader,
     pub keys: Keyspace,
 }
 
@@ -83,6 +83,7 @@ impl Transfer {
                 }
                 Frame::Marked(_) => input.len(),
             };
+            self.loader.limit_strings(server.room());
             let has_ended =
                 self.loader.load(&input[..len], &mut self.keys, &server.config.limits).map_err(unreadable)?;
             input.splice(..len, if has_ended { self.loader.rest() } else { &[] }.iter().copied());

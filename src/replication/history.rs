@@ -142,6 +142,17 @@ impl Server {
         self.note_position();
     }
 
+    /// The data has changed in ways that the effect stream does not tell. Storage, replicas and the tabs' copies
+    /// all need a snapshot.
+    pub(crate) fn start_over_from_data(&mut self) {
+        self.saving.void_log();
+        self.replication.replacements += 1;
+        if self.effects.feed.is_some() {
+            self.drop_replicas();
+            self.end_history();
+        }
+    }
+
     pub(super) fn end_history_if_unwanted(&mut self, now: i64) {
         let lifetime = self.config.repl_backlog_ttl.saturating_mul(1000);
         if self.replication.history.is_kept && lifetime > 0 {

@@ -200,6 +200,7 @@ impl Server {
     pub(super) fn hang_up_on_primary(&mut self) {
         let Some(link) = self.replication.upstream.as_mut().and_then(|it| it.link.take()) else { return };
         if let Stage::Transfer(transfer) = link.stage {
+            transfer.loader.discard(&mut self.keys);
             self.keys.discard(transfer.keys);
         }
         self.close(link.handle);

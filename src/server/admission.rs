@@ -2,7 +2,7 @@
 
 use super::error::until_nul;
 use super::stored_command::StoredCommand;
-use super::{Block, Error, Handle, Mode, Outcome, Server};
+use super::{Error, Handle, Mode, Outcome, Server};
 use crate::commands::spec::{Command, Flags};
 use crate::commands::{self, Args};
 use crate::resp::Reply;
@@ -87,6 +87,13 @@ impl Server {
         if self.wait_for_script(command, args) {
             return Ok(false);
         }
+        if self.imports.is_applying() && !self.client().mode.intersects(Mode::SERVER) {
+            let is_admitted = self.follows_import(command);
+            if !is_admitted {
+                self.wait_for_pause(command, args);
+            }
+            return Ok(is_admitted);
+        }
         if !self.is_known_here(command) {
             return Err(unknown_command(args));
         }
@@ -128,11 +135,10 @@ impl Server {
         {
             return Err("ERR Replica can't interact with the keyspace".into());
         }
-        if let Some(pause) =
-            self.pause.as_mut().filter(|pause| pause.holds(command, flags) && !mode.intersects(Mode::SERVER))
+        if self.pause.as_ref().is_some_and(|pause| pause.holds(command, flags))
+            && !mode.intersects(Mode::SERVER)
         {
-            pause.waiting.push(self.current);
-            self.set_block(self.current, Block::Paused(StoredCommand::new(command, args)));
+            self.wait_for_pause(command, args);
             return Ok(false);
         }
         if mode.contains(Mode::MULTI) && !works_within_multi(command) {

@@ -2,6 +2,7 @@
 
 use super::snapshots::PIECE;
 use super::{Classes, Pause, Server};
+use crate::memory;
 
 /// Expired keys removed, and pieces of garbage freed, in one slice.
 const SLICE: usize = 2048;
@@ -13,6 +14,10 @@ impl Server {
             return self.tick_script();
         }
         self.keys.clock.advance();
+        if self.imports.is_applying() {
+            self.advance_import();
+            self.settle();
+        }
         self.end_pause_if_due();
         self.work_in_background();
         self.settle();
@@ -24,19 +29,20 @@ impl Server {
         if self.scripts.is_unfinished() {
             return;
         }
-        if self.pause.is_none() && !self.is_importing_log() {
+        if self.pause.is_none() {
             self.monitored("expire-cycle", |s| s.keys.expire_due(SLICE));
             self.report_notices();
         }
-        self.keys.garbage.free(SLICE);
-        self.keys.pack(SLICE / 8);
+        self.keys.garbage.free_slice(SLICE);
+        self.keys.pack(SLICE / 8, memory::reserved() > self.memory_limit(), &mut self.random);
         self.settle();
         self.attend_lines_if_due();
         self.tick_replication();
         if self.evicting {
             self.make_room();
         }
-        if self.snapshot_runs_alone() {
+        self.cut_off_slow_export();
+        if self.snapshot_due() <= self.keys.now() {
             self.advance_snapshot(PIECE);
         }
         self.time_out_blocked();
@@ -46,23 +52,14 @@ impl Server {
         self.keys.clock.forget();
     }
 
-    /// A later command of the log may yet save a key whose time has passed.
-    fn is_importing_log(&self) -> bool {
-        self.keys.next_expiry() != i64::MAX
-            && self
-                .clients
-                .iter()
-                .any(|(_, client)| client.import.as_ref().is_some_and(|it| it.is_applying_log()))
-    }
-
     /// When a tick is next due: `i64::MIN` for at once, `i64::MAX` for never.
     #[inline(always)]
     pub fn next_due(&self) -> i64 {
         if self.evicting
             || self.scripts.is_unfinished()
+            || self.imports.is_applying()
             || !self.keys.garbage.is_empty()
             || self.keys.is_packing()
-            || self.snapshot_runs_alone()
         {
             return i64::MIN;
         }
@@ -73,7 +70,8 @@ impl Server {
             .min(self.replication.due.min(self.lines_due));
         let timeout = self.blocking.earliest_timeout.map_or(i64::MAX, |deadline| deadline.saturating_add(1));
         let timeout = timeout.min(self.clients.limits.next_sweep.unwrap_or(i64::MAX));
-        expiry.min(timeout).min(self.next_save()).min(self.keys.clock.stale_at().unwrap_or(i64::MAX))
+        let saving = self.next_save().min(self.snapshot_due());
+        expiry.min(timeout).min(saving).min(self.keys.clock.stale_at().unwrap_or(i64::MAX))
     }
 
     /// Whether a caller is waiting for something that only a tick brings.
@@ -85,6 +83,7 @@ impl Server {
             || self.scripts.is_unfinished()
             || self.replication.is_waiting()
             || self.is_migrating()
+            || self.imports.is_applying()
             || self.blocking.earliest_timeout.is_some()
             || self.pause.as_ref().is_some_and(|it| !it.waiting.is_empty())
     }

@@ -77,7 +77,7 @@ impl Server {
 
     fn propagate_entry(&mut self, entry: &Entry) {
         self.effects.replaced = true;
-        if !self.effects.enabled {
+        if !self.effects.are_wanted() {
             return;
         }
         let (key, deadline) = (entry.key(), Text::from(entry.deadline().unwrap_or(0)));

@@ -118,7 +118,7 @@ pub struct Client {
     pub tracking: TrackingOptions,
     pub block: Option<Box<Block>>,
     pub export: Option<SnapshotReader>,
-    pub import: Option<Box<Import>>,
+    pub import: Option<Import>,
     pub greeting: Option<Box<Greeting>>,
     /// The id of the connection whose blocked command this one was made to carry.
     pub waits_for: Option<u64>,

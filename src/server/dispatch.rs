@@ -89,7 +89,7 @@ impl Server {
         if self.scripts.is_unfinished() {
             return;
         }
-        if self.blocking.any_signalled() {
+        if self.blocking.any_signalled() && !self.imports.is_applying() {
             self.serve_blocked();
         }
         if self.tracking.has_broadcasts() {
@@ -124,11 +124,8 @@ impl Server {
         self.keys.replaying = false;
     }
 
-    /// As [`Server::call_nested`], for a command that has not been admitted.
+    /// As [`Server::call_nested`], for a command that cannot wait: a script runs to its end at once.
     pub fn call_on_behalf(&mut self, command: &'static Command, args: Args, out: &mut Reply) {
-        if command.flags.contains(Flags::DENYOOM) && self.is_over_limit() {
-            return self.reply_error(&Error::OUT_OF_MEMORY, out);
-        }
         self.call_nested(command, args, out);
         self.finish_script(out);
     }

@@ -4,6 +4,18 @@ use super::feed::Feed;
 use crate::resp::write_command;
 use crate::types::element::Text;
 
+/// More effects than this would make a commit that stalls the page, and that is twice in memory.
+const MAX_WITHHELD: usize = 1 << 20;
+
+/// Effects that may yet be taken back.
+#[derive(Default)]
+pub struct Withheld {
+    /// Each with its database.
+    commands: Vec<(usize, Vec<Vec<u8>>)>,
+    /// Past [`MAX_WITHHELD`] no more are kept.
+    bytes: usize,
+}
+
 #[derive(Default)]
 pub struct Effects {
     /// Whether anything consumes the stream. If not, nothing is written.
@@ -12,7 +24,7 @@ pub struct Effects {
     /// `Some` in a primary that has had a replica.
     pub feed: Option<Feed>,
     /// Whether the running command has given its own effects, to stand in for its words.
-    pub(super) replaced: bool,
+    pub(crate) replaced: bool,
     /// What the log has yet to take.
     pending: Vec<u8>,
     /// How much of that is notes.
@@ -21,6 +33,7 @@ pub struct Effects {
     pub tap: Option<Vec<u8>>,
     /// What the stream has selected, if that can be relied on.
     database: Option<usize>,
+    withheld: Option<Withheld>,
 }
 
 /// Writes a command, after a SELECT if the stream needs one.
@@ -53,7 +66,38 @@ impl Effects {
         }
     }
 
+    /// Keeps the effects that follow out of the stream. They are known to come to `bytes` at least.
+    pub fn withhold(&mut self, bytes: usize) {
+        let bytes = if self.enabled && bytes > MAX_WITHHELD { bytes } else { 0 };
+        self.withheld = Some(Withheld { commands: Vec::new(), bytes });
+    }
+
+    /// `None` if they were too many to keep.
+    pub fn stop_withholding(&mut self) -> Option<Withheld> {
+        self.withheld.take().filter(|it| it.bytes <= MAX_WITHHELD)
+    }
+
+    pub fn release(&mut self, withheld: Withheld) {
+        for (database, words) in withheld.commands {
+            self.push(database, &words.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        }
+    }
+
+    /// Whether an effect is worth the trouble of making it.
+    pub(super) fn are_wanted(&self) -> bool {
+        self.enabled && self.withheld.as_ref().is_none_or(|it| it.bytes <= MAX_WITHHELD)
+    }
+
     fn write(&mut self, database: usize, words: &[&[u8]]) {
+        if let Some(withheld) = &mut self.withheld {
+            if withheld.bytes <= MAX_WITHHELD {
+                withheld.bytes += words.iter().map(|word| size_of::<Vec<u8>>() + word.len()).sum::<usize>();
+            }
+            if withheld.bytes <= MAX_WITHHELD {
+                withheld.commands.push((database, words.iter().map(|word| word.to_vec()).collect()));
+            }
+            return;
+        }
         if let Some(feed) = &mut self.feed {
             feed.push(database, words, true);
         }

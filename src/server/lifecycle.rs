@@ -69,6 +69,7 @@ impl Server {
     pub fn disconnect(&mut self, handle: Handle) {
         if self.clients.get_mut(handle).is_some() && !self.keep_for_script(handle) {
             self.withdraw(handle);
+            self.drop_import(handle);
             self.dials.retain(|dial| *dial != handle);
             self.clients.remove(handle);
         }

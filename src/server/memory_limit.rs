@@ -8,6 +8,8 @@ const MB: i64 = 1 << 20;
 const ADDRESSABLE: i64 = 3072 * MB;
 /// Keys evicted in one go. If that is not enough, the command runs and eviction goes on in slices.
 const EVICTION_SLICE: usize = 512;
+/// Once the data is over the limit by one part in this many, commands pay for all that they add.
+const OVERSHOOT_SHARE: i64 = 32;
 
 /// The default `maxmemory`. Wasm memory never shrinks, and a runtime ends a program that outgrows it.
 pub fn default_limit(runtime: &str) -> i64 {
@@ -20,10 +22,12 @@ pub fn default_limit(runtime: &str) -> i64 {
 }
 
 impl Server {
-    /// Memory in use, less buffers that are on their way to storage: evicting would only grow those.
+    /// Memory in use, less buffers that are on their way to storage, as evicting would only grow those, and
+    /// less files that are being imported.
     #[inline]
     pub fn counted_memory(&self) -> i64 {
         memory::used()
+            - self.imports.set_aside
             - (self.effects.pending_capacity() + self.keys.snapshot_capacity() + self.replication.backed_up)
                 as i64
     }
@@ -35,17 +39,18 @@ impl Server {
     }
 
     #[inline]
-    pub(super) fn memory_limit(&self) -> i64 {
+    pub(crate) fn memory_limit(&self) -> i64 {
         self.configured_limit().min(self.memory_share.limit)
     }
 
     #[inline]
     pub(super) fn may_be_over_limit(&self) -> bool {
-        memory::used() > self.memory_limit()
+        memory::used() > self.memory_limit().min(self.keys.garbage.high_water())
     }
 
     /// After evicting what the policy allows.
     pub fn is_over_limit(&mut self) -> bool {
+        self.keys.garbage.keep_pace();
         self.may_be_over_limit() && !self.make_room()
     }
 
@@ -61,7 +66,7 @@ impl Server {
     }
 
     pub(crate) fn room(&self) -> i64 {
-        self.memory_ceiling() - self.counted_memory()
+        self.memory_ceiling() - self.counted_memory() - self.imports.set_aside
     }
 
     /// For a command that is about to take `bytes` at once, far more than its arguments.
@@ -73,17 +78,33 @@ impl Server {
         }
     }
 
+    /// For when the limit or the data has changed by more than the next command should pay for.
+    pub(crate) fn evict_if_over_limit(&mut self) {
+        self.evicting = self.may_be_over_limit();
+        self.eviction_level = self.counted_memory();
+    }
+
     /// Evicts by the policy. Returns whether there is room, or there is going to be.
     #[cold]
     pub(super) fn make_room(&mut self) -> bool {
-        self.monitored("eviction-cycle", Self::evict_slice)
+        let before = memory::used();
+        let has_room = self.monitored("eviction-cycle", Self::evict_slice);
+        if let freed @ 1.. = before - memory::used() {
+            self.keys.pack_after_evicting(freed as usize, &mut self.random);
+        }
+        has_room
     }
 
     fn evict_slice(&mut self) -> bool {
-        self.evicting = false;
-        for _ in 0..EVICTION_SLICE {
-            if self.counted_memory() <= self.memory_limit() || self.keys.replaying {
+        let limit = self.memory_limit();
+        let reached = if std::mem::take(&mut self.evicting) { self.eviction_level } else { 0 };
+        let tolerated = reached.max(limit + limit / OVERSHOOT_SHARE);
+        for step in 0.. {
+            self.eviction_level = self.counted_memory();
+            if self.eviction_level <= limit || self.keys.replaying {
                 return true;
+            } else if step >= EVICTION_SLICE && self.eviction_level <= tolerated {
+                break;
             }
             if !self.keys.garbage.is_empty() {
                 self.keys.garbage.free(64);

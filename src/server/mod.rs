@@ -68,6 +68,7 @@ pub use stored_command::StoredCommand;
 pub use tracking::TrackingOptions;
 
 use crate::cluster::Cluster;
+use crate::import::Imports;
 use crate::keyspace::{Clock, Frequency, Keyspace, Laziness, Order};
 use crate::replication::Replication;
 use crate::sentinel::Sentinel;
@@ -111,6 +112,9 @@ pub struct Server {
     pub watched: KeyRegistry,
     pub blocking: Blocking,
     pub subscribers: pubsub::Subscribers,
+    /// While an import may yet be taken back.
+    pub withheld_messages: Option<Vec<pubsub::Message>>,
+    pub imports: Imports,
     pub tracking: tracking::Tracking,
     pub pause: Option<Pause>,
     pub stats: Stats,
@@ -140,6 +144,8 @@ pub struct Server {
     nesting: u32,
     /// Eviction has more to do.
     evicting: bool,
+    /// The memory that eviction has come down to so far, while it has more to do.
+    eviction_level: i64,
     /// There was no room when the running command was admitted.
     was_out_of_memory: bool,
     commands_since_slice: u32,
@@ -176,6 +182,8 @@ impl Server {
             watched: KeyRegistry::default(),
             blocking: Blocking::default(),
             subscribers: Default::default(),
+            withheld_messages: None,
+            imports: Imports::default(),
             tracking: Default::default(),
             pause: None,
             stats: Stats::default(),
@@ -193,6 +201,7 @@ impl Server {
             dials: Default::default(),
             nesting: 0,
             evicting: false,
+            eviction_level: 0,
             was_out_of_memory: false,
             commands_since_slice: 0,
             reply_limit: 0,
@@ -226,7 +235,8 @@ impl Server {
         self.apply_replication_config();
         // Room for the framing lets the longest string be read where the allowance is just its length.
         self.reply_limit = self.command_allowance() as usize + (4 << 20);
-        self.evicting = self.may_be_over_limit();
+        crate::memory::expect_at_most(self.memory_limit());
+        self.evict_if_over_limit();
     }
 
     pub fn mode_name(&self) -> &'static str {

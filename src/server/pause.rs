@@ -1,6 +1,7 @@
 //! CLIENT PAUSE: putting commands off for a while.
 
-use super::{Block, Handle, Server};
+use super::{Block, Handle, Server, StoredCommand};
+use crate::commands::Args;
 use crate::commands::spec::{Command, Flags};
 use crate::resp::Reply;
 
@@ -9,7 +10,7 @@ pub struct Pause {
     pub until: i64,
     /// Reads wait too.
     pub all: bool,
-    /// How many failovers and migrations hold writes, for as long as they take.
+    /// How many failovers, migrations and imports hold writes, for as long as they take.
     holders: u32,
     /// In the order in which they came.
     pub(super) waiting: Vec<Handle>,
@@ -42,7 +43,13 @@ impl Server {
         self.pause.iter_mut().for_each(|pause| if holds { pause.holders += 1 } else { pause.holders -= 1 });
     }
 
-    pub(super) fn end_pause_if_due(&mut self) {
+    /// Puts the current connection's command off until the pause ends.
+    pub(super) fn wait_for_pause(&mut self, command: &'static Command, args: Args) {
+        self.pause.as_mut().expect("a pause").waiting.push(self.current);
+        self.set_block(self.current, Block::Paused(StoredCommand::new(command, args)));
+    }
+
+    pub(crate) fn end_pause_if_due(&mut self) {
         let now = self.keys.now();
         if let Some(pause) = self.pause.take_if(|pause| pause.end() <= now) {
             // Reads go on again, even if writes are still held.

@@ -23,6 +23,9 @@ pub type Subscriptions = [Table<Blob>; 3];
 /// All subscribers, by [`Topic`].
 pub type Subscribers = [Registry; 3];
 
+/// With its channel.
+pub type Message = (Topic, Vec<u8>, Vec<u8>);
+
 impl Server {
     pub fn subscribe(&mut self, topic: Topic, name: &[u8]) {
         let client = &mut self.clients[self.current];
@@ -55,6 +58,12 @@ impl Server {
 
     /// Returns how many subscriptions got the message. Patterns do not match shard channels.
     pub fn publish(&mut self, topic: Topic, channel: &[u8], message: &[u8]) -> usize {
+        if let Some(withheld) = &mut self.withheld_messages {
+            if self.subscribers.iter().any(|registry| !registry.is_empty()) {
+                withheld.push((topic, channel.into(), message.into()));
+            }
+            return 0;
+        }
         let mut deliveries = 0;
         let mut deliver = |handle: Handle, words: &[&[u8]]| {
             deliveries += 1;

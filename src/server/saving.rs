@@ -42,7 +42,7 @@ impl Saving {
         self.finished + 1 + u64::from(self.running)
     }
 
-    pub(super) fn void_log(&mut self) {
+    pub(crate) fn void_log(&mut self) {
         (self.requested, self.is_log_void, self.flushed.offset) = (self.enabled, self.enabled, 0);
     }
 }

@@ -1,25 +1,32 @@
 //! Snapshots as RDB files, in pieces, for all who want one: the log's compaction, exports and replicas.
 //!
 //! The keyspace runs one snapshot at a time, at the pace of its fastest reader. If another is wanted
-//! meanwhile, the running one is hurried to its end, and its pieces wait in memory for their readers.
+//! meanwhile, the running one is hurried, and its pieces wait in memory for their readers. That goes only so
+//! far while they are reading, or a slow reader would have the data in memory twice.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::{Rc, Weak};
 
 use super::Server;
-use crate::keyspace::{Encode, Entry, Heading};
+use crate::memory;
 use crate::rdb::{self, Checksum, Style};
 
 /// What one slice writes where no reader says how much.
 pub const PIECE: usize = 128 * 1024;
+/// A hurried snapshot may be this far ahead of its readers, or else one part in this many of the memory in use.
+const MIN_LEAD: usize = 2 << 20;
+const LEAD_SHARE: usize = 16;
+/// After so long without a read, it no longer waits for them.
+const PATIENCE_MS: i64 = 5000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     /// It keeps its own pace, so it is never hurried.
     Compaction,
-    /// Its header comes last, from [`SnapshotReader::header`], once the oldest fitting version is known.
-    Export,
+    /// Unless it is streamed, its header comes last, from [`SnapshotReader::header`], once the oldest fitting
+    /// version is known.
+    Export { is_streamed: bool },
     /// For another instance of Minium.
     Copy,
     /// With the database that the stream after it starts in.
@@ -31,6 +38,9 @@ struct Pipe {
     pieces: VecDeque<Rc<Vec<u8>>>,
     /// Set with the last piece.
     header: Option<Vec<u8>>,
+    /// The bytes of the pieces.
+    len: usize,
+    is_cut_off: bool,
 }
 
 pub struct SnapshotReader(Rc<RefCell<Pipe>>);
@@ -44,7 +54,16 @@ impl SnapshotReader {
 
     /// The bytes that have been written and that it has yet to read.
     pub fn waiting(&self) -> usize {
-        self.0.borrow().pieces.iter().map(|piece| piece.len()).sum()
+        self.0.borrow().len
+    }
+
+    /// Whether it fell too far behind, and will get no more.
+    pub fn is_cut_off(&self) -> bool {
+        self.0.borrow().is_cut_off
+    }
+
+    fn is_written(&self) -> bool {
+        self.0.borrow().header.is_some()
     }
 
     pub fn is_done(&self) -> bool {
@@ -61,32 +80,35 @@ pub(super) struct RunningSnapshot {
     opening_code: u8,
     checksum: Checksum,
     hurried: bool,
+    /// Unix milliseconds.
+    last_read: i64,
 }
 
-fn encode<const PORTABLE: bool>(out: &mut Vec<u8>, switch_to: Option<Heading>, entry: &Entry) -> u8 {
-    if let Some(Heading { number, keys, with_deadlines }) = switch_to {
-        rdb::write_select(out, number);
-        if !PORTABLE {
-            rdb::write_sizes(out, keys, with_deadlines);
+impl RunningSnapshot {
+    fn due(&self) -> i64 {
+        let lead = self.pipes.iter().filter_map(Weak::upgrade).map(|pipe| pipe.borrow().len).max();
+        match lead {
+            None => i64::MIN,
+            Some(_) if !self.hurried => i64::MAX,
+            Some(lead) if lead < MIN_LEAD.max(memory::used() as usize / LEAD_SHARE) => i64::MIN,
+            Some(_) => self.last_read + PATIENCE_MS,
         }
     }
-    let style = if PORTABLE { Style::Portable } else { Style::Compact };
-    rdb::write_entry(out, entry.key(), entry.value(), entry.deadline(), style)
 }
 
 impl Server {
     /// Whether a snapshot can start now. If not, the one in the way makes haste.
     pub fn make_way_for_snapshot(&mut self) -> bool {
-        let Some(running) = &mut self.snapshot else { return true };
+        let Some(running) = &mut self.snapshot else { return !self.imports.is_applying() };
         running.hurried = running.purpose != Purpose::Compaction;
         false
     }
 
     /// The file will hold the data as it is now. [`Server::make_way_for_snapshot`] must have allowed it.
     pub fn start_snapshot(&mut self, purpose: Purpose) -> SnapshotReader {
-        let (encode, mut opening): (Encode, _) = match purpose {
-            Purpose::Export => (encode::<true>, Vec::new()),
-            _ => (encode::<false>, rdb::header(rdb::NEWEST_VERSION)),
+        let (style, mut opening) = match purpose {
+            Purpose::Export { is_streamed: false } => (Style::Portable, Vec::new()),
+            _ => (Style::Compact, rdb::header(rdb::NEWEST_VERSION)),
         };
         if let Purpose::Replica { database } = purpose {
             rdb::write_auxiliary(&mut opening, b"repl-stream-db", database.to_string().as_bytes());
@@ -96,10 +118,18 @@ impl Server {
         if purpose == Purpose::Compaction {
             self.notes.write_fields(&mut opening);
         }
-        self.keys.start_snapshot(encode);
+        self.keys.start_snapshot(style);
         let (pipes, checksum) = Default::default();
-        self.snapshot =
-            Some(RunningSnapshot { purpose, pipes, opening, opening_code, checksum, hurried: false });
+        let last_read = self.keys.clock.read();
+        self.snapshot = Some(RunningSnapshot {
+            purpose,
+            pipes,
+            opening,
+            opening_code,
+            checksum,
+            hurried: false,
+            last_read,
+        });
         self.share_snapshot()
     }
 
@@ -112,18 +142,37 @@ impl Server {
 
     /// The next piece, which is of about `bytes` or more unless it was written earlier.
     pub fn read_snapshot(&mut self, reader: &SnapshotReader, bytes: usize) -> Rc<Vec<u8>> {
+        if let Some(running) = self.snapshot.as_mut().filter(|_| !reader.is_written()) {
+            running.last_read = self.keys.clock.read();
+        }
         if reader.0.borrow().pieces.is_empty() && !reader.is_done() {
             self.advance_snapshot(bytes);
         }
-        reader.0.borrow_mut().pieces.pop_front().unwrap_or_default()
+        let pipe = &mut *reader.0.borrow_mut();
+        let piece = pipe.pieces.pop_front().unwrap_or_default();
+        pipe.len -= piece.len();
+        piece
     }
 
-    /// Whether the running snapshot needs slices that no reader will ask for.
+    /// When the running snapshot needs a slice that no reader will ask for.
     #[inline]
-    pub(super) fn snapshot_runs_alone(&self) -> bool {
-        self.snapshot
-            .as_ref()
-            .is_some_and(|it| it.hurried || it.pipes.iter().all(|pipe| pipe.strong_count() == 0))
+    pub(super) fn snapshot_due(&self) -> i64 {
+        self.snapshot.as_ref().map_or(i64::MAX, RunningSnapshot::due)
+    }
+
+    /// An export that nobody reads would otherwise come to hold a second copy of the data.
+    pub(super) fn cut_off_slow_export(&mut self) {
+        let allowed = self.command_allowance() as usize;
+        let Some(running) = self.snapshot.as_mut().filter(|it| matches!(it.purpose, Purpose::Export { .. }))
+        else {
+            return;
+        };
+        if let Some(pipe) = running.pipes.iter().find_map(Weak::upgrade)
+            && pipe.borrow().len + self.keys.snapshot_capacity() > allowed
+        {
+            pipe.replace(Pipe { is_cut_off: true, ..Pipe::default() });
+            running.pipes.clear();
+        }
     }
 
     pub(super) fn advance_snapshot(&mut self, bytes: usize) {
@@ -132,15 +181,19 @@ impl Server {
         piece.splice(..0, running.opening.drain(..));
         running.checksum.update(&piece);
         let header = newest_code.map(|code| match running.purpose {
-            Purpose::Export => rdb::header(rdb::version_of(code).max(rdb::version_of(running.opening_code))),
+            Purpose::Export { is_streamed: false } => {
+                rdb::header(rdb::version_of(code).max(rdb::version_of(running.opening_code)))
+            }
             _ => Vec::new(),
         });
         if let Some(header) = &header {
             rdb::write_footer(&mut piece, header, running.checksum.clone());
         }
+        piece.shrink_to_fit();
         let piece = Rc::new(piece);
         for pipe in running.pipes.iter().filter_map(Weak::upgrade) {
             let pipe = &mut *pipe.borrow_mut();
+            pipe.len += piece.len();
             pipe.pieces.push_back(piece.clone());
             pipe.header.clone_from(&header);
         }

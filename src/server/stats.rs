@@ -9,6 +9,8 @@ use crate::commands::spec::Command;
 const SAMPLING: u64 = 64;
 /// Scripts can make up error codes without end.
 const MAX_ERROR_CODES: usize = 128;
+/// A histogram reaches about half an hour.
+const POWERS: usize = 32;
 
 #[derive(Clone, Default)]
 pub struct CommandStats {
@@ -40,8 +42,9 @@ impl CommandStats {
     fn count_as(&mut self, microseconds: u64, calls: u64) {
         self.timed_calls += calls;
         self.timed_microseconds += microseconds * calls;
-        let power = microseconds.next_power_of_two().ilog2() as usize;
-        self.durations.resize(self.durations.len().max(power + 1), 0);
+        let power = (microseconds.next_power_of_two().ilog2() as usize).min(POWERS - 1);
+        // All at once, so that `used_memory` does not depend on how long a call took.
+        self.durations.resize(POWERS, 0);
         self.durations[power] += calls;
     }
 

@@ -92,6 +92,15 @@ impl Blob {
         }
     }
 
+    /// Moves to an allocation of its own.
+    pub fn unshare(&mut self) {
+        *self = Self::new(self.key(), self.tail());
+    }
+
+    pub fn address(&self) -> usize {
+        self.0.addr().get()
+    }
+
     pub fn memory(&self) -> usize {
         let (header, key, tail) = self.lengths();
         memory::footprint(header + key + tail)

@@ -21,6 +21,18 @@ pub struct ExpiringHash {
     form: Form,
     /// Fields whose deadlines lie before this are hidden: still stored, but absent to readers.
     horizon: Option<i64>,
+    former_deadlines: FormerDeadlines,
+}
+
+/// While the hash is frozen: the deadline that each field had then, if that has changed since.
+#[derive(Default)]
+struct FormerDeadlines(Option<Box<Table<Blob>>>);
+
+/// A clone of a hash is not frozen.
+impl Clone for FormerDeadlines {
+    fn clone(&self) -> Self {
+        Self(None)
+    }
 }
 
 #[derive(Clone)]
@@ -62,13 +74,17 @@ fn field_of<'a>(blob: &'a Blob, deadlines: &SortedSet) -> Field<'a> {
 }
 
 impl ExpiringHash {
+    fn of(form: Form) -> Self {
+        Self { form, horizon: None, former_deadlines: FormerDeadlines::default() }
+    }
+
     pub fn of_pairs(pairs: &Listpack) -> Self {
         let triples = pairs.iter().pairs().flat_map(|(name, value)| [name, value, Element::Integer(NEVER)]);
-        Self { form: Form::Packed(triples.collect()), horizon: None }
+        Self::of(Form::Packed(triples.collect()))
     }
 
     pub fn of_table(fields: Table<Blob>) -> Self {
-        Self { form: Form::Table { fields, deadlines: SortedSet::default() }, horizon: None }
+        Self::of(Form::Table { fields, deadlines: SortedSet::default() })
     }
 
     /// Takes a listpack of distinct fields from outside. `None` unless its deadlines are sound and in order.
@@ -79,7 +95,7 @@ impl ExpiringHash {
             let rank = if deadline == NEVER { i64::MAX } else { deadline };
             previous = (rank >= previous).then_some(rank)?;
         }
-        Some(Self { form: Form::Packed(pack), horizon: None })
+        Some(Self::of(Form::Packed(pack)))
     }
 
     pub fn listpack(&self) -> Option<&Listpack> {
@@ -148,7 +164,7 @@ impl ExpiringHash {
         }
     }
 
-    fn stored_field(&self, name: &[u8]) -> Option<Field<'_>> {
+    pub fn stored_field(&self, name: &[u8]) -> Option<Field<'_>> {
         match &self.form {
             Form::Packed(pack) => find_packed(pack, name).map(|(_, field)| field),
             Form::Table { fields, deadlines } => fields.get(name).map(|blob| field_of(blob, deadlines)),
@@ -183,6 +199,7 @@ impl ExpiringHash {
 
     /// The field must be there, and the deadline from 1 to [`MAX_DEADLINE`].
     pub fn set_deadline(&mut self, name: &[u8], deadline: Option<i64>) {
+        self.keep_former_deadline(name);
         match (&mut self.form, deadline) {
             (Form::Table { deadlines, .. }, None) => _ = deadlines.remove(name),
             (Form::Table { deadlines, .. }, Some(at)) => {
@@ -206,6 +223,7 @@ impl ExpiringHash {
 
     /// Returns whether the field was stored.
     pub fn remove(&mut self, name: &[u8]) -> bool {
+        self.keep_former_deadline(name);
         match &mut self.form {
             Form::Packed(pack) => {
                 pack.find(name, 3).map(|found| pack.splice(found.position, 3, &[])).is_some()
@@ -228,6 +246,43 @@ impl ExpiringHash {
         }
         let Form::Table { fields, .. } = &mut self.form else { unreachable!() };
         fields
+    }
+
+    /// From now on [`ExpiringHash::next_frozen`] gives the present fields, the hidden ones too.
+    pub fn freeze(&mut self) {
+        self.unpack().freeze();
+        self.former_deadlines.0 = Some(Box::default());
+    }
+
+    fn keep_former_deadline(&mut self, name: &[u8]) {
+        if let (Some(former), Form::Table { deadlines, .. }) = (&mut self.former_deadlines.0, &self.form)
+            && former.get(name).is_none()
+        {
+            let deadline = deadlines.score(name).map_or(NEVER, |score| score as i64);
+            former.insert(Blob::new(name, &deadline.to_le_bytes()));
+        }
+    }
+
+    /// A field with its value, and its deadline. Call [`ExpiringHash::thaw`] after the last.
+    pub fn next_frozen(&mut self) -> Option<(Blob, Option<i64>)> {
+        let Form::Table { fields, deadlines } = &mut self.form else { return None };
+        let field = fields.next_frozen()?;
+        let former = self.former_deadlines.0.as_ref().and_then(|former| former.get(field.key()));
+        let deadline = match former.and_then(|blob| blob.tail().first_chunk()) {
+            Some(bytes) => Some(i64::from_le_bytes(*bytes)).filter(|deadline| *deadline != NEVER),
+            None => field_of(&field, deadlines).deadline,
+        };
+        Some((field, deadline))
+    }
+
+    pub fn thaw(&mut self) -> Pieces {
+        Box::new(self.former_deadlines.0.take().unwrap_or_default().into_entries().map(drop))
+    }
+
+    pub(super) fn unshare_deadlines(&mut self) {
+        if let Form::Table { deadlines, .. } = &mut self.form {
+            *deadlines = deadlines.duplicate();
+        }
     }
 
     pub(super) fn memory(&self, samples: usize) -> usize {

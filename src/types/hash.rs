@@ -160,7 +160,7 @@ impl Hash {
         }
     }
 
-    fn unpack(&mut self) -> &mut Table<Blob> {
+    pub fn unpack(&mut self) -> &mut Table<Blob> {
         if let Self::Packed(pack) = self {
             let mut table = Box::<Table<Blob>>::default();
             for (field, value) in pack.iter().pairs() {
@@ -172,6 +172,24 @@ impl Hash {
             Self::Packed(_) => unreachable!(),
             Self::Table(table) => table,
             Self::Expiring(hash) => hash.unpack(),
+        }
+    }
+
+    /// The fields, unless they are in a listpack.
+    pub fn table(&self) -> Option<&Table<Blob>> {
+        match self {
+            Self::Packed(_) => None,
+            Self::Table(table) => Some(table),
+            Self::Expiring(hash) => hash.table(),
+        }
+    }
+
+    pub(super) fn unshare(&mut self) {
+        if self.table().is_some() {
+            self.unpack().for_each_mut(Blob::unshare);
+        }
+        if let Self::Expiring(hash) = self {
+            hash.unshare_deadlines();
         }
     }
 

@@ -165,7 +165,7 @@ impl List {
             && !NodeLimit::new(limits).allows(pack.size() + size, pack.len() + count)
         {
             let mut chunks = Box::<Chunks>::default();
-            chunks.push_node(std::mem::take(pack));
+            chunks.push_node(std::mem::take(pack), limits);
             *self = Self::Chunked(chunks);
         }
     }
@@ -255,7 +255,7 @@ impl List {
                 continue;
             };
             emptied |= rest.is_empty();
-            chunks.nodes[node] = Node::Plain(rest);
+            chunks.nodes[node] = Node::new(rest);
             chunks.compress_inner(node, limit);
             removed += gone;
             if removed == most {
@@ -274,8 +274,7 @@ impl List {
     }
 
     /// Takes over the nodes of a stored list.
-    pub fn from_chunks(mut chunks: Chunks, limits: &Limits) -> Self {
-        chunks.compress(0..chunks.nodes.len(), NodeLimit::new(limits));
+    pub fn from_chunks(chunks: Chunks, limits: &Limits) -> Self {
         let mut list = Self::Chunked(Box::new(chunks));
         list.repack(1, limits);
         list
@@ -295,6 +294,12 @@ impl List {
             if fits {
                 *self = Self::Packed(std::mem::take(node));
             }
+        }
+    }
+
+    pub(super) fn unshare(&mut self) {
+        if let Self::Chunked(chunks) = self {
+            chunks.nodes.iter_mut().for_each(Node::unshare);
         }
     }
 
@@ -336,10 +341,16 @@ fn without_equal(node: &Listpack, needle: Needle, end: End, most: usize) -> Opti
 }
 
 impl Chunks {
-    pub fn push_node(&mut self, node: Listpack) {
+    /// The present nodes, whatever happens to the list later.
+    pub fn frozen(&self) -> impl ExactSizeIterator<Item = Node> + use<> {
+        self.nodes.clone().into_iter()
+    }
+
+    pub fn push_node(&mut self, node: Listpack, limits: &Limits) {
         if !node.is_empty() {
             self.len += node.len();
-            self.nodes.push_back(Node::Plain(node));
+            self.nodes.push_back(Node::new(node));
+            self.compress(0..0, NodeLimit::new(limits));
         }
     }
 
@@ -418,7 +429,7 @@ impl Chunks {
         } else if let Some(after) = self.nodes.get_mut(gap).filter(|node| limit.admits(node, text)) {
             insert_into(after.open(), 0, text);
         } else {
-            self.nodes.insert(gap, Node::Plain(Listpack::of(text)));
+            self.nodes.insert(gap, Node::new(Listpack::of(text)));
         }
     }
 
@@ -441,9 +452,9 @@ impl Chunks {
         let position = pack.position_of(index);
         let rest: Listpack = pack.iter_from(position).collect();
         pack.splice(position, rest.len(), &[]);
-        self.nodes.insert(node + 1, Node::Plain(rest));
+        self.nodes.insert(node + 1, Node::new(rest));
         if text.len() > limit.size {
-            self.nodes.insert(node + 1, Node::Plain(Listpack::of(text)));
+            self.nodes.insert(node + 1, Node::new(Listpack::of(text)));
         } else if side == End::Back {
             insert_into(self.nodes[node + 1].open(), 0, text);
             self.merge_around(node, limit);
@@ -467,7 +478,7 @@ impl Chunks {
         };
         let fits = limit.allows(left.size() + right.size() - Listpack::EMPTY_SIZE, left.len() + right.len());
         if fits {
-            self.nodes[node] = Node::Plain(left.read().iter().chain(right.read().iter()).collect());
+            self.nodes[node] = Node::new(left.read().iter().chain(right.read().iter()).collect());
             self.nodes.remove(node + 1);
         }
         fits

@@ -1,6 +1,9 @@
 //! One listpack of a long list, which may be compressed while it is far from both ends.
+//!
+//! Clones share it until one of them is opened.
 
 use std::borrow::Cow;
+use std::rc::Rc;
 
 use super::listpack::Listpack;
 use super::lzf;
@@ -11,8 +14,8 @@ const MIN_COMPRESSED_SIZE: usize = 48;
 
 #[derive(Clone)]
 pub enum Node {
-    Plain(Listpack),
-    Compressed(Box<Compressed>),
+    Plain(Rc<Listpack>),
+    Compressed(Rc<Compressed>),
 }
 
 #[derive(Clone)]
@@ -33,8 +36,12 @@ impl Compressed {
 }
 
 impl Node {
+    pub fn new(pack: Listpack) -> Self {
+        Self::Plain(Rc::new(pack))
+    }
+
     #[inline]
-    pub fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         match self {
             Self::Plain(pack) => pack.len(),
             Self::Compressed(compressed) => compressed.len,
@@ -62,16 +69,23 @@ impl Node {
     #[inline]
     pub fn open(&mut self) -> &mut Listpack {
         if let Self::Compressed(compressed) = self {
-            *self = Self::Plain(compressed.expand());
+            *self = Self::new(compressed.expand());
         }
         let Self::Plain(pack) = self else { unreachable!() };
-        pack
+        Rc::make_mut(pack)
+    }
+
+    pub fn unshare(&mut self) {
+        match self {
+            Self::Plain(pack) => _ = Rc::make_mut(pack),
+            Self::Compressed(compressed) => _ = Rc::make_mut(compressed),
+        }
     }
 
     pub fn memory(&self) -> usize {
         match self {
-            Self::Plain(pack) => pack.memory(),
-            Self::Compressed(it) => memory::of_buffer::<Compressed>(1) + memory::footprint(it.data.len()),
+            Self::Plain(pack) => memory::of_shared::<Listpack>() + pack.memory(),
+            Self::Compressed(it) => memory::of_shared::<Compressed>() + memory::footprint(it.data.len()),
         }
     }
 
@@ -80,7 +94,7 @@ impl Node {
             && pack.size() >= MIN_COMPRESSED_SIZE
             && let Some(data) = lzf::compress(pack.as_bytes())
         {
-            *self = Self::Compressed(Box::new(Compressed {
+            *self = Self::Compressed(Rc::new(Compressed {
                 data: data.into(),
                 size: pack.size(),
                 len: pack.len(),

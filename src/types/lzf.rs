@@ -47,33 +47,55 @@ pub fn compress(input: &[u8]) -> Option<Vec<u8>> {
     (out.len() + MIN_SAVING <= input.len()).then_some(out)
 }
 
+/// Fails if no input of that length gives `len` bytes.
+pub fn check_ratio(input_len: usize, len: usize) -> Result<(), LzfError> {
+    if len > input_len.saturating_mul(MAX_RATIO) { Err(LzfError::Damaged) } else { Ok(()) }
+}
+
 pub fn decompress(input: &[u8], len: usize) -> Result<Vec<u8>, LzfError> {
-    if len > input.len().saturating_mul(MAX_RATIO) {
-        return Err(LzfError::Damaged);
-    }
+    check_ratio(input.len(), len)?;
     let mut out = Vec::new();
     out.try_reserve_exact(len).map_err(|_| LzfError::OutOfMemory)?;
-    expand(input, len, &mut out).ok_or(LzfError::Damaged)?;
+    expand_part(input, true, len, &mut out)?;
     Ok(out)
 }
 
+/// Goes on with an output of `len` bytes as far as the input goes, and returns how much of that it used.
+///
 /// A control byte below 32 starts a literal run. Any other holds three bits of a length and the
 /// top five of a distance back into the output.
-fn expand(mut input: &[u8], len: usize, out: &mut Vec<u8>) -> Option<()> {
-    while let Some(control) = input.split_off_first().map(|byte| usize::from(*byte)) {
-        let room = len - out.len();
-        if control < 32 {
-            out.extend_from_slice(input.split_off(..=control).filter(|run| run.len() <= room)?);
-            continue;
+pub fn expand_part(input: &[u8], is_last: bool, len: usize, out: &mut Vec<u8>) -> Result<usize, LzfError> {
+    let mut rest = input;
+    loop {
+        let (control, run, low, after) = match *rest {
+            [control @ 0..32, ref after @ ..] => {
+                let Some((literals, after)) = after.split_at_checked(usize::from(control) + 1) else { break };
+                if literals.len() > len - out.len() {
+                    return Err(LzfError::Damaged);
+                }
+                out.extend_from_slice(literals);
+                rest = after;
+                continue;
+            }
+            [control @ 224..=255, extra, low, ref after @ ..] => {
+                (control, 9 + usize::from(extra), low, after)
+            }
+            [control @ 32..224, low, ref after @ ..] => (control, 2 + usize::from(control >> 5), low, after),
+            _ => break,
+        };
+        let distance = (usize::from(control & 31) << 8 | usize::from(low)) + 1;
+        let end = out.len() + run;
+        let start = out.len().checked_sub(distance).filter(|_| end <= len).ok_or(LzfError::Damaged)?;
+        // A run may repeat what it has just written, so each copy takes only what is there.
+        while out.len() < end {
+            out.extend_from_within(start..out.len().min(start + end - out.len()));
         }
-        let extra = if control >> 5 == 7 { *input.split_off_first()? } else { 0 };
-        let run = Some((control >> 5) + usize::from(extra) + 2).filter(|run| *run <= room)?;
-        let distance = ((control & 31) << 8 | usize::from(*input.split_off_first()?)) + 1;
-        let start = out.len().checked_sub(distance)?;
-        // Byte by byte, because a run may repeat what it has just written.
-        (start..start + run).for_each(|index| out.push(out[index]));
+        rest = after;
     }
-    (out.len() == len).then_some(())
+    if is_last && (!rest.is_empty() || out.len() != len) {
+        return Err(LzfError::Damaged);
+    }
+    Ok(input.len() - rest.len())
 }
 
 #[cfg(test)]

@@ -2,8 +2,11 @@
 //!
 //! It is a B+tree whose branches record how many items each child holds. Callers supply the order
 //! as an `is_before` predicate, so they can search with a borrowed key.
+//!
+//! A clone shares all nodes but the root, and a change copies the shared nodes on its path.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use crate::memory;
 
@@ -18,10 +21,24 @@ pub struct RankTree<T> {
     len: usize,
 }
 
-#[derive(Clone)]
 enum Node<T> {
     Leaf(Vec<T>),
     Branch(Vec<Child<T>>),
+}
+
+/// A copy keeps the capacity, or its next insert would double it past what a node can hold.
+impl<T: Clone> Clone for Node<T> {
+    fn clone(&self) -> Self {
+        fn copy<E: Clone>(entries: &Vec<E>) -> Vec<E> {
+            let mut copy = Vec::with_capacity(entries.capacity());
+            copy.extend_from_slice(entries);
+            copy
+        }
+        match self {
+            Self::Leaf(items) => Self::Leaf(copy(items)),
+            Self::Branch(children) => Self::Branch(copy(children)),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -29,7 +46,7 @@ struct Child<T> {
     /// Always the current last item, so that no clone outlives the removal of its original.
     last: T,
     len: usize,
-    node: Node<T>,
+    node: Rc<Node<T>>,
 }
 
 /// Whether a node lies on the tree's left or right edge, where sorted input arrives.
@@ -85,7 +102,7 @@ impl<T: Clone> RankTree<T> {
         while let Node::Branch(children) = &mut self.root
             && children.len() == 1
         {
-            self.root = children.remove(0).node;
+            self.root = Rc::unwrap_or_clone(children.remove(0).node);
         }
         item
     }
@@ -118,7 +135,9 @@ impl<T: Clone> RankTree<T> {
             match node {
                 Node::Leaf(items) => memory::of_buffer::<T>(items.capacity()),
                 Node::Branch(children) => {
-                    let mut sizes = children.iter().map(|child| of_node(&child.node, samples));
+                    let mut sizes = children
+                        .iter()
+                        .map(|child| memory::of_shared::<Node<T>>() + of_node(&child.node, samples));
                     memory::of_buffer::<Child<T>>(children.capacity())
                         + memory::estimate(children.len(), samples, &mut sizes)
                 }
@@ -127,21 +146,62 @@ impl<T: Clone> RankTree<T> {
         of_node(&self.root, samples)
     }
 
-    /// Each step frees one node.
+    /// Copies the nodes on the way to `rank` that lie at the address `line` or above. Returns the first rank of
+    /// the next leaf, unless `rank` is past the end.
+    pub fn move_nodes(&mut self, rank: usize, line: usize) -> Option<usize> {
+        let (mut node, mut index) = (&mut self.root, Some(rank).filter(|rank| *rank < self.len)?);
+        while let Node::Branch(children) = node {
+            let at = child_by_rank(children, &mut index);
+            let child = &mut children[at].node;
+            let buffer = match &**child {
+                Node::Leaf(items) => items.as_ptr().addr(),
+                Node::Branch(children) => children.as_ptr().addr(),
+            };
+            if buffer.max(Rc::as_ptr(child).addr()) >= line {
+                *child = Rc::new(Node::clone(child));
+            }
+            node = Rc::make_mut(child);
+        }
+        Some(rank - index + node.width())
+    }
+
+    /// Takes a copy of each node that a clone shares.
+    pub fn unshare(&mut self) {
+        self.root.unshare();
+    }
+
+    /// The items from the last to the first, letting go of each node as it is reached.
+    pub fn into_reversed(self) -> impl Iterator<Item = T> {
+        let mut nodes = vec![Rc::new(self.root)];
+        let leaves = std::iter::from_fn(move || {
+            loop {
+                match Rc::unwrap_or_clone(nodes.pop()?) {
+                    Node::Leaf(items) => return Some(items),
+                    Node::Branch(children) => nodes.extend(children.into_iter().map(|child| child.node)),
+                }
+            }
+        });
+        leaves.flat_map(|items| items.into_iter().rev())
+    }
+
+    /// Frees a leaf every few steps, as its items may each own something.
     pub fn into_pieces(self) -> impl Iterator<Item = ()> {
         let mut nodes = vec![self.root];
-        std::iter::from_fn(move || {
-            if let Node::Branch(children) = nodes.pop()? {
-                nodes.extend(children.into_iter().map(|child| child.node));
+        let widths = std::iter::from_fn(move || {
+            let node = nodes.pop()?;
+            let width = node.width();
+            if let Node::Branch(children) = node {
+                nodes.extend(children.into_iter().filter_map(|child| Rc::into_inner(child.node)));
             }
-            Some(())
-        })
+            Some(width)
+        });
+        widths.flat_map(|width| std::iter::repeat_n((), 1 + width / 4))
     }
 }
 
 impl<T: Clone> Child<T> {
     fn new(node: Node<T>) -> Self {
-        Self { last: node.last().clone(), len: node.item_count(), node }
+        Self { last: node.last().clone(), len: node.item_count(), node: Rc::new(node) }
     }
 
     fn refresh(&mut self) {
@@ -172,6 +232,12 @@ impl<T: Clone> Node<T> {
         }
     }
 
+    fn unshare(&mut self) {
+        if let Self::Branch(children) = self {
+            children.iter_mut().for_each(|child| Rc::make_mut(&mut child.node).unshare());
+        }
+    }
+
     /// Returns the new right sibling if the node split.
     fn insert(&mut self, item: T, is_before: &impl Fn(&T) -> bool, edges: Edges) -> Option<Self> {
         let children = match self {
@@ -185,7 +251,7 @@ impl<T: Clone> Node<T> {
         let inner =
             Edges { left: edges.left && index == 0, right: edges.right && index == children.len() - 1 };
         let child = &mut children[index];
-        let Some(sibling) = child.node.insert(item, is_before, inner) else {
+        let Some(sibling) = Rc::make_mut(&mut child.node).insert(item, is_before, inner) else {
             child.len += 1;
             if inner.right {
                 child.last = child.node.last().clone();
@@ -203,7 +269,7 @@ impl<T: Clone> Node<T> {
         };
         let index = child_by_rank(children, &mut rank);
         let child = &mut children[index];
-        let item = child.node.remove_at(rank);
+        let item = Rc::make_mut(&mut child.node).remove_at(rank);
         child.len -= 1;
         if child.len == 0 {
             children.remove(index);
@@ -263,7 +329,7 @@ fn insert_or_split<E>(entries: &mut Vec<E>, index: usize, entry: E, edges: Edges
 fn rebalance<T: Clone>(children: &mut Vec<Child<T>>, index: usize) {
     let (before, after) = children.split_at_mut(index + 1);
     let (left, right) = (&mut before[index], &mut after[0]);
-    match (&mut left.node, &mut right.node) {
+    match (Rc::make_mut(&mut left.node), Rc::make_mut(&mut right.node)) {
         (Node::Leaf(left), Node::Leaf(right)) => share(left, right),
         (Node::Branch(left), Node::Branch(right)) => share(left, right),
         _ => unreachable!("siblings have the same height"),
@@ -360,6 +426,22 @@ mod tests {
                 assert!(tree.range(0..rank).rev().map(|item| &**item).eq(model[..rank].iter().rev()));
                 assert!(leaves(&tree.root) <= model.len() / UNDERFULL + 2);
             }
+        }
+    }
+
+    #[test]
+    fn a_clone_keeps_its_items_while_the_tree_changes() {
+        let (mut rng, mut tree) = (fastrand::Rng::with_seed(2), RankTree::<i32>::default());
+        for round in 0..20 {
+            let (clone, expected) = (tree.clone(), tree.range(0..tree.len()).copied().collect::<Vec<_>>());
+            for _ in 0..2000 {
+                let value = rng.i32(..);
+                match rng.u8(..10) < if round < 12 { 8 } else { 2 } || tree.is_empty() {
+                    true => tree.insert(value, |other| *other < value),
+                    false => _ = tree.remove_at(rng.usize(..tree.len())),
+                }
+            }
+            assert!(clone.into_reversed().eq(expected.into_iter().rev()));
         }
     }
 

@@ -160,7 +160,7 @@ impl Set {
         }
     }
 
-    fn unpack(&mut self) -> &mut Table<Blob> {
+    pub fn unpack(&mut self) -> &mut Table<Blob> {
         if !matches!(self, Self::Table(_)) {
             let mut table = Box::<Table<Blob>>::default();
             for member in self.iter() {
@@ -170,6 +170,12 @@ impl Set {
         }
         let Self::Table(table) = self else { unreachable!() };
         table
+    }
+
+    pub(super) fn unshare(&mut self) {
+        if let Self::Table(table) = self {
+            table.for_each_mut(Blob::unshare);
+        }
     }
 
     pub(super) fn memory(&self, samples: usize) -> usize {

@@ -103,6 +103,11 @@ impl Indexed {
         &self.table
     }
 
+    /// The present members from the highest down, whatever happens to the set later. See [`Scored::of_blob`].
+    pub fn frozen(&self) -> impl Iterator<Item = Blob> + use<> {
+        self.tree.clone().into_reversed().map(|ranked| ranked.blob)
+    }
+
     fn add(&mut self, member: &[u8], score: f64) {
         let blob = Blob::new(member, &score.to_le_bytes());
         link(&mut self.tree, &blob, score);
@@ -320,6 +325,16 @@ impl SortedSet {
         }
         let Self::Indexed(indexed) = self else { unreachable!() };
         indexed
+    }
+
+    pub(super) fn duplicate(&self) -> Self {
+        if let Self::Packed(pack) = self {
+            return Self::Packed(pack.clone());
+        }
+        let mut indexed = Box::<Indexed>::default();
+        indexed.table.grow_ahead(self.len(), self.len());
+        self.iter().for_each(|scored| indexed.add(&scored.member.text(), scored.score()));
+        Self::Indexed(indexed)
     }
 
     pub(super) fn memory(&self, samples: usize) -> usize {

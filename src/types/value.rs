@@ -1,5 +1,6 @@
 //! What a key holds.
 
+use super::blob::Blob;
 use super::element::Element;
 use super::hash::Hash;
 use super::list::List;
@@ -14,6 +15,7 @@ pub const MAX_EMBEDDED: usize = 41;
 /// Each step frees a small part of something.
 pub type Pieces = Box<dyn Iterator<Item = ()>>;
 
+/// A clone shares what it can with the original, until either changes. See [`Value::duplicate`].
 #[derive(Clone)]
 pub enum Value {
     String(Vec<u8>),
@@ -69,6 +71,55 @@ impl Value {
             Self::Set(set) => set.is_empty(),
             Self::SortedSet(set) => set.is_empty(),
         }
+    }
+
+    /// A copy that shares nothing, so that it takes the memory that it will take once it is saved and loaded.
+    pub fn duplicate(&self) -> Self {
+        if let Self::SortedSet(set) = self {
+            return set.duplicate().into();
+        }
+        let mut copy = self.clone();
+        match &mut copy {
+            Self::String(_) | Self::SortedSet(_) => {}
+            Self::List(list) => list.unshare(),
+            Self::Hash(hash) => hash.unshare(),
+            Self::Set(set) => set.unshare(),
+            Self::Stream(stream) => stream.unshare(),
+        }
+        copy
+    }
+
+    /// Where its memory lies. Of several blocks, it is the highest in a small table, and otherwise the first.
+    pub fn address(&self) -> usize {
+        use std::ptr::from_ref;
+        match self {
+            Self::String(bytes) => bytes.as_ptr().addr(),
+            Self::Set(Set::Integers(integers)) => integers.as_bytes().as_ptr().addr(),
+            Self::List(List::Packed(pack))
+            | Self::Hash(Hash::Packed(pack))
+            | Self::Set(Set::Packed(pack))
+            | Self::SortedSet(SortedSet::Packed(pack)) => pack.as_bytes().as_ptr().addr(),
+            Self::Hash(Hash::Table(table)) | Self::Set(Set::Table(table)) => {
+                table.highest_address(Blob::address)
+            }
+            Self::Hash(Hash::Expiring(hash)) => from_ref(&**hash).addr(),
+            Self::List(List::Chunked(chunks)) => from_ref(&**chunks).addr(),
+            Self::SortedSet(SortedSet::Indexed(indexed)) => from_ref(&**indexed).addr(),
+            Self::Stream(stream) => from_ref(&**stream).addr(),
+        }
+    }
+
+    /// Leaves an empty value of the same type in its place.
+    pub fn take(&mut self) -> Self {
+        let empty = match self {
+            Self::String(_) => Vec::new().into(),
+            Self::List(_) => List::default().into(),
+            Self::Hash(_) => Hash::default().into(),
+            Self::Set(_) => Set::default().into(),
+            Self::SortedSet(_) => SortedSet::default().into(),
+            Self::Stream(_) => Stream::default().into(),
+        };
+        std::mem::replace(self, empty)
     }
 
     /// Whether going through all of it may take more than some microseconds.

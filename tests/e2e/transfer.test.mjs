@@ -194,6 +194,10 @@ test('a file that cannot be imported says why, and changes nothing', async (t) =
     ['REDIS0099', /version 99/],
     ['SET a 1\nSTE b 2', /line 2: unknown command 'STE'/],
     ['SET a 1\nGET', /line 2: wrong number/],
+    ['ZADD board ada 120', /line 1: value is not a valid float/],
+    ['SET a 1\nSET name Ada Lovelace', /line 2: syntax error/],
+    ['# Nothing but a comment', /gives no key/],
+    ['SET a 1\nDEL a', /gives no key/],
     ['SET a "1', /quotes/],
     ['SET a 1\nSHUTDOWN', /cannot run 'shutdown'/],
     ['MULTI\nSET a 1', /within a transaction/],
@@ -207,9 +211,10 @@ test('a file that cannot be imported says why, and changes nothing', async (t) =
   }
   await assert.rejects(
     db.import('SET a 1\nINCR number\nSET b 1'),
-    /1 of 3 commands failed.* line 2: value is not/,
+    /nothing has changed: line 2: value is not/,
   )
-  assert.equal(await db.exists('a', 'b'), 2)
+  assert.equal(await db.exists('a', 'b'), 0)
+  await db.set('a', 1)
   await db.import(sound, { replace: true })
   assert.deepEqual(await db.mget('a', 'number'), [null, '-70000'])
 })

@@ -1,8 +1,12 @@
+use std::cell::Cell;
+
 use minium::engine::Machine;
+use minium::keyspace::Clock;
 use minium::server::{Handle, Origin, Topic};
 
 use crate::disk::Disk;
-use crate::host::Host;
+use crate::host::{Host, START};
+use crate::large_values::Store;
 
 fn open(config: &[(&str, &str)]) -> Host {
     Host::open(&Disk::default(), config).unwrap()
@@ -93,8 +97,8 @@ fn protected_mode_turns_other_machines_away_while_there_is_no_password() {
 }
 
 #[test]
-fn large_values_are_freed_in_slices_where_that_is_asked_for() {
-    let members: String = (0..5000).map(|n| format!(" {n} m{n}")).collect();
+fn middling_values_are_left_for_later_where_that_is_asked_for() {
+    let members: String = (0..2500).map(|n| format!(" {n} {n}")).collect();
     for (option, command, lazily) in [
         ("user-del", "DEL k", true),
         ("user-flush", "FLUSHALL", true),
@@ -140,4 +144,23 @@ fn info_gives_the_recent_rate_of_commands() {
     assert_eq!(figure(&mut host, "instantaneous_ops_per_sec"), 500);
     host.wait(5000);
     assert_eq!(figure(&mut host, "instantaneous_ops_per_sec"), 0);
+}
+
+#[test]
+fn a_slow_call_takes_no_more_memory_than_a_quick_one() {
+    thread_local! {
+        static STOPWATCH: Cell<(u64, u64)> = const { Cell::new((0, 1)) };
+    }
+    let stopwatch = || {
+        let (now, step) = STOPWATCH.get();
+        STOPWATCH.set((now + step, step));
+        now
+    };
+    let mut store = Store::new(&[("slowlog-log-slower-than", "-1")]);
+    store.engine.server.keys.clock = Clock::new(|| START, stopwatch);
+    store.run("KEYS *");
+    let before = minium::memory::used();
+    STOPWATCH.set((0, 1_000_000));
+    store.run("KEYS *");
+    assert_eq!(minium::memory::used(), before);
 }

@@ -7,6 +7,8 @@ mod damage;
 mod disk;
 mod durability;
 mod host;
+mod imports;
+mod large_values;
 mod limits;
 #[cfg(feature = "lua")]
 mod scripts;

@@ -138,7 +138,7 @@ describe('hostile input', { timeout: 300_000 }, () => {
     const db = await openFor(t)
     const fill = async (size) => {
       db.sync.flushall()
-      for (let n = 0; (await statistic(db, 'used_memory')) < 8_000_000; )
+      for (let n = 0; n === 0 || (await statistic(db, 'used_memory')) < 8_000_000; )
         for (let bytes = 0; bytes < 100_000; bytes += size + 40) db.sync.set(`key:${n++}`, 'v'.repeat(size))
       return statistic(db, 'used_memory_rss')
     }

@@ -220,17 +220,86 @@ test('a move whose client has gone is finished by one that waits for it', async 
   const db = await clientOver(t, stores, 'ab')
   await db.set('k', 'v')
   const network = await networkTo(t, server.url)
-  const mover = await shard({ a: stores.a.duplicate(), b: await clientFor(t, network.url, { timeout: 100 }) })
+  const toHome = stores.a.duplicate()
+  const mover = await shard({ a: toHome, b: await clientFor(t, network.url, { timeout: 100 }) })
   // The move is then noted at `a`, which stops serving the slot, and gets no further.
   await stores.b.client('PAUSE', 60_000, 'WRITE')
   const moving = mover.moveSlots(7629, 7629, 'b')
   await eventually(async () => (await stores.b.info('clients')).includes('blocked_clients:1'))
+  await toHome.close()
   network.isDown = true
   network.cut()
-  await assert.rejects(moving, { name: 'UnknownOutcomeError' })
+  await assert.rejects(moving, { name: 'StoreClosedError' })
   await stores.b.client('UNPAUSE')
   assert.equal(await db.append('k', '!'), 2)
   assert.deepEqual([db.shardOf('k'), await db.dbsize(), await stores.b.get('k')], ['b', 1, 'v!'])
+})
+
+test('a move whose target goes down gives the slots back', async (t) => {
+  const { a } = await storesFor(t, 'a')
+  const server = await miniumFor(t)
+  const [b, network] = [await clientFor(t, server.tcp), await networkTo(t, server.url)]
+  const db = await shard({ a, b: await clientFor(t, network.url, { timeout: 100 }) })
+  t.after(() => db.close())
+  await db.set('k', 'v')
+  await b.client('PAUSE', 60_000, 'WRITE')
+  const moving = db.moveSlots(7629, 7629, 'b')
+  await eventually(async () => (await b.info('clients')).includes('blocked_clients:1'))
+  network.isDown = true
+  network.cut()
+  await assert.rejects(moving, { name: 'UnknownOutcomeError' })
+  assert.deepEqual([await db.append('k', '!'), db.shardOf('k')], [2, 'a'])
+  await b.client('UNPAUSE')
+  network.isDown = false
+  await eventually(() =>
+    db.moveSlots(7629, 7629, 'b').then(
+      () => true,
+      () => false,
+    ),
+  )
+  assert.equal(await b.get('k'), 'v!')
+})
+
+test('large values move in parts, under two movers, past the limit on one request', async (t) => {
+  const { a, twin } = await storesFor(t, ['a', 'twin'], { now: () => 1e12 })
+  const dir = scratchDir()
+  const server = await miniumFor(t, { 'proto-max-bulk-len': '1mb', 'client-query-buffer-limit': '1mb' }, dir)
+  const movers = []
+  for (const _ of 'xy') movers.push(await shard({ a: a.duplicate(), b: await clientFor(t, server.tcp) }))
+  const text = (n) => `${n}`.padEnd(100, '.')
+  for (const { sync } of [a, twin]) {
+    for (let n = 1; n <= 15_000; n++) {
+      sync.rpush('{k}list', n % 2 ? text(n) : n)
+      sync.sadd('{k}set', text(n))
+      sync.zadd('{k}zset', n % 3 ? n / 7 : '-inf', text(n))
+      sync.hsetex('{k}hash', n % 2 ? ['PXAT', 5e12 + n] : [], 'FIELDS', 1, n, text(n))
+      sync.xadd('{k}stream', `${n}-1`, 'field', text(n))
+      if (n <= 5000) sync.append('{k}string', text(n))
+      if (n <= 12) sync.hset('{k}wide', n, text(n).repeat(4000))
+    }
+    sync.xgroup('CREATE', '{k}stream', 'group', 0)
+    sync.xreadgroup('GROUP', 'group', 'worker', 'COUNT', 50, 'STREAMS', '{k}stream', '>')
+    sync.xdel('{k}stream', '7-1', '15000-1')
+    sync.pexpireat('{k}set', 6e12)
+  }
+  await Promise.all(movers.map((db) => db.moveSlots(7629, 7629, 'b')))
+  await server.kill()
+  const contentsOf = async (db) => [
+    await db.lrange('{k}list', 0, -1),
+    new Set(await db.smembers('{k}set')),
+    await db.pexpiretime('{k}set'),
+    await db.zrange('{k}zset', 0, -1, 'WITHSCORES'),
+    await db.hgetall('{k}hash'),
+    await db.hpexpiretime('{k}hash', 'FIELDS', 3, 1, 2, 14_999),
+    await db.hgetall('{k}wide'),
+    await db.get('{k}string'),
+    await db.xrange('{k}stream', '-', '+'),
+    await db.xinfo('GROUPS', '{k}stream'),
+    await db.xpending('{k}stream', 'group'),
+    await db.xadd('{k}stream', '15000-*', 'field', 'next'),
+  ]
+  assert.deepEqual(await contentsOf(await openFor(t, { dir })), await contentsOf(twin))
+  assert.equal(await a.dbsize(), 0)
 })
 
 test('a move to a store that is too small is called off', async (t) => {

@@ -19,7 +19,7 @@ import { addMethod, type Method, Methods, run, send, wordsOf } from './methods.j
 import { readStatus, replicaOf, watchStatus } from './replication.js'
 import { defineScript, type Installer } from './scripts.js'
 import { type Listener, monitor, Subscriptions, type Topic } from './subscriptions.js'
-import { exportStore, importInto } from './transfer.js'
+import { exportStore, exportStream, importInto } from './transfer.js'
 
 export function createClient(connection: Connection): Minium {
   // The command methods are defined from the table, which also generates their types.
@@ -114,6 +114,10 @@ class Client extends Methods {
 
   async export(): Promise<Uint8Array> {
     return exportStore(this.#connection)
+  }
+
+  exportStream(): ReadableStream<Uint8Array> {
+    return exportStream(this.#connection)
   }
 
   async import(source: ImportSource, options?: ImportOptions): Promise<ImportResult> {

@@ -7,7 +7,8 @@ import { kindOf } from './arguments.js'
 import { BY_NAME, type Connection, type Word } from './connection.js'
 
 /** Small enough to be read well within a frame. */
-const PIECE = 128 * 1024
+const PIECE = 64 * 1024
+const JOINED_AT_ONCE = 1024 * 1024
 
 /** Runs one of the MINIUM commands, and then lets the page or process breathe. */
 async function step(connection: Connection, ...words: Word[]): Promise<unknown> {
@@ -33,14 +34,60 @@ async function onCompanion<T>(owner: Connection, use: (connection: Connection) =
   }
 }
 
+type ExportReply = [piece: Uint8Array<ArrayBuffer>, header: Uint8Array | null]
+
 export function exportStore(owner: Connection): Promise<Uint8Array<ArrayBuffer>> {
   return onCompanion(owner, async (connection) => {
     const pieces: Uint8Array[] = []
     for (;;) {
-      const [piece, header] = (await step(connection, 'EXPORT')) as [Uint8Array, Uint8Array | null]
+      const [piece, header] = (await step(connection, 'EXPORT')) as ExportReply
       pieces.push(piece)
-      if (header) return concatenate([header, ...pieces])
+      if (header) {
+        pieces.unshift(header)
+        return joinInSlices(pieces)
+      }
     }
+  })
+}
+
+/** Empties `pieces` as it goes, so that the file is not in memory twice. */
+async function joinInSlices(pieces: Uint8Array[]): Promise<Uint8Array<ArrayBuffer>> {
+  const whole = new Uint8Array(pieces.reduce((sum, { length }) => sum + length, 0))
+  let [end, lastPause] = [whole.length, whole.length]
+  for (let piece = pieces.pop(); piece; piece = pieces.pop()) {
+    end -= piece.length
+    whole.set(piece, end)
+    if (lastPause - end < JOINED_AT_ONCE) continue
+    lastPause = end
+    await new Promise<void>(afterEventLoop)
+  }
+  return whole
+}
+
+export function exportStream(owner: Connection): ReadableStream<Uint8Array<ArrayBuffer>> {
+  const connection = owner.companion()
+  // Sent at once, so that the file has the data as of this call.
+  let first: Promise<unknown> | undefined = step(connection, 'EXPORT', 'STREAM')
+  first.catch(() => {})
+  return new ReadableStream({
+    async pull(controller) {
+      try {
+        for (;;) {
+          const reply = first ?? step(connection, 'EXPORT', 'STREAM')
+          first = undefined
+          const [piece, header] = (await reply) as ExportReply
+          if (piece.length > 0) controller.enqueue(piece)
+          if (header) break
+          if (piece.length > 0) return
+        }
+      } catch (error) {
+        await connection.close()
+        throw error
+      }
+      await connection.close()
+      controller.close()
+    },
+    cancel: () => connection.close(),
   })
 }
 
@@ -55,15 +102,22 @@ export function concatenate(pieces: Uint8Array[]): Uint8Array<ArrayBuffer> {
 }
 
 async function* piecesOf(source: unknown): AsyncGenerator<Uint8Array> {
-  if (typeof source === 'string') yield* piecesOf(encoder.encode(source))
-  else if (kindOf(source) === 'ArrayBuffer') yield* piecesOf(new Uint8Array(source as ArrayBuffer))
+  if (typeof source === 'string') {
+    const room = new Uint8Array(PIECE)
+    for (let at = 0; at < source.length; ) {
+      // Room runs out before the slice does, so no pair of surrogates is cut in two.
+      const { read, written } = encoder.encodeInto(source.slice(at, at + PIECE + 1), room)
+      at += read
+      yield room.slice(0, written)
+    }
+  } else if (kindOf(source) === 'ArrayBuffer') yield* piecesOf(new Uint8Array(source as ArrayBuffer))
   else if (ArrayBuffer.isView(source)) {
     const bytes = new Uint8Array(source.buffer, source.byteOffset, source.byteLength)
     for (let at = 0; at < bytes.length; at += PIECE) yield bytes.subarray(at, at + PIECE)
   } else if (/^(Blob|File)$/.test(kindOf(source))) {
     const blob = source as Blob
-    for (let at = 0; at < blob.size; at += 8 * PIECE)
-      yield* piecesOf(await blob.slice(at, at + 8 * PIECE).arrayBuffer())
+    for (let at = 0; at < blob.size; at += 16 * PIECE)
+      yield* piecesOf(await blob.slice(at, at + 16 * PIECE).arrayBuffer())
   } else if (kindOf(source) === 'ReadableStream') {
     // Safari cannot iterate over a stream.
     const reader = (source as ReadableStream<unknown>).getReader()

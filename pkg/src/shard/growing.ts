@@ -15,7 +15,9 @@ type Plan = (map: ShardMap) => Omit<Move, 'phase'> | undefined
 
 /** The stored map, once no move is under way. */
 async function settledMap(members: Members, topology: ShardTopology): Promise<ShardMap> {
-  const map = await finishMove(members, await topology.refresh())
+  const failures: Error[] = []
+  const map = await finishMove(members, await topology.refresh(), (error) => failures.push(error))
+  if (map.move) throw failures.at(-1)
   if (map.by !== 'slots')
     throw new TypeError(`Only slots can move, and these stores are sharded by ${map.by}`)
   await topology.adopt(map)
@@ -29,18 +31,14 @@ async function carryOut(members: Members, topology: ShardTopology, plan: Plan): 
     const move = plan(map)
     if (!move) return
     if (rangesOf(map, move.to).length === 0) await awaitLookouts(members, map, topology.timeout)
-    let failure: Error | undefined
+    const failures: Error[] = []
     // If another client's change got there first, that one is finished instead.
     const begun = await members.offer(
       map.names[0] as string,
       revised(map, { move: { ...move, phase: 'copy' } }),
     )
-    await topology.adopt(
-      await finishMove(members, begun, (error) => {
-        failure = error
-      }),
-    )
-    if (failure) throw failure
+    await topology.adopt(await finishMove(members, begun, (error) => failures.push(error)))
+    if (failures.length > 0) throw failures[0]
   }
 }
 

@@ -110,7 +110,7 @@ export class ShardTopology implements Topology {
   async #recover(): Promise<void> {
     const map = await this.refresh()
     if (map.move && Date.now() - this.#adoptedAt > PATIENCE_MS)
-      await this.adopt(await finishMove(this.#members, map))
+      await this.adopt(await finishMove(this.#members, map, () => {}))
   }
 
   /** A move begins and ends at the home. */

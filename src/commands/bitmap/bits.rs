@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::commands::prelude::*;
-use crate::commands::string::string_of_at_least;
+use crate::commands::string::open_string;
 use crate::types::bitmap::{self, Operation};
 use crate::types::element::{Element, parse_integer};
 use crate::types::value::Value;
@@ -20,10 +20,21 @@ pub(super) fn bit_offset(s: &Server, word: &[u8], unit: u32) -> Outcome<u64> {
     offset.filter(fits).ok_or("ERR bit offset is not an integer or out of range".into())
 }
 
-/// Opens a string that has at least `bits` bits, and tells whether it had to grow for that.
-pub(super) fn open_bits<'a>(s: &'a mut Server, key: &[u8], bits: u64) -> Outcome<(&'a mut Vec<u8>, bool)> {
-    let (old_len, len) = (s.keys.check_string(key)?.map_or(0, |old| old.text().len()), bits.div_ceil(8));
-    Ok((string_of_at_least(s, key, len)?, len > old_len as u64))
+/// The bytes that hold `width` bits from `offset` on.
+pub(super) fn bytes_of(offset: u64, width: u32) -> Range<u64> {
+    offset / 8..(offset + u64::from(width)).div_ceil(8)
+}
+
+/// As [`open_string`], and tells whether the string had to grow.
+pub(super) fn open_bits<'a>(
+    s: &'a mut Server,
+    key: &[u8],
+    edited: &[Range<u64>],
+) -> Outcome<(&'a mut Vec<u8>, bool)> {
+    let old_len = s.keys.check_string(key)?.map_or(0, |old| old.text().len());
+    let bytes = open_string(s, key, edited)?;
+    let grew = bytes.len() > old_len;
+    Ok((bytes, grew))
 }
 
 pub fn setbit(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
@@ -31,7 +42,7 @@ pub fn setbit(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let [new @ (b'0' | b'1')] = args[3] else {
         return Err("ERR bit is not an integer or out of range".into());
     };
-    let (bytes, grew) = open_bits(s, args[1], offset + 1)?;
+    let (bytes, grew) = open_bits(s, args[1], &[bytes_of(offset, 1)])?;
     let (byte, mask) = (&mut bytes[(offset / 8) as usize], 0x80 >> (offset % 8));
     let (old, new) = (*byte & mask != 0, *new == b'1');
     *byte ^= if old == new { 0 } else { mask };
@@ -144,7 +155,7 @@ pub fn bitop(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     bitmap::combine(operation, &sources, &mut result);
     s.keys.set_value(destination, Value::String(result));
     // The result is `raw` however short it is.
-    s.keys.string_mut(destination)?;
+    s.keys.string_mut(destination, &mut std::iter::empty())?;
     s.changed(destination, Event::String("set"));
     Ok(())
 }

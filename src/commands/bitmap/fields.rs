@@ -1,6 +1,6 @@
 //! BITFIELD: integers of any width at any offset.
 
-use super::bits::{bit_offset, open_bits};
+use super::bits::{bit_offset, bytes_of, open_bits};
 use crate::commands::prelude::*;
 use crate::server::until_nul;
 use crate::types::bitmap;
@@ -105,15 +105,16 @@ fn run(s: &mut Server, args: Args, may_write: bool, out: &mut Reply) -> Outcome 
     let (key, steps) = (args[1], parse_steps(s, &args[2..])?);
     let writes = steps.iter().filter(|step| step.action != Action::Get);
     out.array(steps.len());
-    let Some(end) = writes.map(|step| step.offset + u64::from(step.width)).max() else {
+    let edited: Vec<_> = writes.map(|step| bytes_of(step.offset, step.width)).collect();
+    if edited.is_empty() {
         let value = s.keys.string(key)?.map(Element::text);
         steps.iter().for_each(|step| out.integer(step.read(value.as_deref().unwrap_or_default())));
         return Ok(());
-    };
+    }
     if !may_write {
         return Err("ERR BITFIELD_RO only supports the GET subcommand".into());
     }
-    let ((bytes, grew), mut changed) = (open_bits(s, key, end)?, false);
+    let ((bytes, grew), mut changed) = (open_bits(s, key, &edited)?, false);
     for step in &steps {
         let old = step.read(bytes);
         let Some(new) = step.next(old) else {

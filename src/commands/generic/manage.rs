@@ -44,9 +44,7 @@ fn rename_key(s: &mut Server, from: &[u8], to: &[u8], replace: bool) -> Outcome<
     if from == to || !replace && s.keys.find(to).is_some() {
         return Ok(false);
     }
-    let mut entry = s.keys.remove(from).ok_or(Error::NO_SUCH_KEY)?;
-    entry.rename(to);
-    let old = s.keys.put_moved(entry);
+    let old = s.keys.rename(from, s.keys.selected, to);
     s.changed(from, Event::Generic("rename_from"));
     s.changed(to, Event::Generic("rename_to"));
     s.notify_replaced(to, old);
@@ -71,8 +69,8 @@ pub fn r#move(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         return Err(SAME_OBJECT);
     }
     let movable = s.keys.find(key).is_some() && s.within(target, |s| s.keys.find(key).is_none());
-    if movable && let Some(entry) = s.keys.remove(key) {
-        s.within(target, |s| s.keys.put_moved(entry));
+    if movable {
+        s.keys.rename(key, target, key);
         s.changed(key, Event::Generic("move_from"));
         s.within(target, |s| s.changed(key, Event::Generic("move_to")));
     }

@@ -1,8 +1,10 @@
 //! What Minium's own client needs beyond Redis's commands. As commands, they work over any connection.
 
+mod parts;
 mod shard;
 mod transfer;
 
+pub use parts::*;
 pub use shard::*;
 pub use transfer::*;
 

@@ -3,12 +3,15 @@
 //! Each step names the version of the map that it belongs to. So several clients may carry out the same move, and
 //! a slow one cannot undo what has happened since.
 
+use super::parts::moves_in_parts;
 use crate::commands::prelude::*;
 use crate::commands::scan::parse_cursor;
 use crate::keyspace::{Entry, SLOTS, slot_of};
 use crate::rdb::payload;
+use crate::server::admission::check_arity;
 use crate::server::shard::Shard;
 use crate::types::element::Text;
+use crate::types::hashing::hash;
 
 /// One step ends after it has looked at so many keys, or taken so many bytes.
 const STEP_KEYS: usize = 16 * 1024;
@@ -55,17 +58,36 @@ pub fn minium_shard_setup(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
 }
 
 /// The database of a step whose version is the store's.
-fn database_of_step(s: &Server, args: Args) -> Outcome<usize> {
+pub(super) fn database_of_step(s: &Server, args: Args) -> Outcome<usize> {
     if integer(args[2])? != s.shard.version {
         return Err("STALEMAP The shard has another version of the map".into());
     }
     existing_database(s, integer(args[3])?)
 }
 
+/// A cursor of a table, with a sign of the order in which this process scans tables.
+pub(super) fn stamped_cursor(cursor: u64) -> u64 {
+    u64::from(hash(b"cursor") >> 1 | 1) << 32 | cursor
+}
+
+/// A store that has restarted has another order, in which the scan must start again or it would miss some.
+pub(super) fn cursor_in_table(stamped: u64) -> u64 {
+    if stamped >> 32 == stamped_cursor(0) >> 32 { stamped & u64::from(u32::MAX) } else { 0 }
+}
+
+/// Runs one of the writes that a step is made of.
+pub(super) fn run_step(s: &mut Server, words: Args) -> Outcome {
+    let mut reply = Reply::default();
+    let command = crate::commands::find(words[0]).expect("it is in the table");
+    check_arity(command, words)?;
+    s.call_nested(command, words, &mut reply);
+    if let [b'-', message @ .., _, _] = &reply.bytes[..] { Err(Error::join(&[message])) } else { Ok(()) }
+}
+
 /// Visits some keys of the slots. `visit` gives the bytes that it took. Replies, as the start of an array of
 /// three, with the database and the cursor to go on from; the database is -1 at the end.
 fn walk(s: &Server, args: Args, out: &mut Reply, mut visit: impl FnMut(&Entry) -> usize) -> Outcome<usize> {
-    let (database, mut cursor) = (database_of_step(s, args)?, parse_cursor(args[4])?);
+    let (database, mut cursor) = (database_of_step(s, args)?, cursor_in_table(parse_cursor(args[4])?));
     let slots = integer(args[5])?..=integer(args[6])?;
     let (databases, mut seen, mut bytes) = (s.keys.databases(), 0, 0);
     loop {
@@ -83,14 +105,15 @@ fn walk(s: &Server, args: Args, out: &mut Reply, mut visit: impl FnMut(&Entry) -
         (database + usize::from(cursor == 0)..databases.len()).find(|it| !databases[*it].table().is_empty());
     out.array(3);
     out.integer(next.map_or(-1, |next| next as i64));
-    out.bulk(&Text::from(cursor as i64));
+    out.bulk(&Text::from(stamped_cursor(cursor) as i64));
     Ok(database)
 }
 
+/// A value that must be read in parts is given as empty.
 pub fn minium_shard_read(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let (mut entries, mut count) = (Reply::default(), 0);
     walk(s, args, out, |entry| {
-        let value = payload::dump(entry.value());
+        let value = if moves_in_parts(entry.value()) { Vec::new() } else { payload::dump(entry.value()) };
         entries.bulk(entry.key());
         entries.bulk(&Text::from(entry.deadline().unwrap_or(0)));
         entries.bulk(&value);
@@ -105,15 +128,8 @@ pub fn minium_shard_read(s: &mut Server, args: Args, out: &mut Reply) -> Outcome
 pub fn minium_shard_write(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let database = database_of_step(s, args)?;
     let (entries, []) = args[4..].as_chunks() else { return Err(Error::SYNTAX) };
-    let restore = crate::commands::find(b"restore").expect("it is in the table");
     for [key, deadline, value] in entries {
-        let (words, mut reply) =
-            ([&b"RESTORE"[..], key, deadline, value, b"REPLACE", b"ABSTTL"], Reply::default());
-        s.within(database, |s| s.call_nested(restore, &words, &mut reply));
-        if reply.bytes.starts_with(b"-") {
-            out.bytes.extend(reply.bytes);
-            return Ok(());
-        }
+        s.within(database, |s| run_step(s, &[b"RESTORE", key, deadline, value, b"REPLACE", b"ABSTTL"]))?;
     }
     out.ok();
     Ok(())

@@ -1,17 +1,20 @@
 //! Import and export, a piece at a time.
 
 use crate::commands::prelude::*;
-use crate::import::Import;
+use crate::import::{File, Import, Report};
 use crate::server::Purpose;
 use crate::server::snapshots::PIECE;
 
+const NOT_READ: &str = "ERR the export was read so slowly that too much of it had to wait in memory";
+
 /// Replies with a piece, which is empty while another snapshot is in the way, and the header or null.
-pub fn minium_export(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
-    let reader = s
-        .client()
-        .export
-        .take()
-        .or_else(|| s.make_way_for_snapshot().then(|| s.start_snapshot(Purpose::Export)));
+pub fn minium_export(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let purpose = Purpose::Export { is_streamed: has_option(args, "stream")? };
+    let reader =
+        s.client().export.take().or_else(|| s.make_way_for_snapshot().then(|| s.start_snapshot(purpose)));
+    if reader.as_ref().is_some_and(|reader| reader.is_cut_off()) {
+        return Err(NOT_READ.into());
+    }
     let piece = reader.as_ref().map(|reader| s.read_snapshot(reader, 2 * PIECE)).unwrap_or_default();
     out.limit = usize::MAX;
     out.array(2);
@@ -26,38 +29,62 @@ pub fn minium_export(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
     Ok(())
 }
 
-fn take_import(s: &mut Server) -> Box<Import> {
-    s.client().import.take().unwrap_or_else(|| Box::new(Import::new(s)))
+fn has_option(args: Args, name: &str) -> Outcome<bool> {
+    match args[2..] {
+        [] => Ok(false),
+        [option] if is(option, name) => Ok(true),
+        _ => Err(Error::SYNTAX),
+    }
+}
+
+fn take_import(s: &mut Server) -> Import {
+    s.client().import.take().unwrap_or_else(|| Import::Reading(Box::new(File::new(s))))
 }
 
 fn refusal(cause: String) -> Error {
     format!("ERR the file cannot be imported, and nothing has changed: {cause}").into()
 }
 
+fn give_up(s: &mut Server, file: File, cause: String) -> Outcome {
+    file.discard(s);
+    Err(refusal(cause))
+}
+
 pub fn minium_import_feed(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    let mut import = take_import(s);
-    import.feed(s, args[2]).map_err(refusal)?;
-    s.client().import = Some(import);
+    let Import::Reading(mut file) = take_import(s) else {
+        return Err("ERR a file has been applied already".into());
+    };
+    if let Err(cause) = file.feed(s, args[2]) {
+        return give_up(s, *file, cause);
+    }
+    s.client().import = Some(Import::Reading(file));
     out.ok();
     Ok(())
 }
 
-/// Replies with the numbers of keys and commands applied, and of those left.
+/// Replies with the numbers of keys and commands applied, and of the steps left.
 pub fn minium_import_apply(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    let replace = match args[2..] {
-        [] => false,
-        [option] if is(option, "replace") => true,
-        _ => return Err(Error::SYNTAX),
+    let replace = has_option(args, "replace")?;
+    let mut report = Report::default();
+    let import = match take_import(s) {
+        Import::Reading(mut file) => match file.finish(s, replace) {
+            Err(cause) => return give_up(s, *file, cause),
+            Ok(steps) if s.make_way_for_snapshot() => s.start_import(*file, steps, replace),
+            Ok(steps) => {
+                report.left = steps + 1;
+                Import::Reading(file)
+            }
+        },
+        applying => applying,
     };
-    let mut import = take_import(s);
-    import.apply(s, replace).map_err(refusal)?;
-    let report = &import.report;
-    if report.left == 0 && report.failed > 0 {
-        let (failed, all, first) = (report.failed, report.commands, &report.first_failure);
-        return Err(format!(
-            "ERR {failed} of {all} commands failed, and the others ran. The first is on {first}"
-        )
-        .into());
+    if let Import::Applying(shared) = &import {
+        s.advance_import();
+        // The import gives its own effects.
+        s.effects.replaced = true;
+        report = shared.borrow().clone();
+    }
+    if let Some(cause) = report.failure.filter(|_| report.left == 0) {
+        return Err(refusal(cause));
     }
     out.array(3);
     [report.keys, report.commands, report.left].into_iter().for_each(|count| out.count(count));

@@ -14,6 +14,10 @@ fn flush(s: &mut Server, args: Args, out: &mut Reply, databases: std::ops::Range
         _ => return Err(Error::SYNTAX),
     };
     s.flush(databases, lazily);
+    // Only who spells it out waits for all of the memory.
+    if args.len() > 1 && !lazily {
+        s.keys.garbage.free(usize::MAX);
+    }
     out.ok();
     Ok(())
 }

@@ -5,6 +5,7 @@ use crate::commands::members;
 use crate::commands::prelude::*;
 use crate::commands::sampling::{Draw, sample};
 use crate::commands::scan::Target;
+use crate::keyspace::{Expiry, Payload};
 use crate::types::element::Element;
 use crate::types::set::Set;
 
@@ -129,7 +130,7 @@ fn pop_many(s: &mut Server, key: &[u8], count: usize, out: &mut Reply) -> Outcom
     if set.len() <= count / REBUILD_RATIO && !matches!(set, Set::Packed(_)) {
         let mut rest = set.empty_alike();
         set.iter().for_each(|member| _ = rest.insert(member, &s.config.limits));
-        *set = rest;
+        s.keys.set(key, Payload::Object(rest.into()), Expiry::Keep);
     }
     s.changed(key, Event::Set("spop"));
     for batch in popped.chunks(EFFECT_BATCH) {

@@ -1,13 +1,18 @@
 //! Reading and changing part of a string.
 
+use std::iter;
+use std::ops::Range;
+
 use crate::commands::prelude::*;
 use crate::keyspace::Expiry;
 
 /// Room for later appends doubles a string up to this size, and then grows by an eighth.
 const MAX_DOUBLING: usize = 1 << 20;
 
-/// Opens a string for editing, padded with zeros to at least `len` bytes. On an error nothing has changed.
-pub fn string_of_at_least<'a>(s: &'a mut Server, key: &[u8], len: u64) -> Outcome<&'a mut Vec<u8>> {
+/// Opens a string for changing the bytes at `edited`, and pads it with zeros to reach them all. On an error
+/// nothing has changed.
+pub fn open_string<'a>(s: &'a mut Server, key: &[u8], edited: &[Range<u64>]) -> Outcome<&'a mut Vec<u8>> {
+    let len = edited.iter().map(|range| range.end).max().unwrap_or(0);
     if len > s.config.proto_max_bulk_len as u64 && !s.keys.replaying {
         return Err("ERR string exceeds maximum allowed size (proto-max-bulk-len)".into());
     }
@@ -15,7 +20,7 @@ pub fn string_of_at_least<'a>(s: &'a mut Server, key: &[u8], len: u64) -> Outcom
     let old_len = s.keys.check_string(key)?.map(|old| old.text().len());
     s.ensure_room(len.saturating_sub(old_len.unwrap_or(0)) as u64)?;
     let existed = old_len.is_some();
-    let bytes = s.keys.string_mut(key)?;
+    let bytes = s.keys.string_mut(key, &mut iter::empty())?;
     if len > bytes.capacity() {
         let spare = if existed { len.min(MAX_DOUBLING).max(len / 8) } else { 0 };
         if let Err(error) = bytes.try_reserve_exact((len - bytes.len()).saturating_add(spare)) {
@@ -25,13 +30,13 @@ pub fn string_of_at_least<'a>(s: &'a mut Server, key: &[u8], len: u64) -> Outcom
             return Err(error.into());
         }
     }
-    let bytes = s.keys.string_mut(key)?;
+    let bytes = s.keys.string_mut(key, &mut edited.iter().map(|it| it.start as usize..it.end as usize))?;
     bytes.resize(len.max(bytes.len()), 0);
     Ok(bytes)
 }
 
 fn write_at(s: &mut Server, key: &[u8], offset: u64, piece: &[u8], event: &'static str) -> Outcome<usize> {
-    let bytes = string_of_at_least(s, key, offset + piece.len() as u64)?;
+    let bytes = open_string(s, key, std::slice::from_ref(&(offset..offset + piece.len() as u64)))?;
     bytes[offset as usize..][..piece.len()].copy_from_slice(piece);
     let len = bytes.len();
     s.changed(key, Event::String(event));

@@ -105,6 +105,11 @@ impl Stream {
         Trimmed { count, exactly }
     }
 
+    pub(super) fn unshare(&mut self) {
+        self.entries.unshare();
+        self.groups.values_mut().for_each(|group| group.pending.unshare());
+    }
+
     pub(super) fn memory(&self, samples: usize) -> usize {
         let of_group =
             |group: &Group| group.consumers.memory(samples, &|_| 0) + group.pending.memory(samples);

@@ -5,11 +5,15 @@
 //! record = flags  ms-offset  seq-offset  (value×n | m (field value)×m)  elements-before-this-one
 //! ```
 //!
-//! A record with the fields of the header has values only. Deleting an entry sets a flag.
+//! A record with the fields of the header has values only. Deleting an entry sets a flag. Clones of a node
+//! share its listpack until one of them changes.
+
+use std::rc::Rc;
 
 use smallvec::SmallVec;
 
 use super::Id;
+use crate::memory;
 use crate::types::element::Element;
 use crate::types::listpack::{Iter, Listpack, Needle};
 
@@ -20,7 +24,7 @@ const SHARES_FIELDS: i64 = 2;
 pub struct Node {
     /// The ID of the first record, from which the others are offsets.
     pub base: Id,
-    pack: Listpack,
+    pack: Rc<Listpack>,
 }
 
 pub struct Entry<'a> {
@@ -145,12 +149,12 @@ impl Node {
     pub fn new(base: Id, pairs: &[&[u8]]) -> Self {
         let counts = [0, 0, pairs.len() as i64 / 2].map(Element::Integer);
         let fields = pairs.iter().step_by(2).map(|field| Element::Bytes(field));
-        Self { base, pack: counts.into_iter().chain(fields).chain([Element::Integer(0)]).collect() }
+        Self { base, pack: Rc::new(counts.into_iter().chain(fields).chain([Element::Integer(0)]).collect()) }
     }
 
     /// Checks a listpack from outside. `None` unless it is well formed, with live entries in order.
     pub fn from_listpack(base: Id, pack: Listpack) -> Option<Self> {
-        let node = Self { base, pack };
+        let node = Self { base, pack: Rc::new(pack) };
         let (mut records, mut counts, mut least) = (Records::of(&node)?, [0, 0], Some(base));
         for entry in records.by_ref() {
             // Flags must take one byte, so that setting one moves nothing.
@@ -171,6 +175,10 @@ impl Node {
         &self.pack
     }
 
+    pub(super) fn open(&mut self) -> &mut Listpack {
+        Rc::make_mut(&mut self.pack)
+    }
+
     fn counts(&self) -> Option<[usize; 2]> {
         let mut header = self.pack.iter();
         Some([size(&mut header)?, size(&mut header)?])
@@ -182,7 +190,8 @@ impl Node {
     }
 
     fn set_counts(&mut self, counts: [usize; 2]) {
-        self.pack.splice(self.pack.iter().position(), 2, &counts.map(|count| Element::Integer(count as i64)));
+        let pack = self.open();
+        pack.splice(pack.iter().position(), 2, &counts.map(|count| Element::Integer(count as i64)));
     }
 
     pub fn records(&self) -> Records<'_> {
@@ -205,7 +214,8 @@ impl Node {
             record.push(Element::Bytes(word));
         }
         record.push(Element::Integer(record.len() as i64));
-        self.pack.splice(self.pack.end(), 0, &record);
+        let pack = self.open();
+        pack.splice(pack.end(), 0, &record);
         let [live, deleted] = self.live_and_deleted();
         self.set_counts([live + 1, deleted]);
     }
@@ -213,13 +223,13 @@ impl Node {
     /// The marks are of distinct live entries.
     pub fn delete(&mut self, marks: &[Mark]) {
         for mark in marks {
-            self.pack.splice(mark.position, 1, &[Element::Integer(mark.flags | DELETED)]);
+            self.open().splice(mark.position, 1, &[Element::Integer(mark.flags | DELETED)]);
         }
         let [live, deleted] = self.live_and_deleted();
         self.set_counts([live - marks.len(), deleted + marks.len()]);
     }
 
     pub(super) fn memory(&self) -> usize {
-        self.pack.memory()
+        memory::of_shared::<Listpack>() + self.pack.memory()
     }
 }

@@ -123,11 +123,35 @@ impl PendingList {
         Some(pending)
     }
 
+    /// The present entries in order of ID, whatever happens to the list later.
+    pub fn frozen(&self) -> impl Iterator<Item = Pending> + use<> {
+        self.frozen_ranks(BY_ID, 0..self.len())
+    }
+
+    /// As [`PendingList::frozen`], for one consumer.
+    pub fn frozen_of(&self, owner: &[u8]) -> impl Iterator<Item = Pending> + use<> {
+        self.frozen_ranks(BY_OWNER, self.ranks_of(Some(owner), Id::MIN, Id::MAX))
+    }
+
+    /// As [`PendingList::frozen`], for the released entries in the order of their release.
+    pub fn frozen_released(&self) -> impl Iterator<Item = Pending> + use<> {
+        self.frozen_ranks(BY_AGE, 0..self.count_of(None))
+    }
+
+    fn frozen_ranks(&self, order: usize, ranks: Range<usize>) -> impl Iterator<Item = Pending> + use<> {
+        let tree = if ranks.is_empty() { RankTree::default() } else { self.trees[order].clone() };
+        ranks.map_while(move |rank| tree.get(rank).cloned())
+    }
+
+    pub(super) fn unshare(&mut self) {
+        self.trees.iter_mut().for_each(RankTree::unshare);
+    }
+
     pub(super) fn memory(&self, samples: usize) -> usize {
         self.trees.iter().map(|tree| tree.memory(samples)).sum()
     }
 
-    pub(super) fn into_pieces(self) -> impl Iterator<Item = ()> {
+    pub fn into_pieces(self) -> impl Iterator<Item = ()> {
         self.trees.into_iter().flat_map(RankTree::into_pieces)
     }
 }

@@ -5,10 +5,12 @@
 //! hash. Read those bits backwards and each bucket is one interval, which a split or merge only cuts or
 //! joins. A scan walks the intervals in order, so it meets every key that is present throughout.
 
+mod frozen;
 #[cfg(test)]
 mod tests;
 mod warming;
 
+use frozen::Frozen;
 pub use warming::WARM_BATCH;
 use wide::u8x16;
 
@@ -65,6 +67,7 @@ pub struct Table<T> {
     longest_chain: usize,
     /// The same since the buckets last doubled, which rebuilt every chain.
     longest_new_chain: usize,
+    frozen: Frozen<T>,
 }
 
 fn tag_of(hash: u32) -> u8 {
@@ -118,7 +121,14 @@ impl<T> Bucket<T> {
 
 impl<T> Default for Table<T> {
     fn default() -> Self {
-        Self { segments: Vec::new(), buckets: 0, len: 0, longest_chain: 1, longest_new_chain: 1 }
+        Self {
+            segments: Vec::new(),
+            buckets: 0,
+            len: 0,
+            longest_chain: 1,
+            longest_new_chain: 1,
+            frozen: Frozen::default(),
+        }
     }
 }
 
@@ -138,6 +148,7 @@ impl<T> Table<T> {
 
     #[inline]
     fn bucket_mut(&mut self, index: usize) -> &mut Bucket<T> {
+        self.before_changing(index);
         &mut self.segments[index / SEGMENT][index % SEGMENT].0
     }
 
@@ -240,6 +251,38 @@ impl<T> Table<T> {
         next
     }
 
+    /// Copies the links of the bucket at `cursor`, and a segment that starts there, if they lie at the address `line` or above. Returns
+    /// the next cursor, as [`Table::scan`] does.
+    pub fn move_links(&mut self, cursor: u64, line: usize) -> u64 {
+        if self.len == 0 {
+            return 0;
+        }
+        let (index, next) = self.scan_step(cursor);
+        let segment = &mut self.segments[index / SEGMENT];
+        if index.is_multiple_of(SEGMENT) && segment.as_ptr().addr() >= line {
+            let mut moved = Vec::with_capacity(segment.capacity());
+            moved.append(segment);
+            *segment = moved;
+        }
+        let mut bucket = self.bucket_mut(index);
+        while let Some(link) = &mut bucket.overflow {
+            if std::ptr::from_ref(&**link).addr() >= line {
+                let moved = Box::new(std::mem::take(&mut **link));
+                *link = moved;
+            }
+            bucket = link;
+        }
+        next
+    }
+
+    /// `visit` must leave keys alone.
+    pub fn for_each_mut(&mut self, mut visit: impl FnMut(&mut T)) {
+        let mut cursor = self.scan_mut(0, &mut visit);
+        while cursor != 0 {
+            cursor = self.scan_mut(cursor, &mut visit);
+        }
+    }
+
     #[inline]
     fn place(&mut self, index: usize, tag: u8, entry: T) -> Position {
         let (link, slot) = self.bucket_mut(index).place(tag, entry);
@@ -287,6 +330,7 @@ impl<T> Table<T> {
 
     #[cold]
     fn merge_last(&mut self) {
+        self.before_changing(self.buckets - 1);
         self.buckets -= 1;
         self.longest_new_chain = self.longest_chain;
         let segment = &mut self.segments[self.buckets / SEGMENT];
@@ -298,6 +342,13 @@ impl<T> Table<T> {
         }
         let parent = Self::parent_of(self.buckets);
         self.spread(last.0, |_, _| parent);
+    }
+
+    /// Among the blocks of the table and of its first few entries.
+    pub fn highest_address(&self, of_entry: fn(&T) -> usize) -> usize {
+        let buckets = self.segments.first().map_or(0, |segment| segment.as_ptr().addr());
+        let own = std::ptr::from_ref(self).addr().max(self.segments.as_ptr().addr()).max(buckets);
+        self.iter().take(2 * SLOTS).map(of_entry).fold(own, usize::max)
     }
 
     /// The bytes of the buckets and of what the entries own, going by `samples` of each.

@@ -52,7 +52,7 @@ const TRANSFER = { test: 'tests/e2e/transfer.test.mjs', reason: "it is Minium's 
 export const coveredElsewhere = {
   minium: TRANSFER,
   ...Object.fromEntries(
-    ['map', 'set', 'setup', 'read', 'write', 'drop'].map((step) => [
+    ['map', 'set', 'setup', 'read', 'write', 'read-part', 'write-part', 'drop'].map((step) => [
       `minium|shard-${step}`,
       { ...TRANSFER, test: 'tests/sharding/shard.test.mjs', through: 'addShard' },
     ]),

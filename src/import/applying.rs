@@ -1,0 +1,261 @@
+//! Applying a file that has been read, in slices, and yet whole or not at all.
+//!
+//! Meanwhile other connections wait, and no snapshot starts. The effects are withheld, so storage and replicas
+//! know nothing of it until the end. They then get the effects as one commit, or a new snapshot where those
+//! would be many. If the file can still fail, as a command can, the keyspace keeps an undo log and messages to
+//! subscribers are withheld too.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use super::{File, Import, Report, is_past_limit};
+use crate::commands::spec::{Command, Flags, Group};
+use crate::commands::{self, Args};
+use crate::keyspace::{Entry, Undo};
+use crate::rdb::payload;
+use crate::resp::Reply;
+use crate::server::admission::resolve;
+use crate::server::scripts::Policy;
+use crate::server::{Block, Error, Handle, Mode, Server, StoredCommand};
+
+/// Keys, commands or undone changes in one slice, and the bytes of commands.
+const SLICE: usize = 2000;
+const SLICE_BYTES: usize = 128 * 1024;
+
+pub(super) struct Application {
+    /// It has the database and the rights of the connection that brought the file, and may outlive that.
+    runner: Handle,
+    entries: Box<dyn Iterator<Item = (usize, Entry)>>,
+    commands: VecDeque<(usize, StoredCommand)>,
+    /// The commands say themselves when each key expired, as when Redis loads its log.
+    is_log: bool,
+    /// It replaces the data and is only text, which is easily the wrong file.
+    needs_a_key: bool,
+    /// Its part of [`super::Imports::set_aside`].
+    set_aside: i64,
+    /// The sources of the libraries that the store had.
+    old_libraries: Vec<Vec<u8>>,
+    /// Set once it has failed.
+    rollback: Option<Undo>,
+    report: Rc<RefCell<Report>>,
+}
+
+fn authorize(s: &mut Server, words: Args) -> Result<(), String> {
+    if !s.client().mode.contains(Mode::RESTRICTED) {
+        return Ok(());
+    }
+    let command = resolve(commands::find(words[0]), words).map_err(|error| error.cause())?;
+    s.authorize(command, words).map_err(|error| error.cause())
+}
+
+impl Application {
+    /// The user needs the right to FLUSHALL for `replace`, and to restore libraries.
+    fn begin(&mut self, s: &mut Server, libraries: &[Vec<u8>], replace: bool) -> Result<(), String> {
+        if replace {
+            authorize(s, &[b"FLUSHALL"])?;
+        }
+        if !libraries.is_empty() || replace && !self.old_libraries.is_empty() {
+            authorize(s, &[b"FUNCTION", b"RESTORE", b""])?;
+            let policy = if replace { Policy::Flush } else { Policy::Replace };
+            s.restore_libraries(libraries, policy).map_err(|error| error.cause())?;
+            let payload = payload::dump_libraries(&mut libraries.iter().map(Vec::as_slice));
+            s.propagate(&[b"FUNCTION", b"RESTORE", &payload, if replace { b"FLUSH" } else { b"REPLACE" }]);
+            s.changes += 1;
+        }
+        if replace {
+            s.flush(0..s.keys.databases().len(), true);
+            s.propagate(&[b"FLUSHALL", b"ASYNC"]);
+        }
+        Ok(())
+    }
+
+    /// Returns whether all has been applied.
+    fn apply_slice(&mut self, s: &mut Server) -> Result<bool, String> {
+        let report = &mut *self.report.borrow_mut();
+        let mut steps = 0;
+        for (database, entry) in self.entries.by_ref().take(SLICE) {
+            authorize(s, &[b"RESTORE", entry.key(), b"0", b""])?;
+            report.keys += usize::from(s.within(database, |s| put(s, entry)));
+            steps += 1;
+        }
+        let (mut bytes, mut out) = (0, Reply::default());
+        while let Some((line, stored)) = self.commands.pop_front_if(|_| steps < SLICE && bytes < SLICE_BYTES)
+        {
+            let freed = self.set_aside.min(stored.size() as i64);
+            self.set_aside -= freed;
+            s.imports.set_aside -= freed;
+            run(s, stored.command, &stored.words(), &mut out)
+                .map_err(|cause| format!("line {line}: {cause}"))?;
+            report.commands += 1;
+            steps += 1;
+            bytes += stored.size();
+        }
+        report.left -= steps;
+        if report.left == 1 && self.needs_a_key && s.keys.total_len() == 0 {
+            return Err("it gives no key, and would only empty the store".into());
+        }
+        Ok(report.left == 1)
+    }
+
+    fn fail(&mut self, s: &mut Server, cause: String) {
+        self.report.borrow_mut().failure = Some(cause);
+        self.rollback = s.keys.end_undo();
+    }
+
+    /// Returns whether it has ended.
+    fn advance(&mut self, s: &mut Server) -> bool {
+        if self.report.borrow().failure.is_none() {
+            s.keys.replaying = self.is_log;
+            let outcome = self.apply_slice(s);
+            s.keys.replaying = false;
+            match outcome {
+                Ok(is_applied) => return is_applied,
+                Err(cause) => self.fail(s, cause),
+            }
+        }
+        self.rollback.as_mut().is_none_or(|undo| s.keys.roll_back(undo, SLICE))
+    }
+
+    fn end(self, s: &mut Server) {
+        let has_failed = self.report.borrow().failure.is_some();
+        let (effects, messages) = (s.effects.stop_withholding(), s.withheld_messages.take());
+        if let Some(undo) = self.rollback.or_else(|| s.keys.end_undo()) {
+            s.keys.discard_undo(undo);
+        }
+        if has_failed {
+            let entries = self.entries.flat_map(|(_, entry)| entry.into_pieces().chain([()]));
+            s.keys.garbage.add(0, Box::new(entries.chain(self.commands.into_iter().map(drop))));
+            put_back_libraries(s, &self.old_libraries);
+        } else {
+            match effects {
+                Some(effects) => s.effects.release(effects),
+                None => s.start_over_from_data(),
+            }
+            for (topic, channel, message) in messages.unwrap_or_default() {
+                s.publish(topic, &channel, &message);
+            }
+        }
+        self.report.borrow_mut().left = 0;
+        s.imports.set_aside -= self.set_aside;
+        s.imports.is_applying = false;
+        s.disconnect(self.runner);
+        s.hold_writes(false);
+        s.evict_if_over_limit();
+    }
+}
+
+/// Returns `false` for an entry whose time has passed.
+fn put(s: &mut Server, mut entry: Entry) -> bool {
+    let is_emptied = !s.keys.replaying && entry.has_lost_all_fields(s.keys.now());
+    if is_emptied || entry.deadline().is_some_and(|deadline| s.keys.has_come(deadline)) {
+        s.keys.garbage.take_from(&mut entry, false);
+        return false;
+    }
+    entry.set_access(s.keys.access.initial(s.keys.clock.coarse()));
+    s.put_entry(entry);
+    true
+}
+
+fn run(s: &mut Server, command: &'static Command, words: Args, out: &mut Reply) -> Result<(), String> {
+    authorize(s, words)?;
+    // The whole file is one transaction already.
+    if command.group == Group::Transactions {
+        return Ok(());
+    }
+    s.keys.garbage.keep_pace();
+    let adds = command.flags.contains(Flags::DENYOOM) || command.group == Group::Scripting;
+    if adds && (is_past_limit(s, 0) || s.room() < 0) {
+        return Err(Error::OUT_OF_MEMORY.cause());
+    }
+    out.bytes.clear();
+    s.call_on_behalf(command, words, out);
+    match &out.bytes[..] {
+        [b'-', message @ .., _, _] => Err(Error::join(&[message]).cause()),
+        _ => Ok(()),
+    }
+}
+
+fn put_back_libraries(s: &mut Server, sources: &[Vec<u8>]) {
+    if !s.scripts.libraries.sources().eq(sources.iter().map(Vec::as_slice)) {
+        // They were accepted before, and in a replay no limit refuses them now.
+        s.keys.replaying = true;
+        _ = s.restore_libraries(sources, Policy::Flush);
+        s.keys.replaying = false;
+    }
+}
+
+impl Server {
+    /// Starts on a file that the current connection has brought, and that has `steps` keys and commands.
+    /// [`Server::make_way_for_snapshot`] must have allowed it.
+    pub(crate) fn start_import(&mut self, file: File, steps: usize, replace: bool) -> Import {
+        let (owner, runner) = (self.current, self.duplicate(self.current));
+        let has_commands = !file.commands.commands.is_empty();
+        let is_log = file.commands.is_log && has_commands;
+        if is_log {
+            self.clients[runner].database = 0;
+            self.keys.expire_due(usize::MAX);
+        }
+        self.report_notices();
+        let old_data = if replace { self.counted_memory() - self.startup_memory } else { 0 };
+        let needs_a_key = replace && !file.has_snapshot;
+        let can_fail = has_commands || needs_a_key || self.client().mode.contains(Mode::RESTRICTED);
+        let report = Rc::new(RefCell::new(Report { left: steps + 1, ..Report::default() }));
+        let mut application = Box::new(Application {
+            runner,
+            entries: Box::new(file.keys.into_entries()),
+            commands: file.commands.commands,
+            is_log,
+            needs_a_key,
+            set_aside: file.bytes - file.key_bytes + old_data,
+            old_libraries: self.scripts.libraries.sources().map(Vec::from).collect(),
+            rollback: None,
+            report: report.clone(),
+        });
+        self.imports.set_aside += old_data - file.key_bytes;
+        self.imports.is_applying = true;
+        self.hold_writes(true);
+        self.effects.withhold(file.key_bytes as usize);
+        if can_fail {
+            self.keys.start_undo();
+            self.withheld_messages = Some(Vec::new());
+        }
+        self.current = runner;
+        if let Err(cause) = application.begin(self, &file.libraries, replace) {
+            application.fail(self, cause);
+        }
+        self.current = owner;
+        self.imports.application = Some(application);
+        Import::Applying(report)
+    }
+
+    /// Applies a slice of the file that is being applied, if there is one.
+    pub(crate) fn advance_import(&mut self) {
+        let Some(mut application) = self.imports.application.take() else { return };
+        let (current, selected) = (self.current, self.keys.selected);
+        (self.current, self.keys.selected) = (application.runner, self.clients[application.runner].database);
+        let has_ended = application.advance(self);
+        (self.current, self.keys.selected) = (current, selected);
+        if has_ended {
+            application.end(self);
+        } else {
+            self.imports.application = Some(application);
+        }
+    }
+
+    /// Whether a command asks how far its connection's import has come, which need not wait for the end.
+    pub(crate) fn follows_import(&mut self, command: &Command) -> bool {
+        matches!(self.client().import, Some(Import::Applying(_))) && command.name == "minium|import-apply"
+    }
+
+    /// For a connection that cannot wait: if an import holds its command up, takes that to its end now.
+    pub(crate) fn hurry_import(&mut self, handle: Handle) {
+        if matches!(self.clients[handle].block.as_deref(), Some(Block::Paused(_))) {
+            while self.imports.is_applying {
+                self.advance_import();
+            }
+            self.settle();
+            self.end_pause_if_due();
+        }
+    }
+}

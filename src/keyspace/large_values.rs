@@ -1,0 +1,144 @@
+//! The large values that a snapshot has frozen and has yet to write, first come first.
+//!
+//! Strings and hash tables are read in place. So this follows each of those from key to key, and takes it over
+//! when the keyspace lets go of it.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::snapshot::Heading;
+use super::{Database, Entry};
+use crate::rdb::{self, SlicedValue, Style};
+use crate::types::value::Value;
+
+struct Frozen {
+    heading: Heading,
+    /// What precedes the value in the file.
+    key: Vec<u8>,
+    sliced: SlicedValue,
+    place: Place,
+}
+
+enum Place {
+    /// The value is not needed.
+    Nowhere,
+    /// Under this [`address`].
+    InKeyspace(Rc<[u8]>),
+    Here(Value),
+}
+
+#[derive(Default)]
+pub(super) struct LargeValues {
+    queue: VecDeque<Frozen>,
+    /// How many have left the queue. A value's number is this and its index.
+    finished: usize,
+    /// The numbers of those that are in the keyspace, by address.
+    numbers: BTreeMap<Rc<[u8]>, usize>,
+}
+
+fn address(database: usize, key: &[u8]) -> Vec<u8> {
+    [&database.to_le_bytes(), key].concat()
+}
+
+fn database_and_key(address: &[u8]) -> (usize, &[u8]) {
+    let (database, key) = address.split_first_chunk().expect("an address");
+    (usize::from_le_bytes(*database), key)
+}
+
+impl LargeValues {
+    pub fn is_empty(&self) -> bool {
+        self.queue.is_empty()
+    }
+
+    /// `home` is the entry's database, unless that has been flushed. Returns the value's type code.
+    pub fn add(&mut self, heading: Heading, home: Option<usize>, entry: &mut Entry, style: Style) -> u8 {
+        let value = entry.object_mut().expect("a large value");
+        let sliced = SlicedValue::new(value, style);
+        let (code, reads_in_place) = (sliced.code, sliced.reads_in_place());
+        let place = if reads_in_place && home.is_none() { Place::Here(value.take()) } else { Place::Nowhere };
+        let mut key = Vec::new();
+        rdb::write_key(&mut key, entry.key(), entry.deadline(), code);
+        self.queue.push_back(Frozen { heading, key, sliced, place });
+        if let Some(home) = home.filter(|_| reads_in_place) {
+            self.put_at(self.finished + self.queue.len() - 1, home, entry.key());
+        }
+        code
+    }
+
+    /// Stops following the value of this key, and returns its number, if it is read in place.
+    pub fn pick_up(&mut self, database: usize, key: &[u8]) -> Option<usize> {
+        if self.numbers.is_empty() { None } else { self.numbers.remove(&address(database, key)[..]) }
+    }
+
+    pub fn put_at(&mut self, number: usize, database: usize, key: &[u8]) {
+        let address = Rc::<[u8]>::from(address(database, key));
+        self.numbers.insert(address.clone(), number);
+        self.queue[number - self.finished].place = Place::InKeyspace(address);
+    }
+
+    /// The entry is about to lose its value.
+    pub fn take_over(&mut self, database: usize, entry: &mut Entry) {
+        if entry.object().is_some()
+            && let Some(number) = self.pick_up(database, entry.key())
+            && let Some(value) = entry.object_mut()
+        {
+            self.queue[number - self.finished].place = Place::Here(value.take());
+        }
+    }
+
+    pub fn before_editing(&mut self, database: usize, key: &[u8], string: &[u8], edited: Range<usize>) {
+        if let Some(number) = self.numbers.get(&address(database, key)[..]) {
+            self.queue[number - self.finished].sliced.before_editing(string, edited);
+        }
+    }
+
+    pub fn before_flush(&mut self, number: usize, database: &mut Database) {
+        for address in self.numbers.keys().cloned().collect::<Vec<_>>() {
+            let (home, key) = database_and_key(&address);
+            if home == number {
+                self.take_over(home, database.table.get_mut(key).expect("a frozen value has its key"));
+            }
+        }
+    }
+
+    pub fn swap(&mut self, first: usize, second: usize) {
+        for (address, number) in &std::mem::take(&mut self.numbers) {
+            let (old, key) = database_and_key(address);
+            let new = [(first, second), (second, first)].into_iter().find(|(from, _)| *from == old);
+            self.put_at(*number, new.map_or(old, |(_, to)| to), key);
+        }
+    }
+
+    /// The first value's database, and what precedes it in the file.
+    pub fn start_first(&mut self) -> (Heading, Vec<u8>) {
+        (self.queue[0].heading, std::mem::take(&mut self.queue[0].key))
+    }
+
+    pub fn first<'a>(
+        &'a mut self,
+        databases: &'a mut [Database],
+    ) -> (&'a mut SlicedValue, Option<&'a mut Value>) {
+        let Frozen { sliced, place, .. } = &mut self.queue[0];
+        let value = match place {
+            Place::Nowhere => None,
+            Place::Here(value) => Some(value),
+            Place::InKeyspace(address) => {
+                let (database, key) = database_and_key(address);
+                databases[database].table.get_mut(key).and_then(Entry::object_mut)
+            }
+        };
+        (sliced, value)
+    }
+
+    /// Returns the value if it was taken over.
+    pub fn finish_first(&mut self) -> Option<Value> {
+        self.finished += 1;
+        match self.queue.pop_front()?.place {
+            Place::Here(value) => return Some(value),
+            Place::InKeyspace(address) => _ = self.numbers.remove(&*address),
+            Place::Nowhere => {}
+        }
+        None
+    }
+}
