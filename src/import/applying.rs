@@ -114,7 +114,7 @@ impl Application {
                 Err(cause) => self.fail(s, cause),
             }
         }
-        self.rollback.as_mut().is_none_or(|undo| s.keys.roll_back(undo, SLICE))
+        self.rollback.as_mut().is_none_or(|undo| s.keys.roll_back(undo, SLICE, &s.config.limits))
     }
 
     fn end(self, s: &mut Server) {

@@ -1,5 +1,6 @@
 //! Who must see an entry before it changes: a running snapshot, or an undo log. Never both.
 
+use super::large_values::LargeValues;
 use super::snapshot::{Progress, Snapshot};
 use super::{Entry, Undo};
 
@@ -15,6 +16,7 @@ pub(super) enum Change {
 pub(super) struct Keepers {
     pub snapshot: Option<Box<Snapshot>>,
     pub undo: Option<Box<Undo>>,
+    pub large: LargeValues,
 }
 
 impl Keepers {
@@ -47,10 +49,15 @@ impl Keepers {
         entry: &mut Entry,
         change: Change,
     ) {
-        if let Some(snapshot) = &mut self.snapshot {
-            snapshot.before_change(database, epoch, *progress, entry, change);
+        if let Some((snapshot, progress)) = self.snapshot.as_mut().zip(*progress)
+            && entry.epoch() != epoch
+        {
+            snapshot.write(&mut self.large, progress, Some(database), entry);
         } else if let Some(undo) = &mut self.undo {
-            undo.before_change(database, entry, change);
+            undo.before_change(&mut self.large, database, entry, change);
+        }
+        if change == Change::Loss {
+            self.large.take_over(database, entry);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The large values that a snapshot has frozen and has yet to write, first come first.
+//! The large values that a snapshot or an undo log has frozen and has yet to write, first come first.
 //!
 //! Strings and hash tables are read in place. So this follows each of those from key to key, and takes it over
 //! when the keyspace lets go of it.
@@ -8,8 +8,9 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::snapshot::Heading;
-use super::{Database, Entry};
+use super::{Database, Entry, Garbage};
 use crate::rdb::{self, SlicedValue, Style};
+use crate::types::hashing::hash;
 use crate::types::value::Value;
 
 struct Frozen {
@@ -97,7 +98,10 @@ impl LargeValues {
         for address in self.numbers.keys().cloned().collect::<Vec<_>>() {
             let (home, key) = database_and_key(&address);
             if home == number {
-                self.take_over(home, database.table.get_mut(key).expect("a frozen value has its key"));
+                let entry = database.table.get_mut(key).expect("a frozen value has its key");
+                // An undo log may put the database back.
+                database.field_deadlines.replace(hash(key), entry.field_deadline(), None);
+                self.take_over(home, entry);
             }
         }
     }
@@ -131,14 +135,20 @@ impl LargeValues {
         (sliced, value)
     }
 
-    /// Returns the value if it was taken over.
-    pub fn finish_first(&mut self) -> Option<Value> {
-        self.finished += 1;
-        match self.queue.pop_front()?.place {
-            Place::Here(value) => return Some(value),
-            Place::InKeyspace(address) => _ = self.numbers.remove(&*address),
-            Place::Nowhere => {}
+    /// It has been written, or is no longer wanted.
+    pub fn drop_first(&mut self, databases: &mut [Database], garbage: &mut Garbage) {
+        let (sliced, value) = self.first(databases);
+        if let Some(pieces) = sliced.abandon(value) {
+            garbage.add(0, pieces);
         }
-        None
+        self.finished += 1;
+        match self.queue.pop_front().map(|frozen| frozen.place) {
+            Some(Place::Here(value)) => garbage.add_value(Some(value)),
+            Some(Place::InKeyspace(address)) => _ = self.numbers.remove(&*address),
+            _ => {}
+        }
+        if self.is_empty() {
+            *self = Self::default();
+        }
     }
 }

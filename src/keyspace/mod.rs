@@ -369,13 +369,13 @@ impl Keyspace {
     pub fn rename(&mut self, from: &[u8], database: usize, to: &[u8]) -> Option<Entry> {
         let Lookup { hash, position } = self.look_up(from);
         let mut entry = self.take_out(hash, position?, Change::Edit);
-        let frozen = self.keepers.snapshot.as_mut().and_then(|it| it.large.pick_up(self.selected, from));
+        let frozen = self.keepers.large.pick_up(self.selected, from);
         if from != to {
             entry.rename(to);
         }
         let old = self.within(database, |keys| keys.put_moved(entry));
-        if let Some((snapshot, number)) = self.keepers.snapshot.as_mut().zip(frozen) {
-            snapshot.large.put_at(number, database, to);
+        if let Some(number) = frozen {
+            self.keepers.large.put_at(number, database, to);
         }
         old
     }
@@ -393,12 +393,10 @@ impl Keyspace {
     pub fn flush(&mut self, number: usize, lazily: bool) -> usize {
         let mut database = std::mem::take(&mut self.databases[number]);
         let len = database.table.len();
-        if let Some(snapshot) = &mut self.keepers.snapshot {
-            snapshot.large.before_flush(number, &mut database);
-            if database.progress.is_some() {
-                snapshot.flushed.push(database);
-                return len;
-            }
+        self.keepers.large.before_flush(number, &mut database);
+        if let Some(snapshot) = self.keepers.snapshot.as_mut().filter(|_| database.progress.is_some()) {
+            snapshot.flushed.push(database);
+            return len;
         }
         let unwanted = match &mut self.keepers.undo {
             Some(undo) => undo.keep_flushed(number, database),
@@ -425,9 +423,8 @@ impl Keyspace {
 
     pub fn swap(&mut self, first: usize, second: usize) {
         self.databases.swap(first, second);
-        if let Some(snapshot) = &mut self.keepers.snapshot {
-            snapshot.large.swap(first, second);
-        } else if let Some(undo) = &mut self.keepers.undo {
+        self.keepers.large.swap(first, second);
+        if let Some(undo) = &mut self.keepers.undo {
             undo.swap(first, second);
         }
     }

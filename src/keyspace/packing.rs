@@ -138,7 +138,7 @@ impl Keyspace {
         let Some(database) = self.databases.get_mut(number) else {
             return (!memory::end_evacuation()).then_some((number, stage));
         };
-        let (line, is_watched) = (self.packing.line, self.keepers.any());
+        let (line, is_watched) = (self.packing.line, !self.keepers.large.is_empty());
         let next = match stage {
             Stage::Keys(cursor) => {
                 let next = database.table.scan_mut(cursor, |entry| {

@@ -9,7 +9,7 @@
 //! entries wait behind it.
 
 use super::large_values::LargeValues;
-use super::{Change, Database, Entry, Keyspace};
+use super::{Database, Entry, Keyspace};
 use crate::rdb::{self, Style};
 use crate::types::table::WARM_BATCH;
 use crate::types::value::Value;
@@ -18,7 +18,7 @@ use crate::types::value::Value;
 const MIN_STEP_BYTES: usize = 24;
 
 /// A database as it was at the start of a snapshot. SWAPDB does not change its number.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Heading {
     number: usize,
     keys: usize,
@@ -39,7 +39,6 @@ pub(super) struct Snapshot {
     waiting: Option<Vec<u8>>,
     last_number: Option<usize>,
     highest_code: u8,
-    pub large: LargeValues,
     /// Databases that were flushed before the scan was through with them.
     pub flushed: Vec<Database>,
 }
@@ -60,10 +59,16 @@ impl Snapshot {
 
     /// `home` is the database that the entry is in now, unless that has been flushed.
     #[inline(never)]
-    fn write(&mut self, heading: Heading, home: Option<usize>, entry: &mut Entry) {
+    pub fn write(
+        &mut self,
+        large: &mut LargeValues,
+        Progress { heading, .. }: Progress,
+        home: Option<usize>,
+        entry: &mut Entry,
+    ) {
         let style = self.style;
         let code = if entry.object().is_some_and(Value::is_large) {
-            self.large.add(heading, home, entry, style)
+            large.add(heading, home, entry, style)
         } else {
             rdb::write_entry(self.output_for(heading), entry.key(), entry.value(), entry.deadline(), style)
         };
@@ -71,35 +76,24 @@ impl Snapshot {
         entry.set_epoch(!entry.epoch());
     }
 
-    /// `epoch` and `progress` are those of the entry's database.
-    pub fn before_change(
-        &mut self,
-        home: usize,
-        epoch: bool,
-        progress: Option<Progress>,
-        entry: &mut Entry,
-        change: Change,
-    ) {
-        if let Some(progress) = progress.filter(|_| entry.epoch() != epoch) {
-            self.write(progress.heading, Some(home), entry);
-        }
-        if change == Change::Loss {
-            self.large.take_over(home, entry);
-        }
-    }
-
     /// Stops at the end of the database, at a large value, or once `out` is so long.
-    fn scan(&mut self, database: &mut Database, home: Option<usize>, until_len: usize) {
+    fn scan(
+        &mut self,
+        large: &mut LargeValues,
+        database: &mut Database,
+        home: Option<usize>,
+        until_len: usize,
+    ) {
         for step in 0.. {
             let Some(progress) = database.progress else { break };
-            if self.out.len() >= until_len || !self.large.is_empty() {
+            if self.out.len() >= until_len || !large.is_empty() {
                 break;
             } else if step % WARM_BATCH == 0 {
                 database.table.warm_scan(progress.cursor, Entry::last_byte);
             }
             let cursor = database.table.scan_mut(progress.cursor, |entry| {
                 if entry.epoch() != database.epoch {
-                    self.write(progress.heading, home, entry);
+                    self.write(large, progress, home, entry);
                 }
             });
             database.progress = (cursor != 0).then_some(Progress { cursor, ..progress });
@@ -123,7 +117,6 @@ impl Keyspace {
             waiting: None,
             last_number: None,
             highest_code: 0,
-            large: LargeValues::default(),
             flushed: Vec::new(),
         }));
     }
@@ -142,19 +135,20 @@ impl Keyspace {
         let mut until_len = snapshot.out.len().saturating_add(bytes);
         let mut is_done = false;
         while !is_done && snapshot.out.len() < until_len {
-            if !snapshot.large.is_empty() {
+            if !self.keepers.large.is_empty() {
                 self.write_large_value(&mut snapshot, &mut until_len);
             } else if let Some(mut database) = snapshot.flushed.pop() {
-                snapshot.scan(&mut database, None, until_len);
+                snapshot.scan(&mut self.keepers.large, &mut database, None, until_len);
                 match database.progress {
                     Some(_) => snapshot.flushed.push(database),
                     None => self.garbage.add_database(database),
                 }
             } else {
                 for (number, database) in self.databases.iter_mut().enumerate() {
-                    snapshot.scan(database, Some(number), until_len);
+                    snapshot.scan(&mut self.keepers.large, database, Some(number), until_len);
                 }
-                is_done = snapshot.large.is_empty() && self.databases.iter().all(|it| it.progress.is_none());
+                is_done =
+                    self.keepers.large.is_empty() && self.databases.iter().all(|it| it.progress.is_none());
             }
         }
         let result = (std::mem::take(&mut snapshot.out), is_done.then_some(snapshot.highest_code));
@@ -165,16 +159,16 @@ impl Keyspace {
     /// Goes on with the first large value. Steps that write little bring `until_len` nearer.
     fn write_large_value(&mut self, snapshot: &mut Snapshot, until_len: &mut usize) {
         if snapshot.waiting.is_none() {
-            let (heading, key) = snapshot.large.start_first();
+            let (heading, key) = self.keepers.large.start_first();
             snapshot.output_for(heading).extend(key);
             snapshot.waiting = Some(Vec::new());
         }
-        let (sliced, mut value) = snapshot.large.first(&mut self.databases);
+        let (sliced, mut value) = self.keepers.large.first(&mut self.databases);
         while snapshot.out.len() < *until_len {
             let len = snapshot.out.len();
             if !sliced.step(value.as_deref_mut(), &mut snapshot.out) {
                 snapshot.out.extend(snapshot.waiting.take().unwrap_or_default());
-                return self.garbage.add_value(snapshot.large.finish_first());
+                return self.keepers.large.drop_first(&mut self.databases, &mut self.garbage);
             }
             *until_len = until_len.saturating_sub(MIN_STEP_BYTES.saturating_sub(snapshot.out.len() - len));
         }

@@ -148,8 +148,8 @@ impl Keyspace {
         }
         let entry = self.databases[self.selected].table.at_mut(position);
         let string = entry.object_mut().and_then(Vec::of_mut).ok_or(WrongType)?;
-        if let Some(snapshot) = &mut self.keepers.snapshot {
-            edited.for_each(|it| snapshot.large.before_editing(self.selected, key, string, it));
+        if !self.keepers.large.is_empty() {
+            edited.for_each(|it| self.keepers.large.before_editing(self.selected, key, string, it));
         }
         Ok(string)
     }

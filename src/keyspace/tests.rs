@@ -91,7 +91,8 @@ fn rolling_back_takes_back_every_change() {
         keys.start_undo();
         (0..random.u32(..1000)).for_each(|_| random_write(&mut keys, &time, &mut random));
         let mut undo = keys.end_undo().unwrap();
-        while !keys.roll_back(&mut undo, 50) {}
+        while !keys.roll_back(&mut undo, 50, &Default::default()) {}
+        keys.discard_undo(undo);
         assert_eq!(contents(&keys), expected);
         let indexed: usize = keys.databases.iter().map(|database| database.deadlines.len()).sum();
         assert_eq!(indexed, expected.values().filter(|(_, deadline)| deadline.is_some()).count());

@@ -2,15 +2,28 @@
 //!
 //! The first change to a key puts its old entry in a log, which is then run backwards. A database that was
 //! empty, or has been flushed since, needs no records: it is put back whole.
+//!
+//! A large value that is edited is not copied. It is frozen as for a snapshot, and only if the changes are taken
+//! back is it written out and read again, in slices.
 
+use super::large_values::LargeValues;
 use super::{Change, Database, Entry, Keyspace, Payload};
+use crate::rdb::{self, Reader, Style};
 use crate::types::blob::Blob;
+use crate::types::limits::Limits;
 use crate::types::table::Table;
 use crate::types::value::Pieces;
+
+/// A value that takes more memory is frozen.
+const MAX_COPIED: usize = 16 * 1024;
+/// What one slice of a rollback writes and reads again.
+const REBUILT_BYTES: usize = 64 * 1024;
 
 enum Record {
     Added(usize, Blob),
     Changed(usize, Entry),
+    /// With the key's record of use. The entry is the last of `rebuilt`.
+    Frozen(usize, u32),
     Flushed(usize, Box<Database>),
     Swapped(usize, usize),
 }
@@ -19,6 +32,9 @@ pub struct Undo {
     log: Vec<Record>,
     /// For each database, the keys that have a record. `None` where none is needed.
     recorded: Vec<Option<Table<Blob>>>,
+    /// In a rollback, the frozen values are read again before anything changes.
+    reader: Option<Reader>,
+    rebuilt: Vec<Entry>,
 }
 
 impl Undo {
@@ -36,8 +52,20 @@ impl Undo {
         }
     }
 
-    pub(super) fn before_change(&mut self, database: usize, entry: &mut Entry, change: Change) {
+    pub(super) fn before_change(
+        &mut self,
+        large: &mut LargeValues,
+        database: usize,
+        entry: &mut Entry,
+        change: Change,
+    ) {
         let Some(key) = self.first_change(database, entry.key()) else { return };
+        if change == Change::Edit
+            && entry.object().is_some_and(|it| it.is_large() && it.memory(1024) > MAX_COPIED)
+        {
+            large.add(Default::default(), Some(database), entry, Style::Compact);
+            return self.log.push(Record::Frozen(database, entry.access()));
+        }
         let payload = match (entry.object_mut(), change) {
             (Some(value), Change::Loss) => Payload::Object(value.take()),
             (Some(value), Change::Edit) => Payload::Object(value.clone()),
@@ -79,7 +107,7 @@ impl Keyspace {
     /// No snapshot may run until the log has been dropped or rolled back.
     pub fn start_undo(&mut self) {
         debug_assert!(!self.keepers.any());
-        let mut undo = Undo { log: Vec::new(), recorded: Vec::new() };
+        let mut undo = Undo { log: Vec::new(), recorded: Vec::new(), reader: None, rebuilt: Vec::new() };
         for (number, database) in self.databases.iter().enumerate() {
             let is_empty = database.table.is_empty();
             undo.recorded.push((!is_empty).then(Table::default));
@@ -96,17 +124,54 @@ impl Keyspace {
     }
 
     pub fn discard_undo(&mut self, undo: Undo) {
+        while !self.keepers.large.is_empty() {
+            self.keepers.large.drop_first(&mut self.databases, &mut self.garbage);
+        }
         self.garbage.add(0, undo.into_pieces());
     }
 
+    /// Goes on with making an entry of the first frozen value.
+    fn rebuild_slice(&mut self, undo: &mut Undo, limits: &Limits) {
+        let mut bytes = Vec::new();
+        let reader = undo.reader.get_or_insert_with(|| {
+            bytes = [rdb::header(rdb::NEWEST_VERSION), self.keepers.large.start_first().1].concat();
+            Reader::default()
+        });
+        let (sliced, mut value) = self.keepers.large.first(&mut self.databases);
+        for _ in 0..REBUILT_BYTES / 16 {
+            if bytes.len() >= REBUILT_BYTES || !sliced.step(value.as_deref_mut(), &mut bytes) {
+                break;
+            }
+        }
+        reader.feed(&bytes);
+        undo.rebuilt.push(match reader.next(limits).expect("it reads what was written") {
+            Some(rdb::Record::Entry { key, value, deadline, .. }) => Entry::of_value(&key, value, deadline),
+            Some(rdb::Record::Text { key, text, deadline, .. }) => {
+                Entry::of_value(&key, text.to_vec().into(), deadline)
+            }
+            _ => return,
+        });
+        undo.reader = None;
+        self.keepers.large.drop_first(&mut self.databases, &mut self.garbage);
+    }
+
     /// Takes back up to `records` changes, of which nobody is told. Returns whether all have been.
-    pub fn roll_back(&mut self, undo: &mut Undo, records: usize) -> bool {
+    pub fn roll_back(&mut self, undo: &mut Undo, records: usize, limits: &Limits) -> bool {
+        if !self.keepers.large.is_empty() {
+            self.rebuild_slice(undo, limits);
+            return false;
+        }
         // Nothing may expire on the way, or be noticed.
         let (was_replaying, notices) = (std::mem::replace(&mut self.replaying, true), self.notices.len());
         for record in undo.log.drain(undo.log.len().saturating_sub(records)..).rev() {
             let replaced = match record {
                 Record::Added(database, key) => self.within(database, |keys| keys.remove(key.key())),
                 Record::Changed(database, old) => self.within(database, |keys| keys.put(old)),
+                Record::Frozen(database, access) => {
+                    let mut old = undo.rebuilt.pop().expect("each frozen value has been read");
+                    old.set_access(access);
+                    self.within(database, |keys| keys.put(old))
+                }
                 Record::Flushed(number, old) => {
                     self.garbage.add_database(std::mem::replace(&mut self.databases[number], *old));
                     None

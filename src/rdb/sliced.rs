@@ -9,7 +9,7 @@ use super::output::{InPlace, Output, Step};
 use super::primitives::write_bytes;
 use crate::types::element::Element;
 use crate::types::expiring_hash::Field;
-use crate::types::value::{Value, ValueRef};
+use crate::types::value::{Pieces, Value, ValueRef};
 
 pub struct SlicedValue {
     pub code: u8,
@@ -17,7 +17,7 @@ pub struct SlicedValue {
 }
 
 impl SlicedValue {
-    /// It must be written to its end before another starts on the same value.
+    /// It must be written to its end, or abandoned, before another starts on the same value.
     pub fn new(value: &mut Value, style: Style) -> Self {
         let (mut bytes, mut steps) = (Vec::new(), VecDeque::new());
         let code =
@@ -41,6 +41,27 @@ impl SlicedValue {
         if let Some(Step::InPlace(InPlace::String(frozen))) = self.steps.back_mut() {
             frozen.save(string, edited);
         }
+    }
+
+    /// Ends it early, and returns the steps of freeing what it has kept. `None` if it has been written.
+    pub fn abandon(&mut self, value: Option<&mut Value>) -> Option<Pieces> {
+        self.steps.front()?;
+        match (self.steps.pop_back_if(|step| matches!(step, Step::InPlace(_))), value) {
+            (Some(Step::InPlace(InPlace::Members)), Some(Value::Set(set))) => set.unpack().thaw(),
+            (Some(Step::InPlace(part)), Some(Value::Hash(hash))) => {
+                hash.unpack().thaw();
+                if let InPlace::ExpiringFields(_) = part {
+                    return Some(hash.make_expiring().thaw());
+                }
+            }
+            _ => {}
+        }
+        let (mut rest, mut unwanted) =
+            (Self { code: self.code, steps: std::mem::take(&mut self.steps) }, Vec::new());
+        Some(Box::new(std::iter::from_fn(move || {
+            unwanted.clear();
+            rest.step(None, &mut unwanted).then_some(())
+        })))
     }
 
     /// Writes about one element. Returns `false` once all is written.

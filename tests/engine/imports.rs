@@ -1,6 +1,7 @@
 //! An import happens whole or not at all.
 
 use minium::engine::Machine;
+use minium::memory;
 use minium::persist::Request;
 use minium::resp::write_command;
 use minium::server::Origin;
@@ -22,8 +23,8 @@ fn import(store: &mut Store, file: &[u8], option: &str) -> String {
 
 #[test]
 fn a_file_that_fails_at_its_last_line_changes_nothing() {
-    const SIZE: usize = 600;
-    for seed in 0..16 {
+    const SIZE: usize = 1200;
+    for seed in 0..12 {
         let mut random = fastrand::Rng::with_seed(seed);
         let [mut store, mut rehearsal] = [(); 2].map(|()| Store::new(&[]));
         for kind in KINDS {
@@ -46,6 +47,21 @@ fn a_file_that_fails_at_its_last_line_changes_nothing() {
             format!("*3\r\n:0\r\n:{}\r\n:0\r\n", lines.len())
         );
         assert!(store.contents() == rehearsal.contents(), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_file_that_edits_a_large_value_does_not_copy_it() {
+    let mut store = Store::new(&[]);
+    for (kind, edit) in
+        [("string", "SETRANGE string 5 x"), ("hash", "HDEL hash m5"), ("zset", "ZREM zset m5")]
+    {
+        let empty = memory::used();
+        store.fill(kind, 40_000);
+        let full = memory::used();
+        memory::reset_peak();
+        assert_eq!(import(&mut store, edit.as_bytes(), ""), "*3\r\n:0\r\n:1\r\n:0\r\n");
+        assert!(memory::peak() - full < (full - empty) / 20, "{kind}");
     }
 }
 

@@ -58,6 +58,11 @@ impl<T: Clone> Table<T> {
         self.frozen.0 = Some(Box::new(Reading { unread, first_word: 0, saved: Vec::new(), clone: T::clone }));
     }
 
+    /// Ends the reading early.
+    pub fn thaw(&mut self) {
+        self.frozen.0 = None;
+    }
+
     /// After the last entry the table is no longer frozen.
     pub fn next_frozen(&mut self) -> Option<T> {
         loop {
@@ -72,7 +77,7 @@ impl<T: Clone> Table<T> {
                     self.save_if_unread(index);
                 }
                 None => {
-                    self.frozen.0 = None;
+                    self.thaw();
                     return None;
                 }
             }
