@@ -5,13 +5,22 @@ import { join } from 'node:path'
 import { installNpmPackages } from './lib/install.mjs'
 import { buildPackage, root, run, stage } from './lib/system.mjs'
 import { WASM_TARGET } from './lib/target-dir.mjs'
-import { findChromedriver, findChromium, findFirefox, findRedis, findValkey, rustEnv } from './toolchain.mjs'
+import {
+  findChromedriver,
+  findChromium,
+  findFirefox,
+  findRedis,
+  findValkey,
+  findWebKit,
+  rustEnv,
+} from './toolchain.mjs'
 
 installNpmPackages()
 const env = await rustEnv()
 const chromium = await findChromium()
 const chromedriver = await findChromedriver()
 await findFirefox()
+findWebKit()
 await findRedis()
 await findValkey()
 

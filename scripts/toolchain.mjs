@@ -193,6 +193,14 @@ export async function findChromedriver() {
   return findBrowserProgram('CHROMEDRIVER', ['chromedriver'], 'chromium-driver')
 }
 
+/** @returns {{driver: string, xvfb: string}} WebKitGTK's WebDriver server, and the display that its browser needs */
+export function findWebKit() {
+  return {
+    driver: findBrowserProgram('WEBKITDRIVER', ['WebKitWebDriver'], 'webkit2gtk-driver'),
+    xvfb: findBrowserProgram('XVFB', ['Xvfb'], 'xvfb'),
+  }
+}
+
 /** @returns {Promise<string>} */
 export async function findFirefox() {
   return findBrowserProgram('FIREFOX', ['firefox', 'firefox-esr'], 'firefox-esr')

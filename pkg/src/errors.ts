@@ -23,7 +23,7 @@ export class StoreDeletedError extends Error {
   override readonly name = 'StoreDeletedError'
 }
 
-/** The page lacks IndexedDB, Web Locks or BroadcastChannel. */
+/** The page lacks IndexedDB, Web Locks or BroadcastChannel, or may not use them. */
 export class StoreUnsupportedError extends Error {
   override readonly name = 'StoreUnsupportedError'
 }
@@ -38,7 +38,7 @@ export class ConnectionError extends Error {
   override readonly name = 'ConnectionError'
 }
 
-/** The disk or IndexedDB failed. A store in files has ended; one in IndexedDB goes on from what is stored. */
+/** Storage is full or has failed. Only a failure ends the store, and one in IndexedDB goes on from what is stored. */
 export class StorageError extends Error {
   override readonly name = 'StorageError'
 }

@@ -17,7 +17,8 @@ export const webPlatform: Platform = {
   },
   warmUp() {
     // It makes the browser open the origin's files, and changes nothing. The store's own requests report a failure.
-    globalThis.indexedDB?.databases?.().catch(() => {})
+    const listDatabases = async (): Promise<unknown> => indexedDB.databases()
+    listDatabases().catch(() => {})
   },
   async share(name, keepsCopy, newInstance) {
     checkSupport()
@@ -28,7 +29,7 @@ export const webPlatform: Platform = {
       store: tab.member,
       home: {
         persist,
-        estimate,
+        estimate: () => estimate(name),
         get isLeader() {
           return tab.isLeader
         },
@@ -41,23 +42,29 @@ export const webPlatform: Platform = {
   },
   persist,
   estimate,
-  dial: (url, options) => dialFromBrowser(socketBindings, url, options),
+  dial: (url, options) => dialFromBrowser(spareBindings, url, options),
 }
 
-let socketHolder: Bindings | undefined
+let spare: Bindings | undefined
 
-/** Sockets have an instance to themselves, so that they outlast any store's trap or end. */
-async function socketBindings(): Promise<Bindings> {
-  socketHolder ??= (await loadEngine(webPlatform)).bindings
-  return socketHolder
+/** An instance with no store, so that its sockets outlast any store's trap or end. */
+async function spareBindings(): Promise<Bindings> {
+  spare ??= (await loadEngine(webPlatform)).bindings
+  return spare
 }
 
-/** A worker cannot ask, but can learn what its page was granted. */
-function persist(): Promise<boolean> {
-  return navigator.storage.persist?.() ?? navigator.storage.persisted()
+/** A worker cannot ask, but can learn what its page was granted. WebKitGTK has no `navigator.storage`. */
+async function persist(): Promise<boolean> {
+  return navigator.storage?.persist?.() ?? navigator.storage?.persisted() ?? false
 }
 
-async function estimate(): Promise<StorageEstimate> {
+async function estimate(name: string): Promise<StorageEstimate> {
+  // Safari tells neither before version 17, so the store's own size stands in.
+  if (!navigator.storage?.estimate) {
+    const storage = await webPlatform.openStorage(name, await spareBindings(), false)
+    const streams = await storage.list().finally(() => storage.close())
+    return { usage: streams.reduce((sum, [, length]) => sum + length, 0), quota: Number.POSITIVE_INFINITY }
+  }
   const { usage = 0, quota = 0 } = await navigator.storage.estimate()
   return { usage, quota }
 }

@@ -30,6 +30,7 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(mut server: Server, keeping: Keeping) -> Self {
+        server.saving.can_reload = keeping == Keeping::Stored;
         let persistence = Persistence::new(&mut server, keeping);
         if keeping == Keeping::Memory {
             server.take_up_roles();
@@ -93,13 +94,13 @@ impl Machine for Engine {
 
     fn tick(&mut self) {
         self.server.tick();
-        self.persistence.tick();
+        self.persistence.tick(&mut self.server);
     }
 
     fn next_delay(&mut self) -> Option<i64> {
         let due = match self.server.has_output() {
             true => i64::MIN,
-            false => self.server.next_due().min(self.persistence.next_due()),
+            false => self.server.next_due().min(self.persistence.next_due(&self.server)),
         };
         self.alarm = Some(due);
         (due != i64::MAX).then(|| due.saturating_sub(self.server.keys.clock.read()).clamp(0, MAX_DELAY_MS))

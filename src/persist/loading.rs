@@ -1,6 +1,7 @@
-//! Putting one stored stream, a snapshot or a log, into a server, a slice at a time.
+//! Putting the stored streams into a server, one after the other and a slice at a time.
 
-use super::chunk::{Appender, Chunk, ChunkReader};
+use super::chunk::Appender;
+use super::reader::{Chunk, ChunkReader, Place};
 use super::replay::replay_first;
 use super::storage::{Request, Response, StoreError};
 use crate::import::SnapshotLoader;
@@ -12,81 +13,86 @@ const SLICE_BYTES: usize = 256 * 1024;
 const SLICE_MICROSECONDS: u64 = 3000;
 /// The bytes between two looks at the time.
 const STEP: usize = 32 * 1024;
-/// Room that is made at once for a commit of several chunks. Growing step by step would copy it, and wasm
-/// memory costs nothing until it is touched.
-const LONG_COMMIT: u64 = 5 << 20;
+/// A commit must be known to be whole before any of it runs. One that is longer than this is read twice, first to
+/// find its end, so that it need not wait in memory.
+const LONG_COMMIT: usize = 5 << 20;
 
-pub struct Stream {
-    chunks: ChunkReader,
-    offset: u64,
-    pub len: u64,
-    /// Only the last log can end in a torn write.
-    pub may_be_torn: bool,
-    /// In a salvage: what follows this stream would not follow on from it.
-    pub is_cut_short: bool,
-    content: Content,
-    /// The payload of a snapshot's chunk, or of a commit's chunks so far.
-    pending: Vec<u8>,
-    /// How much of that has been loaded. `None` until it is whole, since only a whole commit may run.
-    loaded: Option<usize>,
-    /// More has been read than loaded.
-    is_behind: bool,
-}
-
-enum Content {
+/// What a run of streams holds.
+pub enum Content {
     Snapshot(Box<SnapshotLoader>),
     EndedSnapshot,
     Log,
 }
 
+/// How a commit that has begun is read.
+#[derive(PartialEq)]
+enum Reading {
+    Gathering,
+    SeekingEnd,
+    Again,
+}
+
+pub struct Stream {
+    chunks: ChunkReader,
+    /// Whether it may end within a commit, as the open log does after a torn write.
+    takes_whole_commits: bool,
+    /// The end of the last whole commit.
+    pub committed: Appender,
+    commit_start: Place,
+    reading: Reading,
+    content: Content,
+    /// Payload that has yet to be loaded, from `start` on.
+    pending: Vec<u8>,
+    start: usize,
+    /// Whether that may be loaded, as far as it is whole records.
+    is_ready: bool,
+    /// More has been read than loaded.
+    is_behind: bool,
+}
+
 impl Stream {
-    /// The manifest gives an `expected` length for all but the last log.
-    pub fn new(name: String, len: u64, expected: Option<u64>, is_snapshot: bool) -> Self {
+    pub fn new(chunks: ChunkReader, content: Content, takes_whole_commits: bool) -> Self {
         Self {
-            chunks: ChunkReader::new(name),
-            offset: 0,
-            len,
-            may_be_torn: expected.is_none(),
-            is_cut_short: expected.is_some_and(|expected| expected != len),
-            content: if is_snapshot { Content::Snapshot(Box::default()) } else { Content::Log },
+            committed: chunks.passed.clone(),
+            chunks,
+            takes_whole_commits,
+            commit_start: Place::START,
+            reading: Reading::Gathering,
+            content,
             pending: Vec::new(),
-            loaded: None,
+            start: 0,
+            is_ready: false,
             is_behind: false,
         }
     }
 
-    /// The end of the last whole commit.
-    pub fn committed(&self) -> &Appender {
-        &self.chunks.committed
+    /// The next stream of the same content, which may begin within a record.
+    pub fn followed_by(self, chunks: ChunkReader) -> Self {
+        Self { pending: self.pending, ..Self::new(chunks, self.content, false) }
+    }
+
+    /// For a stream that has ended and is not the open log. If it `ends_content`, it must not end within a record.
+    pub fn check_end(&self, ends_content: bool) -> Result<(), StoreError> {
+        let is_within_record = !self.pending.is_empty() || matches!(self.content, Content::Snapshot(_));
+        let is_whole = self.chunks.has_passed_all() && !(ends_content && is_within_record);
+        if is_whole { Ok(()) } else { Err(StoreError::corrupt(&self.committed.name, "its end is damaged")) }
     }
 
     pub fn request(&self) -> Request {
-        match self.is_behind {
-            true => Request::Yield,
-            false => Request::Read { name: self.committed().name.clone(), offset: self.offset },
-        }
+        if self.is_behind { Request::Yield } else { self.chunks.request() }
     }
 
     /// Takes the answer to [`Stream::request`], and returns whether the stream has ended.
     pub fn advance(&mut self, server: &mut Server, response: Response) -> Result<bool, StoreError> {
-        self.take(server, response).map_err(|cause| StoreError::corrupt(&self.committed().name, &cause))
+        self.take(server, response).map_err(|cause| StoreError::corrupt(&self.committed.name, &cause))
     }
 
     fn take(&mut self, server: &mut Server, response: Response) -> Result<bool, String> {
         if let Response::Bytes(bytes) = response {
-            if bytes.is_empty() && self.offset < self.len {
-                return Err(format!("the part from byte {} is missing", self.offset));
-            }
-            self.offset += bytes.len() as u64;
-            self.chunks.feed(&bytes);
+            self.chunks.feed(&bytes)?;
         }
         self.is_behind = self.load_slice(server)?;
-        let has_ended = !self.is_behind && self.offset >= self.len;
-        let is_whole = self.committed().len == self.len && !matches!(self.content, Content::Snapshot(_));
-        if has_ended && !is_whole && !self.may_be_torn {
-            return Err("its end is damaged".into());
-        }
-        Ok(has_ended)
+        Ok(!self.is_behind && self.chunks.has_read_all())
     }
 
     /// Returns whether it stopped short of all that has been read.
@@ -94,35 +100,50 @@ impl Stream {
         let (mut bytes, until) = (0, server.keys.clock.microseconds() + SLICE_MICROSECONDS);
         // Nothing else runs in a Durable Object while it wakes, and a turn there costs a timer.
         let mut next_look = if server.host.hibernates { usize::MAX } else { STEP };
-        while self.loaded.is_some() || self.gather()? {
+        while self.is_ready || self.gather()? {
             if bytes >= next_look {
                 if bytes >= SLICE_BYTES || server.keys.clock.microseconds() > until {
                     return Ok(true);
                 }
                 next_look = bytes + STEP;
             }
-            let start = self.loaded.unwrap_or(0);
-            let len = self.content.load_step(server, &self.pending[start..])?;
+            let len = self.content.load_step(server, &self.pending[self.start..])?;
             bytes += len;
-            self.loaded = Some(start + len).filter(|end| *end < self.pending.len());
-            if self.loaded.is_none() {
-                self.pending.clear();
+            self.start += len;
+            if len == 0 || self.start == self.pending.len() {
+                self.pending.drain(..std::mem::take(&mut self.start));
+                self.is_ready = false;
             }
         }
         Ok(false)
     }
 
-    /// Takes chunks until `pending` is whole, and returns whether it is.
+    /// Takes chunks until some may be loaded, and returns whether they may.
     fn gather(&mut self) -> Result<bool, String> {
         while let Some(Chunk { payload, ends_commit }) = self.chunks.next_chunk()? {
-            let is_whole = ends_commit || !matches!(self.content, Content::Log);
-            if !is_whole && self.pending.is_empty() {
-                self.pending.reserve(self.len.min(LONG_COMMIT) as usize);
+            if self.reading == Reading::SeekingEnd {
+                if ends_commit {
+                    self.chunks.seek(self.commit_start);
+                    self.reading = Reading::Again;
+                }
+                continue;
             }
             self.pending.extend_from_slice(payload);
-            if is_whole {
-                self.loaded = Some(0);
+            if ends_commit {
+                self.committed.len = self.chunks.passed.len;
+                self.committed.chunks = self.chunks.passed.chunks;
+                self.commit_start = self.chunks.place();
+                self.reading = Reading::Gathering;
+            }
+            self.is_ready = ends_commit || !self.takes_whole_commits || self.reading == Reading::Again;
+            if self.is_ready {
                 return Ok(true);
+            } else if self.pending.len() > LONG_COMMIT {
+                self.pending.clear();
+                self.reading = Reading::SeekingEnd;
+            } else {
+                // Growing step by step would copy it, and wasm memory costs nothing until it is touched.
+                self.pending.reserve_exact((LONG_COMMIT + SLICE_BYTES).saturating_sub(self.pending.len()));
             }
         }
         Ok(false)
@@ -130,7 +151,7 @@ impl Stream {
 }
 
 impl Content {
-    /// Loads about [`STEP`] of the bytes, and returns how many.
+    /// Loads about [`STEP`] of the bytes, and returns how many: none if they end within their first command.
     fn load_step(&mut self, server: &mut Server, bytes: &[u8]) -> Result<usize, String> {
         let loader = match self {
             Self::Log => return replay_first(server, bytes, STEP),

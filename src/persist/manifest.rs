@@ -1,25 +1,47 @@
 //! The record of which streams make up a store.
 //!
 //! ```text
-//! "MINIUM"  version:u16  base:u64  snapshot_len:u64  closed_log_len:u64...  crc:u32   (little-endian)
+//! "MINIUM"  version:u16  body  crc:u32   (little-endian)
 //! ```
 //!
-//! The magic, the version and the checksum keep their places in every version.
+//! The magic, the version and the checksum keep their places in every version. The body is a [`Manifest`] in
+//! postcard's encoding. In version 1 it was `base:u64  snapshot_len:u64  closed_log_len:u64...`.
+
+use serde::{Deserialize, Serialize};
 
 use super::storage::{Step, StoreError};
 
 pub const NAME: &str = "manifest";
-pub const FORMAT_VERSION: u16 = 1;
+pub const FORMAT_VERSION: u16 = 2;
 const MAGIC: &[u8; 6] = b"MINIUM";
 
-/// The data is `snapshot-<base>`, if there is one, followed by `log-<base>` and each later log.
-#[derive(Clone)]
+/// The data is the parts, in their order, followed by the open log.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Manifest {
-    pub base: u64,
-    /// Zero before the first snapshot.
-    pub snapshot_len: u64,
-    /// The lengths of all logs but the last, which is still growing.
-    pub closed_logs: Vec<u64>,
+    /// The number of the open log.
+    pub generation: u64,
+    /// Those of the snapshot come first, and then those of the closed logs.
+    pub parts: Vec<Part>,
+    /// The number of the latest stream that is named `part-N`.
+    pub last_part: u64,
+}
+
+/// A stream that no longer grows. A record may begin in one part and end in the next.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Part {
+    pub name: String,
+    pub is_snapshot: bool,
+    pub len: u64,
+    /// Set if it was longer once. After a crash its stream may still be.
+    pub cut: Option<Cut>,
+}
+
+/// How much is left of the payload of a part's last chunk, and the checksum of that.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Cut {
+    /// Zero for a cut between two chunks.
+    pub kept: u32,
+    pub crc: u32,
 }
 
 pub fn log_name(generation: u64) -> String {
@@ -28,6 +50,10 @@ pub fn log_name(generation: u64) -> String {
 
 pub fn is_log(name: &str) -> bool {
     name.starts_with("log-")
+}
+
+pub fn is_manifest(name: &str) -> bool {
+    name == NAME
 }
 
 pub fn snapshot_name(generation: u64) -> String {
@@ -39,46 +65,67 @@ pub fn generation_of(name: &str) -> Option<u64> {
     name.strip_prefix("log-").or(name.strip_prefix("snapshot-"))?.parse().ok()
 }
 
-impl Manifest {
-    pub const FIRST: Self = Self { base: 1, snapshot_len: 0, closed_logs: Vec::new() };
+pub fn holds_data(name: &str) -> bool {
+    generation_of(name).is_some() || name.starts_with("part-")
+}
 
-    pub fn last_generation(&self) -> u64 {
-        self.base + self.closed_logs.len() as u64
+impl Part {
+    pub fn whole(name: String, is_snapshot: bool, len: u64) -> Self {
+        Self { name, is_snapshot, len, cut: None }
+    }
+}
+
+impl Manifest {
+    pub const FIRST: Self = Self { generation: 1, parts: Vec::new(), last_part: 0 };
+
+    /// `snapshot-<base>`, unless its length is zero, followed by `log-<base>` and each later log.
+    pub fn of_generations(base: u64, snapshot_len: u64, closed_logs: &[u64]) -> Self {
+        let mut manifest = Self { generation: base, ..Self::FIRST };
+        if snapshot_len > 0 {
+            manifest.parts.push(Part::whole(snapshot_name(base), true, snapshot_len));
+        }
+        for len in closed_logs {
+            manifest.parts.push(Part::whole(log_name(manifest.generation), false, *len));
+            manifest.generation += 1;
+        }
+        manifest
     }
 
-    /// The streams in the order in which they are read, with the lengths of those that are complete.
-    pub fn streams(&self) -> Vec<(String, Option<u64>)> {
-        let snapshot = (self.snapshot_len > 0).then(|| (snapshot_name(self.base), Some(self.snapshot_len)));
-        let lengths = self.closed_logs.iter().copied().map(Some).chain([None]);
-        snapshot.into_iter().chain((self.base..).map(log_name).zip(lengths)).collect()
+    /// The name that the next new part gets.
+    pub fn next_part_name(&self) -> String {
+        format!("part-{}", self.last_part + 1)
+    }
+
+    pub fn stream_names(&self) -> Vec<String> {
+        self.parts.iter().map(|part| part.name.clone()).chain([log_name(self.generation)]).collect()
     }
 
     pub fn write(&self) -> Step {
-        let mut bytes = [&MAGIC[..], &FORMAT_VERSION.to_le_bytes()].concat();
-        for field in [self.base, self.snapshot_len].iter().chain(&self.closed_logs) {
-            bytes.extend_from_slice(&field.to_le_bytes());
-        }
+        let head = [&MAGIC[..], &FORMAT_VERSION.to_le_bytes()].concat();
+        let mut bytes = postcard::to_extend(self, head).expect("plain data");
         bytes.extend_from_slice(&crc32fast::hash(&bytes).to_le_bytes());
         Step::Replace { name: NAME.into(), bytes }
     }
 
     pub fn read(bytes: &[u8]) -> Result<Self, StoreError> {
         let damaged = || StoreError::corrupt(NAME, "it is damaged, or not Minium's");
-        let (body, crc) = bytes.split_last_chunk().ok_or_else(damaged)?;
-        let (version, fields) =
-            body.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk).ok_or_else(damaged)?;
-        if crc32fast::hash(body) != u32::from_le_bytes(*crc) {
+        let (checked, crc) = bytes.split_last_chunk().ok_or_else(damaged)?;
+        let (version, body) =
+            checked.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk).ok_or_else(damaged)?;
+        if crc32fast::hash(checked) != u32::from_le_bytes(*crc) {
             return Err(damaged());
         }
-        let version = u16::from_le_bytes(*version);
-        if version > FORMAT_VERSION {
-            return Err(StoreError::NewerFormat(version));
+        match u16::from_le_bytes(*version) {
+            FORMAT_VERSION => postcard::from_bytes(body).map_err(|_| damaged()),
+            1 => Self::read_version_1(body).ok_or_else(damaged),
+            version => Err(StoreError::NewerFormat(version)),
         }
-        let ([base, snapshot_len, closed_logs @ ..], []) = fields.as_chunks() else { return Err(damaged()) };
-        Ok(Self {
-            base: u64::from_le_bytes(*base),
-            snapshot_len: u64::from_le_bytes(*snapshot_len),
-            closed_logs: closed_logs.iter().copied().map(u64::from_le_bytes).collect(),
-        })
+    }
+
+    fn read_version_1(body: &[u8]) -> Option<Self> {
+        let (fields, []) = body.as_chunks() else { return None };
+        let fields: Vec<_> = fields.iter().copied().map(u64::from_le_bytes).collect();
+        let [base, snapshot_len, closed_logs @ ..] = &fields[..] else { return None };
+        Some(Self::of_generations(*base, *snapshot_len, closed_logs))
     }
 }

@@ -4,16 +4,21 @@ mod chunk;
 mod journal;
 mod loading;
 mod manifest;
+mod opening;
+mod reader;
+mod reclaim;
 mod recovery;
 pub mod replay;
+pub mod reserve;
+mod room;
 mod storage;
+mod streams;
 pub mod tail;
 
 use journal::Journal;
-pub use manifest::{FORMAT_VERSION, is_log};
-use recovery::{Recovered, Recovery};
+pub use manifest::{FORMAT_VERSION, is_log, is_manifest};
+use opening::{Opened, Opening};
 pub use storage::{Census, Request, Response, Step, StoreError};
-use tail::TailReader;
 
 use crate::server::Server;
 
@@ -29,24 +34,21 @@ pub enum Keeping {
 
 pub enum Persistence {
     Memory,
-    /// Reading, and then writing the repairs. `asked` says that a request is under way.
-    Loading {
-        recovery: Recovery,
-        tail: TailReader,
-        recovered: Option<Recovered>,
-        asked: bool,
+    Loading(Box<Opening>),
+    Open(Box<Journal>),
+    /// Memory has writes for which storage had no room. The data is read again, into a server of its own.
+    Reloading {
+        opening: Box<Opening>,
+        stored: Box<Server>,
     },
-    Open(Journal),
 }
 
 impl Persistence {
     pub fn new(server: &mut Server, keeping: Keeping) -> Self {
-        if keeping == Keeping::Memory {
-            return Self::Memory;
+        match keeping {
+            Keeping::Memory => Self::Memory,
+            _ => Self::Loading(Box::new(Opening::new(server, keeping == Keeping::Salvaged, Vec::new()))),
         }
-        replay::begin(server);
-        let recovery = Recovery::new(keeping == Keeping::Salvaged);
-        Self::Loading { recovery, tail: TailReader::default(), recovered: None, asked: false }
     }
 
     #[inline]
@@ -55,65 +57,81 @@ impl Persistence {
     }
 
     pub fn is_loading(&self) -> bool {
-        matches!(self, Self::Loading { .. })
+        matches!(self, Self::Loading(_))
+    }
+
+    #[inline]
+    fn is_reloading(&self) -> bool {
+        matches!(self, Self::Reloading { .. })
     }
 
     pub fn next_request(&mut self, server: &mut Server) -> Option<Request> {
         match self {
-            Self::Memory | Self::Loading { asked: true, .. } => None,
-            Self::Loading { recovery, tail, recovered, asked } => {
-                *asked = true;
-                Some(match recovered {
-                    None => tail.redirect(recovery.request()),
-                    Some(it) => Request::Write {
-                        steps: tail.fold().into_iter().chain(it.repairs.drain(..)).collect(),
-                    },
-                })
+            Self::Memory => None,
+            Self::Loading(opening) => opening.next_request(),
+            Self::Open(journal) => journal.next_request(server),
+            Self::Reloading { .. } if server.imports.is_applying() => None,
+            Self::Reloading { opening, .. } => {
+                server.begin_reload();
+                // The old data is freed first, in slices, so that memory never holds both.
+                if server.keys.garbage.is_empty() { opening.next_request() } else { None }
             }
-            Self::Open(journal) => journal.next_write(server).map(|steps| Request::Write { steps }),
         }
     }
 
     /// After an error the store cannot go on.
-    pub fn complete(&mut self, server: &mut Server, mut response: Response) -> Result<(), StoreError> {
-        if let Self::Loading { tail, .. } = self {
-            tail.observe(&mut response);
-        }
+    pub fn complete(&mut self, server: &mut Server, response: Response) -> Result<(), StoreError> {
         match self {
             Self::Memory => {}
-            Self::Open(journal) => journal.written(server),
-            Self::Loading { recovery, asked, .. } if recovery.salvages => {
-                *asked = false;
-                if let Some(outcome) = recovery.accept(server, response).transpose() {
-                    server.saving.damage = match outcome {
-                        Ok(_) => recovery.damage.take(),
-                        Err(StoreError::Corrupt(cause)) => recovery.damage.take().or(Some(cause)),
-                        Err(error) => return Err(error),
-                    };
-                    replay::end(server);
-                    *self = Self::Memory;
+            Self::Open(journal) => {
+                if let Err(error) = journal.complete(server, response) {
+                    return self.reload(server).ok_or(error);
                 }
             }
-            Self::Loading { recovery, recovered, asked, .. } => match recovered.take() {
-                None => (*recovered, *asked) = (recovery.accept(server, response)?, false),
-                Some(recovered) => {
-                    replay::end(server);
+            Self::Loading(opening) => match opening.accept(server, response)? {
+                None => {}
+                Some(Opened::Salvaged(damage)) => {
+                    server.saving.damage = damage;
+                    *self = Self::Memory;
+                }
+                Some(Opened::Stored(recovered)) => {
                     server.effects.set_logging(true);
                     server.saving.enabled = true;
                     server.take_up_roles();
-                    let journal = Journal::new(recovered, server);
-                    journal.report_sizes(server);
-                    *self = Self::Open(journal);
+                    *self = Self::Open(Box::new(Journal::new(recovered, Vec::new(), server)));
                 }
             },
+            Self::Reloading { opening, stored } => {
+                if let Some(Opened::Stored(recovered)) = opening.accept(stored, response)? {
+                    let unlogged = server.end_reload(stored);
+                    *self = Self::Open(Box::new(Journal::new(recovered, unlogged, server)));
+                    server.answer_after_reload();
+                }
+            }
         }
         Ok(())
+    }
+
+    /// `None` if the server cannot go back: its owner holds its output, or it has cast a vote that is not stored.
+    fn reload(&mut self, server: &mut Server) -> Option<()> {
+        let Self::Open(journal) = std::mem::replace(self, Self::Memory) else { return None };
+        let (leftovers, is_vital) = journal.give_up(server);
+        let may_have_voted = is_vital && (server.cluster.is_some() || server.sentinel.is_some());
+        if !server.saving.can_reload || !server.saving.enabled || may_have_voted {
+            return None;
+        }
+        let mut stored = Box::new(server.empty_twin());
+        *self = Self::Reloading { opening: Box::new(Opening::new(&mut stored, false, leftovers)), stored };
+        Some(())
     }
 
     /// Whether output could show a write that is not yet as durable as promised.
     #[inline]
     pub fn holds_replies(&self, server: &Server) -> bool {
-        self.journal().is_some_and(|journal| journal.holds_replies(server))
+        match self {
+            Self::Open(journal) => journal.holds_replies(server),
+            _ => self.is_reloading(),
+        }
     }
 
     /// Output written now may be seen once [`Persistence::commits`] has reached this.
@@ -131,21 +149,21 @@ impl Persistence {
     }
 
     pub fn has_work(&self, server: &Server) -> bool {
-        self.journal().is_some_and(|journal| journal.has_work(server))
+        self.is_reloading() || self.journal().is_some_and(|journal| journal.has_work(server))
     }
 
     /// Whether everything is written and flushed.
     pub fn is_settled(&self, server: &Server) -> bool {
-        self.journal().is_none_or(|journal| journal.is_settled(server))
+        !self.is_reloading() && self.journal().is_none_or(|journal| journal.is_settled(server))
     }
 
-    pub fn next_due(&self) -> i64 {
-        self.journal().map_or(i64::MAX, Journal::next_due)
+    pub fn next_due(&self, server: &Server) -> i64 {
+        self.journal().map_or(i64::MAX, |journal| journal.next_due(server))
     }
 
-    pub fn tick(&mut self) {
+    pub fn tick(&mut self, server: &mut Server) {
         if let Self::Open(journal) = self {
-            journal.tick();
+            journal.tick(server);
         }
     }
 }

@@ -3,17 +3,23 @@
 //! Nothing is written until all is read, so a store that fails to open is left as it was.
 
 use super::chunk::Appender;
-use super::loading::Stream;
-use super::manifest::{self, Manifest, generation_of, log_name, snapshot_name};
+use super::loading::{Content, Stream};
+use super::manifest::{self, Manifest, generation_of, holds_data, log_name, snapshot_name};
+use super::reader::ChunkReader;
+use super::reserve;
 use super::storage::{Request, Response, Step, StoreError};
+use super::streams::{self, EMPTIED};
 use crate::server::Server;
 
 /// What a store that has been read goes on from.
 pub struct Recovered {
     pub manifest: Manifest,
     pub log: Appender,
-    /// Steps that tidy up after a crash, or create a new store.
+    /// Steps that mend the log after a crash, or create a new store.
     pub repairs: Vec<Step>,
+    /// Steps that remove what a crash has left behind. The store does not depend on them.
+    pub leftovers: Vec<Step>,
+    pub reserve_len: u64,
 }
 
 pub struct Recovery {
@@ -22,6 +28,8 @@ pub struct Recovery {
     /// The first fault that it read past.
     pub damage: Option<String>,
     listing: Vec<(String, u64)>,
+    /// In a salvage: what follows the present stream would not follow on from it.
+    is_cut_short: bool,
     stage: Stage,
 }
 
@@ -29,9 +37,11 @@ pub struct Recovery {
 enum Stage {
     #[default]
     Listing,
-    Manifest,
+    /// With what has been read of it.
+    Manifest(Vec<u8>),
     Stream {
         manifest: Manifest,
+        /// Among the parts, or just after them for the open log.
         index: usize,
         stream: Box<Stream>,
     },
@@ -39,7 +49,7 @@ enum Stage {
 
 impl Recovery {
     pub fn new(salvages: bool) -> Self {
-        Self { salvages, damage: None, listing: Vec::new(), stage: Stage::Listing }
+        Self { salvages, damage: None, listing: Vec::new(), is_cut_short: false, stage: Stage::Listing }
     }
 
     /// Fails, unless this is a salvage.
@@ -55,20 +65,23 @@ impl Recovery {
     fn without_manifest(&mut self, error: StoreError) -> Result<(), StoreError> {
         self.read_past(error)?;
         let generations = self.listing.iter().filter_map(|(name, _)| generation_of(name));
-        let base = generations.min().unwrap_or(Manifest::FIRST.base);
+        let base = generations.min().unwrap_or(Manifest::FIRST.generation);
         let mut closed_logs: Vec<_> = (base..).map_while(|it| self.len_of(&log_name(it))).collect();
         closed_logs.pop();
         let snapshot_len = self.len_of(&snapshot_name(base)).unwrap_or(0);
-        if snapshot_len == 0 && base != Manifest::FIRST.base {
+        if snapshot_len == 0 && base != Manifest::FIRST.generation {
             return Err(StoreError::corrupt(&snapshot_name(base), "it is missing"));
         }
-        self.open_stream(Manifest { base, snapshot_len, closed_logs }, 0)
+        // Only the manifest knew where these belong.
+        self.is_cut_short =
+            self.listing.iter().any(|(name, _)| holds_data(name) && generation_of(name).is_none());
+        self.open_stream(Manifest::of_generations(base, snapshot_len, &closed_logs), 0, None)
     }
 
     pub fn request(&self) -> Request {
         match &self.stage {
             Stage::Listing => Request::List,
-            Stage::Manifest => Request::Read { name: manifest::NAME.into(), offset: 0 },
+            Stage::Manifest(read) => Request::Read { name: manifest::NAME.into(), offset: read.len() as u64 },
             Stage::Stream { stream, .. } => stream.request(),
         }
     }
@@ -81,31 +94,40 @@ impl Recovery {
         match (std::mem::take(&mut self.stage), response) {
             (Stage::Listing, Response::Listing(listing)) => {
                 self.listing = listing;
-                if self.len_of(manifest::NAME).is_some() {
-                    self.stage = Stage::Manifest;
-                } else if self.listing.iter().any(|(name, len)| generation_of(name).is_some() && *len > 0) {
+                if self.len_of(EMPTIED).is_some() {
+                    return Ok(Some(self.create()));
+                } else if self.len_of(manifest::NAME).is_some() {
+                    self.stage = Stage::Manifest(Vec::new());
+                } else if self.listing.iter().any(|(name, len)| holds_data(name) && *len > 0) {
                     self.without_manifest(StoreError::corrupt(
                         manifest::NAME,
                         "it is missing, but there is data",
                     ))?;
                 } else {
-                    return Ok(Some(Self::create()));
+                    return Ok(Some(self.create()));
                 }
             }
-            (Stage::Manifest, Response::Bytes(bytes)) => match Manifest::read(&bytes) {
-                Ok(manifest) => self.open_stream(manifest, 0)?,
-                Err(error) => self.without_manifest(error)?,
-            },
+            (Stage::Manifest(mut read), Response::Bytes(bytes)) => {
+                read.extend_from_slice(&bytes);
+                if !bytes.is_empty() && Some(read.len() as u64) < self.len_of(manifest::NAME) {
+                    self.stage = Stage::Manifest(read);
+                    return Ok(None);
+                }
+                match Manifest::read(&read) {
+                    Ok(manifest) => self.open_stream(manifest, 0, None)?,
+                    Err(error) => self.without_manifest(error)?,
+                }
+            }
             (
                 Stage::Stream { manifest, index, mut stream },
                 response @ (Response::Bytes(_) | Response::Written),
             ) => {
                 if !stream.advance(server, response)? {
                     self.stage = Stage::Stream { manifest, index, stream };
-                } else if stream.may_be_torn || stream.is_cut_short {
-                    return self.finish(manifest, *stream).map(Some);
+                } else if index == manifest.parts.len() || self.is_cut_short {
+                    return self.finish(manifest, stream.committed).map(Some);
                 } else {
-                    self.open_stream(manifest, index + 1)?;
+                    self.open_stream(manifest, index + 1, Some(*stream))?;
                 }
             }
             _ => return Err(StoreError::corrupt("storage", "it answered another request than it was asked")),
@@ -117,44 +139,76 @@ impl Recovery {
         self.listing.iter().find(|(listed, _)| listed == name).map(|(_, len)| *len)
     }
 
-    fn create() -> Recovered {
-        let (manifest, log) = (Manifest::FIRST, Appender::new(log_name(Manifest::FIRST.base)));
-        Recovered { repairs: vec![log.create(), log.flush(), manifest.write()], manifest, log }
+    fn create(&self) -> Recovered {
+        let mut repairs = Vec::new();
+        if self.len_of(EMPTIED).is_some() {
+            let names = self.listing.iter().map(|(name, _)| name.clone()).filter(|name| holds_data(name));
+            repairs = streams::erasure(names.collect(), true);
+        }
+        let (manifest, log) = (Manifest::FIRST, Appender::new(log_name(Manifest::FIRST.generation)));
+        repairs.extend([log.create(), log.flush(), manifest.write()]);
+        let reserve_len = self.len_of(reserve::NAME).unwrap_or(0);
+        Recovered { manifest, log, repairs, leftovers: Vec::new(), reserve_len }
     }
 
-    fn open_stream(&mut self, manifest: Manifest, index: usize) -> Result<(), StoreError> {
-        let (name, expected) = manifest.streams().swap_remove(index);
-        let len = self.len_of(&name).ok_or_else(|| StoreError::corrupt(&name, "it is missing"))?;
-        if let Some(expected) = expected.filter(|expected| *expected != len) {
+    fn open_stream(
+        &mut self,
+        manifest: Manifest,
+        index: usize,
+        last: Option<Stream>,
+    ) -> Result<(), StoreError> {
+        let part = manifest.parts.get(index);
+        let name = part.map_or_else(|| log_name(manifest.generation), |part| part.name.clone());
+        let stored = self.len_of(&name).ok_or_else(|| StoreError::corrupt(&name, "it is missing"))?;
+        let (mut len, mut cut) = part.map_or((stored, None), |part| (part.len, part.cut));
+        if stored < len || stored > len && cut.is_none() {
             self.read_past(StoreError::corrupt(
                 &name,
-                &format!("it has {len} bytes and should have {expected}"),
+                &format!("it has {stored} bytes and should have {len}"),
             ))?;
+            (len, cut) = (stored, None);
+            self.is_cut_short = true;
         }
-        let stream = Stream::new(name, len, expected, index == 0 && manifest.snapshot_len > 0);
+        let chunks = ChunkReader::new(name, len, cut);
+        let is_snapshot = part.is_some_and(|part| part.is_snapshot);
+        // A salvage must not end within a commit. Only the logs that were never rewritten still show their commits.
+        let is_intact = |part: &manifest::Part| part.cut.is_none() && manifest::is_log(&part.name);
+        let takes_whole_commits = part.is_none_or(|part| self.salvages && is_intact(part));
+        let stream = match last {
+            Some(last) if !takes_whole_commits && manifest.parts[index - 1].is_snapshot == is_snapshot => {
+                last.check_end(false)?;
+                last.followed_by(chunks)
+            }
+            _ => {
+                last.as_ref().map_or(Ok(()), |last| last.check_end(true))?;
+                let content = if is_snapshot { Content::Snapshot(Box::default()) } else { Content::Log };
+                Stream::new(chunks, content, takes_whole_commits)
+            }
+        };
         self.stage = Stage::Stream { manifest, index, stream: Box::new(stream) };
         Ok(())
     }
 
-    fn finish(&self, manifest: Manifest, last: Stream) -> Result<Recovered, StoreError> {
-        let log = last.committed().clone();
+    fn finish(&self, manifest: Manifest, log: Appender) -> Result<Recovered, StoreError> {
         // What a killed process wrote may not be on disk yet, and from now on it will be served.
-        let mut repairs = vec![match log.len < last.len {
+        let repairs = vec![match Some(log.len) < self.len_of(&log.name) {
             true => Step::Truncate { name: log.name.clone(), length: log.len },
             false => log.flush(),
         }];
-        let streams = manifest.streams();
-        for (name, len) in
-            self.listing.iter().filter(|(name, _)| streams.iter().all(|(used, _)| used != name))
-        {
-            match generation_of(name) {
-                Some(generation) if generation > manifest.last_generation() && *len > 0 => {
+        let mut leftovers = Vec::new();
+        for (name, len) in self.listing.iter().filter(|(name, _)| holds_data(name) && *name != log.name) {
+            match manifest.parts.iter().find(|part| part.name == *name) {
+                Some(part) if *len > part.len => {
+                    leftovers.push(Step::Truncate { name: name.clone(), length: part.len })
+                }
+                Some(_) => {}
+                None if generation_of(name) > Some(manifest.generation) && *len > 0 => {
                     return Err(StoreError::corrupt(manifest::NAME, &format!("it is older than {name}")));
                 }
-                Some(_) => repairs.push(Step::Remove { name: name.clone() }),
-                None => {}
+                None => leftovers.push(Step::Remove { name: name.clone() }),
             }
         }
-        Ok(Recovered { manifest, log, repairs })
+        let reserve_len = self.len_of(reserve::NAME).unwrap_or(0);
+        Ok(Recovered { manifest, log, repairs, leftovers, reserve_len })
     }
 }

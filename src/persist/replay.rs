@@ -1,26 +1,28 @@
 //! Putting stored data back into a server.
 
 use crate::commands;
-use crate::resp::{Reply, RequestParser};
+use crate::resp::{Reply, RequestLimits, RequestParser, Words};
 use crate::server::notes::NOTE;
 use crate::server::{Handle, Lookahead, Origin, Server};
 
 /// The connection that replays the log: the first one, made before any other can be.
 const REPLAYER: Handle = Handle(0);
 
+const NOT_A_COMMAND: &str = "it holds something that is not a command";
+
 /// Runs whole commands from the log. They all succeeded once, so an error means that the data is not
 /// what it was.
 pub fn replay(server: &mut Server, log: &[u8]) -> Result<(), String> {
-    replay_first(server, log, log.len()).map(drop)
+    if replay_first(server, log, log.len())? < log.len() { Err(NOT_A_COMMAND.into()) } else { Ok(()) }
 }
 
-/// As [`replay`], for the commands that start within `budget` bytes. Returns how many bytes those took.
+/// As [`replay`], for the whole commands that start within `budget` bytes. Returns how many bytes those took.
 pub fn replay_first(server: &mut Server, log: &[u8], budget: usize) -> Result<usize, String> {
     let (mut parser, mut out, mut lookahead) =
         (RequestParser::default(), Reply::default(), Lookahead::default());
     let mut rest = log;
     while !rest.is_empty() && log.len() - rest.len() < budget {
-        let words = parser.take(&mut rest).ok_or("it holds something that is not a command")?;
+        let Some(words) = take_command(&mut parser, &mut rest)? else { break };
         lookahead.step(server, server.clients[REPLAYER].database, rest);
         if words[0] == NOTE {
             server.notes.replay(&words[1..]);
@@ -34,6 +36,20 @@ pub fn replay_first(server: &mut Server, log: &[u8], budget: usize) -> Result<us
         }
     }
     Ok(log.len() - rest.len())
+}
+
+/// `None` if the log ends within its first command.
+#[inline]
+pub fn take_command<'a, 'log: 'a>(
+    parser: &'a mut RequestParser,
+    log: &mut &'log [u8],
+) -> Result<Option<Words<'a>>, &'static str> {
+    let Some(len) = parser.parse(log, RequestLimits::NONE).map_err(|_| NOT_A_COMMAND)? else {
+        return Ok(None);
+    };
+    let words = parser.words(log);
+    *log = &log[len..];
+    if words.is_empty() { Err(NOT_A_COMMAND) } else { Ok(Some(words)) }
 }
 
 /// Must come before any other connection is made.

@@ -22,7 +22,7 @@ pub enum Request {
     Yield,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(tag = "op", rename_all = "lowercase")]
 pub enum Step {
     /// Creates the stream if `offset` is 0.
@@ -46,6 +46,7 @@ pub enum Step {
         name: String,
         length: u64,
     },
+    /// The stream need not exist.
     Remove {
         name: String,
     },
@@ -65,12 +66,23 @@ pub enum Step {
     },
 }
 
+impl Step {
+    /// A browser takes a write of other steps alone even when its quota is used up.
+    pub fn needs_room(&self) -> bool {
+        !matches!(self, Self::Remove { .. } | Self::Clear { .. } | Self::Guard { .. })
+    }
+}
+
 pub enum Response {
     /// Each stream's name and length.
     Listing(Vec<(String, u64)>),
     /// Empty at the end of a stream, or where part of it is missing.
     Bytes(Vec<u8>),
     Written,
+    /// A write found no room. If it `is_partial`, the steps before that one have happened, and that one in part.
+    Full {
+        is_partial: bool,
+    },
     Census(Census),
 }
 
@@ -82,7 +94,7 @@ pub struct Census {
     pub alone: bool,
 }
 
-/// Why a store cannot be opened. Its stored bytes are left as they were.
+/// Why a store cannot be opened or cannot go on. Its stored data is left as it was.
 #[derive(Debug, PartialEq, Eq)]
 pub enum StoreError {
     Corrupt(String),
@@ -91,6 +103,8 @@ pub enum StoreError {
     OtherProtocol,
     /// It is not the store that this tab opened.
     Deleted,
+    /// A write that the store depends on found no room.
+    Full,
 }
 
 impl StoreError {

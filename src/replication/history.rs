@@ -181,4 +181,12 @@ impl Server {
             history.restart(id, offset, database);
         }
     }
+
+    /// The data has gone back to an earlier state, so neither a primary nor a replica can go on from it.
+    pub(crate) fn leave_stream(&mut self) {
+        self.drop_replicas();
+        self.hang_up_on_primary();
+        self.end_history();
+        self.replication.wake_at(i64::MIN);
+    }
 }

@@ -2,7 +2,7 @@
 
 use super::error::until_nul;
 use super::stored_command::StoredCommand;
-use super::{Error, Handle, Mode, Outcome, Server};
+use super::{Error, Handle, Mode, Outcome, Server, StorageState};
 use crate::commands::spec::{Command, Flags};
 use crate::commands::{self, Args};
 use crate::resp::Reply;
@@ -71,6 +71,7 @@ impl Server {
         check_arity(command, args)?;
         if self.client().mode.intersects(Mode::NEEDS_ADMISSION)
             || self.pause.is_some()
+            || self.saving.storage != StorageState::Ample
             || self.replication.restricts
             || self.shard.refuses_any()
             || self.scripts.is_unfinished()
@@ -84,7 +85,7 @@ impl Server {
 
     #[inline(never)]
     fn admit_with_care(&mut self, command: &'static Command, args: Args, out: &mut Reply) -> Outcome<bool> {
-        if self.wait_for_script(command, args) {
+        if self.wait_for_script(command, args) || self.wait_for_reload(command, args) {
             return Ok(false);
         }
         if self.imports.is_applying() && !self.client().mode.intersects(Mode::SERVER) {
@@ -146,7 +147,7 @@ impl Server {
             out.status("QUEUED");
             return Ok(false);
         }
-        Ok(true)
+        self.check_storage(command, args, flags)
     }
 
     fn queue(&mut self, stored: StoredCommand, flags: Flags) -> Outcome {

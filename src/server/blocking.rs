@@ -174,7 +174,9 @@ impl Server {
     /// Ends a connection's wait with the reply that `write` gives.
     pub fn unblock(&mut self, handle: Handle, write: impl FnOnce(&mut Reply)) {
         self.take_block(handle);
+        let start = self.clients[handle].outbox.len();
         self.send(handle, write);
+        self.note_late_reply(handle, start);
         let client = &mut self.clients[handle];
         client.closing |= client.waits_for.is_some();
     }

@@ -143,6 +143,8 @@ impl Server {
             self.blocking.signal_all(number);
             self.changes += self.keys.flush(number, lazily) as u64;
         }
+        self.saving.has_flushed = true;
+        self.saving.flushes += 1;
         self.invalidate_all();
     }
 

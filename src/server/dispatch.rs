@@ -36,7 +36,17 @@ impl Server {
             Ok(command) => {
                 client.last_command = Some(command);
                 match self.admit(command, args, out) {
-                    Ok(true) => self.call(command, args, out),
+                    Ok(true) => {
+                        self.call(command, args, out);
+                        if self.saving.can_reload {
+                            self.note_unstored_reply(
+                                command,
+                                args,
+                                queued + reply_start,
+                                &out.bytes[reply_start..],
+                            );
+                        }
+                    }
                     Ok(false) => {}
                     Err(error) => self.reject(Some(command), error, out),
                 }

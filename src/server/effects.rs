@@ -146,6 +146,7 @@ impl Effects {
     /// Drops what the running command has given. The log had `len` bytes pending before it.
     pub(super) fn take_back(&mut self, len: usize) {
         self.pending.truncate(len);
+        self.noted = 0;
         self.set_feeding(false);
     }
 

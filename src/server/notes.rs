@@ -7,11 +7,12 @@ use serde::de::DeserializeOwned;
 
 use super::Server;
 use crate::rdb;
+use crate::resp::write_command;
 
 /// In the log: this word, a name, and a value unless the note is removed.
 pub const NOTE: &[u8] = b"#note";
 /// In a snapshot: an auxiliary field whose name starts with this.
-const FIELD_PREFIX: &[u8] = b"minium:";
+pub const FIELD_PREFIX: &[u8] = b"minium:";
 
 #[derive(Default)]
 pub struct Notes {
@@ -60,6 +61,28 @@ impl Notes {
         if let Some(name) = field.strip_prefix(FIELD_PREFIX) {
             self.replay(&[name, value]);
         }
+    }
+
+    /// The records of the log that turn `earlier` into these.
+    pub fn changes_since(&self, earlier: &Self) -> Vec<u8> {
+        let mut out = Vec::new();
+        for name in earlier.all.keys().filter(|name| !self.all.contains_key(*name)) {
+            write_command(&mut out, &[NOTE, name]);
+        }
+        for (name, value) in self.all.iter().filter(|(name, value)| earlier.get(name) != Some(value)) {
+            write_command(&mut out, &[NOTE, name, value]);
+        }
+        out
+    }
+
+    /// The place in a primary's stream. Its loss costs only a full sync.
+    pub fn is_position(name: &[u8]) -> bool {
+        name == b"replication:position"
+    }
+
+    /// Whether the store is the same store without any of them. A tab's receipt is of use for a moment only.
+    pub(super) fn are_dispensable(&self) -> bool {
+        self.all.keys().all(|name| Self::is_position(name) || name.starts_with(b"receipt"))
     }
 
     pub(super) fn write_fields(&self, out: &mut Vec<u8>) {

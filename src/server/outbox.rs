@@ -1,5 +1,8 @@
 //! A connection's output, from when it is written until the log lets it go.
 
+use std::ops::Range;
+
+use super::StoredCommand;
 use crate::resp::{Protocol, Reply};
 
 /// Three runs of whole replies, in order: free to go, waiting for the commit under way, and waiting for
@@ -9,6 +12,15 @@ pub struct Outbox {
     bytes: Vec<u8>,
     released: usize,
     sealed: usize,
+    /// The replies that would be wrong if a commit were refused.
+    pub(super) unstored: Vec<Unstored>,
+}
+
+pub(super) struct Unstored {
+    /// Where it lies in the outbox.
+    pub range: Range<usize>,
+    /// The database and the command, if it may run again.
+    pub retry: Option<Box<(usize, StoredCommand)>>,
 }
 
 impl Outbox {
@@ -49,10 +61,17 @@ impl Outbox {
 
     pub fn release_sealed(&mut self) {
         self.released = self.sealed;
+        self.unstored.retain(|reply| reply.range.start >= self.released);
     }
 
     pub fn take_all(&mut self) -> Vec<u8> {
         std::mem::take(self).bytes
+    }
+
+    /// Takes back all that is not free to go.
+    pub(super) fn take_held(&mut self) -> Vec<u8> {
+        self.sealed = self.released;
+        self.bytes.split_off(self.released)
     }
 
     pub fn take_released(&mut self) -> Vec<u8> {
@@ -61,6 +80,9 @@ impl Outbox {
             return Vec::new();
         }
         self.sealed -= len;
+        for Unstored { range, .. } in &mut self.unstored {
+            *range = range.start - len..range.end - len;
+        }
         let rest = self.bytes.split_off(len);
         std::mem::replace(&mut self.bytes, rest)
     }

@@ -1,6 +1,6 @@
 //! What commands ask of persistence, and what they can learn about it.
 
-use super::{Block, Server};
+use super::{Block, Handle, Server, StorageState};
 use crate::resp::Reply;
 
 /// A moment in the writes, by the store's own count and in the stream that replicas get.
@@ -27,8 +27,19 @@ pub struct Saving {
     pub last_save: i64,
     pub changes_saved: u64,
     changes_in_running: u64,
-    /// Unix milliseconds before which a long log is no reason for a snapshot, as storage had no room lately.
-    pub put_off_until: i64,
+    /// A database has been flushed, and storage still has what it held.
+    pub has_flushed: bool,
+    pub flushes: u64,
+    /// The data has been loaded again because a commit found no room.
+    pub has_refused_commit: bool,
+    pub storage: StorageState,
+    /// The connections whose commands wait for `storage` to change.
+    pub(super) waiting: Vec<Handle>,
+    /// A commit is under way, or a snapshot that replaces the data.
+    pub is_committing: bool,
+    pub is_replacing: bool,
+    /// Whether replies wait in the connections' outboxes, where they can be put right if a commit is refused.
+    pub can_reload: bool,
     /// What stopped a salvage from reading further.
     pub damage: Option<String>,
     pub snapshot_bytes: u64,
@@ -70,6 +81,12 @@ impl Server {
     pub(super) fn save_if_due(&mut self) {
         let due = self.next_save();
         self.saving.requested |= due != i64::MAX && due <= self.keys.now();
+    }
+
+    /// Memory has writes that must never be stored. What is pending still is.
+    pub fn stop_saving(&mut self) {
+        self.effects.set_logging(false);
+        (self.saving.enabled, self.saving.requested) = (false, false);
     }
 
     pub fn snapshot_started(&mut self) {

@@ -6,7 +6,7 @@ use super::TabId;
 use crate::server::carried::{Carried, CarriedBlock};
 
 /// Any change to this file's types needs a new number.
-pub const PROTOCOL: u8 = 1;
+pub const PROTOCOL: u8 = 2;
 /// The second byte of an announcement, in every protocol.
 const ANNOUNCEMENT: u8 = 0;
 
@@ -85,6 +85,8 @@ pub struct Parked {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Fault {
+    /// A commit found no room. One that only deletes may find some.
+    Full,
     Storage(String),
     Trap(String),
 }
@@ -97,6 +99,8 @@ pub enum Request<'a> {
     Close(SessionId),
     /// The reply to a parked command has arrived.
     Forget(SessionId, u32),
+    /// So many of the session's batches have been answered.
+    Confirm(SessionId, u32),
     /// So many more bytes that were not asked for have arrived.
     Received(usize),
     Remote(SessionId, #[serde(borrow)] Passage<'a>),
@@ -146,6 +150,8 @@ pub enum Event<'a> {
     /// Messages that no command asked for.
     Pushed(SessionId, #[serde(with = "serde_bytes")] &'a [u8]),
     Closed(SessionId),
+    /// A database has been flushed, and the member should confirm its answers.
+    Flushed,
     /// For a copy: a full sync has replaced the data, and another snapshot follows.
     Replaced,
     /// For a copy: a piece of a snapshot.

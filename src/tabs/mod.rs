@@ -34,4 +34,5 @@ pub struct Succession {
     pub patience: u32,
     /// The last leader ended because it could not write.
     pub after_failed_write: bool,
+    pub after_full_storage: bool,
 }

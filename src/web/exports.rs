@@ -207,6 +207,8 @@ pub fn next_storage() -> Result<JsValue, JsError> {
 pub fn storage_done(result: JsValue) -> Result<(), JsValue> {
     let response = if result.is_undefined() {
         Response::Written
+    } else if let Some(is_partial) = result.as_bool() {
+        Response::Full { is_partial }
     } else if js_sys::Array::is_array(&result) {
         Response::Listing(serde_wasm_bindgen::from_value(result)?)
     } else if js_sys::ArrayBuffer::is_view(&result) {

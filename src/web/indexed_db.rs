@@ -7,7 +7,8 @@
 //! A claimed stream never grows, so it is a single record: its bytes, in the place of its length.
 //!
 //! Every transaction is committed by hand. Chrome drops one that is left to commit by itself while its page
-//! closes, and in a frozen page it would hold up all other tabs.
+//! closes, and in a frozen page it would hold up all other tabs. But once `commit()` has been called, Firefox
+//! ignores the failure of any request but the last. There a write of several requests waits for their results first.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -27,6 +28,7 @@ const SCHEMA_VERSION: u32 = 2;
 const CHUNKS: &str = "chunks";
 const LENGTHS: &str = "lengths";
 const FLUSH_MARK: &str = "flushed";
+const PROBE: &str = "probe";
 
 /// A read gives the chunks that start within this many bytes.
 const READ_SPAN: f64 = 2.0 * 1024.0 * 1024.0;
@@ -108,6 +110,8 @@ thread_local! {
 #[wasm_bindgen]
 pub struct IndexedDb {
     database: Database,
+    /// Whether a failed request aborts a transaction after `commit()` too, once that is known.
+    aborts_after_commit: Rc<Cell<Option<bool>>>,
 }
 
 #[wasm_bindgen]
@@ -142,12 +146,12 @@ impl IndexedDb {
         for event in ["versionchange", "close"] {
             database.add_event_listener_with_callback(event, &on_lost)?;
         }
-        Ok(Some(IndexedDb { database }))
+        Ok(Some(IndexedDb { database, aborts_after_commit: Rc::default() }))
     }
 
     /// Resolves to `[name, length]` for each stream, or `[name, bytes]` for one that was claimed with some.
     pub fn list(&self) -> Result<Promise> {
-        let Streams { transaction, lengths, .. } = self.begin("readonly", false)?;
+        let Streams { transaction, lengths, .. } = begin(&self.database, "readonly", false)?;
         let (names, lengths) = (lengths.get_all_keys()?, lengths.get_all()?);
         transaction.commit()?;
         Ok(future_to_promise(async move {
@@ -159,7 +163,7 @@ impl IndexedDb {
 
     /// Resolves to the bytes from `offset`, where a chunk must start, up to the first gap at most, in pieces.
     pub fn read(&self, name: &JsValue, offset: f64) -> Result<Promise> {
-        let Streams { transaction, chunks, .. } = self.begin("readonly", false)?;
+        let Streams { transaction, chunks, .. } = begin(&self.database, "readonly", false)?;
         let span = chunks_between(name, offset, offset + READ_SPAN)?;
         let (keys, chunks) = (chunks.get_all_keys_with_key(&span)?, chunks.get_all_with_key(&span)?);
         transaction.commit()?;
@@ -171,6 +175,17 @@ impl IndexedDb {
         }))
     }
 
+    /// Looks for a chunk at each `[name, offset]`, and for a stream of a name like it. See `pkg/src/tabs/quota.ts`.
+    pub fn look_up(&self, places: &Array) -> Result<Promise> {
+        let Streams { transaction, chunks, lengths } = begin(&self.database, "readonly", false)?;
+        for place in places.iter() {
+            chunks.get(&place)?;
+            lengths.get(&place.unchecked_into::<Array>().join("-"))?;
+        }
+        transaction.commit()?;
+        Ok(end_of(&transaction))
+    }
+
     /// Applies all the steps or none, and resolves once they are committed.
     pub fn write(&self, steps: &Array) -> Result<Promise> {
         let steps: Vec<Step> = steps.iter().map(JsCast::unchecked_into).collect();
@@ -179,14 +194,24 @@ impl IndexedDb {
         if let [Op::Claim] | [Op::Claim, Op::Flush] = ops[..] {
             return self.claim_alone(&steps[0], durable);
         }
-        let streams = self.begin("readwrite", durable)?;
+        let only_deletes = ops.iter().all(|op| matches!(op, Op::Remove | Op::Clear | Op::Guard));
+        let (database, known) = (self.database.clone().unchecked_into(), self.aborts_after_commit.clone());
+        let begun = known.get().map(|_| begin(&database, "readwrite", durable)).transpose()?;
         Ok(future_to_promise(async move {
-            if let Err(error) = streams.apply_and_commit(&steps).await {
+            if known.get().is_none() && !only_deletes {
+                known.set(aborts_after_commit(&database).await?);
+            }
+            let streams = begun.map_or_else(|| begin(&database, "readwrite", durable), Ok)?;
+            // The handlers come first, as the transaction may abort while a request is awaited.
+            let end = end_of(&streams.transaction);
+            let outcome = streams.apply_and_commit(&steps, only_deletes, known.get() != Some(true)).await;
+            if let Err(error) = outcome {
                 // This fails only if the transaction has been aborted already.
                 let _ = streams.transaction.abort();
-                return Err(error);
+                let _ = end.await;
+                return Err(streams.transaction.error().map_or(error, JsValue::from));
             }
-            end_of(&streams.transaction).await
+            end.await
         }))
     }
 
@@ -204,13 +229,28 @@ impl IndexedDb {
     pub fn close(&self) {
         self.database.close();
     }
+}
 
-    fn begin(&self, mode: &str, durable: bool) -> Result<Streams> {
-        let stores = Array::of2(&CHUNKS.into(), &LENGTHS.into());
-        let transaction = self.database.transaction(&stores, &mode.into(), &options(durable))?;
-        let (chunks, lengths) = (transaction.object_store(CHUNKS)?, transaction.object_store(LENGTHS)?);
-        Ok(Streams { transaction, chunks, lengths })
-    }
+fn begin(database: &Database, mode: &str, durable: bool) -> Result<Streams> {
+    let stores = Array::of2(&CHUNKS.into(), &LENGTHS.into());
+    let transaction = database.transaction(&stores, &mode.into(), &options(durable))?;
+    let (chunks, lengths) = (transaction.object_store(CHUNKS)?, transaction.object_store(LENGTHS)?);
+    Ok(Streams { transaction, chunks, lengths })
+}
+
+/// Tries it, in a transaction that changes nothing either way. `None` if that fails for some other reason.
+async fn aborts_after_commit(database: &Database) -> Result<Option<bool>> {
+    let (Streams { transaction, chunks, .. }, key) = (begin(database, "readwrite", false)?, PROBE.into());
+    chunks.add_with_key(&0.into(), &key)?;
+    chunks.add_with_key(&0.into(), &key)?;
+    chunks.delete(&key)?;
+    transaction.commit()?;
+    let has_completed = end_of(&transaction).await.is_ok();
+    Ok(match transaction.error().map(|error| error.name()).as_deref() {
+        // The second is WebKit's name for it.
+        Some("ConstraintError" | "UnknownError") => Some(true),
+        _ => has_completed.then_some(false),
+    })
 }
 
 /// The streams, as one transaction sees them.
@@ -221,7 +261,8 @@ struct Streams {
 }
 
 impl Streams {
-    async fn apply_and_commit(&self, steps: &[Step]) -> Result<()> {
+    /// With `only_deletes` it stores nothing, not even for a moment, as a full quota would refuse that.
+    async fn apply_and_commit(&self, steps: &[Step], only_deletes: bool, awaits_results: bool) -> Result<()> {
         for step in steps {
             let name = step.name();
             match step.op() {
@@ -238,6 +279,11 @@ impl Streams {
                     let end = name.unchecked_ref::<JsString>().concat(&"\u{ffff}".into());
                     self.lengths.delete(&IdbKeyRange::bound(&name, &end)?.into())?;
                 }
+                Op::Guard if only_deletes => {
+                    if !outcome::<JsValue>(&self.lengths.get_key(&name)?).await?.is_undefined() {
+                        return Err(JsError::new("another tab leads the store").into());
+                    }
+                }
                 Op::Guard => {
                     self.lengths.add_with_key(&0.into(), &name)?;
                     self.lengths.delete(&name)?;
@@ -249,6 +295,10 @@ impl Streams {
                 Op::Flush => {}
                 _ => return Err(JsError::new("unknown storage step").into()),
             }
+        }
+        if awaits_results {
+            // Requests finish in order, and one that fails aborts the transaction and so those after it.
+            outcome::<JsValue>(&self.lengths.get_key(&PROBE.into())?).await?;
         }
         self.transaction.commit()
     }
@@ -273,7 +323,10 @@ impl Streams {
         let last: IdbCursorWithValue = outcome(&last).await?;
         if !last.is_null() {
             let kept = length - offset_of(last.key()?);
-            last.update(&last.value()?.unchecked_into::<Uint8Array>().slice(0, kept as u32))?;
+            let bytes: Uint8Array = last.value()?.unchecked_into();
+            if kept < f64::from(bytes.length()) {
+                last.update(&bytes.slice(0, kept as u32))?;
+            }
         }
         self.set_length(name, length)
     }

@@ -6,6 +6,7 @@ use wasm_bindgen::prelude::*;
 
 use crate::engine::{Engine, Machine};
 use crate::persist::{FORMAT_VERSION, StoreError};
+use crate::server::STORAGE_FULL;
 use crate::tabs::{Leader, Member};
 
 const REQUEST_BUFFER: usize = 64 * 1024;
@@ -135,6 +136,7 @@ pub fn store_error(error: StoreError) -> JsValue {
             "StoreVersionError",
             "another tab has the store open with a different version of Minium: reload both".into(),
         ),
+        StoreError::Full => ("StorageFullError", STORAGE_FULL.into()),
         StoreError::Deleted => ("StoreDeletedError", "the store has been deleted".into()),
     };
     let error = js_sys::Error::new(&message);

@@ -5,7 +5,7 @@ use wasm_bindgen::prelude::*;
 use web_sys::BroadcastChannel;
 
 use super::instance::{Role, show_output, store_error, with};
-use crate::server::Handle;
+use crate::server::{Handle, STORAGE_FULL};
 use crate::tabs::message::Fault;
 use crate::tabs::{Address, TabId};
 
@@ -79,7 +79,11 @@ pub fn take_lead() -> Result<JsValue, JsError> {
 /// `cause` is given if a fault ended the leader.
 #[wasm_bindgen]
 pub fn lose_lead(leader: f64, cause: Option<String>, has_trapped: bool) {
-    let fault = cause.map(if has_trapped { Fault::Trap } else { Fault::Storage });
+    let fault = cause.map(|cause| match has_trapped {
+        true => Fault::Trap(cause),
+        false if cause == STORAGE_FULL => Fault::Full,
+        false => Fault::Storage(cause),
+    });
     with(|it| it.role.member().lose_lead(leader as TabId, fault));
 }
 

@@ -120,5 +120,5 @@ test('a save point writes a snapshot once its changes and its seconds have both 
   while ((await saves()) === 0) await sleep(5)
   await db.mset({ a: 1, b: 2, c: 4 })
   await db.close()
-  assert.deepEqual(readdirSync(dir).sort(), ['log-2', 'manifest', 'snapshot-2'])
+  assert.deepEqual(readdirSync(dir).sort(), ['log-2', 'manifest', 'reserve', 'snapshot-2'])
 })

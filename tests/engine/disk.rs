@@ -10,32 +10,56 @@ pub struct Stream {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Disk(pub BTreeMap<String, Stream>);
+pub struct Disk {
+    pub streams: BTreeMap<String, Stream>,
+    /// In bytes. Each stream takes whole blocks of them.
+    pub capacity: Option<usize>,
+}
+
+const BLOCK: usize = 512;
 
 impl Disk {
     pub fn put(&mut self, name: &str, bytes: Vec<u8>) {
-        self.0.insert(name.into(), Stream { flushed: Some(bytes.len()), bytes });
+        self.streams.insert(name.into(), Stream { flushed: Some(bytes.len()), bytes });
     }
 
     pub fn bytes(&mut self, name: &str) -> &mut Vec<u8> {
-        &mut self.0.get_mut(name).unwrap().bytes
+        &mut self.streams.get_mut(name).unwrap().bytes
     }
 
     pub fn size(&self) -> usize {
-        self.0.values().map(|stream| stream.bytes.len()).sum()
+        self.streams.values().map(|stream| stream.bytes.len()).sum()
     }
 
-    pub fn apply(&mut self, step: Step) {
+    /// The blocks in use, in bytes.
+    pub fn usage(&self) -> usize {
+        self.streams.values().map(|stream| stream.bytes.len().next_multiple_of(BLOCK)).sum()
+    }
+
+    fn room(&self) -> usize {
+        self.capacity.map_or(usize::MAX / 2, |capacity| capacity.saturating_sub(self.usage()) / BLOCK * BLOCK)
+    }
+
+    /// Returns whether it had room.
+    pub fn apply(&mut self, step: Step) -> bool {
         match step {
             Step::Append { name, offset, bytes } => {
-                let stream = self.0.entry(name).or_default();
-                assert_eq!(stream.bytes.len() as u64, offset);
-                stream.bytes.extend(bytes);
+                if offset == 0 {
+                    let stream = self.streams.entry(name.clone()).or_default();
+                    *stream = Stream { bytes: Vec::new(), flushed: stream.flushed.map(|_| 0) };
+                }
+                let (room, stream, offset) = (self.room(), self.bytes(&name), offset as usize);
+                let end = (offset + bytes.len()).min(stream.len().next_multiple_of(BLOCK) + room);
+                assert!(offset <= stream.len(), "a gap in {name}");
+                stream.resize(end.max(stream.len()), 0);
+                stream[offset..end].copy_from_slice(&bytes[..end - offset]);
+                return end == offset + bytes.len();
             }
             Step::Flush { name } => {
                 let bytes = std::mem::take(self.bytes(&name));
                 self.put(&name, bytes);
             }
+            Step::Replace { bytes, .. } if bytes.len() > self.room() => return false,
             Step::Replace { name, bytes } => self.put(&name, bytes),
             Step::Truncate { name, length } => {
                 let bytes = self.bytes(&name)[..length as usize].to_vec();
@@ -44,14 +68,15 @@ impl Disk {
             Step::Claim { .. } | Step::Clear { .. } | Step::Guard { .. } => {
                 unreachable!("only tabs ask for these")
             }
-            Step::Remove { name } => assert!(self.0.remove(&name).is_some()),
+            Step::Remove { name } => _ = self.streams.remove(&name),
         }
+        true
     }
 
     pub fn answer(&mut self, request: Request) -> Response {
         match request {
             Request::List => Response::Listing(
-                self.0.iter().map(|(name, it)| (name.clone(), it.bytes.len() as u64)).collect(),
+                self.streams.iter().map(|(name, it)| (name.clone(), it.bytes.len() as u64)).collect(),
             ),
             Request::Read { name, offset } => {
                 Response::Bytes(self.bytes(&name)[offset as usize..].iter().copied().take(70_001).collect())
@@ -59,8 +84,8 @@ impl Disk {
             Request::Yield => Response::Written,
             Request::Census => unreachable!("only tabs ask for it"),
             Request::Write { steps } => {
-                steps.into_iter().for_each(|step| self.apply(step));
-                Response::Written
+                let has_room = steps.into_iter().all(|step| self.apply(step));
+                if has_room { Response::Written } else { Response::Full { is_partial: true } }
             }
         }
     }
@@ -71,12 +96,12 @@ impl Disk {
         if let Some(Step::Append { bytes, .. }) = steps.last_mut() {
             bytes.truncate(random.usize(..=bytes.len()));
         }
-        steps.into_iter().for_each(|step| self.apply(step));
+        self.answer(Request::Write { steps });
     }
 
     /// What was not flushed is cut short, or ends in zeros.
     pub fn cut_power(&mut self, random: &mut fastrand::Rng) {
-        for (name, Stream { mut bytes, flushed }) in std::mem::take(&mut self.0) {
+        for (name, Stream { mut bytes, flushed }) in std::mem::take(&mut self.streams) {
             let (len, kept) = (bytes.len(), random.usize(flushed.unwrap_or(0)..=bytes.len()));
             bytes.truncate(kept);
             bytes.resize(if random.bool() { len } else { kept }, 0);

@@ -1,5 +1,5 @@
 use minium::engine::{Machine, Phase};
-use minium::persist::Request;
+use minium::persist::{Request, Response};
 
 use crate::disk::Disk;
 use crate::host::{Host, START};
@@ -170,4 +170,26 @@ fn a_long_commit_loads_whole_in_many_turns() {
     }
     assert!(yields >= 6, "{yields}");
     assert_eq!(engine.server.keys.total_len(), 40_000);
+}
+
+#[test]
+fn a_very_long_commit_does_not_wait_in_memory_and_is_whole_or_absent() {
+    let mut host = Host::open(&Disk::default(), &[("auto-aof-rewrite-percentage", "0")]).unwrap();
+    host.run("SET first 1");
+    let writes: String = (0..600).map(|n| format!("SET k {n}{};", "v".repeat(50_000))).collect();
+    host.run(&format!("MULTI;{writes}EXEC"));
+    let mut disk = host.close();
+    for keys in [2, 1] {
+        let mut engine = Host::unloaded(START, &[]).0;
+        let before = minium::memory::used();
+        minium::memory::reset_peak();
+        while engine.phase() == Phase::Loading {
+            let request = engine.next_storage().unwrap();
+            let is_repair = matches!(request, Request::Write { .. });
+            engine.storage_done(if is_repair { Response::Written } else { disk.answer(request) }).unwrap();
+        }
+        assert!(minium::memory::peak() - before < 7 << 20, "{}", minium::memory::peak() - before);
+        assert_eq!(engine.server.keys.total_len(), keys);
+        disk.bytes("log-1").pop();
+    }
 }

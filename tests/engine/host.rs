@@ -3,7 +3,7 @@ use std::rc::Rc;
 
 use minium::engine::{Engine, Machine, Phase};
 use minium::keyspace::Clock;
-use minium::persist::{Keeping, StoreError};
+use minium::persist::{Keeping, Request, Step, StoreError};
 use minium::server::config::Config;
 use minium::server::{Handle, Origin, Server};
 
@@ -74,17 +74,26 @@ impl Host {
 
     /// Does all the work that is due, and returns the replies.
     pub fn settle(&mut self) -> String {
+        self.settle_with(&mut |_, _| {})
+    }
+
+    /// As [`Host::settle`], and shows each write before it happens.
+    pub fn settle_with(&mut self, observe: &mut dyn FnMut(&Disk, &[Step])) -> String {
         let mut replies = String::new();
-        loop {
+        for _ in 0..1_000_000 {
             replies += &self.receive();
             if let Some(request) = self.engine.next_storage() {
+                if let Request::Write { steps } = &request {
+                    observe(&self.disk, steps);
+                }
                 self.engine.storage_done(self.disk.answer(request)).unwrap();
             } else if self.engine.next_delay() == Some(0) {
                 self.engine.tick();
             } else {
-                return replies;
+                return replies + &self.receive();
             }
         }
+        panic!("the engine never comes to rest");
     }
 
     /// Runs inline commands, separated by semicolons.

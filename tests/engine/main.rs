@@ -6,6 +6,7 @@ mod connections;
 mod damage;
 mod disk;
 mod durability;
+mod full_storage;
 mod host;
 mod imports;
 mod large_values;

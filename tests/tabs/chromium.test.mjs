@@ -4,41 +4,13 @@ import { launchChromium } from '../../scripts/lib/browsers.mjs'
 import { testFaults } from './faults.mjs'
 import { testHandover } from './handover.mjs'
 import { testLive } from './live.mjs'
+import { testPlatform } from './platform.mjs'
 import { testSchemas } from './schemas.mjs'
 import { testSharing } from './sharing.mjs'
 import { call, until, useBrowser } from './support.mjs'
 
 describe('tabs in Chromium', { timeout: 300_000 }, () => {
   const site = useBrowser(launchChromium)
-
-  // First, because Chromium remembers for a while how much room an origin had.
-  test('with a full quota writes are rejected and reads go on, even after a reload', async () => {
-    const devtools = await site.browser.newCDPSession(site.blank)
-    const origin = new URL(site.server.url).origin
-    await devtools.send('Storage.overrideQuotaForOrigin', { origin, quotaSize: 2_000_000 })
-    const tab = await site.tab()
-    const { stored, error } = await tab.evaluate(async () => {
-      await db.set('brief', 1, 'PX', 200)
-      for (let stored = 0; ; stored++) {
-        const error = await db
-          .rpush('list', crypto.getRandomValues(new Uint8Array(60_000)))
-          .then(() => {}, String)
-        if (error) return { stored, error }
-      }
-    })
-    assert.match(error, /^StorageError.*Quota/)
-    assert.equal(await call(tab, 'LLEN', 'list'), stored)
-
-    await devtools.send('Storage.overrideQuotaForOrigin', { origin, quotaSize: 1 })
-    await tab.close()
-    const reloaded = await site.tab()
-    while ((await call(reloaded, 'GET', 'brief')) !== null);
-    assert.equal((await call(reloaded, 'RPUSH', 'list', 'x'.repeat(1_000_000))).error, 'StorageError')
-    assert.equal(await call(reloaded, 'LLEN', 'list'), stored)
-
-    await devtools.send('Storage.overrideQuotaForOrigin', { origin })
-    assert.equal(await call(reloaded, 'RPUSH', 'list', 'more'), stored + 1)
-  })
 
   test('a page with the store open enters the back-forward cache, and works when it returns', async () => {
     const [leader, other] = await site.tabs(2)
@@ -54,7 +26,8 @@ describe('tabs in Chromium', { timeout: 300_000 }, () => {
     assert.equal((await ask("db.get('k')")).result.value, 'meanwhile')
   })
 
-  for (const addTests of [testSharing, testFaults, testHandover, testLive, testSchemas]) addTests(site)
+  for (const addTests of [testSharing, testFaults, testHandover, testLive, testSchemas, testPlatform])
+    addTests(site)
 
   test('a leader that the browser stops in the middle of a command fails no call', async () => {
     const leader = await site.page()

@@ -27,7 +27,82 @@ async function tamper({ name, harm, store = 'chunks' }) {
   database.close()
 }
 
+/** Runs in the page: the store's records as text, by key, after adding any with the given key. */
+async function records({ name, added }) {
+  const done = (request) =>
+    new Promise((resolve) => request.addEventListener('success', () => resolve(request.result)))
+  const database = await done(indexedDB.open(`minium:${name}`))
+  const transaction = database.transaction(['chunks', 'lengths'], 'readwrite')
+  if (added) transaction.objectStore('lengths').add(0, added)
+  const all = {}
+  for (const store of ['chunks', 'lengths'].map((it) => transaction.objectStore(it))) {
+    const [keys, values] = [await done(store.getAllKeys()), await done(store.getAll())]
+    for (const [i, value] of values.entries())
+      all[keys[i]] = value.length ? new TextDecoder().decode(value) : ''
+  }
+  database.close()
+  return all
+}
+
 export function testFaults(site) {
+  // A large commit has a guard among other requests, and a small one is the next record of the tail.
+  for (const [kind, length] of [
+    ['large', 100_000],
+    ['small', 1],
+  ]) {
+    test(`a ${kind} commit that meets a successor's record is not stored, and fails no call`, async () => {
+      const tab = await site.tab()
+      const names = async (prefix, added) =>
+        Object.keys(await tab.evaluate(records, { name: site.name, added })).filter((it) =>
+          it.startsWith(prefix),
+        )
+      await call(tab, 'SET', 'k', 'stored')
+      // The reserve is the last thing that the leader writes unasked.
+      while ((await names('reserve')).length === 0);
+      await names('', 'epoch-2')
+      if (kind === 'small') await names('', `tail-1-${(await names('tail-1-')).length}`)
+      assert.equal(await call(tab, 'APPEND', 'k', 'x'.repeat(length)), 6 + length)
+      assert.deepEqual(await names('epoch-'), ['epoch-1', 'epoch-2', 'epoch-3'])
+    })
+  }
+
+  test('a store outlasts a connection that stays lost for a while, as in a backgrounded Safari', async () => {
+    const tab = await site.tab()
+    const replies = await tab.evaluate(async () => {
+      const { transaction } = IDBDatabase.prototype
+      let failures = 9
+      IDBDatabase.prototype.transaction = function (...args) {
+        if (failures-- > 0)
+          throw new DOMException('Connection to Indexed Database server lost', 'UnknownError')
+        return transaction.apply(this, args)
+      }
+      return [await db.incr('n'), await db.incr('n'), failures < 0]
+    })
+    assert.deepEqual(replies, [1, 2, true])
+  })
+
+  test('after FLUSHALL and closing, no record has the old values, not even the receipt of a reply', async () => {
+    const [leader, idle, gone] = await site.tabs(3)
+    await call(leader, 'MSET', 'a', 'secret', 'b', 'secret', 'c', 'secret')
+    await call(leader, 'SAVE')
+    await call(leader, 'SET', 'd', 'secret')
+    for (const [tab, key] of [
+      [idle, 'a'],
+      [gone, 'b'],
+    ])
+      assert.equal(await call(tab, 'GETDEL', key), 'secret')
+    await gone.close()
+    await leader.evaluate(async () => {
+      await Promise.all([db.get('c'), db.flushall()])
+      await db.close()
+    })
+    const all = await site.blank.evaluate(records, { name: site.name })
+    assert.deepEqual(
+      Object.keys(all).filter((key) => all[key].includes('secret')),
+      [],
+    )
+  })
+
   test('an aborted commit rejects its writes, and memory goes back to what is stored', async () => {
     const [leader, other] = await site.tabs(2)
     await call(other, 'SET', 'k', 'stored')
@@ -91,8 +166,12 @@ export function testFaults(site) {
     await call(pages[1], 'SET', 'k', 'v')
     await site.blank.evaluate((name) => minium.deleteStore({ name }), site.name)
     for (const page of pages) assert.equal((await call(page, 'GET', 'k')).error, 'StoreDeletedError')
-    const names = await site.blank.evaluate(async () => (await indexedDB.databases()).map(({ name }) => name))
-    assert.ok(!names.includes(`minium:${site.name}`))
+    const databases = await site.blank.evaluate(() => indexedDB.databases())
+    // WebKit goes on listing one whose creation was aborted, with version 0.
+    assert.deepEqual(
+      databases.filter(({ name, version }) => name === `minium:${site.name}` && version > 0),
+      [],
+    )
     assert.equal(await call(await site.tab(), 'DBSIZE'), 0)
   })
 

@@ -2,11 +2,12 @@ import { describe } from 'node:test'
 import { launchFirefox } from '../../scripts/lib/browsers.mjs'
 import { testFaults } from './faults.mjs'
 import { testHandover } from './handover.mjs'
+import { testPlatform } from './platform.mjs'
 import { testSchemas } from './schemas.mjs'
 import { testSharing } from './sharing.mjs'
 import { useBrowser } from './support.mjs'
 
 describe('tabs in Firefox', { timeout: 300_000 }, () => {
   const site = useBrowser(launchFirefox)
-  for (const addTests of [testSharing, testFaults, testHandover, testSchemas]) addTests(site)
+  for (const addTests of [testSharing, testFaults, testHandover, testSchemas, testPlatform]) addTests(site)
 })

@@ -1,7 +1,7 @@
 // The leading tab goes, and the others do not notice.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { call, descendants, freeze, leaderAmong, processOf, until } from './support.mjs'
+import { call, countUncommitted, descendants, freeze, leaderAmong, processOf, until } from './support.mjs'
 
 /** Runs in the page: keeps many INCRs in flight, and reports their outcomes as it goes. */
 function startCounting() {
@@ -32,6 +32,7 @@ export function testHandover(site) {
     const [closed, crashed, ...pages] = await site.tabs(7)
     const processes = new Map()
     for (const page of [crashed, ...pages]) processes.set(page, await processOf(page))
+    for (const page of pages) await page.evaluate(countUncommitted)
     for (const page of pages) await page.evaluate(startCounting)
     await makeProgress(pages)
 
@@ -129,7 +130,8 @@ export function testHandover(site) {
     assert.deepEqual(outcomes, [1, '1', 'yes', false])
   })
 
-  test('killing the whole browser loses nothing that was acknowledged', async () => {
+  const skip = site.isPrivate && 'a private browser keeps nothing'
+  test('killing the whole browser loses nothing that was acknowledged', { skip }, async () => {
     const pages = await site.tabs(2)
     for (const page of pages) await page.evaluate(startCounting)
     await makeProgress(pages)

@@ -83,6 +83,27 @@ export function testSharing(site) {
     assert.match(message, /killed/i)
   })
 
+  test('SHUTDOWN NOSAVE ends a script that cannot be killed, without its writes, and the store goes on', async () => {
+    const [leader, runner, stopper] = await site.tabs(3)
+    await call(leader, 'CONFIG', 'SET', 'busy-reply-threshold', 50)
+    await leader.evaluate(() => {
+      window.popped = db.blpop('jobs', 0)
+      return db.ping()
+    })
+    await runner.evaluate(() => {
+      const script = "redis.call('rpush', 'jobs', 'half') redis.call('select', 3) while true do end"
+      window.outcomes = [db.incr('n'), db.eval(script, 0).catch(({ message }) => message), db.incr('n')]
+    })
+    while (!/^BUSY/.test((await call(stopper, 'PING')).message));
+    assert.match((await call(stopper, 'SCRIPT', 'KILL')).message, /^UNKILLABLE/)
+    await call(stopper, 'SHUTDOWN', 'NOSAVE')
+    const [before, message, after] = await runner.evaluate(() => Promise.all(outcomes))
+    assert.deepEqual([before, after], [1, 2])
+    assert.match(message, /SHUTDOWN NOSAVE/)
+    await call(runner, 'RPUSH', 'jobs', 'whole')
+    assert.deepEqual(await leader.evaluate(() => popped), ['jobs', 'whole'])
+  })
+
   test('messages and keyspace notifications reach other tabs', async () => {
     const [leader, listener] = await site.tabs(2)
     await listener.evaluate(async () => {
@@ -162,9 +183,13 @@ export function testSharing(site) {
     const facts = await tab.evaluate(async () => {
       await db.set('k', 'v', 'EX', 100)
       // Firefox would wait for a person to answer.
-      navigator.storage.persist = async () => true
+      if (navigator.storage) navigator.storage.persist = async () => true
       const { usage, quota } = await db.estimate()
-      return [await db.persist(), await db.persist('k'), usage > 0 && quota > usage]
+      return [
+        (await db.persist()) === 'storage' in navigator,
+        await db.persist('k'),
+        usage > 0 && quota > usage,
+      ]
     })
     assert.deepEqual(facts, [true, 1, true])
   })

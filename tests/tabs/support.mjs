@@ -5,11 +5,12 @@ import { servePackage } from '../../scripts/lib/browsers.mjs'
 import { scratchDir } from '../../scripts/lib/servers.mjs'
 
 /** One browser for a suite. Each test gets a store of its own, and its tabs are closed after it. */
-export function useBrowser(launch) {
+export function useBrowser(launch, { isPrivate = false } = {}) {
   let stores = 0
   const pages = []
   const site = {
     profile: scratchDir(),
+    isPrivate,
     async page() {
       const page = await site.browser.newPage()
       pages.push(page)
@@ -37,11 +38,15 @@ export function useBrowser(launch) {
     },
   }
   before(async () => {
-    site.server = await servePackage()
+    site.server = await servePackage({ headers: { 'access-control-allow-origin': '*' } })
     await site.launch()
   })
   beforeEach(async () => {
     site.name = `store-${++stores}`
+    if (await site.browser.isLost?.()) {
+      await site.browser.close()
+      await site.launch()
+    }
     for (const page of pages.splice(0)) if (!page.isClosed()) await page.close()
   })
   after(async () => {
@@ -98,11 +103,31 @@ export async function processOf(page) {
   }
 }
 
-/** Hangs the page between two of its tasks, as a browser freezes one, until its process gets SIGCONT. */
+/** Runs in the page: counts the transactions that wait for the page to commit them. */
+export function countUncommitted() {
+  const { transaction } = IDBDatabase.prototype
+  window.uncommitted = new Set()
+  IDBDatabase.prototype.transaction = function (...args) {
+    const begun = transaction.apply(this, args)
+    uncommitted.add(begun)
+    begun.addEventListener('abort', () => uncommitted.delete(begun))
+    begun.commit = () => {
+      uncommitted.delete(begun)
+      IDBTransaction.prototype.commit.call(begun)
+    }
+    return begun
+  }
+}
+
+/**
+ * Hangs the page between two of its tasks, as a browser freezes one, until its process gets SIGCONT. In Firefox a
+ * transaction that waits for the page would hold up all others, so it picks a moment with none.
+ */
 export async function freeze(page, pid) {
   const hangs = new Promise((resolve) => page.once('console', resolve))
   await page.evaluate(() => {
-    setTimeout(() => {
+    setTimeout(function hang() {
+      if (navigator.userAgent.includes('Firefox') && uncommitted.size > 0) return setTimeout(hang)
       console.log('hanging')
       for (const end = Date.now() + 1500; Date.now() < end; );
     })

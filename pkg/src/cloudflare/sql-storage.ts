@@ -3,7 +3,7 @@
 // another. Once the short rows at the end add up to a full one, they are joined.
 import type { DurableObjectStorage, SqlStorage } from '@cloudflare/workers-types/index'
 import { concatenate } from '../client/transfer.js'
-import type { Storage, WriteStep } from '../engine/storage.js'
+import { NoRoom, type Storage, type WriteStep } from '../engine/storage.js'
 
 /** A row's key is its stream's number times this, plus its offset. With no index, a commit is billed as one row. */
 const STREAM_SPAN = 2 ** 36
@@ -94,7 +94,7 @@ export class SqlStreams implements Storage {
     } catch (error) {
       this.#tails.clear()
       this.#numbers = this.#readNumbers()
-      throw error
+      throw /SQLITE_FULL/.test(String(error)) ? new NoRoom(false) : error
     }
   }
 

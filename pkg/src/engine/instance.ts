@@ -127,6 +127,7 @@ export interface Bindings {
 export interface IndexedDb extends Pick<Streams, 'write'> {
   list(): Promise<[name: string, lengthOrBytes: number | Uint8Array][]>
   read(name: string, offset: number): Promise<Uint8Array[]>
+  look_up(places: [name: string, offset: number][]): Promise<void>
   close(): void
 }
 

@@ -1,4 +1,4 @@
-import { isStoreError, StorageError } from '../errors.js'
+import { isStoreError, StorageError, StoreUnsupportedError } from '../errors.js'
 import { afterEventLoop } from './alarm.js'
 
 export type WriteStep =
@@ -25,7 +25,7 @@ export interface Streams {
   list(): Promise<[name: string, length: number][]>
   /** Some bytes from `offset` on; none at the end of the stream or at a gap in it. */
   read(name: string, offset: number): Promise<Uint8Array>
-  /** Applies the steps in order. */
+  /** Applies the steps in order. It throws `NoRoom` if storage is full. */
   write(steps: WriteStep[]): Promise<void>
 }
 
@@ -36,6 +36,18 @@ export interface Storage extends Streams {
   close(): Promise<void>
 }
 
+/** A write found storage full. The engine deals with that, unlike any other failure. */
+export class NoRoom extends Error {
+  /** Whether the steps up to the one that failed have happened. */
+  readonly isPartial: boolean
+
+  constructor(isPartial: boolean) {
+    super('Storage is full')
+    this.isPartial = isPartial
+  }
+}
+
+/** Resolves to the answer for the engine. */
 export async function perform(storage: Storage, request: StorageRequest): Promise<unknown> {
   switch (request.kind) {
     case 'list':
@@ -47,11 +59,21 @@ export async function perform(storage: Storage, request: StorageRequest): Promis
     case 'read':
       return storage.read(request.name, request.offset)
     case 'write':
-      return storage.write(request.steps)
+      try {
+        return await storage.write(request.steps)
+      } catch (error) {
+        if (error instanceof NoRoom) return error.isPartial
+        throw error
+      }
   }
 }
 
 /** The error to report for something that storage threw. */
 export function storageError(cause: unknown): Error {
+  if (Object(cause).name === 'SecurityError')
+    return new StoreUnsupportedError(
+      'The browser denies this page its storage, as it does in a sandboxed iframe or with site data blocked',
+      { cause },
+    )
   return isStoreError(cause) ? cause : new StorageError(`Storage failed: ${cause}`, { cause })
 }

@@ -1,5 +1,6 @@
 import {
   connectionClosed,
+  StorageError,
   StoreClosedError,
   StoreCorruptError,
   StoreCrashedError,
@@ -247,6 +248,7 @@ function engineError(cause: unknown): Error {
   const { name, message } = Object(cause) as Partial<Error>
   if (name === 'StoreCorruptError') return new StoreCorruptError(message)
   if (name === 'StoreVersionError') return new StoreVersionError(message)
+  if (name === 'StorageFullError') return new StorageError(message)
   if (name === 'StoreDeletedError') return new StoreDeletedError(message)
   return new StoreCrashedError(`The engine crashed: ${message ?? String(cause)}`, { cause })
 }

@@ -1,14 +1,24 @@
 import { closeSync, fdatasync, ftruncateSync, openSync, statSync, writeSync } from 'node:fs'
 import { mkdir, open, readdir, rename, rm } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { promisify } from 'node:util'
-import type { Storage, WriteStep } from '../engine/storage.js'
+import { NoRoom, type Storage, type WriteStep } from '../engine/storage.js'
 import { type DirectoryLock, lockDirectory } from './directory-lock.js'
+import { codeOf } from './error-code.js'
 
-const STREAM_NAME = /^(manifest|(log|snapshot)-\d+)$/
+const STREAM_NAME = /^(manifest|reserve|emptied|(log|snapshot|part)-\d+)$/
 const READ_SIZE = 512 * 1024
+const MAX_OPEN_FILES = 16
 const PRIVATE_FILE = 0o600
 const PRIVATE_DIRECTORY = 0o700
+/** Node 20 has no name for EDQUOT, and gives its number on Linux or macOS. */
+const NO_ROOM = ['ENOSPC', 'EDQUOT', 'Unknown system error -122', 'Unknown system error -69']
+/** On Windows, these mean that a virus scanner or an indexer has the file open for a moment. */
+const IN_USE = ['EPERM', 'EACCES', 'EBUSY']
+const MAX_WAIT_IN_USE_MS = 60_000
+/** What file systems say that cannot flush a directory. */
+const UNSUPPORTED = ['EINVAL', 'EBADF', 'ENOTSUP', 'ENOSYS']
 
 const flushFile = promisify(fdatasync)
 
@@ -68,15 +78,16 @@ export class FileStorage implements Storage {
           await flushFile(this.#descriptor(step.name))
           break
         case 'remove':
-          this.#release(step.name)
-          await rm(this.#path(step.name), { force: true })
+          await this.#remove(step.name)
       }
     }
+    // A store may have many parts, and only its log is written for long.
+    if (this.#descriptors.size > MAX_OPEN_FILES) this.#releaseAll()
   }
 
   async close(): Promise<void> {
     try {
-      for (const name of this.#descriptors.keys()) this.#release(name)
+      this.#releaseAll()
     } finally {
       await this.#lock.release()
     }
@@ -84,25 +95,40 @@ export class FileStorage implements Storage {
 
   /** Synchronous, because a write to the page cache takes less time than a trip to the thread pool. */
   #append(name: string, offset: number, bytes: Uint8Array): void {
-    if (offset === 0) {
-      this.#release(name)
-      this.#descriptors.set(name, openSync(this.#path(name), 'w', PRIVATE_FILE))
-      this.#directoryChanged = true
-    }
-    const descriptor = this.#descriptor(name)
-    for (let done = 0; done < bytes.length; ) {
-      done += writeSync(descriptor, bytes, done, bytes.length - done, offset + done)
+    try {
+      if (offset === 0) {
+        this.#release(name)
+        this.#descriptors.set(name, openSync(this.#path(name), 'w', PRIVATE_FILE))
+        this.#directoryChanged = true
+      }
+      const descriptor = this.#descriptor(name)
+      for (let done = 0; done < bytes.length; ) {
+        done += writeSync(descriptor, bytes, done, bytes.length - done, offset + done)
+      }
+    } catch (error) {
+      throw asNoRoom(error)
     }
   }
 
   async #replace(name: string, bytes: Uint8Array): Promise<void> {
     const temporary = `${name}.tmp`
-    this.#append(temporary, 0, bytes)
-    await flushFile(this.#descriptor(temporary))
-    this.#release(temporary)
-    this.#release(name)
-    await rename(this.#path(temporary), this.#path(name))
+    try {
+      this.#append(temporary, 0, bytes)
+      await flushFile(this.#descriptor(temporary))
+      this.#release(temporary)
+      this.#release(name)
+      await whenNotInUse(() => rename(this.#path(temporary), this.#path(name)))
+    } catch (error) {
+      await this.#remove(temporary)
+      throw asNoRoom(error)
+    }
     await this.#flushDirectory()
+  }
+
+  async #remove(name: string): Promise<void> {
+    this.#release(name)
+    await whenNotInUse(() => rm(this.#path(name), { force: true }))
+    this.#directoryChanged = true
   }
 
   async #flushDirectory(): Promise<void> {
@@ -125,8 +151,27 @@ export class FileStorage implements Storage {
     if (descriptor !== undefined) closeSync(descriptor)
   }
 
+  #releaseAll(): void {
+    for (const name of this.#descriptors.keys()) this.#release(name)
+  }
+
   #path(name: string): string {
     return join(this.#directory, name)
+  }
+}
+
+/** Not for the flush of a stream, after which the system may have dropped writes that were acknowledged. */
+const asNoRoom = (error: unknown): unknown => (NO_ROOM.includes(codeOf(error)) ? new NoRoom(true) : error)
+
+async function whenNotInUse(action: () => Promise<void>): Promise<void> {
+  for (let waited = 0, pause = 5; ; waited += pause, pause = Math.min(2 * pause, 500)) {
+    try {
+      return await action()
+    } catch (error) {
+      const mayPass = process.platform === 'win32' && IN_USE.includes(codeOf(error))
+      if (!mayPass || waited >= MAX_WAIT_IN_USE_MS) throw error
+      await sleep(pause)
+    }
   }
 }
 
@@ -142,6 +187,8 @@ export async function flushDirectory(path: string): Promise<void> {
   const directory = await open(path)
   try {
     await directory.sync()
+  } catch (error) {
+    if (!UNSUPPORTED.includes(codeOf(error))) throw error
   } finally {
     await directory.close()
   }

@@ -3,15 +3,22 @@ import { storageError } from '../engine/storage.js'
 import { type Engine, Store } from '../engine/store.js'
 import { StorageError, StoreCrashedError } from '../errors.js'
 import type { Platform } from '../platform.js'
+import { Fenced } from './database.js'
 import { hold, Names } from './locks.js'
 import { ALL, Mail } from './mail.js'
 import { Reign } from './reign.js'
 
-/** After so many leaders of its own have failed to start, one after the other, the tab gives up. */
+/** After so many leaders of its own have failed to start, one after the other, `open` gives up. */
 const MAX_FAILED_STARTS = 4
+/**
+ * The same for a store that is open, which makes about a minute. Safari loses its connection to IndexedDB in the
+ * background, and may take a while to get another.
+ */
+const MAX_FAILED_RESTARTS = 24
 /** Leaders that fail sooner than this, one after the other, are started ever more slowly. */
 const SHORT_REIGN_MS = 2000
 const MAX_PAUSE_MS = 500
+const MAX_PAUSE_AFTER_FAILED_START_MS = 5000
 
 export function newTabId(): number {
   const [high = 0, low = 0] = crypto.getRandomValues(new Uint32Array(2))
@@ -34,6 +41,7 @@ export class Tab {
   readonly #pageEvents = new AbortController()
   /** Whether the tab holds its own lock, without which a leader would take it for dead. */
   #isPresent = false
+  #isOpen = false
   #failedStarts = 0
   #shortReigns = 0
 
@@ -73,6 +81,7 @@ export class Tab {
     on(globalThis.document, 'resume', () => this.#candidacy.signal.aborted && this.#stand(false))
     await this.#arrive()
     await this.member.start()
+    this.#isOpen = true
   }
 
   async #arrive(): Promise<void> {
@@ -143,11 +152,14 @@ export class Tab {
 
     this.#shortReigns = performance.now() - started < SHORT_REIGN_MS ? this.#shortReigns + 1 : 0
     const fault = isFault(failure, this.#shortReigns) ? failure : undefined
-    this.#failedStarts = reign.hasServed ? 0 : this.#failedStarts + Number(fault !== undefined)
+    const counts = fault !== undefined && !(this.#isOpen && globalThis.document?.hidden)
+    this.#failedStarts = reign.hasServed ? 0 : this.#failedStarts + Number(counts)
     const mayPass = fault instanceof StorageError || fault instanceof StoreCrashedError
-    if (fault && (!mayPass || this.#failedStarts >= MAX_FAILED_STARTS)) return this.#giveUp(fault)
+    const patience = this.#isOpen && fault instanceof StorageError ? MAX_FAILED_RESTARTS : MAX_FAILED_STARTS
+    if (fault && (!mayPass || this.#failedStarts >= patience)) return this.#giveUp(fault)
     this.#resign(fault)
-    const pause = Math.min(MAX_PAUSE_MS, 2 ** this.#shortReigns)
+    const longestPause = fault && !reign.hasServed ? MAX_PAUSE_AFTER_FAILED_START_MS : MAX_PAUSE_MS
+    const pause = Math.min(longestPause, 2 ** this.#shortReigns)
     const resigned = this.#candidacy
     setTimeout(() => this.#candidacy === resigned && this.#stand(false), pause)
   }
@@ -184,6 +196,7 @@ export class Tab {
 /** It is no fault to be fenced, to be stopped by the browser, or to lose the connection to IndexedDB once. */
 function isFault(failure: Error | undefined, shortReigns: number): boolean {
   const { name } = Object(failure?.cause) as Partial<Error>
-  const isLost = name === 'InvalidStateError' && shortReigns < MAX_FAILED_STARTS
-  return failure !== undefined && name !== 'ConstraintError' && name !== 'InterruptedError' && !isLost
+  // The second is WebKit's name for it.
+  const isLost = (name === 'InvalidStateError' || name === 'UnknownError') && shortReigns < MAX_FAILED_STARTS
+  return failure !== undefined && !(failure.cause instanceof Fenced) && name !== 'InterruptedError' && !isLost
 }

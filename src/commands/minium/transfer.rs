@@ -2,8 +2,8 @@
 
 use crate::commands::prelude::*;
 use crate::import::{File, Import, Report};
-use crate::server::Purpose;
 use crate::server::snapshots::PIECE;
+use crate::server::{Purpose, STORAGE_FULL};
 
 const NOT_READ: &str = "ERR the export was read so slowly that too much of it had to wait in memory";
 
@@ -42,6 +42,9 @@ fn take_import(s: &mut Server) -> Import {
 }
 
 fn refusal(cause: String) -> Error {
+    if cause == STORAGE_FULL {
+        return Error::of_storage(&cause);
+    }
     format!("ERR the file cannot be imported, and nothing has changed: {cause}").into()
 }
 

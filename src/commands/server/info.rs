@@ -8,6 +8,7 @@ use crate::commands::prelude::*;
 use crate::memory;
 use crate::replication::{Address, Id, LinkState, Upstream};
 use crate::sentinel::{Kind, Sentinel};
+use crate::server::StorageState;
 use crate::server::{Client, Mode, REDIS_VERSION};
 use crate::types::element::Text;
 
@@ -171,9 +172,10 @@ fn persistence(s: &mut Server, report: &mut Report) {
         ("aof_current_size", (saving.snapshot_bytes + saving.log_bytes) as i64),
         ("aof_base_size", saving.snapshot_bytes as i64),
     ]);
-    // A failure of storage ends the store, so one that answers has had none.
+    // Any other failure of storage ends the store.
+    let status = if saving.storage == StorageState::Ample { "ok" } else { "err" };
     for name in ["rdb_last_bgsave_status", "aof_last_bgrewrite_status", "aof_last_write_status"] {
-        report.field(name, &"ok");
+        report.field(name, &status);
     }
 }
 

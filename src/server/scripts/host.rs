@@ -45,7 +45,7 @@ impl Server {
         }
         self.check_slot_in_script(command, words, may_cross)?;
         if lacks_room && !has_written && command.flags.contains(Flags::DENYOOM) {
-            return Err(Error::OUT_OF_MEMORY);
+            return Err(self.lack_of_room());
         }
         self.scripts.run.iter_mut().for_each(|run| run.has_written |= writes);
         Ok(())

@@ -29,7 +29,7 @@ pub(super) struct Run {
     /// `None` during a slice.
     pub vm: Option<Box<Vm>>,
     /// The connection's own, which SELECT in the script does not outlast.
-    database: usize,
+    pub database: usize,
     pub is_read_only: bool,
     /// Commands that add data are refused, unless the script has written already.
     pub lacks_room: bool,

@@ -130,18 +130,28 @@ impl Server {
 
     /// The store is closing, and will not wait. The script's writes never reach storage, and nobody sees them.
     fn abandon_script(&mut self) {
-        let Some(suspension) = self.scripts.suspension.take() else { return };
-        (self.scripts.run, self.scripts.rest_of_transaction) = Default::default();
-        self.effects.take_back(suspension.earlier_effects);
-        self.note_position();
-        self.effects.set_logging(false);
-        (self.saving.enabled, self.saving.requested) = (false, false);
-        self.keys.clock.release();
+        if self.undo_script().is_none() {
+            return;
+        }
+        self.stop_saving();
         for handle in self.clients.matching(|_| true) {
             self.close(handle);
         }
+    }
+
+    /// Ends a script and takes its writes out of the effects, but not out of memory. Returns its connection.
+    pub fn undo_script(&mut self) -> Option<Handle> {
+        let suspension = self.scripts.suspension.take()?;
+        if let Some(run) = self.scripts.run.take() {
+            self.clients[suspension.owner].database = run.database;
+        }
+        self.scripts.rest_of_transaction = Default::default();
+        self.effects.take_back(suspension.earlier_effects);
+        self.note_position();
+        self.keys.clock.release();
         if suspension.is_orphaned {
             self.disconnect(suspension.owner);
         }
+        Some(suspension.owner)
     }
 }

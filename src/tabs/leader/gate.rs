@@ -42,6 +42,11 @@ impl Gate {
         !self.open.is_empty()
     }
 
+    /// Takes back what the present round has written.
+    pub fn drop_round(&mut self) {
+        self.open.clear();
+    }
+
     pub fn end_round(&mut self, barrier: u64, time: i64) {
         for (visit, bytes) in self.open.drain(..) {
             self.held.push_back(Held { post: Post { to: Address::Line(visit.tab), bytes }, barrier, time });

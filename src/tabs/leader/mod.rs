@@ -20,15 +20,15 @@ use super::message::{self, Announcement, Batch, Event, Join, Message, Request as
 use super::{Address, Post, Succession, TabId};
 use crate::engine::{Engine, Machine, Phase};
 use crate::persist::{FORMAT_VERSION, Keeping, Request, Response, StoreError};
-use crate::server::{Mode, Server};
+use crate::server::{Mode, Server, StorageState};
 use crate::types::hashing;
 
 /// How long the tabs that had the store open get to bring their subscriptions before any command runs.
 const GATHERING_MS: i64 = 200;
 /// Patience that grew halves again for each such time that the leader lasts.
 const PATIENCE_HALF_LIFE_MS: i64 = 120_000;
-/// How long after a failed write the log may grow before a snapshot, which needs room, is tried.
-const COMPACTION_REST_MS: i64 = 60_000;
+/// How long a leader that is closing waits for tabs to confirm the receipts that hold flushed data.
+const CONFIRMATION_MS: i64 = 1000;
 
 enum Stage {
     /// Members that have joined wait here until the data is loaded and the others have had their time.
@@ -59,6 +59,12 @@ pub struct Leader {
     link_output: VecDeque<links::HeldOutput>,
     /// How many times the data had been replaced when the copies last heard.
     replacements: u64,
+    /// How many flushes the members have heard of, and when they heard of the last.
+    flushes: u64,
+    flushed_at: i64,
+    stale_receipts: receipts::Stale,
+    /// Under a borrowed epoch: whether a caller has depended on storage.
+    has_needed_storage: bool,
     visitors: Vec<Visitor>,
     remotes: Remotes,
     /// The tabs that exist, as far as it knows.
@@ -75,11 +81,10 @@ impl Leader {
     /// Nothing may have been hashed yet: all of a store's leaders share a seed, so that cursors carry over.
     pub fn new(mut server: Server, tab: TabId, succession: Succession) -> Self {
         let (id, store) = (server.random.u64(1..1 << 53), server.random.u64(..));
-        if succession.after_failed_write {
-            server.saving.put_off_until = server.keys.clock.read() + COMPACTION_REST_MS;
-        }
+        server.saving.has_refused_commit = succession.after_full_storage;
         let mut engine = Engine::new(server, Keeping::Stored);
         engine.holds_output = false;
+        engine.server.saving.can_reload = false;
         Self {
             engine,
             id,
@@ -90,6 +95,10 @@ impl Leader {
             gate: Gate::default(),
             link_output: VecDeque::new(),
             replacements: 0,
+            flushes: 0,
+            flushed_at: i64::MIN,
+            stale_receipts: receipts::Stale::default(),
+            has_needed_storage: false,
             visitors: Vec::new(),
             remotes: Remotes::default(),
             present: Vec::new(),
@@ -197,8 +206,9 @@ impl Leader {
     }
 
     fn trim_receipts(&mut self) {
-        if !self.term.spares_storage {
-            receipts::trim(&mut self.engine.server, &self.present);
+        // Doing so writes a note, which is no reason to fail.
+        if !self.term.is_borrowed && self.engine.server.saving.storage == StorageState::Ample {
+            receipts::trim(&mut self.engine.server, &self.present, &self.stale_receipts);
         }
     }
 
@@ -254,12 +264,14 @@ impl Leader {
         self.trim_receipts();
     }
 
-    /// Whether the log may be written to, and so whether output waits for it. Where storage may be full, the
+    /// Whether the log may be written to, and so whether output waits for it. Where writes have failed, the
     /// removal of expired keys is no reason to try.
     fn uses_storage(&self) -> bool {
         let server = &self.engine.server;
-        !self.term.spares_storage
+        !self.term.is_borrowed
+            || self.has_needed_storage
             || server.changes > 0
+            || server.awaits_room()
             || server.effects.has_notes()
             || server.saving.requested
     }
@@ -274,12 +286,15 @@ impl Leader {
         self.read_clock();
         self.start_serving_if_due();
         self.take_output();
-        if self.runs_script() {
+        if self.runs_script() && self.engine.server.shutting_down {
+            self.abandon_script();
+        } else if self.runs_script() {
             return;
         }
         if matches!(self.stage, Stage::Serving) {
             self.engine.server.note_settings_for_handover();
             self.feed_copies();
+            self.drop_flushed_receipts();
             self.remotes.end_finished(&mut self.engine.server, &mut self.gate);
         }
         if self.gate.has_open_posts() {
@@ -293,6 +308,35 @@ impl Leader {
                 Postponed::Shutdown => self.shut_down(),
             }
         }
+    }
+
+    /// SHUTDOWN NOSAVE ends a script that would otherwise run again under each later leader. Memory has its writes, so
+    /// this leader stores what came before them and says nothing more. The next one answers from the receipts.
+    fn abandon_script(&mut self) {
+        let server = &mut self.engine.server;
+        let Some(owner) = server.undo_script() else { return };
+        for session in self.visitors.iter_mut().flat_map(|visitor| &mut visitor.sessions) {
+            session.fail_script(server, owner);
+        }
+        receipts::log_again(server);
+        server.stop_saving();
+        for mut visitor in self.visitors.drain(..) {
+            visitor.sessions.iter_mut().for_each(|session| session.disconnect(server));
+            self.remotes.dismiss(server, visitor.visit.tab);
+        }
+        self.gate.drop_round();
+    }
+
+    /// Receipts hold replies, and so values. After a flush they go as soon as their tabs have had them.
+    fn drop_flushed_receipts(&mut self) {
+        let server = &mut self.engine.server;
+        if std::mem::replace(&mut self.flushes, server.saving.flushes) != self.flushes {
+            self.stale_receipts = receipts::Stale::of(server);
+            self.flushed_at = self.now;
+            self.visitors.iter().for_each(|visitor| self.gate.send(visitor.visit, &Event::Flushed));
+            self.trim_receipts();
+        }
+        self.stale_receipts.purge_dropped(&mut self.engine.server);
     }
 
     /// The effects of a round share a post with its replies, so a copy has a write before its caller goes on.
@@ -325,8 +369,8 @@ impl Leader {
 
     fn engine_request(&mut self) -> Option<Request> {
         let is_loading = self.engine.phase() == Phase::Loading;
-        match self.engine.next_storage()? {
-            Request::Write { steps } if is_loading && self.term.spares_storage => {
+        match self.term.take_unsent().or_else(|| self.engine.next_storage())? {
+            Request::Write { steps } if is_loading && self.term.is_borrowed => {
                 self.term.postponed.extend(steps);
                 self.engine.storage_done(Response::Written).expect("a write cannot be corrupt");
                 self.end_round();
@@ -351,9 +395,7 @@ impl Machine for Leader {
     fn phase(&self) -> Phase {
         let is_quiet = self.gate.is_empty() && self.term.busy_since().is_none();
         match (&self.stage, self.engine.phase()) {
-            _ if self.term.is_lost() || self.runs_script() && self.engine.server.shutting_down => {
-                Phase::Closed
-            }
+            _ if self.term.is_lost() => Phase::Closed,
             (Stage::Serving, Phase::Closed) if !is_quiet => Phase::Closing,
             (Stage::Serving, Phase::Closing) if is_quiet && !self.uses_storage() => Phase::Closed,
             (Stage::Serving, phase) => phase,
@@ -363,7 +405,12 @@ impl Machine for Leader {
     }
 
     fn shut_down(&mut self) {
-        if self.runs_script() { self.postponed.push(Postponed::Shutdown) } else { self.engine.shut_down() }
+        let awaits_tabs = !self.stale_receipts.is_empty() && self.now < self.flushed_at + CONFIRMATION_MS;
+        if self.runs_script() || awaits_tabs {
+            self.postponed.push(Postponed::Shutdown)
+        } else {
+            self.engine.shut_down()
+        }
     }
 
     fn next_storage(&mut self) -> Option<Request> {
@@ -371,20 +418,19 @@ impl Machine for Leader {
             return None;
         }
         let now = self.read_clock();
-        if matches!(self.stage, Stage::Serving) && self.uses_storage() {
-            self.term.claim_if_borrowed();
-        }
+        self.has_needed_storage = matches!(self.stage, Stage::Serving) && self.uses_storage();
         if !self.term.is_held() || matches!(self.stage, Stage::Doubting(_)) {
             return Some(self.term.own_request(now));
         }
-        let may_ask = !self.term.spares_storage || self.engine.phase() == Phase::Loading;
+        let may_ask =
+            !self.term.is_borrowed || self.has_needed_storage || self.engine.phase() == Phase::Loading;
         let request = may_ask.then(|| self.engine_request()).flatten();
         request.or_else(|| self.term.runs_short(self.last_output).then(|| self.term.own_request(now)))
     }
 
     fn storage_done(&mut self, response: Response) -> Result<(), StoreError> {
         let (now, was_held) = (self.read_clock(), self.term.is_held());
-        match (self.term.accept(response, now), &mut self.stage) {
+        match (self.term.accept(response, now)?, &mut self.stage) {
             (None, Stage::Doubting(error)) if !self.term.is_lost() => {
                 return error.take().map_or(Ok(()), Err);
             }
@@ -394,11 +440,11 @@ impl Machine for Leader {
                 self.present = std::mem::take(&mut self.term.tabs);
             }
             (None, _) => {}
-            (Some(response), _) => {
-                if let Err(error) = self.engine.storage_done(response) {
-                    self.stage = Stage::Doubting(Some(error));
-                }
-            }
+            (Some(response), _) => match self.engine.storage_done(response) {
+                Err(StoreError::Full) => return Err(StoreError::Full),
+                Err(error) => self.stage = Stage::Doubting(Some(error)),
+                Ok(()) => {}
+            },
         }
         self.end_round();
         Ok(())
@@ -419,6 +465,9 @@ impl Machine for Leader {
     fn next_delay(&mut self) -> Option<i64> {
         match self.stage {
             Stage::Serving if self.visitors.iter().any(Visitor::wants_snapshot) => Some(0),
+            Stage::Serving if !self.postponed.is_empty() => {
+                Some(self.engine.next_delay().unwrap_or(i64::MAX).min(50))
+            }
             Stage::Serving => self.engine.next_delay(),
             Stage::Gathering { until, .. } if self.term.is_held() => [self.term.starts_at, until]
                 .into_iter()

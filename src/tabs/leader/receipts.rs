@@ -54,8 +54,50 @@ pub fn keep_only(server: &mut Server, tab: TabId, sessions: &[Opening]) {
     });
 }
 
-/// Drops the oldest receipts of tabs other than those `present`, until the rest are within bounds.
-pub fn trim(server: &mut Server, present: &[TabId]) {
+/// The member has had the answers to the session's first `answered` batches.
+pub fn confirm(server: &mut Server, tab: TabId, session: SessionId, answered: u32) {
+    let name = of_batch(tab, session);
+    if read(server, &name).is_some_and(|answer| answer.number < answered) {
+        server.notes.forget(&name);
+    }
+}
+
+/// For when their records have been taken out of the log.
+pub fn log_again(server: &mut Server) {
+    let receipts: Vec<_> =
+        server.notes.under(PREFIX).map(|(name, value)| (name.to_vec(), value.to_vec())).collect();
+    for (name, value) in receipts {
+        server.write_note(&name, value);
+    }
+}
+
+/// The receipts that had strings in them when a database was flushed, by name and number.
+#[derive(Default)]
+pub struct Stale(Vec<(Vec<u8>, u32)>);
+
+impl Stale {
+    pub fn of(server: &Server) -> Self {
+        let with_strings = server.notes.under(PREFIX).filter_map(|(name, _)| {
+            let answer = read(server, name).filter(|answer| answer.replies.contains(&b'$'))?;
+            Some((name.to_vec(), answer.number))
+        });
+        Self(with_strings.collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Has those that are gone from memory leave storage too.
+    pub fn purge_dropped(&mut self, server: &mut Server) {
+        let count = self.0.len();
+        self.0.retain(|(name, number)| read(server, name).is_some_and(|answer| answer.number == *number));
+        server.saving.has_flushed |= self.0.len() < count;
+    }
+}
+
+/// Drops the oldest receipts of tabs other than those `present`, until the rest are within bounds and none is stale.
+pub fn trim(server: &mut Server, present: &[TabId], stale: &Stale) {
     let present: Vec<_> = present.iter().map(|tab| of_tab(*tab)).collect();
     let mut absent: Vec<_> = (server.notes.under(PREFIX))
         .filter(|(name, _)| !present.iter().any(|tab| name.starts_with(tab)))
@@ -67,7 +109,7 @@ pub fn trim(server: &mut Server, present: &[TabId]) {
     absent.sort_unstable();
     let horizon = absent.iter().rposition(|(sent_at, len, name)| {
         bytes += len + name.len();
-        bytes > MAX_ABSENT_BYTES || *sent_at < oldest_kept
+        bytes > MAX_ABSENT_BYTES || *sent_at < oldest_kept || stale.0.iter().any(|it| it.0 == *name)
     });
     let Some(last) = horizon else { return };
     absent[..=last].iter().for_each(|(.., name)| server.notes.forget(name));

@@ -2,12 +2,12 @@
 
 use super::gate::Gate;
 use super::receipts;
-use crate::commands::spec::{Categories, Command, Flags};
+use crate::commands::spec::{Categories, Command, Flags, Group};
 use crate::commands::{self, Args};
 use crate::resp::{Reply, RequestParser};
 use crate::server::admission::resolve;
 use crate::server::carried::Carried;
-use crate::server::{Error, Handle, Mode, Server};
+use crate::server::{Error, Handle, Mode, STORAGE_FULL, Server, Transaction};
 use crate::tabs::message::{self, Answer, Batch, Event, Fault, Opening, Parked, SessionId, Visit};
 use crate::types::element::Text;
 
@@ -17,34 +17,54 @@ const MAX_REPLIES: usize = 512 * 1024;
 /// Why the commands of a batch that might do harm twice, or again, are refused.
 struct Refusal {
     error: Vec<u8>,
-    spares_reads: bool,
+    spares: Spared,
+}
+
+#[derive(PartialEq, PartialOrd)]
+enum Spared {
+    Nothing,
+    Reads,
+    ReadsAndDeletes,
 }
 
 impl Refusal {
     fn of(fault: &Fault) -> Self {
         match fault {
-            Fault::Storage(cause) => {
-                Self { error: format!("MINIUM-STORAGE {cause}").into(), spares_reads: true }
+            Fault::Full => {
+                Self { error: Error::of_storage(STORAGE_FULL).0.to_vec(), spares: Spared::ReadsAndDeletes }
             }
-            Fault::Trap(cause) => Self { error: format!("MINIUM-CRASH {cause}").into(), spares_reads: false },
+            Fault::Storage(cause) => {
+                Self { error: Error::of_storage(cause).0.to_vec(), spares: Spared::Reads }
+            }
+            Fault::Trap(cause) => {
+                Self { error: format!("MINIUM-CRASH {cause}").into(), spares: Spared::Nothing }
+            }
         }
     }
 
     fn unknown_outcome() -> Self {
         let error = b"MINIUM-UNKNOWN The tab was away for too long to learn whether the command ran";
-        Self { error: error.into(), spares_reads: true }
+        Self { error: error.into(), spares: Spared::Reads }
     }
 
     /// Commands that only set the connection's state always run: after a refused MULTI or SELECT, the next
     /// batch would mean something else.
-    fn applies(&self, command: &Command, queued: Flags) -> bool {
-        let flags = if command.name == "exec" { queued } else { command.flags };
+    fn applies(&self, command: &Command, transaction: &Transaction) -> bool {
+        let flags = match command.name {
+            "exec" if transaction.failed => return true,
+            "exec" => transaction.flags,
+            _ => command.flags,
+        };
         let sets_state = command.categories.intersects(Categories::CONNECTION | Categories::TRANSACTION)
             || command.name.ends_with("subscribe");
         let only_reads = flags.contains(Flags::READONLY)
             && !flags.intersects(Flags::WRITE | Flags::BLOCKING | Flags::PUBSUB | Flags::NOSCRIPT)
             || matches!(command.name, "info" | "time" | "config|get" | "minium|export");
-        (!sets_state || command.name == "exec") && !(self.spares_reads && only_reads)
+        let adds_nothing = !flags.intersects(Flags::DENYOOM | Flags::MAY_WRITE)
+            && !matches!(command.group, Group::Scripting | Group::Minium);
+        let is_spared = self.spares >= Spared::Reads && only_reads
+            || self.spares == Spared::ReadsAndDeletes && adds_nothing;
+        (!sets_state || command.name == "exec") && !is_spared
     }
 }
 
@@ -242,7 +262,7 @@ impl Session {
     ) -> bool {
         batch.may_change_state |= named.is_none_or(|it| !it.flags.intersects(Flags::READONLY | Flags::WRITE));
         if let (Some(refusal), Ok(command)) = (&batch.refusal, resolve(named, args))
-            && refusal.applies(command, server.clients[self.handle].transaction.flags)
+            && refusal.applies(command, &server.clients[self.handle].transaction)
         {
             server.refuse(self.handle, Some(command), Error::join(&[&refusal.error]), &mut batch.replies);
             return true;
@@ -282,7 +302,7 @@ impl Session {
             self.serve(server, gate, ticket, bytes);
         } else if let Some(mut stalled) = self.stalled.take() {
             stalled.batch.replies.bytes.extend_from_slice(bytes);
-            let has_run = !bytes.starts_with(b"-BUSY");
+            let has_run = !bytes.starts_with(b"-BUSY") && !bytes.starts_with(b"-MINIUM-STORAGE");
             stalled.batch.needs_receipt |= has_run;
             stalled.batch.is_bystander &= !has_run;
             if server.clients[handle].block.is_some() {
@@ -299,6 +319,18 @@ impl Session {
             return bytes.len();
         }
         0
+    }
+
+    /// If the script that has been undone was its own, stores an error as the answer. The rest of its batch is left for
+    /// the next leader.
+    pub fn fail_script(&mut self, server: &mut Server, owner: Handle) {
+        let Some(mut stalled) = self.stalled.take_if(|_| self.handle == owner) else { return };
+        stalled
+            .batch
+            .replies
+            .error(b"ERR SHUTDOWN NOSAVE has ended the script, and none of its writes is kept");
+        stalled.batch.needs_receipt = true;
+        self.advance(server, &mut Gate::default(), stalled.batch, &[]);
     }
 
     fn serve(&self, server: &mut Server, gate: &mut Gate, ticket: u32, reply: &[u8]) {

@@ -18,6 +18,7 @@ pub struct Tail {
     log: String,
     offset: u64,
     bytes: Vec<u8>,
+    last_commit_len: usize,
 }
 
 impl Tail {
@@ -36,16 +37,36 @@ impl Tail {
             (self.log, self.offset) = (std::mem::take(name), *offset);
         }
         self.bytes.extend_from_slice(bytes);
+        self.last_commit_len = bytes.len();
         steps[0] = Step::Claim { name: tail::name(epoch, self.commits), bytes: std::mem::take(bytes) };
         self.commits += 1;
         true
     }
 
-    pub fn fold(&mut self, epoch: u64, steps: &mut Vec<Step>) {
-        let Self { commits, log, offset, bytes } = std::mem::take(self);
-        if commits > 0 {
-            steps.extend([clear(epoch), Step::Append { name: log, offset, bytes }]);
+    /// The last commit that it took has not been stored.
+    pub fn take_back(&mut self) {
+        self.commits -= 1;
+        self.bytes.truncate(self.bytes.len() - self.last_commit_len);
+    }
+
+    /// Puts the steps that move it into the log before `steps`. Once they are stored, it must be emptied.
+    pub fn fold(&self, epoch: u64, steps: &mut Vec<Step>) {
+        if self.commits == 0 {
+            return;
         }
+        let mut folded = self.bytes.clone();
+        // Chromium frees a large record's room at once, and a small one's only some time later.
+        if let Some(Step::Append { name, bytes, .. }) = steps.first()
+            && *name == self.log
+            && bytes.len() <= MAX_BYTES
+        {
+            folded.extend_from_slice(bytes);
+            steps.remove(0);
+        }
+        steps.splice(
+            ..0,
+            [clear(epoch), Step::Append { name: self.log.clone(), offset: self.offset, bytes: folded }],
+        );
     }
 }
 

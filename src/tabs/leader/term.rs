@@ -1,11 +1,13 @@
 //! A leader's right to the storage: the epoch that fences earlier leaders, and the lease that covers reads.
 //!
 //! An epoch is claimed by creating the empty stream `epoch-N`, and every write is on condition that
-//! `epoch-(N+1)` does not exist or, if it goes to the [`Tail`], that no successor has sealed that. No step
-//! needs an answer in mid-transaction, so a tab that freezes cannot leave the storage locked.
+//! `epoch-(N+1)` does not exist or, if it goes to the [`Tail`], that no successor has sealed that.
+//!
+//! A claim takes room. Where there is none and no other leader exists, the last epoch is *borrowed*: that is enough to
+//! read and to remove streams, and the claim is tried again for each other write.
 
 use super::tail::{self, Tail};
-use crate::persist::{Census, Request, Response, Step};
+use crate::persist::{Census, Request, Response, Step, StoreError, is_manifest, reserve};
 
 /// For how long after it was seen to be the newest an epoch may serve reads. A leader that has a rival waits
 /// this out before it serves anything.
@@ -35,6 +37,8 @@ fn data_streams(mut listing: Vec<(String, u64)>) -> Vec<(String, u64)> {
 enum Stage {
     Listing,
     Claiming,
+    /// The claim found no room.
+    DroppingReserve,
     Counting,
     /// Looking whether the streams are still those that were loaded under a borrowed epoch.
     Comparing,
@@ -46,7 +50,10 @@ enum Stage {
 enum Asked {
     ForTerm,
     Read,
+    Commit,
+    /// It also folds the tail, and has the postponed steps.
     Write,
+    Removal,
 }
 
 pub struct Term {
@@ -56,9 +63,8 @@ pub struct Term {
     pub store: u64,
     is_new_store: bool,
     oldest_epoch: u64,
-    /// Storage may be full, so nothing is written until a caller needs it. If no other leader exists, the
-    /// last epoch is borrowed until then.
-    pub spares_storage: bool,
+    /// Writes have failed lately, so the last epoch is borrowed if it can be.
+    pub is_borrowed: bool,
     /// The data's streams and their lengths, at the start.
     first_listing: Vec<(String, u64)>,
     /// The tabs that had the store open at the start.
@@ -71,18 +77,20 @@ pub struct Term {
     asked: Option<(Asked, i64)>,
     /// Steps that go in front of the next write.
     pub postponed: Vec<Step>,
+    /// The engine's write, while an epoch is claimed for it.
+    unsent: Option<Vec<Step>>,
     tail: Tail,
 }
 
 impl Term {
-    pub fn new(proposed_store: u64, spares_storage: bool) -> Self {
+    pub fn new(proposed_store: u64, is_borrowed: bool) -> Self {
         Self {
             stage: Stage::Listing,
             epoch: 0,
             store: proposed_store,
             is_new_store: true,
             oldest_epoch: 1,
-            spares_storage,
+            is_borrowed,
             first_listing: Vec::new(),
             tabs: Vec::new(),
             starts_at: i64::MAX,
@@ -90,6 +98,7 @@ impl Term {
             lease_end: i64::MIN,
             asked: None,
             postponed: Vec::new(),
+            unsent: None,
             tail: Tail::default(),
         }
     }
@@ -117,11 +126,9 @@ impl Term {
         self.asked.map(|(_, since)| since)
     }
 
-    /// A borrowed epoch is not for writing.
-    pub fn claim_if_borrowed(&mut self) {
-        if self.spares_storage && self.is_held() {
-            self.stage = Stage::Claiming;
-        }
+    /// The write that had to wait for its epoch.
+    pub fn take_unsent(&mut self) -> Option<Request> {
+        self.unsent.take().map(|steps| Request::Write { steps })
     }
 
     /// The next step towards holding the term or, once it is held, a check of it.
@@ -134,6 +141,9 @@ impl Term {
                 let names = [epoch_name(self.epoch)].into_iter().chain(identity);
                 Request::Write { steps: names.map(|name| Step::Claim { name, bytes: Vec::new() }).collect() }
             }
+            Stage::DroppingReserve => {
+                Request::Write { steps: vec![Step::Remove { name: reserve::NAME.into() }] }
+            }
             Stage::Counting => Request::Census,
             _ => Request::List,
         }
@@ -145,33 +155,78 @@ impl Term {
             self.asked = Some((Asked::Read, now));
             return request;
         };
-        self.asked = Some((Asked::Write, now));
+        if !steps.iter().any(Step::needs_room) {
+            self.asked = Some((Asked::Removal, now));
+            return Request::Write { steps: self.fence_removal(steps) };
+        }
+        if self.is_borrowed {
+            self.unsent = Some(steps);
+            self.stage = Stage::Claiming;
+            return self.own_request(now);
+        }
         if self.postponed.is_empty() && self.tail.take(self.epoch, &mut steps) {
+            self.asked = Some((Asked::Commit, now));
             return Request::Write { steps };
         }
-        let mut guarded = vec![Step::Guard { name: epoch_name(self.epoch + 1) }];
-        guarded.append(&mut self.postponed);
-        self.tail.fold(self.epoch, &mut guarded);
-        guarded.append(&mut steps);
-        Request::Write { steps: guarded }
+        self.asked = Some((Asked::Write, now));
+        self.tail.fold(self.epoch, &mut steps);
+        steps.splice(..0, [self.guard()].into_iter().chain(self.postponed.clone()));
+        Request::Write { steps }
+    }
+
+    fn guard(&self) -> Step {
+        Step::Guard { name: epoch_name(self.epoch + 1) }
+    }
+
+    /// Adds no step that needs room.
+    fn fence_removal(&mut self, mut steps: Vec<Step>) -> Vec<Step> {
+        // The engine erases the store, and knows nothing of the tails.
+        if steps.iter().any(|step| matches!(step, Step::Remove { name } if is_manifest(name))) {
+            self.postponed.retain(|step| !step.needs_room() || matches!(step, Step::Claim { .. }));
+            steps.extend(self.postponed.iter().filter(|step| matches!(step, Step::Clear { .. })).cloned());
+            steps.extend((!self.is_borrowed).then(|| tail::clear(self.epoch)));
+            self.tail = Tail::default();
+        }
+        for step in &steps {
+            match step {
+                Step::Remove { name } => self.first_listing.retain(|(listed, _)| listed != name),
+                Step::Clear { name } => self.first_listing.retain(|(listed, _)| !listed.starts_with(name)),
+                _ => {}
+            }
+        }
+        steps.insert(0, self.guard());
+        steps
     }
 
     /// Gives the response back if it is the engine's.
-    pub fn accept(&mut self, response: Response, now: i64) -> Option<Response> {
-        let (asked, since) = self.asked.take()?;
-        if asked == Asked::Write {
-            self.lease_end = since + LEASE_MS;
-        }
+    pub fn accept(&mut self, response: Response, now: i64) -> Result<Option<Response>, StoreError> {
+        let Some((asked, since)) = self.asked.take() else { return Ok(None) };
         match (asked, self.stage, response) {
             (Asked::Read, _, Response::Listing(listing)) => {
                 self.prepare_seals(&listing, now);
-                return Some(Response::Listing(listing));
+                return Ok(Some(Response::Listing(listing)));
             }
-            (Asked::Read | Asked::Write, _, response) => return Some(response),
+            (Asked::Commit, _, response @ Response::Full { .. }) => {
+                self.tail.take_back();
+                return Ok(Some(response));
+            }
+            (Asked::Commit | Asked::Write, _, Response::Written) => {
+                self.lease_end = since + LEASE_MS;
+                if asked == Asked::Write {
+                    self.postponed.clear();
+                    self.tail = Tail::default();
+                }
+                return Ok(Some(Response::Written));
+            }
+            (Asked::Read | Asked::Commit | Asked::Write | Asked::Removal, _, response) => {
+                return Ok(Some(response));
+            }
+            (_, Stage::Claiming, response @ Response::Full { .. }) => return self.claim_failed(response),
+            (_, Stage::DroppingReserve, _) => self.stage = Stage::Claiming,
             (_, Stage::Listing, Response::Listing(listing)) => self.begin(listing),
             (_, Stage::Claiming, _) => {
                 self.stage = if self.starts_at == i64::MAX { Stage::Counting } else { Stage::Comparing };
-                self.spares_storage = false;
+                self.is_borrowed = false;
             }
             (_, Stage::Comparing, Response::Listing(listing)) => {
                 self.stage =
@@ -183,15 +238,31 @@ impl Term {
             }
             _ => self.stage = Stage::Lost,
         }
-        None
+        Ok(None)
+    }
+
+    fn claim_failed(&mut self, response: Response) -> Result<Option<Response>, StoreError> {
+        self.epoch -= 1;
+        if self.unsent.take().is_some() {
+            self.stage = Stage::Held;
+            return Ok(Some(response));
+        }
+        if let Some(index) = self.first_listing.iter().position(|(name, _)| name == reserve::NAME) {
+            self.first_listing.remove(index);
+            self.stage = Stage::DroppingReserve;
+        } else if self.is_new_store || std::mem::replace(&mut self.is_borrowed, true) {
+            return Err(StoreError::Full);
+        } else {
+            self.stage = Stage::Counting;
+        }
+        Ok(None)
     }
 
     /// The engine loads what this listing shows. If an earlier leader adds to its tail after it, and so renews its
     /// lease, this one's first write fails.
     fn prepare_seals(&mut self, listing: &[(String, u64)], now: i64) {
         let mut steps = Vec::new();
-        for epoch in
-            numbers(listing, EPOCH).filter(|epoch| *epoch < self.epoch + u64::from(self.spares_storage))
+        for epoch in numbers(listing, EPOCH).filter(|epoch| *epoch < self.epoch + u64::from(self.is_borrowed))
         {
             tail::seal(epoch, listing, &mut steps);
         }
@@ -206,7 +277,7 @@ impl Term {
     fn is_unchallenged(&self, listing: &[(String, u64)]) -> bool {
         numbers(listing, EPOCH).max() == Some(self.epoch)
             && numbers(listing, STORE).eq([self.store])
-            && (!self.spares_storage || data_streams(listing.to_vec()) == self.first_listing)
+            && (!self.is_borrowed || data_streams(listing.to_vec()) == self.first_listing)
     }
 
     fn begin(&mut self, listing: Vec<(String, u64)>) {
@@ -216,13 +287,12 @@ impl Term {
             (self.store, self.is_new_store) = (store, false);
         }
         self.first_listing = data_streams(listing);
-        self.stage =
-            if self.spares_storage && !self.is_new_store { Stage::Counting } else { Stage::Claiming };
+        self.stage = if self.is_borrowed && !self.is_new_store { Stage::Counting } else { Stage::Claiming };
     }
 
     /// The census follows the claim, so it counts every leader of an earlier epoch that still exists.
     fn count(&mut self, census: Census, now: i64) {
-        if self.spares_storage && !census.alone {
+        if self.is_borrowed && !census.alone {
             self.stage = Stage::Claiming;
             return;
         }
@@ -242,7 +312,7 @@ mod tests {
 
     fn answer(term: &mut Term, response: Response) {
         term.own_request(0);
-        term.accept(response, 0);
+        term.accept(response, 0).unwrap();
     }
 
     fn listing(data: &str) -> Response {

@@ -64,6 +64,7 @@ impl Visitor {
             Request::Forget(session, ticket) => {
                 server.notes.forget(&receipts::of_ticket(tab, *session, *ticket))
             }
+            Request::Confirm(session, answered) => receipts::confirm(server, tab, *session, *answered),
             Request::Received(bytes) => self.unreceived = self.unreceived.saturating_sub(*bytes),
             Request::Remote(..) => unreachable!("the leader serves those"),
         }

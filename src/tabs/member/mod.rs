@@ -48,7 +48,8 @@ pub struct Member {
     has_been_away: bool,
     /// Its own tab holds the lock.
     leads: bool,
-    after_failed_write: bool,
+    /// What ended the last leader.
+    fault: Option<Fault>,
     vigil: Vigil,
     wants_lock: bool,
     /// Encoded requests for the present visit.
@@ -82,7 +83,7 @@ impl Member {
             has_been_served: false,
             has_been_away: false,
             leads: false,
-            after_failed_write: false,
+            fault: None,
             wants_lock: false,
             requests: Vec::new(),
             unconfirmed: 0,
@@ -243,7 +244,7 @@ impl Member {
         }
         self.vigil.reset();
         self.vigil.set_patience(news.patience);
-        (self.known, self.after_failed_write) = (Some(news), false);
+        (self.known, self.fault) = (Some(news), None);
         if self.visit.is_none_or(|visit| visit.leader != news.leader) {
             self.join(news.leader);
         }
@@ -280,7 +281,7 @@ impl Member {
 
     fn suffer(&mut self, leader: TabId, fault: &Fault) {
         if self.known.is_none_or(|known| known.leader == leader) || self.leads {
-            self.after_failed_write = matches!(fault, Fault::Storage(_));
+            self.fault = Some(fault.clone());
         }
         if self.visit.is_some_and(|visit| visit.leader == leader) {
             let has_served = self.is_welcome;
@@ -293,6 +294,7 @@ impl Member {
         match event {
             Event::Welcome => self.is_welcome = true,
             Event::Dismissed => self.visit.into_iter().for_each(|visit| self.join(visit.leader)),
+            Event::Flushed => self.sessions.iter().for_each(|session| session.confirm(&mut self.requests)),
             Event::Replaced => self.copy.iter_mut().for_each(|copy| copy.expect_snapshot(&self.server)),
             Event::Snapshot(bytes) | Event::Effects(bytes) => {
                 self.confirm(bytes);
@@ -338,7 +340,11 @@ impl Member {
     /// Its tab has the lock, and is about to start a leader.
     pub fn take_lead(&mut self) -> Succession {
         (self.leads, self.wants_lock) = (true, false);
-        Succession { patience: self.vigil.patience(), after_failed_write: self.after_failed_write }
+        Succession {
+            patience: self.vigil.patience(),
+            after_failed_write: matches!(self.fault, Some(Fault::Full | Fault::Storage(_))),
+            after_full_storage: matches!(self.fault, Some(Fault::Full)),
+        }
     }
 
     /// Its tab's leader has ended: by a fault, by its own wish, or because another took its place.

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use crate::commands::Args;
 use crate::commands::spec::Command;
 use crate::resp::write_command;
+use crate::server::STORAGE_FULL;
 use crate::server::carried::Carried;
 use crate::tabs::message::{self, Answer, Batch, Fault, Opening, Parked, Request, SessionId};
 use crate::types::element::Text;
@@ -119,8 +120,16 @@ impl Session {
         }
     }
 
+    pub fn confirm(&self, requests: &mut Vec<u8>) {
+        message::append(requests, &Request::Confirm(self.id, self.answered));
+    }
+
     pub fn suffer(&mut self, fault: &Fault) {
-        self.flight.iter_mut().for_each(|flight| flight.fault = Some(fault.clone()));
+        if let Some(flight) = &mut self.flight {
+            // Its deletes have had their second try.
+            let is_final = matches!(fault, Fault::Full) && flight.fault.is_some();
+            flight.fault = Some(if is_final { Fault::Storage(STORAGE_FULL.into()) } else { fault.clone() });
+        }
         if let Fault::Trap(_) = fault {
             self.parked.iter_mut().for_each(|parked| parked.fault = Some(fault.clone()));
         }

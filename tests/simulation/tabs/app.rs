@@ -122,7 +122,9 @@ impl App {
             Kind::Take => format!("BLPOP queue {}", random.u32(1..9)),
             Kind::Publish => format!("PUBLISH news {call}"),
             Kind::Watch => "WATCH swaps;GET swaps".into(),
-            _ => ["SAVE", "BGSAVE", "CLIENT PAUSE 40 WRITE", "SET brief 1 PX 300"][random.usize(..4)].into(),
+            _ => ["SAVE", "BGSAVE", "CLIENT PAUSE 40 WRITE", "SET brief 1 PX 300", "DEL brief"]
+                [random.usize(..5)]
+            .into(),
         };
         self.send(member, history, if kind == Kind::Watch { WATCHER } else { MAIN }, &lines, Some(call));
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use minium::engine::{Machine, Phase};
-use minium::persist::{Census, Request, Response};
+use minium::persist::{Census, Request, Response, StoreError};
 use minium::tabs::message::{self, Fault, Message, Request as Sent};
 use minium::tabs::{Address, Leader, Member, Post};
 
@@ -25,6 +25,8 @@ pub enum Sabotage {
     None,
     NoFence,
     NoSeal,
+    /// Every transaction is committed before its results are known, in a browser that behaves as Firefox does.
+    EarlyCommit,
     NoRepeatCheck,
     /// A leader that asks whether it is still the newest is always told so.
     NoLease,
@@ -83,6 +85,8 @@ struct Browser {
     lock: VecDeque<usize>,
     database: Database,
     /// Writes fail until then.
+    broken_until: i64,
+    /// The quota is tight until then.
     full_until: i64,
     /// When the last message on each path arrives: a path keeps its order.
     arrivals: BTreeMap<[usize; 5], i64>,
@@ -98,12 +102,14 @@ pub fn play(seed: u64, sabotage: Sabotage) -> Result<(), String> {
         tabs: Vec::new(),
         lock: VecDeque::new(),
         database: Database::default(),
+        broken_until: 0,
         full_until: 0,
         arrivals: BTreeMap::new(),
         history: History::default(),
     };
     browser.database.ignores_guards = sabotage == Sabotage::NoFence;
     browser.database.ignores_seals = sabotage == Sabotage::NoSeal;
+    browser.database.ignores_early_failures = sabotage == Sabotage::EarlyCommit;
     for _ in 0..browser.random.u32(2..5) {
         browser.open_tab()?;
     }
@@ -223,7 +229,7 @@ impl Browser {
         if !self.tabs[tab].is_present || self.tabs[tab].frozen.is_some() {
             return Ok(());
         }
-        match self.random.u32(..12) {
+        match self.random.u32(..14) {
             0..3 => {
                 self.depart(tab);
                 self.tabs[tab].is_dead = true;
@@ -242,7 +248,16 @@ impl Browser {
                 self.tabs[tab].frozen = Some(Vec::new());
                 self.schedule.after(self.random.i64(1..5000), Event::Return(tab));
             }
-            10 => (self.full_until, self.history.has_faults) = (now() + self.random.i64(1..1500), true),
+            10 => (self.broken_until, self.history.has_faults) = (now() + self.random.i64(1..1500), true),
+            11 | 12 => {
+                // Either a little room is left, or less than none: a part of the reserve, or all of it, is missing too.
+                let usage = self.database.usage();
+                self.database.quota = Some(
+                    self.random.usize(..usage + 1).max(usage * self.random.usize(..2))
+                        + self.random.usize(..600),
+                );
+                (self.full_until, self.history.has_faults) = (now() + self.random.i64(1..6000), true);
+            }
             _ if self.tabs[tab].leader.is_some() => {
                 self.history.has_faults = true;
                 self.resign(tab, Some(Fault::Trap("unreachable".into())));
@@ -258,13 +273,16 @@ impl Browser {
     fn store(&mut self, tab: usize, candidacy: u32, request: Request) {
         let is_listing = matches!(request, Request::List) && self.tabs[tab].candidacy == candidacy;
         let is_serving = self.tabs[tab].leader.as_ref().is_some_and(|leader| leader.phase() == Phase::Ready);
+        if now() >= self.full_until {
+            self.database.quota = None;
+        }
         let outcome = match request {
             Request::Census => {
                 let present = (1..).zip(&self.tabs).filter(|(_, tab)| tab.is_present);
                 let alone = self.tabs.iter().filter(|tab| tab.leader.is_some()).count() == 1;
                 Ok(Response::Census(Census { tabs: present.map(|(id, _)| id).collect(), alone }))
             }
-            Request::Write { .. } if now() < self.full_until => Err(Some(Fault::Storage("no room".into()))),
+            Request::Write { .. } if now() < self.broken_until => Err(Some(Fault::Storage("aborted".into()))),
             _ if is_listing && is_serving && self.sabotage == Sabotage::NoLease => {
                 Ok(Response::Listing(self.tabs[tab].first_listing.clone().unwrap()))
             }
@@ -310,14 +328,16 @@ impl Browser {
                 state.leader_timer = i64::MAX;
                 leader.tick();
             }
-            (Task::Stored(candidacy, outcome), Some(leader)) if candidacy == state.candidacy => match outcome
-            {
-                Ok(response) => leader.storage_done(response).map_err(|error| format!("{error:?}"))?,
-                Err(fault) => {
-                    self.resign(tab, fault);
-                    self.stand(tab, false);
-                }
-            },
+            (Task::Stored(candidacy, outcome), Some(leader)) if candidacy == state.candidacy => {
+                let fault = match outcome.map(|response| leader.storage_done(response)) {
+                    Ok(Ok(())) => return self.pump(tab),
+                    Ok(Err(StoreError::Full)) => Some(Fault::Full),
+                    Ok(Err(error)) => return Err(format!("{error:?}")),
+                    Err(fault) => fault,
+                };
+                self.resign(tab, fault);
+                self.stand(tab, false);
+            }
             (Task::Gone(candidacy, gone), Some(leader)) if candidacy == state.candidacy => {
                 state.lines.retain(|line| *line != gone);
                 leader.tab_gone(gone as u64 + 1);

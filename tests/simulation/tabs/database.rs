@@ -12,11 +12,30 @@ pub struct Database {
     streams: BTreeMap<String, Vec<u8>>,
     pub ignores_guards: bool,
     pub ignores_seals: bool,
+    /// As Firefox does after `commit()`: a request that fails is passed over, unless it is the last.
+    pub ignores_early_failures: bool,
+    /// As in Chromium, what a write removes makes no room for what it stores.
+    pub quota: Option<usize>,
 }
 
 impl Database {
     pub fn listing(&self) -> Vec<(String, u64)> {
         self.streams.iter().map(|(name, bytes)| (name.clone(), bytes.len() as u64)).collect()
+    }
+
+    pub fn usage(&self) -> usize {
+        self.streams.iter().map(|(name, bytes)| name.len() + bytes.len()).sum()
+    }
+
+    fn has_room(&self, steps: &[Step]) -> bool {
+        let size = |step: &Step| match step {
+            Step::Append { name, bytes, .. }
+            | Step::Replace { name, bytes }
+            | Step::Claim { name, bytes } => name.len() + bytes.len(),
+            other => usize::from(other.needs_room()),
+        };
+        let size: usize = steps.iter().map(size).sum();
+        size == 0 || self.quota.is_none_or(|quota| self.usage() + size <= quota)
     }
 
     /// `None` for a write that is fenced off.
@@ -28,12 +47,18 @@ impl Database {
                 let rest = self.streams.get(&name).and_then(|bytes| bytes.get(offset as usize..));
                 Response::Bytes(rest.unwrap_or_default().iter().copied().take(3000).collect())
             }
-            Request::Write { steps } if steps.iter().any(|step| self.forbids(step)) => return None,
+            Request::Write { steps } if !self.has_room(&steps) => Response::Full { is_partial: false },
+            Request::Write { steps } if self.is_aborted(&steps) => return None,
             Request::Write { steps } => {
                 steps.into_iter().for_each(|step| self.apply(step));
                 Response::Written
             }
         })
+    }
+
+    fn is_aborted(&self, steps: &[Step]) -> bool {
+        let is_one_request = matches!(steps, [Step::Claim { .. }] | [Step::Claim { .. }, Step::Flush { .. }]);
+        (is_one_request || !self.ignores_early_failures) && steps.iter().any(|step| self.forbids(step))
     }
 
     fn forbids(&self, step: &Step) -> bool {
@@ -60,12 +85,15 @@ impl Database {
                 self.streams.entry(name).or_default().truncate(length as usize)
             }
             Step::Remove { name } => _ = self.streams.remove(&name),
+            // A guard is a request that adds the record, and one that deletes it.
+            Step::Guard { name } if self.ignores_early_failures => _ = self.streams.remove(&name),
             Step::Flush { .. } | Step::Guard { .. } => {}
         }
     }
 
     /// What is stored, with no tab's help.
     pub fn load(&mut self) -> Result<Engine, String> {
+        self.quota = None;
         let mut engine = Engine::new(server(true, &[], 0), Keeping::Stored);
         while engine.phase() == Phase::Loading {
             let response = engine.next_storage().and_then(|request| self.answer(request)).unwrap();

@@ -21,3 +21,11 @@ fn each_safeguard_is_needed() {
         assert!((0..1000).any(|seed| play(seed, sabotage).is_err()), "{sabotage:?} went unnoticed");
     }
 }
+
+/// A deposed leader's write goes through and removes its successor's epoch, so it takes itself for the newest.
+#[test]
+fn a_commit_that_does_not_wait_for_results_damages_a_store_in_firefox() {
+    assert!(
+        (0..1000).any(|seed| play(seed, Sabotage::EarlyCommit).is_err_and(|fault| fault.contains("Corrupt")))
+    );
+}

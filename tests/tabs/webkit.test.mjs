@@ -1,0 +1,13 @@
+import { describe } from 'node:test'
+import { launchWebKit } from '../../scripts/lib/webkit.mjs'
+import { testFaults } from './faults.mjs'
+import { testHandover } from './handover.mjs'
+import { testPlatform } from './platform.mjs'
+import { testSchemas } from './schemas.mjs'
+import { testSharing } from './sharing.mjs'
+import { useBrowser } from './support.mjs'
+
+describe('tabs in WebKit', { timeout: 300_000 }, () => {
+  const site = useBrowser(launchWebKit, { isPrivate: true })
+  for (const addTests of [testSharing, testFaults, testHandover, testSchemas, testPlatform]) addTests(site)
+})
