@@ -8,7 +8,7 @@ use std::collections::BinaryHeap;
 
 use super::stored_command::StoredCommand;
 use super::waiters::{QueueName, Waiters};
-use super::{Handle, Server};
+use super::{Handle, Server, StorageState};
 use crate::commands::Args;
 use crate::keyspace::Deadlines;
 use crate::replication::Acknowledgements;
@@ -219,7 +219,10 @@ impl Server {
         let client = &self.clients[handle];
         let Some(Block::Keys(block)) = client.block.as_deref() else { return };
         let (database, keys, wanted) = (client.database, block.keys.clone(), block.wanted);
-        if self.scripts.is_unfinished() || self.pause.is_some() {
+        if self.scripts.is_unfinished()
+            || self.pause.is_some()
+            || self.saving.storage == StorageState::Reloading
+        {
             return keys.iter().for_each(|key| self.blocking.signal(database, key));
         }
         self.keys.selected = database;

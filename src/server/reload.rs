@@ -48,8 +48,8 @@ impl Server {
         reply: &[u8],
     ) {
         let is_silent = self.client().mode.intersects(Mode::REPLY_OFF | Mode::REPLY_SKIP);
-        if self.has_unstored_writes()
-            && depends_on_data(command)
+        let awaits_settings = std::mem::take(&mut self.settings.is_promised) && self.saving.is_vital;
+        if (awaits_settings || self.has_unstored_writes() && depends_on_data(command))
             && !reply.is_empty()
             && !is_silent
             && !self.scripts.is_unfinished()
@@ -117,7 +117,9 @@ impl Server {
         self.saving.requested = is_save_awaited;
         self.saving.has_flushed = stored.saving.has_flushed;
         self.saving.has_refused_commit = true;
-        self.notes.changes_since(&stored.notes)
+        let unlogged = self.notes.changes_since(&stored.notes);
+        self.settings.is_behind = !unlogged.is_empty();
+        unlogged
     }
 
     /// Puts the waiting replies right, and lets commands run again.

@@ -42,6 +42,7 @@ pub fn acl_deluser(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         return Err("ERR The 'default' user cannot be removed".into());
     }
     out.count(args[2..].iter().filter(|name| s.delete_user(name)).count());
+    s.promise_settings();
     Ok(())
 }
 
@@ -161,11 +162,12 @@ pub fn acl_load(s: &mut Server, _: Args, _: &mut Reply) -> Outcome {
     Err(file_error(s, "ERR Minium reads the ACL file only when it starts, and never writes it"))
 }
 
-/// Each change of a user is stored as it is made, and this reply cannot overtake one.
+/// Each change of a user is stored as it is made, unless storage has had no room for it.
 pub fn acl_save(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
     if !s.saving.enabled {
         return Err(file_error(s, "ERR a store in memory has nowhere to keep its users"));
     }
+    s.promise_settings();
     out.ok();
     Ok(())
 }

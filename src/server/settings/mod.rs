@@ -25,6 +25,7 @@ use sha2::{Digest, Sha256};
 
 use super::Server;
 use super::config::Config;
+use super::notes::NOTE;
 
 pub struct Settings {
     /// What the flags, files or options gave.
@@ -34,6 +35,10 @@ pub struct Settings {
     /// The script cache's revision and the count of its evictions, when it was last noted.
     noted_script_revision: u64,
     noted_script_evictions: u64,
+    /// The running command's reply says that the settings are stored.
+    pub(super) is_promised: bool,
+    /// Storage has had no room for some notes, which now wait for a later commit.
+    pub(super) is_behind: bool,
 }
 
 /// What a store was opened with, on one subject. It is part of the stored format.
@@ -53,7 +58,14 @@ impl Baseline {
 
 impl Settings {
     pub fn new(opened_with: Config) -> Self {
-        Self { opened_with, noted_reconfigurations: 0, noted_script_revision: 0, noted_script_evictions: 0 }
+        Self {
+            opened_with,
+            noted_reconfigurations: 0,
+            noted_script_revision: 0,
+            noted_script_evictions: 0,
+            is_promised: false,
+            is_behind: false,
+        }
     }
 
     fn baseline(&self, given: Option<Vec<u8>>) -> Baseline {
@@ -73,6 +85,7 @@ impl Server {
         if self.host.hibernates {
             self.restore_scripts();
         }
+        self.settings.is_promised = false;
     }
 
     /// The names of the notes under `prefix`, without it.
@@ -82,14 +95,29 @@ impl Server {
 
     /// Writes or removes a note, unless it is so already. Replies wait until it is flushed.
     fn store_setting(&mut self, name: &[u8], record: Option<Vec<u8>>) {
-        if !self.saving.enabled || self.notes.get(name) == record.as_deref() {
+        if self.saving.enabled && self.notes.get(name) != record.as_deref() {
+            match record {
+                Some(record) => self.write_note(name, record),
+                None => self.remove_note(name),
+            }
+            self.saving.is_vital = true;
+        }
+        self.promise_settings();
+    }
+
+    /// Holds the running command's reply until every change of settings is stored. If storage has no room, the reply
+    /// becomes an error. That goes for a command that changes nothing too, as it may repeat one that failed.
+    pub fn promise_settings(&mut self) {
+        if !self.saving.enabled {
             return;
         }
-        match record {
-            Some(record) => self.write_note(name, record),
-            None => self.remove_note(name),
+        self.settings.is_promised = true;
+        let may_be_unstored = std::mem::take(&mut self.settings.is_behind) || self.saving.is_committing;
+        if may_be_unstored && !self.saving.is_vital {
+            // It removes a note that never exists, and so only makes a commit to wait for.
+            self.effects.push_note(&[NOTE, b"setting:"]);
+            self.saving.is_vital = true;
         }
-        self.saving.is_vital = true;
     }
 }
 

@@ -9,8 +9,10 @@ pub(super) const PREFIX: &[u8] = b"setting:script:";
 impl Server {
     /// Follows SCRIPT LOAD and SCRIPT FLUSH. What only EVAL has cached can wait for the next hibernation.
     pub fn store_scripts_if_due(&mut self) {
-        if self.host.hibernates && self.note_scripts() {
-            self.saving.is_vital = self.saving.enabled;
+        if self.host.hibernates {
+            let has_changed = self.note_scripts();
+            self.saving.is_vital |= has_changed && self.saving.enabled;
+            self.promise_settings();
         }
     }
 
