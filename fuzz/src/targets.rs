@@ -208,6 +208,7 @@ fn stored() -> Streams {
     let handle = engine.server.connect(Origin::Local);
     engine.feed(handle, &commands_of(FILL));
     while serve(&mut engine, &mut streams) {}
+    streams.remove(minium::persist::reserve::NAME);
     streams
 }
 

@@ -1,7 +1,8 @@
 //! Putting the stored streams into a server, one after the other and a slice at a time.
 
 use super::chunk::Appender;
-use super::reader::{Chunk, ChunkReader, Place};
+use super::manifest::Place;
+use super::reader::{Chunk, ChunkReader};
 use super::replay::replay_first;
 use super::storage::{Request, Response, StoreError};
 use crate::import::SnapshotLoader;

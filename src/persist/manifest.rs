@@ -34,14 +34,46 @@ pub struct Part {
     pub len: u64,
     /// Set if it was longer once. After a crash its stream may still be.
     pub cut: Option<Cut>,
+    /// Set if it does not begin where its stream does. Several parts may then share the stream.
+    pub start: Option<Start>,
 }
 
-/// How much is left of the payload of a part's last chunk, and the checksum of that.
+/// The first chunk of a part, and the beginning of its payload that does not belong to the part.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Start {
+    pub place: Place,
+    pub skipped: Cut,
+}
+
+/// The start of a chunk, from which a stream can be read.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Place {
+    /// The start of a read that brought it. A host cannot read from every offset.
+    pub read_at: u64,
+    pub offset: u64,
+    pub number: u32,
+}
+
+impl Place {
+    pub const START: Self = Self { read_at: 0, offset: 0, number: 0 };
+}
+
+/// The length and the checksum of the beginning of a chunk's payload, such as what is left of a part's last chunk.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Cut {
     /// Zero for a cut between two chunks.
     pub kept: u32,
     pub crc: u32,
+}
+
+impl Cut {
+    pub const NONE: Self = Self { kept: 0, crc: 0 };
+
+    pub fn followed_by(self, payload: &[u8]) -> Self {
+        let mut hasher = crc32fast::Hasher::new_with_initial(self.crc);
+        hasher.update(payload);
+        Self { kept: self.kept + payload.len() as u32, crc: hasher.finalize() }
+    }
 }
 
 pub fn log_name(generation: u64) -> String {
@@ -71,7 +103,15 @@ pub fn holds_data(name: &str) -> bool {
 
 impl Part {
     pub fn whole(name: String, is_snapshot: bool, len: u64) -> Self {
-        Self { name, is_snapshot, len, cut: None }
+        Self { name, is_snapshot, len, cut: None, start: None }
+    }
+
+    pub fn first_place(&self) -> Place {
+        self.start.map_or(Place::START, |start| start.place)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.len - self.first_place().offset
     }
 }
 

@@ -1,7 +1,7 @@
 //! Turning the bytes of a stream back into chunks.
 
 use super::chunk::{Appender, ENDS_COMMIT, HEADER, MAX_PAYLOAD, TRAILER, header_crc};
-use super::manifest::Cut;
+use super::manifest::{Cut, Part, Place, Start};
 use super::storage::Request;
 
 /// A chunk that has passed its checks.
@@ -10,22 +10,10 @@ pub struct Chunk<'a> {
     pub ends_commit: bool,
 }
 
-/// The start of a chunk, from which a stream can be read again.
-#[derive(Clone, Copy)]
-pub struct Place {
-    /// The start of the read that brought it. A host cannot read from every offset.
-    read_at: u64,
-    pub offset: u64,
-    number: u32,
-}
-
-impl Place {
-    pub const START: Self = Self { read_at: 0, offset: 0, number: 0 };
-}
-
 pub struct ChunkReader {
     len: u64,
     cut: Option<Cut>,
+    first: Option<Start>,
     /// Where each read so far began, and where the next does.
     reads: Vec<u64>,
     offset: u64,
@@ -38,18 +26,20 @@ pub struct ChunkReader {
 }
 
 impl ChunkReader {
-    /// Reads the first `len` bytes of the stream.
-    pub fn new(name: String, len: u64, cut: Option<Cut>) -> Self {
-        Self {
-            len,
-            cut: cut.filter(|cut| cut.kept > 0),
+    pub fn new(part: &Part) -> Self {
+        let mut reader = Self {
+            len: part.len,
+            cut: part.cut.filter(|cut| cut.kept > 0),
+            first: part.start,
             reads: Vec::new(),
             offset: 0,
             buffer: Vec::new(),
             start: 0,
             trailing_zeros: 0,
-            passed: Appender::new(name),
-        }
+            passed: Appender::new(part.name.clone()),
+        };
+        reader.seek(part.first_place());
+        reader
     }
 
     /// Where the next chunk starts.
@@ -60,7 +50,10 @@ impl ChunkReader {
     }
 
     pub fn seek(&mut self, place: Place) {
-        *self = Self::new(std::mem::take(&mut self.passed.name), self.len, self.cut);
+        self.reads.clear();
+        self.buffer.clear();
+        self.start = 0;
+        self.trailing_zeros = 0;
         self.offset = place.read_at;
         self.passed.len = place.offset;
         self.passed.chunks = place.number;
@@ -133,6 +126,8 @@ impl ChunkReader {
         if *trailer != TRAILER || crc32fast::hash(payload) != payload_crc {
             return fault("fails its checksum");
         }
+        let first = self.first.filter(|first| first.place.offset == *offset);
+        let payload = payload.get(first.map_or(0, |first| first.skipped.kept as usize)..).unwrap_or_default();
         self.start += HEADER + len + 1;
         self.passed.advance(HEADER + len + 1);
         Ok(Some(Chunk { payload, ends_commit }))

@@ -4,7 +4,7 @@
 
 use super::chunk::Appender;
 use super::loading::{Content, Stream};
-use super::manifest::{self, Manifest, generation_of, holds_data, log_name, snapshot_name};
+use super::manifest::{self, Manifest, Part, generation_of, holds_data, log_name, snapshot_name};
 use super::reader::ChunkReader;
 use super::reserve;
 use super::storage::{Request, Response, Step, StoreError};
@@ -160,19 +160,21 @@ impl Recovery {
         let part = manifest.parts.get(index);
         let name = part.map_or_else(|| log_name(manifest.generation), |part| part.name.clone());
         let stored = self.len_of(&name).ok_or_else(|| StoreError::corrupt(&name, "it is missing"))?;
-        let (mut len, mut cut) = part.map_or((stored, None), |part| (part.len, part.cut));
-        if stored < len || stored > len && cut.is_none() {
+        let mut extent = part.cloned().unwrap_or_else(|| Part::whole(name.clone(), false, stored));
+        let len = extent.len;
+        if stored < len || stored > len && extent.cut.is_none() {
             self.read_past(StoreError::corrupt(
                 &name,
                 &format!("it has {stored} bytes and should have {len}"),
             ))?;
-            (len, cut) = (stored, None);
+            (extent.len, extent.cut) = (stored, None);
             self.is_cut_short = true;
         }
-        let chunks = ChunkReader::new(name, len, cut);
+        let chunks = ChunkReader::new(&extent);
         let is_snapshot = part.is_some_and(|part| part.is_snapshot);
         // A salvage must not end within a commit. Only the logs that were never rewritten still show their commits.
-        let is_intact = |part: &manifest::Part| part.cut.is_none() && manifest::is_log(&part.name);
+        let is_intact =
+            |part: &Part| part.cut.is_none() && part.start.is_none() && manifest::is_log(&part.name);
         let takes_whole_commits = part.is_none_or(|part| self.salvages && is_intact(part));
         let stream = match last {
             Some(last) if !takes_whole_commits && manifest.parts[index - 1].is_snapshot == is_snapshot => {
@@ -197,7 +199,7 @@ impl Recovery {
         }];
         let mut leftovers = Vec::new();
         for (name, len) in self.listing.iter().filter(|(name, _)| holds_data(name) && *name != log.name) {
-            match manifest.parts.iter().find(|part| part.name == *name) {
+            match manifest.parts.iter().rfind(|part| part.name == *name) {
                 Some(part) if *len > part.len => {
                     leftovers.push(Step::Truncate { name: name.clone(), length: part.len })
                 }

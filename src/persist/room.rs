@@ -207,7 +207,7 @@ impl Room {
                 } else if self.tighten(server, streams) {
                     reclaim.gains_room(streams, self.dropped.unwrap_or(0));
                 } else {
-                    reclaim.lacks_room(streams);
+                    reclaim.lacks_room(server, streams);
                 }
                 self.go_on_with(reclaim, server, streams);
             }

@@ -50,6 +50,13 @@ pub enum Step {
     Remove {
         name: String,
     },
+    /// Frees the appends that start at `offset` or later, and before `end`. The stream keeps its length. Only where tabs
+    /// share the store.
+    Discard {
+        name: String,
+        offset: u64,
+        end: u64,
+    },
     /// Creates a stream that never grows. If it exists, none of the steps happens. Only where tabs share the store.
     Claim {
         name: String,

@@ -10,6 +10,9 @@ use super::storage::Step;
 /// An empty stream, which takes no room. While it exists the store counts as empty, whatever else is there.
 pub const EMPTIED: &str = "emptied";
 
+/// JavaScript has it exactly.
+const BEYOND_ANY_STREAM: u64 = 1 << 52;
+
 pub struct Streams {
     pub manifest: Manifest,
     pub log: Appender,
@@ -42,7 +45,7 @@ impl Streams {
     }
 
     pub fn snapshot_bytes(&self) -> u64 {
-        self.manifest.parts.iter().filter(|part| part.is_snapshot).map(|part| part.len).sum()
+        self.manifest.parts.iter().filter(|part| part.is_snapshot).map(Part::bytes).sum()
     }
 
     pub fn log_bytes(&self) -> u64 {
@@ -50,7 +53,7 @@ impl Streams {
     }
 
     pub fn bytes(&self) -> u64 {
-        self.manifest.parts.iter().map(|part| part.len).sum::<u64>() + self.log.len
+        self.manifest.parts.iter().map(Part::bytes).sum::<u64>() + self.log.len
     }
 
     /// The steps that a write which adds to the streams begins with.
@@ -85,7 +88,26 @@ impl Streams {
         steps.push(self.manifest.write());
         if let Some(stored) = &self.stored_manifest {
             steps.extend(removals(stored, &self.manifest));
+            let parts = stored.parts.iter().chain(&self.manifest.parts);
+            let mut sparse: Vec<_> =
+                parts.filter(|part| part.start.is_some()).map(|part| &part.name).collect();
+            sparse.dedup();
+            for name in sparse {
+                self.discard_gaps(name, steps);
+            }
         }
+    }
+
+    /// Frees what lies before, between and after the parts of one stream.
+    pub fn discard_gaps(&self, name: &str, steps: &mut Vec<Step>) {
+        let mut offset = 0;
+        for part in self.manifest.parts.iter().filter(|part| part.name == name) {
+            if offset < part.first_place().read_at {
+                steps.push(Step::Discard { name: name.into(), offset, end: part.first_place().read_at });
+            }
+            offset = part.len;
+        }
+        steps.push(Step::Discard { name: name.into(), offset, end: BEYOND_ANY_STREAM });
     }
 
     /// The write under way is done.

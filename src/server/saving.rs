@@ -40,6 +40,8 @@ pub struct Saving {
     pub is_replacing: bool,
     /// Whether replies wait in the connections' outboxes, where they can be put right if a commit is refused.
     pub can_reload: bool,
+    /// Whether storage can free the middle of a stream.
+    pub can_discard: bool,
     /// What stopped a salvage from reading further.
     pub damage: Option<String>,
     pub snapshot_bytes: u64,

@@ -51,6 +51,8 @@ extern "C" {
     #[wasm_bindgen(method, getter)]
     fn length(this: &Step) -> f64;
     #[wasm_bindgen(method, getter)]
+    fn end(this: &Step) -> f64;
+    #[wasm_bindgen(method, getter)]
     fn bytes(this: &Step) -> Uint8Array;
 
     /// A promise whose handler may throw.
@@ -85,6 +87,7 @@ enum Op {
     Replace = "replace",
     Truncate = "truncate",
     Remove = "remove",
+    Discard = "discard",
     Claim = "claim",
     Clear = "clear",
     Guard = "guard",
@@ -273,6 +276,7 @@ impl Streams {
                     self.delete_chunks_from(&name, 0.0)?;
                     self.lengths.delete(&name)?;
                 }
+                Op::Discard => _ = self.chunks.delete(&chunks_between(&name, step.offset(), step.end())?)?,
                 // Adding a record that exists aborts the transaction, with no help from this page.
                 Op::Claim => _ = self.lengths.add_with_key(&step.record(), &name)?,
                 Op::Clear => {

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use minium::persist::{Request, Response, Step};
 
@@ -7,6 +7,8 @@ pub struct Stream {
     pub bytes: Vec<u8>,
     /// How much would survive a power cut; `None` if the stream itself might not.
     flushed: Option<usize>,
+    /// The blocks that have been discarded.
+    holes: BTreeSet<usize>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -20,7 +22,8 @@ const BLOCK: usize = 512;
 
 impl Disk {
     pub fn put(&mut self, name: &str, bytes: Vec<u8>) {
-        self.streams.insert(name.into(), Stream { flushed: Some(bytes.len()), bytes });
+        self.streams
+            .insert(name.into(), Stream { flushed: Some(bytes.len()), bytes, holes: BTreeSet::new() });
     }
 
     pub fn bytes(&mut self, name: &str) -> &mut Vec<u8> {
@@ -33,7 +36,10 @@ impl Disk {
 
     /// The blocks in use, in bytes.
     pub fn usage(&self) -> usize {
-        self.streams.values().map(|stream| stream.bytes.len().next_multiple_of(BLOCK)).sum()
+        self.streams
+            .values()
+            .map(|stream| stream.bytes.len().next_multiple_of(BLOCK) - stream.holes.len() * BLOCK)
+            .sum()
     }
 
     fn room(&self) -> usize {
@@ -46,7 +52,11 @@ impl Disk {
             Step::Append { name, offset, bytes } => {
                 if offset == 0 {
                     let stream = self.streams.entry(name.clone()).or_default();
-                    *stream = Stream { bytes: Vec::new(), flushed: stream.flushed.map(|_| 0) };
+                    *stream = Stream {
+                        bytes: Vec::new(),
+                        flushed: stream.flushed.map(|_| 0),
+                        holes: BTreeSet::new(),
+                    };
                 }
                 let (room, stream, offset) = (self.room(), self.bytes(&name), offset as usize);
                 let end = (offset + bytes.len()).min(stream.len().next_multiple_of(BLOCK) + room);
@@ -64,6 +74,13 @@ impl Disk {
             Step::Truncate { name, length } => {
                 let bytes = self.bytes(&name)[..length as usize].to_vec();
                 self.put(&name, bytes);
+            }
+            Step::Discard { name, offset, end } => {
+                if let Some(stream) = self.streams.get_mut(&name) {
+                    let (offset, end) = (offset as usize, stream.bytes.len().min(end as usize));
+                    stream.bytes[offset.min(end)..end].fill(0xFF);
+                    stream.holes.extend(offset.div_ceil(BLOCK)..end / BLOCK);
+                }
             }
             Step::Claim { .. } | Step::Clear { .. } | Step::Guard { .. } => {
                 unreachable!("only tabs ask for these")
@@ -101,7 +118,7 @@ impl Disk {
 
     /// What was not flushed is cut short, or ends in zeros.
     pub fn cut_power(&mut self, random: &mut fastrand::Rng) {
-        for (name, Stream { mut bytes, flushed }) in std::mem::take(&mut self.streams) {
+        for (name, Stream { mut bytes, flushed, .. }) in std::mem::take(&mut self.streams) {
             let (len, kept) = (bytes.len(), random.usize(flushed.unwrap_or(0)..=bytes.len()));
             bytes.truncate(kept);
             bytes.resize(if random.bool() { len } else { kept }, 0);

@@ -214,6 +214,55 @@ fn with_no_room_at_all_a_store_opens_reads_and_flushes() {
     assert_eq!(reopen(host.disk).run("KEYS *"), "*1\r\n$1\r\nk\r\n");
 }
 
+/// As IndexedDB can.
+#[test]
+fn storage_that_can_free_the_middle_of_a_stream_needs_no_room_to_copy() {
+    for seed in 0..3 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut host = Host::open(&Disk::default(), &[("auto-aof-rewrite-percentage", "0")]).unwrap();
+        for n in 0..12 {
+            call(&mut host, &format!("SET k{n} {}", text(n, random.usize(200_000..500_000))));
+            host.run(if n == 5 { "SAVE" } else { "INCR small" });
+        }
+        let mut disk = host.close();
+        disk.streams.remove("reserve");
+        let mut keys: Vec<_> = (0..12).map(|n| format!("k{n}")).collect();
+        random.shuffle(&mut keys);
+        let mut host = reopen(disk);
+        host.engine.server.saving.can_discard = true;
+        // The later rounds have room, and so copy from parts that share their streams.
+        host.disk.capacity = Some(host.disk.usage() + 3000);
+        host.settle();
+        for deleted in keys.chunks(3).take(3) {
+            let data_bytes =
+                |disk: &Disk| disk.usage() - disk.streams.get("reserve").map_or(0, |it| it.bytes.len());
+            let before = data_bytes(&host.disk);
+            host.run(&format!("SELECT 0;DEL {}", deleted.join(" ")));
+            let expected = contents(&mut host);
+            host.disk.capacity = Some(host.disk.usage() + 3000);
+            host.send("SAVE\n");
+            host.settle_with(&mut |disk, steps| {
+                if steps.iter().any(|step| matches!(step, Step::Discard { .. })) {
+                    assert!(
+                        contents(&mut crash(&Disk { capacity: None, ..disk.clone() }, steps, &mut random))
+                            == expected
+                    );
+                }
+            });
+            assert!(data_bytes(&host.disk) + 200_000 < before, "seed {seed}");
+            assert!(contents(&mut reopen(host.disk.clone())) == expected, "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn a_flush_that_fits_in_the_last_block_frees_all_the_others() {
+    let mut host = Host::open(&filled_without_reserve(100_000, 0), &[]).unwrap();
+    host.settle();
+    assert_eq!(host.run("FLUSHALL;SET k v"), "+OK\r\n+OK\r\n");
+    assert_eq!(reopen(host.disk).run("DBSIZE"), ":1\r\n");
+}
+
 #[test]
 fn data_that_replaces_all_is_stored_whole_or_not_at_all() {
     for (len, fits) in [(100_000, true), (2 * MB, false)] {

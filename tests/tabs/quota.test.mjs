@@ -27,9 +27,15 @@ describe('a full quota', { timeout: 300_000 }, () => {
   async function originWith(t, quotaSize) {
     const server = await servePackage()
     t.after(server.close)
-    const devtools = await site.browser.newCDPSession(site.blank)
     const origin = new URL(server.url).origin
-    const setQuota = (quotaSize) => devtools.send('Storage.overrideQuotaForOrigin', { origin, quotaSize })
+    let session
+    const setQuota = async (quotaSize) => {
+      // Only the session that set a quota can change it.
+      if (session?.browser !== site.browser)
+        session = { browser: site.browser, devtools: await site.browser.newCDPSession(site.blank) }
+      const { devtools } = session
+      await devtools.send('Storage.overrideQuotaForOrigin', { origin, quotaSize })
+    }
     await setQuota(quotaSize)
     const tab = async () => {
       const page = await site.page()
@@ -38,7 +44,7 @@ describe('a full quota', { timeout: 300_000 }, () => {
       await open(page, { name: site.name })
       return page
     }
-    return { setQuota, tab }
+    return { url: server.url, setQuota, tab }
   }
 
   test('deleting four of ten values gives their room back, after a reload too', async (t) => {
@@ -59,6 +65,54 @@ describe('a full quota', { timeout: 300_000 }, () => {
     await leader.close()
     assert.deepEqual(await digests(other), before)
     assert.equal(await call(other, 'DBSIZE'), 10)
+  })
+
+  test('with no reserve and room for nothing but a DEL, deleted values are dropped where they lie', async (t) => {
+    const origin = await originWith(t, 50_000_000)
+    const first = await origin.tab()
+    const digests = (tab, keys) =>
+      tab.evaluate((keys) => Promise.all(keys.map((key) => db.call('DIGEST', key))), keys)
+    await first.evaluate(async () => {
+      await db.config('SET', 'auto-aof-rewrite-percentage', 0)
+      for (let n = 0; n < 10; n++) {
+        await db.set(`k${n}`, noise(1_000_000))
+        if (n === 4) await db.save()
+      }
+    })
+    const before = await digests(first, ['k4', 'k9'])
+    // A store of format 1 has no reserve.
+    await first.evaluate(async (name) => {
+      await db.close()
+      const request = indexedDB.open(`minium:${name}`)
+      await new Promise((resolve) => request.addEventListener('success', resolve))
+      const transaction = request.result.transaction(['chunks', 'lengths'], 'readwrite')
+      transaction.objectStore('chunks').delete(IDBKeyRange.bound(['reserve'], ['reserve', []]))
+      transaction.objectStore('lengths').delete('reserve')
+      await new Promise((resolve) => transaction.addEventListener('complete', resolve))
+      request.result.close()
+    }, site.name)
+    // So that it forgets the room that there was.
+    await site.browser.close()
+    await site.launch()
+    const visitor = await site.page()
+    await visitor.goto(origin.url)
+    const usage = await visitor.evaluate(async (name) => {
+      // Opening the database removes the files of the records that are gone.
+      await new Promise((resolve) => indexedDB.open(`minium:${name}`).addEventListener('success', resolve))
+      return (await navigator.storage.estimate()).usage
+    }, site.name)
+    await origin.setQuota(usage + 30_000)
+
+    const tab = await origin.tab()
+    await until(tab, async () => (await db.info('persistence')).includes('aof_last_write_status:err'))
+    assert.equal((await call(tab, 'SET', 'more', 1)).error, 'StorageError')
+    assert.equal(await call(tab, 'DEL', 'k0', 'k2', 'k5', 'k7'), 4)
+    assert.equal(await tab.evaluate(() => db.set('new', noise(1_000_000))), 'OK')
+    // These are cut out of parts that share their streams.
+    assert.equal(await call(tab, 'DEL', 'k1', 'k3', 'k6', 'k8'), 4)
+    assert.ok((await tab.evaluate(() => fill((n) => db.set(`new${n}`, noise(1_000_000))))).count >= 5)
+    await tab.close()
+    assert.deepEqual(await digests(await origin.tab(), ['k4', 'k9']), before)
   })
 
   for (const length of [2000, 60_000]) {

@@ -12,6 +12,7 @@ export type WriteStep =
   | { op: 'truncate'; name: string; length: number }
   | { op: 'remove'; name: string }
   /** The rest are only for a store that tabs share: see `Step` in src/persist/storage.rs. */
+  | { op: 'discard'; name: string; offset: number; end: number }
   | { op: 'claim'; name: string; bytes: Uint8Array }
   | { op: 'guard' | 'clear'; name: string }
 

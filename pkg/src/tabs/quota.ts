@@ -10,6 +10,8 @@ const MIN_READS = 600
 const MAX_READS = 4000
 const COMPACTION_MS = 150
 const MAX_ROUNDS = 6
+/** A round itself changes the usage by less than this. */
+const NOISE_BYTES = 16 * 1024
 
 export const isQuotaError = (error: unknown): boolean => Object(error).name === 'QuotaExceededError'
 
@@ -49,7 +51,8 @@ export class Quota {
       }
     }
     for (const step of steps) {
-      if (step.name === 'reserve' || step.op === 'guard') continue
+      const isVoid = step.op === 'guard' || (step.op === 'remove' && !this.#extents.has(step.name))
+      if (isVoid || step.name === 'reserve') continue
       this.#mayHaveWaste = true
       if (step.op === 'append') this.noteLength(step.name, step.offset + step.bytes.length)
     }
@@ -62,7 +65,7 @@ export class Quota {
 
   /** Resolves to whether the usage has changed. */
   async #compact(): Promise<boolean> {
-    const usage = async (): Promise<number | undefined> => (await navigator.storage?.estimate?.())?.usage
+    const usage = async (): Promise<number> => (await navigator.storage?.estimate?.())?.usage ?? 0
     const before = await usage()
     // Deleting a database makes LevelDB write what it has in memory to a file.
     const scratch = `minium-scratch:${this.#name}`
@@ -75,7 +78,7 @@ export class Quota {
     await new Promise((resolve) => setTimeout(resolve, COMPACTION_MS))
     // The usage is measured again only after a write.
     await this.#database.write([{ op: 'remove', name: 'scratch' }]).catch(() => {})
-    return (await usage()) !== before
+    return Math.abs((await usage()) - before) > NOISE_BYTES
   }
 
   /** Places spread over all that the streams have covered. No record starts at them. */

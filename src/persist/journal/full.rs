@@ -67,7 +67,12 @@ impl Journal {
             return Ok(());
         }
         self.streams.take_back(is_partial);
-        if self.abandon_compaction(server) || self.room.make_way(&mut self.streams) {
+        let was_compacting = self.abandon_compaction(server);
+        if was_compacting && self.commit.is_none() && server.has_nothing_to_store() {
+            self.erase(server, is_partial);
+            return Ok(());
+        }
+        if was_compacting || self.room.make_way(&mut self.streams) {
             return Ok(());
         }
         let is_large = self.commit.as_ref().is_some_and(|commit| commit.exceeds(self.room.allowance()));
@@ -130,9 +135,11 @@ impl Journal {
         true
     }
 
-    /// The data is empty, and not even the command that emptied it can be logged. Removing the streams says the same.
+    /// The data is empty, and there is no room to store even that. Removing the streams says the same.
     fn erase(&mut self, server: &mut Server, is_partial: bool) {
         self.room.stop(&mut self.streams);
+        self.room.tighten(server, &mut self.streams);
+        self.room.seek(server);
         self.unlogged = server.notes.changes_since(&Notes::default());
         self.unflushed_since = None;
         server.effects.restart();

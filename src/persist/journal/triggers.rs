@@ -81,7 +81,8 @@ impl Triggers {
             && log / growth.max(1) >= snapshot / 100
             && server.keys.clock.read() >= self.rests_until;
         let emptied = log > 0 && snapshot > floor && server.keys.total_len() < self.keys_at_snapshot / 3;
-        self.is_purge_due || growth > 0 && (outgrown || emptied)
+        let needs_room = server.awaits_room() && self.owes_purge(server);
+        self.is_purge_due || needs_room || growth > 0 && (outgrown || emptied)
     }
 
     pub fn compaction_started(&mut self, server: &mut Server) {

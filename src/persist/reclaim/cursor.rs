@@ -1,7 +1,7 @@
 //! Reading the payload of a run of parts, with the position of each chunk in it.
 
-use crate::persist::manifest::Part;
-use crate::persist::reader::{ChunkReader, Place};
+use crate::persist::manifest::{Part, Place};
+use crate::persist::reader::ChunkReader;
 use crate::persist::storage::{Request, Response, StoreError};
 
 /// Positions count the bytes of payload: the snapshot's from 0, and the closed logs' from here.
@@ -40,7 +40,10 @@ impl Cursor {
 
     fn open_part(&mut self) {
         self.chunks = self.parts.last().map(|part| {
-            let mut chunks = ChunkReader::new(part.name.clone(), part.len, part.cut);
+            let mut chunks = ChunkReader::new(part);
+            if self.next.place.offset == 0 {
+                self.next.place = part.first_place();
+            }
             chunks.seek(self.next.place);
             if !part.is_snapshot {
                 self.next.position = self.next.position.max(LOGS_START);

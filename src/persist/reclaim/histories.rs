@@ -118,7 +118,8 @@ pub struct History {
     /// The last record that replaces or deletes it.
     pub replaced_at: u64,
     pinned_at: u64,
-    pub last_at: u64,
+    /// The last record that depends on what it holds.
+    pub changed_at: u64,
     /// The bytes of its records from `replaced_at` on.
     pub bytes: u64,
     pub has_shrunk: bool,
@@ -137,13 +138,21 @@ pub struct Histories {
     /// The last flush of each database, and of all at once.
     flushed_at: Vec<u64>,
     all_flushed_at: u64,
+    /// The last record of a key that had no history. One that is begun later may have missed it.
+    skipped_at: u64,
     /// The commands of several keys.
     links: Vec<(u64, Vec<Name>)>,
 }
 
 impl Histories {
     pub fn new(databases: usize) -> Self {
-        Self { table: Table::default(), flushed_at: vec![0; databases], all_flushed_at: 0, links: Vec::new() }
+        Self {
+            table: Table::default(),
+            flushed_at: vec![0; databases],
+            all_flushed_at: 0,
+            skipped_at: 0,
+            links: Vec::new(),
+        }
     }
 
     pub fn get_mut(&mut self, name: &[u8]) -> Option<&mut History> {
@@ -152,7 +161,11 @@ impl Histories {
 
     fn begin(&mut self, name: &[u8]) -> &mut History {
         if self.table.get(name).is_none() {
-            self.table.insert(History { name: name.into(), ..History::default() });
+            self.table.insert(History {
+                name: name.into(),
+                changed_at: self.skipped_at,
+                ..History::default()
+            });
         }
         self.table.get_mut(name).expect("it is there")
     }
@@ -168,8 +181,13 @@ impl Histories {
                 for name in &names {
                     if self.table.get(name).is_some() || worth_following(name) {
                         let history = self.begin(name);
-                        history.last_at = position;
-                        history.replaced_at = if replaces { position } else { history.replaced_at };
+                        if replaces {
+                            history.replaced_at = position;
+                        } else {
+                            history.changed_at = position;
+                        }
+                    } else {
+                        self.skipped_at = position;
                     }
                 }
                 if !replaces && names.len() > 1 {

@@ -97,13 +97,13 @@ impl Reclaim {
                 }
             },
             Stage::Sifting(mut sift, rewrite) => {
-                let freed = sift.accept(response)?;
+                let freed = sift.accept(streams, response)?;
                 self.room += freed;
                 self.was_fruitful |= freed > 0;
                 self.unrepaid = self.unrepaid.saturating_sub(freed);
                 match sift.is_done() {
                     false => Stage::Sifting(sift, rewrite),
-                    true if self.unrepaid > 0 => Stage::Done,
+                    true if self.unrepaid > 0 || sift.splits => Stage::Done,
                     true => Stage::Rewriting(rewrite),
                 }
             }
@@ -135,7 +135,14 @@ impl Reclaim {
     }
 
     /// Its own write found no room, and no more can be made.
-    pub fn lacks_room(&mut self, streams: &mut Streams) {
+    pub fn lacks_room(&mut self, server: &Server, streams: &mut Streams) {
+        if let Stage::Sifting(sift, _) = &mut self.stage
+            && server.saving.can_discard
+            && sift.start_splitting()
+        {
+            sift.abandon_step(streams);
+            return;
+        }
         if !self.abandon_step(streams) {
             self.stage =
                 if let Stage::Rewriting(rewrite) = &self.stage { after(rewrite) } else { Stage::Done };

@@ -3,12 +3,16 @@
 //! Every host can cut a stream short, and a file cannot lose its beginning. So the edits are made from the last to
 //! the first. A step copies what is to be kept of a part's end into a new part, puts that in the manifest, and then
 //! cuts the end off. In this order, what is left of a key's records is always their beginning, which can be replayed.
+//!
+//! IndexedDB must write a record again to cut it, but can drop records from the middle of a stream. So where there is
+//! no room even for a step, the long edits are made by *splitting* a part in two, with nothing copied.
 
 use std::ops::Range;
 
 use super::cursor::{Cursor, LOGS_START, Mark};
+use super::survey::NO_CHECKSUM;
 use crate::persist::chunk::{Appender, HEADER, MAX_PAYLOAD};
-use crate::persist::manifest::{Cut, Part};
+use crate::persist::manifest::{Cut, Part, Start};
 use crate::persist::storage::{Request, Response, Step, StoreError};
 use crate::persist::streams::Streams;
 
@@ -32,6 +36,8 @@ fn in_whole_blocks(room: u64) -> u64 {
 pub struct Edit {
     pub range: Range<u64>,
     pub replacement: &'static [u8],
+    /// The last record that could fail to replay if this edit were made before the later ones.
+    pub needed_until: u64,
 }
 
 /// Where in the parts each position lies.
@@ -68,7 +74,7 @@ impl Index {
 
 /// The step under way.
 struct Copy {
-    /// What it replaces. It ends where the part `last` does.
+    /// What it replaces. Unless it splits the part `last`, it ends where that does.
     range: Range<u64>,
     last: usize,
     /// The step's edits are those from here on.
@@ -82,6 +88,9 @@ struct Copy {
     unwritten: Vec<u8>,
     /// The length that the part in which the range begins is cut to.
     cut: (u64, Cut),
+    /// The start of what follows the range in its last part.
+    rest: Option<Start>,
+    splits: bool,
     is_ending: bool,
 }
 
@@ -90,11 +99,25 @@ pub struct Sift {
     edits: Vec<Edit>,
     index: Index,
     copy: Option<Copy>,
+    pub splits: bool,
 }
 
 impl Sift {
     pub fn new(edits: Vec<Edit>, index: Index) -> Self {
-        Self { edits, index, copy: None }
+        Self { edits, index, copy: None, splits: false }
+    }
+
+    /// Goes on by splitting, if that would free anything. The edits that it leaves out must not depend on the others.
+    pub fn start_splitting(&mut self) -> bool {
+        let is_worth_it = |edit: &Edit| {
+            edit.range.end - edit.range.start >= MERGED / 2 && edit.range.end > edit.needed_until
+        };
+        if self.splits || !self.edits.iter().any(is_worth_it) {
+            return false;
+        }
+        self.edits.retain(|edit| is_worth_it(edit) || edit.replacement == NO_CHECKSUM);
+        self.splits = true;
+        true
     }
 
     pub fn is_done(&self) -> bool {
@@ -141,9 +164,13 @@ impl Sift {
     }
 
     fn begin(&self, streams: &Streams, budget: u64) -> Option<Copy> {
-        let last = self.index.part_of(self.edits.last()?.range.end - 1);
-        let end = self.index.parts[last].end;
-        let (start, first_edit, len) = self.plan(end, in_whole_blocks(budget.min(MAX_PART)));
+        let edit = self.edits.last()?;
+        let last = self.index.part_of(edit.range.end - 1);
+        let end = if self.splits { edit.range.end } else { self.index.parts[last].end };
+        let (start, first_edit, len) = match self.splits {
+            true => (edit.range.start, self.edits.len() - 1, edit.replacement.len() as u64),
+            false => self.plan(end, in_whole_blocks(budget.min(MAX_PART))),
+        };
         let mark = self.index.marks[self.index.marks_up_to(start) - 1];
         Some(Copy {
             range: start..end,
@@ -155,7 +182,9 @@ impl Sift {
             next_edit: first_edit,
             stream: Appender::new(streams.manifest.next_part_name()),
             unwritten: Vec::new(),
-            cut: (0, Cut { kept: 0, crc: 0 }),
+            cut: (0, Cut::NONE),
+            rest: None,
+            splits: self.splits,
             is_ending: false,
         })
     }
@@ -163,7 +192,7 @@ impl Sift {
     pub fn request(&mut self, streams: &mut Streams, budget: u64) -> Request {
         self.copy = self.copy.take().or_else(|| self.begin(streams, budget));
         let Some(copy) = &mut self.copy else { return Request::Yield };
-        copy.is_ending = copy.cursor.is_done();
+        copy.is_ending = copy.cursor.is_done() || copy.rest.is_some();
         if !copy.is_ending && copy.unwritten.len() < MAX_WRITE {
             return copy.cursor.request();
         }
@@ -178,12 +207,12 @@ impl Sift {
     }
 
     /// Returns how many bytes have been freed.
-    pub fn accept(&mut self, response: Response) -> Result<u64, StoreError> {
+    pub fn accept(&mut self, streams: &Streams, response: Response) -> Result<u64, StoreError> {
         let Some(mut copy) = self.copy.take() else { return Ok(0) };
         if !copy.is_ending {
             let mut cursor = std::mem::replace(&mut copy.cursor, Cursor::ENDED);
             cursor.accept(response, &mut |mark, payload| {
-                copy.take_chunk(&self.edits, mark, payload);
+                copy.take_chunk(&self.edits, &streams.manifest.parts[mark.part], mark, payload);
                 Ok(())
             })?;
             self.copy = Some(Copy { cursor, ..copy });
@@ -207,13 +236,21 @@ impl Sift {
 }
 
 impl Copy {
-    fn take_chunk(&mut self, edits: &[Edit], mark: Mark, payload: &[u8]) {
+    fn take_chunk(&mut self, edits: &[Edit], part: &Part, mark: Mark, payload: &[u8]) {
         let end = mark.position + payload.len() as u64;
         let within = |position: u64| (position - mark.position) as usize;
+        let first = part.start.filter(|start| start.place.offset == mark.place.offset);
+        let up_to = |position| {
+            first.map_or(Cut::NONE, |start| start.skipped).followed_by(&payload[..within(position)])
+        };
         if (mark.position..end).contains(&self.range.start) {
-            let kept = &payload[..within(self.range.start)];
-            let len = mark.place.offset + if kept.is_empty() { 0 } else { (HEADER + kept.len()) as u64 };
-            self.cut = (len, Cut { kept: kept.len() as u32, crc: crc32fast::hash(kept) });
+            self.cut = match up_to(self.range.start) {
+                _ if self.range.start == mark.position => (mark.place.offset, Cut::NONE),
+                cut => (mark.place.offset + HEADER as u64 + u64::from(cut.kept), cut),
+            };
+        }
+        if (mark.position..end).contains(&self.range.end) {
+            self.rest = Some(Start { place: mark.place, skipped: up_to(self.range.end) });
         }
         while self.position < end.min(self.range.end) {
             let edit = edits.get(self.next_edit).filter(|edit| edit.range.start < end);
@@ -233,15 +270,24 @@ impl Copy {
         let (len, cut) = self.cut;
         let head = Part { len, cut: Some(cut), ..manifest.parts[first].clone() };
         let copy = Part::whole(self.stream.name.clone(), head.is_snapshot, self.stream.len);
-        let truncation = (len > 0).then(|| Step::Truncate { name: head.name.clone(), length: len });
+        let rest = self.rest.map(|start| Part { start: Some(start), ..manifest.parts[self.last].clone() });
+        let is_sparse =
+            self.splits || manifest.parts.iter().any(|part| part.name == head.name && part.start.is_some());
+        let name = head.name.clone();
         if copy.len > 0 {
             manifest.last_part += 1;
             steps.push(self.stream.flush());
         }
         let later = manifest.parts.split_off(self.last + 1);
         manifest.parts.truncate(first);
-        manifest.parts.extend([head, copy].into_iter().filter(|part| part.len > 0).chain(later));
+        manifest
+            .parts
+            .extend([head, copy].into_iter().filter(|part| part.bytes() > 0).chain(rest).chain(later));
         streams.write_manifest(steps);
-        steps.extend(truncation);
+        if is_sparse {
+            streams.discard_gaps(&name, steps);
+        } else if len > 0 {
+            steps.push(Step::Truncate { name, length: len });
+        }
     }
 }

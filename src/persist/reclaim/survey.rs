@@ -9,8 +9,7 @@ use super::sift::{Edit, Index};
 use crate::commands::Args;
 use crate::commands::spec::Flags;
 use crate::memory;
-use crate::persist::manifest::Part;
-use crate::persist::reader::Place;
+use crate::persist::manifest::{Part, Place};
 use crate::persist::replay::take_command;
 use crate::persist::storage::{Request, Response, StoreError};
 use crate::rdb::{Reader, Record};
@@ -19,7 +18,7 @@ use crate::server::Server;
 use crate::server::notes::FIELD_PREFIX;
 
 /// Redis's mark of a snapshot with no checksum. The chunks have their own.
-const NO_CHECKSUM: &[u8] = &[0; 8];
+pub const NO_CHECKSUM: &[u8] = &[0; 8];
 const EMPTY_STRING: &[u8] = b"$0\r\n\r\n";
 
 pub struct Findings {
@@ -146,7 +145,7 @@ impl Judge {
                 Record::Auxiliary(field, _) => field.strip_prefix(FIELD_PREFIX).map(name_of_note),
                 Record::End if self.findings.edits.is_empty() => break,
                 Record::End => {
-                    self.edit(end - NO_CHECKSUM.len() as u64..end, NO_CHECKSUM);
+                    self.edit(end - NO_CHECKSUM.len() as u64..end, NO_CHECKSUM, 0);
                     break;
                 }
                 _ => None,
@@ -181,8 +180,8 @@ impl Judge {
         let (Action::Deletes(names) | Action::Replaces(names) | Action::Changes(names)) = &action else {
             if command.is_some_and(|command| command.name == "select") {
                 if let Some((start, edits)) = idle_select {
-                    self.findings.edits.truncate(edits);
-                    self.edit(start..record.start, &[]);
+                    let needed_until = self.findings.edits.drain(edits..).map(|edit| edit.needed_until).max();
+                    self.edit(start..record.start, &[], needed_until.unwrap_or(0));
                 }
                 self.idle_select = Some((record.start, self.findings.edits.len()));
             }
@@ -218,28 +217,32 @@ impl Judge {
             let start = position + framed(key);
             position = start + framed(value);
             if *is_dead && !value.is_empty() {
-                self.edit(start..position, EMPTY_STRING);
+                self.edit(start..position, EMPTY_STRING, u64::MAX);
             }
         }
     }
 
     fn remove(&mut self, record: Range<u64>, names: &[Name]) {
-        self.edit(record, &[]);
+        let mut needed_until = 0;
         for name in names {
-            if let Some(history) = self.histories.get_mut(name) {
+            let changed_at = self.histories.get_mut(name).map_or(u64::MAX, |history| {
                 history.was_met = true;
-            }
+                history.changed_at
+            });
+            needed_until = needed_until.max(changed_at);
         }
+        self.edit(record, &[], needed_until);
     }
 
-    fn edit(&mut self, range: Range<u64>, replacement: &'static [u8]) {
+    fn edit(&mut self, range: Range<u64>, replacement: &'static [u8], needed_until: u64) {
         match self.findings.edits.last_mut() {
             Some(last)
                 if last.range.end == range.start && last.replacement.is_empty() && replacement.is_empty() =>
             {
                 last.range.end = range.end;
+                last.needed_until = last.needed_until.max(needed_until);
             }
-            _ => self.findings.edits.push(Edit { range, replacement }),
+            _ => self.findings.edits.push(Edit { range, replacement, needed_until }),
         }
     }
 
@@ -251,7 +254,7 @@ impl Judge {
                 history.bytes += (record.end - record.start) / names.len() as u64;
                 history.has_shrunk |= shrinks;
             }
-            let has_changed = record.start == history.last_at && history.last_at > history.replaced_at;
+            let has_changed = record.start == history.changed_at && history.changed_at > history.replaced_at;
             let Some((database, key)) = self.final_databases.locate(name).filter(|_| has_changed) else {
                 continue;
             };

@@ -85,6 +85,7 @@ impl Leader {
         let mut engine = Engine::new(server, Keeping::Stored);
         engine.holds_output = false;
         engine.server.saving.can_reload = false;
+        engine.server.saving.can_discard = true;
         Self {
             engine,
             id,

@@ -84,6 +84,10 @@ impl Database {
             Step::Truncate { name, length } => {
                 self.streams.entry(name).or_default().truncate(length as usize)
             }
+            Step::Discard { name, offset, end } => {
+                let stream = self.streams.get_mut(&name).into_iter().flatten();
+                stream.take(end as usize).skip(offset as usize).for_each(|byte| *byte = 0xFF);
+            }
             Step::Remove { name } => _ = self.streams.remove(&name),
             // A guard is a request that adds the record, and one that deletes it.
             Step::Guard { name } if self.ignores_early_failures => _ = self.streams.remove(&name),
