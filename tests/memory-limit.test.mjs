@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
+import { scratchDir } from '../scripts/lib/servers.mjs'
 import { eventually, openFor } from './support/stores.mjs'
 
 const LIMIT = 4 << 20
@@ -124,13 +125,15 @@ function assertWithinLimit(info) {
   assert.ok(ratio <= 1.4, `the linear memory is ${ratio} times the limit`)
 }
 
-test('eviction keeps up with large writes that never yield', async (t) => {
-  const db = await openFor(t, { config: CACHE })
-  const value = 'x'.repeat(120)
-  for (let batch = 0; batch < 200; batch++)
-    await db.mset(Array.from({ length: 10_000 }, (_, i) => (i % 2 ? value : `key:${batch}:${i}`)))
-  assertWithinLimit(await db.info('memory'))
-})
+for (const durability of [undefined, 'strict', 'deferred']) {
+  test(`eviction keeps up with large writes that never yield: ${durability ?? 'in memory'}`, async (t) => {
+    const db = await openFor(t, { config: CACHE, durability, dir: durability && scratchDir() })
+    const value = 'x'.repeat(120)
+    for (let batch = 0; batch < 200; batch++)
+      await db.mset(Array.from({ length: 10_000 }, (_, i) => (i % 2 ? value : `key:${batch}:${i}`)))
+    assertWithinLimit(await db.info('memory'))
+  })
+}
 
 for (const length of [120, 1000]) {
   test(`values grow from ${length} bytes to 300 KB in the same memory, and the hot keys stay`, async (t) => {

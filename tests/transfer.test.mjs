@@ -108,3 +108,60 @@ test('an export that is cancelled, or never read, holds nothing up', async () =>
   await db.close()
   await assert.rejects(new Response(unread).arrayBuffer())
 })
+
+const LONG_FILE = lines(20_000, (n) => `SET ${n} ${'v'.repeat(200)}`)
+
+/** Calls `action` once, while the file is being applied. Resolves to its result, and the import's. */
+async function duringImport(db, action) {
+  let acting
+  const onProgress = ({ applied }) => {
+    if (applied > 0 && applied < 1) acting ??= action()
+  }
+  const outcome = await db.import(LONG_FILE, { onProgress }).catch((error) => error)
+  return [await acting, outcome]
+}
+
+test('a blocking call during an import does not hold up the calls behind it', async (t) => {
+  const db = await openFor(t)
+  for (const earlier of [() => 'OK', () => db.set('a', 1)]) {
+    const [replies] = await duringImport(db, () =>
+      Promise.all([earlier(), db.blpop('q', 0), db.rpush('q', 'job')]),
+    )
+    assert.deepEqual(replies, ['OK', ['q', 'job'], 1])
+  }
+})
+
+test('db.sync follows the calls that are waiting for an import', async (t) => {
+  const db = await openFor(t)
+  const [replies] = await duringImport(db, () =>
+    Promise.all([db.set('a', 1), db.incr('a'), db.sync.get('a')]),
+  )
+  assert.deepEqual(replies, ['OK', 2, '2'])
+})
+
+test('close() completes the calls that are waiting for an import', async (t) => {
+  const dir = scratchDir()
+  const db = await open({ dir })
+  await duringImport(db, () => Promise.all([db.set('z', 1), db.close()]))
+  assert.equal(await (await openFor(t, { dir })).dbsize(), 20_001)
+})
+
+test('an export does not come between an import and its snapshot', async (t) => {
+  const db = await openFor(t, { dir: scratchDir(), now: () => 1e12 })
+  const [file, outcome] = await duringImport(db, () => db.export())
+  assert.deepEqual([outcome.commands, (await (await openFor(t)).import(file)).keys], [20_000, 20_000])
+})
+
+test('a cache keeps its keys while a snapshot holds the large values that it evicts', async (t) => {
+  const db = await openFor(t, { config: { maxmemory: '8mb', 'maxmemory-policy': 'allkeys-lru' } })
+  const fill = (prefix) =>
+    Array.from({ length: 500 }, (_, n) => db.sync.rpush(`${prefix}${n}`, Array(20).fill('x'.repeat(1000))))
+  fill('old')
+  const [keys, stream] = [db.sync.dbsize(), db.exportStream()]
+  fill('new')
+  assert.ok(db.sync.dbsize() > 0.9 * keys)
+  db.sync.flushall()
+  fill('newer')
+  assert.ok(db.sync.dbsize() > 0.9 * keys)
+  assert.equal((await (await openFor(t)).import(stream)).keys, keys)
+})

@@ -118,7 +118,7 @@ export type ImportSource =
   | ByteStream
 
 export interface ImportOptions {
-  /** Empty the store first, once the file is known to be sound. */
+  /** Put the contents in the place of all the data. If the import fails, that data stays. */
   replace?: boolean | undefined
   /** `bytes` have been read. Once all are, `applied` goes from 0 to 1. */
   onProgress?: ((progress: { bytes: number; applied: number }) => void) | undefined

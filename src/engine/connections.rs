@@ -1,7 +1,7 @@
 //! Taking commands from connections and giving their replies back, in order and never ahead of the log.
 
 use super::Engine;
-use crate::commands::spec::Command;
+use crate::commands::spec::{Command, Flags};
 use crate::commands::{self, Args};
 use crate::resp::{RequestLimits, RequestParser, write_command};
 use crate::server::{Block, Client, Handle, Lookahead, Mode, Presence};
@@ -18,6 +18,10 @@ const MUST_WAIT: &[u8] = b"ERR the command would have to wait, which db.sync can
 /// A web page can make a browser send a request to any port; this is how such a request starts.
 fn is_http(name: &[u8]) -> bool {
     name.eq_ignore_ascii_case(b"post") || name.eq_ignore_ascii_case(b"host:")
+}
+
+fn may_block(command: Option<&Command>) -> bool {
+    command.is_some_and(|command| command.flags.contains(Flags::BLOCKING))
 }
 
 /// Where the reply to a call is.
@@ -69,18 +73,27 @@ impl Engine {
         self.clear_output();
         let client = &mut self.server.clients[handle];
         if !client.can_run() || !client.input.is_empty() {
-            return self.call_later(handle, args, at_once);
+            return self.call_later(handle, command, args, at_once);
         }
         let has_messages = self.server.execute(handle, command, args, &mut self.out);
         let client = &self.server.clients[handle];
         if has_messages || client.block.is_some() || !client.outbox.is_empty() {
-            return self.end_unusual_call(handle, at_once);
+            return self.end_unusual_call(handle, command, at_once);
         }
         if self.deliver(handle) { Called::Replied } else { Called::Queued }
     }
 
     #[cold]
-    fn call_later(&mut self, handle: Handle, args: Args, at_once: bool) -> Called {
+    fn call_later(
+        &mut self,
+        handle: Handle,
+        command: Option<&'static Command>,
+        args: Args,
+        at_once: bool,
+    ) -> Called {
+        if (at_once || may_block(command)) && self.catch_up(handle) {
+            return self.call(handle, command, args, at_once);
+        }
         if at_once {
             self.out.error(MUST_WAIT);
             return Called::Replied;
@@ -89,10 +102,23 @@ impl Engine {
         Called::Queued
     }
 
-    fn end_unusual_call(&mut self, handle: Handle, at_once: bool) -> Called {
+    /// Runs the calls that an import has held up. Returns whether the connection is free for the next.
+    fn catch_up(&mut self, handle: Handle) -> bool {
+        self.server.finish_import();
+        self.run_queued_input(handle);
+        self.server.clients[handle].outbox.push(&self.out.bytes);
+        self.server.clients.mark_ready(handle);
+        self.clear_output();
+        let client = &self.server.clients[handle];
+        client.can_run() && client.input.is_empty()
+    }
+
+    fn end_unusual_call(&mut self, handle: Handle, command: Option<&Command>, at_once: bool) -> Called {
         if at_once {
             self.server.hurry_script(handle);
-            self.server.hurry_import(handle);
+        }
+        if at_once || may_block(command) {
+            self.server.finish_import();
         }
         if at_once && self.server.take_block(handle).is_some() {
             self.out.error(MUST_WAIT);

@@ -77,6 +77,7 @@ impl Machine for Engine {
     }
 
     fn shut_down(&mut self) {
+        self.server.finish_import();
         self.server.shut_down();
     }
 

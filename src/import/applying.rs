@@ -17,7 +17,7 @@ use crate::rdb::payload;
 use crate::resp::Reply;
 use crate::server::admission::resolve;
 use crate::server::scripts::Policy;
-use crate::server::{Block, Error, Handle, Mode, Server, StoredCommand};
+use crate::server::{Error, Handle, Mode, Server, StoredCommand};
 
 /// Keys, commands or undone changes in one slice, and the bytes of commands.
 const SLICE: usize = 2000;
@@ -124,7 +124,7 @@ impl Application {
             s.keys.discard_undo(undo);
         }
         if has_failed {
-            let entries = self.entries.flat_map(|(_, entry)| entry.into_pieces().chain([()]));
+            let entries = self.entries.flat_map(|(_, entry)| entry.into_pieces());
             s.keys.garbage.add(0, Box::new(entries.chain(self.commands.into_iter().map(drop))));
             put_back_libraries(s, &self.old_libraries);
         } else {
@@ -248,9 +248,10 @@ impl Server {
         matches!(self.client().import, Some(Import::Applying(_))) && command.name == "minium|import-apply"
     }
 
-    /// For a connection that cannot wait: if an import holds its command up, takes that to its end now.
-    pub(crate) fn hurry_import(&mut self, handle: Handle) {
-        if matches!(self.clients[handle].block.as_deref(), Some(Block::Paused(_))) {
+    /// Takes any import to its end now, and runs the commands that have waited for it. This is for a call that
+    /// cannot wait, and for a blocking one, which once put off could no longer step aside for its caller's others.
+    pub(crate) fn finish_import(&mut self) {
+        if self.pause.is_some() && !self.scripts.is_unfinished() {
             while self.imports.is_applying {
                 self.advance_import();
             }

@@ -80,7 +80,8 @@ impl Keyspace {
     pub(super) fn expire_fields_on_lookup(&mut self, hash: u32, position: Position) -> bool {
         let passive = self.passive;
         let fields = self.hide_due_fields(position);
-        let is_over = fields.hidden_len() == fields.stored_len();
+        // A hash that a command has just emptied is still there, for that command to delete.
+        let is_over = fields.hidden_len() == fields.stored_len().max(1);
         if passive {
             return !is_over;
         }

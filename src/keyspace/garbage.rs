@@ -45,15 +45,15 @@ impl Default for Garbage {
 }
 
 impl Entry {
-    /// The steps of freeing its value.
+    /// At least one.
     pub fn into_pieces(mut self) -> impl Iterator<Item = ()> {
-        self.take_object().and_then(Value::into_pieces).into_iter().flatten()
+        self.take_object().and_then(Value::into_pieces).into_iter().flatten().chain([()])
     }
 }
 
 impl Database {
     pub(super) fn into_pieces(self) -> Pieces {
-        let entries = self.table.into_entries().flat_map(|entry| entry.into_pieces().chain([()]));
+        let entries = self.table.into_entries().flat_map(Entry::into_pieces);
         let indexes = [self.deadlines, self.field_deadlines, self.slots];
         Box::new(entries.chain(indexes.into_iter().flat_map(Deadlines::into_pieces)))
     }

@@ -1,7 +1,7 @@
 //! The large values that a snapshot or an undo log has frozen and has yet to write, first come first.
 //!
-//! Strings and hash tables are read in place. So this follows each of those from key to key, and takes it over
-//! when the keyspace lets go of it.
+//! It follows each from key to key, and takes it over when the keyspace lets go of it. Strings and hash tables are
+//! read in place, and the others share their memory with the frozen copy, so none is freed until it is written.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
@@ -22,11 +22,12 @@ struct Frozen {
 }
 
 enum Place {
-    /// The value is not needed.
-    Nowhere,
+    /// Between two keys.
+    Moving,
     /// Under this [`address`].
     InKeyspace(Rc<[u8]>),
-    Here(Value),
+    /// With the memory that it takes.
+    Here(Value, usize),
 }
 
 #[derive(Default)]
@@ -36,7 +37,12 @@ pub(super) struct LargeValues {
     finished: usize,
     /// The numbers of those that are in the keyspace, by address.
     numbers: BTreeMap<Rc<[u8]>, usize>,
+    /// The memory of those that it has taken over.
+    pub held: usize,
 }
+
+/// Elements that are looked at to tell a value's memory.
+pub(super) const SAMPLES: usize = 64;
 
 fn address(database: usize, key: &[u8]) -> Vec<u8> {
     [&database.to_le_bytes(), key].concat()
@@ -54,20 +60,18 @@ impl LargeValues {
 
     /// `home` is the entry's database, unless that has been flushed. Returns the value's type code.
     pub fn add(&mut self, heading: Heading, home: Option<usize>, entry: &mut Entry, style: Style) -> u8 {
-        let value = entry.object_mut().expect("a large value");
-        let sliced = SlicedValue::new(value, style);
-        let (code, reads_in_place) = (sliced.code, sliced.reads_in_place());
-        let place = if reads_in_place && home.is_none() { Place::Here(value.take()) } else { Place::Nowhere };
-        let mut key = Vec::new();
+        let sliced = SlicedValue::new(entry.object_mut().expect("a large value"), style);
+        let (code, number, mut key) = (sliced.code, self.finished + self.queue.len(), Vec::new());
         rdb::write_key(&mut key, entry.key(), entry.deadline(), code);
-        self.queue.push_back(Frozen { heading, key, sliced, place });
-        if let Some(home) = home.filter(|_| reads_in_place) {
-            self.put_at(self.finished + self.queue.len() - 1, home, entry.key());
+        self.queue.push_back(Frozen { heading, key, sliced, place: Place::Moving });
+        match home {
+            Some(home) => self.put_at(number, home, entry.key()),
+            None => self.hold(number, entry.take_object().expect("a large value")),
         }
         code
     }
 
-    /// Stops following the value of this key, and returns its number, if it is read in place.
+    /// Stops following the value of this key, and returns its number, if it is frozen.
     pub fn pick_up(&mut self, database: usize, key: &[u8]) -> Option<usize> {
         if self.numbers.is_empty() { None } else { self.numbers.remove(&address(database, key)[..]) }
     }
@@ -84,8 +88,14 @@ impl LargeValues {
             && let Some(number) = self.pick_up(database, entry.key())
             && let Some(value) = entry.object_mut()
         {
-            self.queue[number - self.finished].place = Place::Here(value.take());
+            self.hold(number, value.take());
         }
+    }
+
+    fn hold(&mut self, number: usize, value: Value) {
+        let bytes = value.memory(SAMPLES);
+        self.held += bytes;
+        self.queue[number - self.finished].place = Place::Here(value, bytes);
     }
 
     pub fn before_editing(&mut self, database: usize, key: &[u8], string: &[u8], edited: Range<usize>) {
@@ -125,8 +135,8 @@ impl LargeValues {
     ) -> (&'a mut SlicedValue, Option<&'a mut Value>) {
         let Frozen { sliced, place, .. } = &mut self.queue[0];
         let value = match place {
-            Place::Nowhere => None,
-            Place::Here(value) => Some(value),
+            Place::Moving => None,
+            Place::Here(value, _) => Some(value),
             Place::InKeyspace(address) => {
                 let (database, key) = database_and_key(address);
                 databases[database].table.get_mut(key).and_then(Entry::object_mut)
@@ -143,7 +153,10 @@ impl LargeValues {
         }
         self.finished += 1;
         match self.queue.pop_front().map(|frozen| frozen.place) {
-            Some(Place::Here(value)) => garbage.add_value(Some(value)),
+            Some(Place::Here(value, bytes)) => {
+                self.held -= bytes;
+                garbage.free_value(value, false);
+            }
             Some(Place::InKeyspace(address)) => _ = self.numbers.remove(&*address),
             _ => {}
         }

@@ -333,7 +333,7 @@ impl Keyspace {
         Some(self.databases[self.selected].table.at_mut(position).value().type_name())
     }
 
-    /// A large value may have been taken from the entry, for a snapshot. Its type is still there.
+    /// The value may have been taken from the entry, for a snapshot or an undo log. Its type is still there.
     pub fn remove(&mut self, key: &[u8]) -> Option<Entry> {
         let Lookup { hash, position } = self.look_up(key);
         Some(self.remove_at(hash, position?))
@@ -395,7 +395,7 @@ impl Keyspace {
         let len = database.table.len();
         self.keepers.large.before_flush(number, &mut database);
         if let Some(snapshot) = self.keepers.snapshot.as_mut().filter(|_| database.progress.is_some()) {
-            snapshot.flushed.push(database);
+            snapshot.keep_flushed(database);
             return len;
         }
         let unwanted = match &mut self.keepers.undo {

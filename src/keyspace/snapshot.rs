@@ -8,7 +8,7 @@
 //! that later slices write. In the file a value cannot be interrupted, so while one is half written the small
 //! entries wait behind it.
 
-use super::large_values::LargeValues;
+use super::large_values::{LargeValues, SAMPLES};
 use super::{Database, Entry, Keyspace};
 use crate::rdb::{self, Style};
 use crate::types::table::WARM_BATCH;
@@ -39,8 +39,8 @@ pub(super) struct Snapshot {
     waiting: Option<Vec<u8>>,
     last_number: Option<usize>,
     highest_code: u8,
-    /// Databases that were flushed before the scan was through with them.
-    pub flushed: Vec<Database>,
+    /// Databases that were flushed before the scan was through with them, each with about the memory that it takes.
+    flushed: Vec<(Database, usize)>,
 }
 
 impl Snapshot {
@@ -74,6 +74,11 @@ impl Snapshot {
         };
         self.highest_code = self.highest_code.max(code);
         entry.set_epoch(!entry.epoch());
+    }
+
+    pub fn keep_flushed(&mut self, database: Database) {
+        let bytes = database.table.memory(SAMPLES, &|entry| entry.memory(SAMPLES));
+        self.flushed.push((database, bytes));
     }
 
     /// Stops at the end of the database, at a large value, or once `out` is so long.
@@ -121,11 +126,13 @@ impl Keyspace {
         }));
     }
 
-    /// The memory that entries take which were written out early.
+    /// The memory that is in use only because the running snapshot has yet to hand something over.
     #[inline]
-    pub fn snapshot_capacity(&self) -> usize {
-        let snapshot = self.keepers.snapshot.as_ref();
-        snapshot.map_or(0, |it| it.out.capacity() + it.waiting.as_ref().map_or(0, Vec::capacity))
+    pub fn snapshot_backlog(&self) -> usize {
+        let Some(snapshot) = &self.keepers.snapshot else { return 0 };
+        let flushed: usize = snapshot.flushed.iter().map(|(_, bytes)| bytes).sum();
+        let written = snapshot.out.capacity() + snapshot.waiting.as_ref().map_or(0, Vec::capacity);
+        written + flushed + self.keepers.large.held
     }
 
     /// Returns what writes have forced out since the last call and about `bytes` more. At the end it also
@@ -137,10 +144,10 @@ impl Keyspace {
         while !is_done && snapshot.out.len() < until_len {
             if !self.keepers.large.is_empty() {
                 self.write_large_value(&mut snapshot, &mut until_len);
-            } else if let Some(mut database) = snapshot.flushed.pop() {
+            } else if let Some((mut database, bytes)) = snapshot.flushed.pop() {
                 snapshot.scan(&mut self.keepers.large, &mut database, None, until_len);
                 match database.progress {
-                    Some(_) => snapshot.flushed.push(database),
+                    Some(_) => snapshot.flushed.push((database, bytes)),
                     None => self.garbage.add_database(database),
                 }
             } else {

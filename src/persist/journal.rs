@@ -32,11 +32,13 @@ const DEFER_BYTES: usize = 4 * MAX_PAYLOAD;
 /// yields to it.
 const OVERDUE_MS: i64 = 500;
 const OVERDUE_BYTES: usize = 16 * DEFER_BYTES;
+/// In a small store, so many bytes are one part in this many of `maxmemory`.
+const OVERDUE_SHARE: usize = 64;
 /// Bytes of snapshot written for each byte of log, so that no rate of writes can outrun a compaction.
 const SNAPSHOT_PACE: usize = 2;
 const MIN_SNAPSHOT_SLICE: usize = MAX_PAYLOAD / 4;
 /// The most of a snapshot in one write, which bounds the buffers. While more is owed, commits wait.
-const MAX_SNAPSHOT_SLICE: usize = 8 * MAX_PAYLOAD;
+const MAX_SNAPSHOT_SLICE: usize = 4 * MAX_PAYLOAD;
 /// After this many writes in a row, the [`Room`] has a turn if it wants one.
 const MAX_WRITES_IN_A_ROW: u32 = 4;
 
@@ -159,7 +161,9 @@ impl Journal {
             return pending > 0 || self.commit.is_some();
         }
         let oldest = self.commit.as_ref().and_then(|commit| commit.since).or(self.deferred_since);
-        pending >= OVERDUE_BYTES || oldest.is_some_and(|since| server.keys.clock.read() - since >= OVERDUE_MS)
+        let most = (server.memory_limit() as usize / OVERDUE_SHARE).clamp(2 * MAX_PAYLOAD, OVERDUE_BYTES);
+        pending > 0 && pending + server.keys.snapshot_backlog() >= most
+            || oldest.is_some_and(|since| server.keys.clock.read() - since >= OVERDUE_MS)
     }
 
     /// The value of `commits` from which output written now may be seen.
@@ -295,7 +299,7 @@ impl Journal {
     fn next_write(&mut self, server: &mut Server) -> Option<(Write, Vec<Step>)> {
         let (mut steps, mut write) = (self.streams.begin_write(), Write::default());
         let opening = steps.len();
-        let compacts = self.should_compact(server) && server.make_way_for_snapshot();
+        let compacts = self.should_compact(server) && server.make_way_for_compaction();
         let is_behind = self.compaction.as_ref().is_some_and(|it| it.credit > MAX_SNAPSHOT_SLICE);
         if compacts && server.saving.is_log_void {
             server.note_position();

@@ -31,11 +31,6 @@ impl SlicedValue {
         Self { code, steps }
     }
 
-    /// Whether [`SlicedValue::step`] needs the value, which then must be changed only in place.
-    pub fn reads_in_place(&self) -> bool {
-        matches!(self.steps.back(), Some(Step::InPlace(_)))
-    }
-
     /// Call before the bytes of a string at `edited` change. Collections look after themselves.
     pub fn before_editing(&mut self, string: &[u8], edited: Range<usize>) {
         if let Some(Step::InPlace(InPlace::String(frozen))) = self.steps.back_mut() {
@@ -64,7 +59,7 @@ impl SlicedValue {
         })))
     }
 
-    /// Writes about one element. Returns `false` once all is written.
+    /// Writes about one element. `value` is the one that it began with, changed only in place. Returns `false` once all is written.
     pub fn step(&mut self, value: Option<&mut Value>, out: &mut Vec<u8>) -> bool {
         let goes_on = match (self.steps.front_mut(), value) {
             (None, _) => return false,

@@ -41,7 +41,7 @@ impl Server {
         if self.evicting {
             self.make_room();
         }
-        self.cut_off_slow_export();
+        self.cut_off_slow_exports();
         if self.snapshot_due() <= self.keys.now() {
             self.advance_snapshot(PIECE);
         }

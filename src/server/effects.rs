@@ -10,10 +10,21 @@ const MAX_WITHHELD: usize = 1 << 20;
 /// Effects that may yet be taken back.
 #[derive(Default)]
 pub struct Withheld {
-    /// Each with its database.
-    commands: Vec<(usize, Vec<Vec<u8>>)>,
+    /// Each with its database, and whether it is a write.
+    commands: Vec<(usize, Vec<Vec<u8>>, bool)>,
     /// Past [`MAX_WITHHELD`] no more are kept.
     bytes: usize,
+}
+
+impl Withheld {
+    fn push(&mut self, database: usize, words: &[&[u8]], is_write: bool) {
+        if self.bytes <= MAX_WITHHELD {
+            self.bytes += words.iter().map(|word| size_of::<Vec<u8>>() + word.len()).sum::<usize>();
+        }
+        if self.bytes <= MAX_WITHHELD {
+            self.commands.push((database, words.iter().map(|word| word.to_vec()).collect(), is_write));
+        }
+    }
 }
 
 #[derive(Default)]
@@ -56,7 +67,11 @@ impl Effects {
 
     /// For a command that replicas must hear of, although it changes no data.
     pub fn relay(&mut self, database: usize, words: &[&[u8]]) {
-        self.feed.iter_mut().for_each(|feed| feed.push(database, words, false));
+        match (&mut self.feed, &mut self.withheld) {
+            (Some(_), Some(withheld)) => withheld.push(database, words, false),
+            (Some(feed), None) => feed.push(database, words, false),
+            (None, _) => {}
+        }
     }
 
     #[inline]
@@ -78,8 +93,9 @@ impl Effects {
     }
 
     pub fn release(&mut self, withheld: Withheld) {
-        for (database, words) in withheld.commands {
-            self.push(database, &words.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        for (database, words, is_write) in withheld.commands {
+            let words: Vec<_> = words.iter().map(Vec::as_slice).collect();
+            if is_write { self.push(database, &words) } else { self.relay(database, &words) }
         }
     }
 
@@ -90,13 +106,7 @@ impl Effects {
 
     fn write(&mut self, database: usize, words: &[&[u8]]) {
         if let Some(withheld) = &mut self.withheld {
-            if withheld.bytes <= MAX_WITHHELD {
-                withheld.bytes += words.iter().map(|word| size_of::<Vec<u8>>() + word.len()).sum::<usize>();
-            }
-            if withheld.bytes <= MAX_WITHHELD {
-                withheld.commands.push((database, words.iter().map(|word| word.to_vec()).collect()));
-            }
-            return;
+            return withheld.push(database, words, true);
         }
         if let Some(feed) = &mut self.feed {
             feed.push(database, words, true);

@@ -28,8 +28,7 @@ impl Server {
     pub fn counted_memory(&self) -> i64 {
         memory::used()
             - self.imports.set_aside
-            - (self.effects.pending_capacity() + self.keys.snapshot_capacity() + self.replication.backed_up)
-                as i64
+            - (self.effects.pending_capacity() + self.snapshot_backlog() + self.replication.backed_up) as i64
     }
 
     /// `maxmemory`, which 0 lifts only as far as wasm32 goes.

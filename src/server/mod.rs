@@ -140,7 +140,7 @@ pub struct Server {
     /// The memory in use before there was any data.
     pub startup_memory: i64,
     memory_share: shared_memory::Share,
-    snapshot: Option<snapshots::RunningSnapshot>,
+    snapshots: snapshots::Snapshots,
     monitors: Vec<Handle>,
     /// Links that the host has yet to hear of.
     dials: std::collections::VecDeque<Handle>,
@@ -200,7 +200,7 @@ impl Server {
             started,
             startup_memory: 0,
             memory_share: Default::default(),
-            snapshot: None,
+            snapshots: Default::default(),
             monitors: Vec::new(),
             dials: Default::default(),
             nesting: 0,

@@ -4,11 +4,12 @@
 //! meanwhile, the running one is hurried, and its pieces wait in memory for their readers. That goes only so
 //! far while they are reading, or a slow reader would have the data in memory twice.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::{Rc, Weak};
 
 use super::Server;
+use crate::keyspace::Clock;
 use crate::memory;
 use crate::rdb::{self, Checksum, Style};
 
@@ -40,7 +41,24 @@ struct Pipe {
     header: Option<Vec<u8>>,
     /// The bytes of the pieces.
     len: usize,
+    /// The sum of `len` over the store's pipes, if this one counts in it. Replicas keep their own.
+    total: Option<Rc<Cell<usize>>>,
     is_cut_off: bool,
+}
+
+impl Pipe {
+    fn set_len(&mut self, len: usize) {
+        if let Some(total) = &self.total {
+            total.set(total.get() - self.len + len);
+        }
+        self.len = len;
+    }
+}
+
+impl Drop for Pipe {
+    fn drop(&mut self) {
+        self.set_len(0);
+    }
 }
 
 pub struct SnapshotReader(Rc<RefCell<Pipe>>);
@@ -71,7 +89,7 @@ impl SnapshotReader {
     }
 }
 
-pub(super) struct RunningSnapshot {
+struct RunningSnapshot {
     purpose: Purpose,
     pipes: Vec<Weak<RefCell<Pipe>>>,
     /// What precedes the keys, until the first piece takes it.
@@ -80,18 +98,30 @@ pub(super) struct RunningSnapshot {
     opening_code: u8,
     checksum: Checksum,
     hurried: bool,
-    /// Unix milliseconds.
-    last_read: i64,
+    /// Unix milliseconds, and the stopwatch, as a user's clock may stand still.
+    last_read: (i64, u64),
+}
+
+#[derive(Default)]
+pub(super) struct Snapshots {
+    running: Option<RunningSnapshot>,
+    /// The bytes that wait for readers other than replicas.
+    unread: Rc<Cell<usize>>,
 }
 
 impl RunningSnapshot {
-    fn due(&self) -> i64 {
+    fn due(&self, clock: &Clock, holds_replies: bool) -> i64 {
         let lead = self.pipes.iter().filter_map(Weak::upgrade).map(|pipe| pipe.borrow().len).max();
         match lead {
             None => i64::MIN,
             Some(_) if !self.hurried => i64::MAX,
             Some(lead) if lead < MIN_LEAD.max(memory::used() as usize / LEAD_SHARE) => i64::MIN,
-            Some(_) => self.last_read + PATIENCE_MS,
+            // Nothing can be read until the snapshot that is waiting has been stored.
+            Some(_) if holds_replies => i64::MIN,
+            Some(_) if clock.microseconds().saturating_sub(self.last_read.1) / 1000 >= PATIENCE_MS as u64 => {
+                i64::MIN
+            }
+            Some(_) => self.last_read.0 + PATIENCE_MS,
         }
     }
 }
@@ -99,7 +129,12 @@ impl RunningSnapshot {
 impl Server {
     /// Whether a snapshot can start now. If not, the one in the way makes haste.
     pub fn make_way_for_snapshot(&mut self) -> bool {
-        let Some(running) = &mut self.snapshot else { return !self.imports.is_applying() };
+        // All output waits for that compaction, so no other snapshot could be read.
+        !(self.saving.is_log_void && self.saving.enabled) && self.make_way_for_compaction()
+    }
+
+    pub fn make_way_for_compaction(&mut self) -> bool {
+        let Some(running) = &mut self.snapshots.running else { return !self.imports.is_applying() };
         running.hurried = running.purpose != Purpose::Compaction;
         false
     }
@@ -120,8 +155,8 @@ impl Server {
         }
         self.keys.start_snapshot(style);
         let (pipes, checksum) = Default::default();
-        let last_read = self.keys.clock.read();
-        self.snapshot = Some(RunningSnapshot {
+        let last_read = (self.keys.clock.read(), self.keys.clock.microseconds());
+        self.snapshots.running = Some(RunningSnapshot {
             purpose,
             pipes,
             opening,
@@ -136,47 +171,63 @@ impl Server {
     /// Another reader of the snapshot that has just been started, of which nothing has been read.
     pub fn share_snapshot(&mut self) -> SnapshotReader {
         let reader = SnapshotReader(Rc::default());
-        self.snapshot.iter_mut().for_each(|running| running.pipes.push(Rc::downgrade(&reader.0)));
+        if let Some(running) = &mut self.snapshots.running {
+            let is_counted = !matches!(running.purpose, Purpose::Replica { .. });
+            reader.0.borrow_mut().total = is_counted.then(|| self.snapshots.unread.clone());
+            running.pipes.push(Rc::downgrade(&reader.0));
+        }
         reader
     }
 
     /// The next piece, which is of about `bytes` or more unless it was written earlier.
     pub fn read_snapshot(&mut self, reader: &SnapshotReader, bytes: usize) -> Rc<Vec<u8>> {
-        if let Some(running) = self.snapshot.as_mut().filter(|_| !reader.is_written()) {
-            running.last_read = self.keys.clock.read();
+        if let Some(running) = self.snapshots.running.as_mut().filter(|_| !reader.is_written()) {
+            running.last_read = (self.keys.clock.read(), self.keys.clock.microseconds());
         }
         if reader.0.borrow().pieces.is_empty() && !reader.is_done() {
             self.advance_snapshot(bytes);
         }
         let pipe = &mut *reader.0.borrow_mut();
         let piece = pipe.pieces.pop_front().unwrap_or_default();
-        pipe.len -= piece.len();
+        pipe.set_len(pipe.len - piece.len());
         piece
     }
 
     /// When the running snapshot needs a slice that no reader will ask for.
     #[inline]
     pub(super) fn snapshot_due(&self) -> i64 {
-        self.snapshot.as_ref().map_or(i64::MAX, RunningSnapshot::due)
+        self.snapshots
+            .running
+            .as_ref()
+            .map_or(i64::MAX, |it| it.due(&self.keys.clock, self.saving.is_log_void))
     }
 
-    /// An export that nobody reads would otherwise come to hold a second copy of the data.
-    pub(super) fn cut_off_slow_export(&mut self) {
-        let allowed = self.command_allowance() as usize;
-        let Some(running) = self.snapshot.as_mut().filter(|it| matches!(it.purpose, Purpose::Export { .. }))
-        else {
+    /// The memory that is in use only until snapshots have been written and read. Evicting would not free it.
+    #[inline]
+    pub(super) fn snapshot_backlog(&self) -> usize {
+        self.keys.snapshot_backlog() + self.snapshots.unread.get()
+    }
+
+    /// Exports that nobody reads would otherwise come to hold a copy of the data each.
+    pub(super) fn cut_off_slow_exports(&mut self) {
+        if memory::used() <= self.memory_ceiling() || self.snapshot_backlog() < MIN_LEAD {
             return;
-        };
-        if let Some(pipe) = running.pipes.iter().find_map(Weak::upgrade)
-            && pipe.borrow().len + self.keys.snapshot_capacity() > allowed
-        {
-            pipe.replace(Pipe { is_cut_off: true, ..Pipe::default() });
-            running.pipes.clear();
+        }
+        for reader in self.clients.iter().filter_map(|(_, client)| client.export.as_ref()) {
+            if reader.waiting() >= MIN_LEAD
+                || !reader.is_written() && self.keys.snapshot_backlog() >= MIN_LEAD
+            {
+                reader.0.take();
+                reader.0.borrow_mut().is_cut_off = true;
+            }
+        }
+        if let Some(running) = &mut self.snapshots.running {
+            running.pipes.retain(|pipe| pipe.upgrade().is_some_and(|pipe| !pipe.borrow().is_cut_off));
         }
     }
 
     pub(super) fn advance_snapshot(&mut self, bytes: usize) {
-        let Some(mut running) = self.snapshot.take() else { return };
+        let Some(mut running) = self.snapshots.running.take() else { return };
         let (mut piece, newest_code) = self.keys.continue_snapshot(bytes);
         piece.splice(..0, running.opening.drain(..));
         running.checksum.update(&piece);
@@ -193,11 +244,11 @@ impl Server {
         let piece = Rc::new(piece);
         for pipe in running.pipes.iter().filter_map(Weak::upgrade) {
             let pipe = &mut *pipe.borrow_mut();
-            pipe.len += piece.len();
+            pipe.set_len(pipe.len + piece.len());
             pipe.pieces.push_back(piece.clone());
             pipe.header.clone_from(&header);
         }
         self.replication.has_news |= header.is_some() && !self.replication.replicas.is_empty();
-        self.snapshot = header.is_none().then_some(running);
+        self.snapshots.running = header.is_none().then_some(running);
     }
 }

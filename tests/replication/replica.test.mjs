@@ -6,7 +6,7 @@ import { test } from 'node:test'
 import { open } from 'minium'
 import { HOST, scratchDir } from '../../scripts/lib/servers.mjs'
 import { eventually, openFor, STORE_KINDS } from '../support/stores.mjs'
-import { follow, node, syncs } from './support.mjs'
+import { caughtUp, follow, node, syncs } from './support.mjs'
 
 const linkIs = (db, state) =>
   eventually(async () => {
@@ -169,4 +169,13 @@ test('an address with a password or a line break is refused', async (t) => {
   await assert.rejects(db.call('REPLICAOF', 'a\r\nrole:master', 1), /not a name/)
   await assert.rejects(db.replicaof('ftp://localhost'), TypeError)
   await assert.rejects(db.call('SYNC'), /connection of its own/)
+})
+
+test('a hash with field deadlines that loses its last field goes from a replica too', async (t) => {
+  const [primary, replica] = [await node(t, 'Redis'), await node(t, 'Minium')]
+  await follow(replica, primary)
+  await primary.db.multi().hset('h', 'f', 1).hexpire('h', 1000, 'FIELDS', 1, 'f').hdel('h', 'f').exec()
+  await primary.db.hset('h', 'g', 2)
+  await caughtUp(replica, primary)
+  assert.deepEqual([await replica.db.keys('*'), await replica.db.hgetall('h')], [['h'], { g: '2' }])
 })

@@ -4,6 +4,8 @@
 //! commands, so its log and its replicas get small writes. Nobody is served the key until the move has ended,
 //! and a part may arrive twice. A part is a list of words: its kind, its cursor, the key's deadline and elements.
 
+use std::cmp::Ordering;
+
 use super::shard::{cursor_in_table, database_of_step, run_step, stamped_cursor};
 use crate::commands::prelude::*;
 use crate::commands::scan::parse_cursor;
@@ -22,6 +24,7 @@ use crate::types::value::{Value, ValueRef};
 const PART_BYTES: usize = 128 * 1024;
 const PART_WORDS: usize = 2048;
 const FIRST: &[u8] = b"0";
+const EVICTED: &str = "OOM the key was evicted before all of it had arrived";
 
 /// Whether a value is too large for one RESTORE. More elements than the samples always are.
 pub(super) fn moves_in_parts(value: ValueRef) -> bool {
@@ -173,7 +176,7 @@ pub fn minium_shard_write_part(s: &mut Server, args: Args, out: &mut Reply) -> O
         let is_new = !s.keys.contains(key);
         // Without eviction, only the expiry of all its fields so far can have removed it.
         if is_new && cursor != FIRST && s.config.eviction_policy().is_some() {
-            return Err("OOM the key was evicted before all of it had arrived".into());
+            return Err(EVICTED.into());
         }
         write_part(s, key, kind, cursor, elements)?;
         if is_new && deadline > 0 { run_step(s, &[b"PEXPIREAT", key, args[7]]) } else { Ok(()) }
@@ -198,8 +201,11 @@ fn write_part(s: &mut Server, key: &[u8], kind: &[u8], cursor: &[u8], elements: 
             Ok(string.try_reserve_exact(len.saturating_sub(string.len()))?)
         }
         (b"list", _) => {
-            let is_next = s.keys.check::<List>(key)?.map_or(0, List::len) as u64 == parse_cursor(cursor)?;
-            add(s, b"RPUSH", if is_next { elements } else { &[] })
+            match (s.keys.check::<List>(key)?.map_or(0, List::len) as u64).cmp(&parse_cursor(cursor)?) {
+                Ordering::Less => Err(EVICTED.into()),
+                Ordering::Equal => add(s, b"RPUSH", elements),
+                Ordering::Greater => Ok(()),
+            }
         }
         (b"set", _) => add(s, b"SADD", elements),
         (b"zset", _) => add(s, b"ZADD", elements),

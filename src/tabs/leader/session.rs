@@ -267,6 +267,9 @@ impl Session {
             server.refuse(self.handle, Some(command), Error::join(&[&refusal.error]), &mut batch.replies);
             return true;
         }
+        if named.is_some_and(|it| it.flags.contains(Flags::BLOCKING)) {
+            server.finish_import();
+        }
         server.execute(self.handle, named, args, &mut batch.replies);
         server.clients[self.handle].block.is_none() || self.park(server, batch)
     }
