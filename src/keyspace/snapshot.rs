@@ -135,11 +135,15 @@ impl Keyspace {
         written + flushed + self.keepers.large.held
     }
 
-    /// Returns what writes have forced out since the last call and about `bytes` more. At the end it also
+    /// Returns what writes have forced out since the last call and some more, about `bytes` at least. At the end it also
     /// returns the highest code of any entry.
     pub fn continue_snapshot(&mut self, bytes: usize) -> (Vec<u8>, Option<u8>) {
         let Some(mut snapshot) = self.keepers.snapshot.take() else { return (Vec::new(), Some(0)) };
-        let mut until_len = snapshot.out.len().saturating_add(bytes);
+        let mut until_len = bytes.max(snapshot.out.len() + bytes / 4);
+        // Past the first slice the store is not tiny, and a buffer that doubles would leave holes behind.
+        if snapshot.last_number.is_some() {
+            snapshot.out.reserve_exact(until_len - snapshot.out.len() + bytes / 16);
+        }
         let mut is_done = false;
         while !is_done && snapshot.out.len() < until_len {
             if !self.keepers.large.is_empty() {

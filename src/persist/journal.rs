@@ -38,7 +38,7 @@ const OVERDUE_SHARE: usize = 64;
 const SNAPSHOT_PACE: usize = 2;
 const MIN_SNAPSHOT_SLICE: usize = MAX_PAYLOAD / 4;
 /// The most of a snapshot in one write, which bounds the buffers. While more is owed, commits wait.
-const MAX_SNAPSHOT_SLICE: usize = 4 * MAX_PAYLOAD;
+const MAX_SNAPSHOT_SLICE: usize = 2 * MAX_PAYLOAD;
 /// After this many writes in a row, the [`Room`] has a turn if it wants one.
 const MAX_WRITES_IN_A_ROW: u32 = 4;
 
@@ -162,7 +162,8 @@ impl Journal {
         }
         let oldest = self.commit.as_ref().and_then(|commit| commit.since).or(self.deferred_since);
         let most = (server.memory_limit() as usize / OVERDUE_SHARE).clamp(2 * MAX_PAYLOAD, OVERDUE_BYTES);
-        pending > 0 && pending + server.keys.snapshot_backlog() >= most
+        let unstored = pending + self.commit.as_ref().map_or(0, |commit| commit.effects.len());
+        unstored > 0 && unstored + server.keys.snapshot_backlog() >= most
             || oldest.is_some_and(|since| server.keys.clock.read() - since >= OVERDUE_MS)
     }
 
