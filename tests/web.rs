@@ -176,3 +176,14 @@ async fn a_claim_keeps_its_bytes_until_it_is_cleared() {
     assert!(write(&storage, &sealing).await.unwrap().is_undefined());
     assert_eq!(listing(&storage).await, r#"[["tail-1-2",0],["tail-10-0",{"0":7}]]"#);
 }
+
+#[wasm_bindgen_test]
+async fn a_write_that_only_removes_is_guarded_too() {
+    let storage = open("removal").await;
+    let removal = |name| [step("guard", "epoch-2", 0, &[]), step("remove", name, 0, &[])];
+    write(&storage, &["log-1", "log-2"].map(|name| step("append", name, 0, b"ab"))).await.unwrap();
+    write(&storage, &removal("log-1")).await.unwrap();
+    write(&storage, &[step("claim", "epoch-2", 0, &[])]).await.unwrap();
+    assert!(write(&storage, &removal("log-2")).await.is_err());
+    assert_eq!(listing(&storage).await, r#"[["epoch-2",0],["log-2",2]]"#);
+}

@@ -101,7 +101,7 @@ impl Server {
     pub fn has_nothing_to_store(&self) -> bool {
         self.keys.total_len() == 0
             && self.scripts.libraries.all().is_empty()
-            && self.notes.are_dispensable()
+            && self.notes.are_dispensable(self.saving.flushes > 0)
             && self.effects.pending_len() == 0
             && !self.scripts.is_unfinished()
             && !self.imports.is_applying()

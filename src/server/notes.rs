@@ -80,9 +80,10 @@ impl Notes {
         name == b"replication:position"
     }
 
-    /// Whether the store is the same store without any of them. A tab's receipt is of use for a moment only.
-    pub(super) fn are_dispensable(&self) -> bool {
-        self.all.keys().all(|name| Self::is_position(name) || name.starts_with(b"receipt"))
+    /// Whether the store is the same store without any of them. A tab's receipt keeps a call from running twice
+    /// in a handover, so it is given up only for a flush, which could otherwise not happen at all.
+    pub(super) fn are_dispensable(&self, after_flush: bool) -> bool {
+        self.all.keys().all(|name| Self::is_position(name) || after_flush && name.starts_with(b"receipt"))
     }
 
     pub(super) fn write_fields(&self, out: &mut Vec<u8>) {
