@@ -39,7 +39,7 @@ async function storedRecords({ harm, marker } = {}) {
         if (/^epoch-/.test(key)) continue
         const value = await done(store.get(key))
         const bytes = ArrayBuffer.isView(value) ? value : new Uint8Array(value)
-        const at = harm ? String.fromCharCode(...bytes).indexOf(marker) : -1
+        const at = harm ? new TextDecoder('latin1').decode(bytes).indexOf(marker) : -1
         if (at >= 0 && harm === 'missing') {
           await done(store.delete(key))
           continue
