@@ -1,7 +1,7 @@
 import { closeSync, fdatasync, ftruncateSync, openSync, statSync, writeSync } from 'node:fs'
 import { mkdir, open, readdir, rename, rm } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
-import { setTimeout as sleep } from 'node:timers/promises'
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
 import { promisify } from 'node:util'
 import { NoRoom, type Storage, type WriteStep } from '../engine/storage.js'
 import { type DirectoryLock, lockDirectory } from './directory-lock.js'
@@ -10,6 +10,8 @@ import { codeOf } from './error-code.js'
 const STREAM_NAME = /^(manifest|reserve|emptied|(log|snapshot|part)-\d+)$/
 const READ_SIZE = 512 * 1024
 const MAX_OPEN_FILES = 16
+/** Appends do not wait for anything, so after so many bytes the event loop gets a turn. */
+const MAX_APPENDED_IN_TURN = 1024 * 1024
 const PRIVATE_FILE = 0o600
 const PRIVATE_DIRECTORY = 0o700
 /** Node 20 has no name for EDQUOT, and gives its number on Linux or macOS. */
@@ -28,6 +30,7 @@ export class FileStorage implements Storage {
   readonly #lock: DirectoryLock
   readonly #descriptors = new Map<string, number>()
   /** Whether the directory may have entries that are not on disk yet, as a killed process can leave it. */
+  #appendedInTurn = 0
   #directoryChanged = true
 
   static async open(location: string): Promise<FileStorage> {
@@ -65,8 +68,13 @@ export class FileStorage implements Storage {
       switch (step.op) {
         case 'append':
           this.#append(step.name, step.offset, step.bytes)
+          this.#appendedInTurn += step.bytes.length
+          if (this.#appendedInTurn < MAX_APPENDED_IN_TURN) break
+          this.#appendedInTurn = 0
+          await nextTurn()
           break
         case 'flush':
+          this.#appendedInTurn = 0
           await flushFile(this.#descriptor(step.name))
           if (this.#directoryChanged) await this.#flushDirectory()
           break

@@ -10,6 +10,8 @@ const MIN_READS = 600
 const MAX_READS = 4000
 const COMPACTION_MS = 150
 const MAX_ROUNDS = 6
+/** A compaction runs in the background, and on a busy machine may take more than one round to show. */
+const MAX_QUIET_ROUNDS = 2
 /** A round itself changes the usage by less than this. */
 const NOISE_BYTES = 16 * 1024
 
@@ -40,14 +42,15 @@ export class Quota {
   }
 
   async write(steps: WriteStep[]): Promise<void> {
-    for (let round = 0; ; round++) {
+    for (let round = 0, quietRounds = 0; ; round++) {
       try {
         await this.#database.write(steps)
         break
       } catch (error) {
         if (!isQuotaError(error) || !this.#mayHaveWaste) throw error
         // The first round may only move the records that say what is deleted.
-        this.#mayHaveWaste = ((await this.#compact()) || round === 0) && round < MAX_ROUNDS
+        quietRounds = (await this.#compact()) || round === 0 ? 0 : quietRounds + 1
+        this.#mayHaveWaste = quietRounds < MAX_QUIET_ROUNDS && round < MAX_ROUNDS
       }
     }
     for (const step of steps) {
@@ -74,8 +77,10 @@ export class Quota {
       .then(() => outcome(indexedDB.deleteDatabase(scratch)))
       // Other browsers have no room for it, and no need.
       .catch(() => {})
+    const started = performance.now()
     await this.#database.look_up(this.#places())
-    await new Promise((resolve) => setTimeout(resolve, COMPACTION_MS))
+    // The slower the reads were, the slower the compaction will be.
+    await new Promise((resolve) => setTimeout(resolve, COMPACTION_MS + performance.now() - started))
     // The usage is measured again only after a write.
     await this.#database.write([{ op: 'remove', name: 'scratch' }]).catch(() => {})
     return Math.abs((await usage()) - before) > NOISE_BYTES
