@@ -3,6 +3,17 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { call, until } from './support.mjs'
 
+/**
+ * A browser that compiles Lua's interpreter on a busy machine can stall its leader long enough to lose the lead. The
+ * script then starts again under the next one, and for a moment none is running.
+ */
+async function killScript(tab) {
+  for (;;) {
+    const outcome = await call(tab, 'SCRIPT', 'KILL')
+    if (!/^NOTBUSY/.test(outcome.message)) return outcome
+  }
+}
+
 export function testSharing(site) {
   test('transactions, scripts, binary values and large pipelines work from any tab', async () => {
     const [leader, other] = await site.tabs(2)
@@ -77,7 +88,7 @@ export function testSharing(site) {
       ]
     })
     while (!/^BUSY/.test((await call(killer, 'PING')).message));
-    assert.equal(await call(killer, 'SCRIPT', 'KILL'), 'OK')
+    assert.equal(await killScript(killer), 'OK')
     const [count, message] = await runner.evaluate(() => Promise.all(outcomes))
     assert.equal(count, 1)
     assert.match(message, /killed/i)
@@ -95,7 +106,7 @@ export function testSharing(site) {
       window.outcomes = [db.incr('n'), db.eval(script, 0).catch(({ message }) => message), db.incr('n')]
     })
     while (!/^BUSY/.test((await call(stopper, 'PING')).message));
-    assert.match((await call(stopper, 'SCRIPT', 'KILL')).message, /^UNKILLABLE/)
+    assert.match((await killScript(stopper)).message, /^UNKILLABLE/)
     await call(stopper, 'SHUTDOWN', 'NOSAVE')
     const [before, message, after] = await runner.evaluate(() => Promise.all(outcomes))
     assert.deepEqual([before, after], [1, 2])

@@ -91,16 +91,6 @@ export function exportStream(owner: Connection): ReadableStream<Uint8Array<Array
   })
 }
 
-export function concatenate(pieces: Uint8Array[]): Uint8Array<ArrayBuffer> {
-  const whole = new Uint8Array(pieces.reduce((sum, { length }) => sum + length, 0))
-  let offset = 0
-  for (const piece of pieces) {
-    whole.set(piece, offset)
-    offset += piece.length
-  }
-  return whole
-}
-
 async function* piecesOf(source: unknown): AsyncGenerator<Uint8Array> {
   if (typeof source === 'string') {
     const room = new Uint8Array(PIECE)

@@ -1,6 +1,6 @@
 import type * as Workers from '@cloudflare/workers-types/index'
 import type { Minium } from '../api.js'
-import { concatenate } from '../client/transfer.js'
+import { concatenate } from '../bytes.js'
 import { type Engine, Store } from '../engine/store.js'
 import { dialer } from '../net/link.js'
 import { encodeCommands } from '../net/request-writer.js'

@@ -1,5 +1,5 @@
 import type { DurableObjectState, WebSocket as Socket } from '@cloudflare/workers-types/index'
-import { concatenate } from '../client/transfer.js'
+import { concatenate } from '../bytes.js'
 import type { Engine, Store } from '../engine/store.js'
 import type { Flow } from '../net/message-wire.js'
 import { HIBERNATES, messageOf, type OpenSocket, type WebSocketWire } from '../net/web-socket.js'

@@ -2,7 +2,7 @@
 // rows are made large. A commit extends the stream's last row, until rewriting that would be slow, and then starts
 // another. Once the short rows at the end add up to a full one, they are joined.
 import type { DurableObjectStorage, SqlStorage } from '@cloudflare/workers-types/index'
-import { concatenate } from '../client/transfer.js'
+import { concatenate } from '../bytes.js'
 import { NoRoom, type Storage, type WriteStep } from '../engine/storage.js'
 
 /** A row's key is its stream's number times this, plus its offset. With no index, a commit is billed as one row. */

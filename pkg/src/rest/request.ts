@@ -1,5 +1,5 @@
+import { concatenate } from '../bytes.js'
 import { BY_NAME, type Word } from '../client/connection.js'
-import { concatenate } from '../client/transfer.js'
 import { keyword, lookUp, roleOf } from '../remote/call.js'
 import { encoder } from '../text.js'
 
