@@ -22,7 +22,11 @@ pub struct Target {
 
 pub const TARGETS: &[Target] = &[
     Target { name: "resp", seeds: || vec![commands_of(FILL), FILL.replace(';', "\r\n").into()], run: resp },
-    Target { name: "rdb", seeds: || [Purpose::Copy, Purpose::Export { is_streamed: false }].map(snapshot).into(), run: rdb_file },
+    Target {
+        name: "rdb",
+        seeds: || [Purpose::Copy, Purpose::Export { is_streamed: false }].map(snapshot).into(),
+        run: rdb_file,
+    },
     Target { name: "restore", seeds: dumps, run: restore },
     Target { name: "log", seeds: stored_streams, run: log },
     Target { name: "lua", seeds: || texts(LUA), run: |source| script(source, b"") },

@@ -12,7 +12,9 @@ use crate::memory::{self, slab};
 const MIN_GAIN: usize = 1 << 20;
 /// A walk starts when the slabs have lost one part in so many, and in a store at its limit sooner.
 const WASTE_SHARE: usize = 4;
-const WASTE_SHARE_AT_LIMIT: usize = 20;
+const WASTE_SHARE_AT_LIMIT: usize = 16;
+/// Buckets whose links one step moves. A large value that comes before all have gone would split the new hole.
+const LINKS_PER_STEP: usize = 16;
 /// Keys that are looked at to choose the line of an evacuation.
 const SAMPLES: usize = 2048;
 /// The stack and the static data, which are no part of the heap.
@@ -158,10 +160,13 @@ impl Keyspace {
                 }
             }
             // These lie between the slabs, and are copied once those have gone, so that they end up together.
-            Stage::Links(cursor) => Some(match database.table.move_links(cursor, line.unwrap_or(0)) {
-                0 => Stage::Deadlines(0),
-                next => Stage::Links(next),
-            }),
+            Stage::Links(mut cursor) => {
+                let is_done = (0..LINKS_PER_STEP).any(|_| {
+                    cursor = database.table.move_links(cursor, line.unwrap_or(0));
+                    cursor == 0
+                });
+                Some(if is_done { Stage::Deadlines(0) } else { Stage::Links(cursor) })
+            }
             Stage::Deadlines(rank) => {
                 database.deadlines.move_nodes(rank, line.unwrap_or(0)).map(Stage::Deadlines)
             }

@@ -7,6 +7,7 @@ import { scratchDir } from '../../scripts/lib/servers.mjs'
 /** One browser for a suite. Each test gets a store of its own, and its tabs are closed after it. */
 export function useBrowser(launch, { isPrivate = false } = {}) {
   let stores = 0
+  let isOver = false
   const pages = []
   const site = {
     profile: scratchDir(),
@@ -43,13 +44,15 @@ export function useBrowser(launch, { isPrivate = false } = {}) {
   })
   beforeEach(async () => {
     site.name = `store-${++stores}`
-    if (await site.browser.isLost?.()) {
+    // After a suite has timed out, a new browser would keep the process from ending.
+    if (!isOver && (await site.browser.isLost?.())) {
       await site.browser.close()
       await site.launch()
     }
     for (const page of pages.splice(0)) if (!page.isClosed()) await page.close()
   })
   after(async () => {
+    isOver = true
     site.server.close()
     await site.browser.close()
   })
@@ -107,10 +110,17 @@ export async function processOf(page) {
 export function countUncommitted() {
   const { transaction } = IDBDatabase.prototype
   window.uncommitted = new Set()
+  let open = 0
   IDBDatabase.prototype.transaction = function (...args) {
     const begun = transaction.apply(this, args)
     uncommitted.add(begun)
-    begun.addEventListener('abort', () => uncommitted.delete(begun))
+    open++
+    for (const ending of ['abort', 'complete']) {
+      begun.addEventListener(ending, () => {
+        uncommitted.delete(begun)
+        if (--open === 0) window.onNoTransaction?.()
+      })
+    }
     begun.commit = () => {
       uncommitted.delete(begun)
       IDBTransaction.prototype.commit.call(begun)
@@ -121,16 +131,20 @@ export function countUncommitted() {
 
 /**
  * Hangs the page between two of its tasks, as a browser freezes one, until its process gets SIGCONT. In Firefox a
- * transaction that waits for the page would hold up all others, so it picks a moment with none.
+ * transaction that waits for the page would hold up all others, so it picks a moment with none. In WebKit any open
+ * transaction can, even after `commit()`.
  */
 export async function freeze(page, pid) {
   const hangs = new Promise((resolve) => page.once('console', resolve))
   await page.evaluate(() => {
-    setTimeout(function hang() {
+    function hang() {
+      window.onNoTransaction = undefined
       if (navigator.userAgent.includes('Firefox') && uncommitted.size > 0) return setTimeout(hang)
       console.log('hanging')
       for (const end = Date.now() + 1500; Date.now() < end; );
-    })
+    }
+    if (navigator.vendor.startsWith('Apple')) window.onNoTransaction = hang
+    else setTimeout(hang)
   })
   await Promise.race([hangs, sleep(700)])
   await sleep(100)
