@@ -101,6 +101,20 @@ test('connect() to a node of a Redis cluster', async (t) => {
     }
   })
 
+  await t.test('keeps the order of calls that ASK sends on', async () => {
+    await first.alone.cluster('SETSLOT', SLOT, 'IMPORTING', owner.id)
+    await owner.alone.cluster('SETSLOT', SLOT, 'MIGRATING', first.id)
+    // A transaction's refusal takes longer to be known than that of the call behind it.
+    const numbers = [...Array(40).keys()]
+    await Promise.all(
+      numbers.map((n) => (n % 2 ? db.rpush('{k}list', n) : db.multi().rpush('{k}list', n).exec())),
+    )
+    const list = await db.lrange('{k}list', 0, -1)
+    await db.del('{k}list')
+    for (const { alone } of [first, owner]) await alone.cluster('SETSLOT', SLOT, 'STABLE')
+    assert.deepEqual(list.map(Number), numbers)
+  })
+
   await t.test('loses, repeats and reorders nothing in a reshard', async () => {
     await eventually(() => manage('check', addressOf(first)).catch(() => false))
     const stop = appendAlong(db, KEYS)

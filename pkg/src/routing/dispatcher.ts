@@ -20,13 +20,14 @@ interface Job {
   tries: number
   deadline?: number
   refusal?: Error
+  /** Where ASK has sent it, for its next try alone. */
+  asked?: Node | undefined
   resolve(reply: unknown): void
   reject(error: unknown): void
 }
 
 export const crossSlot = (): Error => new ReplyError("CROSSSLOT Keys in request don't hash to the same slot")
 
-const MAX_ASKS = 16
 /** A refusal that takes longer than this has ended a wait for keys. */
 const SURELY_BLOCKED_MS = 1000
 
@@ -41,6 +42,8 @@ export class Dispatcher {
   readonly #stalled = new Set<number>()
   readonly #underWay = new Map<number, { node: Node; count: number }>()
   #isRecovering = false
+  /** A refusal, or a slot with no owner, has shown that the view is out of date. */
+  #isStale = false
   #onIdle: (() => void)[] = []
 
   constructor(topology: Topology) {
@@ -79,9 +82,10 @@ export class Dispatcher {
         .then(job.resolve, job.reject)
     } else if (groups.size > 1) job.reject(crossSlot())
     else {
-      const node = topology.ownerOf(slots[0] as number)
+      const node = job.asked ?? topology.ownerOf(slots[0] as number)
       const mustWait = (slot: number): boolean =>
         this.#stalled.has(slot) || (this.#underWay.get(slot)?.node ?? node) !== node
+      if (!node) this.#isStale = true
       if (!node || slots.some(mustWait)) this.#hold(job)
       else this.#run(job, node)
     }
@@ -97,26 +101,32 @@ export class Dispatcher {
     }
   }
 
-  async #run(job: Job, owner: Node): Promise<void> {
+  async #run(job: Job, node: Node): Promise<void> {
     const started = job.task.blocks ? Date.now() : 0
-    this.#count(job.task, owner, 1)
-    for (let node: Node | undefined = owner, asks = 0; node; asks++) {
-      try {
-        job.resolve(await job.task.run(node, asks > 0))
-        break
-      } catch (error) {
-        const advice = this.#topology.advise(error as Error)
-        node = typeof advice === 'object' && asks < MAX_ASKS ? advice : undefined
-        job.refusal = error as Error
-        // The time for which it was blocked does not count against it.
-        if (job.task.blocks && job.deadline && Date.now() - started > SURELY_BLOCKED_MS)
-          job.deadline += Date.now() - started
-        if (!advice) job.reject(error)
-        else if (!node) this.#hold(job)
-      }
+    this.#count(job.task, node, 1)
+    try {
+      job.resolve(await job.task.run(node, job.asked !== undefined))
+    } catch (error) {
+      // The time for which it was blocked does not count against it.
+      if (job.task.blocks && job.deadline && Date.now() - started > SURELY_BLOCKED_MS)
+        job.deadline += Date.now() - started
+      this.#refuse(job, error as Error)
     }
-    this.#count(job.task, owner, -1)
+    this.#count(job.task, node, -1)
     this.#tellIfIdle()
+  }
+
+  /** Even ASK is followed only in turn, since refusals need not be known in the order of their tasks. */
+  #refuse(job: Job, error: Error): void {
+    const advice = this.#topology.advise(error)
+    if (!advice) {
+      job.reject(error)
+      return
+    }
+    job.refusal = error
+    job.asked = advice === 'retry' ? undefined : advice
+    if (!job.asked) this.#isStale = true
+    this.#hold(job)
   }
 
   #hold(job: Job): void {
@@ -131,9 +141,12 @@ export class Dispatcher {
     while (this.#held.length > 0) {
       await pause(this.#held.reduce((fewest, { tries }) => Math.min(fewest, tries), Infinity))
       let failure: unknown
-      await this.#topology.recover().catch((error: unknown) => {
-        failure = error
-      })
+      if (this.#isStale) {
+        this.#isStale = false
+        await this.#topology.recover().catch((error: unknown) => {
+          failure = error
+        })
+      }
       // A task that is still under way may yet be refused, and must then keep its place.
       for (const slot of this.#stalled) if (!this.#underWay.has(slot)) this.#stalled.delete(slot)
       for (const job of this.#held.splice(0).sort((a, b) => a.order - b.order)) {
