@@ -5,7 +5,7 @@ use minium::commands;
 use minium::engine::{Engine, Machine};
 use minium::import::SnapshotLoader;
 use minium::keyspace::Clock;
-use minium::persist::{Keeping, Request, Response, Step};
+use minium::persist::{Request, Response, Step, StorageMode};
 use minium::rdb::{self, payload};
 use minium::resp::{Answer, Reply, write_command};
 use minium::server::config::Config;
@@ -89,7 +89,7 @@ fn server_with(change: impl FnOnce(&mut Config)) -> Server {
 }
 
 fn engine_with(change: impl FnOnce(&mut Config)) -> (Engine, Handle) {
-    let mut engine = Engine::new(server_with(change), Keeping::Memory);
+    let mut engine = Engine::new(server_with(change), StorageMode::Memory);
     let handle =
         engine.server.connect(Origin::Remote { peer: "127.0.0.1:1".into(), local: "127.0.0.1:2".into() });
     (engine, handle)
@@ -207,7 +207,7 @@ fn serve(machine: &mut dyn Machine, streams: &mut Streams) -> bool {
 }
 
 fn stored() -> Streams {
-    let (mut engine, mut streams) = (Engine::new(server_with(|_| {}), Keeping::Stored), Streams::new());
+    let (mut engine, mut streams) = (Engine::new(server_with(|_| {}), StorageMode::Stored), Streams::new());
     while serve(&mut engine, &mut streams) {}
     let handle = engine.server.connect(Origin::Local);
     engine.feed(handle, &commands_of(FILL));
@@ -230,8 +230,8 @@ fn log(input: &[u8]) {
         return drop(minium::persist::replay::replay(&mut server, bytes));
     };
     *stream = bytes.into();
-    for keeping in [Keeping::Salvaged, Keeping::Stored] {
-        let mut engine = Engine::new(server_with(|_| {}), keeping);
+    for mode in [StorageMode::Salvaged, StorageMode::Stored] {
+        let mut engine = Engine::new(server_with(|_| {}), mode);
         while serve(&mut engine, &mut streams) {}
     }
 }

@@ -10,7 +10,7 @@ mod machine;
 pub use connections::Called;
 pub use machine::{Machine, Phase};
 
-use crate::persist::{Keeping, Persistence, Request, Response, StoreError};
+use crate::persist::{Persistence, Request, Response, StorageMode, StoreError};
 use crate::resp::Reply;
 use crate::server::Server;
 
@@ -29,10 +29,10 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(mut server: Server, keeping: Keeping) -> Self {
-        server.saving.can_reload = keeping == Keeping::Stored;
-        let persistence = Persistence::new(&mut server, keeping);
-        if keeping == Keeping::Memory {
+    pub fn new(mut server: Server, mode: StorageMode) -> Self {
+        server.saving.can_reload = mode == StorageMode::Stored;
+        let persistence = Persistence::new(&mut server, mode);
+        if mode == StorageMode::Memory {
             server.take_up_roles();
         }
         Self { server, persistence, holds_output: true, out: Reply::default(), alarm: Some(i64::MAX) }

@@ -77,7 +77,7 @@ struct Write {
 }
 
 /// Whose request is under way.
-enum Asker {
+enum Requester {
     Journal(Write),
     Room,
     Leftovers,
@@ -87,7 +87,7 @@ pub struct Journal {
     streams: Streams,
     room: Room,
     triggers: Triggers,
-    asker: Option<Asker>,
+    requester: Option<Requester>,
     writes_in_a_row: u32,
     /// A write that goes before any other.
     repeat: Option<Write>,
@@ -115,7 +115,7 @@ impl Journal {
             streams: Streams::new(manifest, log, leftovers),
             room: Room::new(Reserve::new(reserve_len, server)),
             triggers: Triggers::new(server),
-            asker: None,
+            requester: None,
             writes_in_a_row: 0,
             repeat: None,
             commit: None,
@@ -201,11 +201,11 @@ impl Journal {
             && self.deferred_since.is_none()
             && server.config.durability() == Durability::Deferred;
         let is_asked = server.saving.requested || server.awaits_room() || self.triggers.has_news(server);
-        unnoticed || self.asker.is_none() && (self.should_commit(server) || is_asked)
+        unnoticed || self.requester.is_none() && (self.should_commit(server) || is_asked)
     }
 
     pub fn has_work(&self, server: &Server) -> bool {
-        self.asker.is_some()
+        self.requester.is_some()
             || self.commit.is_some()
             || self.compaction.is_some()
             || self.streams.has_leftovers()
@@ -215,14 +215,14 @@ impl Journal {
     }
 
     pub fn is_settled(&self, server: &Server) -> bool {
-        let is_stranded = server.saving.is_log_void && !server.saving.enabled && self.asker.is_none();
+        let is_stranded = server.saving.is_log_void && !server.saving.enabled && self.requester.is_none();
         is_stranded
             || !self.has_work(server) && self.unflushed_since.is_none() && !self.triggers.owes_purge(server)
     }
 
     pub fn next_due(&self, server: &Server) -> i64 {
         let after = |since: Option<i64>, delay: i64| since.map_or(i64::MAX, |since| since + delay);
-        match (&self.asker, &self.compaction) {
+        match (&self.requester, &self.compaction) {
             _ if matches!(server.saving.storage, StorageState::Full { .. }) => i64::MIN,
             (Some(_), _) => i64::MAX,
             (None, Some(_)) => i64::MIN,
@@ -251,42 +251,43 @@ impl Journal {
         if server.effects.pending_len() > 0 && server.config.durability() == Durability::Deferred {
             self.deferred_since.get_or_insert_with(|| server.keys.clock.read());
         }
-        if self.asker.is_some() {
+        if self.requester.is_some() {
             return None;
         }
         self.triggers.observe(server, &self.streams);
-        let (asker, request) = self.choose_request(server)?;
-        self.writes_in_a_row = if matches!(asker, Asker::Journal(_)) { self.writes_in_a_row + 1 } else { 0 };
-        self.asker = Some(asker);
+        let (requester, request) = self.choose_request(server)?;
+        self.writes_in_a_row =
+            if matches!(requester, Requester::Journal(_)) { self.writes_in_a_row + 1 } else { 0 };
+        self.requester = Some(requester);
         self.report(server);
         Some(request)
     }
 
-    fn choose_request(&mut self, server: &mut Server) -> Option<(Asker, Request)> {
+    fn choose_request(&mut self, server: &mut Server) -> Option<(Requester, Request)> {
         // With saving off, memory has writes of an abandoned script.
         if server.saving.is_log_void && self.commit.is_none() || !server.saving.enabled {
             self.room.stop(&mut self.streams);
         }
         if self.streams.has_leftovers() {
-            return Some((Asker::Leftovers, Request::Write { steps: self.streams.take_leftovers() }));
+            return Some((Requester::Leftovers, Request::Write { steps: self.streams.take_leftovers() }));
         }
         if let Some(mut write) = self.repeat.take() {
             let steps = std::mem::take(&mut write.steps);
-            return Some((Asker::Journal(write), Request::Write { steps }));
+            return Some((Requester::Journal(write), Request::Write { steps }));
         }
         let waits_for_room = self.commit.as_ref().is_some_and(|it| it.has_sought_room) && self.room.is_busy();
         let has_turn = waits_for_room || self.writes_in_a_row >= MAX_WRITES_IN_A_ROW;
         if !(has_turn && self.room_has_request(server))
             && let Some((write, steps)) = self.next_write(server)
         {
-            return Some((Asker::Journal(write), Request::Write { steps }));
+            return Some((Requester::Journal(write), Request::Write { steps }));
         }
         let is_current = self.commit.is_none()
             && server.effects.pending_len() == 0
             && self.unlogged.is_empty()
             && !server.imports.is_applying();
         self.room_has_request(server)
-            .then(|| (Asker::Room, self.room.request(server, &mut self.streams, is_current)))
+            .then(|| (Requester::Room, self.room.request(server, &mut self.streams, is_current)))
     }
 
     fn room_has_request(&self, server: &Server) -> bool {
@@ -410,13 +411,13 @@ impl Journal {
 
     /// Takes the answer to the request under way. An error means that memory has writes that cannot be stored.
     pub fn complete(&mut self, server: &mut Server, response: Response) -> Result<(), StoreError> {
-        match (self.asker.take(), response) {
-            (None | Some(Asker::Leftovers), _) => {}
-            (Some(Asker::Journal(write)), Response::Full { is_partial }) => {
+        match (self.requester.take(), response) {
+            (None | Some(Requester::Leftovers), _) => {}
+            (Some(Requester::Journal(write)), Response::Full { is_partial }) => {
                 self.write_failed(server, write, is_partial)?;
             }
-            (Some(Asker::Journal(write)), _) => self.written(server, &write),
-            (Some(Asker::Room), response) => self.room_answered(server, response)?,
+            (Some(Requester::Journal(write)), _) => self.written(server, &write),
+            (Some(Requester::Room), response) => self.room_answered(server, response)?,
         }
         self.report(server);
         Ok(())

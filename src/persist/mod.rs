@@ -25,7 +25,7 @@ use crate::server::Server;
 /// What an engine does with its host's storage.
 #[derive(Clone, Copy, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Keeping {
+pub enum StorageMode {
     Memory,
     Stored,
     /// It reads as far as it can, writes nothing, and goes on in memory.
@@ -44,10 +44,10 @@ pub enum Persistence {
 }
 
 impl Persistence {
-    pub fn new(server: &mut Server, keeping: Keeping) -> Self {
-        match keeping {
-            Keeping::Memory => Self::Memory,
-            _ => Self::Loading(Box::new(Opening::new(server, keeping == Keeping::Salvaged, Vec::new()))),
+    pub fn new(server: &mut Server, mode: StorageMode) -> Self {
+        match mode {
+            StorageMode::Memory => Self::Memory,
+            _ => Self::Loading(Box::new(Opening::new(server, mode == StorageMode::Salvaged, Vec::new()))),
         }
     }
 

@@ -58,7 +58,7 @@ impl Server {
     }
 
     /// Blocked commands queue up in the order given. A connection that cannot be as it was is closed.
-    pub fn rouse(&mut self, sleepers: &[impl AsRef<[u8]>]) -> Vec<Handle> {
+    pub fn wake(&mut self, sleepers: &[impl AsRef<[u8]>]) -> Vec<Handle> {
         let sleepers: Vec<Option<Sleeper>> =
             sleepers.iter().map(|it| postcard::from_bytes(it.as_ref()).ok()).collect();
         let mut reconnect =

@@ -25,9 +25,9 @@ pub enum Message {
         fault: Fault,
     },
     /// [`Request`]s follow.
-    Up(Visit),
+    Up(Membership),
     /// [`Event`]s follow.
-    Down(Visit),
+    Down(Membership),
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -39,12 +39,12 @@ pub struct Announcement {
     /// Tells the store from an earlier one of the same name, and seeds its hash.
     pub store: u64,
     pub format: u16,
-    pub patience: u32,
+    pub timeout: u32,
 }
 
-/// One stay of a member with a leader. A message of any other stay is ignored.
+/// From a member's joining a leader to its leaving. A message of any other membership is ignored.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Visit {
+pub struct Membership {
     pub leader: TabId,
     pub tab: TabId,
     pub number: u32,
@@ -54,7 +54,7 @@ pub struct Visit {
 
 #[derive(Serialize, Deserialize)]
 pub struct Join {
-    pub visit: Visit,
+    pub membership: Membership,
     /// It has never been served.
     pub is_new: bool,
     /// Its `appendfsync`. The strictest that any tab asks for applies.
@@ -103,7 +103,7 @@ pub enum Request<'a> {
     Confirm(SessionId, u32),
     /// So many more bytes that were not asked for have arrived.
     Received(usize),
-    Remote(SessionId, #[serde(borrow)] Passage<'a>),
+    Remote(SessionId, #[serde(borrow)] RemoteEvent<'a>),
 }
 
 /// How far a remote client's output runs ahead of what its member has passed on.
@@ -111,7 +111,7 @@ pub const REMOTE_WINDOW: usize = 1 << 20;
 
 /// What happens to a remote client that reaches the store through a member.
 #[derive(Serialize, Deserialize)]
-pub enum Passage<'a> {
+pub enum RemoteEvent<'a> {
     Open {
         peer: &'a str,
         local: &'a str,
@@ -142,7 +142,7 @@ pub struct Batch<'a> {
 #[derive(Serialize, Deserialize)]
 pub enum Event<'a> {
     Welcome,
-    /// The visit is over, and the member may join again.
+    /// The membership is over, and the member may join again.
     Dismissed,
     Answer(SessionId, #[serde(borrow)] Answer<'a>),
     /// The reply to a parked command.

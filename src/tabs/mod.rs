@@ -19,7 +19,7 @@ pub enum Address {
     /// Every member and leader hears this channel.
     All,
     /// The channel between one tab's member and whoever leads.
-    Line(TabId),
+    Tab(TabId),
 }
 
 pub struct Post {
@@ -30,8 +30,8 @@ pub struct Post {
 /// What a tab knows that its next leader should.
 #[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub struct Succession {
-    /// How long members should bear its silence, in milliseconds.
-    pub patience: u32,
+    /// How long it may be silent before a member takes the lock, in milliseconds.
+    pub timeout: u32,
     /// The last leader ended because it could not write.
     pub after_failed_write: bool,
     pub after_full_storage: bool,

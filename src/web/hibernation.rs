@@ -14,7 +14,7 @@ pub fn wake(options: JsValue, sleepers: Vec<Uint8Array>) -> Result<Vec<u32>, JsE
     with(|it| {
         let server = &mut it.role.engine().server;
         server.upgrade_settings(&options);
-        Ok(server.rouse(&sleepers).iter().map(|handle| handle.0).collect())
+        Ok(server.wake(&sleepers).iter().map(|handle| handle.0).collect())
     })
 }
 

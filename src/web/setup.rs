@@ -8,7 +8,7 @@ use super::config_file;
 use super::instance::{self, Role};
 use crate::engine::Engine;
 use crate::keyspace::Clock;
-use crate::persist::Keeping;
+use crate::persist::StorageMode;
 use crate::server::config::Config;
 use crate::server::{Host, Server};
 use crate::tabs::{Leader, Member, Succession, TabId};
@@ -26,7 +26,7 @@ struct Tab {
 #[derive(Deserialize)]
 struct Options {
     config: Vec<(String, String)>,
-    keeping: Keeping,
+    keeping: StorageMode,
     tab: Option<Tab>,
     runtime: String,
     port: Option<u16>,
@@ -59,7 +59,8 @@ extern "C" {
 pub fn init(options: JsValue, now: Now, cpu_time: Option<CpuTime>) -> Result<(), JsError> {
     console_error_panic_hook::set_once();
     let options: Options = serde_wasm_bindgen::from_value(options)?;
-    let from_options = || Config::with(&options.runtime, options.keeping == Keeping::Stored, &options.config);
+    let from_options =
+        || Config::with(&options.runtime, options.keeping == StorageMode::Stored, &options.config);
     let mut config =
         config_file::take().map_or_else(from_options, Ok).map_err(|message| JsError::new(&message))?;
     (config.port, config.dir) = (options.port.unwrap_or(0).into(), options.dir.unwrap_or_default().into());

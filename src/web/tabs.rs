@@ -24,7 +24,7 @@ pub fn next_post() -> f64 {
         };
         let address = post.as_ref().map_or(-1.0, |post| match post.to {
             Address::All => 0.0,
-            Address::Line(tab) => tab as f64,
+            Address::Tab(tab) => tab as f64,
         });
         it.post = post.map(|post| post.bytes).unwrap_or_default();
         show_output(&it.post);

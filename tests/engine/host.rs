@@ -3,7 +3,7 @@ use std::rc::Rc;
 
 use minium::engine::{Engine, Machine, Phase};
 use minium::keyspace::Clock;
-use minium::persist::{Keeping, Request, Step, StoreError};
+use minium::persist::{Request, Step, StorageMode, StoreError};
 use minium::server::config::Config;
 use minium::server::{Handle, Origin, Server};
 
@@ -35,7 +35,7 @@ impl Host {
         let clock = Clock::new(move || source.get(), || 0);
         let engine = Engine::new(
             Server::new(Config::with("node", true, &settings).unwrap(), Default::default(), clock, 1),
-            Keeping::Stored,
+            StorageMode::Stored,
         );
         (engine, time)
     }

@@ -4,7 +4,7 @@ use minium::engine::{Engine, Machine};
 use minium::import::SnapshotLoader;
 use minium::keyspace::Clock;
 use minium::memory;
-use minium::persist::Keeping;
+use minium::persist::StorageMode;
 use minium::server::config::Config;
 use minium::server::{Handle, Origin, Purpose, Server};
 
@@ -22,7 +22,7 @@ impl Store {
             config.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
         let config = Config::with("node", true, &settings).unwrap();
         let server = Server::new(config, Default::default(), Clock::new(|| START, || 0), 1);
-        let mut engine = Engine::new(server, Keeping::Memory);
+        let mut engine = Engine::new(server, StorageMode::Memory);
         Self { connection: engine.server.connect(Origin::Local), engine }
     }
 

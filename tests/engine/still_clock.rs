@@ -2,7 +2,7 @@
 
 use minium::engine::{Engine, Machine};
 use minium::keyspace::Clock;
-use minium::persist::Keeping;
+use minium::persist::StorageMode;
 use minium::server::config::Config;
 use minium::server::{Handle, Host, Origin, Server};
 
@@ -18,7 +18,7 @@ impl Edge {
     fn open() -> Self {
         let host = Host { runtime: "edge".into(), ..Host::default() };
         let server = Server::new(Config::with("edge", false, &[]).unwrap(), host, Clock::new(|| 1, || 0), 1);
-        let mut engine = Engine::new(server, Keeping::Memory);
+        let mut engine = Engine::new(server, StorageMode::Memory);
         let connection = engine.server.connect(Origin::Local);
         Self { engine, connection, ticks: 0 }
     }

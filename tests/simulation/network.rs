@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use minium::commands;
 use minium::engine::{Engine, Machine, Phase};
-use minium::persist::{Keeping, Request};
+use minium::persist::{Request, StorageMode};
 use minium::resp::Reply;
 use minium::server::{Handle, Origin};
 
@@ -102,7 +102,7 @@ impl Network {
         let mut server = schedule::server(node.disk.is_some(), &settings, self.random.u64(..));
         server.config.port = (FIRST_PORT + index) as i64;
         let mut engine =
-            Engine::new(server, if node.disk.is_some() { Keeping::Stored } else { Keeping::Memory });
+            Engine::new(server, if node.disk.is_some() { StorageMode::Stored } else { StorageMode::Memory });
         while let (Phase::Loading, Some(disk)) = (engine.phase(), &mut node.disk) {
             let response = disk.answer(engine.next_storage().unwrap());
             engine.storage_done(response).unwrap();

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::term::Term;
-use crate::tabs::message::{self, Event, Message, Visit};
+use crate::tabs::message::{self, Event, Membership, Message};
 use crate::tabs::{Address, Post};
 
 struct Held {
@@ -16,26 +16,26 @@ struct Held {
 
 #[derive(Default)]
 pub struct Gate {
-    /// What the present round has written, one post for each visit.
-    open: Vec<(Visit, Vec<u8>)>,
+    /// What the present round has written, one post for each membership.
+    open: Vec<(Membership, Vec<u8>)>,
     held: VecDeque<Held>,
     unheld: VecDeque<Post>,
 }
 
 impl Gate {
-    pub fn send(&mut self, visit: Visit, event: &Event) {
-        let index = self.open.iter().rposition(|(known, _)| *known == visit).unwrap_or_else(|| {
-            self.open.push((visit, Message::Down(visit).encode()));
+    pub fn send(&mut self, membership: Membership, event: &Event) {
+        let index = self.open.iter().rposition(|(known, _)| *known == membership).unwrap_or_else(|| {
+            self.open.push((membership, Message::Down(membership).encode()));
             self.open.len() - 1
         });
         message::append(&mut self.open[index].1, event);
     }
 
     /// For an event that shows nothing of the data.
-    pub fn send_ahead(&mut self, visit: Visit, event: &Event) {
-        let mut bytes = Message::Down(visit).encode();
+    pub fn send_ahead(&mut self, membership: Membership, event: &Event) {
+        let mut bytes = Message::Down(membership).encode();
         message::append(&mut bytes, event);
-        self.unheld.push_back(Post { to: Address::Line(visit.tab), bytes });
+        self.unheld.push_back(Post { to: Address::Tab(membership.tab), bytes });
     }
 
     pub fn has_open_posts(&self) -> bool {
@@ -48,8 +48,12 @@ impl Gate {
     }
 
     pub fn end_round(&mut self, barrier: u64, time: i64) {
-        for (visit, bytes) in self.open.drain(..) {
-            self.held.push_back(Held { post: Post { to: Address::Line(visit.tab), bytes }, barrier, time });
+        for (membership, bytes) in self.open.drain(..) {
+            self.held.push_back(Held {
+                post: Post { to: Address::Tab(membership.tab), bytes },
+                barrier,
+                time,
+            });
         }
     }
 

@@ -1,5 +1,6 @@
 //! The engine of a shared store, and the members that it serves.
 
+mod follower;
 mod gate;
 mod links;
 mod receipts;
@@ -7,26 +8,25 @@ mod remotes;
 mod session;
 mod tail;
 mod term;
-mod visitor;
 
 use std::collections::VecDeque;
 
+use follower::Follower;
 use gate::Gate;
 use remotes::Remotes;
 use term::Term;
-use visitor::Visitor;
 
-use super::message::{self, Announcement, Batch, Event, Join, Message, Request as MemberRequest, Visit};
+use super::message::{self, Announcement, Batch, Event, Join, Membership, Message, Request as MemberRequest};
 use super::{Address, Post, Succession, TabId};
 use crate::engine::{Engine, Machine, Phase};
-use crate::persist::{FORMAT_VERSION, Keeping, Request, Response, StoreError};
+use crate::persist::{FORMAT_VERSION, Request, Response, StorageMode, StoreError};
 use crate::server::{Mode, Server, StorageState};
 use crate::types::hashing;
 
 /// How long the tabs that had the store open get to bring their subscriptions before any command runs.
 const GATHERING_MS: i64 = 200;
-/// Patience that grew halves again for each such time that the leader lasts.
-const PATIENCE_HALF_LIFE_MS: i64 = 120_000;
+/// A timeout that grew halves again for each such time that the leader lasts.
+const TIMEOUT_HALF_LIFE_MS: i64 = 120_000;
 /// How long a leader that is closing waits for tabs to confirm the receipts that hold flushed data.
 const CONFIRMATION_MS: i64 = 1000;
 
@@ -52,7 +52,7 @@ pub struct Leader {
     engine: Engine,
     id: TabId,
     tab: TabId,
-    patience: u32,
+    timeout: u32,
     term: Term,
     stage: Stage,
     gate: Gate,
@@ -65,7 +65,7 @@ pub struct Leader {
     stale_receipts: receipts::Stale,
     /// Under a borrowed epoch: whether a caller has depended on storage.
     has_needed_storage: bool,
-    visitors: Vec<Visitor>,
+    followers: Vec<Follower>,
     remotes: Remotes,
     /// The tabs that exist, as far as it knows.
     present: Vec<TabId>,
@@ -82,7 +82,7 @@ impl Leader {
     pub fn new(mut server: Server, tab: TabId, succession: Succession) -> Self {
         let (id, store) = (server.random.u64(1..1 << 53), server.random.u64(..));
         server.saving.has_refused_commit = succession.after_full_storage;
-        let mut engine = Engine::new(server, Keeping::Stored);
+        let mut engine = Engine::new(server, StorageMode::Stored);
         engine.holds_output = false;
         engine.server.saving.can_reload = false;
         engine.server.saving.can_discard = true;
@@ -90,7 +90,7 @@ impl Leader {
             engine,
             id,
             tab,
-            patience: succession.patience,
+            timeout: succession.timeout,
             term: Term::new(store, succession.after_failed_write),
             stage: Stage::Gathering { joins: Vec::new(), until: i64::MAX },
             gate: Gate::default(),
@@ -100,7 +100,7 @@ impl Leader {
             flushed_at: i64::MIN,
             stale_receipts: receipts::Stale::default(),
             has_needed_storage: false,
-            visitors: Vec::new(),
+            followers: Vec::new(),
             remotes: Remotes::default(),
             present: Vec::new(),
             postponed: Vec::new(),
@@ -120,9 +120,9 @@ impl Leader {
         self.now
     }
 
-    fn patience(&self) -> u32 {
-        let halvings = (self.now - self.term.starts_at).max(0) / PATIENCE_HALF_LIFE_MS;
-        self.patience >> halvings.min(16)
+    fn timeout(&self) -> u32 {
+        let halvings = (self.now - self.term.starts_at).max(0) / TIMEOUT_HALF_LIFE_MS;
+        self.timeout >> halvings.min(16)
     }
 
     fn runs_script(&self) -> bool {
@@ -137,8 +137,8 @@ impl Leader {
             Some((message, rest)) if self.runs_script() && moves_connections(&message, rest) => {
                 self.postponed.push(Postponed::Message(bytes.into()));
             }
-            Some((Message::Join(join), _)) if join.visit.leader == self.id => self.join(join),
-            Some((Message::Up(visit), requests)) => self.serve(visit, requests),
+            Some((Message::Join(join), _)) if join.membership.leader == self.id => self.join(join),
+            Some((Message::Up(membership), requests)) => self.serve(membership, requests),
             _ => return,
         }
         self.end_round();
@@ -147,17 +147,17 @@ impl Leader {
     /// A leader whose storage hangs keeps silent, and so is replaced.
     fn answer_probe(&mut self) {
         let now = self.read_clock();
-        let hangs = self.term.busy_since().is_some_and(|since| now - since > 2 * i64::from(self.patience));
+        let hangs = self.term.busy_since().is_some_and(|since| now - since > 2 * i64::from(self.timeout));
         self.owes_announcement |= self.term.is_held() && !hangs;
     }
 
     fn join(&mut self, join: Join) {
-        if !self.present.contains(&join.visit.tab) {
-            self.present.push(join.visit.tab);
+        if !self.present.contains(&join.membership.tab) {
+            self.present.push(join.membership.tab);
         }
         match &mut self.stage {
             Stage::Gathering { joins, .. } => {
-                joins.retain(|earlier| earlier.visit.tab != join.visit.tab);
+                joins.retain(|earlier| earlier.membership.tab != join.membership.tab);
                 joins.push(join);
             }
             Stage::Serving => self.admit(&[join]),
@@ -166,24 +166,24 @@ impl Leader {
     }
 
     fn admit(&mut self, joins: &[Join]) {
-        joins.iter().for_each(|join| self.dismiss(join.visit.tab));
+        joins.iter().for_each(|join| self.dismiss(join.membership.tab));
         let server = &mut self.engine.server;
-        let mut newcomers: Vec<_> = joins.iter().map(|join| Visitor::new(server, join)).collect();
+        let mut newcomers: Vec<_> = joins.iter().map(|join| Follower::new(server, join)).collect();
         newcomers.iter().flat_map(|it| &it.sessions).for_each(|session| session.restore(server));
-        for (visitor, join) in newcomers.iter_mut().zip(joins) {
+        for (follower, join) in newcomers.iter_mut().zip(joins) {
             server.config.appendfsync = server.config.appendfsync.min(join.durability);
-            self.gate.send(join.visit, &Event::Welcome);
-            visitor.park_again(server, &mut self.gate, &join.sessions);
+            self.gate.send(join.membership, &Event::Welcome);
+            follower.park_again(server, &mut self.gate, &join.sessions);
         }
-        self.visitors.append(&mut newcomers);
+        self.followers.append(&mut newcomers);
     }
 
     fn dismiss(&mut self, tab: TabId) {
-        if let Some(index) = self.visitors.iter().position(|visitor| visitor.visit.tab == tab) {
-            let mut visitor = self.visitors.swap_remove(index);
-            visitor.sessions.iter_mut().for_each(|session| session.disconnect(&mut self.engine.server));
+        if let Some(index) = self.followers.iter().position(|follower| follower.membership.tab == tab) {
+            let mut follower = self.followers.swap_remove(index);
+            follower.sessions.iter_mut().for_each(|session| session.disconnect(&mut self.engine.server));
             self.remotes.dismiss(&mut self.engine.server, tab);
-            self.gate.send(visitor.visit, &Event::Dismissed);
+            self.gate.send(follower.membership, &Event::Dismissed);
         }
     }
 
@@ -195,8 +195,8 @@ impl Leader {
         self.present.retain(|it| *it != tab);
         match &mut self.stage {
             Stage::Gathering { joins, .. } => {
-                let left = joins.extract_if(.., |join| join.visit.tab == tab);
-                left.for_each(|join| self.gate.send(join.visit, &Event::Dismissed));
+                let left = joins.extract_if(.., |join| join.membership.tab == tab);
+                left.for_each(|join| self.gate.send(join.membership, &Event::Dismissed));
             }
             _ => {
                 self.dismiss(tab);
@@ -213,14 +213,16 @@ impl Leader {
         }
     }
 
-    fn serve(&mut self, visit: Visit, mut requests: &[u8]) {
+    fn serve(&mut self, membership: Membership, mut requests: &[u8]) {
         while let Some(request) = message::take::<MemberRequest>(&mut requests) {
-            let Some(visitor) = self.visitors.iter_mut().find(|it| it.visit == visit) else { return };
+            let Some(follower) = self.followers.iter_mut().find(|it| it.membership == membership) else {
+                return;
+            };
             match request {
-                MemberRequest::Remote(id, passage) => {
-                    self.remotes.serve(&mut self.engine, &mut self.gate, visit, id, passage)
+                MemberRequest::Remote(id, event) => {
+                    self.remotes.serve(&mut self.engine, &mut self.gate, membership, id, event)
                 }
-                _ => visitor.serve(&mut self.engine.server, &mut self.gate, &request),
+                _ => follower.serve(&mut self.engine.server, &mut self.gate, &request),
             }
             self.take_output();
         }
@@ -234,7 +236,7 @@ impl Leader {
                 self.hold_for_link(handle, output);
                 continue;
             }
-            let owner = self.visitors.iter_mut().find_map(|Visitor { sessions, unreceived, .. }| {
+            let owner = self.followers.iter_mut().find_map(|Follower { sessions, unreceived, .. }| {
                 Some((sessions.iter_mut().find(|session| session.owns(handle))?, unreceived))
             });
             if let Some((session, unreceived)) = owner {
@@ -247,7 +249,7 @@ impl Leader {
 
     fn start_serving_if_due(&mut self) {
         let Stage::Gathering { joins, until } = &mut self.stage else { return };
-        let has_joined = |tab: &TabId| joins.iter().any(|join| join.visit.tab == *tab);
+        let has_joined = |tab: &TabId| joins.iter().any(|join| join.membership.tab == *tab);
         let all_came = self.present.iter().all(has_joined);
         if self.engine.phase() == Phase::Loading
             || self.now < self.term.starts_at
@@ -316,14 +318,14 @@ impl Leader {
     fn abandon_script(&mut self) {
         let server = &mut self.engine.server;
         let Some(owner) = server.undo_script() else { return };
-        for session in self.visitors.iter_mut().flat_map(|visitor| &mut visitor.sessions) {
+        for session in self.followers.iter_mut().flat_map(|follower| &mut follower.sessions) {
             session.fail_script(server, owner);
         }
         receipts::log_again(server);
         server.stop_saving();
-        for mut visitor in self.visitors.drain(..) {
-            visitor.sessions.iter_mut().for_each(|session| session.disconnect(server));
-            self.remotes.dismiss(server, visitor.visit.tab);
+        for mut follower in self.followers.drain(..) {
+            follower.sessions.iter_mut().for_each(|session| session.disconnect(server));
+            self.remotes.dismiss(server, follower.membership.tab);
         }
         self.gate.drop_round();
     }
@@ -334,7 +336,7 @@ impl Leader {
         if std::mem::replace(&mut self.flushes, server.saving.flushes) != self.flushes {
             self.stale_receipts = receipts::Stale::of(server);
             self.flushed_at = self.now;
-            self.visitors.iter().for_each(|visitor| self.gate.send(visitor.visit, &Event::Flushed));
+            self.followers.iter().for_each(|follower| self.gate.send(follower.membership, &Event::Flushed));
             self.trim_receipts();
         }
         self.stale_receipts.purge_dropped(&mut self.engine.server);
@@ -342,18 +344,18 @@ impl Leader {
 
     /// The effects of a round share a post with its replies, so a copy has a write before its caller goes on.
     fn feed_copies(&mut self) {
-        while let Some(laggard) = self.visitors.iter().find(|visitor| visitor.is_too_far_behind()) {
-            self.dismiss(laggard.visit.tab);
+        while let Some(laggard) = self.followers.iter().find(|follower| follower.is_too_far_behind()) {
+            self.dismiss(laggard.membership.tab);
         }
         let replacements = self.engine.server.replication.replacements;
         if std::mem::replace(&mut self.replacements, replacements) != replacements {
-            self.visitors.iter_mut().for_each(|visitor| visitor.copy_again(&mut self.gate));
+            self.followers.iter_mut().for_each(|follower| follower.copy_again(&mut self.gate));
         }
         let Some(effects) = self.engine.server.effects.tap.take() else { return };
-        for visitor in self.visitors.iter_mut().filter(|visitor| visitor.follows_effects()) {
+        for follower in self.followers.iter_mut().filter(|follower| follower.follows_effects()) {
             self.engine.server.effects.tap = Some(Vec::new());
             if !effects.is_empty() {
-                visitor.send_effects(&mut self.gate, &effects);
+                follower.send_effects(&mut self.gate, &effects);
             }
         }
     }
@@ -361,8 +363,8 @@ impl Leader {
     pub fn next_post(&mut self) -> Option<Post> {
         if std::mem::take(&mut self.owes_announcement) {
             let Term { epoch, store, .. } = self.term;
-            let (leader, tab, format, patience) = (self.id, self.tab, FORMAT_VERSION, self.patience());
-            let announcement = Announcement { leader, tab, epoch, store, format, patience };
+            let (leader, tab, format, timeout) = (self.id, self.tab, FORMAT_VERSION, self.timeout());
+            let announcement = Announcement { leader, tab, epoch, store, format, timeout };
             return Some(Post { to: Address::All, bytes: Message::Announcement(announcement).encode() });
         }
         self.gate.release(self.engine.persistence.commits(), &self.term)
@@ -456,8 +458,9 @@ impl Machine for Leader {
             self.engine.tick();
             self.end_round();
             let is_whole = !self.runs_script();
-            for visitor in self.visitors.iter_mut().filter(|visitor| is_whole && visitor.wants_snapshot()) {
-                visitor.advance_snapshot(&mut self.engine.server, &mut self.gate);
+            for follower in self.followers.iter_mut().filter(|follower| is_whole && follower.wants_snapshot())
+            {
+                follower.advance_snapshot(&mut self.engine.server, &mut self.gate);
             }
         }
         self.end_round();
@@ -465,7 +468,7 @@ impl Machine for Leader {
 
     fn next_delay(&mut self) -> Option<i64> {
         match self.stage {
-            Stage::Serving if self.visitors.iter().any(Visitor::wants_snapshot) => Some(0),
+            Stage::Serving if self.followers.iter().any(Follower::wants_snapshot) => Some(0),
             Stage::Serving if !self.postponed.is_empty() => {
                 Some(self.engine.next_delay().unwrap_or(i64::MAX).min(50))
             }

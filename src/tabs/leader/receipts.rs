@@ -4,7 +4,7 @@
 
 use crate::server::Server;
 use crate::tabs::TabId;
-use crate::tabs::message::{self, Answer, Opening, SessionId, Visit};
+use crate::tabs::message::{self, Answer, Membership, Opening, SessionId};
 
 const PREFIX: &[u8] = b"receipt:";
 /// The latest `sent_at` of any receipt that was dropped while its tab might still return.
@@ -31,8 +31,8 @@ pub fn read<'a>(server: &'a Server, name: &[u8]) -> Option<Answer<'a>> {
 }
 
 /// Whether a batch or a parked command of that time can have run and left no receipt.
-pub fn may_be_forgotten(server: &Server, visit: Visit, sent_at: i64) -> bool {
-    visit.after_absence && is_within_horizon(server, sent_at)
+pub fn may_be_forgotten(server: &Server, membership: Membership, sent_at: i64) -> bool {
+    membership.after_absence && is_within_horizon(server, sent_at)
 }
 
 fn is_within_horizon(server: &Server, sent_at: i64) -> bool {

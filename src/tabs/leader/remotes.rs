@@ -4,10 +4,10 @@ use super::gate::Gate;
 use crate::engine::Engine;
 use crate::server::{Handle, Origin, Server};
 use crate::tabs::TabId;
-use crate::tabs::message::{Event, Passage, REMOTE_WINDOW, SessionId, Visit};
+use crate::tabs::message::{Event, Membership, REMOTE_WINDOW, RemoteEvent, SessionId};
 
 struct Remote {
-    visit: Visit,
+    membership: Membership,
     id: SessionId,
     handle: Handle,
     /// Output that its member has yet to pass on.
@@ -23,29 +23,31 @@ impl Remotes {
         &mut self,
         engine: &mut Engine,
         gate: &mut Gate,
-        visit: Visit,
+        membership: Membership,
         id: SessionId,
-        passage: Passage,
+        event: RemoteEvent,
     ) {
-        if let Passage::Open { peer, local } = passage {
+        if let RemoteEvent::Open { peer, local } = event {
             let handle = engine.server.connect(Origin::Remote { peer: peer.into(), local: local.into() });
-            return self.0.push(Remote { visit, id, handle, untaken: 0, has_ended: false });
+            return self.0.push(Remote { membership, id, handle, untaken: 0, has_ended: false });
         }
-        let Some(index) = self.0.iter().position(|it| it.id == id && it.visit == visit) else { return };
+        let Some(index) = self.0.iter().position(|it| it.id == id && it.membership == membership) else {
+            return;
+        };
         let remote = &mut self.0[index];
         let handle = remote.handle;
-        match passage {
-            Passage::Bytes(bytes) if engine.feed(handle, bytes) => {
+        match event {
+            RemoteEvent::Bytes(bytes) if engine.feed(handle, bytes) => {
                 let output = engine.take_output();
                 self.output(engine, gate, handle, &output);
             }
-            Passage::Taken(bytes) => {
+            RemoteEvent::Taken(bytes) => {
                 remote.untaken = remote.untaken.saturating_sub(bytes);
                 engine.set_writable(handle, remote.untaken < REMOTE_WINDOW);
             }
-            Passage::End => remote.has_ended = true,
-            Passage::Close => engine.server.disconnect(self.0.swap_remove(index).handle),
-            Passage::Bytes(_) | Passage::Open { .. } => {}
+            RemoteEvent::End => remote.has_ended = true,
+            RemoteEvent::Close => engine.server.disconnect(self.0.swap_remove(index).handle),
+            RemoteEvent::Bytes(_) | RemoteEvent::Open { .. } => {}
         }
     }
 
@@ -56,9 +58,9 @@ impl Remotes {
         let event = Event::Remote(remote.id, bytes);
         // BUSY cannot wait for the round, which waits for the script. It must overtake nothing, though.
         if engine.server.is_bystander(handle) && gate.is_empty() && !gate.has_open_posts() {
-            gate.send_ahead(remote.visit, &event);
+            gate.send_ahead(remote.membership, &event);
         } else {
-            gate.send(remote.visit, &event);
+            gate.send(remote.membership, &event);
         }
         remote.untaken += bytes.len();
         if bytes.is_empty() {
@@ -71,12 +73,14 @@ impl Remotes {
     /// Ends those whose input has ended and run. The engine must have no output left.
     pub fn end_finished(&mut self, server: &mut Server, gate: &mut Gate) {
         for remote in self.0.extract_if(.., |remote| remote.has_ended && remote.untaken < REMOTE_WINDOW) {
-            gate.send(remote.visit, &Event::Remote(remote.id, &[]));
+            gate.send(remote.membership, &Event::Remote(remote.id, &[]));
             server.disconnect(remote.handle);
         }
     }
 
     pub fn dismiss(&mut self, server: &mut Server, tab: TabId) {
-        self.0.extract_if(.., |it| it.visit.tab == tab).for_each(|remote| server.disconnect(remote.handle));
+        self.0
+            .extract_if(.., |it| it.membership.tab == tab)
+            .for_each(|remote| server.disconnect(remote.handle));
     }
 }

@@ -8,7 +8,7 @@ use crate::resp::{Reply, RequestParser};
 use crate::server::admission::resolve;
 use crate::server::carried::Carried;
 use crate::server::{Error, Handle, Mode, STORAGE_FULL, Server, Transaction};
-use crate::tabs::message::{self, Answer, Batch, Event, Fault, Opening, Parked, SessionId, Visit};
+use crate::tabs::message::{self, Answer, Batch, Event, Fault, Membership, Opening, Parked, SessionId};
 use crate::types::element::Text;
 
 /// A batch is cut where its replies pass this, which bounds its receipt.
@@ -17,11 +17,11 @@ const MAX_REPLIES: usize = 512 * 1024;
 /// Why the commands of a batch that might do harm twice, or again, are refused.
 struct Refusal {
     error: Vec<u8>,
-    spares: Spared,
+    allows: Allowed,
 }
 
 #[derive(PartialEq, PartialOrd)]
-enum Spared {
+enum Allowed {
     Nothing,
     Reads,
     ReadsAndDeletes,
@@ -31,20 +31,20 @@ impl Refusal {
     fn of(fault: &Fault) -> Self {
         match fault {
             Fault::Full => {
-                Self { error: Error::of_storage(STORAGE_FULL).0.to_vec(), spares: Spared::ReadsAndDeletes }
+                Self { error: Error::of_storage(STORAGE_FULL).0.to_vec(), allows: Allowed::ReadsAndDeletes }
             }
             Fault::Storage(cause) => {
-                Self { error: Error::of_storage(cause).0.to_vec(), spares: Spared::Reads }
+                Self { error: Error::of_storage(cause).0.to_vec(), allows: Allowed::Reads }
             }
             Fault::Trap(cause) => {
-                Self { error: format!("MINIUM-CRASH {cause}").into(), spares: Spared::Nothing }
+                Self { error: format!("MINIUM-CRASH {cause}").into(), allows: Allowed::Nothing }
             }
         }
     }
 
     fn unknown_outcome() -> Self {
         let error = b"MINIUM-UNKNOWN The tab was away for too long to learn whether the command ran";
-        Self { error: error.into(), spares: Spared::Reads }
+        Self { error: error.into(), allows: Allowed::Reads }
     }
 
     /// Commands that only set the connection's state always run: after a refused MULTI or SELECT, the next
@@ -62,8 +62,8 @@ impl Refusal {
             || matches!(command.name, "info" | "time" | "config|get" | "minium|export");
         let adds_nothing = !flags.intersects(Flags::DENYOOM | Flags::MAY_WRITE)
             && !matches!(command.group, Group::Scripting | Group::Minium);
-        let is_spared = self.spares >= Spared::Reads && only_reads
-            || self.spares == Spared::ReadsAndDeletes && adds_nothing;
+        let is_spared = self.allows >= Allowed::Reads && only_reads
+            || self.allows == Allowed::ReadsAndDeletes && adds_nothing;
         (!sets_state || command.name == "exec") && !is_spared
     }
 }
@@ -91,7 +91,7 @@ struct Stalled {
 pub struct Session {
     pub id: SessionId,
     pub handle: Handle,
-    visit: Visit,
+    membership: Membership,
     /// As the member has it.
     state: Carried,
     next_ticket: u32,
@@ -105,11 +105,11 @@ pub struct Session {
 
 impl Session {
     /// [`Session::restore`] must follow.
-    pub fn new(server: &mut Server, visit: Visit, opening: &Opening) -> Self {
+    pub fn new(server: &mut Server, membership: Membership, opening: &Opening) -> Self {
         Self {
             id: opening.session,
             handle: server.reconnect(&opening.state),
-            visit,
+            membership,
             state: opening.state.clone(),
             next_ticket: opening.next_ticket,
             waiting: Vec::new(),
@@ -139,16 +139,16 @@ impl Session {
         for Parked { ticket, block, fault, sent_at } in parked {
             let refusal = fault.as_ref().map(Refusal::of);
             let refusal = refusal.or_else(|| {
-                receipts::may_be_forgotten(server, self.visit, *sent_at).then(Refusal::unknown_outcome)
+                receipts::may_be_forgotten(server, self.membership, *sent_at).then(Refusal::unknown_outcome)
             });
             if let Some(receipt) =
-                receipts::read(server, &receipts::of_ticket(self.visit.tab, self.id, *ticket))
+                receipts::read(server, &receipts::of_ticket(self.membership.tab, self.id, *ticket))
             {
-                gate.send(self.visit, &Event::Served(self.id, *ticket, receipt.replies));
+                gate.send(self.membership, &Event::Served(self.id, *ticket, receipt.replies));
             } else if let Some(Refusal { error, .. }) = refusal {
                 let mut reply = Reply::default();
                 reply.error(&error);
-                gate.send(self.visit, &Event::Served(self.id, *ticket, &reply.bytes));
+                gate.send(self.membership, &Event::Served(self.id, *ticket, &reply.bytes));
             } else if !server.clients[self.handle].closing {
                 self.waiting.push((server.restore_block(self.handle, block), *ticket));
             }
@@ -157,13 +157,13 @@ impl Session {
 
     pub fn run(&mut self, server: &mut Server, gate: &mut Gate, batch: &Batch) {
         let Batch { number, sent_at, .. } = *batch;
-        let receipt = receipts::of_batch(self.visit.tab, self.id);
+        let receipt = receipts::of_batch(self.membership.tab, self.id);
         let mut refusal = batch.fault.as_ref().map(Refusal::of);
         if batch.is_repeat {
             let stored = server.notes.get(&receipt).unwrap_or_default().to_vec();
             match message::take::<Answer>(&mut &stored[..]) {
                 Some(answer) if answer.number == number => return self.answer_again(server, gate, answer),
-                None if receipts::may_be_forgotten(server, self.visit, sent_at) => {
+                None if receipts::may_be_forgotten(server, self.membership, sent_at) => {
                     refusal = Some(Refusal::unknown_outcome())
                 }
                 _ => {}
@@ -191,7 +191,7 @@ impl Session {
             self.restore(server);
         }
         let (parked, is_last) = (answer.parked.clone(), answer.is_last);
-        gate.send(self.visit, &Event::Answer(self.id, answer));
+        gate.send(self.membership, &Event::Answer(self.id, answer));
         self.next_ticket += parked.len() as u32;
         self.park_again(server, gate, &parked);
         if is_last {
@@ -229,7 +229,7 @@ impl Session {
         };
         // What has run of a stalled batch may be committed while the rest waits.
         if batch.needs_receipt || is_last && server.shutting_down {
-            server.write_note(&receipts::of_batch(self.visit.tab, self.id), message::encode(&answer));
+            server.write_note(&receipts::of_batch(self.membership.tab, self.id), message::encode(&answer));
         }
         if let Some(len) = stalled_len {
             batch.consumed += len;
@@ -240,12 +240,12 @@ impl Session {
             self.state = state.clone();
         }
         if batch.is_bystander && server.scripts.is_unfinished() && !is_last {
-            return gate.send_ahead(self.visit, &Event::Answer(self.id, answer));
+            return gate.send_ahead(self.membership, &Event::Answer(self.id, answer));
         }
         if is_last {
             self.take_served(server, gate);
         }
-        gate.send(self.visit, &Event::Answer(self.id, answer));
+        gate.send(self.membership, &Event::Answer(self.id, answer));
         if is_last {
             self.disconnect(server);
         }
@@ -315,10 +315,10 @@ impl Session {
             }
         } else if bytes.is_empty() {
             self.take_served(server, gate);
-            gate.send(self.visit, &Event::Closed(self.id));
+            gate.send(self.membership, &Event::Closed(self.id));
             self.disconnect(server);
         } else {
-            gate.send(self.visit, &Event::Pushed(self.id, bytes));
+            gate.send(self.membership, &Event::Pushed(self.id, bytes));
             return bytes.len();
         }
         0
@@ -343,9 +343,11 @@ impl Session {
             let (sent_at, parked) = (self.sent_at, Vec::new());
             let receipt =
                 Answer { number: ticket, sent_at, consumed: 0, state: None, parked, is_last: false, replies };
-            server
-                .write_note(&receipts::of_ticket(self.visit.tab, self.id, ticket), message::encode(&receipt));
+            server.write_note(
+                &receipts::of_ticket(self.membership.tab, self.id, ticket),
+                message::encode(&receipt),
+            );
         }
-        gate.send(self.visit, &Event::Served(self.id, ticket, replies));
+        gate.send(self.membership, &Event::Served(self.id, ticket, replies));
     }
 }

@@ -11,7 +11,7 @@ use crate::server::scripts::Policy;
 use crate::server::{Handle, Origin, Server};
 
 /// A snapshot on its way. The old data serves until it is whole.
-struct Arrival {
+struct IncomingSnapshot {
     loader: SnapshotLoader,
     keys: Keyspace,
     later_effects: Vec<u8>,
@@ -19,7 +19,7 @@ struct Arrival {
 
 pub struct Copy {
     reader: Handle,
-    arrival: Option<Arrival>,
+    incoming: Option<IncomingSnapshot>,
 }
 
 /// Whether a command needs nothing but the keys, and changes none.
@@ -35,32 +35,33 @@ impl Copy {
     pub fn new(server: &mut Server) -> Self {
         replay::begin(server);
         (server.keys.replaying, server.keys.passive) = (false, true);
-        Self { reader: server.connect(Origin::Local), arrival: None }
+        Self { reader: server.connect(Origin::Local), incoming: None }
     }
 
     pub fn is_current(&self) -> bool {
-        self.arrival.is_none()
+        self.incoming.is_none()
     }
 
     pub fn expect_snapshot(&mut self, server: &Server) {
         let keys = Keyspace::staging(server.keys.databases().len());
-        self.arrival = Some(Arrival { loader: SnapshotLoader::default(), keys, later_effects: Vec::new() });
+        self.incoming =
+            Some(IncomingSnapshot { loader: SnapshotLoader::default(), keys, later_effects: Vec::new() });
     }
 
     pub fn take_snapshot(&mut self, server: &mut Server, piece: &[u8]) -> Result<(), String> {
-        let Some(mut arrival) = self.arrival.take() else { return Ok(()) };
-        if !arrival.loader.load(piece, &mut arrival.keys, &server.config.limits)? {
-            self.arrival = Some(arrival);
+        let Some(mut incoming) = self.incoming.take() else { return Ok(()) };
+        if !incoming.loader.load(piece, &mut incoming.keys, &server.config.limits)? {
+            self.incoming = Some(incoming);
             return Ok(());
         }
-        server.keys.replace_contents(arrival.keys);
-        server.restore_libraries(&arrival.loader.libraries, Policy::Flush).map_err(|error| error.cause())?;
-        self.take_effects(server, &arrival.later_effects)
+        server.keys.replace_contents(incoming.keys);
+        server.restore_libraries(&incoming.loader.libraries, Policy::Flush).map_err(|error| error.cause())?;
+        self.take_effects(server, &incoming.later_effects)
     }
 
     pub fn take_effects(&mut self, server: &mut Server, effects: &[u8]) -> Result<(), String> {
-        if let Some(arrival) = &mut self.arrival {
-            arrival.later_effects.extend_from_slice(effects);
+        if let Some(incoming) = &mut self.incoming {
+            incoming.later_effects.extend_from_slice(effects);
             return Ok(());
         }
         server.keys.replaying = true;

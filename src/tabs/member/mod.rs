@@ -3,16 +3,16 @@
 mod copy;
 mod remote;
 mod session;
-mod vigil;
+mod watchdog;
 
 use std::collections::VecDeque;
 
 use copy::Copy;
 use remote::Remote;
 use session::Session;
-use vigil::{SLOW_TICK, TICK, Verdict, Vigil};
+use watchdog::{SLOW_TICK, TICK, Verdict, Watchdog};
 
-use super::message::{self, Announcement, Event, Fault, Join, Message, Request, SessionId, Visit};
+use super::message::{self, Announcement, Event, Fault, Join, Membership, Message, Request, SessionId};
 use super::{Address, Post, Succession, TabId};
 use crate::commands::Args;
 use crate::commands::spec::Command;
@@ -41,8 +41,8 @@ pub struct Member {
     last_session: SessionId,
     /// The latest leader that it has heard of.
     known: Option<Announcement>,
-    visit: Option<Visit>,
-    visits: u32,
+    membership: Option<Membership>,
+    memberships: u32,
     is_welcome: bool,
     has_been_served: bool,
     has_been_away: bool,
@@ -50,9 +50,9 @@ pub struct Member {
     leads: bool,
     /// What ended the last leader.
     fault: Option<Fault>,
-    vigil: Vigil,
+    watchdog: Watchdog,
     wants_lock: bool,
-    /// Encoded requests for the present visit.
+    /// Encoded requests for the present membership.
     requests: Vec<u8>,
     unconfirmed: usize,
     broadcasts: VecDeque<Message>,
@@ -70,15 +70,15 @@ impl Member {
     pub fn new(mut server: Server, tab: TabId, keeps_copy: bool) -> Self {
         Self {
             copy: keeps_copy.then(|| Copy::new(&mut server)),
-            vigil: Vigil::new(server.random.u32(..3)),
+            watchdog: Watchdog::new(server.random.u32(..3)),
             server,
             tab,
             sessions: Vec::new(),
             remotes: Vec::new(),
             last_session: 0,
             known: None,
-            visit: None,
-            visits: 0,
+            membership: None,
+            memberships: 0,
             is_welcome: false,
             has_been_served: false,
             has_been_away: false,
@@ -131,7 +131,7 @@ impl Member {
 
     fn end_session(&mut self, place: usize) {
         let session = self.sessions.remove(place);
-        self.start_heirs(&session.heirs().collect::<Vec<_>>(), &session);
+        self.start_duplicates(&session.duplicates().collect::<Vec<_>>(), &session);
         if session.is_open {
             message::append(&mut self.requests, &Request::Close(session.id));
         }
@@ -141,9 +141,9 @@ impl Member {
         self.outputs.push_back((session.id, Vec::new()));
     }
 
-    fn start_heirs(&mut self, heirs: &[SessionId], original: &Session) {
-        for heir in self.sessions.iter_mut().filter(|session| heirs.contains(&session.id)) {
-            (heir.state, heir.is_heir) = (original.state.inherited(), false);
+    fn start_duplicates(&mut self, duplicates: &[SessionId], original: &Session) {
+        for duplicate in self.sessions.iter_mut().filter(|session| duplicates.contains(&session.id)) {
+            (duplicate.state, duplicate.awaits_state) = (original.state.inherited(), false);
         }
     }
 
@@ -200,16 +200,16 @@ impl Member {
         if let Some(post) = self.next_remote_post() {
             return Some(post);
         }
-        let mut bytes = Message::Up(self.visit.filter(|_| self.is_welcome)?).encode();
+        let mut bytes = Message::Up(self.membership.filter(|_| self.is_welcome)?).encode();
         let (header_len, is_served) = (bytes.len(), self.is_served());
         bytes.append(&mut self.requests);
         for session in self.sessions.iter_mut().filter(|session| is_served && !session.is_idle()) {
-            if !session.is_open && !session.is_heir {
+            if !session.is_open && !session.awaits_state {
                 message::append(&mut bytes, &Request::Open(session.open()));
             }
             session.send(&mut bytes, &mut || self.server.keys.clock.read());
         }
-        (bytes.len() > header_len).then_some(Post { to: Address::Line(self.tab), bytes })
+        (bytes.len() > header_len).then_some(Post { to: Address::Tab(self.tab), bytes })
     }
 
     /// A write that was answered before the copy is current would be missing from it.
@@ -221,11 +221,13 @@ impl Member {
     pub fn receive(&mut self, bytes: &[u8]) -> Result<(), StoreError> {
         match Message::decode(bytes) {
             None if Message::is_foreign_announcement(bytes) => return Err(StoreError::OtherProtocol),
-            Some((Message::Announcement(announcement), _)) => self.hear_of(announcement)?,
-            Some((Message::Failed { leader, fault }, _)) => self.suffer(leader, &fault),
-            Some((Message::Down(visit), mut events)) => {
-                while let Some(event) = message::take(&mut events).filter(|_| self.visit == Some(visit)) {
-                    self.vigil.reset();
+            Some((Message::Announcement(announcement), _)) => self.take_announcement(announcement)?,
+            Some((Message::Failed { leader, fault }, _)) => self.leader_failed(leader, &fault),
+            Some((Message::Down(membership), mut events)) => {
+                while let Some(event) =
+                    message::take(&mut events).filter(|_| self.membership == Some(membership))
+                {
+                    self.watchdog.reset();
                     self.take_event(event).map_err(|cause| StoreError::corrupt("this tab's copy", &cause))?;
                 }
                 self.has_been_served |= self.is_served();
@@ -235,17 +237,17 @@ impl Member {
         Ok(())
     }
 
-    fn hear_of(&mut self, news: Announcement) -> Result<(), StoreError> {
+    fn take_announcement(&mut self, news: Announcement) -> Result<(), StoreError> {
         match self.known {
             _ if news.format > FORMAT_VERSION => return Err(StoreError::NewerFormat(news.format)),
             Some(known) if known.store != news.store => return Err(StoreError::Deleted),
             Some(known) if news.epoch < known.epoch => return Ok(()),
             _ => hashing::seed(news.store),
         }
-        self.vigil.reset();
-        self.vigil.set_patience(news.patience);
+        self.watchdog.reset();
+        self.watchdog.set_timeout(news.timeout);
         (self.known, self.fault) = (Some(news), None);
-        if self.visit.is_none_or(|visit| visit.leader != news.leader) {
+        if self.membership.is_none_or(|membership| membership.leader != news.leader) {
             self.join(news.leader);
         }
         Ok(())
@@ -253,23 +255,24 @@ impl Member {
 
     fn join(&mut self, leader: TabId) {
         self.leave();
-        self.visits += 1;
-        let visit = Visit { leader, tab: self.tab, number: self.visits, after_absence: self.has_been_away };
-        self.visit = Some(visit);
+        self.memberships += 1;
+        let membership =
+            Membership { leader, tab: self.tab, number: self.memberships, after_absence: self.has_been_away };
+        self.membership = Some(membership);
         self.copy.iter_mut().for_each(|copy| copy.expect_snapshot(&self.server));
         self.broadcasts.push_back(Message::Join(Join {
-            visit,
+            membership,
             is_new: !self.has_been_served,
             durability: self.server.config.appendfsync,
             keeps_copy: self.copy.is_some(),
-            sessions: self.sessions.iter_mut().filter(|it| !it.is_heir).map(Session::open).collect(),
+            sessions: self.sessions.iter_mut().filter(|it| !it.awaits_state).map(Session::open).collect(),
         }));
     }
 
     fn leave(&mut self) {
         self.end_remotes(false);
-        (self.visit, self.is_welcome, self.requests, self.unconfirmed) = Default::default();
-        self.vigil.reset();
+        (self.membership, self.is_welcome, self.requests, self.unconfirmed) = Default::default();
+        self.watchdog.reset();
     }
 
     /// The tab has been put aside, and has missed messages.
@@ -279,13 +282,13 @@ impl Member {
         self.broadcasts.push_back(Message::Probe);
     }
 
-    fn suffer(&mut self, leader: TabId, fault: &Fault) {
+    fn leader_failed(&mut self, leader: TabId, fault: &Fault) {
         if self.known.is_none_or(|known| known.leader == leader) || self.leads {
             self.fault = Some(fault.clone());
         }
-        if self.visit.is_some_and(|visit| visit.leader == leader) {
+        if self.membership.is_some_and(|membership| membership.leader == leader) {
             let has_served = self.is_welcome;
-            self.sessions.iter_mut().filter(|_| has_served).for_each(|session| session.suffer(fault));
+            self.sessions.iter_mut().filter(|_| has_served).for_each(|session| session.record_fault(fault));
             self.leave();
         }
     }
@@ -293,7 +296,9 @@ impl Member {
     fn take_event(&mut self, event: Event) -> Result<(), String> {
         match event {
             Event::Welcome => self.is_welcome = true,
-            Event::Dismissed => self.visit.into_iter().for_each(|visit| self.join(visit.leader)),
+            Event::Dismissed => {
+                self.membership.into_iter().for_each(|membership| self.join(membership.leader))
+            }
             Event::Flushed => self.sessions.iter().for_each(|session| session.confirm(&mut self.requests)),
             Event::Replaced => self.copy.iter_mut().for_each(|copy| copy.expect_snapshot(&self.server)),
             Event::Snapshot(bytes) | Event::Effects(bytes) => {
@@ -317,8 +322,8 @@ impl Member {
             Event::Answer(id, answer) => {
                 let (Some(place), is_last) = (self.place_of(id), answer.is_last) else { return Ok(()) };
                 let mut session = std::mem::take(&mut self.sessions[place]);
-                let heirs = session.take_answer(answer, &mut self.requests);
-                self.start_heirs(&heirs, &session);
+                let duplicates = session.take_answer(answer, &mut self.requests);
+                self.start_duplicates(&duplicates, &session);
                 self.sessions[place] = session;
                 if is_last {
                     self.end_session(place);
@@ -341,7 +346,7 @@ impl Member {
     pub fn take_lead(&mut self) -> Succession {
         (self.leads, self.wants_lock) = (true, false);
         Succession {
-            patience: self.vigil.patience(),
+            timeout: self.watchdog.timeout(),
             after_failed_write: matches!(self.fault, Some(Fault::Full | Fault::Storage(_))),
             after_full_storage: matches!(self.fault, Some(Fault::Full)),
         }
@@ -350,10 +355,10 @@ impl Member {
     /// Its tab's leader has ended: by a fault, by its own wish, or because another took its place.
     pub fn lose_lead(&mut self, leader: TabId, fault: Option<Fault>) {
         if let Some(fault) = fault {
-            self.suffer(leader, &fault);
+            self.leader_failed(leader, &fault);
             self.broadcasts.push_back(Message::Failed { leader, fault });
         }
-        if self.visit.is_some_and(|visit| visit.leader == leader) {
+        if self.membership.is_some_and(|membership| membership.leader == leader) {
             self.leave();
         }
         self.leads = false;
@@ -370,7 +375,7 @@ impl Member {
     }
 
     /// How often to look for signs of life from the leader, if it depends on any.
-    fn vigilance(&self) -> Option<u32> {
+    fn watchdog_period(&self) -> Option<u32> {
         let listens = |session: &Session| session.state.listens || session.has_parked();
         let is_waiting = !self.is_served()
             || self.sessions.iter().any(Session::expects_reply)
@@ -401,10 +406,10 @@ impl Machine for Member {
     fn tick(&mut self) {
         self.server.tick();
         self.was_called = false;
-        match self.vigilance().map(|_| self.vigil.tick()) {
-            None => self.vigil.reset(),
-            Some(Verdict::Depose) => self.wants_lock = true,
-            Some(verdict) if verdict == Verdict::Probe || self.visit.is_none() => {
+        match self.watchdog_period().map(|_| self.watchdog.tick()) {
+            None => self.watchdog.reset(),
+            Some(Verdict::StealLock) => self.wants_lock = true,
+            Some(verdict) if verdict == Verdict::Probe || self.membership.is_none() => {
                 self.broadcasts.push_back(Message::Probe)
             }
             Some(_) => {}
@@ -414,7 +419,7 @@ impl Machine for Member {
     fn next_delay(&mut self) -> Option<i64> {
         // Between calls the timer is left running, which costs less than setting it for each.
         let has_chores = self.was_called || self.server.next_due() != i64::MAX;
-        if has_chores { Some(TICK.into()) } else { self.vigilance().map(i64::from) }
+        if has_chores { Some(TICK.into()) } else { self.watchdog_period().map(i64::from) }
     }
 
     fn keeps_alive(&self) -> bool {

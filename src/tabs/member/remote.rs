@@ -2,7 +2,7 @@
 
 use super::Member;
 use crate::server::Handle;
-use crate::tabs::message::{self, Message, Passage, REMOTE_WINDOW, Request, SessionId};
+use crate::tabs::message::{self, Message, REMOTE_WINDOW, RemoteEvent, Request, SessionId};
 use crate::tabs::{Address, Post};
 
 /// What a client may send while there is no leader to take it.
@@ -25,14 +25,14 @@ pub struct Remote {
 }
 
 impl Remote {
-    fn send(&mut self, passage: Passage) {
-        message::append(&mut self.unsent, &Request::Remote(self.id, passage));
+    fn send(&mut self, event: RemoteEvent) {
+        message::append(&mut self.unsent, &Request::Remote(self.id, event));
     }
 
     fn confirm(&mut self) {
         if !self.is_congested && self.unconfirmed >= REMOTE_WINDOW / 4 {
             let taken = std::mem::take(&mut self.unconfirmed);
-            self.send(Passage::Taken(taken));
+            self.send(RemoteEvent::Taken(taken));
         }
     }
 }
@@ -45,7 +45,7 @@ impl Member {
     pub fn connect_remote(&mut self, peer: &str, local: &str) -> Handle {
         self.last_session += 1;
         let mut remote = Remote { id: self.last_session, ..Remote::default() };
-        remote.send(Passage::Open { peer, local });
+        remote.send(RemoteEvent::Open { peer, local });
         self.remotes.push(remote);
         Handle(self.last_session)
     }
@@ -54,7 +54,7 @@ impl Member {
     pub fn feed(&mut self, handle: Handle, bytes: &[u8]) {
         self.has_news = true;
         let Some(remote) = self.remote(handle) else { return };
-        remote.send(Passage::Bytes(bytes));
+        remote.send(RemoteEvent::Bytes(bytes));
         remote.expects_reply = true;
         if remote.unsent.len() > MAX_UNSENT {
             self.disconnect_remote(handle);
@@ -71,13 +71,13 @@ impl Member {
 
     /// The client has no more to send. The leader ends the connection after its replies.
     pub fn end_input(&mut self, handle: Handle) {
-        self.remote(handle).into_iter().for_each(|remote| remote.send(Passage::End));
+        self.remote(handle).into_iter().for_each(|remote| remote.send(RemoteEvent::End));
     }
 
     pub(super) fn disconnect_remote(&mut self, handle: Handle) {
         if let Some(remote) = self.remote(handle) {
             remote.is_closed = true;
-            remote.send(Passage::Close);
+            remote.send(RemoteEvent::Close);
         }
         self.remotes.retain(|remote| remote.is_open || !remote.is_closed);
     }
@@ -100,12 +100,12 @@ impl Member {
     /// Apart from the sessions' requests, which a leader may put off and so let later posts overtake.
     pub(super) fn next_remote_post(&mut self) -> Option<Post> {
         let has_news = self.is_welcome && self.remotes.iter().any(|remote| !remote.unsent.is_empty());
-        let mut bytes = Message::Up(self.visit.filter(|_| has_news)?).encode();
+        let mut bytes = Message::Up(self.membership.filter(|_| has_news)?).encode();
         self.remotes.retain_mut(|remote| {
             bytes.extend(std::mem::take(&mut remote.unsent));
             remote.is_open = true;
             !remote.is_closed
         });
-        Some(Post { to: Address::Line(self.tab), bytes })
+        Some(Post { to: Address::Tab(self.tab), bytes })
     }
 }

@@ -19,11 +19,11 @@ struct Queued {
     /// It may select a database or log in.
     changes_identity: bool,
     /// The duplicates that were made after these commands, and start as they leave the connection.
-    heirs: Vec<SessionId>,
+    duplicates: Vec<SessionId>,
 }
 
 /// The first of the queue has been sent.
-struct Flight {
+struct InFlight {
     sent_at: i64,
     fault: Option<Fault>,
     /// Whether the present leader has it.
@@ -35,13 +35,13 @@ pub struct Session {
     pub id: SessionId,
     pub state: Carried,
     /// It waits to inherit its state.
-    pub is_heir: bool,
+    pub awaits_state: bool,
     /// The present leader knows of it.
     pub is_open: bool,
     /// Its last command is a QUIT that the client did not send.
     pub is_ending: bool,
     queue: VecDeque<Queued>,
-    flight: Option<Flight>,
+    flight: Option<InFlight>,
     answered: u32,
     parked: Vec<Parked>,
     next_ticket: u32,
@@ -57,7 +57,7 @@ impl Session {
     }
 
     pub fn is_idle(&self) -> bool {
-        self.queue.is_empty() && !self.is_heir
+        self.queue.is_empty() && !self.awaits_state
     }
 
     pub fn has_parked(&self) -> bool {
@@ -71,7 +71,7 @@ impl Session {
 
     pub fn queue(&mut self, command: Option<&Command>, args: Args) {
         let is_sent = self.flight.is_some() && self.queue.len() == 1;
-        let has_room = |last: &Queued| last.commands.len() < FULL_BATCH && last.heirs.is_empty();
+        let has_room = |last: &Queued| last.commands.len() < FULL_BATCH && last.duplicates.is_empty();
         if is_sent || !self.queue.back().is_some_and(has_room) {
             self.queue.push_back(Queued::default());
         }
@@ -83,18 +83,18 @@ impl Session {
     }
 
     pub fn duplicate(&mut self, id: SessionId) -> Self {
-        let is_unsettled = self.is_heir || self.queue.iter().any(|queued| queued.changes_identity);
+        let is_unsettled = self.awaits_state || self.queue.iter().any(|queued| queued.changes_identity);
         if is_unsettled {
             if self.queue.is_empty() {
                 self.queue.push_back(Queued::default());
             }
-            self.queue.back_mut().into_iter().for_each(|last| last.heirs.push(id));
+            self.queue.back_mut().into_iter().for_each(|last| last.duplicates.push(id));
         }
-        Self { id, state: self.state.inherited(), is_heir: is_unsettled, ..Self::default() }
+        Self { id, state: self.state.inherited(), awaits_state: is_unsettled, ..Self::default() }
     }
 
-    pub fn heirs(&self) -> impl Iterator<Item = SessionId> {
-        self.queue.iter().flat_map(|queued| queued.heirs.iter().copied())
+    pub fn duplicates(&self) -> impl Iterator<Item = SessionId> {
+        self.queue.iter().flat_map(|queued| queued.duplicates.iter().copied())
     }
 
     /// For a leader that does not know of it.
@@ -108,10 +108,10 @@ impl Session {
 
     /// Writes the session's next batch, if it has one and may send it.
     pub fn send(&mut self, out: &mut Vec<u8>, now: &mut dyn FnMut() -> i64) {
-        let Some(first) = self.queue.front().filter(|_| !self.is_heir) else { return };
+        let Some(first) = self.queue.front().filter(|_| !self.awaits_state) else { return };
         let is_repeat = self.flight.is_some();
         let flight =
-            self.flight.get_or_insert_with(|| Flight { sent_at: now(), fault: None, is_current: false });
+            self.flight.get_or_insert_with(|| InFlight { sent_at: now(), fault: None, is_current: false });
         if !std::mem::replace(&mut flight.is_current, true) {
             let (sent_at, fault, commands) = (flight.sent_at, flight.fault.clone(), &first.commands[..]);
             let batch =
@@ -124,7 +124,7 @@ impl Session {
         message::append(requests, &Request::Confirm(self.id, self.answered));
     }
 
-    pub fn suffer(&mut self, fault: &Fault) {
+    pub fn record_fault(&mut self, fault: &Fault) {
         if let Some(flight) = &mut self.flight {
             // Its deletes have had their second try.
             let is_final = matches!(fault, Fault::Full) && flight.fault.is_some();
@@ -156,7 +156,7 @@ impl Session {
         if let Some(first) = self.queue.front_mut() {
             first.commands.drain(..answer.consumed.min(first.commands.len()));
         }
-        self.queue.pop_front_if(|first| first.commands.is_empty()).map(|it| it.heirs).unwrap_or_default()
+        self.queue.pop_front_if(|first| first.commands.is_empty()).map(|it| it.duplicates).unwrap_or_default()
     }
 
     /// The client gets it as `@ticket\r\n` and the reply.

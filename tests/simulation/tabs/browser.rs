@@ -64,8 +64,8 @@ struct Tab {
     deaf_until: i64,
     leader: Option<Leader>,
     candidacy: u32,
-    /// The tabs whose lines its leader has open.
-    lines: Vec<usize>,
+    /// The tabs whose channels its leader has open.
+    channels: Vec<usize>,
     /// Holding its own lock, with its channels open.
     is_present: bool,
     is_dead: bool,
@@ -147,7 +147,7 @@ impl Browser {
             deaf_until: 0,
             leader: None,
             candidacy: 0,
-            lines: Vec::new(),
+            channels: Vec::new(),
             is_present: true,
             is_dead: false,
             frozen: None,
@@ -171,7 +171,7 @@ impl Browser {
         self.tabs[tab].is_present = false;
         self.resign(tab, None);
         for watcher in 0..self.tabs.len() {
-            if self.tabs[watcher].lines.contains(&tab) {
+            if self.tabs[watcher].channels.contains(&tab) {
                 self.later(watcher, Task::Gone(self.tabs[watcher].candidacy, tab));
             }
         }
@@ -211,7 +211,7 @@ impl Browser {
             state.member.lose_lead(leader.id(), fault);
         }
         state.candidacy += 1;
-        (state.lines, state.leader_timer, state.first_listing) = (Vec::new(), i64::MAX, None);
+        (state.channels, state.leader_timer, state.first_listing) = (Vec::new(), i64::MAX, None);
         let held = self.lock.front() == Some(&tab);
         self.lock.retain(|waiting| *waiting != tab);
         if held {
@@ -339,7 +339,7 @@ impl Browser {
                 self.stand(tab, false);
             }
             (Task::Gone(candidacy, gone), Some(leader)) if candidacy == state.candidacy => {
-                state.lines.retain(|line| *line != gone);
+                state.channels.retain(|channel| *channel != gone);
                 leader.tab_gone(gone as u64 + 1);
             }
             _ => {}
@@ -396,13 +396,13 @@ impl Browser {
     }
 
     fn carry(&mut self, from: usize, from_leader: bool, Post { to, mut bytes }: Post) {
-        let line = if let Address::Line(id) = to { Some(id as usize - 1) } else { None };
-        if let Some(line) =
-            line.filter(|line| from_leader && *line != from && !self.tabs[from].lines.contains(line))
+        let channel = if let Address::Tab(id) = to { Some(id as usize - 1) } else { None };
+        if let Some(channel) = channel
+            .filter(|channel| from_leader && *channel != from && !self.tabs[from].channels.contains(channel))
         {
-            self.tabs[from].lines.push(line);
-            if !self.tabs[line].is_present {
-                self.later(from, Task::Gone(self.tabs[from].candidacy, line));
+            self.tabs[from].channels.push(channel);
+            if !self.tabs[channel].is_present {
+                self.later(from, Task::Gone(self.tabs[from].candidacy, channel));
             }
         }
         if self.sabotage == Sabotage::NoRepeatCheck {
@@ -410,16 +410,22 @@ impl Browser {
         }
         for (index, to_leader) in (0..self.tabs.len()).flat_map(|index| [(index, false), (index, true)]) {
             let tab = &self.tabs[index];
-            let listens = line.is_none_or(|line| line == index || to_leader && tab.lines.contains(&line));
+            let listens = channel
+                .is_none_or(|channel| channel == index || to_leader && tab.channels.contains(&channel));
             if listens
                 && tab.is_present
                 && (!to_leader || tab.leader.is_some())
                 && (index, to_leader) != (from, from_leader)
             {
-                let path =
-                    [from, from_leader.into(), line.map_or(0, |line| line + 1), index, to_leader.into()];
+                let path = [
+                    from,
+                    from_leader.into(),
+                    channel.map_or(0, |channel| channel + 1),
+                    index,
+                    to_leader.into(),
+                ];
                 let arrival = self.arrivals.entry(path).or_default();
-                let earliest = if line.is_none() && !to_leader { tab.deaf_until } else { 0 };
+                let earliest = if channel.is_none() && !to_leader { tab.deaf_until } else { 0 };
                 *arrival = (*arrival).max(now() + latency(&mut self.random)).max(earliest);
                 self.schedule
                     .at(*arrival, Event::Task(index, Task::Message { to_leader, bytes: bytes.clone() }));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use minium::engine::{Engine, Machine, Phase};
-use minium::persist::{Keeping, Request, Response, Step};
+use minium::persist::{Request, Response, Step, StorageMode};
 
 use crate::schedule::server;
 
@@ -98,7 +98,7 @@ impl Database {
     /// What is stored, with no tab's help.
     pub fn load(&mut self) -> Result<Engine, String> {
         self.quota = None;
-        let mut engine = Engine::new(server(true, &[], 0), Keeping::Stored);
+        let mut engine = Engine::new(server(true, &[], 0), StorageMode::Stored);
         while engine.phase() == Phase::Loading {
             let response = engine.next_storage().and_then(|request| self.answer(request)).unwrap();
             engine.storage_done(response).map_err(|error| format!("{error:?}"))?;

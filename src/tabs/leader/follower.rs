@@ -5,7 +5,7 @@ use super::receipts;
 use super::session::Session;
 use crate::server::snapshots::PIECE;
 use crate::server::{Purpose, Server, SnapshotReader};
-use crate::tabs::message::{Event, Join, Opening, Request, SessionId, Visit};
+use crate::tabs::message::{Event, Join, Membership, Opening, Request, SessionId};
 
 /// A tab that has yet to take this much that it did not ask for is probably frozen, and is dismissed.
 const MAX_UNRECEIVED: usize = 32 << 20;
@@ -19,20 +19,20 @@ enum Copy {
     Following,
 }
 
-pub struct Visitor {
-    pub visit: Visit,
+pub struct Follower {
+    pub membership: Membership,
     pub sessions: Vec<Session>,
     copy: Copy,
     pub unreceived: usize,
 }
 
-impl Visitor {
-    /// Makes its connections and subscriptions. Its parked commands wait for [`Visitor::park_again`].
+impl Follower {
+    /// Makes its connections and subscriptions. Its parked commands wait for [`Follower::park_again`].
     pub fn new(server: &mut Server, join: &Join) -> Self {
-        receipts::keep_only(server, join.visit.tab, &join.sessions);
-        let sessions = join.sessions.iter().map(|it| Session::new(server, join.visit, it)).collect();
+        receipts::keep_only(server, join.membership.tab, &join.sessions);
+        let sessions = join.sessions.iter().map(|it| Session::new(server, join.membership, it)).collect();
         let copy = if join.keeps_copy { Copy::Wanted } else { Copy::None };
-        Self { visit: join.visit, sessions, copy, unreceived: 0 }
+        Self { membership: join.membership, sessions, copy, unreceived: 0 }
     }
 
     pub fn park_again(&mut self, server: &mut Server, gate: &mut Gate, openings: &[Opening]) {
@@ -46,10 +46,10 @@ impl Visitor {
     }
 
     pub fn serve(&mut self, server: &mut Server, gate: &mut Gate, request: &Request) {
-        let tab = self.visit.tab;
+        let tab = self.membership.tab;
         match request {
             Request::Open(opening) => {
-                let session = Session::new(server, self.visit, opening);
+                let session = Session::new(server, self.membership, opening);
                 session.restore(server);
                 self.sessions.push(session);
             }
@@ -79,14 +79,14 @@ impl Visitor {
     }
 
     pub fn send_effects(&mut self, gate: &mut Gate, effects: &[u8]) {
-        gate.send(self.visit, &Event::Effects(effects));
+        gate.send(self.membership, &Event::Effects(effects));
         self.unreceived += effects.len();
     }
 
     pub fn copy_again(&mut self, gate: &mut Gate) {
         if self.follows_effects() {
             self.copy = Copy::Wanted;
-            gate.send(self.visit, &Event::Replaced);
+            gate.send(self.membership, &Event::Replaced);
         }
     }
 
@@ -107,7 +107,7 @@ impl Visitor {
         }
         let Copy::Loading(reader) = &self.copy else { return };
         let piece = server.read_snapshot(reader, 4 * PIECE);
-        gate.send(self.visit, &Event::Snapshot(&piece));
+        gate.send(self.membership, &Event::Snapshot(&piece));
         self.unreceived += piece.len();
         if reader.is_done() {
             self.copy = Copy::Following;
