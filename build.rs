@@ -1,9 +1,9 @@
-//! Turns `src/commands/table/*.toml` into the dispatch table that `src/commands/mod.rs` includes.
+//! Turns `src/commands/table/*.toml` into the records that `src/table` includes, and the list of their handlers.
 
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use serde::Deserialize;
@@ -45,7 +45,9 @@ fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=src/commands/table");
     let mut entries = read_table(Path::new("src/commands/table"))?;
     entries.sort_by_key(|entry| (entry.container().is_some(), entry.name.clone()));
-    fs::write(Path::new(&env::var("OUT_DIR")?).join("commands.rs"), render(&entries)?)?;
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join("commands.rs"), render(&entries)?)?;
+    fs::write(out.join("handlers.rs"), render_handlers(&entries)?)?;
     Ok(())
 }
 
@@ -66,6 +68,7 @@ fn read_table(folder: &Path) -> Result<Vec<Entry>> {
 fn render(entries: &[Entry]) -> Result<String> {
     let top_level = entries.iter().filter(|entry| entry.container().is_none()).count();
     let mut code = format!("pub const TOP_LEVEL: usize = {top_level};\n");
+    writeln!(code, "pub const COMMAND_COUNT: usize = {};", entries.len())?;
 
     // Most commands have the same few key specs, so each distinct list is stored once.
     let mut key_lists: Vec<&[String]> = entries.iter().map(|entry| &entry.record.keys[..]).collect();
@@ -73,23 +76,19 @@ fn render(entries: &[Entry]) -> Result<String> {
     key_lists.dedup();
     for (index, keys) in key_lists.iter().enumerate() {
         let specs = keys.iter().map(|spec| key_spec(spec)).collect::<Result<Vec<_>>>()?;
-        writeln!(code, "static KEYS_{index}: [spec::KeySpec; {}] = [{}];", specs.len(), specs.join(", "))?;
+        writeln!(code, "static KEYS_{index}: [KeySpec; {}] = [{}];", specs.len(), specs.join(", "))?;
     }
 
-    writeln!(code, "pub static COMMANDS: [spec::Command; {}] = [", entries.len())?;
+    writeln!(code, "pub static COMMANDS: [Command; COMMAND_COUNT] = [")?;
     for (id, Entry { name, group, record }) in entries.iter().enumerate() {
         let is_child = |entry: &Entry| entry.container() == Some(name);
         let first = entries.iter().position(is_child).unwrap_or(0);
         let end = entries.iter().rposition(is_child).map_or(0, |last| last + 1);
-        let run = match record.reply {
-            Some(_) => format!("Some({group}::r#{})", name.replace(['|', '-'], "_")),
-            None => "None".into(),
-        };
         writeln!(
             code,
-            "spec::Command {{ id: {id}, name: {name:?}, arity: {}, flags: {}, categories: {}, \
-             key_specs: &KEYS_{}, all_keys: {}, tips: {:?}, quick_if_small: {}, group: spec::Group::{}, \
-             subcommands: std::ops::Range {{ start: {first}, end: {end} }}, run: {run} }},",
+            "Command {{ id: {id}, name: {name:?}, arity: {}, flags: {}, categories: {}, \
+             key_specs: &KEYS_{}, all_keys: {}, tips: {:?}, quick_if_small: {}, group: Group::{}, \
+             subcommands: std::ops::Range {{ start: {first}, end: {end} }} }},",
             record.arity,
             flag_set("Flags", &record.flags),
             flag_set("Categories", &record.categories),
@@ -101,6 +100,17 @@ fn render(entries: &[Entry]) -> Result<String> {
         )?;
     }
     Ok(code + "];\n")
+}
+
+/// An array of each handler with the number of its command.
+fn render_handlers(entries: &[Entry]) -> Result<String> {
+    let mut code = String::from("[\n");
+    for (id, Entry { name, group, record }) in entries.iter().enumerate() {
+        if record.reply.is_some() {
+            writeln!(code, "({id}, {group}::r#{}),", name.replace(['|', '-', '.'], "_"))?;
+        }
+    }
+    Ok(code + "]\n")
 }
 
 fn key_spec(spec: &str) -> Result<String> {
@@ -121,16 +131,14 @@ fn key_spec(spec: &str) -> Result<String> {
         _ => return Err(malformed()),
     };
     let flags = flag_set("KeyFlags", flags);
-    Ok(format!(
-        "spec::KeySpec {{ flags: {flags}, begin: spec::BeginSearch::{begin}, find: spec::FindKeys::{find} }}"
-    ))
+    Ok(format!("KeySpec {{ flags: {flags}, begin: BeginSearch::{begin}, find: FindKeys::{find} }}"))
 }
 
-/// A constant expression for the named flags. The compiler rejects a name that `spec.rs` lacks.
+/// A constant expression for the named flags. The compiler rejects a name that `record.rs` lacks.
 fn flag_set(set: &str, names: &str) -> String {
-    names.split_whitespace().fold(format!("spec::{set}::empty()"), |code, name| {
-        format!("{code}.union(spec::{set}::{})", name.to_uppercase())
-    })
+    names
+        .split_whitespace()
+        .fold(format!("{set}::empty()"), |code, name| format!("{code}.union({set}::{})", name.to_uppercase()))
 }
 
 fn camel_case(snake_case: &str) -> String {

@@ -1,8 +1,11 @@
 //! A Redis-compatible engine that does no I/O of its own. See `docs/architecture.md`.
 
+pub mod builtins;
 mod bytes;
 pub mod cluster;
-pub mod commands;
+mod commands;
+pub mod data;
+mod datatypes;
 pub mod engine;
 pub mod import;
 pub mod keyspace;
@@ -14,7 +17,9 @@ pub mod resp;
 pub mod script;
 pub mod sentinel;
 pub mod server;
+pub mod table;
 pub mod tabs;
+pub mod text;
 pub mod types;
 #[cfg(target_arch = "wasm32")]
 pub mod web;

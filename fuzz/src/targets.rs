@@ -1,7 +1,6 @@
 //! Each parser, with valid inputs to start from. What a parser accepts is then used, since that is where a
 //! fault that it let through shows.
 
-use minium::commands;
 use minium::engine::{Engine, Machine};
 use minium::import::SnapshotLoader;
 use minium::keyspace::Clock;
@@ -11,6 +10,7 @@ use minium::resp::{Answer, Reply, write_command};
 use minium::server::config::Config;
 use minium::server::config::file::{self, Files};
 use minium::server::{Handle, Origin, Purpose, Server};
+use minium::table;
 use minium::tabs::{Leader, Member};
 use minium::types::glob;
 
@@ -83,6 +83,7 @@ fn server_with(change: impl FnOnce(&mut Config)) -> Server {
     let mut config = Config::with("edge", false, &[]).expect("the defaults");
     (config.script_max_work, config.proto_max_bulk_len) = (200_000, 1 << 20);
     change(&mut config);
+    minium::builtins::register();
     let mut server = Server::new(config, Default::default(), Clock::new(|| 1_000_000, || 0), 1);
     server.host.runtime = "edge".into();
     server
@@ -105,7 +106,7 @@ fn commands_of(text: &str) -> Vec<u8> {
 
 fn call(engine: &mut Engine, handle: Handle, words: &[&[u8]]) -> Vec<u8> {
     let mut out = Reply::default();
-    engine.server.execute(handle, commands::find(words[0]), words, &mut out);
+    engine.server.execute(handle, table::find(words[0]), words, &mut out);
     engine.server.hurry_script(handle);
     out.bytes
 }
@@ -275,7 +276,7 @@ fn tabs_with(message: &[u8]) -> Vec<Vec<u8>> {
         ["PING", "SET k v", "BLPOP l 0", "SUBSCRIBE c", "MULTI", "PING", "PING", "PING"].iter().enumerate()
     {
         let words: Vec<_> = words.split(' ').map(str::as_bytes).collect();
-        member.call(handle, commands::find(words[0]), &words, false);
+        member.call(handle, table::find(words[0]), &words, false);
         while serve(&mut leader, &mut streams) {}
         leader.tick();
         let extra = (round == 5).then(|| message.to_vec());

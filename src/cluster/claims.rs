@@ -2,6 +2,7 @@
 
 use super::message::Claim;
 use super::{Cluster, ME, UNSERVED, slots_in};
+use crate::data::Data;
 use crate::server::Server;
 
 impl Cluster {

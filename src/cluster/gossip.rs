@@ -3,7 +3,8 @@
 use super::message::{Body, Message, Report};
 use super::{Cluster, ME};
 use crate::replication::Address;
-use crate::server::{Mode, Outcome, Server, Topic};
+use crate::resp::Outcome;
+use crate::server::{Mode, Server, Topic};
 
 impl Cluster {
     /// Takes a message that came as a command. Returns the reply, which is empty for none.

@@ -3,6 +3,7 @@
 use super::bus::open_line;
 use super::message::{Body, Message};
 use super::{Cluster, ME, Node, Place};
+use crate::data::Data;
 use crate::replication::{Address, Id};
 use crate::resp::Answer;
 use crate::server::{Line, Server, hang_up};

@@ -3,10 +3,10 @@
 use smallvec::SmallVec;
 
 use super::{Cluster, IS_BUILT, ME};
-use crate::commands::spec::{Command, Flags};
-use crate::commands::{Args, keys};
 use crate::keyspace::slot_of;
-use crate::server::{Block, Error, Handle, Mode, Outcome, Server, Topic};
+use crate::resp::{Args, Error, Outcome};
+use crate::server::{Block, Handle, Mode, Server, Topic};
+use crate::table::{Command, Flags, keys};
 
 type Names<'a> = SmallVec<[&'a [u8]; 4]>;
 

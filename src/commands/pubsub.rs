@@ -1,9 +1,9 @@
 //! Subscribing and publishing.
 
-pub use super::help::write_help as pubsub_help;
 use super::prelude::*;
 use crate::sentinel::HELLO_CHANNEL;
 use crate::server::Topic;
+pub use crate::table::write_help as pubsub_help;
 use crate::types::glob;
 
 /// Tells a connection of a change to its subscriptions, and how many of that sort it now has.

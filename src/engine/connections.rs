@@ -1,10 +1,9 @@
 //! Taking commands from connections and giving their replies back, in order and never ahead of the log.
 
 use super::Engine;
-use crate::commands::spec::{Command, Flags};
-use crate::commands::{self, Args};
-use crate::resp::{RequestLimits, RequestParser, write_command};
+use crate::resp::{Args, RequestLimits, RequestParser, write_command};
 use crate::server::{Block, Client, Handle, Lookahead, Mode, Presence};
+use crate::table::{self, Command, Flags};
 
 /// A connection's input waits while this much of its output has yet to be taken.
 const MAX_UNTAKEN_OUTPUT: usize = 1 << 20;
@@ -219,7 +218,7 @@ impl Engine {
                 self.server.hear_empty_line(handle);
                 continue;
             };
-            previous = commands::find_again(previous, name);
+            previous = table::find_again(previous, name);
             if previous.is_none() && is_http(name) {
                 self.server.clients[handle].closing = true;
                 break;

@@ -10,14 +10,14 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use super::{File, Import, Report, is_past_limit};
-use crate::commands::spec::{Command, Flags, Group};
-use crate::commands::{self, Args};
+use crate::data::Data;
 use crate::keyspace::{Entry, Undo};
 use crate::rdb::payload;
-use crate::resp::Reply;
+use crate::resp::{Args, Error, Reply};
 use crate::server::admission::resolve;
 use crate::server::scripts::Policy;
-use crate::server::{Error, Handle, Mode, Server, StoredCommand};
+use crate::server::{Handle, Mode, Server, StoredCommand};
+use crate::table::{self, Command, Flags, Group};
 
 /// Keys, commands or undone changes in one slice, and the bytes of commands.
 const SLICE: usize = 2000;
@@ -45,7 +45,7 @@ fn authorize(s: &mut Server, words: Args) -> Result<(), String> {
     if !s.client().mode.contains(Mode::RESTRICTED) {
         return Ok(());
     }
-    let command = resolve(commands::find(words[0]), words).map_err(|error| error.cause())?;
+    let command = resolve(table::find(words[0]), words).map_err(|error| error.cause())?;
     s.authorize(command, words).map_err(|error| error.cause())
 }
 

@@ -2,11 +2,10 @@
 
 use std::collections::VecDeque;
 
-use crate::commands::spec::{Command, Flags, Group};
-use crate::commands::{self, Args};
-use crate::resp::{RequestLimits, RequestParser, Words, split_words};
+use crate::resp::{Args, RequestLimits, RequestParser, Words, split_words};
 use crate::server::StoredCommand;
 use crate::server::admission::{check_arity, resolve};
+use crate::table::{self, Command, Flags, Group};
 
 const LIMITS: RequestLimits = RequestLimits { max_bulk_len: i64::MAX, authenticated: true };
 
@@ -102,7 +101,7 @@ impl CommandFile {
 
     fn add(&mut self, words: Args) -> Result<(), String> {
         let Some(name) = words.first() else { return Ok(()) };
-        let checked = resolve(commands::find(name), words).and_then(|it| check_arity(it, words).map(|()| it));
+        let checked = resolve(table::find(name), words).and_then(|it| check_arity(it, words).map(|()| it));
         let command = checked.map_err(|error| error.cause())?;
         if !suits_a_file(command) {
             return Err(format!("a file cannot run '{}'", command.name));

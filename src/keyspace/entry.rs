@@ -17,7 +17,7 @@ use std::ptr::NonNull;
 
 use crate::bytes::copy_to;
 use crate::memory::slab;
-use crate::types::element::{Element, parse_integer};
+use crate::text::element::{Element, parse_integer};
 use crate::types::table::Keyed;
 use crate::types::value::{Kind, MAX_EMBEDDED, Value, ValueRef};
 

@@ -5,7 +5,7 @@
 
 use super::deadlines::Deadline;
 use super::{Change, Entry, Happening, Keyspace, Notice, Payload, WrongType};
-use crate::types::element::Element;
+use crate::text::element::Element;
 use crate::types::expiring_hash::ExpiringHash;
 use crate::types::hash::Hash;
 use crate::types::hashing;

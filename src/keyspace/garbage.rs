@@ -9,13 +9,15 @@ const CREDIT: usize = 4096;
 /// Bytes of a database freed for each byte allocated. A slab is of no use until all its entries have gone.
 const DATABASE_PACE: i64 = 6;
 
-/// Which values that the store lets go of by itself are left whole for the slices.
+/// Which values are left whole for the slices.
 #[derive(Clone, Copy, Default)]
 pub struct Laziness {
     pub evicted: bool,
     pub expired: bool,
     /// Overwritten, or deleted as a side effect of a command.
     pub replaced: bool,
+    /// By DEL.
+    pub deleted: bool,
 }
 
 pub struct Garbage {

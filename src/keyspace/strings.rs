@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Change, Happening, Keyspace, Lookup, Payload, WrongType};
-use crate::types::element::Element;
+use crate::text::element::Element;
 use crate::types::table::Position;
 use crate::types::value::{Kind, Value, ValueRef};
 

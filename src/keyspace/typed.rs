@@ -1,10 +1,17 @@
 //! Lookups that expect one type of collection.
 
 use super::{Change, Entry, Keyspace, Payload};
+use crate::resp::Error;
 use crate::types::value::{Kind, Value, ValueRef};
 
 /// The key holds another type.
 pub struct WrongType;
+
+impl From<WrongType> for Error {
+    fn from(_: WrongType) -> Self {
+        Self::WRONG_TYPE
+    }
+}
 
 fn downcast<T: Kind>(entry: &Entry) -> Result<&T, WrongType> {
     entry.object().and_then(T::of).ok_or(WrongType)

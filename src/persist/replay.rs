@@ -1,9 +1,9 @@
 //! Putting stored data back into a server.
 
-use crate::commands;
 use crate::resp::{Reply, RequestLimits, RequestParser, Words};
 use crate::server::notes::NOTE;
 use crate::server::{Handle, Lookahead, Origin, Server};
+use crate::table;
 
 /// The connection that replays the log: the first one, made before any other can be.
 const REPLAYER: Handle = Handle(0);
@@ -29,7 +29,7 @@ pub fn replay_first(server: &mut Server, log: &[u8], budget: usize) -> Result<us
             continue;
         }
         out.bytes.clear();
-        server.execute(REPLAYER, commands::find(words[0]), &words, &mut out);
+        server.execute(REPLAYER, table::find(words[0]), &words, &mut out);
         if let [b'-', message @ .., _, _] = &out.bytes[..] {
             let [name, message] = [words[0], message].map(String::from_utf8_lossy);
             return Err(format!("its {name} command now fails: {message}"));

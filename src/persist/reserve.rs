@@ -4,10 +4,10 @@
 use super::chunk::MAX_PAYLOAD;
 use super::replay::take_command;
 use super::storage::Step;
-use crate::commands;
 use crate::keyspace::Entry;
 use crate::resp::RequestParser;
 use crate::server::Server;
+use crate::table;
 
 pub const NAME: &str = "reserve";
 /// Chromium gives a record's room back at once only if the record is a file of its own, which takes 64 KB.
@@ -70,7 +70,7 @@ impl Reserve {
         let mut parser = RequestParser::default();
         for _ in 0..4 {
             let Ok(Some(words)) = take_command(&mut parser, &mut effects) else { return };
-            let Some(key) = words.get(1).filter(|_| commands::find(words[0]).is_some()) else { continue };
+            let Some(key) = words.get(1).filter(|_| table::find(words[0]).is_some()) else { continue };
             for entry in server.keys.databases().iter().filter_map(|database| database.table().get(key)) {
                 self.largest = self.largest.max(size(entry));
             }

@@ -1,7 +1,7 @@
 //! The packed encodings that came before listpacks, turned into listpacks.
 
 use super::RdbError;
-use crate::types::element::Element;
+use crate::text::element::Element;
 use crate::types::listpack::{Listpack, signed_little_endian};
 
 const END: u8 = 0xFF;

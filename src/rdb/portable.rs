@@ -3,7 +3,7 @@
 use super::output::Output;
 use super::primitives::{write_bytes, write_element, write_length};
 use super::value::{PLAIN_LIST, TEXT_SORTED_SET, write_fields, write_members, write_scored, write_value};
-use crate::types::float::format_double;
+use crate::text::float::format_double;
 use crate::types::hash::Hash;
 use crate::types::list::List;
 use crate::types::listpack::Listpack;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::error::{RdbError, Stop};
 use crate::bytes::append;
-use crate::types::element::Element;
+use crate::text::element::Element;
 use crate::types::listpack::signed_little_endian;
 use crate::types::lzf;
 

@@ -7,7 +7,7 @@ use super::expiring_hash::write_expiring_field;
 use super::file::Style;
 use super::output::{InPlace, Output, Step};
 use super::primitives::write_bytes;
-use crate::types::element::Element;
+use crate::text::element::Element;
 use crate::types::expiring_hash::Field;
 use crate::types::value::{Pieces, Value, ValueRef};
 

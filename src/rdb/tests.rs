@@ -3,7 +3,7 @@ use fastrand::Rng;
 use super::primitives::{write_bytes, write_length};
 use super::value::*;
 use super::*;
-use crate::types::element::Element;
+use crate::text::element::Element;
 use crate::types::hash::Hash;
 use crate::types::limits::Limits;
 use crate::types::list::{End, List};

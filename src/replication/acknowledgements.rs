@@ -1,5 +1,6 @@
 //! WAIT and WAITAOF: waiting until the writes so far have reached replicas, or disks.
 
+use crate::data::Data;
 use crate::resp::Reply;
 use crate::server::{Block, Mark, Server};
 

@@ -1,11 +1,10 @@
 //! Applying a primary's stream: each write, or whole transaction, as it came, and passing it on unchanged.
 
 use super::upstream::{Failure, Link, Stage};
-use crate::commands::spec::{Command, Flags};
-use crate::commands::{self, Args, is};
-use crate::resp::{Reply, RequestLimits, RequestParser};
+use crate::resp::{Args, Error, Outcome, Reply, RequestLimits, RequestParser, is};
 use crate::server::admission::{check_arity, resolve};
-use crate::server::{Error, Handle, Lookahead, Outcome, Server};
+use crate::server::{Handle, Lookahead, Server};
+use crate::table::{self, Command, Flags};
 
 #[derive(Default)]
 pub(super) struct Stream {
@@ -73,7 +72,7 @@ impl Server {
             lookahead.step(self, self.clients[link].database, &rest[len..]);
             let words = stream.parser.words(rest);
             let name = words.first().copied().unwrap_or(b"ping");
-            previous = commands::find_again(previous, name);
+            previous = table::find_again(previous, name);
             match (previous.map_or("", |command| command.name), stream.queued) {
                 ("exec", 1..) => {
                     let (mut queued, mut parser) =
@@ -82,7 +81,7 @@ impl Server {
                         let Some(words) = parser.take(&mut queued) else {
                             return Err(cannot_apply(&words, &"it has an empty command".into()));
                         };
-                        let outcome = self.apply(link, commands::find(words[0]), &words, &mut out);
+                        let outcome = self.apply(link, table::find(words[0]), &words, &mut out);
                         outcome.map_err(|error| cannot_apply(&words, &error))?;
                     }
                 }

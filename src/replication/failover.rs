@@ -1,7 +1,8 @@
 //! FAILOVER: a primary holds writes until a replica has them all, and then swaps roles with it.
 
 use super::{Address, Replica};
-use crate::server::{Outcome, Server};
+use crate::resp::Outcome;
+use crate::server::Server;
 
 pub struct Failover {
     /// `None` for whichever replica is first.

@@ -7,7 +7,7 @@ use crate::import::SnapshotLoader;
 use crate::keyspace::Keyspace;
 use crate::server::scripts::Policy;
 use crate::server::{Handle, Server, login_command};
-use crate::types::element::{Text, parse_integer};
+use crate::text::element::{Text, parse_integer};
 
 const MAX_LINE: usize = 4096;
 

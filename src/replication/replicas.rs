@@ -5,9 +5,9 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use super::{Address, Id, LinkState};
-use crate::resp::{Reply, write_command};
+use crate::resp::{Outcome, Reply, write_command};
 use crate::server::config::OutputLimit;
-use crate::server::{Handle, Mode, Outcome, Server, SnapshotReader};
+use crate::server::{Handle, Mode, Server, SnapshotReader};
 
 /// What a connection says with REPLCONF before it asks for the stream.
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -1,8 +1,9 @@
 //! Becoming a replica or a primary, and what each refuses.
 
 use super::{Address, Id, LinkState, Upstream};
-use crate::commands::spec::Flags;
-use crate::server::{Block, Error, Outcome, Server};
+use crate::resp::{Error, Outcome};
+use crate::server::{Block, Server};
+use crate::table::Flags;
 
 /// Holds what `replicaof` said at the start, and what REPLICAOF has said since.
 const ROLE: &[u8] = b"replication:role";

@@ -4,7 +4,7 @@ use super::Address;
 use super::applying::Stream;
 use super::handshake::{Question, Transfer};
 use crate::server::{Handle, Mode, Server, Topic};
-use crate::types::element::Text;
+use crate::text::element::Text;
 
 /// Each change of the link's state is published here, to this store's subscribers only.
 const CHANNEL: &[u8] = b"__minium__:replication";

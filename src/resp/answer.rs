@@ -1,6 +1,6 @@
 //! Reading another server's replies, in RESP2.
 
-use crate::types::element::parse_integer;
+use crate::text::element::parse_integer;
 
 const MAX_DEPTH: u8 = 4;
 

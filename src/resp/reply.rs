@@ -1,8 +1,8 @@
 //! The one writer through which every command replies.
 
 use crate::bytes::append_between;
-use crate::types::element::{Element, Text};
-use crate::types::float::format_double;
+use crate::text::element::{Element, Text};
+use crate::text::float::format_double;
 
 /// Room for a string's header and line end.
 const FRAMING: usize = 24;

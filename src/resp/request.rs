@@ -5,7 +5,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::split_words;
-use crate::types::element::parse_integer;
+use crate::text::element::parse_integer;
 
 /// The longest inline command, or length line, that is waited for.
 const MAX_LINE: usize = 64 * 1024;

@@ -3,9 +3,7 @@
 use std::rc::Rc;
 
 use super::{Host, Kind, Limits, Progress, Script, ScriptFlags};
-use crate::commands::Args;
-use crate::resp::Reply;
-use crate::server::Outcome;
+use crate::resp::{Args, Outcome, Reply};
 
 pub struct Vm;
 

@@ -3,8 +3,7 @@
 use bitflags::bitflags;
 use sha1::{Digest, Sha1};
 
-use crate::commands::Args;
-use crate::resp::{Protocol, Reply};
+use crate::resp::{Args, Protocol, Reply};
 
 /// Each has a VM of its own.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

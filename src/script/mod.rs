@@ -28,7 +28,7 @@ pub use vm::Vm;
 const NO_LUA: &str = "ERR this build has no Lua: it is in 'minium', not 'minium/lite'";
 
 /// Refuses a command that needs Lua in a build that has none.
-pub fn require_lua() -> crate::server::Outcome {
+pub fn require_lua() -> crate::resp::Outcome {
     if cfg!(feature = "lua") { Ok(()) } else { Err(NO_LUA.into()) }
 }
 

@@ -2,9 +2,9 @@
 
 use std::io::Write;
 
-use crate::types::binary_number::split_sign;
-use crate::types::element::parse_integer;
-use crate::types::float::parse_double_leniently;
+use crate::text::binary_number::split_sign;
+use crate::text::element::parse_integer;
+use crate::text::float::parse_double_leniently;
 
 /// The most that [`write`] adds.
 pub const MAX_LEN: usize = 24;

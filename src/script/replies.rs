@@ -4,9 +4,8 @@ use piccolo::{Context, Table, Value};
 
 use super::runtime::{Call, Fault, Place, Runtime, array_size, to_string};
 use super::{Host, number};
-use crate::resp::{Protocol, Reply};
-use crate::server::{Error, until_nul};
-use crate::types::element::parse_integer;
+use crate::resp::{Error, Protocol, Reply, until_nul};
+use crate::text::element::parse_integer;
 
 const MAX_DEPTH: usize = 1000;
 /// Marks an error that the store gave, and has counted.

@@ -12,9 +12,8 @@ use super::{
     Host, Kind, Limits, OUT_OF_MEMORY, Progress, Request, Script, ScriptFlags, TOO_MUCH_WORK, library,
     replies,
 };
-use crate::commands::Args;
-use crate::resp::Reply;
-use crate::server::{self, Outcome};
+use crate::resp::{self, Args, Outcome, Reply};
+
 use crate::work;
 
 /// The collector and the memory limit get their turn after this much work.
@@ -137,7 +136,7 @@ impl Vm {
     pub fn load_library(&mut self, source: &[u8], limits: Limits) -> Outcome<Vec<Rc<Script>>> {
         let code = self.load(Kind::Function, source);
         let code =
-            code.map_err(|cause| server::Error::quoting("ERR Error compiling function: ", &cause, ""))?;
+            code.map_err(|cause| resp::Error::quoting("ERR Error compiling function: ", &cause, ""))?;
         let usual_globals = self.lua.enter(|ctx| {
             let runtime = Runtime::of(ctx);
             let usual = runtime.globals.get().map(|globals| ctx.stash(globals));
@@ -164,7 +163,7 @@ impl Vm {
             runtime.run.exchange.borrow_mut().registered.take().unwrap_or_default().in_order
         });
         match &failure.bytes[..] {
-            [b'-', cause @ ..] => Err(server::Error::quoting("ERR Error registering functions: ", cause, "")),
+            [b'-', cause @ ..] => Err(resp::Error::quoting("ERR Error registering functions: ", cause, "")),
             _ if functions.is_empty() => Err("ERR No functions registered".into()),
             _ => Ok(functions),
         }

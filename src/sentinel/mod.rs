@@ -18,9 +18,9 @@ pub use member::{Kind, Member};
 use serde::{Deserialize, Serialize};
 pub use settings::{Options, Presence};
 
-use crate::commands::spec::Command;
 use crate::replication::Id;
 use crate::server::{Server, Topic};
+use crate::table::Command;
 
 /// Whether this build has it. Code behind a test of this is left out of one that does not.
 pub const IS_BUILT: bool = cfg!(feature = "sentinel");

@@ -4,7 +4,7 @@ use super::member::Report;
 use super::probing::{HELLO_MS, INFO_MS};
 use super::{Context, Group, Kind, Member};
 use crate::replication::{Address, Id};
-use crate::types::element::parse_integer;
+use crate::text::element::parse_integer;
 
 /// Time for the hello of a sentinel that has made the change on purpose.
 const GRACE_MS: i64 = 4 * HELLO_MS;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Group, Kind, Member, Own, Sentinel};
 use crate::replication::{Address, Id};
-use crate::types::element::parse_integer;
+use crate::text::element::parse_integer;
 
 const BAD_VALUE: &str = "the value is not valid";
 const UNKNOWN: &str = "unknown option, or wrong number of arguments";

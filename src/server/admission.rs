@@ -1,11 +1,9 @@
 //! Whether a command may run now, in the order in which Redis decides it.
 
-use super::error::until_nul;
 use super::stored_command::StoredCommand;
-use super::{Error, Handle, Mode, Outcome, Server, StorageState};
-use crate::commands::spec::{Command, Flags};
-use crate::commands::{self, Args};
-use crate::resp::Reply;
+use super::{Handle, Mode, Server, StorageState};
+use crate::resp::{Args, Error, Outcome, Reply, until_nul};
+use crate::table::{self, Command, Flags};
 
 /// How much of an unknown command its error repeats.
 const MAX_QUOTED: usize = 128;
@@ -46,7 +44,7 @@ pub fn resolve(named: Option<&'static Command>, args: Args) -> Outcome<&'static 
     if command.subcommands.is_empty() || args.len() == 1 {
         return Ok(command);
     }
-    commands::find_subcommand(command, args[1]).ok_or_else(|| unknown_subcommand(command, args[1]))
+    table::find_subcommand(command, args[1]).ok_or_else(|| unknown_subcommand(command, args[1]))
 }
 
 #[inline]

@@ -1,7 +1,8 @@
 //! The work that no command asks for, in bounded slices.
 
 use super::snapshots::PIECE;
-use super::{Classes, Pause, Server};
+use super::{Pause, Server};
+use crate::data::Classes;
 use crate::memory;
 
 /// Expired keys removed, and pieces of garbage freed, in one slice.

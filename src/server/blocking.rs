@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 use super::stored_command::StoredCommand;
 use super::waiters::{QueueName, Waiters};
 use super::{Handle, Server, StorageState};
-use crate::commands::Args;
+use crate::data::Wait;
 use crate::keyspace::Deadlines;
 use crate::replication::Acknowledgements;
 use crate::resp::Reply;
@@ -48,17 +48,6 @@ impl KeyBlock {
     }
 }
 
-/// What a command asks to wait for.
-pub struct Wait<'a> {
-    pub keys: Args<'a>,
-    /// The type that a key must have to wake the command; `None` for any change, even deletion.
-    pub wanted: Option<&'static str>,
-    /// When it gives up and replies with a null array.
-    pub deadline: Option<i64>,
-    /// The words to run again.
-    pub retry: Args<'a>,
-}
-
 #[derive(Default)]
 pub struct Blocking {
     pub waiting: Waiters,
@@ -71,7 +60,7 @@ pub struct Blocking {
     retrying: bool,
     /// Whether the command that is being retried has found nothing.
     waits_again: bool,
-    /// What the command that is being retried has asked of [`Server::retry_at`].
+    /// What the command that is being retried has asked of [`Server::set_retry_time`].
     next_retry: Option<i64>,
 }
 
@@ -97,20 +86,7 @@ impl Blocking {
 }
 
 impl Server {
-    /// Not inside a transaction or a script, where a command replies as if its time were up.
-    pub fn may_block(&self) -> bool {
-        self.nesting == 0
-    }
-
-    /// The command must write no reply.
-    pub fn wait(&mut self, wait: Wait) {
-        let queue = wait.wanted.unwrap_or_default().as_bytes();
-        self.wait_in_queues(wait, &|_| queue.into());
-    }
-
-    /// For a command that wants more than a key of some type. `queue` names what it wants of the key at an index;
-    /// see [`Waiters`].
-    pub fn wait_in_queues(&mut self, wait: Wait, queue: &dyn Fn(usize) -> QueueName) {
+    pub(super) fn block_on_keys(&mut self, wait: Wait, queue: &dyn Fn(usize) -> QueueName) {
         if self.blocking.retrying {
             self.blocking.waits_again = true;
             return;
@@ -129,8 +105,7 @@ impl Server {
         self.set_block(self.current, Block::Keys(block));
     }
 
-    /// Follows [`Server::wait`] for a command that the mere passing of time may serve.
-    pub fn retry_at(&mut self, time: Option<i64>) {
+    pub(super) fn set_retry_time(&mut self, time: Option<i64>) {
         if self.blocking.retrying {
             self.blocking.next_retry = time;
         } else {

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Block, Client, Handle, Mode, Origin, Server, Topic};
-use crate::commands;
 use crate::resp::{Protocol, Reply, RequestParser, write_command};
-use crate::types::element::Text;
+use crate::table;
+use crate::text::element::Text;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Carried {
@@ -170,7 +170,7 @@ impl Server {
         while let Some(words) = parser.take(&mut commands) {
             // Background work must not run while the pause is out of its sight.
             self.commands_since_slice = 0;
-            self.execute(handle, commands::find(words[0]), &words, &mut Reply::default());
+            self.execute(handle, table::find(words[0]), &words, &mut Reply::default());
         }
         self.pause = pause;
     }
@@ -198,7 +198,7 @@ impl Server {
     pub(super) fn block_again(&mut self, handle: Handle, carried: &CarriedBlock) {
         let (mut parser, mut reply) = (RequestParser::default(), Reply::default());
         if let Some(words) = parser.take(&mut &carried.command[..]) {
-            self.execute(handle, commands::find(words[0]), &words, &mut reply);
+            self.execute(handle, table::find(words[0]), &words, &mut reply);
         }
         match self.take_block(handle) {
             Some(mut block) => {

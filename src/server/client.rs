@@ -10,10 +10,10 @@ use super::pubsub::Subscriptions;
 use super::stats::Traffic;
 use super::transactions::Transaction;
 use super::{Block, Presence, SnapshotReader, TrackingOptions};
-use crate::commands::spec::Command;
 use crate::import::Import;
 use crate::replication::Greeting;
 use crate::resp::{Protocol, RequestParser};
+use crate::table::Command;
 
 /// A connection's slot. Slots are reused, unlike the ids that CLIENT ID shows.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use super::{Client, Handle, Mode, Server, until_nul};
-use crate::resp::Protocol;
+use super::{Client, Handle, Mode, Server};
+use crate::resp::{Protocol, until_nul};
 
 fn flag_letters(client: &Client) -> Vec<u8> {
     let (mode, tracking) = (client.mode, &client.tracking);

@@ -1,10 +1,9 @@
 //! Running a command, and all that follows from it.
 
 use super::admission::resolve;
-use super::{Block, Error, Handle, Mode, Server};
-use crate::commands::Args;
-use crate::commands::spec::{Command, Flags};
-use crate::resp::Reply;
+use super::{Block, Handle, Mode, Server, handlers};
+use crate::resp::{Args, Error, Reply};
+use crate::table::{Command, Flags};
 
 /// A caller that never yields to its event loop starves the timer, so commands drive background work too.
 const COMMANDS_PER_SLICE: u32 = 1024;
@@ -184,7 +183,7 @@ impl Server {
         self.effects.replaced = false;
         // What a write returns it has mostly just freed, and to refuse the reply would be to lose it.
         out.limit = if command.flags.contains(Flags::WRITE) { usize::MAX } else { self.reply_limit };
-        let mut outcome = command.run.map_or(Err(Error::SYNTAX), |run| run(self, args, out));
+        let mut outcome = handlers::of(command).map_or(Err(Error::SYNTAX), |run| run(self, args, out));
         if std::mem::take(&mut out.overflowed) {
             outcome = Err(Error::REPLY_TOO_LARGE);
         }

@@ -2,7 +2,7 @@
 
 use super::feed::Feed;
 use crate::resp::write_command;
-use crate::types::element::Text;
+use crate::text::element::Text;
 
 /// More effects than this would make a commit that stalls the page, and that is twice in memory.
 const MAX_WITHHELD: usize = 1 << 20;
@@ -100,6 +100,7 @@ impl Effects {
     }
 
     /// Whether an effect is worth the trouble of making it.
+    #[inline]
     pub(super) fn are_wanted(&self) -> bool {
         self.enabled && self.withheld.as_ref().is_none_or(|it| it.bytes <= MAX_WITHHELD)
     }

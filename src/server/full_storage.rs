@@ -1,10 +1,10 @@
 //! Which commands may run while storage is full. `src/persist/room.rs` decides when it is.
 
-use super::{Block, Error, Outcome, Server, StoredCommand};
-use crate::commands::Args;
-use crate::commands::keys::{self, KeyUses};
-use crate::commands::spec::{Command, Flags, KeyFlags};
+use super::{Block, Server, StoredCommand};
 use crate::import::Import;
+use crate::resp::{Args, Error, Outcome};
+use crate::table::keys::{self, KeyUses};
+use crate::table::{Command, Flags, KeyFlags};
 
 pub const STORAGE_FULL: &str = "Storage is full: delete some data, or free some of the disk or quota";
 

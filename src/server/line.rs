@@ -3,8 +3,7 @@
 use std::collections::VecDeque;
 
 use super::{ClientRef, Handle, Server};
-use crate::commands::Args;
-use crate::resp::{Answer, Unread};
+use crate::resp::{Answer, Args, Unread};
 
 /// It must be closed, not dropped. `T` tells what each reply answers.
 pub struct Line<T> {

@@ -1,8 +1,7 @@
 //! Connections that the store makes to others. The host dials them, and then moves their bytes as any other's.
 
 use super::{Client, Handle, Mode, Origin, Server};
-use crate::commands::Args;
-use crate::resp::write_command;
+use crate::resp::{Args, write_command};
 
 /// No reply that a line waits for comes near this.
 const MAX_UNREAD: usize = 16 << 20;

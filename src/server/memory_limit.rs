@@ -1,6 +1,7 @@
 //! Keeping the store within `maxmemory`, and within what its runtime can give.
 
-use super::{Error, Event, Outcome, Server};
+use super::Server;
+use crate::data::Event;
 use crate::memory;
 
 const MB: i64 = 1 << 20;
@@ -66,15 +67,6 @@ impl Server {
 
     pub(crate) fn room(&self) -> i64 {
         self.memory_ceiling() - self.counted_memory() - self.imports.set_aside
-    }
-
-    /// For a command that is about to take `bytes` at once, far more than its arguments.
-    pub fn ensure_room(&self, bytes: u64) -> Outcome {
-        if bytes <= self.room().max(MB) as u64 || self.keys.replaying {
-            Ok(())
-        } else {
-            Err(Error::OUT_OF_MEMORY)
-        }
     }
 
     /// For when the limit or the data has changed by more than the next command should pay for.

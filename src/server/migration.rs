@@ -1,10 +1,11 @@
 //! MIGRATE. Writes wait while keys are on their way, so that none is changed between its copying and its removal.
 
 use super::line::{Line, hang_up};
-use super::{Block, ClientRef, Error, Server};
+use super::{Block, ClientRef, Server};
+use crate::data::Data;
 use crate::rdb::payload;
-use crate::resp::{Answer, Reply};
-use crate::types::element::Text;
+use crate::resp::{Answer, Error, Reply};
+use crate::text::element::Text;
 
 /// How long a connection is kept for the next MIGRATE to the same place.
 const IDLE_MS: i64 = 10_000;

@@ -10,12 +10,13 @@ mod client;
 mod client_limits;
 mod clients;
 pub mod config;
+mod data;
 mod description;
 mod dispatch;
 mod effects;
-mod error;
 mod feed;
 mod full_storage;
+pub mod handlers;
 mod hibernation;
 pub mod latency;
 mod lifecycle;
@@ -46,18 +47,16 @@ mod transactions;
 mod waiters;
 
 use acl::{Acl, User};
+pub use blocking::Block;
 use blocking::Blocking;
-pub use blocking::{Block, Wait};
 pub use client::{Client, ClientRef, Handle, Mode, Origin};
 use clients::Clients;
 use config::Config;
 use effects::Effects;
-pub use error::{Error, Outcome, until_nul};
 pub use full_storage::{STORAGE_FULL, StorageState};
 pub use line::{Line, hang_up, login_command};
 pub use lookahead::Lookahead;
 pub use migration::Shipment;
-pub use notifications::{Classes, Event};
 pub use observers::write_quoted;
 use pause::Pause;
 pub use probes::Presence;
@@ -72,6 +71,7 @@ pub use tracking::TrackingOptions;
 pub use transactions::Transaction;
 
 use crate::cluster::Cluster;
+use crate::data::Classes;
 use crate::import::Imports;
 use crate::keyspace::{Clock, Frequency, Keyspace, Laziness, Order};
 use crate::replication::Replication;
@@ -232,6 +232,7 @@ impl Server {
             evicted: config.lazy_eviction,
             expired: config.lazy_expire,
             replaced: config.lazy_server_del,
+            deleted: config.lazy_user_del,
         };
         self.clients.limits.output = config.output_limits;
         self.clients.limits.ceiling = self.memory_ceiling();
@@ -255,13 +256,5 @@ impl Server {
     #[inline]
     pub fn client(&mut self) -> &mut Client {
         &mut self.clients[self.current]
-    }
-
-    /// Runs `action` with another database selected.
-    pub fn within<R>(&mut self, database: usize, action: impl FnOnce(&mut Self) -> R) -> R {
-        let selected = std::mem::replace(&mut self.keys.selected, database);
-        let result = action(self);
-        self.keys.selected = selected;
-        result
     }
 }

@@ -5,9 +5,8 @@ use std::io::Write;
 use super::config::Parameter;
 use super::stats::SlowCommand;
 use super::{Mode, Server};
-use crate::commands::Args;
-use crate::commands::is;
-use crate::commands::spec::{Command, Flags};
+use crate::resp::{Args, is};
+use crate::table::{Command, Flags};
 
 const REDACTED: &[u8] = b"(redacted)";
 

@@ -1,9 +1,8 @@
 //! CLIENT PAUSE: putting commands off for a while.
 
 use super::{Block, Handle, Server, StoredCommand};
-use crate::commands::Args;
-use crate::commands::spec::{Command, Flags};
-use crate::resp::Reply;
+use crate::resp::{Args, Reply};
+use crate::table::{Command, Flags};
 
 pub struct Pause {
     /// Unix milliseconds.

@@ -5,7 +5,7 @@
 //! the turn. If the host finds the client still there, it sends any input, and the command is tried again.
 
 use super::{Block, Handle, Server};
-use crate::commands::spec::Flags;
+use crate::table::Flags;
 
 const PROBE: &[u8] = b">1\r\n+probe\r\n";
 

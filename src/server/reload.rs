@@ -6,12 +6,11 @@
 use super::config::Durability;
 use super::outbox::Unstored;
 use super::scripts::Policy;
-use super::{Error, Handle, Host, Mode, STORAGE_FULL, Server, StorageState, StoredCommand};
-use crate::commands::Args;
-use crate::commands::spec::{Categories, Command, Flags, Group};
+use super::{Handle, Host, Mode, STORAGE_FULL, Server, StorageState, StoredCommand};
 use crate::import::Import;
 use crate::keyspace::{Clock, Keyspace};
-use crate::resp::Reply;
+use crate::resp::{Args, Error, Reply};
+use crate::table::{Categories, Command, Flags, Group};
 
 fn depends_on_data(command: &Command) -> bool {
     command.flags.intersects(Flags::WRITE | Flags::READONLY)

@@ -4,10 +4,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Client, Mode, Outcome, Server, StoredCommand};
-use crate::commands::spec::Command;
-use crate::commands::{Args, keys};
+use super::{Block, Client, Mode, Server, StoredCommand};
 use crate::keyspace::slot_of;
+use crate::resp::{Args, Outcome};
+use crate::table::{Command, keys};
 
 const RECORD: &[u8] = b"shard";
 const WRONG_SHARD: &str = "WRONGSHARD The key's slot belongs to another shard, or is being moved";

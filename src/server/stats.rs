@@ -2,8 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::commands::COMMANDS;
-use crate::commands::spec::Command;
+use crate::table::{COMMANDS, Command};
 
 /// A quick command is timed once in this many calls: two clock readings cost more than it does.
 const SAMPLING: u64 = 64;

@@ -1,8 +1,7 @@
 //! A command that runs later than it arrived.
 
-use crate::commands::Args;
-use crate::commands::spec::Command;
-use crate::resp::Words;
+use crate::resp::{Args, Words};
+use crate::table::Command;
 
 pub struct StoredCommand {
     pub command: &'static Command,

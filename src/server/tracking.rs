@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use super::registry::Registry;
 use super::{ClientRef, Handle, Mode, Server};
-use crate::commands::spec::{Command, Flags};
-use crate::commands::{Args, keys};
-use crate::resp::{Protocol, Reply};
+use crate::resp::{Args, Protocol, Reply};
+use crate::table::{Command, Flags, keys};
 
 /// One connection's choices.
 #[derive(Default)]

@@ -2,9 +2,9 @@
 
 use super::acl::{Context, Reason};
 use super::stored_command::StoredCommand;
-use super::{Error, Handle, Mode, Server};
-use crate::commands::spec::Flags;
-use crate::resp::Reply;
+use super::{Handle, Mode, Server};
+use crate::resp::{Error, Reply};
+use crate::table::Flags;
 
 pub struct Transaction {
     pub commands: Vec<StoredCommand>,

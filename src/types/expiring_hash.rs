@@ -3,13 +3,13 @@
 use either::Either::{Left, Right};
 
 use super::blob::Blob;
-use super::element::Element;
 use super::hash::store_in;
 use super::limits::{Limits, exceeds};
 use super::listpack::Listpack;
 use super::sorted_set::SortedSet;
 use super::table::Table;
 use super::value::Pieces;
+use crate::text::element::Element;
 
 /// The latest that Redis accepts. A double holds it exactly.
 pub const MAX_DEADLINE: i64 = (1 << 46) - 1;

@@ -3,13 +3,13 @@
 use either::Either::{Left, Right};
 
 use super::blob::Blob;
-use super::element::Element;
 use super::expiring_hash::ExpiringHash;
 use super::limits::{Limits, exceeds};
 use super::listpack::Listpack;
 use super::table::Table;
 use super::value::Pieces;
 use crate::memory;
+use crate::text::element::Element;
 
 #[derive(Clone)]
 pub enum Hash {

@@ -2,6 +2,10 @@
 
 use super::listpack::Listpack;
 
+pub const DEFAULT_SPARSE_LIMIT: i64 = 3000;
+pub const MAX_IDMP_DURATION: i64 = 86_400;
+pub const MAX_IDMP_SIZE: i64 = 10_000;
+
 /// Each field is the Redis parameter of the same name.
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -19,6 +23,10 @@ pub struct Limits {
     /// 0 is no limit, here and for the entries.
     pub stream_node_max_bytes: i64,
     pub stream_node_max_entries: i64,
+    /// What a new stream starts with, here and for the size.
+    pub stream_idmp_duration: i64,
+    pub stream_idmp_maxsize: i64,
+    pub hll_sparse_max_bytes: i64,
 }
 
 impl Default for Limits {
@@ -35,6 +43,9 @@ impl Default for Limits {
             list_compress_depth: 0,
             stream_node_max_bytes: 4096,
             stream_node_max_entries: 100,
+            stream_idmp_duration: 100,
+            stream_idmp_maxsize: 100,
+            hll_sparse_max_bytes: DEFAULT_SPARSE_LIMIT,
         }
     }
 }

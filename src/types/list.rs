@@ -9,12 +9,12 @@ use std::ops::Range;
 
 use either::Either::{Left, Right};
 
-use super::element::Element;
 use super::limits::Limits;
 use super::list_node::Node;
 use super::listpack::{Listpack, Needle};
 use super::value::Pieces;
 use crate::memory;
+use crate::text::element::Element;
 
 /// The size limit of a node when the configured limit is a count.
 const SAFE_SIZE: usize = 8192;

@@ -7,7 +7,7 @@
 //! The back-length is the size of the tag and data, written so that it reads from right to left.
 //! Positions in a listpack are byte offsets of entries, and hold until it changes.
 
-use super::element::{Element, parse_integer};
+use crate::text::element::{Element, parse_integer};
 use crate::{bytes, memory};
 
 const HEADER: usize = 6;

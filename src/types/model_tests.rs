@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 
-use super::element::Element;
 use super::hash::Hash;
 use super::intset::Intset;
 use super::limits::Limits;
@@ -12,6 +11,7 @@ use super::list::{End, List};
 use super::listpack::Listpack;
 use super::set::Set;
 use super::sorted_set::SortedSet;
+use crate::text::element::Element;
 
 const LIMITS: Limits = Limits {
     hash_max_listpack_entries: 12,
@@ -25,6 +25,9 @@ const LIMITS: Limits = Limits {
     list_compress_depth: 1,
     stream_node_max_bytes: 0,
     stream_node_max_entries: 0,
+    stream_idmp_duration: 1,
+    stream_idmp_maxsize: 1,
+    hll_sparse_max_bytes: 0,
 };
 
 /// An integer on or beside a boundary between widths.

@@ -3,13 +3,13 @@
 use either::Either::{Left, Right};
 
 use super::blob::Blob;
-use super::element::{Element, Text};
 use super::intset::Intset;
 use super::limits::{Limits, exceeds};
 use super::listpack::Listpack;
 use super::table::Table;
 use super::value::Pieces;
 use crate::memory;
+use crate::text::element::{Element, Text};
 
 /// Keeps an intset's size in bytes far below what 32 bits can count, whatever the limit says.
 const MAX_INTSET_ENTRIES: i64 = 1 << 27;

@@ -5,14 +5,14 @@ use std::ops::Range;
 use either::Either::{Left, Right};
 
 use super::blob::Blob;
-use super::element::Element;
-use super::float::{exact_integer, format_double, parse_double};
 use super::limits::{Limits, exceeds};
 use super::listpack::Listpack;
 use super::rank_tree::RankTree;
 use super::table::Table;
 use super::value::Pieces;
 use crate::memory;
+use crate::text::element::Element;
+use crate::text::float::{exact_integer, format_double, parse_double};
 
 #[derive(Clone)]
 pub enum SortedSet {

@@ -1,13 +1,13 @@
 //! What a key holds.
 
 use super::blob::Blob;
-use super::element::Element;
 use super::hash::Hash;
 use super::list::List;
 use super::set::Set;
 use super::sorted_set::SortedSet;
 use super::stream::Stream;
 use crate::memory;
+use crate::text::element::Element;
 
 /// Redis embeds a string up to this length, its key included.
 pub const MAX_EMBEDDED: usize = 41;

@@ -6,11 +6,11 @@ use js_sys::Uint8Array;
 use wasm_bindgen::prelude::*;
 
 use super::instance::{Role, show_output, store_error, with};
-use crate::commands::{self, COMMANDS};
 use crate::engine::Called;
 use crate::persist::Response;
 use crate::resp::Words;
 use crate::server::{Handle, Origin};
+use crate::table::{self, COMMANDS};
 
 /// The output holds the reply.
 const REPLIED: u32 = 1;
@@ -82,7 +82,7 @@ pub fn call(connection: u32, command: i32, len: usize, at_once: bool) -> u32 {
             (word, rest) = after.split_at(u32::from_le_bytes(*len) as usize);
             words.push(word);
         }
-        let (handle, command) = (Handle(connection), numbered.or_else(|| commands::find(words[0])));
+        let (handle, command) = (Handle(connection), numbered.or_else(|| table::find(words[0])));
         let status = match &mut it.role {
             Role::Engine(engine) => {
                 let called = engine.call(handle, command, &words, at_once);

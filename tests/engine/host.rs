@@ -33,6 +33,7 @@ impl Host {
         let time = Rc::new(Cell::new(now));
         let source = time.clone();
         let clock = Clock::new(move || source.get(), || 0);
+        minium::builtins::register();
         let engine = Engine::new(
             Server::new(Config::with("node", true, &settings).unwrap(), Default::default(), clock, 1),
             StorageMode::Stored,

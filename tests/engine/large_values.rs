@@ -21,13 +21,14 @@ impl Store {
         let settings: Vec<_> =
             config.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
         let config = Config::with("node", true, &settings).unwrap();
+        minium::builtins::register();
         let server = Server::new(config, Default::default(), Clock::new(|| START, || 0), 1);
         let mut engine = Engine::new(server, StorageMode::Memory);
         Self { connection: engine.server.connect(Origin::Local), engine }
     }
 
     pub fn call(&mut self, words: &[&[u8]]) -> String {
-        self.engine.call(self.connection, minium::commands::find(words[0]), words, true);
+        self.engine.call(self.connection, minium::table::find(words[0]), words, true);
         String::from_utf8_lossy(self.engine.output()).into()
     }
 

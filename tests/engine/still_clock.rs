@@ -17,6 +17,7 @@ struct Edge {
 impl Edge {
     fn open() -> Self {
         let host = Host { runtime: "edge".into(), ..Host::default() };
+        minium::builtins::register();
         let server = Server::new(Config::with("edge", false, &[]).unwrap(), host, Clock::new(|| 1, || 0), 1);
         let mut engine = Engine::new(server, StorageMode::Memory);
         let connection = engine.server.connect(Origin::Local);

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use minium::commands;
 use minium::engine::{Engine, Machine, Phase};
 use minium::persist::{Request, StorageMode};
 use minium::resp::Reply;
 use minium::server::{Handle, Origin};
+use minium::table;
 
 use crate::disk::Disk;
 use crate::reply::Value;
@@ -175,7 +175,7 @@ impl Network {
         for command in text.split(';') {
             let words: Vec<_> = command.split_whitespace().map(str::as_bytes).collect();
             out.bytes.clear();
-            engine.server.execute(handle, commands::find(words[0]), &words, &mut out);
+            engine.server.execute(handle, table::find(words[0]), &words, &mut out);
             if engine.server.clients[handle].block.is_some() {
                 break;
             }

@@ -28,6 +28,7 @@ pub fn server(persistent: bool, settings: &[(&str, &str)], entropy: u64) -> Serv
         }
     }
     let clock = Clock::new(|| UNIX_START + now(), || now() as u64 * 1000);
+    minium::builtins::register();
     Server::new(config, Default::default(), clock, entropy)
 }
 

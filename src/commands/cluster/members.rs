@@ -4,7 +4,7 @@ use super::{DISABLED, change, known_node};
 use crate::cluster::{Handover, ME};
 use crate::commands::prelude::*;
 use crate::replication::Address;
-use crate::types::element::parse_integer;
+use crate::text::element::parse_integer;
 
 /// A third argument is Redis's port for its bus, which here shares the clients'.
 pub fn cluster_meet(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {

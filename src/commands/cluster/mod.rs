@@ -62,7 +62,7 @@ pub fn readwrite(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
 
 pub fn cluster_help(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     view(s)?;
-    crate::commands::help::write_help(s, args, out)
+    crate::table::write_help(s, args, out)
 }
 
 pub fn minium_bus(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {

@@ -4,7 +4,7 @@ use super::{change, known_node, node_named, view};
 use crate::cluster::{Cluster, ME};
 use crate::commands::prelude::*;
 use crate::keyspace::{SLOTS, slot_of};
-use crate::types::element::parse_integer;
+use crate::text::element::parse_integer;
 
 fn as_slot(number: i64) -> Option<u16> {
     (0..SLOTS as i64).contains(&number).then_some(number as u16)

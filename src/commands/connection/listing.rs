@@ -2,7 +2,7 @@
 
 use crate::commands::prelude::*;
 use crate::server::{Client, Handle, Mode};
-use crate::types::element::parse_integer;
+use crate::text::element::parse_integer;
 
 fn write_list(s: &mut Server, handles: Vec<Handle>, out: &mut Reply) -> Outcome {
     let lines = handles.into_iter().flat_map(|handle| s.describe_client(handle).into_iter().chain(*b"\n"));

@@ -10,4 +10,4 @@ pub use control::*;
 pub use listing::*;
 pub use session::*;
 
-pub use super::help::write_help as client_help;
+pub use crate::table::write_help as client_help;

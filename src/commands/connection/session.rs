@@ -1,10 +1,10 @@
 //! Opening, naming and ending a connection.
 
 use crate::commands::prelude::*;
-use crate::resp::Protocol;
+use crate::resp::{Protocol, until_nul};
 use crate::server::acl::DEFAULT_USER;
-use crate::server::{Mode, REDIS_VERSION, until_nul};
-use crate::types::element::parse_integer;
+use crate::server::{Mode, REDIS_VERSION};
+use crate::text::element::parse_integer;
 
 pub fn ping(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     match args {

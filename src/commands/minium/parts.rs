@@ -8,11 +8,11 @@ use std::cmp::Ordering;
 
 use super::shard::{cursor_in_table, database_of_step, run_step, stamped_cursor};
 use crate::commands::prelude::*;
-use crate::commands::scan::parse_cursor;
+use crate::datatypes::scan::parse_cursor;
 use crate::rdb::payload;
+use crate::text::element::{Element, Text};
+use crate::text::float::format_double;
 use crate::types::blob::Blob;
-use crate::types::element::{Element, Text};
-use crate::types::float::format_double;
 use crate::types::hashing::hash;
 use crate::types::list::{End, List};
 use crate::types::set::Set;

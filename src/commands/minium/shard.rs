@@ -5,12 +5,12 @@
 
 use super::parts::moves_in_parts;
 use crate::commands::prelude::*;
-use crate::commands::scan::parse_cursor;
+use crate::datatypes::scan::parse_cursor;
 use crate::keyspace::{Entry, SLOTS, slot_of};
 use crate::rdb::payload;
 use crate::server::admission::check_arity;
 use crate::server::shard::Shard;
-use crate::types::element::Text;
+use crate::text::element::Text;
 use crate::types::hashing::hash;
 
 /// One step ends after it has looked at so many keys, or taken so many bytes.
@@ -78,7 +78,7 @@ pub(super) fn cursor_in_table(stamped: u64) -> u64 {
 /// Runs one of the writes that a step is made of.
 pub(super) fn run_step(s: &mut Server, words: Args) -> Outcome {
     let mut reply = Reply::default();
-    let command = crate::commands::find(words[0]).expect("it is in the table");
+    let command = crate::table::find(words[0]).expect("it is in the table");
     check_arity(command, words)?;
     s.call_nested(command, words, &mut reply);
     if let [b'-', message @ .., _, _] = &reply.bytes[..] { Err(Error::join(&[message])) } else { Ok(()) }

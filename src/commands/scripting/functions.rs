@@ -3,11 +3,11 @@
 pub use fcall as fcall_ro;
 
 use super::{announce, is_flush_mode, key_count};
-pub use crate::commands::help::write_help as function_help;
 use crate::commands::prelude::*;
 use crate::rdb::payload;
 use crate::script::{Kind, ScriptFlags};
 use crate::server::scripts::{Library, Policy};
+pub use crate::table::write_help as function_help;
 use crate::types::glob;
 
 pub fn fcall(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {

@@ -7,13 +7,13 @@ pub use functions::*;
 pub use scripts::*;
 
 use super::prelude::*;
-use super::spec::Command;
 use crate::script::require_lua;
+use crate::table::Command;
 
 /// Shows a call to monitors, ahead of the commands of its script. Returns its command.
 fn announce(s: &mut Server, args: Args) -> Outcome<&'static Command> {
     require_lua()?;
-    let command = super::find(args[0]).ok_or(Error::SYNTAX)?;
+    let command = crate::table::find(args[0]).ok_or(Error::SYNTAX)?;
     s.announce(command, args);
     Ok(command)
 }

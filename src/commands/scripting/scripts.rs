@@ -3,9 +3,9 @@
 pub use {eval as eval_ro, evalsha as evalsha_ro};
 
 use super::{announce, is_flush_mode, key_count};
-pub use crate::commands::help::write_help as script_help;
 use crate::commands::prelude::*;
 use crate::script::{Kind, require_lua};
+pub use crate::table::write_help as script_help;
 
 const NO_SCRIPT: Error = Error::new("NOSCRIPT No matching script. Please use EVAL.");
 

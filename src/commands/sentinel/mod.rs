@@ -37,5 +37,5 @@ fn with_group(
 }
 
 pub fn sentinel_help(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    with(s, args, |_, s| crate::commands::help::write_help(s, args, out))
+    with(s, args, |_, s| crate::table::write_help(s, args, out))
 }

@@ -1,7 +1,7 @@
 //! Commands for what Minium lacks. They answer as a Redis does that has it turned off.
 
-pub use crate::commands::help::write_help as module_help;
 use crate::commands::prelude::*;
+pub use crate::table::write_help as module_help;
 
 fn not_allowed(command: &str) -> Outcome {
     let option = command.to_ascii_lowercase();

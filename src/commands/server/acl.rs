@@ -1,11 +1,10 @@
 //! Managing users.
 
-pub use crate::commands::help::write_help as acl_help;
 use crate::commands::prelude::*;
-use crate::commands::spec::Categories;
-use crate::commands::{self, COMMANDS};
 use crate::server::acl::{DEFAULT_USER, Selector, User, has_spaces, hex};
 use crate::server::admission::{check_arity, resolve};
+pub use crate::table::write_help as acl_help;
+use crate::table::{self, COMMANDS, Categories};
 
 fn optional_argument<'a>(args: Args<'a>) -> Outcome<Option<&'a [u8]>> {
     if args.len() > 3 { Err(Error::subcommand_syntax(args)) } else { Ok(args.get(2).copied()) }
@@ -92,7 +91,7 @@ pub fn acl_whoami(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
 pub fn acl_dryrun(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let user = s.acl.user(args[2]).ok_or_else(|| Error::quoting("ERR User '", args[2], "' not found"))?;
     let words = &args[3..];
-    let command = resolve(commands::find(words[0]), words)
+    let command = resolve(table::find(words[0]), words)
         .map_err(|_| Error::quoting("ERR Command '", words[0], "' not found"))?;
     check_arity(command, words)?;
     match user.check(command, words) {

@@ -1,10 +1,10 @@
 //! Reading and changing parameters.
 
-pub use crate::commands::help::write_help as config_help;
 use crate::commands::prelude::*;
 use crate::memory;
 use crate::server::acl::User;
 use crate::server::config::{Access, Parameter};
+pub use crate::table::write_help as config_help;
 use crate::types::glob;
 
 pub fn config_get(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {

@@ -3,14 +3,14 @@
 use std::fmt::{Display, Write};
 
 use super::memory::{ScriptUsage, Usage};
-use crate::commands::COMMANDS;
 use crate::commands::prelude::*;
 use crate::memory;
 use crate::replication::{Address, Id, LinkState, Upstream};
 use crate::sentinel::{Kind, Sentinel};
 use crate::server::StorageState;
 use crate::server::{Client, Mode, REDIS_VERSION};
-use crate::types::element::Text;
+use crate::table::COMMANDS;
+use crate::text::element::Text;
 
 /// A quotient, shown to two decimals without the weight of formatting floats.
 struct Ratio(i64, i64);

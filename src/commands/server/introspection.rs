@@ -1,10 +1,11 @@
 //! COMMAND: the command table, as clients read it.
 
-pub use crate::commands::help::write_help as command_help;
 use crate::commands::prelude::*;
-use crate::commands::spec::{BeginSearch, Categories, Command, FindKeys, Flags, KeyFlags, KeySpec};
-use crate::commands::{self, COMMANDS, TOP_LEVEL, keys};
 use crate::server::admission::{check_arity, resolve};
+pub use crate::table::write_help as command_help;
+use crate::table::{
+    self, BeginSearch, COMMANDS, Categories, Command, FindKeys, Flags, KeyFlags, KeySpec, TOP_LEVEL, keys,
+};
 use crate::types::glob;
 
 fn write_flags(prefix: &str, names: &mut dyn Iterator<Item = &str>, out: &mut Reply) {
@@ -82,7 +83,7 @@ fn write_info(command: &Command, out: &mut Reply) {
     command.tips.split_terminator(' ').for_each(|tip| out.text(tip));
     out.set(command.key_specs.len());
     command.key_specs.iter().for_each(|spec| write_key_spec(spec, out));
-    match commands::subcommands(command) {
+    match table::subcommands(command) {
         [] => out.set(0),
         subcommands => write_all(subcommands, out),
     }
@@ -104,7 +105,7 @@ pub fn command_info(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     }
     out.array(args.len() - 2);
     for name in &args[2..] {
-        match commands::find_by_full_name(name) {
+        match table::find_by_full_name(name) {
             _ if out.overflowed => break,
             Some(command) => write_info(command, out),
             None => out.null(),
@@ -143,7 +144,7 @@ pub fn command_list(_: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 fn write_docs(commands: &[&Command], out: &mut Reply) {
     out.map(commands.len());
     for command in commands {
-        let subcommands: Vec<_> = commands::subcommands(command).iter().collect();
+        let subcommands: Vec<_> = table::subcommands(command).iter().collect();
         out.field(command.name).map(if subcommands.is_empty() { 1 } else { 2 });
         let group = format!("{:?}", command.group).to_ascii_lowercase();
         out.field("group").text(if group == "sortedset" { "sorted-set" } else { &group });
@@ -158,15 +159,12 @@ pub fn command_docs(_: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     if args.len() == 2 {
         return Err("ERR Minium carries no help text: name the commands, or use COMMAND INFO".into());
     }
-    write_docs(
-        &args[2..].iter().filter_map(|name| commands::find_by_full_name(name)).collect::<Vec<_>>(),
-        out,
-    );
+    write_docs(&args[2..].iter().filter_map(|name| table::find_by_full_name(name)).collect::<Vec<_>>(), out);
     Ok(())
 }
 
 fn keys_in(words: Args) -> Outcome<keys::KeyUses> {
-    let command = resolve(commands::find(words[0]), words).map_err(|_| "ERR Invalid command specified")?;
+    let command = resolve(table::find(words[0]), words).map_err(|_| "ERR Invalid command specified")?;
     if command.key_specs.iter().all(|spec| spec.flags.contains(KeyFlags::NOT_KEY)) {
         return Err("ERR The command has no key arguments".into());
     }

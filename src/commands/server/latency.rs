@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
-pub use crate::commands::help::write_help as latency_help;
 use crate::commands::prelude::*;
-use crate::commands::{self, COMMANDS};
 use crate::server::latency::LatencyEvent;
+pub use crate::table::write_help as latency_help;
+use crate::table::{self, COMMANDS};
 
 /// The most samples in a graph, and the marks for their heights.
 const GRAPH_WIDTH: usize = 80;
@@ -76,7 +76,7 @@ pub fn latency_doctor(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
 
 pub fn latency_histogram(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let mut wanted = vec![args.len() == 2; COMMANDS.len()];
-    for command in args[2..].iter().filter_map(|name| commands::find_by_full_name(name)) {
+    for command in args[2..].iter().filter_map(|name| table::find_by_full_name(name)) {
         command.subcommands.clone().chain([command.id]).for_each(|id| wanted[usize::from(id)] = true);
     }
     let all = COMMANDS.iter().zip(&s.stats.commands);

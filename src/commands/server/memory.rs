@@ -1,10 +1,10 @@
 //! Where the memory goes.
 
-pub use crate::commands::help::write_help as memory_help;
 use crate::commands::prelude::*;
 use crate::keyspace::Database;
 use crate::memory;
 use crate::script::Kind;
+pub use crate::table::write_help as memory_help;
 
 /// How many elements of a collection are measured, unless more are asked for.
 const SAMPLES: usize = 5;

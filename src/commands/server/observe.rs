@@ -1,8 +1,8 @@
 //! MONITOR and the slow log.
 
-pub use crate::commands::help::write_help as slowlog_help;
 use crate::commands::prelude::*;
 use crate::server::Mode;
+pub use crate::table::write_help as slowlog_help;
 
 pub fn monitor(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
     if !s.may_block() {

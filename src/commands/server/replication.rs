@@ -1,10 +1,10 @@
 //! The commands of replication.
 
-use crate::commands::blocking::deadline_in_milliseconds;
 use crate::commands::prelude::*;
+use crate::datatypes::blocking::deadline_in_milliseconds;
 use crate::replication::{Address, Failover, Id, LinkState, SyncRequest};
 use crate::server::Mode;
-use crate::types::element::{Text, parse_integer};
+use crate::text::element::{Text, parse_integer};
 
 fn address(host: &[u8], port: u16) -> Outcome<Address> {
     Address::new(host, port).map_err(|cause| format!("ERR {cause}").into())

@@ -4,14 +4,13 @@
 //! reserve, and at last the room of deleted data. A commit that fails after all that is refused.
 
 use super::{Commit, Journal, Write};
-use crate::commands;
-use crate::commands::spec::Flags;
 use crate::persist::replay::take_command;
 use crate::persist::storage::{Response, Step, StoreError};
 use crate::resp::RequestParser;
 use crate::server::Server;
 use crate::server::admission::resolve;
 use crate::server::notes::{NOTE, Notes};
+use crate::table::{self, Flags};
 
 impl Commit {
     fn has_command(&self, accept: &dyn Fn(&[&[u8]]) -> bool) -> bool {
@@ -28,13 +27,12 @@ impl Commit {
     /// commit with a FLUSHALL is about to free more, so those take what they need.
     fn exceeds(&self, allowance: u64) -> bool {
         let adds_data = |words: &[&[u8]]| {
-            resolve(commands::find(words[0]), words)
-                .is_ok_and(|command| command.flags.contains(Flags::DENYOOM))
+            resolve(table::find(words[0]), words).is_ok_and(|command| command.flags.contains(Flags::DENYOOM))
         };
         self.since.is_none()
             && self.effects.len() as u64 > allowance
             && self.has_command(&adds_data)
-            && !self.has_command(&|words| commands::is(words[0], "flushall"))
+            && !self.has_command(&|words| crate::resp::is(words[0], "flushall"))
     }
 }
 

@@ -4,11 +4,11 @@
 //! A command such as RENAME, which carries data from key to key, is dead only if it is so for all of its keys. If it
 //! is not, it *pins* what precedes it in each of them.
 
-use crate::commands::spec::{BeginSearch, Command, KeyFlags};
-use crate::commands::{self, Args, is};
+use crate::resp::{Args, is};
 use crate::server::admission::resolve;
 use crate::server::notes::NOTE;
-use crate::types::element::parse_integer;
+use crate::table::{self, BeginSearch, Command, KeyFlags};
+use crate::text::element::parse_integer;
 use crate::types::table::{Keyed, Table};
 
 /// A key after the number of its database, or a note's name after [`NOTES`].
@@ -67,8 +67,8 @@ impl Databases {
                 None,
             ));
         }
-        let command = resolve(commands::find(words[0]), words).ok()?;
-        let uses = commands::keys::of(command, words)?;
+        let command = resolve(table::find(words[0]), words).ok()?;
+        let uses = table::keys::of(command, words)?;
         let mut names: Vec<_> =
             uses.iter().map(|it| name_of(self.originals[self.selected], words[it.index])).collect();
         let action = match (command.name, words) {

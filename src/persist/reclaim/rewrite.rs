@@ -1,6 +1,7 @@
 //! Writing keys that have shrunk anew, as a part that follows the logs.
 
 use super::survey::Shrunken;
+use crate::data::Data;
 use crate::persist::chunk::{Appender, MAX_PAYLOAD};
 use crate::persist::manifest::Part;
 use crate::persist::storage::Request;
@@ -8,7 +9,7 @@ use crate::persist::streams::Streams;
 use crate::rdb::payload;
 use crate::resp::write_command;
 use crate::server::Server;
-use crate::types::element::Text;
+use crate::text::element::Text;
 
 /// How many bytes of values one request looks at.
 const SLICE: u64 = 4 * MAX_PAYLOAD as u64;

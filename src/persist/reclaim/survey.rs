@@ -6,16 +6,15 @@ use std::ops::Range;
 use super::cursor::{Cursor, LOGS_START, Mark};
 use super::histories::{Action, Databases, Histories, Name, name_of, name_of_note};
 use super::sift::{Edit, Index};
-use crate::commands::Args;
-use crate::commands::spec::Flags;
 use crate::memory;
 use crate::persist::manifest::{Part, Place};
 use crate::persist::replay::take_command;
 use crate::persist::storage::{Request, Response, StoreError};
 use crate::rdb::{Reader, Record};
-use crate::resp::RequestParser;
+use crate::resp::{Args, RequestParser};
 use crate::server::Server;
 use crate::server::notes::FIELD_PREFIX;
+use crate::table::Flags;
 
 /// Redis's mark of a snapshot with no checksum. The chunks have their own.
 pub const NO_CHECKSUM: &[u8] = &[0; 8];

@@ -16,7 +16,7 @@ fn count(value: usize) -> Literal {
 }
 
 pub(super) fn description(kind: &str, name: &[u8]) -> Vec<u8> {
-    [kind.as_bytes(), b" '", crate::server::until_nul(name), b"'"].concat()
+    [kind.as_bytes(), b" '", crate::resp::until_nul(name), b"'"].concat()
 }
 
 impl Emitter<'_, '_> {

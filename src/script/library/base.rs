@@ -69,7 +69,7 @@ fn assert<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
     }
     let message = if call.arg(1).is_nil() { b"assertion failed!" } else { call.string(1)?.as_bytes() };
     call.charge_bytes(message.len())?;
-    Err(call.raise(call.located(call.place(), crate::server::until_nul(message))))
+    Err(call.raise(call.located(call.place(), crate::resp::until_nul(message))))
 }
 
 fn error<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
@@ -163,7 +163,7 @@ fn convert_to_number<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
 
 /// C's `strtoul`, which wraps a negative number and stops at the largest.
 fn parse_in_base(text: &[u8], base: u32) -> Option<f64> {
-    let text = str::from_utf8(crate::server::until_nul(text))
+    let text = str::from_utf8(crate::resp::until_nul(text))
         .ok()?
         .trim_matches(|it: char| it.is_ascii() && number::is_space(it as u8));
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);

@@ -1,12 +1,12 @@
 //! The `redis` library.
 
 use super::prelude::*;
-use crate::resp::Protocol;
+use crate::resp::{Protocol, until_nul};
 use crate::script::replies::{self, wrap};
 use crate::script::runtime::{to_number, to_string};
 use crate::script::{Kind, Request, number, sha1_hex};
-use crate::server::{REDIS_VERSION, until_nul};
-use crate::types::float::format_double;
+use crate::server::REDIS_VERSION;
+use crate::text::float::format_double;
 
 /// A command may look up each of its words.
 const WORK_PER_WORD: usize = 16;

@@ -2,9 +2,9 @@
 
 use super::base::MAX_RESULTS;
 use super::prelude::*;
+use crate::resp::until_nul;
 use crate::script::number;
 use crate::script::runtime::to_number;
-use crate::server::until_nul;
 
 const MAX_INTEGER_SIZE: u64 = 32;
 

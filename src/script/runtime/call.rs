@@ -252,7 +252,7 @@ impl<'gc, 'a> Call<'gc, 'a> {
 
     /// Which of some words an argument is.
     pub fn option(&self, index: usize, words: &[&str]) -> Result<usize, Fault<'gc>> {
-        let given = crate::server::until_nul(self.string(index)?.as_bytes());
+        let given = crate::resp::until_nul(self.string(index)?.as_bytes());
         words.iter().position(|word| word.as_bytes() == given).ok_or_else(|| {
             let shown = std::string::String::from_utf8_lossy(&given[..given.len().min(80)]);
             self.bad_argument(index, &format!("invalid option '{shown}'"))

@@ -10,9 +10,9 @@ use log::{Log, Refusal};
 pub use selector::Selector;
 pub use user::{BadRule, StoredUser, User};
 
-use super::{Client, Error, Handle, Mode, Outcome, Server, Topic, until_nul};
-use crate::commands::spec::{Command, KeyFlags};
-use crate::commands::{self, Args};
+use super::{Client, Handle, Mode, Server, Topic};
+use crate::resp::{Args, Error, Outcome, until_nul};
+use crate::table::{self, Command, KeyFlags};
 
 pub const DEFAULT_USER: &[u8] = b"default";
 
@@ -179,7 +179,7 @@ impl Server {
     }
 
     /// For a command that reads keys which its words do not name, as SORT does with a pattern.
-    pub fn may_read_any_key(&mut self, command: &Command, args: Args) -> bool {
+    pub(super) fn user_may_read_any_key(&mut self, command: &Command, args: Args) -> bool {
         let suffices =
             |it: &Selector| it.covers_all_keys(KeyFlags::ACCESS) && it.check(command, args).is_ok();
         self.client().user.as_ref().is_none_or(|user| user.selectors.iter().any(suffices))
@@ -205,7 +205,7 @@ impl Server {
     fn may_keep_streaming(&self, handle: Handle) -> bool {
         let client = &self.clients[handle];
         let allows = |name: &[u8]| {
-            let command = commands::find(name).expect("it is in the table");
+            let command = table::find(name).expect("it is in the table");
             client.user.as_ref().is_none_or(|user| user.check(command, &[name]).is_ok())
         };
         (!client.mode.contains(Mode::REPLICA) || allows(b"psync") || allows(b"sync"))

@@ -1,8 +1,8 @@
 //! A set of commands, keys and channels that may be used together.
 
 use super::{Denial, Reason, RuleError, SYNTAX, has_spaces};
-use crate::commands::spec::{Categories, Command, Flags, KeyFlags};
-use crate::commands::{self, Args, COMMANDS, keys};
+use crate::resp::Args;
+use crate::table::{self, COMMANDS, Categories, Command, Flags, KeyFlags, keys};
 use crate::types::glob;
 
 const UNKNOWN: RuleError = "Unknown command or category name in ACL";
@@ -92,11 +92,11 @@ impl Selector {
             let category = Categories::named(name).ok_or(UNKNOWN)?;
             let members = COMMANDS.iter().filter(|command| command.categories.contains(category));
             members.for_each(|command| self.set_command(command, allow));
-        } else if let Some(command) = commands::find_by_full_name(name) {
+        } else if let Some(command) = table::find_by_full_name(name) {
             self.set_command(command, allow);
         } else {
             let bar = name.iter().rposition(|byte| *byte == b'|').filter(|_| allow).ok_or(UNKNOWN)?;
-            match (commands::find_by_full_name(&name[..bar]).ok_or(UNKNOWN)?, &name[bar + 1..]) {
+            match (table::find_by_full_name(&name[..bar]).ok_or(UNKNOWN)?, &name[bar + 1..]) {
                 (command, _) if command.name.contains('|') => {
                     return Err("Allowing first-arg of a subcommand is not supported");
                 }

@@ -4,10 +4,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{DEFAULT_USER, Denial, Reason, RuleError, SYNTAX, Selector, hex};
-use crate::commands::Args;
-use crate::commands::spec::{Command, KeyFlags};
-use crate::resp::split_words;
-use crate::server::until_nul;
+use crate::resp::{Args, split_words, until_nul};
+use crate::table::{Command, KeyFlags};
 
 #[derive(Clone)]
 pub struct User {

@@ -3,9 +3,8 @@
 use serde::Serialize;
 
 use super::{Config, Kind, Parameter, inert};
-use crate::commands::is;
 use crate::replication::Id;
-use crate::resp::split_words;
+use crate::resp::{is, split_words};
 use crate::sentinel::{self, Sentinel};
 use crate::server::acl::{BadRule, DEFAULT_USER, User, has_spaces};
 use crate::types::glob;

@@ -1,9 +1,9 @@
 //! Reading and writing the values of parameters.
 
 use super::{Config, MB, OutputLimit};
+use crate::data::Classes;
 use crate::replication::Address;
-use crate::server::Classes;
-use crate::types::element::{Text, parse_integer};
+use crate::text::element::{Text, parse_integer};
 
 type Field<T> = fn(&mut Config) -> &mut T;
 

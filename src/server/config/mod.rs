@@ -13,7 +13,6 @@ use super::memory_limit;
 use crate::keyspace::{Order, Policy};
 
 const MB: i64 = 1 << 20;
-pub const DEFAULT_SPARSE_LIMIT: i64 = 3000;
 
 const POLICIES: &[&str] = &[
     "volatile-lru",

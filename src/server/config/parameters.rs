@@ -1,11 +1,10 @@
 //! Every parameter that has an effect. A line here makes its field, its default and its entry in CONFIG.
 
 use super::kind::Kind;
-use super::{Access, DEFAULT_SPARSE_LIMIT, Extras, MB, OutputLimit, POLICIES, Parameter};
+use super::{Access, Extras, MB, OutputLimit, POLICIES, Parameter};
+use crate::data::Classes;
 use crate::replication::Address;
-use crate::server::Classes;
-use crate::types::limits::Limits;
-use crate::types::stream::Retention;
+use crate::types::limits::{Limits, MAX_IDMP_DURATION, MAX_IDMP_SIZE};
 
 const INT_MAX: i64 = i32::MAX as i64;
 const MAX: i64 = i64::MAX;
@@ -20,16 +19,13 @@ macro_rules! parameters {
         #[derive(Clone)]
         pub struct Config {
             pub limits: Limits,
-            /// What a new stream starts with.
-            pub stream_idmp: Retention,
             pub extras: Extras,
             $($(#[$doc])* pub $field: $type,)*
         }
 
         impl Default for Config {
             fn default() -> Self {
-                let (limits, stream_idmp, extras) = Default::default();
-                Self { limits, stream_idmp, extras, $($field: $default,)* }
+                Self { limits: Limits::default(), extras: Extras::default(), $($field: $default,)* }
             }
         }
 
@@ -44,13 +40,14 @@ parameters! {
     parts {
         "hash-max-listpack-entries hash-max-ziplist-entries" limits.hash_max_listpack_entries, Integer(0, MAX);
         "hash-max-listpack-value hash-max-ziplist-value" limits.hash_max_listpack_value, Memory(0, MAX);
+        "hll-sparse-max-bytes" limits.hll_sparse_max_bytes, Memory(0, MAX);
         "list-compress-depth" limits.list_compress_depth, Integer(0, INT_MAX);
         "list-max-listpack-size list-max-ziplist-size" limits.list_max_listpack_size, Integer(-INT_MAX - 1, INT_MAX);
         "set-max-intset-entries" limits.set_max_intset_entries, Integer(0, MAX);
         "set-max-listpack-entries" limits.set_max_listpack_entries, Integer(0, MAX);
         "set-max-listpack-value" limits.set_max_listpack_value, Integer(0, MAX);
-        "stream-idmp-duration" stream_idmp.seconds, Integer(1, Retention::MAX.seconds);
-        "stream-idmp-maxsize" stream_idmp.messages, Integer(1, Retention::MAX.messages);
+        "stream-idmp-duration" limits.stream_idmp_duration, Integer(1, MAX_IDMP_DURATION);
+        "stream-idmp-maxsize" limits.stream_idmp_maxsize, Integer(1, MAX_IDMP_SIZE);
         "stream-node-max-bytes" limits.stream_node_max_bytes, Memory(0, MAX);
         "stream-node-max-entries" limits.stream_node_max_entries, Integer(0, MAX);
         "zset-max-listpack-entries zset-max-ziplist-entries" limits.zset_max_listpack_entries, Integer(0, MAX);
@@ -80,7 +77,6 @@ parameters! {
     Live "cluster-replica-validity-factor cluster-slave-validity-factor" cluster_replica_validity_factor: i64 = 10, Integer(0, INT_MAX);
     Live "cluster-require-full-coverage" cluster_require_full_coverage: bool = true, Flag();
     Fixed "databases" databases: i64 = 16, Integer(1, 65536);
-    Live "hll-sparse-max-bytes" hll_sparse_max_bytes: i64 = DEFAULT_SPARSE_LIMIT, Memory(0, MAX);
     Live "latency-monitor-threshold" latency_monitor_threshold: i64 = 0, Integer(0, MAX);
     Live "lazyfree-lazy-eviction" lazy_eviction: bool = false, Flag();
     Live "lazyfree-lazy-expire" lazy_expire: bool = false, Flag();

@@ -5,8 +5,9 @@ use std::rc::Rc;
 
 use super::shebang;
 use crate::bytes;
+use crate::resp::{Error, Outcome};
 use crate::script::{Kind, Script, sha1_hex};
-use crate::server::{Error, Outcome, Server};
+use crate::server::Server;
 use crate::types::hashing::hash;
 use crate::types::table::{Keyed, Table};
 

@@ -1,20 +1,19 @@
 //! Serving what a script asks of the store.
 
-use crate::commands::spec::{Command, Flags};
-use crate::commands::{self, Args};
-use crate::resp::Reply;
+use crate::resp::{Args, Error, Outcome, Reply};
 use crate::script::{Host, Request, ScriptFlags};
+use crate::server::Server;
 use crate::server::acl::Context;
 use crate::server::admission::{check_arity, resolve};
 use crate::server::pause::may_replicate;
-use crate::server::{Error, Outcome, Server};
+use crate::table::{self, Command, Flags};
 use crate::{memory, work};
 
 /// What a command that Redis does not rate as fast counts for besides.
 const WORK_OF_SLOW_COMMAND: u64 = 256;
 
 fn find(words: Args) -> Option<&'static Command> {
-    resolve(commands::find(words[0]), words).ok()
+    resolve(table::find(words[0]), words).ok()
 }
 
 impl Server {

@@ -3,8 +3,9 @@
 use std::rc::Rc;
 
 use super::shebang;
+use crate::resp::{Error, Outcome};
 use crate::script::{self, Functions, Kind, Limits, Script};
-use crate::server::{Error, Outcome, Server};
+use crate::server::Server;
 use crate::types::table::{Keyed, Table};
 
 /// About the half second that Redis gives a library to register its functions.

@@ -13,9 +13,10 @@ use running::Run;
 use suspension::Suspension;
 
 use super::{Server, StoredCommand};
-use crate::commands::Args;
-use crate::commands::spec::{Command, Flags, Group};
+use crate::data::Data;
+use crate::resp::Args;
 use crate::script::{Kind, Limits, ScriptFlags, Vm};
+use crate::table::{Command, Flags, Group};
 
 /// Compiling takes about this much memory for each byte of source.
 const COMPILER_BYTES_PER_BYTE: usize = 32;
@@ -111,7 +112,7 @@ impl Server {
         (limit / UNPAUSED_SHARE).max(least) as u64
     }
 
-    fn check_source_size(&self, source: &[u8]) -> super::Outcome {
+    fn check_source_size(&self, source: &[u8]) -> crate::resp::Outcome {
         let limit = self.script_limits().memory / COMPILER_BYTES_PER_BYTE;
         if source.len() > limit && !self.keys.replaying {
             return Err(format!("ERR a script can have {limit} bytes at the most").into());

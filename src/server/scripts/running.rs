@@ -3,12 +3,11 @@
 use std::rc::Rc;
 
 use super::runs_script;
-use crate::commands::Args;
-use crate::commands::spec::{Command, Flags};
 use crate::memory;
-use crate::resp::Reply;
+use crate::resp::{Args, Outcome, Reply};
 use crate::script::{Kind, Progress, Script, ScriptFlags, Vm};
-use crate::server::{Outcome, Server, StoredCommand};
+use crate::server::{Server, StoredCommand};
+use crate::table::{Command, Flags};
 
 /// About ten milliseconds.
 const SLICE: u64 = 1 << 20;

@@ -1,9 +1,7 @@
 //! The first line of a script or a library, such as `#!lua flags=no-writes`.
 
-use crate::commands::is;
-use crate::resp::split_words;
+use crate::resp::{Error, Outcome, is, split_words, until_nul};
 use crate::script::ScriptFlags;
-use crate::server::{Error, Outcome, until_nul};
 
 /// `None` for a line with no end.
 fn first_line(source: &[u8]) -> Option<&[u8]> {

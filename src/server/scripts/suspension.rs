@@ -4,10 +4,9 @@
 //! nothing is committed, saved, expired or evicted.
 
 use super::running::Pace;
-use crate::commands::Args;
-use crate::commands::spec::{Command, Flags};
-use crate::resp::Reply;
-use crate::server::{Block, Handle, Mode, Outcome, Server, StoredCommand};
+use crate::resp::{Args, Outcome, Reply};
+use crate::server::{Block, Handle, Mode, Server, StoredCommand};
+use crate::table::{Command, Flags};
 use crate::work;
 
 pub(super) struct Suspension {

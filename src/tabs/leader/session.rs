@@ -2,14 +2,13 @@
 
 use super::gate::Gate;
 use super::receipts;
-use crate::commands::spec::{Categories, Command, Flags, Group};
-use crate::commands::{self, Args};
-use crate::resp::{Reply, RequestParser};
+use crate::resp::{Args, Error, Reply, RequestParser};
 use crate::server::admission::resolve;
 use crate::server::carried::Carried;
-use crate::server::{Error, Handle, Mode, STORAGE_FULL, Server, Transaction};
+use crate::server::{Handle, Mode, STORAGE_FULL, Server, Transaction};
+use crate::table::{self, Categories, Command, Flags, Group};
 use crate::tabs::message::{self, Answer, Batch, Event, Fault, Membership, Opening, Parked, SessionId};
-use crate::types::element::Text;
+use crate::text::element::Text;
 
 /// A batch is cut where its replies pass this, which bounds its receipt.
 const MAX_REPLIES: usize = 512 * 1024;
@@ -206,7 +205,7 @@ impl Session {
         while batch.replies.bytes.len() < MAX_REPLIES && !server.clients[self.handle].closing {
             let before = commands.len();
             let Some(words) = parser.take(&mut commands) else { break };
-            previous = commands::find_again(previous, words[0]);
+            previous = table::find_again(previous, words[0]);
             if !self.run_command(server, &mut batch, previous, &words) {
                 stalled_len = Some(before - commands.len());
                 break;

@@ -1,14 +1,13 @@
 //! A tab's own copy of the data, which follows the leader's effects and serves reads.
 
-use crate::commands::Args;
-use crate::commands::spec::{Categories, Command, Flags};
 use crate::import::SnapshotLoader;
 use crate::keyspace::Keyspace;
 use crate::persist::replay;
-use crate::resp::Reply;
+use crate::resp::{Args, Reply};
 use crate::server::carried::{Carried, protocol};
 use crate::server::scripts::Policy;
 use crate::server::{Handle, Origin, Server};
+use crate::table::{Categories, Command, Flags};
 
 /// A snapshot on its way. The old data serves until it is whole.
 struct IncomingSnapshot {

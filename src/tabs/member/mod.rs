@@ -14,13 +14,12 @@ use watchdog::{SLOW_TICK, TICK, Verdict, Watchdog};
 
 use super::message::{self, Announcement, Event, Fault, Join, Membership, Message, Request, SessionId};
 use super::{Address, Post, Succession, TabId};
-use crate::commands::Args;
-use crate::commands::spec::Command;
 use crate::engine::{Called, Machine, Phase};
 use crate::persist::{FORMAT_VERSION, StoreError};
-use crate::resp::Reply;
+use crate::resp::{Args, Reply};
 use crate::server::admission::resolve;
 use crate::server::{Handle, Server};
+use crate::table::Command;
 use crate::types::hashing;
 
 /// Bytes that it did not ask for are confirmed once they come to this.

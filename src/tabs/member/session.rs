@@ -2,13 +2,12 @@
 
 use std::collections::VecDeque;
 
-use crate::commands::Args;
-use crate::commands::spec::Command;
-use crate::resp::write_command;
+use crate::resp::{Args, write_command};
 use crate::server::STORAGE_FULL;
 use crate::server::carried::Carried;
+use crate::table::Command;
 use crate::tabs::message::{self, Answer, Batch, Fault, Opening, Parked, Request, SessionId};
-use crate::types::element::Text;
+use crate::text::element::Text;
 
 /// A batch takes no more commands once it is this large.
 const FULL_BATCH: usize = 4 << 20;

@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use crate::types::element::parse_integer;
+use crate::text::element::parse_integer;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Id {

@@ -6,6 +6,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::{Id, Name, Named};
 use crate::memory;
+use crate::types::limits::{Limits, MAX_IDMP_DURATION, MAX_IDMP_SIZE};
 
 const SWEEP_INTERVAL_MS: i64 = 1000;
 
@@ -18,7 +19,11 @@ pub struct Retention {
 }
 
 impl Retention {
-    pub const MAX: Self = Self { seconds: 86_400, messages: 10_000 };
+    pub const MAX: Self = Self { seconds: MAX_IDMP_DURATION, messages: MAX_IDMP_SIZE };
+
+    pub fn configured(limits: &Limits) -> Self {
+        Self { seconds: limits.stream_idmp_duration, messages: limits.stream_idmp_maxsize }
+    }
 
     fn has_ended(self, id: Id, now: i64) -> bool {
         u64::try_from(now.saturating_sub(self.seconds * 1000)).is_ok_and(|cutoff| id.ms <= cutoff)
@@ -27,7 +32,7 @@ impl Retention {
 
 impl Default for Retention {
     fn default() -> Self {
-        Self { seconds: 100, messages: 100 }
+        Self::configured(&Limits::default())
     }
 }
 

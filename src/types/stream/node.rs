@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 
 use super::Id;
 use crate::memory;
-use crate::types::element::Element;
+use crate::text::element::Element;
 use crate::types::listpack::{Iter, Listpack, Needle};
 
 const DELETED: i64 = 1;

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use minium::commands;
 use minium::engine::Called;
 use minium::server::Handle;
+use minium::table;
 use minium::tabs::Member;
 
 use super::history::{History, Kind};
@@ -77,7 +77,7 @@ impl App {
         while let Some(line) = lines.next() {
             let words: Vec<_> = line.split(' ').map(str::as_bytes).collect();
             let call = call.filter(|_| lines.peek().is_none());
-            match member.call(self.connections[on].handle, commands::find(words[0]), &words, false) {
+            match member.call(self.connections[on].handle, table::find(words[0]), &words, false) {
                 Called::Replied => {
                     let reply = Value::take(&mut member.output());
                     self.end(member, history, call, reply);

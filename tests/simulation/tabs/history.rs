@@ -5,9 +5,9 @@
 
 use std::collections::BTreeSet;
 
-use minium::commands;
 use minium::engine::Engine;
 use minium::server::Origin;
+use minium::table;
 
 use super::app::DATABASE;
 use crate::ensure;
@@ -76,7 +76,7 @@ impl History {
         let handle = stored.server.connect(Origin::Local);
         let mut ask = |words: &[&str]| {
             let words: Vec<_> = words.iter().map(|word| word.as_bytes()).collect();
-            stored.call(handle, commands::find(words[0]), &words, true);
+            stored.call(handle, table::find(words[0]), &words, true);
             Value::take(&mut stored.output())
         };
         ensure!(ask(&["DBSIZE"]) == Value::Integer(0), "a write went to the wrong database");

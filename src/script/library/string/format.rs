@@ -3,9 +3,9 @@
 use std::io::Write;
 use std::iter::repeat_n;
 
+use crate::resp::until_nul;
 use crate::script::library::prelude::*;
 use crate::script::number;
-use crate::server::until_nul;
 
 /// Enough for `%99.99f` of the largest number.
 const MAX_ITEM: usize = 512;

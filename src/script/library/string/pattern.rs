@@ -118,7 +118,7 @@ fn first_item(pattern: &[u8]) -> Result<&[u8], &'static str> {
 
 impl<'gc> Matcher<'gc> {
     pub fn new(subject: &'gc [u8], whole_pattern: &'gc [u8]) -> Self {
-        let pattern = crate::server::until_nul(whole_pattern);
+        let pattern = crate::resp::until_nul(whole_pattern);
         Self {
             subject,
             pattern,

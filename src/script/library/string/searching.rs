@@ -10,7 +10,7 @@ use crate::script::runtime::{Resolved, to_string};
 fn is_literal(pattern: &[u8]) -> bool {
     let is_special =
         |byte: &u8| matches!(byte, b'^' | b'$' | b'*' | b'+' | b'?' | b'.' | b'(' | b'[' | b'%' | b'-');
-    !crate::server::until_nul(pattern).iter().any(is_special)
+    !crate::resp::until_nul(pattern).iter().any(is_special)
 }
 
 fn find_literal<'gc>(call: &mut Call<'gc, '_>, subject: &[u8], start: usize, wanted: &[u8]) -> Step<'gc> {

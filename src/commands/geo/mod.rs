@@ -1,7 +1,0 @@
-//! Commands on sorted sets whose scores are places.
-
-mod places;
-mod search;
-
-pub use places::*;
-pub use search::*;

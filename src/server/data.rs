@@ -1,0 +1,115 @@
+//! What the server shows of itself to data commands.
+
+use super::{Mode, Server};
+use crate::data::{Data, Event, Wait};
+use crate::keyspace::{Fields, Keyspace};
+use crate::resp::{Args, Error, Outcome};
+use crate::table;
+use crate::types::limits::Limits;
+
+/// A command may take this much however full the store is.
+const MIN_ROOM: i64 = 1 << 20;
+
+impl Data for Server {
+    #[inline]
+    fn keys(&mut self) -> &mut Keyspace {
+        &mut self.keys
+    }
+
+    #[inline]
+    fn limits(&self) -> &Limits {
+        &self.config.limits
+    }
+
+    #[inline]
+    fn keys_and_limits(&mut self) -> (&mut Keyspace, &Limits) {
+        (&mut self.keys, &self.config.limits)
+    }
+
+    #[inline]
+    fn keys_and_random(&mut self) -> (&mut Keyspace, &mut fastrand::Rng) {
+        (&mut self.keys, &mut self.random)
+    }
+
+    fn database_count(&self) -> usize {
+        self.keys.databases().len()
+    }
+
+    fn is_cluster(&self) -> bool {
+        self.keys.indexes_slots
+    }
+
+    #[inline]
+    fn max_string_len(&self) -> u64 {
+        self.config.proto_max_bulk_len as u64
+    }
+
+    fn ensure_room(&self, bytes: u64) -> Outcome {
+        let fits = bytes <= self.room().max(MIN_ROOM) as u64 || self.keys.replaying;
+        if fits { Ok(()) } else { Err(Error::OUT_OF_MEMORY) }
+    }
+
+    #[inline]
+    fn is_replaying(&self) -> bool {
+        self.keys.replaying
+    }
+
+    fn is_from_primary(&self) -> bool {
+        self.clients[self.current].mode.contains(Mode::LINK)
+    }
+
+    fn may_read_any_key(&mut self, args: Args) -> bool {
+        table::find(args[0]).is_some_and(|command| self.user_may_read_any_key(command, args))
+    }
+
+    #[inline]
+    fn count_changes(&mut self, changes: u64) {
+        self.changes += changes;
+    }
+
+    #[inline]
+    fn wants_effects(&self) -> bool {
+        self.effects.are_wanted()
+    }
+
+    #[inline]
+    fn propagate(&mut self, words: Args) {
+        self.report_notices();
+        self.effects.replaced = true;
+        self.effects.push(self.keys.selected, words);
+    }
+
+    #[inline]
+    fn notify(&mut self, key: &[u8], event: Event) {
+        self.report_notices();
+        self.notify_in(self.keys.selected, key, event);
+    }
+
+    #[inline]
+    fn notify_fields(&mut self, key: &[u8], event: &'static str, fields: Fields) {
+        self.notify_fields_in(self.keys.selected, key, event, fields);
+    }
+
+    #[inline]
+    fn invalidate_key(&mut self, key: &[u8]) {
+        self.break_watches(self.keys.selected, key);
+        self.invalidate(key, Some(self.current));
+    }
+
+    #[inline]
+    fn wake_waiters(&mut self, key: &[u8]) {
+        self.blocking.signal(self.keys.selected, key);
+    }
+
+    fn may_block(&self) -> bool {
+        self.nesting == 0
+    }
+
+    fn wait_in_queues(&mut self, wait: Wait, queue: &dyn Fn(usize) -> Box<[u8]>) {
+        self.block_on_keys(wait, queue);
+    }
+
+    fn retry_at(&mut self, time: Option<i64>) {
+        self.set_retry_time(time);
+    }
+}

@@ -1,0 +1,8 @@
+//! Strings and numbers, as Redis reads and spells them.
+
+pub mod binary_number;
+pub mod element;
+pub mod float;
+mod grisu;
+pub mod long_double;
+mod natural;
