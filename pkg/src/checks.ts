@@ -9,8 +9,8 @@ export function checkType(name: string, value: unknown, type: 'string' | 'functi
   if (typeof value !== type) throw new TypeError(`"${name}" must be a ${type}`)
 }
 
-export function refuseStrays(caller: string, options: object): void {
-  for (const stray of Object.keys(options)) throw new TypeError(`${caller} has no option "${stray}"`)
+export function rejectUnknownOptions(caller: string, options: object): void {
+  for (const name of Object.keys(options)) throw new TypeError(`${caller} has no option "${name}"`)
 }
 
 /** An option that is undefined counts as not given. */

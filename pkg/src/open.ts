@@ -6,7 +6,7 @@ import type { Home } from './client/connection.js'
 import { type InitOptions, type Instance, instantiate, type TabRole } from './engine/instance.js'
 import { LocalConnection } from './engine/local-connection.js'
 import { storageError } from './engine/storage.js'
-import { Store, type Surroundings } from './engine/store.js'
+import { Store, type StoreOptions } from './engine/store.js'
 import { dialer } from './net/link.js'
 import { readLocation, readOptions, type Settings } from './options.js'
 import type { Platform } from './platform.js'
@@ -113,7 +113,7 @@ export async function openStore(
   instance: Instance,
   settings: Settings,
   keeping: 'stored' | 'salvaged' = 'stored',
-  extras: Surroundings = {},
+  extras: StoreOptions = {},
 ): Promise<Store> {
   const { location } = settings
   // Before storage is touched, so that a bad setting leaves nothing behind.

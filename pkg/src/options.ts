@@ -1,5 +1,5 @@
 import type { OpenOptions, StoreLocation } from './api.js'
-import { checkClock, refuseStrays } from './checks.js'
+import { checkClock, rejectUnknownOptions } from './checks.js'
 import { kindOf } from './client/arguments.js'
 import type { Platform } from './platform.js'
 
@@ -29,7 +29,7 @@ export function systemClock(): number {
 export function readOptions(options: OpenOptions, locationOption: Platform['locationOption']): Settings {
   if (kindOf(options) !== 'Object') throw new TypeError('The options of open() must be an object')
   const { name, dir, durability, reads, config = {}, now = systemClock, wasm, ...unknown } = options
-  refuseStrays('open()', unknown)
+  rejectUnknownOptions('open()', unknown)
 
   const [location, foreign, foreignOption] =
     locationOption === 'dir' ? [dir, name, 'name'] : [name, dir, 'dir']

@@ -2,7 +2,7 @@ import type { StorageEstimate } from './api.js'
 import type { Home } from './client/connection.js'
 import type { Bindings, HostFacts, Instance, TabRole } from './engine/instance.js'
 import type { Storage } from './engine/storage.js'
-import type { Store, Surroundings } from './engine/store.js'
+import type { Store, StoreOptions } from './engine/store.js'
 import type { DialOptions } from './net/address.js'
 import type { Wire } from './net/wire.js'
 
@@ -13,7 +13,7 @@ export interface Opened {
 }
 
 /** All that differs between runtimes. */
-export interface Platform extends Pick<Surroundings, 'newAlarm'> {
+export interface Platform extends Pick<StoreOptions, 'newAlarm'> {
   describe(): HostFacts
   /** The process's user and system time, in microseconds. */
   cpuTime?: () => number[]

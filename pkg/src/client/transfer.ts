@@ -1,5 +1,5 @@
 import type { ImportOptions, ImportResult, ImportSource } from '../api.js'
-import { refuseStrays } from '../checks.js'
+import { rejectUnknownOptions } from '../checks.js'
 import { afterEventLoop } from '../engine/alarm.js'
 import { ReplyError } from '../errors.js'
 import { encoder } from '../text.js'
@@ -128,7 +128,7 @@ export function importInto(
 ): Promise<ImportResult> {
   return onCompanion(owner, async (connection) => {
     const { replace, onProgress, ...unknown } = options
-    refuseStrays('import', unknown)
+    rejectUnknownOptions('import', unknown)
     let bytes = 0
     for await (const piece of piecesOf(source)) {
       await step(connection, 'IMPORT-FEED', piece)

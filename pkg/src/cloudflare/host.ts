@@ -11,10 +11,10 @@ import { clientOf, loadEngine } from '../open.js'
 import { readConfig, systemClock } from '../options.js'
 import { errorJson } from '../rest/json.js'
 import { respond } from '../rest/respond.js'
+import { Hibernation } from './hibernation.js'
 import { RENEWAL_MS, reportMemory } from './isolate-memory.js'
 import { workerPlatform } from './platform.js'
 import { RpcConnection } from './rpc-connection.js'
-import { Slumber } from './slumber.js'
 import { Sockets } from './sockets.js'
 import { SqlStreams } from './sql-storage.js'
 import type { ConnectionStub } from './stub.js'
@@ -37,7 +37,7 @@ const NO_PASSWORD = 'DENIED This store takes no outside clients until it has a p
 export class Host {
   readonly db: Minium
   readonly sockets: Sockets
-  readonly slumber: Slumber
+  readonly hibernation: Hibernation
   readonly #store: Store
   readonly #id: string
   /** The size of the engine's memory before it had any data. Little of that is ever touched. */
@@ -68,7 +68,7 @@ export class Host {
     )
     const emptySize = instance.exports.memory.buffer.byteLength
     let host: Host | undefined
-    let slumber!: Slumber
+    let hibernation!: Hibernation
     const storage = new SqlStreams(ctx.storage)
     const store = new Store(instance, {
       storage,
@@ -77,29 +77,31 @@ export class Host {
         if (host) host.#shareMemory()
       },
       newAlarm(ring) {
-        slumber = new Slumber(ctx.storage, alarm, ring, async () => (host ? host.#prepareToSleep() : false))
-        return slumber
+        hibernation = new Hibernation(ctx.storage, alarm, ring, async () =>
+          host ? host.#prepareToSleep() : false,
+        )
+        return hibernation
       },
     })
     await store.start()
     storage.defragment()
-    host = new Host(ctx, store, slumber, options, emptySize)
+    host = new Host(ctx, store, hibernation, options, emptySize)
     return host
   }
 
   private constructor(
     ctx: Workers.DurableObjectState,
     store: Store,
-    slumber: Slumber,
+    hibernation: Hibernation,
     options: [string, string][],
     emptySize: number,
   ) {
     this.#id = ctx.id.toString()
     this.#emptySize = emptySize
     this.#store = store
-    this.slumber = slumber
+    this.hibernation = hibernation
     ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair(PING, PONG))
-    this.sockets = new Sockets(ctx, store, options, () => slumber.stir())
+    this.sockets = new Sockets(ctx, store, options, () => hibernation.scheduleSave())
     const estimate = async () => ({ usage: ctx.storage.sql.databaseSize, quota: STORAGE_QUOTA })
     this.db = clientOf({ ...workerPlatform, estimate }, store, this.#id)
     // After SHUTDOWN or a failure, the next call finds a new object with what is stored.
@@ -119,13 +121,13 @@ export class Host {
   }
 
   beginEvent(): void {
-    this.slumber.eventCame()
+    this.hibernation.eventCame()
     this.beginUse()
   }
 
   /** Comes before the store is used, which a subclass may do from a timer. */
   beginUse(): void {
-    this.slumber.stir()
+    this.hibernation.scheduleSave()
     this.#shareMemory()
   }
 
@@ -145,7 +147,7 @@ export class Host {
     const renewal = setInterval(() => this.#shareMemory(), RENEWAL_MS)
     new WirePeer(this.#store, wire, connect, () => {
       clearInterval(renewal)
-      this.slumber.stir()
+      this.hibernation.scheduleSave()
       onClose?.()
     })
   }

@@ -1,6 +1,6 @@
 import { DurableObject } from 'cloudflare:workers'
 import type { Minium, OpenOptions } from '../api.js'
-import { refuseStrays } from '../checks.js'
+import { rejectUnknownOptions } from '../checks.js'
 import { Host } from './host.js'
 
 export interface ObjectOptions extends Pick<OpenOptions, 'config'> {
@@ -20,7 +20,7 @@ export class MiniumObject<Env = unknown> extends DurableObject<Env> {
   constructor(ctx: State, env: Env, options: ObjectOptions = {}) {
     super(ctx, env)
     const { password = Object(env).MINIUM_PASSWORD ?? '', config = {}, ...unknown } = options
-    refuseStrays('MiniumObject', unknown)
+    rejectUnknownOptions('MiniumObject', unknown)
     if (typeof password !== 'string') throw new TypeError('The password must be a string')
     this.ready = ctx.blockConcurrencyWhile(async () => {
       this.#host = await Host.open(ctx, password, config)
@@ -49,7 +49,7 @@ export class MiniumObject<Env = unknown> extends DurableObject<Env> {
   }
 
   alarm(): void | Promise<void> {
-    this.#host.slumber.alarmRang()
+    this.#host.hibernation.alarmRang()
   }
 
   webSocketMessage(socket: Socket, message: ArrayBuffer | string): void | Promise<void> {

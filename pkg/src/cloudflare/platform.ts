@@ -1,4 +1,4 @@
-import type { Ringing } from '../engine/alarm.js'
+import type { Timer } from '../engine/alarm.js'
 import { fetchBytes, type Platform } from '../platform.js'
 import { dial } from './dial.js'
 
@@ -14,7 +14,7 @@ const LONGEST_WAIT_MS = 1000
  * A timer dies with the request that set it, and only that request can clear it. So none is cleared, and none
  * is relied on while a caller waits.
  */
-class RequestAlarm implements Ringing {
+class RequestAlarm implements Timer {
   readonly #ring: () => void
   #due = 0
 

@@ -20,7 +20,7 @@ interface Attachment extends Facts {
 
 type StateRow = { id: number; turn: number; bytes: ArrayBuffer }
 
-interface Guest {
+interface Client {
   facts: Facts
   wire: WebSocketWire
   peer: WirePeer
@@ -47,19 +47,19 @@ const LIMIT_STEP = 64 * 1024
 export class Sockets {
   readonly #ctx: DurableObjectState
   readonly #store: Store
-  readonly #stir: () => void
-  readonly #guests = new Map<Socket, Guest>()
+  readonly #scheduleSave: () => void
+  readonly #clients = new Map<Socket, Client>()
   readonly #unsaved = new Set<Socket>()
   #turn = 0
 
   /** Takes up the sockets of the last engine. `options` are the settings that the store was opened with. */
-  constructor(ctx: DurableObjectState, store: Store, options: [string, string][], stir: () => void) {
+  constructor(ctx: DurableObjectState, store: Store, options: [string, string][], scheduleSave: () => void) {
     this.#ctx = ctx
     this.#store = store
-    this.#stir = stir
+    this.#scheduleSave = scheduleSave
     const { sql } = ctx.storage
     sql.exec('CREATE TABLE IF NOT EXISTS minium_sockets (turn INTEGER NOT NULL, bytes BLOB NOT NULL)')
-    const sleepers = ctx
+    const hibernated = ctx
       .getWebSockets(TAG)
       .flatMap((socket) => {
         const attachment = socket.deserializeAttachment() as Attachment | null
@@ -69,7 +69,7 @@ export class Sockets {
       .sort((a, b) => a.turn - b.turn)
     const query = 'SELECT rowid AS id, turn, bytes FROM minium_sockets ORDER BY rowid'
     const rowsByTurn = new Map(
-      sleepers.flatMap(({ turn, state }) => (state ? [] : [[turn, [] as StateRow[]]])),
+      hibernated.flatMap(({ turn, state }) => (state ? [] : [[turn, [] as StateRow[]]])),
     )
     for (const row of sql.exec<StateRow>(query).toArray()) {
       const rows = rowsByTurn.get(row.turn)
@@ -77,16 +77,16 @@ export class Sockets {
       else this.#deleteRows([row.id])
     }
     const rowsOf = (turn: number): StateRow[] => rowsByTurn.get(turn) ?? []
-    const states = sleepers.map(
+    const states = hibernated.map(
       ({ state, turn }) => state ?? concatenate(rowsOf(turn).map(({ bytes }) => new Uint8Array(bytes))),
     )
     store.pump(({ bindings }) => {
       const ids = bindings.wake(options, states)
-      for (const [index, { socket, turn, flow, unconfirmed, state, ...facts }] of sleepers.entries()) {
+      for (const [index, { socket, turn, flow, unconfirmed, state, ...facts }] of hibernated.entries()) {
         this.#turn = turn
-        const guest = this.#add(socket, facts, () => ids[index] as number, flow)
-        guest.unconfirmed = unconfirmed
-        if (!state) guest.rows = rowsOf(turn).map(({ id }) => id)
+        const client = this.#add(socket, facts, () => ids[index] as number, flow)
+        client.unconfirmed = unconfirmed
+        if (!state) client.rows = rowsOf(turn).map(({ id }) => id)
       }
     })
   }
@@ -103,10 +103,10 @@ export class Sockets {
     this.#touch(socket)
   }
 
-  #add(socket: Socket, facts: Facts, connect: (engine: Engine) => number, flow?: Flow): Guest {
+  #add(socket: Socket, facts: Facts, connect: (engine: Engine) => number, flow?: Flow): Client {
     const wire = wireOver(socket, facts, (length) => this.#sending(socket, length), flow)
     const peer = new WirePeer(this.#store, wire, connect)
-    const guest: Guest = {
+    const client: Client = {
       facts,
       wire,
       peer,
@@ -115,8 +115,8 @@ export class Sockets {
       rows: [],
       stuckSince: undefined,
     }
-    this.#guests.set(socket, guest)
-    return guest
+    this.#clients.set(socket, client)
+    return client
   }
 
   /**
@@ -125,59 +125,59 @@ export class Sockets {
    */
   #sending(socket: Socket, length: number): void {
     this.#touch(socket)
-    const guest = this.#guests.get(socket)
-    if (!guest || guest.wire.hasCredit) return
-    const isStepComplete = (guest.unconfirmed % LIMIT_STEP) + length >= LIMIT_STEP
-    guest.unconfirmed += length
+    const client = this.#clients.get(socket)
+    if (!client || client.wire.hasCredit) return
+    const isStepComplete = (client.unconfirmed % LIMIT_STEP) + length >= LIMIT_STEP
+    client.unconfirmed += length
     if (!isStepComplete) return
     // Later, because the bytes that are being sent lie in the engine's memory.
     queueMicrotask(() => {
-      const { id } = guest.peer
+      const { id } = client.peer
       if (id !== undefined)
-        this.#store.pump(({ exports }) => exports.limit_unconfirmed_output(id, guest.unconfirmed))
+        this.#store.pump(({ exports }) => exports.limit_unconfirmed_output(id, client.unconfirmed))
     })
   }
 
   message(socket: Socket, data: ArrayBuffer | string): void {
-    const guest = this.#guests.get(socket)
-    if (!guest) return
-    if (typeof data !== 'string') guest.turn = ++this.#turn
-    guest.unconfirmed = 0
+    const client = this.#clients.get(socket)
+    if (!client) return
+    if (typeof data !== 'string') client.turn = ++this.#turn
+    client.unconfirmed = 0
     this.#touch(socket)
-    guest.wire.message(messageOf(data))
+    client.wire.message(messageOf(data))
   }
 
   closed(socket: Socket): void {
-    const guest = this.#guests.get(socket)
-    if (!guest) return
+    const client = this.#clients.get(socket)
+    if (!client) return
     this.#touch(socket)
-    this.#guests.delete(socket)
+    this.#clients.delete(socket)
     this.#unsaved.delete(socket)
-    guest.wire.destroy()
+    client.wire.destroy()
   }
 
   /** What was saved is out of date, and an engine that finds no more than that must close the socket. */
   #touch(socket: Socket): void {
-    const guest = this.#guests.get(socket)
-    if (!guest) return
-    guest.stuckSince = undefined
+    const client = this.#clients.get(socket)
+    if (!client) return
+    client.stuckSince = undefined
     if (this.#unsaved.has(socket)) return
     this.#unsaved.add(socket)
     socket.serializeAttachment(null)
-    this.#deleteRows(guest.rows.splice(0))
-    this.#stir()
+    this.#deleteRows(client.rows.splice(0))
+    this.#scheduleSave()
   }
 
   /** Returns whether all could be saved. */
   save({ bindings }: Engine): boolean {
     for (const socket of this.#unsaved) {
-      const guest = this.#guests.get(socket) as Guest
-      const { facts, wire, peer, turn, unconfirmed } = guest
+      const client = this.#clients.get(socket) as Client
+      const { facts, wire, peer, turn, unconfirmed } = client
       const { flow } = wire
       const state = flow && peer.id !== undefined && bindings.put_to_sleep(peer.id)
       if (!flow || !state) {
-        guest.stuckSince ??= Date.now()
-        if (wire.isClosed || Date.now() - guest.stuckSince > MAX_STUCK_MS) this.closed(socket)
+        client.stuckSince ??= Date.now()
+        if (wire.isClosed || Date.now() - client.stuckSince > MAX_STUCK_MS) this.closed(socket)
         continue
       }
       const attachment: Attachment = { ...facts, turn, flow, unconfirmed }
@@ -185,7 +185,7 @@ export class Sockets {
       else {
         const insert = 'INSERT INTO minium_sockets VALUES (?, ?) RETURNING rowid AS id'
         for (let at = 0; at < state.length; at += MAX_ROW)
-          guest.rows.push(
+          client.rows.push(
             this.#ctx.storage.sql.exec<StateRow>(insert, turn, state.slice(at, at + MAX_ROW)).one().id,
           )
       }

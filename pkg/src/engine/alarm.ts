@@ -1,7 +1,7 @@
 import { MAX_TIMEOUT_MS } from '../sleep.js'
 
 /** What wakes an engine. */
-export type Ringing = Pick<Alarm, 'set' | 'clear'>
+export type Timer = Pick<Alarm, 'set' | 'clear'>
 
 /** Calls back once, no later than after the delay that was set last. */
 export class Alarm {

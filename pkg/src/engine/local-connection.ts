@@ -11,7 +11,7 @@ import { readReply } from './reply-reader.js'
 import type { Engine, Peer, Store } from './store.js'
 
 /** What all connections to one store have in common. */
-interface Traits {
+interface StoreTraits {
   home: Home
   dial: Platform['dial']
   synchronous: boolean
@@ -20,7 +20,7 @@ interface Traits {
   isShared?: boolean
 }
 
-interface Ties {
+interface ConnectionOptions {
   /** Closing the connection closes the store. */
   ownsStore?: boolean
   /** The connection ends with this one. */
@@ -33,10 +33,10 @@ interface Ties {
 export class LocalConnection implements Connection, Peer {
   readonly synchronous: boolean
   readonly home: Home
-  readonly #traits: Traits
+  readonly #traits: StoreTraits
   readonly #store: Store
   readonly #id: number
-  readonly #ties: Ties
+  readonly #options: ConnectionOptions
   readonly #replies: ReplyQueue
   readonly #dependents = new Set<LocalConnection>()
   #closedBecause: Error | undefined
@@ -44,19 +44,24 @@ export class LocalConnection implements Connection, Peer {
   #onHangUp: (() => void) | undefined
 
   /** The connection that `open` returns. */
-  static owning(store: Store, traits: Traits): LocalConnection {
+  static owning(store: Store, traits: StoreTraits): LocalConnection {
     return new LocalConnection(store, traits, ({ exports }) => exports.connect_local(), { ownsStore: true })
   }
 
-  private constructor(store: Store, traits: Traits, connect: (engine: Engine) => number, ties: Ties) {
+  private constructor(
+    store: Store,
+    traits: StoreTraits,
+    connect: (engine: Engine) => number,
+    options: ConnectionOptions,
+  ) {
     this.synchronous = traits.synchronous
     this.home = traits.home
     this.#traits = traits
     this.#store = store
-    this.#ties = ties
-    this.#replies = new ReplyQueue(ties.onMessage)
+    this.#options = options
+    this.#replies = new ReplyQueue(options.onMessage)
     this.#id = store.attach(this, connect)
-    if (ties.parent) ties.parent.#dependents.add(this)
+    if (options.parent) options.parent.#dependents.add(this)
   }
 
   send(command: number, words: readonly Word[], binary: boolean, atOnce = false): unknown {
@@ -104,8 +109,8 @@ export class LocalConnection implements Connection, Peer {
     this.#replies.rejectAll(reason)
     this.#finished ??= Promise.resolve()
     this.#onHangUp?.()
-    this.#ties.onEnd?.()
-    if (this.#ties.parent) this.#ties.parent.#dependents.delete(this)
+    this.#options.onEnd?.()
+    if (this.#options.parent) this.#options.parent.#dependents.delete(this)
     // Deferred, because the store may be in the middle of delivering.
     queueMicrotask(() => {
       for (const dependent of this.#dependents) dependent.#drop(reason)
@@ -122,9 +127,14 @@ export class LocalConnection implements Connection, Peer {
     return this.#branch({ parent: this, onMessage, onEnd })
   }
 
-  #branch(ties: Ties): Connection {
+  #branch(options: ConnectionOptions): Connection {
     if (this.#closedBecause) throw this.#closedBecause
-    return new LocalConnection(this.#store, this.#traits, ({ exports }) => exports.duplicate(this.#id), ties)
+    return new LocalConnection(
+      this.#store,
+      this.#traits,
+      ({ exports }) => exports.duplicate(this.#id),
+      options,
+    )
   }
 
   get serving(): Serving {
@@ -142,7 +152,7 @@ export class LocalConnection implements Connection, Peer {
   }
 
   async close(): Promise<void> {
-    if (this.#ties.ownsStore) return this.#store.close()
+    if (this.#options.ownsStore) return this.#store.close()
     const reason = connectionClosed()
     this.#closedBecause ??= reason
     if (this.#traits.isShared) return this.#finish()

@@ -8,7 +8,7 @@ import {
   StoreVersionError,
 } from '../errors.js'
 import { decodeText } from '../text.js'
-import { Alarm, type Ringing } from './alarm.js'
+import { Alarm, type Timer } from './alarm.js'
 import { type Bindings, CLOSED, type Exports, type Instance, READY } from './instance.js'
 import { Mailbox } from './mailbox.js'
 import { perform, type Storage, type StorageRequest, storageError } from './storage.js'
@@ -27,12 +27,12 @@ export interface Engine extends Instance {
 }
 
 /** What an instance works with. */
-export interface Surroundings {
+export interface StoreOptions {
   storage?: Storage | undefined
   /** Opens a connection that the engine has made, and attaches it before it returns. */
   dial?(store: Store, id: number, url: string): void
   /** Where plain timers will not do. */
-  newAlarm?: ((ring: () => void) => Ringing) | undefined
+  newAlarm?: ((ring: () => void) => Timer) | undefined
   /** Sends the instance's messages for other tabs, or a sentinel's events. */
   sendPosts?(engine: Engine): void
   /** Follows each round of work, once the store is ready. */
@@ -50,20 +50,20 @@ export class Store {
   readonly ended: Promise<Error | undefined>
   /** Dropped at the end, so that the memory is freed even if the user keeps the client. */
   #engine: Engine | undefined
-  readonly #surroundings: Surroundings
+  readonly #options: StoreOptions
   readonly #peers = new Map<number, Peer>()
-  readonly #alarm: Ringing
+  readonly #alarm: Timer
   #request: Promise<void> | undefined
   #closing = false
   #failure: Error | undefined
   #onReady: (() => void) | undefined
   #onEnded!: (failure: Error | undefined) => void
 
-  constructor(instance: Instance, surroundings: Surroundings) {
+  constructor(instance: Instance, options: StoreOptions) {
     this.#engine = { ...instance, mailbox: new Mailbox(instance.exports) }
-    this.#surroundings = surroundings
+    this.#options = options
     const ring = (): void => this.pump(({ exports }) => exports.tick())
-    this.#alarm = surroundings.newAlarm?.(ring) ?? new Alarm(ring)
+    this.#alarm = options.newAlarm?.(ring) ?? new Alarm(ring)
     this.ended = new Promise((resolve) => {
       this.#onEnded = resolve
     })
@@ -168,7 +168,7 @@ export class Store {
       this.#dial(exports, mailbox)
       this.#deliver(exports, mailbox)
       this.#startRequest(bindings)
-      this.#surroundings.sendPosts?.(engine)
+      this.#options.sendPosts?.(engine)
       const phase = exports.phase()
       if (phase === CLOSED) {
         this.end(undefined)
@@ -177,7 +177,7 @@ export class Store {
       if (phase === READY) {
         this.#onReady?.()
         this.#onReady = undefined
-        this.#surroundings.afterPump?.()
+        this.#options.afterPump?.()
       }
       this.#alarm.set(exports.next_delay(), phase !== READY || exports.keeps_alive() !== 0)
     } catch (error) {
@@ -188,7 +188,7 @@ export class Store {
   #dial(exports: Exports, mailbox: Mailbox): void {
     for (let id = exports.next_dial(); id !== -1; id = exports.next_dial()) {
       const url = decodeText(mailbox.memory, mailbox.outputStart, mailbox.outputEnd)
-      if (this.accepting) this.#surroundings.dial?.(this, id, url)
+      if (this.accepting) this.#options.dial?.(this, id, url)
     }
   }
 
@@ -207,7 +207,7 @@ export class Store {
   }
 
   #startRequest(bindings: Bindings): void {
-    const { storage } = this.#surroundings
+    const { storage } = this.#options
     if (this.#request || !storage) return
     const request = bindings.next_storage()
     if (request) this.#request = this.#complete(storage, request)
@@ -232,8 +232,8 @@ export class Store {
     try {
       // The lock must outlast the last write, and be free by the time callers hear of the end.
       await this.#request
-      await this.#surroundings.storage?.close()
-      await this.#surroundings.release?.()
+      await this.#options.storage?.close()
+      await this.#options.release?.()
     } catch (error) {
       this.#failure ??= storageError(error)
     }

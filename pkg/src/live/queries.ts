@@ -1,5 +1,5 @@
 import type { LiveOptions } from '../api.js'
-import { refuseStrays } from '../checks.js'
+import { rejectUnknownOptions } from '../checks.js'
 import { BY_NAME, type Connection } from '../client/connection.js'
 import type { Method } from '../client/methods.js'
 import { afterEventLoop } from '../engine/alarm.js'
@@ -35,7 +35,7 @@ export class LiveQueries {
 
   add(query: Query, listener: (result: unknown) => void, options: LiveOptions = {}): () => void {
     const { onError = console.error, throttle = 0, ...unknown } = options
-    refuseStrays('live', unknown)
+    rejectUnknownOptions('live', unknown)
     if (typeof onError !== 'function') throw new TypeError('The option "onError" must be a function')
     if (!(Number.isFinite(throttle) && throttle >= 0))
       throw new TypeError('The option "throttle" must be a number of milliseconds')

@@ -1,5 +1,5 @@
 import type { ExposeOptions, Stop } from '../api.js'
-import { refuseStrays } from '../checks.js'
+import { rejectUnknownOptions } from '../checks.js'
 import { kindOf } from '../client/arguments.js'
 import type { Store } from '../engine/store.js'
 import type { Platform } from '../platform.js'
@@ -17,7 +17,7 @@ export async function expose(
   options: ExposeOptions,
 ): Promise<Stop> {
   const { token, tls, ...unknown } = kindOf(options) === 'Object' ? options : ({} as ExposeOptions)
-  refuseStrays('expose', unknown)
+  rejectUnknownOptions('expose', unknown)
   if (typeof token !== 'string' || token === '') throw new TypeError('expose needs the option "token"')
 
   const stopping = new AbortController()

@@ -1,9 +1,9 @@
-import type { Peer, Store, Surroundings } from '../engine/store.js'
+import type { Peer, Store, StoreOptions } from '../engine/store.js'
 import type { Platform } from '../platform.js'
 import { WirePeer } from './wire-peer.js'
 
 /** Lets an engine open connections of its own, such as a replica's to its primary. */
-export function dialer(platform: Pick<Platform, 'dial'>): Pick<Surroundings, 'dial'> {
+export function dialer(platform: Pick<Platform, 'dial'>): Pick<StoreOptions, 'dial'> {
   return { dial: (store, id, url) => void openLink(platform, store, id, url) }
 }
 

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path'
-import type { Store, Surroundings } from '../engine/store.js'
+import type { Store, StoreOptions } from '../engine/store.js'
 import { acceptWire } from '../net/wire-peer.js'
 import { clientOf, loadEngine, openStore } from '../open.js'
 import { systemClock } from '../options.js'
@@ -73,7 +73,7 @@ export async function startServer(platform: Platform, options: ServerOptions, lo
   const listeners = await listen({ ...plan, hasPlayground: !isSentinel }, (wire) => {
     opened.then((store) => acceptWire(store, wire)).catch(() => wire.destroy())
   })
-  const extras: Surroundings = isSentinel ? { sendPosts: reportEvents(log, plan.dir) } : {}
+  const extras: StoreOptions = isSentinel ? { sendPosts: reportEvents(log, plan.dir) } : {}
   const settings = { location, config: [], now: systemClock, port: listeners.port }
   onOpened(openStore(platform, engine, settings, 'stored', extras).then((it) => guarded(it, listeners)))
   const store = await opened.catch(async (error: unknown) => {

@@ -1,5 +1,5 @@
 import type { Minium } from '../api.js'
-import { checkCount, checkType, refuseStrays } from '../checks.js'
+import { checkCount, checkType, rejectUnknownOptions } from '../checks.js'
 import { MAX_TIMEOUT_MS } from '../sleep.js'
 import { DEFAULT_LEASE_MS, Lease, OWNER_ONLY } from './lease.js'
 
@@ -30,7 +30,7 @@ const KEEP = `${OWNER_ONLY} redis.call('set', KEYS[2], ARGV[2], 'px', ARGV[3]) r
 /** A look-aside cache. A key's loads and writes take turns, so a slow load never replaces a newer value. */
 export function createCache<T>(db: Minium, name: string, options: CacheOptions<T>): Cache<T> {
   const { ttl, load, save = () => {}, codec = JSON, lease: ms = DEFAULT_LEASE_MS, ...unknown } = options
-  refuseStrays('createCache', unknown)
+  rejectUnknownOptions('createCache', unknown)
   checkType('name', name, 'string')
   checkCount('ttl', ttl)
   checkCount('lease', ms, MAX_TIMEOUT_MS)

@@ -1,6 +1,6 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import type { Minium } from '../api.js'
-import { checkCount, checkType, refuseStrays } from '../checks.js'
+import { checkCount, checkType, rejectUnknownOptions } from '../checks.js'
 import { asyncDispose } from '../dispose.js'
 import { MAX_TIMEOUT_MS } from '../sleep.js'
 import { DEFAULT_LEASE_MS, Lease, LockLostError } from './lease.js'
@@ -25,7 +25,7 @@ export interface Lock extends AsyncDisposable {
 
 function leaseOn(db: Minium, name: string, options: Omit<LockOptions, 'signal'>): Lease {
   const { lease = DEFAULT_LEASE_MS, ...unknown } = options
-  refuseStrays('A lock', unknown)
+  rejectUnknownOptions('A lock', unknown)
   checkType('name', name, 'string')
   checkCount('lease', lease, MAX_TIMEOUT_MS)
   // The braces put its keys in one slot of a cluster.

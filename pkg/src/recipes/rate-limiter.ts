@@ -1,5 +1,5 @@
 import type { Minium } from '../api.js'
-import { checkCount, checkType, refuseStrays } from '../checks.js'
+import { checkCount, checkType, rejectUnknownOptions } from '../checks.js'
 
 export interface RateLimiterOptions {
   /** The most that one key may take in any stretch of `window` milliseconds. */
@@ -54,7 +54,7 @@ return {1, limit - used - cost, 0}`
 /** An exact sliding window, on the store's clock. */
 export function createRateLimiter(db: Minium, name: string, options: RateLimiterOptions): RateLimiter {
   const { limit, window, ...unknown } = options
-  refuseStrays('createRateLimiter', unknown)
+  rejectUnknownOptions('createRateLimiter', unknown)
   checkType('name', name, 'string')
   checkCount('limit', limit)
   checkCount('window', window)

@@ -1,5 +1,5 @@
 import type { ConnectOptions, Minium, SentinelGroup } from '../api.js'
-import { checkOption, refuseStrays } from '../checks.js'
+import { checkOption, rejectUnknownOptions } from '../checks.js'
 import { kindOf } from '../client/arguments.js'
 import { createClient } from '../client/client.js'
 import { BY_NAME } from '../client/connection.js'
@@ -33,7 +33,7 @@ export async function connectOn(
     onStatus,
     ...unknown
   } = options
-  refuseStrays('connect()', unknown)
+  rejectUnknownOptions('connect()', unknown)
   const login = loginOf({ username, password })
   checkOption('db', db, Number.isSafeInteger(db) && Number(db) >= 0, 'a whole number')
   checkOption('timeout', timeout, typeof timeout === 'number' && timeout > 0, 'a number of milliseconds')

@@ -1,12 +1,12 @@
 import type { Minium } from '../api.js'
 import { ShardMapError } from '../errors.js'
 import { SLOTS } from '../routing/slots.js'
-import { awaitLookouts } from './lookout.js'
 import { type Move, ownersOf, rangesOf, revised, type ShardMap } from './map.js'
 import type { Members } from './members.js'
 import { finishMove } from './moving.js'
 import { copySetup } from './setup.js'
 import type { ShardTopology } from './topology.js'
+import { awaitWatchers } from './watcher.js'
 
 /** How many slots are out of service at a time. Each such batch costs its source two walks over its keys. */
 const BATCH = 256
@@ -30,7 +30,7 @@ async function carryOut(members: Members, topology: ShardTopology, plan: Plan): 
     const map = await settledMap(members, topology)
     const move = plan(map)
     if (!move) return
-    if (rangesOf(map, move.to).length === 0) await awaitLookouts(members, map, topology.timeout)
+    if (rangesOf(map, move.to).length === 0) await awaitWatchers(members, map, topology.timeout)
     const failures: Error[] = []
     // If another client's change got there first, that one is finished instead.
     const begun = await members.offer(

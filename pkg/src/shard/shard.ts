@@ -1,5 +1,5 @@
 import type { Minium, Sharded, ShardOptions } from '../api.js'
-import { checkOption, refuseStrays } from '../checks.js'
+import { checkOption, rejectUnknownOptions } from '../checks.js'
 import { kindOf } from '../client/arguments.js'
 import { createClient } from '../client/client.js'
 import { ShardMapError } from '../errors.js'
@@ -16,7 +16,7 @@ export async function shard(
   options: ShardOptions = {},
 ): Promise<Sharded> {
   const { open, timeout = DEFAULT_TIMEOUT_MS, ranges, prefixes, ...unknown } = options
-  refuseStrays('shard()', unknown)
+  rejectUnknownOptions('shard()', unknown)
   checkOption('open', open, typeof open === 'function', 'a function')
   checkOption('timeout', timeout, typeof timeout === 'number' && timeout > 0, 'a number of milliseconds')
   const given = kindOf(stores) === 'Object' ? Object.entries(stores as Record<string, Minium>) : []

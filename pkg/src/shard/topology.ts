@@ -2,13 +2,13 @@ import type { Word } from '../client/connection.js'
 import { ReplyError, ShardMapError } from '../errors.js'
 import { bytesOf } from '../routing/slots.js'
 import { type Advice, NO_SLOT, type Node, type Topology } from '../routing/topology.js'
-import { Lookout } from './lookout.js'
 import { decidesSlot, ownersOf, type ShardMap, slotFinder } from './map.js'
 import type { Members } from './members.js'
 import { finishMove } from './moving.js'
+import { ShardWatcher } from './watcher.js'
 
 /** A move that has not gone on for this long may have lost its client, so one that waits for it takes part. */
-const PATIENCE_MS = 1000
+const STALLED_MOVE_MS = 1000
 
 const STAR = 0x2a
 const REFUSAL = /^(?:EXECABORT [^:]*: )?WRONGSHARD|^TRYAGAIN Slots/
@@ -93,7 +93,7 @@ export class ShardTopology implements Topology {
       return names.length
     }
     const { connection } = this.ownerOf(NO_SLOT) as Node
-    return new Lookout(connection, this.map.names.length, catchUp, signal).started
+    return new ShardWatcher(connection, this.map.names.length, catchUp, signal).started
   }
 
   advise(error: Error): Advice | undefined {
@@ -109,7 +109,7 @@ export class ShardTopology implements Topology {
 
   async #recover(): Promise<void> {
     const map = await this.refresh()
-    if (map.move && Date.now() - this.#adoptedAt > PATIENCE_MS)
+    if (map.move && Date.now() - this.#adoptedAt > STALLED_MOVE_MS)
       await this.adopt(await finishMove(this.#members, map, () => {}))
   }
 

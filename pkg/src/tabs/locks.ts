@@ -12,7 +12,7 @@ export class Names {
     this.#tabs = `minium-tab:${name}`
   }
 
-  /** The lock that a tab holds while it exists, and its line to the leader. */
+  /** The lock that a tab holds while it exists, and its channel to the leader. */
   tab(id: number): string {
     return `${id}:${this.#tabs}`
   }

@@ -3,10 +3,10 @@ import { storageError } from '../engine/storage.js'
 import { type Engine, Store } from '../engine/store.js'
 import { StorageError, StoreCrashedError } from '../errors.js'
 import type { Platform } from '../platform.js'
+import { ALL, Channels } from './channels.js'
 import { Fenced } from './database.js'
+import { Leader } from './leader.js'
 import { hold, Names } from './locks.js'
-import { ALL, Mail } from './mail.js'
-import { Reign } from './reign.js'
 
 /** After so many leaders of its own have failed to start, one after the other, `open` gives up. */
 const MAX_FAILED_STARTS = 4
@@ -16,7 +16,7 @@ const MAX_FAILED_STARTS = 4
  */
 const MAX_FAILED_RESTARTS = 24
 /** Leaders that fail sooner than this, one after the other, are started ever more slowly. */
-const SHORT_REIGN_MS = 2000
+const SHORT_TERM_MS = 2000
 const MAX_PAUSE_MS = 500
 const MAX_PAUSE_AFTER_FAILED_START_MS = 5000
 
@@ -25,25 +25,25 @@ export function newTabId(): number {
   return (high >>> 12) * 2 ** 32 + low + 1
 }
 
-/** A tab's part in a shared store: its member's channels, and standing for leader. */
+/** A tab's part in a shared store: its member's channels, and its part in the election of a leader. */
 export class Tab {
   readonly member: Store
   readonly #names: Names
   readonly #role: TabRole
   readonly #newInstance: (role: TabRole) => Promise<Instance>
   readonly #dial: Platform['dial']
-  readonly #mail: Mail
+  readonly #channels: Channels
   /** Aborted when the page is put aside, or the store is closed. */
-  #presence = new AbortController()
+  #tabLock = new AbortController()
   /** Aborted when the tab gives up the lock, or its place in the queue for it. */
-  #candidacy = new AbortController()
-  #reign: Reign | undefined
+  #leaderLock = new AbortController()
+  #leader: Leader | undefined
   readonly #pageEvents = new AbortController()
   /** Whether the tab holds its own lock, without which a leader would take it for dead. */
-  #isPresent = false
+  #hasTabLock = false
   #isOpen = false
   #failedStarts = 0
-  #shortReigns = 0
+  #shortTerms = 0
 
   constructor(
     name: string,
@@ -60,13 +60,13 @@ export class Tab {
       sendPosts: (engine) => this.#sendPosts(engine),
       release: () => this.#release(),
     })
-    this.#mail = new Mail(this.member, this.#names, {
-      shortcut: (address) => (address === ALL ? undefined : this.#reign?.store),
+    this.#channels = new Channels(this.member, this.#names, {
+      localInstance: (address) => (address === ALL ? undefined : this.#leader?.store),
     })
   }
 
   get isLeader(): boolean {
-    return this.#reign?.hasServed === true
+    return this.#leader?.hasServed === true
   }
 
   /** Resolves once a leader serves the tab. */
@@ -75,56 +75,58 @@ export class Tab {
     const on = (target: EventTarget | undefined, event: string, action: () => unknown): void =>
       target?.addEventListener(event, action, { signal })
     // Locks and channels would keep the page out of the back-forward cache.
-    on(globalThis, 'pagehide', () => this.#depart())
-    on(globalThis, 'pageshow', () => this.#presence.signal.aborted && this.#comeBack())
-    on(globalThis.document, 'freeze', () => this.#resign())
-    on(globalThis.document, 'resume', () => this.#candidacy.signal.aborted && this.#stand(false))
-    await this.#arrive()
+    on(globalThis, 'pagehide', () => this.#disconnect())
+    on(globalThis, 'pageshow', () => this.#tabLock.signal.aborted && this.#reconnect())
+    on(globalThis.document, 'freeze', () => this.#releaseLeadership())
+    on(globalThis.document, 'resume', () => this.#leaderLock.signal.aborted && this.#requestLeadership(false))
+    await this.#connect()
     await this.member.start()
     this.#isOpen = true
   }
 
-  async #arrive(): Promise<void> {
-    const { signal } = this.#presence
-    const isHere = hold(this.#names.tab(this.#role.id), {}, signal)
-    this.#stand(false)
+  async #connect(): Promise<void> {
+    const { signal } = this.#tabLock
+    const locked = hold(this.#names.tab(this.#role.id), {}, signal)
+    this.#requestLeadership(false)
     try {
-      await isHere
-      this.#isPresent = true
-      this.member.pump((engine) => [ALL, this.#role.id].map((address) => this.#mail.listen(engine, address)))
+      await locked
+      this.#hasTabLock = true
+      this.member.pump((engine) =>
+        [ALL, this.#role.id].map((address) => this.#channels.listen(engine, address)),
+      )
     } catch (error) {
-      if (!signal.aborted) this.#giveUp(error)
+      if (!signal.aborted) this.#fail(error)
     }
   }
 
-  #comeBack(): void {
-    this.#presence = new AbortController()
+  #reconnect(): void {
+    this.#tabLock = new AbortController()
     this.member.pump(({ exports }) => exports.come_back())
-    this.#arrive()
+    this.#connect()
   }
 
-  #depart(): void {
-    this.#isPresent = false
-    this.#presence.abort()
-    this.#mail.close()
-    this.#resign()
+  #disconnect(): void {
+    this.#hasTabLock = false
+    this.#tabLock.abort()
+    this.#channels.close()
+    this.#releaseLeadership()
   }
 
   #sendPosts(engine: Engine): void {
-    if (!this.#isPresent) return
-    this.#mail.sendAll(engine)
-    if (engine.exports.wants_lock()) queueMicrotask(() => this.#reign || this.#stand(true))
+    if (!this.#hasTabLock) return
+    this.#channels.sendAll(engine)
+    if (engine.exports.wants_lock()) queueMicrotask(() => this.#leader || this.#requestLeadership(true))
   }
 
   /** Queues for the lock, or takes it from its holder. */
-  #stand(steal: boolean): void {
-    this.#resign()
-    if (this.#presence.signal.aborted) return
-    this.#candidacy = new AbortController()
-    const { signal } = this.#candidacy
-    hold(this.#names.store, { steal }, signal, () => this.#stand(false)).then(
+  #requestLeadership(steal: boolean): void {
+    this.#releaseLeadership()
+    if (this.#tabLock.signal.aborted) return
+    this.#leaderLock = new AbortController()
+    const { signal } = this.#leaderLock
+    hold(this.#names.store, { steal }, signal, () => this.#requestLeadership(false)).then(
       () => (signal.aborted ? undefined : this.#lead(signal)),
-      (error: unknown) => signal.aborted || this.#giveUp(error),
+      (error: unknown) => signal.aborted || this.#fail(error),
     )
   }
 
@@ -133,70 +135,71 @@ export class Tab {
     const started = performance.now()
     member.pump(({ exports, bindings }) => {
       const role = { ...this.#role, succession: bindings.take_lead() }
-      const newLeader = (): Promise<Instance> => this.#newInstance(role)
-      this.#reign = new Reign(
+      const newInstance = (): Promise<Instance> => this.#newInstance(role)
+      this.#leader = new Leader(
         {
           names: this.#names,
           tab: role.id,
           member,
           creates: !exports.knows_store(),
-          newLeader,
+          newInstance,
           dial: this.#dial,
         },
         until,
       )
     })
-    const reign = this.#reign
-    const failure = await reign?.ended
-    if (!reign || until.aborted) return
+    const leader = this.#leader
+    const failure = await leader?.ended
+    if (!leader || until.aborted) return
 
-    this.#shortReigns = performance.now() - started < SHORT_REIGN_MS ? this.#shortReigns + 1 : 0
-    const fault = isFault(failure, this.#shortReigns) ? failure : undefined
+    this.#shortTerms = performance.now() - started < SHORT_TERM_MS ? this.#shortTerms + 1 : 0
+    const fault = isFault(failure, this.#shortTerms) ? failure : undefined
     const counts = fault !== undefined && !(this.#isOpen && globalThis.document?.hidden)
-    this.#failedStarts = reign.hasServed ? 0 : this.#failedStarts + Number(counts)
-    const mayPass = fault instanceof StorageError || fault instanceof StoreCrashedError
-    const patience = this.#isOpen && fault instanceof StorageError ? MAX_FAILED_RESTARTS : MAX_FAILED_STARTS
-    if (fault && (!mayPass || this.#failedStarts >= patience)) return this.#giveUp(fault)
-    this.#resign(fault)
-    const longestPause = fault && !reign.hasServed ? MAX_PAUSE_AFTER_FAILED_START_MS : MAX_PAUSE_MS
-    const pause = Math.min(longestPause, 2 ** this.#shortReigns)
-    const resigned = this.#candidacy
-    setTimeout(() => this.#candidacy === resigned && this.#stand(false), pause)
+    this.#failedStarts = leader.hasServed ? 0 : this.#failedStarts + Number(counts)
+    const isTransient = fault instanceof StorageError || fault instanceof StoreCrashedError
+    const maxFailures =
+      this.#isOpen && fault instanceof StorageError ? MAX_FAILED_RESTARTS : MAX_FAILED_STARTS
+    if (fault && (!isTransient || this.#failedStarts >= maxFailures)) return this.#fail(fault)
+    this.#releaseLeadership(fault)
+    const longestPause = fault && !leader.hasServed ? MAX_PAUSE_AFTER_FAILED_START_MS : MAX_PAUSE_MS
+    const pause = Math.min(longestPause, 2 ** this.#shortTerms)
+    const released = this.#leaderLock
+    setTimeout(() => this.#leaderLock === released && this.#requestLeadership(false), pause)
   }
 
   /** Gives up the lock at once. A leader starts its last commit first, and the epoch fences that. */
-  #resign(fault?: Error): void {
-    const reign = this.#reign
-    this.#reign = undefined
-    reign?.store?.pump(({ exports }) => exports.shutdown())
-    this.#candidacy.abort()
-    if (reign)
+  #releaseLeadership(fault?: Error): void {
+    const leader = this.#leader
+    this.#leader = undefined
+    leader?.store?.pump(({ exports }) => exports.shutdown())
+    this.#leaderLock.abort()
+    if (leader)
       this.member.pump(({ bindings }) =>
-        bindings.lose_lead(reign.id, fault?.message, fault instanceof StoreCrashedError),
+        bindings.lose_lead(leader.id, fault?.message, fault instanceof StoreCrashedError),
       )
   }
 
-  #giveUp(error: unknown): void {
-    this.#resign()
+  #fail(error: unknown): void {
+    this.#releaseLeadership()
     this.member.end(storageError(error))
   }
 
   /** The member has ended. A leader here stores and answers what it has begun. */
   async #release(): Promise<void> {
     this.#pageEvents.abort()
-    this.#presence.abort()
+    this.#tabLock.abort()
     try {
-      await this.#reign?.store?.close()
+      await this.#leader?.store?.close()
     } finally {
-      this.#depart()
+      this.#disconnect()
     }
   }
 }
 
 /** It is no fault to be fenced, to be stopped by the browser, or to lose the connection to IndexedDB once. */
-function isFault(failure: Error | undefined, shortReigns: number): boolean {
+function isFault(failure: Error | undefined, shortTerms: number): boolean {
   const { name } = Object(failure?.cause) as Partial<Error>
   // The second is WebKit's name for it.
-  const isLost = (name === 'InvalidStateError' || name === 'UnknownError') && shortReigns < MAX_FAILED_STARTS
+  const isLost = (name === 'InvalidStateError' || name === 'UnknownError') && shortTerms < MAX_FAILED_STARTS
   return failure !== undefined && !(failure.cause instanceof Fenced) && name !== 'InterruptedError' && !isLost
 }

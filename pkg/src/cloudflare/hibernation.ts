@@ -1,10 +1,10 @@
 import type { DurableObjectStorage } from '@cloudflare/workers-types/index'
-import { Alarm, type Ringing } from '../engine/alarm.js'
+import { Alarm, type Timer } from '../engine/alarm.js'
 
 /** Work that is due within this time gets a timer, which keeps the object from hibernating. */
 const SOON_MS = 2000
 /** How long after the last event the object gets ready to hibernate. */
-const DOZE_MS = 200
+const SAVE_DELAY_MS = 200
 const RETRY_MS = 1000
 /** An object that has had no event for 70 s may be evicted, whatever timers it has. An alarm is an event. */
 const WATCHDOG_MS = 30_000
@@ -18,12 +18,12 @@ const SLACK_MS = 5
  * A timer does not prevent eviction. So an object that stays busy also sets the alarm as a watchdog, which keeps it in
  * memory, or else wakes it again.
  */
-export class Slumber implements Ringing {
+export class Hibernation implements Timer {
   readonly #storage: DurableObjectStorage
   readonly #prepare: () => Promise<boolean>
   readonly #ring: () => void
   readonly #timer = new Alarm(() => this.ring())
-  #dozing: ReturnType<typeof setTimeout> | undefined
+  #saveTimer: ReturnType<typeof setTimeout> | undefined
   #isDueSoon = false
   #due: number | null = null
   #alarm: number | null
@@ -49,11 +49,11 @@ export class Slumber implements Ringing {
     this.#isDueSoon = delay >= 0 && delay <= SOON_MS
     this.#due = delay < 0 ? null : Date.now() + delay
     if (this.#isDueSoon) this.#timer.set(delay, true)
-    else if (wasDueSoon || !this.#isAlarmRight()) this.stir()
+    else if (wasDueSoon || !this.#isAlarmRight()) this.scheduleSave()
   }
 
   ring(): void {
-    this.stir()
+    this.scheduleSave()
     this.#ring()
   }
 
@@ -68,8 +68,8 @@ export class Slumber implements Ringing {
   }
 
   /** Something has happened that hibernation might lose. */
-  stir(delay = DOZE_MS): void {
-    this.#dozing ??= setTimeout(this.#doze, delay)
+  scheduleSave(delay = SAVE_DELAY_MS): void {
+    this.#saveTimer ??= setTimeout(this.#save, delay)
   }
 
   /** When the alarm must ring at the latest. */
@@ -85,16 +85,16 @@ export class Slumber implements Ringing {
     return Date.now() < this.#alarm && this.#alarm <= deadline + SLACK_MS
   }
 
-  readonly #doze = async (): Promise<void> => {
-    this.#dozing = undefined
+  readonly #save = async (): Promise<void> => {
+    this.#saveTimer = undefined
     const now = Date.now()
     const hasStayedBusy = now - (this.#busySince ?? now) >= SOON_MS
     const needsWatchdog = hasStayedBusy && (this.#watchdog ?? now) <= now
     if (needsWatchdog) this.#watchdog = now + WATCHDOG_MS
     this.#busySince ??= now
-    // The timer for that work stirs it again.
+    // The timer for that work schedules the next save.
     if (this.#isDueSoon && !needsWatchdog) return
-    if (!(await this.#prepare())) this.stir(RETRY_MS)
+    if (!(await this.#prepare())) this.scheduleSave(RETRY_MS)
     else if (!this.#isDueSoon) {
       this.#busySince = undefined
       this.#watchdog = null
@@ -106,6 +106,6 @@ export class Slumber implements Ringing {
 
   clear(): void {
     this.#timer.clear()
-    clearTimeout(this.#dozing)
+    clearTimeout(this.#saveTimer)
   }
 }

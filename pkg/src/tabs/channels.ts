@@ -14,23 +14,23 @@ export function deliver(store: Store, message: Uint8Array): void {
   })
 }
 
-interface Route {
+interface ChannelOptions {
   /** The instance in this tab that a message for `address` goes straight to, if there is one. */
-  shortcut(address: number): Store | undefined
+  localInstance(address: number): Store | undefined
   onOpen?(address: number): void
 }
 
 /** One instance's channels. */
-export class Mail {
+export class Channels {
   readonly #store: Store
   readonly #names: Names
-  readonly #route: Route
+  readonly #options: ChannelOptions
   readonly #channels = new Map<number, BroadcastChannel>()
 
-  constructor(store: Store, names: Names, route: Route) {
+  constructor(store: Store, names: Names, options: ChannelOptions) {
     this.#store = store
     this.#names = names
-    this.#route = route
+    this.#options = options
   }
 
   listen({ bindings }: Engine, address: number): BroadcastChannel {
@@ -42,7 +42,7 @@ export class Mail {
         ({ data }) => data instanceof Uint8Array && deliver(this.#store, data),
       )
       this.#channels.set(address, channel)
-      this.#route.onOpen?.(address)
+      this.#options.onOpen?.(address)
     }
     return channel
   }
@@ -50,7 +50,7 @@ export class Mail {
   sendAll(engine: Engine): void {
     const { exports, bindings, mailbox } = engine
     for (let address = exports.next_post(); address !== -1; address = exports.next_post()) {
-      const neighbour = this.#route.shortcut(address)
+      const neighbour = this.#options.localInstance(address)
       if (neighbour) {
         const message = mailbox.memory.slice(mailbox.outputStart, mailbox.outputEnd)
         // Later, because its answer would come back into the middle of this round.
@@ -59,12 +59,12 @@ export class Mail {
     }
   }
 
-  hangUp(address: number): void {
+  closeChannel(address: number): void {
     this.#channels.get(address)?.close()
     this.#channels.delete(address)
   }
 
   close(): void {
-    for (const address of this.#channels.keys()) this.hangUp(address)
+    for (const address of this.#channels.keys()) this.closeChannel(address)
   }
 }

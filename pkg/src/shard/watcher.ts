@@ -11,7 +11,7 @@ import type { Members } from './members.js'
 const channelFor = (shards: number): string => `minium:shards:${shards}`
 
 /** Calls to the subscribers that lack one of the map's shards, until there are none or the time is up. */
-export async function awaitLookouts(members: Members, map: ShardMap, timeout: number): Promise<void> {
+export async function awaitWatchers(members: Members, map: ShardMap, timeout: number): Promise<void> {
   const deadline = Date.now() + timeout
   for (let shards = map.founders; shards < map.names.length; shards++) {
     const call = (): Promise<unknown> =>
@@ -24,21 +24,21 @@ export async function awaitLookouts(members: Members, map: ShardMap, timeout: nu
 type CatchUp = () => Promise<number>
 
 /** A connection to the home that is on one channel. */
-interface Post {
+interface Subscription {
   connection: Connection
   /** Resolves at a message, or once one could be missed. */
-  news: Promise<unknown>
+  notified: Promise<unknown>
 }
 
 /** Keeps a client's subscriptions at every shard. */
-export class Lookout {
+export class ShardWatcher {
   /** Resolves once the subscriptions are at the shards of the stored map. */
   readonly started: Promise<void>
   readonly #home: Connection
   readonly #catchUp: CatchUp
   readonly #signal: AbortSignal
   #shards: number
-  #post: Post | undefined
+  #subscription: Subscription | undefined
 
   constructor(home: Connection, shards: number, catchUp: CatchUp, signal: AbortSignal) {
     this.#home = home
@@ -46,55 +46,55 @@ export class Lookout {
     this.#catchUp = catchUp
     this.#signal = signal
     signal.addEventListener('abort', () => this.#leave())
-    this.started = this.#takePost()
+    this.started = this.#resubscribe()
     this.started.then(
-      () => this.#keepWatch(),
+      () => this.#watch(),
       () => this.#leave(),
     )
   }
 
   /** The map is read after the channel is joined, and the last channel left after that. So no shard is missed. */
-  async #takePost(): Promise<void> {
+  async #resubscribe(): Promise<void> {
     for (let known = 0; known !== this.#shards && !this.#signal.aborted; ) {
       known = this.#shards
-      const post = await this.#join(known)
+      const subscription = await this.#join(known)
       try {
         this.#shards = await this.#catchUp()
       } finally {
         this.#leave()
-        this.#post = post
+        this.#subscription = subscription
         if (this.#signal.aborted) this.#leave()
       }
     }
   }
 
   /** Undefined where it fails, as it does for a user who may not use the channel. The map is then polled. */
-  async #join(shards: number): Promise<Post | undefined> {
-    let hear!: (message?: unknown) => void
-    const news = new Promise((resolve) => {
-      hear = resolve
+  async #join(shards: number): Promise<Subscription | undefined> {
+    let notify!: (message?: unknown) => void
+    const notified = new Promise((resolve) => {
+      notify = resolve
     })
-    const connection = this.#home.companion(hear, hear)
+    const connection = this.#home.companion(notify, notify)
     try {
       await connection.send(BY_NAME, ['HELLO', '3'], false)
       await connection.send(BY_NAME, ['ssubscribe', channelFor(shards)], false)
-      return { connection, news }
+      return { connection, notified }
     } catch {
       await connection.close().catch(() => {})
       return undefined
     }
   }
 
-  async #keepWatch(): Promise<void> {
+  async #watch(): Promise<void> {
     const backoff = new Backoff()
     while (!this.#signal.aborted) {
-      if (this.#post) {
+      if (this.#subscription) {
         backoff.connected()
-        await this.#post.news
+        await this.#subscription.notified
       }
       await backoff.pause(this.#signal)
       try {
-        await this.#takePost()
+        await this.#resubscribe()
       } catch (error) {
         this.#leave()
         // A subscription has no call left to reject.
@@ -105,7 +105,7 @@ export class Lookout {
   }
 
   #leave(): void {
-    this.#post?.connection.close().catch(() => {})
-    this.#post = undefined
+    this.#subscription?.connection.close().catch(() => {})
+    this.#subscription = undefined
   }
 }
