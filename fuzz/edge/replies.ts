@@ -2,7 +2,7 @@
 // model's replies, and nothing for what is not RESP.
 import assert from 'node:assert/strict'
 import { ReplyError } from '../../pkg/src/errors.js'
-import { ReplyStream } from '../../pkg/src/remote/reply-stream.js'
+import { ReplyStream } from '../../pkg/src/resp/reply-stream.js'
 import type { Target } from './target.js'
 
 /** The model reads the input from the front, and throws this where no whole reply follows. */

@@ -251,6 +251,9 @@ export interface SentinelGroup extends Credentials {
   name: string
 }
 
+/** Stores by their names, or the names alone. */
+export type ShardStores = Readonly<Record<string, Minium | Promise<Minium>>> | readonly string[]
+
 export interface ShardOptions {
   /** Gives the store of a shard that was not given itself, such as one that another client has added. */
   open?: ((name: string) => Minium | Promise<Minium>) | undefined

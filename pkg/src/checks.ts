@@ -1,5 +1,10 @@
 // Checks of what a caller gives. Each throws a TypeError.
 
+/** The built-in class of a value. Unlike `instanceof`, it holds for values from another realm. */
+export function kindOf(value: unknown): string {
+  return Object.prototype.toString.call(value).slice(8, -1)
+}
+
 export function checkCount(name: string, value: unknown, most = Number.MAX_SAFE_INTEGER): void {
   if (!(Number.isInteger(value) && Number(value) >= 1 && Number(value) <= most))
     throw new TypeError(`"${name}" must be a whole number from 1 to ${most}`)

@@ -38,6 +38,11 @@ export class ConnectionError extends Error {
   override readonly name = 'ConnectionError'
 }
 
+/** Code that the call needs could not be fetched. The call has changed nothing, and the next one tries again. */
+export class LoadError extends Error {
+  override readonly name = 'LoadError'
+}
+
 /** Storage is full or has failed. Only a failure ends the store, and one in IndexedDB goes on from what is stored. */
 export class StorageError extends Error {
   override readonly name = 'StorageError'

@@ -1,13 +1,13 @@
 import { compileBytes, loadModule } from 'built:loader'
 import type { Minium, OpenOptions, Salvage, StoreLocation } from './api.js'
-import { kindOf } from './client/arguments.js'
+import { kindOf } from './checks.js'
 import { createClient } from './client/client.js'
 import type { Home } from './client/connection.js'
 import { type InitOptions, type Instance, instantiate, type TabRole } from './engine/instance.js'
 import { LocalConnection } from './engine/local-connection.js'
+import { dialer } from './engine/outgoing.js'
 import { storageError } from './engine/storage.js'
 import { Store, type StoreOptions } from './engine/store.js'
-import { dialer } from './net/link.js'
 import { readLocation, readOptions, type Settings } from './options.js'
 import type { Platform } from './platform.js'
 
@@ -36,7 +36,7 @@ export async function openOn(platform: Platform, options: OpenOptions = {}): Pro
     return createClient(
       LocalConnection.owning(store, {
         home,
-        dial: platform.dial,
+        networking: platform,
         synchronous: keepsCopy,
         isShared: true,
         openEmpty,
@@ -65,7 +65,7 @@ export function clientOf(
   return createClient(
     LocalConnection.owning(store, {
       home,
-      dial: platform.dial,
+      networking: platform,
       synchronous: location === undefined,
       openEmpty,
     }),

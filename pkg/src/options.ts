@@ -1,6 +1,5 @@
 import type { OpenOptions, StoreLocation } from './api.js'
-import { checkClock, rejectUnknownOptions } from './checks.js'
-import { kindOf } from './client/arguments.js'
+import { checkClock, kindOf, rejectUnknownOptions } from './checks.js'
 import type { Platform } from './platform.js'
 
 export interface Settings {

@@ -1,10 +1,9 @@
 import type { StorageEstimate } from './api.js'
 import type { Home } from './client/connection.js'
 import type { Bindings, HostFacts, Instance, TabRole } from './engine/instance.js'
+import type { Networking } from './engine/outgoing.js'
 import type { Storage } from './engine/storage.js'
 import type { Store, StoreOptions } from './engine/store.js'
-import type { DialOptions } from './net/address.js'
-import type { Wire } from './net/wire.js'
 
 /** A store that is ready for commands. */
 export interface Opened {
@@ -13,7 +12,7 @@ export interface Opened {
 }
 
 /** All that differs between runtimes. */
-export interface Platform extends Pick<StoreOptions, 'newAlarm'> {
+export interface Platform extends Pick<StoreOptions, 'newAlarm'>, Networking {
   describe(): HostFacts
   /** The process's user and system time, in microseconds. */
   cpuTime?: () => number[]
@@ -34,8 +33,6 @@ export interface Platform extends Pick<StoreOptions, 'newAlarm'> {
   /** Asks that the data not be evicted, and tells whether it is safe from that. */
   persist(): Promise<boolean>
   estimate(location: string): Promise<StorageEstimate>
-  /** Rejects with a `TypeError` if the address can never work here, and else with a `ConnectionError`. */
-  dial(url: string | URL, options?: DialOptions): Promise<Wire>
 }
 
 export async function fetchBytes(url: string | URL): Promise<ArrayBuffer> {

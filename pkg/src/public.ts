@@ -33,6 +33,7 @@ export type {
 } from './api.js'
 export {
   ConnectionError,
+  LoadError,
   ReplyError,
   ShardMapError,
   StorageError,
@@ -46,4 +47,3 @@ export {
   UnknownOutcomeError,
 } from './errors.js'
 export type * from './generated/commands.js'
-export { shard } from './shard/shard.js'

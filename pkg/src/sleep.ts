@@ -13,3 +13,17 @@ export function sleep(ms: number, signal: AbortSignal): Promise<void> {
     signal.addEventListener('abort', wake)
   })
 }
+
+/** Avoids `setTimeout`, which waits 1 to 4 ms, and a second in a hidden tab. */
+export function afterEventLoop(callback: () => void): void {
+  if (typeof setImmediate === 'function') {
+    setImmediate(callback)
+    return
+  }
+  const { port1, port2 } = new MessageChannel()
+  port1.onmessage = () => {
+    port1.close()
+    callback()
+  }
+  port2.postMessage(null)
+}

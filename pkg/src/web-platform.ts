@@ -1,11 +1,13 @@
 import type { StorageEstimate } from './api.js'
 import type { Bindings, HostFacts } from './engine/instance.js'
-import { dialFromBrowser } from './net/browser-socket.js'
+import { onDemand } from './on-demand.js'
 import { loadEngine } from './open.js'
 import { fetchBytes, type Platform } from './platform.js'
 import { checkSupport, deleteDatabase, openDatabase } from './tabs/database.js'
 import { Names } from './tabs/locks.js'
 import { newTabId, Tab } from './tabs/tab.js'
+
+export const loadNetwork = onDemand(() => import('./web-network.js'))
 
 export const webPlatform: Platform = {
   describe: () => ({ runtime: runtime() }),
@@ -23,7 +25,7 @@ export const webPlatform: Platform = {
   async share(name, keepsCopy, newInstance) {
     checkSupport()
     const role = { id: newTabId(), keepsCopy }
-    const tab = new Tab(name, role, await newInstance(role), newInstance, webPlatform.dial)
+    const tab = new Tab(name, role, await newInstance(role), newInstance, webPlatform)
     await tab.join()
     return {
       store: tab.member,
@@ -42,15 +44,8 @@ export const webPlatform: Platform = {
   },
   persist,
   estimate,
-  dial: (url, options) => dialFromBrowser(spareBindings, url, options),
-}
-
-let spare: Bindings | undefined
-
-/** An instance with no store, so that its sockets outlast any store's trap or end. */
-async function spareBindings(): Promise<Bindings> {
-  spare ??= (await loadEngine(webPlatform)).bindings
-  return spare
+  dial: async (url, options) => (await loadNetwork()).dialFromBrowser(url, options),
+  loadNetwork,
 }
 
 /** A worker cannot ask, but can learn what its page was granted. WebKitGTK has no `navigator.storage`. */
@@ -58,10 +53,14 @@ async function persist(): Promise<boolean> {
   return navigator.storage?.persist?.() ?? navigator.storage?.persisted() ?? false
 }
 
+/** An instance with no store, which lends its IndexedDB code. */
+let spare: Bindings | undefined
+
 async function estimate(name: string): Promise<StorageEstimate> {
   // Safari tells neither before version 17, so the store's own size stands in.
   if (!navigator.storage?.estimate) {
-    const storage = await webPlatform.openStorage(name, await spareBindings(), false)
+    spare ??= (await loadEngine(webPlatform)).bindings
+    const storage = await webPlatform.openStorage(name, spare, false)
     const streams = await storage.list().finally(() => storage.close())
     return { usage: streams.reduce((sum, [, length]) => sum + length, 0), quota: Number.POSITIVE_INFINITY }
   }

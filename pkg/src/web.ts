@@ -1,7 +1,16 @@
-import type { ConnectOptions, Minium, OpenOptions, Salvage, SentinelGroup, StoreLocation } from './api.js'
+import type {
+  ConnectOptions,
+  Minium,
+  OpenOptions,
+  Salvage,
+  SentinelGroup,
+  Sharded,
+  ShardOptions,
+  ShardStores,
+  StoreLocation,
+} from './api.js'
 import { deleteOn, openOn, salvageOn } from './open.js'
-import { connectOn } from './remote/connect.js'
-import { webPlatform } from './web-platform.js'
+import { loadNetwork, webPlatform } from './web-platform.js'
 
 export * from './public.js'
 
@@ -11,8 +20,13 @@ export function open(options?: OpenOptions): Promise<Minium> {
 }
 
 /** Connects to a server at ws:// or wss://, to its cluster, or through sentinels. */
-export function connect(target: string | SentinelGroup, options?: ConnectOptions): Promise<Minium> {
-  return connectOn(webPlatform.dial, target, options)
+export async function connect(target: string | SentinelGroup, options?: ConnectOptions): Promise<Minium> {
+  return (await loadNetwork()).connect(target, options)
+}
+
+/** Gives one client over many stores: those given by name, or those that the option `open` gives for these names. */
+export async function shard(stores: ShardStores, options?: ShardOptions): Promise<Sharded> {
+  return (await loadNetwork()).shard(stores, options)
 }
 
 /** Reads as much of a damaged store as can be trusted, and changes nothing. */

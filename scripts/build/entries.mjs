@@ -9,6 +9,7 @@
  * @property {'node' | 'web' | 'edge'} host
  * @property {EngineName} [engine] `minium` by default
  * @property {'file' | 'inline' | 'import' | 'import?module'} [wasm] how it gets the engine; `inline` by default
+ * @property {boolean} [isSplit] whether what loads on demand is in files of its own, under `chunksOf`
  * @property {boolean} [isClass] whether `require` gives the default export, with the others as its properties
  *
  * @typedef {{[condition: string]: Bundle | Conditions}} Conditions the first that a resolver has wins
@@ -25,7 +26,7 @@ export const FOLDERS = { minium: '', lite: 'lite/' }
 function store(engine) {
   /** @type {(file: string, source: string, host: Bundle['host'], wasm: Bundle['wasm']) => Bundle} */
   const bundle = (file, source, host, wasm) => ({ file: FOLDERS[engine] + file, source, host, engine, wasm })
-  const web = bundle('web.js', 'web', 'web', 'inline')
+  const web = { ...bundle('web.js', 'web', 'web', 'inline'), isSplit: true }
   const selfContained = bundle('node-inline.js', 'node', 'node', 'inline')
   const required = bundle('node.cjs', 'node', 'node', 'file')
   return {
@@ -37,6 +38,25 @@ function store(engine) {
     node: { module: selfContained, import: bundle('node.js', 'node', 'node', 'file'), require: required },
     module: web,
     // What is left is Jest with jsdom, which is Node although it says that it is a browser.
+    require: required,
+    default: web,
+  }
+}
+
+/**
+ * `connect` with no engine. The conditions are those of `store`.
+ * @returns {Conditions}
+ */
+function client() {
+  /** @type {(file: string, source: string, host: Bundle['host']) => Bundle} */
+  const bundle = (file, source, host) => ({ file: `client/${file}`, source: `client-${source}`, host })
+  const web = { ...bundle('web.js', 'web', 'web'), isSplit: true }
+  const required = bundle('node.cjs', 'node', 'node')
+  return {
+    workerd: bundle('workerd.js', 'worker', 'edge'),
+    'edge-light': bundle('edge-light.js', 'web', 'edge'),
+    node: { require: required, default: bundle('node.js', 'node', 'node') },
+    module: web,
     require: required,
     default: web,
   }
@@ -58,6 +78,7 @@ const CLOUDFLARE = { file: 'cloudflare.js', source: 'cloudflare', host: 'edge', 
 export const ENTRIES = {
   '.': store('minium'),
   './lite': store('lite'),
+  './client': client(),
   // It runs only in workerd, but TypeScript does not know that condition.
   './cloudflare': { workerd: CLOUDFLARE, default: CLOUDFLARE },
   './ioredis': dual('ioredis', { host: 'node', wasm: 'file', isClass: true }),
@@ -81,6 +102,12 @@ export const bundlesOf = (target) =>
 
 /** @param {Bundle} bundle */
 export const isCommonJs = ({ file }) => file.endsWith('.cjs')
+
+/**
+ * The folder in pkg/dist that has a split bundle's other files.
+ * @param {Bundle} bundle
+ */
+export const chunksOf = ({ file }) => file.replace(/\.js$/, '-chunks')
 
 /** @param {Bundle} bundle */
 export function typesOf(bundle) {

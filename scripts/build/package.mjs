@@ -1,10 +1,10 @@
 // Compiles pkg/src into the JavaScript and the type declarations in pkg/dist, and lists them in package.json.
 import { readFileSync, rmSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { basename, dirname, join } from 'node:path'
 import { build, buildSync } from 'esbuild'
 import { root, run } from '../lib/system.mjs'
 import { builtModules } from './engine.mjs'
-import { bundlesOf, CLI, ENTRIES, isCommonJs, renderManifestFields, typesOf } from './entries.mjs'
+import { bundlesOf, CLI, chunksOf, ENTRIES, isCommonJs, renderManifestFields, typesOf } from './entries.mjs'
 import { distDir, step, workDir, write } from './step.mjs'
 
 /** @typedef {import('./entries.mjs').Bundle} Bundle */
@@ -16,9 +16,30 @@ const manifest = JSON.parse(readFileSync(manifestFile, 'utf8'))
 /** Modules whose exports stand in for the globals of the same names. */
 const GLOBALS = { node: ['pkg/src/node/globals.ts'], edge: ['pkg/src/edge-globals.ts'], web: [] }
 
+/**
+ * In a bundle that is one file, this makes each `onDemand` a plain import. Left to itself, esbuild would wrap all that
+ * such a module shares with the rest in functions, which a user's bundler cannot shake and V8 cannot fold.
+ * @type {import('esbuild').Plugin}
+ */
+const importAtOnce = {
+  name: 'import-at-once',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /\.ts$/ }, ({ path }) => {
+      let imports = ''
+      const source = readFileSync(path, 'utf8').replace(
+        /onDemand\(\(\) => import\(('.+')\)\)/g,
+        (_, file, at) => {
+          imports += `\nimport * as loaded${at} from ${file}`
+          return `async () => loaded${at}`
+        },
+      )
+      return { contents: source + imports, loader: 'ts' }
+    }),
+}
+
 /** @type {(bundle: Bundle) => import('esbuild').BuildOptions} */
 function optionsOf(bundle) {
-  const { file, source, host, engine = 'minium', wasm = 'inline', isClass } = bundle
+  const { file, source, host, engine = 'minium', wasm = 'inline', isSplit, isClass } = bundle
   const [loader, query] = wasm.split(/(?=\?)/)
   const wasmImport = `./minium.wasm${query ?? ''}`
   // CommonJS has no import.meta, by which the wasm file is found.
@@ -29,10 +50,16 @@ function optionsOf(bundle) {
   const classWithExports =
     'Object.defineProperties(module.exports.default, Object.getOwnPropertyDescriptors(module.exports))'
   const asClass = { footer: { js: `module.exports = ${classWithExports}` } }
+  const split = {
+    splitting: true,
+    outdir: join(distDir, dirname(file)),
+    entryNames: basename(file, '.js'),
+    chunkNames: `${basename(chunksOf(bundle))}/[name]-[hash]`,
+  }
   return {
     absWorkingDir: root,
     entryPoints: [`pkg/src/${source}.ts`],
-    outfile: join(distDir, file),
+    ...(isSplit ? split : { outfile: join(distDir, file) }),
     bundle: true,
     format: isCommonJs(bundle) ? 'cjs' : 'esm',
     platform: host === 'node' ? 'node' : 'browser',
@@ -52,6 +79,7 @@ function optionsOf(bundle) {
         setup: ({ onResolve }) =>
           onResolve({ filter: /^built:wasm-module$/ }, () => ({ path: wasmImport, external: true })),
       },
+      ...(isSplit ? [] : [importAtOnce]),
     ],
     ...(isCommonJs(bundle) && wasm === 'file' ? importMeta : {}),
     ...(isCommonJs(bundle) && isClass ? asClass : {}),
@@ -61,11 +89,13 @@ function optionsOf(bundle) {
 /** @param {import('./entries.mjs').EngineName} name */
 export async function buildBundles(name) {
   const bundles = [...bundlesOf(ENTRIES), CLI].filter(({ engine = 'minium' }) => engine === name)
-  const outputs = bundles.map(({ file }) => join(distDir, file))
+  const chunks = bundles.filter(({ isSplit }) => isSplit).map((bundle) => join(distDir, chunksOf(bundle)))
+  const outputs = [...bundles.map(({ file }) => join(distDir, file)), ...chunks]
   const built = Object.values(builtModules(name))
-  await step({ name: `${name} bundles`, inputs: [...inputs, ...built], outputs }, () =>
-    Promise.all(bundles.map((bundle) => build(optionsOf(bundle)))),
-  )
+  await step({ name: `${name} bundles`, inputs: [...inputs, ...built], outputs }, () => {
+    for (const folder of chunks) rmSync(folder, { recursive: true, force: true })
+    return Promise.all(bundles.map((bundle) => build(optionsOf(bundle))))
+  })
 }
 
 /**

@@ -19,8 +19,11 @@ function renderAsciiDecoders() {
   const decoders = Array.from({ length: LONGEST_SHORT_TEXT + 1 }, (_, length) => {
     const names = [...'acdefghjklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ'.slice(0, length)]
     // The last comes first, so that its check of the bounds serves for all.
-    const reads = names.map((name, index) => `${name} = b[i + ${index}]!`).reverse()
-    const result = `(${['0', ...names].join(' | ')}) < 0x80 ? String.fromCharCode(${names.join(', ')}) : undefined`
+    // The rest are in order, so that each decoder repeats the one before it, which gzip can use.
+    const order = names.map((_, at) => (at + length - 1) % length)
+    const reads = order.map((index, at) => `${names[at]} = b[i + ${index}]!`)
+    const codes = [...names.slice(1), ...names.slice(0, 1)]
+    const result = `(${['0', ...names].join(' | ')}) < 0x80 ? String.fromCharCode(${codes.join(', ')}) : undefined`
     return `  (b, i) => { ${length > 0 ? `const ${reads.join(', ')}; ` : ''}return ${result} },\n`
   })
   return `export const ASCII_DECODERS: ((bytes: Uint8Array, start: number) => string | undefined)[] = [\n${decoders.join('')}]\n`

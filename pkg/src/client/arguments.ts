@@ -1,5 +1,6 @@
+import { kindOf } from '../checks.js'
+import type { Word } from '../resp/words.js'
 import { decodeText } from '../text.js'
-import type { Word } from './connection.js'
 
 /** How a command takes an object among its arguments. Generated from the command table. */
 export interface ObjectForm {
@@ -13,11 +14,6 @@ export interface ObjectForm {
 
 /** Object forms by subcommand, or under the empty name for a command that has no subcommands. */
 export type ObjectForms = Readonly<Record<string, ObjectForm>>
-
-/** The built-in class of a value. Unlike `instanceof`, it holds for values from another realm. */
-export function kindOf(value: unknown): string {
-  return Object.prototype.toString.call(value).slice(8, -1)
-}
 
 /** Checks and flattens a method's arguments. It may reuse `args` for the result. */
 export function toWords(command: string, forms: ObjectForms | undefined, args: unknown[]): Word[] {

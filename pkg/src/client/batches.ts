@@ -1,6 +1,7 @@
 import { ReplyError } from '../errors.js'
+import type { Word } from '../resp/words.js'
 import { decodeText } from '../text.js'
-import type { Connection, Word } from './connection.js'
+import type { Connection } from './connection.js'
 import { CALL, CALL_BUFFER, type Method, Methods, run, send, wordsOf } from './methods.js'
 
 type Outcome = [error: Error | null, result: unknown]

@@ -12,14 +12,18 @@ import type {
 } from '../api.js'
 import { asyncDispose } from '../dispose.js'
 import { LiveQueries } from '../live/queries.js'
+import { onDemand } from '../on-demand.js'
 import { toWords } from './arguments.js'
 import { Pipeline, Transaction } from './batches.js'
 import { type Connection, SERVING, type Serving } from './connection.js'
+import { exportStore, exportStream } from './export.js'
 import { addMethod, type Method, Methods, run, send, wordsOf } from './methods.js'
 import { readStatus, replicaOf, watchStatus } from './replication.js'
 import { defineScript, type Installer } from './scripts.js'
 import { type Listener, monitor, Subscriptions, type Topic } from './subscriptions.js'
-import { exportStore, exportStream, importInto } from './transfer.js'
+import { onCompanion } from './transfer.js'
+
+const loadImport = onDemand(() => import('./import.js'))
 
 export function createClient(connection: Connection): Minium {
   // The command methods are defined from the table, which also generates their types.
@@ -121,7 +125,10 @@ class Client extends Methods {
   }
 
   async import(source: ImportSource, options?: ImportOptions): Promise<ImportResult> {
-    return importInto(this.#connection, source, options)
+    // The connection is made first, so that it has the database and the user of this moment.
+    return onCompanion(this.#connection, async (connection) =>
+      (await loadImport()).importInto(connection, source, options),
+    )
   }
 
   async clone(): Promise<Minium> {

@@ -1,8 +1,6 @@
 import type { ExposeOptions, Minium, Stop, StorageEstimate } from '../api.js'
 import type { Wire } from '../net/wire.js'
-
-/** A checked argument: numbers are already text. */
-export type Word = string | Uint8Array
+import type { Word } from '../resp/words.js'
 
 /** The command number that means: the first word is the command's name. */
 export const BY_NAME = -1
@@ -21,8 +19,8 @@ export interface Home {
 /** How other clients in this process reach a store. */
 export interface Serving {
   isOpen(): boolean
-  /** Makes the wire's other side a client. */
-  accept(wire: Wire): void
+  /** Gives the function that makes a wire's other side a client. */
+  acceptor(): Promise<(wire: Wire) => void>
   ended: Promise<unknown>
 }
 

@@ -1,7 +1,9 @@
 import { TABLE } from '../generated/table.js'
+import type { Word } from '../resp/words.js'
 import { decodeText } from '../text.js'
 import { type ObjectForms, toWords } from './arguments.js'
-import { BY_NAME, type Connection, type Word } from './connection.js'
+import type { Connection } from './connection.js'
+import { BY_NAME } from './connection.js'
 
 /** What the client knows of a command. Its index in the generated table is its number. */
 export interface TableEntry {

@@ -1,6 +1,8 @@
 import type { Stop } from '../api.js'
+import type { Word } from '../resp/words.js'
 import { decodeText, encoder, mapKey } from '../text.js'
-import { BY_NAME, type Connection, type Word } from './connection.js'
+import type { Connection } from './connection.js'
+import { BY_NAME } from './connection.js'
 
 /** What comes before `subscribe` and `message` for channels, patterns and shard channels. */
 export type Topic = '' | 'p' | 's'

@@ -1,5 +1,7 @@
 import type { WebSocket as Socket } from '@cloudflare/workers-types/index'
-import { attempt, type DialOptions, isWebSocket, parseAddress } from '../net/address.js'
+import { isWebSocket, parseAddress } from '../net/address.js'
+import type { DialOptions } from '../net/dial.js'
+import { attempt } from '../net/dial.js'
 import type { Flow } from '../net/message-wire.js'
 import { messageOf, type OpenSocket, PROTOCOLS, WebSocketWire } from '../net/web-socket.js'
 import type { Wire } from '../net/wire.js'

@@ -1,4 +1,5 @@
 import type { Timer } from '../engine/alarm.js'
+import * as network from '../engine/network.js'
 import { fetchBytes, type Platform } from '../platform.js'
 import { dial } from './dial.js'
 
@@ -43,5 +44,6 @@ export const workerPlatform: Platform = {
   persist: async () => true,
   estimate: noStorage,
   dial,
+  loadNetwork: async () => network,
   newAlarm: (ring) => new RequestAlarm(ring),
 }

@@ -1,9 +1,9 @@
 import type { DurableObjectState, WebSocket as Socket } from '@cloudflare/workers-types/index'
 import { concatenate } from '../bytes.js'
 import type { Engine, Store } from '../engine/store.js'
+import { WirePeer } from '../engine/wire-peer.js'
 import type { Flow } from '../net/message-wire.js'
 import { HIBERNATES, messageOf, type OpenSocket, type WebSocketWire } from '../net/web-socket.js'
-import { WirePeer } from '../net/wire-peer.js'
 import { closeSocket, wireOver } from './dial.js'
 
 type Facts = Pick<OpenSocket, 'protocol' | 'peer' | 'local'>

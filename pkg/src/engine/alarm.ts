@@ -1,4 +1,4 @@
-import { MAX_TIMEOUT_MS } from '../sleep.js'
+import { afterEventLoop, MAX_TIMEOUT_MS } from '../sleep.js'
 
 /** What wakes an engine. */
 export type Timer = Pick<Alarm, 'set' | 'clear'>
@@ -48,18 +48,4 @@ export class Alarm {
     clearTimeout(this.#timer)
     this.#timer = undefined
   }
-}
-
-/** Avoids `setTimeout`, which waits 1 to 4 ms, and a second in a hidden tab. */
-export function afterEventLoop(callback: () => void): void {
-  if (typeof setImmediate === 'function') {
-    setImmediate(callback)
-    return
-  }
-  const { port1, port2 } = new MessageChannel()
-  port1.onmessage = () => {
-    port1.close()
-    callback()
-  }
-  port2.postMessage(null)
 }

@@ -1,19 +1,18 @@
 import type { ExposeOptions, Minium, Stop } from '../api.js'
-import type { Connection, Home, MessageHandler, Serving, Word } from '../client/connection.js'
+import type { Connection, Home, MessageHandler, Serving } from '../client/connection.js'
 import { connectionClosed, ReplyError } from '../errors.js'
-import { expose } from '../net/expose.js'
-import { acceptWire } from '../net/wire-peer.js'
-import type { Platform } from '../platform.js'
+import { readReply } from '../resp/reply-reader.js'
+import type { Word } from '../resp/words.js'
 import { DETACHED, HANDLE_SHIFT, HAS_OUTPUT, HAS_SEVERAL, HAS_WORK } from './instance.js'
 import { TOO_LARGE } from './mailbox.js'
+import type { Networking } from './outgoing.js'
 import { ReplyQueue } from './reply-queue.js'
-import { readReply } from './reply-reader.js'
 import type { Engine, Peer, Store } from './store.js'
 
 /** What all connections to one store have in common. */
 interface StoreTraits {
   home: Home
-  dial: Platform['dial']
+  networking: Networking
   synchronous: boolean
   openEmpty(): Promise<Minium>
   /** The instance is a tab's member, and the engine may be elsewhere. */
@@ -139,16 +138,22 @@ export class LocalConnection implements Connection, Peer {
 
   get serving(): Serving {
     const store = this.#store
-    return { isOpen: () => store.accepting, accept: (wire) => acceptWire(store, wire), ended: store.ended }
+    const acceptor: Serving['acceptor'] = async () => {
+      const { acceptWire } = await this.#traits.networking.loadNetwork()
+      return (wire) => acceptWire(store, wire)
+    }
+    return { isOpen: () => store.accepting, acceptor, ended: store.ended }
   }
 
   openEmpty(): Promise<Minium> {
     return this.#traits.openEmpty()
   }
 
-  expose(url: string, options: ExposeOptions): Promise<Stop> {
+  async expose(url: string, options: ExposeOptions): Promise<Stop> {
     if (this.#closedBecause) throw this.#closedBecause
-    return expose(this.#store, this.#traits.dial, url, options)
+    const { networking } = this.#traits
+    const { expose } = await networking.loadNetwork()
+    return expose(this.#store, networking.dial, url, options)
   }
 
   async close(): Promise<void> {

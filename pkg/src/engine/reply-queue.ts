@@ -6,8 +6,8 @@ import {
   StoreCrashedError,
   UnknownOutcomeError,
 } from '../errors.js'
+import { PUSH, ReplyReader } from '../resp/reply-reader.js'
 import { decodeText } from '../text.js'
-import { PUSH, ReplyReader } from './reply-reader.js'
 
 /** A call whose reply is yet to come. */
 export interface Waiter {

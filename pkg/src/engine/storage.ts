@@ -1,5 +1,5 @@
 import { isStoreError, StorageError, StoreUnsupportedError } from '../errors.js'
-import { afterEventLoop } from './alarm.js'
+import { afterEventLoop } from '../sleep.js'
 
 export type WriteStep =
   /** At offset 0 it starts the stream afresh, even with no bytes. */

@@ -41,7 +41,8 @@ export class Connector {
   async connect(): Promise<LocalSocket> {
     this.#isWanted = true
     await this.#seeded
-    const { accept, isOpen } = servingOf(await this.#store())
+    const { acceptor, isOpen } = servingOf(await this.#store())
+    const accept = await acceptor()
     // ioredis's own words, by which its users know the case.
     if (!this.#isWanted || !isOpen()) throw new Error('Connection is closed.')
     this.#socket = new LocalSocket()

@@ -1,7 +1,8 @@
 import type { RedisOptions } from 'ioredis'
 import type { Minium } from '../api.js'
-import { kindOf, toWords } from '../client/arguments.js'
-import type { Word } from '../client/connection.js'
+import { kindOf } from '../checks.js'
+import { toWords } from '../client/arguments.js'
+import type { Word } from '../resp/words.js'
 import type { MockOptions } from './options.js'
 
 export type Step = [command: string, ...args: Word[]]

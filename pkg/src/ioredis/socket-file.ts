@@ -23,7 +23,8 @@ function removeAll(): void {
 }
 
 async function listen(db: Minium): Promise<string> {
-  const { accept, ended } = servingOf(db)
+  const { acceptor, ended } = servingOf(db)
+  const accept = await acceptor()
   // Only its owner can enter the folder, so other users cannot reach the store.
   const folder = mkdtempSync(join(tmpdir(), 'minium-'))
   if (folders.size === 0) process.on('exit', removeAll)

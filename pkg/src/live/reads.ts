@@ -1,7 +1,9 @@
-import { BY_NAME, type Word } from '../client/connection.js'
+import { BY_NAME } from '../client/connection.js'
 import type { TableEntry } from '../client/methods.js'
 import { TABLE } from '../generated/table.js'
-import { keyword, mayBlock } from '../remote/call.js'
+import { mayBlock } from '../remote/call.js'
+import type { Word } from '../resp/words.js'
+import { keyword } from '../resp/words.js'
 import { describe } from '../routing/command.js'
 
 /** A command with its name first. */

@@ -1,6 +1,7 @@
-import type { Connection, Home, Word } from '../client/connection.js'
+import type { Connection, Home } from '../client/connection.js'
 import { StoreClosedError } from '../errors.js'
-import { keyword } from '../remote/call.js'
+import type { Word } from '../resp/words.js'
+import { keyword } from '../resp/words.js'
 import { type Command, keysOf, named } from './reads.js'
 import type { Dependent, Tracker } from './tracker.js'
 

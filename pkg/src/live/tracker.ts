@@ -1,5 +1,7 @@
-import { BY_NAME, type Connection, type Word } from '../client/connection.js'
+import type { Connection } from '../client/connection.js'
+import { BY_NAME } from '../client/connection.js'
 import { ConnectionError, StoreClosedError } from '../errors.js'
+import type { Word } from '../resp/words.js'
 import { mapKey } from '../text.js'
 import type { Command } from './reads.js'
 

@@ -1,5 +1,5 @@
 import { isWebSocket, parseAddress } from '../net/address.js'
-import { greet } from '../net/greet.js'
+import { handshake } from '../net/handshake.js'
 import { splice, type Wire } from '../net/wire.js'
 import { dial } from './dial.js'
 import { type Admission, guardWith, turnAway } from './gate.js'
@@ -36,7 +36,7 @@ export function bridge(args: string[]): Promise<void> {
     try {
       const server = await dial(upstream)
       const login = upstreamPassword && ['AUTH', ...(user ? [user] : []), upstreamPassword]
-      client.write(Buffer.concat([reply, ...(login ? [await greet(server, [login])] : [])]))
+      client.write(Buffer.concat([reply, ...(login ? [await handshake(server, [login])] : [])]))
       server.write(early)
       splice(client, server)
       lastFailure = undefined

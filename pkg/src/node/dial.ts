@@ -1,5 +1,7 @@
 import { connect, isIP } from 'node:net'
-import { attempt, type DialOptions, isWebSocket, parseAddress } from '../net/address.js'
+import { isWebSocket, parseAddress } from '../net/address.js'
+import type { DialOptions } from '../net/dial.js'
+import { attempt } from '../net/dial.js'
 import { PROTOCOLS } from '../net/web-socket.js'
 import type { Wire } from '../net/wire.js'
 import { SocketWire, TCP_OPTIONS } from './socket-wire.js'

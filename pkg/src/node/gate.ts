@@ -1,7 +1,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto'
-import { encodeCommands } from '../net/request-writer.js'
-import { EXPOSE } from '../net/trunk.js'
+import { EXPOSE } from '../net/multiplexer.js'
 import type { Wire } from '../net/wire.js'
+import { encodeCommands } from '../resp/request-writer.js'
 
 /** All that a client may send before it has logged in, and how long it may take. */
 const MAX_INPUT = 16 * 1024

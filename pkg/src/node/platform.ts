@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs'
 import { readFile, statfs } from 'node:fs/promises'
+import * as network from '../engine/network.js'
 import { StoreDeletedError } from '../errors.js'
 import { fetchBytes, type Platform } from '../platform.js'
 import { dial } from './dial.js'
@@ -31,6 +32,7 @@ export const nodePlatform: Platform = {
     }
   },
   dial,
+  loadNetwork: async () => network,
   persist: async () => true,
   async estimate(directory) {
     const [streams, { bavail, bsize }] = await Promise.all([listStreams(directory), statfs(directory)])

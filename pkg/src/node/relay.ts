@@ -1,4 +1,4 @@
-import { Trunk } from '../net/trunk.js'
+import { Multiplexer } from '../net/multiplexer.js'
 import { splice, type Wire } from '../net/wire.js'
 import { type Admission, guardWith, turnAway } from './gate.js'
 import { DEFAULT_HTTP_PORT, DEFAULT_PORT, readFlags, runProxy } from './proxy.js'
@@ -10,15 +10,15 @@ export function relay(args: string[]): Promise<void> {
   if (!token) throw new Error('relay needs --token, or MINIUM_TOKEN in the environment')
 
   // The latest serves, so a store that dials again need not wait for its dead link to be noticed.
-  let stores: Trunk[] = []
+  let stores: Multiplexer[] = []
 
   async function addStore(wire: Wire, { reply, early }: Admission): Promise<void> {
     wire.write(reply)
-    const trunk = new Trunk(wire, early)
-    stores.push(trunk)
+    const multiplexer = new Multiplexer(wire, early)
+    stores.push(multiplexer)
     console.log(`A store has joined from ${wire.peer}`)
-    await trunk.closed
-    stores = stores.filter((other) => other !== trunk)
+    await multiplexer.closed
+    stores = stores.filter((other) => other !== multiplexer)
     console.log(`The store at ${wire.peer} has left`)
   }
 

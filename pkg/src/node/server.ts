@@ -1,6 +1,6 @@
 import { resolve } from 'node:path'
 import type { Store, StoreOptions } from '../engine/store.js'
-import { acceptWire } from '../net/wire-peer.js'
+import { acceptWire } from '../engine/wire-peer.js'
 import { clientOf, loadEngine, openStore } from '../open.js'
 import { systemClock } from '../options.js'
 import type { Platform } from '../platform.js'

@@ -1,7 +1,8 @@
-import { BY_NAME, type Word } from '../client/connection.js'
+import { BY_NAME } from '../client/connection.js'
 import type { TableEntry } from '../client/methods.js'
 import { TABLE } from '../generated/table.js'
-import { decodeText } from '../text.js'
+import type { Word } from '../resp/words.js'
+import { keyword } from '../resp/words.js'
 
 /** What a command means for a connection that may be lost. */
 export type Role =
@@ -65,10 +66,6 @@ export function keepWords(call: Call): void {
 const isBytes = (word: Word): word is Uint8Array => typeof word !== 'string'
 
 export const wholeCommand = ({ name, words }: Call): readonly Word[] => (name ? [name, ...words] : words)
-
-export function keyword(word: Word = ''): string {
-  return (typeof word === 'string' ? word : decodeText(word, 0, word.length)).toLowerCase()
-}
 
 /** Roles that the table's flags do not give. */
 const ROLES = new Map<string, Role | 'refused'>(OWN_ROLES.map((role) => [role, role]))

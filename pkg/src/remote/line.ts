@@ -1,12 +1,16 @@
-import type { MessageHandler, Word } from '../client/connection.js'
+import type { MessageHandler } from '../client/connection.js'
 import { confirmsSubscription } from '../engine/reply-queue.js'
-import { PUSH, type ReplyReader } from '../engine/reply-reader.js'
 import { ReplyError } from '../errors.js'
-import { RequestWriter } from '../net/request-writer.js'
 import type { Wire } from '../net/wire.js'
+import type { ReplyReader } from '../resp/reply-reader.js'
+import { PUSH } from '../resp/reply-reader.js'
+import { ReplyStream } from '../resp/reply-stream.js'
+import { RequestWriter } from '../resp/request-writer.js'
+import type { Word } from '../resp/words.js'
+import { keyword } from '../resp/words.js'
 import { encoder } from '../text.js'
-import { type Call, keyword, newCall, wholeCommand } from './call.js'
-import { ReplyStream } from './reply-stream.js'
+import type { Call } from './call.js'
+import { newCall, wholeCommand } from './call.js'
 
 /** A long pipeline goes out in pieces of this size, so that the server works while the rest is encoded. */
 const FLUSH_AT = 16 * 1024

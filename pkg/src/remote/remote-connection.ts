@@ -1,5 +1,7 @@
 import type { Stop } from '../api.js'
-import { BY_NAME, type Connection, type MessageHandler, type Word } from '../client/connection.js'
+import type { Connection, MessageHandler } from '../client/connection.js'
+import { BY_NAME } from '../client/connection.js'
+import type { Word } from '../resp/words.js'
 import { type Call, callOf, keepWords, lookUp, mayBlock } from './call.js'
 import { elsewhere, ON_A_SERVER } from './home.js'
 import { Link, type Manner, type Route } from './link.js'

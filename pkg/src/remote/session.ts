@@ -1,6 +1,8 @@
-import type { Word } from '../client/connection.js'
 import { ReplyError } from '../errors.js'
-import { type Call, keyword, wholeCommand } from './call.js'
+import type { Word } from '../resp/words.js'
+import { keyword } from '../resp/words.js'
+import type { Call } from './call.js'
+import { wholeCommand } from './call.js'
 
 type Command = readonly Word[]
 

@@ -1,5 +1,5 @@
-import type { Word } from '../client/connection.js'
 import { ReplyError } from '../errors.js'
+import type { Word } from '../resp/words.js'
 import { decodeText, encoder } from '../text.js'
 import { Refusal } from './request.js'
 import type { Visit } from './visit.js'

@@ -1,6 +1,8 @@
 import { concatenate } from '../bytes.js'
-import { BY_NAME, type Word } from '../client/connection.js'
-import { keyword, lookUp, roleOf } from '../remote/call.js'
+import { BY_NAME } from '../client/connection.js'
+import { lookUp, roleOf } from '../remote/call.js'
+import type { Word } from '../resp/words.js'
+import { keyword } from '../resp/words.js'
 import { encoder } from '../text.js'
 
 /** An HTTP request, in any runtime. */

@@ -1,9 +1,10 @@
 // Upstash's REST protocol. Each request is a connection of its own, to whatever takes a wire.
-import type { Word } from '../client/connection.js'
+
 import { ReplyError } from '../errors.js'
 import { pipe } from '../net/pipe.js'
 import type { Wire } from '../net/wire.js'
-import { keyword } from '../remote/call.js'
+import type { Word } from '../resp/words.js'
+import { keyword } from '../resp/words.js'
 import { EarlyAnswer } from './early-answer.js'
 import { streamEvents } from './events.js'
 import { errorJson, outcomeJson } from './json.js'

@@ -1,8 +1,9 @@
-import type { MessageHandler, Word } from '../client/connection.js'
+import type { MessageHandler } from '../client/connection.js'
 import { ReplyError } from '../errors.js'
 import type { Wire } from '../net/wire.js'
 import { newCall, outcomeOf, type Role } from '../remote/call.js'
 import { Line, type LineOwner } from '../remote/line.js'
+import type { Word } from '../resp/words.js'
 import { Refusal } from './request.js'
 
 /** As JSON, replies can be six times as long, and they are held whole. */

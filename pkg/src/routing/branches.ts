@@ -1,6 +1,8 @@
-import { BY_NAME, type Connection, type Word } from '../client/connection.js'
+import type { Connection } from '../client/connection.js'
+import { BY_NAME } from '../client/connection.js'
 import { type Call, wholeCommand } from '../remote/call.js'
 import { Session } from '../remote/session.js'
+import type { Word } from '../resp/words.js'
 import type { Node } from './topology.js'
 
 /**

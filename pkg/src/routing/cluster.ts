@@ -1,12 +1,14 @@
-import { BY_NAME, type Word } from '../client/connection.js'
+import { BY_NAME } from '../client/connection.js'
 import type { Topic } from '../client/subscriptions.js'
 import { ConnectionError, ReplyError, UnknownOutcomeError } from '../errors.js'
 import { isWebSocket } from '../net/address.js'
-import { keyword } from '../remote/call.js'
 import type { Line } from '../remote/line.js'
 import type { Route } from '../remote/link.js'
 import { fieldsOf, type Reach, reportedUrl } from '../remote/reach.js'
 import { RemoteConnection } from '../remote/remote-connection.js'
+import type { Word } from '../resp/words.js'
+import { keyword } from '../resp/words.js'
+import { RoutedConnection } from './routed-connection.js'
 import { bytesOf, crc16, SLOTS, slotOf } from './slots.js'
 import { type Advice, NO_SLOT, type Node, type Topology } from './topology.js'
 
@@ -31,8 +33,12 @@ interface Member extends Node {
   hasFailed: boolean
 }
 
+export async function connectToCluster(seed: URL, reach: Reach): Promise<RoutedConnection> {
+  return new RoutedConnection(await Cluster.join(seed, reach))
+}
+
 /** A client's view of a Redis or Minium cluster. */
-export class Cluster implements Topology {
+class Cluster implements Topology {
   readonly timeout: number
   readonly joinsSlots = false
   readonly watchers = new Set<() => void>()

@@ -1,6 +1,6 @@
-import type { Word } from '../client/connection.js'
 import { ROUTINGS } from '../generated/table.js'
-import { keyword } from '../remote/call.js'
+import type { Word } from '../resp/words.js'
+import { keyword } from '../resp/words.js'
 
 type Begin = readonly ['index', number] | readonly ['keyword', word: string, from: number]
 type Find =

@@ -1,7 +1,8 @@
 // Commands that go to several nodes, and how their replies become one.
-import type { Word } from '../client/connection.js'
+
 import { ReplyError } from '../errors.js'
-import { keyword } from '../remote/call.js'
+import type { Word } from '../resp/words.js'
+import { keyword } from '../resp/words.js'
 import { encoder } from '../text.js'
 import type { Command } from './command.js'
 import { type Node, persevere, type Topology } from './topology.js'

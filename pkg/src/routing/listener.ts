@@ -1,9 +1,10 @@
-import type { Connection, MessageHandler, Word } from '../client/connection.js'
+import type { Connection, MessageHandler } from '../client/connection.js'
 import { BY_NAME } from '../client/connection.js'
 import type { Topic } from '../client/subscriptions.js'
 import { connectionClosed, ReplyError } from '../errors.js'
-import { keyword } from '../remote/call.js'
 import { ON_A_SERVER } from '../remote/home.js'
+import type { Word } from '../resp/words.js'
+import { keyword } from '../resp/words.js'
 import { type Node, persevere, type Topology } from './topology.js'
 
 /** A subscription, or MONITOR if it has no name. */

@@ -1,4 +1,4 @@
-import type { Word } from '../client/connection.js'
+import type { Word } from '../resp/words.js'
 import { encoder } from '../text.js'
 
 export const SLOTS = 16384

@@ -1,5 +1,6 @@
-import type { Connection, Word } from '../client/connection.js'
+import type { Connection } from '../client/connection.js'
 import type { Topic } from '../client/subscriptions.js'
+import type { Word } from '../resp/words.js'
 
 /** One of the stores. Its connection is only for making others, and for the topology's own calls. */
 export interface Node {

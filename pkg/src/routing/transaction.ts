@@ -1,5 +1,5 @@
-import type { Word } from '../client/connection.js'
 import { ReplyError } from '../errors.js'
+import type { Word } from '../resp/words.js'
 import type { Node } from './topology.js'
 
 /** What a connection has asked WATCH for. */

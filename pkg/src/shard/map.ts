@@ -1,7 +1,7 @@
 import type { ShardOptions } from '../api.js'
-import { kindOf } from '../client/arguments.js'
-import type { Word } from '../client/connection.js'
+import { kindOf } from '../checks.js'
 import { ShardMapError } from '../errors.js'
+import type { Word } from '../resp/words.js'
 import { bytesOf, SLOTS, slotOf, tagOf } from '../routing/slots.js'
 
 /** Slots on their way. Nobody serves them while they are copied; then what is left at `from` is dropped. */

@@ -1,7 +1,8 @@
 import type { Minium, ShardOptions } from '../api.js'
 import { connectionOf } from '../client/client.js'
-import { BY_NAME, type Word } from '../client/connection.js'
+import { BY_NAME } from '../client/connection.js'
 import { ReplyError, ShardMapError } from '../errors.js'
+import type { Word } from '../resp/words.js'
 import type { Node } from '../routing/topology.js'
 import { refusedBy, type ShardMap } from './map.js'
 

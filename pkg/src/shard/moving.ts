@@ -1,8 +1,9 @@
 // Moving slots. Each step can be repeated, and is refused once the map has gone on. So any client can finish a move
 // that another has left, or work beside it.
-import type { Word } from '../client/connection.js'
-import { afterEventLoop } from '../engine/alarm.js'
+
 import { ReplyError } from '../errors.js'
+import type { Word } from '../resp/words.js'
+import { afterEventLoop } from '../sleep.js'
 import { afterCopy, type Move, revised, type ShardMap } from './map.js'
 import type { Members } from './members.js'
 

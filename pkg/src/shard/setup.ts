@@ -1,7 +1,8 @@
 // What a new shard takes over from those that are there.
-import type { Word } from '../client/connection.js'
+
 import { ShardMapError } from '../errors.js'
-import { keyword } from '../remote/call.js'
+import type { Word } from '../resp/words.js'
+import { keyword } from '../resp/words.js'
 import { mapKey } from '../text.js'
 import { rangesOf, type ShardMap } from './map.js'
 import type { Members } from './members.js'

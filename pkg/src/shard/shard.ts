@@ -1,6 +1,5 @@
-import type { Minium, Sharded, ShardOptions } from '../api.js'
-import { checkOption, rejectUnknownOptions } from '../checks.js'
-import { kindOf } from '../client/arguments.js'
+import type { Minium, Sharded, ShardOptions, ShardStores } from '../api.js'
+import { checkOption, kindOf, rejectUnknownOptions } from '../checks.js'
 import { createClient } from '../client/client.js'
 import { ShardMapError } from '../errors.js'
 import { DEFAULT_TIMEOUT_MS } from '../remote/options.js'
@@ -11,10 +10,7 @@ import { Members } from './members.js'
 import { ShardTopology } from './topology.js'
 
 /** Gives one client over many stores: those given by name, or those that the option `open` gives for these names. */
-export async function shard(
-  stores: Readonly<Record<string, Minium | Promise<Minium>>> | readonly string[],
-  options: ShardOptions = {},
-): Promise<Sharded> {
+export async function shard(stores: ShardStores, options: ShardOptions = {}): Promise<Sharded> {
   const { open, timeout = DEFAULT_TIMEOUT_MS, ranges, prefixes, ...unknown } = options
   rejectUnknownOptions('shard()', unknown)
   checkOption('open', open, typeof open === 'function', 'a function')

@@ -1,5 +1,5 @@
-import type { Word } from '../client/connection.js'
 import { ReplyError, ShardMapError } from '../errors.js'
+import type { Word } from '../resp/words.js'
 import { bytesOf } from '../routing/slots.js'
 import { type Advice, NO_SLOT, type Node, type Topology } from '../routing/topology.js'
 import { decidesSlot, ownersOf, type ShardMap, slotFinder } from './map.js'

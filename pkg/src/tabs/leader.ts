@@ -1,8 +1,8 @@
 import type { Instance } from '../engine/instance.js'
+import type { Networking } from '../engine/outgoing.js'
+import { dialer } from '../engine/outgoing.js'
 import { storageError } from '../engine/storage.js'
 import { Store } from '../engine/store.js'
-import { dialer } from '../net/link.js'
-import type { Platform } from '../platform.js'
 import { ALL, Channels } from './channels.js'
 import { openDatabase } from './database.js'
 import { hold, type Names, whenFree } from './locks.js'
@@ -15,7 +15,7 @@ export interface LeaderOptions {
   /** Whether a database that is missing should be made. */
   creates: boolean
   newInstance(): Promise<Instance>
-  dial: Platform['dial']
+  networking: Networking
 }
 
 /** One leader, from when its tab is granted the lock until `until` aborts. */
@@ -31,7 +31,7 @@ export class Leader {
   }
 
   async #run(
-    { names, tab, member, creates, newInstance, dial }: LeaderOptions,
+    { names, tab, member, creates, newInstance, networking }: LeaderOptions,
     until: AbortSignal,
   ): Promise<Error | undefined> {
     const [instance] = await Promise.all([newInstance(), hold(names.engines, { mode: 'shared' }, until)])
@@ -40,7 +40,7 @@ export class Leader {
 
     const store = new Store(instance, {
       storage,
-      ...dialer({ dial }),
+      ...dialer(networking),
       sendPosts: (engine) => channels.sendAll(engine),
     })
     const onTabGone = (gone: number): void => {

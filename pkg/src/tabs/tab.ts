@@ -1,8 +1,8 @@
 import type { Instance, TabRole } from '../engine/instance.js'
+import type { Networking } from '../engine/outgoing.js'
 import { storageError } from '../engine/storage.js'
 import { type Engine, Store } from '../engine/store.js'
 import { StorageError, StoreCrashedError } from '../errors.js'
-import type { Platform } from '../platform.js'
 import { ALL, Channels } from './channels.js'
 import { Fenced } from './database.js'
 import { Leader } from './leader.js'
@@ -31,7 +31,7 @@ export class Tab {
   readonly #names: Names
   readonly #role: TabRole
   readonly #newInstance: (role: TabRole) => Promise<Instance>
-  readonly #dial: Platform['dial']
+  readonly #networking: Networking
   readonly #channels: Channels
   /** Aborted when the page is put aside, or the store is closed. */
   #tabLock = new AbortController()
@@ -50,9 +50,9 @@ export class Tab {
     role: TabRole,
     instance: Instance,
     newInstance: (role: TabRole) => Promise<Instance>,
-    dial: Platform['dial'],
+    networking: Networking,
   ) {
-    this.#dial = dial
+    this.#networking = networking
     this.#names = new Names(name)
     this.#role = role
     this.#newInstance = newInstance
@@ -143,7 +143,7 @@ export class Tab {
           member,
           creates: !exports.knows_store(),
           newInstance,
-          dial: this.#dial,
+          networking: this.#networking,
         },
         until,
       )

@@ -2,7 +2,7 @@ import { decodeText, encoder } from '../text.js'
 import { MAX_PIECE, MessageWire } from './message-wire.js'
 import type { Wire } from './wire.js'
 
-/** What a store sends a relay before it logs in. After that, the wire carries a trunk. */
+/** What a store sends a relay before it logs in. After that, the wire carries a multiplexer. */
 export const EXPOSE = ['MINIUM', 'EXPOSE']
 
 /** A frame is one of these bytes, a stream's number and a count, the last two as 32 bits, big end first. */
@@ -23,7 +23,7 @@ const HEARTBEAT_MS = 15_000
 const MAX_SILENT_BEATS = 3
 
 /** Many streams on one wire. Each has its own credit, so one that is not read holds up no other. */
-export class Trunk {
+export class Multiplexer {
   /** Resolves once the wire, and with it every stream, has closed. */
   readonly closed: Promise<void>
   readonly #wire: Wire

@@ -1,21 +1,15 @@
 import type { ExposeOptions, Stop } from '../api.js'
-import { rejectUnknownOptions } from '../checks.js'
-import { kindOf } from '../client/arguments.js'
+import { kindOf, rejectUnknownOptions } from '../checks.js'
 import type { Store } from '../engine/store.js'
-import type { Platform } from '../platform.js'
-import { Backoff } from './backoff.js'
-import { greet } from './greet.js'
-import { EXPOSE, Trunk } from './trunk.js'
-import type { Wire } from './wire.js'
+import { Backoff } from '../net/backoff.js'
+import type { Dial } from '../net/dial.js'
+import { handshake } from '../net/handshake.js'
+import { EXPOSE, Multiplexer } from '../net/multiplexer.js'
+import type { Wire } from '../net/wire.js'
 import { acceptWire } from './wire-peer.js'
 
 /** Serves a store to the clients of a relay. Only the first attempt to reach the relay can fail the call. */
-export async function expose(
-  store: Store,
-  dial: Platform['dial'],
-  url: string,
-  options: ExposeOptions,
-): Promise<Stop> {
+export async function expose(store: Store, dial: Dial, url: string, options: ExposeOptions): Promise<Stop> {
   const { token, tls, ...unknown } = kindOf(options) === 'Object' ? options : ({} as ExposeOptions)
   rejectUnknownOptions('expose', unknown)
   if (typeof token !== 'string' || token === '') throw new TypeError('expose needs the option "token"')
@@ -30,20 +24,20 @@ export async function expose(
   store.ended.then(stop)
 
   const backoff = new Backoff()
-  const join = async (): Promise<Trunk> => {
+  const join = async (): Promise<Multiplexer> => {
     wire = await dial(url, { signal, tls })
     if (signal.aborted) stop()
-    const early = await greet(wire, [EXPOSE, ['AUTH', token]])
+    const early = await handshake(wire, [EXPOSE, ['AUTH', token]])
     backoff.connected()
-    return new Trunk(wire, early, (stream) => acceptWire(store, stream))
+    return new Multiplexer(wire, early, (stream) => acceptWire(store, stream))
   }
-  const keepUp = async (first: Trunk): Promise<void> => {
+  const keepUp = async (first: Multiplexer): Promise<void> => {
     await first.closed
     while (!signal.aborted) {
       await backoff.pause(signal)
       // Even a relay that refuses the token may be started again with the right one.
       await join().then(
-        (trunk) => trunk.closed,
+        (multiplexer) => multiplexer.closed,
         () => {},
       )
     }

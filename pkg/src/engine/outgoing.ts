@@ -1,18 +1,18 @@
 import type { Peer, Store, StoreOptions } from '../engine/store.js'
-import type { Platform } from '../platform.js'
-import { WirePeer } from './wire-peer.js'
+import type { Dial } from '../net/dial.js'
 
-/** Lets an engine open connections of its own, such as a replica's to its primary. */
-export function dialer(platform: Pick<Platform, 'dial'>): Pick<StoreOptions, 'dial'> {
-  return { dial: (store, id, url) => void openLink(platform, store, id, url) }
+/** How a store reaches the network in this runtime. */
+export interface Networking {
+  dial: Dial
+  loadNetwork(): Promise<typeof import('./network.js')>
 }
 
-async function openLink(
-  platform: Pick<Platform, 'dial'>,
-  store: Store,
-  id: number,
-  url: string,
-): Promise<void> {
+/** Lets an engine open connections of its own, such as a replica's to its primary. */
+export function dialer(networking: Networking): Pick<StoreOptions, 'dial'> {
+  return { dial: (store, id, url) => void connect(networking, store, id, url) }
+}
+
+async function connect(networking: Networking, store: Store, id: number, url: string): Promise<void> {
   const early: Uint8Array[] = []
   const attempt = new AbortController()
   const { signal } = attempt
@@ -22,8 +22,9 @@ async function openLink(
   }
   store.attach(waiting, () => id)
   try {
-    // Not before the engine's turn has ended.
-    const wire = await Promise.resolve().then(() => platform.dial(url, { signal }))
+    // This also puts the rest off until the engine's turn has ended.
+    const { WirePeer } = await networking.loadNetwork()
+    const wire = await networking.dial(url, { signal })
     if (signal.aborted || !store.accepting) return wire.destroy()
     const peer = new WirePeer(store, wire, ({ bindings }) => {
       bindings.link_opened(id, wire.local)

@@ -1,6 +1,6 @@
 import { ConnectionError, ReplyError } from '../errors.js'
-import { DIAL_TIMEOUT_MS } from './address.js'
-import { encodeCommands } from './request-writer.js'
+import { encodeCommands } from '../resp/request-writer.js'
+import { DIAL_TIMEOUT_MS } from './dial.js'
 import type { Wire } from './wire.js'
 
 const MAX_LINE = 1024
@@ -9,7 +9,7 @@ const MAX_LINE = 1024
  * Sends commands that must each be answered OK, and resolves to the bytes that came after those replies. It
  * leaves the wire paused, or else destroyed.
  */
-export function greet(wire: Wire, commands: string[][]): Promise<Uint8Array> {
+export function handshake(wire: Wire, commands: string[][]): Promise<Uint8Array> {
   return new Promise((resolve, reject) => {
     let owed = commands.length
     let line = ''

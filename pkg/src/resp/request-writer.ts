@@ -1,5 +1,5 @@
-import type { Word } from '../client/connection.js'
 import { encoder } from '../text.js'
+import type { Word } from './words.js'
 
 const FIRST_CAPACITY = 4096
 /** A buffer that grew past this gives its memory back. */

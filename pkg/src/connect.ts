@@ -1,22 +1,20 @@
-import type { ConnectOptions, Minium, SentinelGroup } from '../api.js'
-import { checkOption, rejectUnknownOptions } from '../checks.js'
-import { kindOf } from '../client/arguments.js'
-import { createClient } from '../client/client.js'
-import { BY_NAME } from '../client/connection.js'
-import { ReplyError } from '../errors.js'
-import { parseAddress } from '../net/address.js'
-import type { Platform } from '../platform.js'
-import { Cluster } from '../routing/cluster.js'
-import { RoutedConnection } from '../routing/routed-connection.js'
-import { MAX_TIMEOUT_MS } from '../sleep.js'
-import type { Link, Route } from './link.js'
-import { DEFAULT_TIMEOUT_MS, loginOf, optionsIn } from './options.js'
-import { fieldsOf, type Reach } from './reach.js'
-import { RemoteConnection } from './remote-connection.js'
-import { connectToPrimary } from './sentinels.js'
+import type { ConnectOptions, Minium, SentinelGroup } from './api.js'
+import { checkOption, kindOf, rejectUnknownOptions } from './checks.js'
+import { createClient } from './client/client.js'
+import { BY_NAME } from './client/connection.js'
+import { ReplyError } from './errors.js'
+import { parseAddress } from './net/address.js'
+import type { Dial } from './net/dial.js'
+import type { Link, Route } from './remote/link.js'
+import { DEFAULT_TIMEOUT_MS, loginOf, optionsIn } from './remote/options.js'
+import type { Reach } from './remote/reach.js'
+import { fieldsOf } from './remote/reach.js'
+import { RemoteConnection } from './remote/remote-connection.js'
+import { MAX_TIMEOUT_MS } from './sleep.js'
 
 export async function connectOn(
-  dial: Platform['dial'],
+  dial: Dial,
+  loadDiscovery: () => Promise<typeof import('./routing/discovery.js')>,
   target: string | SentinelGroup,
   options: ConnectOptions = {},
 ): Promise<Minium> {
@@ -47,7 +45,8 @@ export async function connectOn(
     report: reporterFor(onStatus),
     identity: { login, select: db ? ['SELECT', `${db}`] : undefined },
   }
-  if (!url) return createClient(await connectToPrimary(target as SentinelGroup, reach))
+  if (!url)
+    return createClient(await (await loadDiscovery()).connectToPrimary(target as SentinelGroup, reach))
   const connection = await RemoteConnection.open(
     { ...reach, dial: (signal) => reach.dial(url, signal) },
     reach.identity,
@@ -59,7 +58,7 @@ export async function connectOn(
     throw error
   }
   await connection.close()
-  return createClient(new RoutedConnection(await Cluster.join(url, reach)))
+  return createClient(await (await loadDiscovery()).connectToCluster(url, reach))
 }
 
 /** Every user may send HELLO, unlike CLUSTER or INFO. */

@@ -1,7 +1,7 @@
 import { HAS_OUTPUT, HAS_WORK } from '../engine/instance.js'
 import { TOO_LARGE } from '../engine/mailbox.js'
 import type { Engine, Peer, Store } from '../engine/store.js'
-import type { Wire } from './wire.js'
+import type { Wire } from '../net/wire.js'
 
 /** Makes a wire's other side a remote client of the store. */
 export function acceptWire(store: Store, wire: Wire): void {

@@ -1,4 +1,4 @@
-import { ReplyReader } from '../engine/reply-reader.js'
+import { ReplyReader } from './reply-reader.js'
 
 const CR = 0x0d
 const LF = 0x0a

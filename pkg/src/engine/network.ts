@@ -1,0 +1,3 @@
+// All that a store needs to use the network. In a browser it loads on demand.
+export { expose } from './expose.js'
+export { acceptWire, WirePeer } from './wire-peer.js'

@@ -1,0 +1,137 @@
+// What a page fetches of the package's JavaScript, and what happens when a fetch fails.
+import assert from 'node:assert/strict'
+import { once } from 'node:events'
+import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { createServer } from 'node:http'
+import { join } from 'node:path'
+import { after, before, describe, test } from 'node:test'
+import { gzipSync } from 'node:zlib'
+import { launchChromium, launchFirefox } from '../../scripts/lib/browsers.mjs'
+import { HOST, scratchDir } from '../../scripts/lib/servers.mjs'
+import { launchWebKit } from '../../scripts/lib/webkit.mjs'
+import { miniumFor, redisCli } from '../network/support.mjs'
+import { VITE, visit } from '../support/browser.mjs'
+import { outputIn, projectWithTarball } from '../support/project.mjs'
+import { eventually } from '../support/stores.mjs'
+
+const CLIENT_BUDGET = 25_000
+
+const project = projectWithTarball()
+
+/** Gives the folders of a page that has these exports as `minium`: built by Vite, and with no bundler. */
+function appsOf(name, specifier, names, file) {
+  const app = join(project, name)
+  const pageOf = (from) =>
+    `<!doctype html><script type="module">import { ${names} } from '${from}'; window.minium = { ${names} }</script>`
+  const plain = scratchDir()
+  cpSync(join(project, 'node_modules/minium/pkg/dist'), plain, { recursive: true })
+  writeFileSync(join(plain, 'index.html'), pageOf(`./${file}`))
+  mkdirSync(app)
+  writeFileSync(join(app, 'index.html'), pageOf(specifier))
+  outputIn(app, process.execPath, VITE, 'build')
+  return { 'built by Vite': join(app, 'dist'), 'with no bundler': plain }
+}
+
+const clientApps = appsOf('client', 'minium/client', 'connect', 'client/web.js')
+const storeApps = appsOf('store', 'minium', 'open, connect', 'web.js')
+
+/** Serves a folder. `fetched` has the gzipped size of each file that was sent, and `isDown` makes requests fail. */
+async function siteFor(t, folder) {
+  const site = { fetched: new Map(), isDown: false }
+  const server = createServer((request, response) => {
+    const { pathname } = new URL(request.url, 'http://host')
+    const file = join(folder, pathname === '/' ? 'index.html' : pathname)
+    if (site.isDown || !existsSync(file))
+      return response.writeHead(503, { 'cache-control': 'no-store' }).end()
+    const body = readFileSync(file)
+    site.fetched.set(pathname, gzipSync(body).length)
+    response
+      .writeHead(200, { 'content-type': file.endsWith('.js') ? 'text/javascript' : 'text/html' })
+      .end(body)
+  })
+  await once(server.listen(0, HOST), 'listening')
+  t.after(() => server.close().closeAllConnections())
+  return Object.assign(site, { url: `http://${HOST}:${server.address().port}/` })
+}
+
+for (const [name, launch] of Object.entries({
+  Chromium: launchChromium,
+  Firefox: launchFirefox,
+  WebKit: launchWebKit,
+})) {
+  describe(`in ${name}`, { timeout: 300_000 }, () => {
+    let browser
+    before(async () => {
+      browser = await launch(scratchDir())
+    })
+    after(() => browser.close())
+
+    test('minium/client runs commands and hears messages within its budget', async (t) => {
+      const site = await siteFor(t, clientApps['built by Vite'])
+      const server = await miniumFor(t, { 'allow-origin': site.url })
+      const page = await visit(browser, site.url)
+      const results = await page.evaluate(async (url) => {
+        const db = await minium.connect(url)
+        const heard = await new Promise((resolve) =>
+          db.subscribe('news', resolve).then(() => db.publish('news', 'hello')),
+        )
+        await db.multi().set('k', 'é').hset('h', { a: 1 }).exec()
+        const seen = await new Promise((resolve) => db.live((db) => db.hgetall('h'), resolve))
+        return [heard, seen, await db.get('k')]
+      }, server.url)
+      assert.deepEqual(results, ['hello', { a: '1' }, 'é'])
+      const size = [...site.fetched.values()].reduce((sum, size) => sum + size)
+      t.diagnostic(`${size} bytes, gzipped`)
+      assert(size <= CLIENT_BUDGET, `${size} bytes in ${[...site.fetched.keys()]}`)
+    })
+
+    for (const [kind, folder] of Object.entries(clientApps)) {
+      test(`minium/client fetches the code for a cluster again after a failure, ${kind}`, async (t) => {
+        const site = await siteFor(t, folder)
+        const node = await miniumFor(t, { 'allow-origin': site.url, 'cluster-enabled': 'yes' })
+        await redisCli(node.port, 'CONFIG', 'SET', 'cluster-announce-url', node.url)
+        await redisCli(node.port, 'CLUSTER', 'ADDSLOTSRANGE', '0', '16383')
+        await eventually(async () => (await redisCli(node.port, 'CLUSTER', 'INFO')).includes('state:ok'))
+        const page = await visit(browser, site.url)
+        // Only a client of a cluster splits this by slot.
+        const count = (url) =>
+          minium.connect(url).then(
+            (db) => db.exists('a', 'b'),
+            ({ name }) => name,
+          )
+        site.isDown = true
+        assert.equal(await page.evaluate(count, node.url), 'LoadError')
+        site.isDown = false
+        assert.equal(await page.evaluate(count, node.url), 0)
+      })
+    }
+
+    for (const [kind, folder] of Object.entries(storeApps)) {
+      test(`a failed fetch fails only the call that needs it, ${kind}`, async (t) => {
+        const site = await siteFor(t, folder)
+        const server = await miniumFor(t, { 'allow-origin': site.url })
+        const page = await visit(browser, site.url)
+        await page.evaluate(async () => {
+          window.db = await minium.open()
+          await db.set('n', 0)
+        })
+        const useAll = (url) =>
+          Promise.all(
+            [db.import('SET k v\r\n'), minium.connect(url), db.incr('n')].map((call) =>
+              call.then(
+                () => 'done',
+                ({ name }) => name,
+              ),
+            ),
+          )
+        site.isDown = true
+        for (let tries = 0; tries < 2; tries++)
+          assert.deepEqual(await page.evaluate(useAll, server.url), ['LoadError', 'LoadError', 'done'])
+        assert.deepEqual(await page.evaluate(() => db.mget('k', 'n')), [null, '2'])
+        site.isDown = false
+        assert.deepEqual(await page.evaluate(useAll, server.url), ['done', 'done', 'done'])
+        assert.deepEqual(await page.evaluate(() => db.mget('k', 'n')), ['v', '3'])
+      })
+    }
+  })
+}
