@@ -107,11 +107,19 @@ export function testFaults(site) {
     const [leader, other] = await site.tabs(2)
     await call(other, 'SET', 'k', 'stored')
     await leader.evaluate(() => {
+      // A flush may come first, so this picks the transaction by what it stores.
+      let doomed
+      for (const method of ['add', 'put']) {
+        const store = IDBObjectStore.prototype[method]
+        IDBObjectStore.prototype[method] = function (value, key) {
+          if (value instanceof Uint8Array && new TextDecoder().decode(value).includes('lost'))
+            doomed ??= this.transaction
+          return store.call(this, value, key)
+        }
+      }
       const { commit } = IDBTransaction.prototype
       IDBTransaction.prototype.commit = function () {
-        if (this.mode === 'readonly') return commit.call(this)
-        IDBTransaction.prototype.commit = commit
-        this.abort()
+        return this === doomed ? this.abort() : commit.call(this)
       }
     })
     const outcomes = await other.evaluate(() => {
