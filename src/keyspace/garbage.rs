@@ -8,6 +8,8 @@ use crate::types::value::{Pieces, Value};
 const CREDIT: usize = 4096;
 /// Bytes of a database freed for each byte allocated. A slab is of no use until all its entries have gone.
 const DATABASE_PACE: i64 = 6;
+/// And a piece for so many bytes. That takes no longer, and frees larger values so fast that their holes join.
+const BYTES_PER_PIECE: i64 = 8;
 
 /// Which values that the store lets go of by itself are left whole for the slices.
 #[derive(Clone, Copy, Default)]
@@ -131,6 +133,9 @@ impl Garbage {
     pub fn keep_pace(&mut self) {
         let allocated = memory::used().saturating_sub(self.high_water).max(0);
         let target = memory::used() - if self.has_database { DATABASE_PACE } else { 1 } * allocated;
+        if self.has_database {
+            self.free((allocated / BYTES_PER_PIECE) as usize);
+        }
         while memory::used() > target && !self.is_empty() {
             self.free(64);
         }

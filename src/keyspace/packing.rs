@@ -41,6 +41,8 @@ pub(super) struct Packing {
     floor: usize,
     /// The bytes evicted since an evacuation was last thought of. Older holes have been filled, or are of no use.
     evicted: usize,
+    /// The bytes evicted during the walk. They leave gaps behind it, which the next walk can close.
+    evicted_in_walk: usize,
 }
 
 /// Elements that are looked at to tell whether a value is small.
@@ -64,6 +66,7 @@ impl Keyspace {
     /// Goes on at a pace that ends a walk before eviction has freed another fiftieth of the data.
     pub fn pack_after_evicting(&mut self, bytes: usize, random: &mut fastrand::Rng) {
         self.packing.evicted = self.packing.evicted.saturating_add(bytes);
+        self.packing.evicted_in_walk = self.packing.evicted_in_walk.saturating_add(bytes);
         let buckets = self.total_len() as u64 / 3 * 50 * bytes as u64 / memory::used().max(1) as u64;
         self.pack(1 + buckets as usize, true, random);
     }
@@ -82,7 +85,7 @@ impl Keyspace {
             }
             self.packing.walk = self.pack_step(number, stage);
             if self.packing.walk.is_none() {
-                self.packing.floor = slab::usage().1;
+                self.packing.floor = slab::usage().1.saturating_sub(self.packing.evicted_in_walk);
             } else if number == self.databases.len() && !is_at_limit {
                 return;
             }
@@ -109,6 +112,7 @@ impl Keyspace {
         if is_scattered || unused - self.packing.floor > MIN_GAIN.max(tolerated) {
             self.packing.walk = Some((0, Stage::Keys(0)));
             self.packing.is_thorough = is_at_limit;
+            self.packing.evicted_in_walk = 0;
         }
     }
 

@@ -6,6 +6,10 @@ use crate::types::element::Text;
 
 /// More effects than this would make a commit that stalls the page, and that is twice in memory.
 const MAX_WITHHELD: usize = 1 << 20;
+/// A buffer longer than this grows by a quarter. Doubled, it would fit no hole, and the linear memory would grow.
+const LONG_BUFFER: usize = 256 * 1024;
+/// The most that RESP adds to a word, or takes to start a command.
+const FRAMING: usize = 16;
 
 /// Effects that may yet be taken back.
 #[derive(Default)]
@@ -115,6 +119,10 @@ impl Effects {
             return;
         }
         let start = self.pending.len();
+        let longest = words.iter().map(|word| word.len() + FRAMING).sum::<usize>() + 3 * FRAMING;
+        if start + longest > self.pending.capacity().max(LONG_BUFFER) {
+            self.pending.reserve_exact(longest + start / 4);
+        }
         write_in(&mut self.pending, &mut self.database, database, words);
         if let Some(tap) = &mut self.tap {
             tap.extend_from_slice(&self.pending[start..]);

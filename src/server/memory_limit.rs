@@ -86,9 +86,10 @@ impl Server {
     /// Evicts by the policy. Returns whether there is room, or there is going to be.
     #[cold]
     pub(super) fn make_room(&mut self) -> bool {
-        let before = memory::used();
+        // What a snapshot or the log has kept of the evicted keys lies elsewhere, and their holes are there all the same.
+        let before = self.counted_memory();
         let has_room = self.monitored("eviction-cycle", Self::evict_slice);
-        if let freed @ 1.. = before - memory::used() {
+        if let freed @ 1.. = before - self.counted_memory() {
             self.keys.pack_after_evicting(freed as usize, &mut self.random);
         }
         has_room
