@@ -1,18 +1,41 @@
 //! The one place that names the code which the layers below reach only through a table.
 
+use crate::cluster::commands as cluster;
 use crate::commands::*;
 use crate::datatypes::*;
+use crate::sentinel::commands as sentinel;
+use crate::server::constructors::{self, Constructor};
 use crate::server::handlers::{self, Handler};
 
-/// MIGRATE talks to another server, so it is no data command.
+// These groups of the table have commands in more than one module.
 mod generic {
-    pub use crate::commands::migrate::migrate;
     pub use crate::datatypes::generic::*;
+    pub use crate::migration::commands::*;
 }
+
+mod minium {
+    pub use crate::cluster::commands::minium_bus;
+    pub use crate::commands::minium::*;
+    pub use crate::shard::commands::*;
+}
+
+mod server {
+    pub use crate::commands::server::*;
+    pub use crate::replication::commands::*;
+}
+
+static CONSTRUCTORS: &[Constructor] = &[
+    crate::cluster::CONSTRUCTOR,
+    crate::replication::CONSTRUCTOR,
+    crate::sentinel::CONSTRUCTOR,
+    crate::sentinel::DIRECTIVES,
+    crate::shard::CONSTRUCTOR,
+];
 
 static HANDLERS: &[(u16, Handler)] = &include!(concat!(env!("OUT_DIR"), "/handlers.rs"));
 
 /// Call this on a thread before it makes its first server.
 pub fn register() {
     handlers::register(HANDLERS);
+    constructors::register(CONSTRUCTORS);
 }

@@ -1,5 +1,6 @@
 //! A Redis-compatible engine that does no I/O of its own. See `docs/architecture.md`.
 
+pub mod address;
 pub mod builtins;
 mod bytes;
 pub mod cluster;
@@ -10,6 +11,7 @@ pub mod engine;
 pub mod import;
 pub mod keyspace;
 pub mod memory;
+pub mod migration;
 pub mod persist;
 pub mod rdb;
 pub mod replication;
@@ -17,6 +19,7 @@ pub mod resp;
 pub mod script;
 pub mod sentinel;
 pub mod server;
+pub mod shard;
 pub mod table;
 pub mod tabs;
 pub mod text;

@@ -1,10 +1,10 @@
-//! The lines to the other nodes, and writing messages to them.
+//! The links to the other nodes, and writing messages to them.
 
 use super::message::{Body, Claim, Message, Report, Rumour};
-use super::{Cluster, Health, IS_BUILT, ME, Node};
-use crate::replication::Address;
+use super::{Cluster, Health, KIND, ME, Node};
+use crate::address::Address;
 use crate::resp::Answer;
-use crate::server::{Handle, Line, Server, Topic, hang_up};
+use crate::server::{CommandLink, Handle, Server, Topic, close_link};
 
 const REDIAL_MS: i64 = 250;
 /// Beside those that are due, one node is pinged in so many beats.
@@ -12,11 +12,11 @@ const BEATS_PER_PING: u64 = 10;
 const MIN_RUMOURS: usize = 3;
 
 /// Nodes log in as replicas do. Where only `requirepass` is set, they all have the same.
-pub(super) fn open_line(s: &mut Server, address: &Address) -> Line<()> {
+pub(super) fn open_link(s: &mut Server, address: &Address) -> CommandLink<()> {
     let config = &s.config;
     let password = if config.masterauth.is_empty() { &config.requirepass } else { &config.masterauth };
     let (user, password) = (config.masteruser.clone(), password.clone());
-    Line::open(s, address.url(), [&user, &password])
+    CommandLink::open(s, KIND, address.url(), [&user, &password])
 }
 
 impl Node {
@@ -69,17 +69,17 @@ impl Cluster {
         self.run.traffic.bytes_sent += bytes.len() as u64;
     }
 
-    /// With no line, the message is dropped.
+    /// With no link, the message is dropped.
     pub(super) fn send(&mut self, s: &mut Server, index: usize, body: Body) {
-        if self.nodes[index].contact.line.is_some() {
+        if self.nodes[index].contact.link.is_some() {
             let bytes = self.write(s, body, false);
             self.post(s, index, &bytes);
         }
     }
 
     fn post(&mut self, s: &mut Server, index: usize, bytes: &[u8]) {
-        if let Some(line) = &mut self.nodes[index].contact.line {
-            line.ask(s, Some(()), &[b"MINIUM", b"BUS", bytes]);
+        if let Some(link) = &mut self.nodes[index].contact.link {
+            link.ask(s, Some(()), &[b"MINIUM", b"BUS", bytes]);
         }
     }
 
@@ -101,22 +101,22 @@ impl Cluster {
 
     pub(super) fn dial(&mut self, s: &mut Server, index: usize) {
         let node = &mut self.nodes[index];
-        hang_up(&mut node.contact.line, s);
-        node.contact.line = Some(open_line(s, node.place.for_nodes()));
+        close_link(&mut node.contact.link, s);
+        node.contact.link = Some(open_link(s, node.place.for_nodes()));
         node.contact.redial_at = s.keys.now() + REDIAL_MS;
         self.ping(s, index);
     }
 
-    pub(super) fn tend_lines(&mut self, s: &mut Server) {
+    pub(super) fn tend_links(&mut self, s: &mut Server) {
         let (now, timeout) = (s.keys.now(), s.config.cluster_node_timeout);
         for index in 1..self.nodes.len() {
             let contact = &self.nodes[index].contact;
-            let line = contact.line.as_ref().filter(|line| line.is_open(s));
+            let link = contact.link.as_ref().filter(|link| link.is_open(s));
             // The fault may lie with the connection, and another has time to prove that.
-            let is_stuck = |line: &Line<()>| {
-                now - line.opened > timeout && contact.ping_sent.is_some_and(|sent| now - sent > timeout / 2)
+            let is_stuck = |link: &CommandLink<()>| {
+                now - link.opened > timeout && contact.ping_sent.is_some_and(|sent| now - sent > timeout / 2)
             };
-            if line.is_none_or(is_stuck) {
+            if link.is_none_or(is_stuck) {
                 if !(1..=REDIAL_MS).contains(&(contact.redial_at - now)) {
                     self.dial(s, index);
                 }
@@ -133,11 +133,11 @@ impl Cluster {
         }
     }
 
-    pub(super) fn read_lines(&mut self, s: &mut Server, only: Option<Handle>) {
+    pub(super) fn read_links(&mut self, s: &mut Server, only: Option<Handle>) {
         for index in 1..self.nodes.len() {
-            while let Some(line) = &mut self.nodes[index].contact.line
-                && only.is_none_or(|handle| line.is(handle))
-                && let Some((_, answer)) = line.take(s)
+            while let Some(link) = &mut self.nodes[index].contact.link
+                && only.is_none_or(|handle| link.is(handle))
+                && let Some((_, answer)) = link.take(s)
             {
                 let Answer::Text(bytes) = answer else { continue };
                 match Message::decode(&bytes) {
@@ -151,7 +151,8 @@ impl Cluster {
         }
     }
 
-    fn publish(&mut self, s: &mut Server, topic: Topic, channel: &[u8], text: &[u8]) {
+    /// Passes a message on to the subscribers of the other nodes.
+    pub(super) fn forward(&mut self, s: &mut Server, topic: Topic, channel: &[u8], text: &[u8]) {
         let is_for_shard = topic == Topic::Shard;
         let (bytes, shard) = (Message::Publish { is_for_shard, channel, text }.encode(), self.head_of(ME));
         for index in 1..self.nodes.len() {
@@ -160,15 +161,5 @@ impl Cluster {
                 self.post(s, index, &bytes);
             }
         }
-    }
-}
-
-impl Server {
-    /// Passes a message on to the subscribers of the other nodes. Returns `false` if there is no cluster.
-    pub fn publish_to_cluster(&mut self, topic: Topic, channel: &[u8], text: &[u8]) -> bool {
-        let Some(mut cluster) = self.cluster.take_if(|_| IS_BUILT) else { return false };
-        cluster.publish(self, topic, channel, text);
-        self.cluster = Some(cluster);
-        true
     }
 }

@@ -2,8 +2,9 @@
 
 use super::message::{Body, Report};
 use super::{Cluster, Health, ME, Node};
-use crate::replication::{Id, LinkState};
-use crate::server::Server;
+use crate::migration;
+use crate::replication::{LinkState, Replication};
+use crate::server::{Id, Server};
 
 /// For the news of the failure to reach the voters. As much again is added at random.
 const DELAY_MS: i64 = 250;
@@ -42,9 +43,13 @@ impl Cluster {
         let (now, config) = (s.keys.now(), &s.config);
         let (factor, timeout) = (config.cluster_replica_validity_factor, config.cluster_node_timeout);
         let limit = config.repl_ping_replica_period * 1000 + timeout.saturating_mul(factor + 1);
-        let last_contact = s.replication.upstream.as_ref().and_then(|upstream| match upstream.state() {
-            LinkState::Connected => Some(upstream.heard_at),
-            _ => upstream.down_since,
+        let last_contact = Replication::of(s).and_then(|replication| {
+            let upstream = replication.upstream.as_ref()?;
+            if upstream.state() == LinkState::Connected {
+                Some(upstream.heard_at)
+            } else {
+                upstream.down_since
+            }
         });
         factor == 0 || last_contact.is_some_and(|time| now - time <= limit)
     }
@@ -151,7 +156,7 @@ impl Cluster {
             self.run.election = None;
         }
         // Until the link is up, this node's offset may be that of another primary's stream.
-        let is_linked = s.replication.upstream.as_ref().is_some_and(|it| it.state() == LinkState::Connected);
+        let is_linked = Replication::of(s).is_some_and(|it| it.is_linked());
         if is_linked && self.run.manual.as_ref().is_some_and(|manual| manual.offset.is_none()) {
             self.send(s, self.head_of(ME), Body::AskPause);
         }
@@ -163,7 +168,7 @@ impl Cluster {
 
     /// It holds writes for longer than the replica tries. A MIGRATE under way has writes still to make.
     pub(super) fn yield_to(&mut self, s: &mut Server, replica: usize) -> Option<Body> {
-        (self.head_of(replica) == ME && !s.is_migrating()).then(|| {
+        (self.head_of(replica) == ME && !migration::is_underway(s)).then(|| {
             if self.run.yields_until.replace(s.keys.now() + 2 * MANUAL_MS).is_none() {
                 s.hold_writes(true);
             }

@@ -2,7 +2,7 @@
 
 use super::message::{Body, Message, Report};
 use super::{Cluster, ME};
-use crate::replication::Address;
+use crate::address::Address;
 use crate::resp::Outcome;
 use crate::server::{Mode, Server, Topic};
 
@@ -49,7 +49,7 @@ impl Cluster {
         Ok(reply.map(|body| self.write(s, body, is_new)).unwrap_or_default())
     }
 
-    /// Takes a reply on the line to a node.
+    /// Takes a reply on the link to a node.
     pub(super) fn hear_answer(&mut self, s: &mut Server, index: usize, report: &Report) {
         self.take_report(s, index, report);
         match &report.body {

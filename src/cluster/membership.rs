@@ -1,12 +1,14 @@
 //! Nodes joining and leaving, and where this one says it is.
 
-use super::bus::open_line;
+use super::bus::open_link;
 use super::message::{Body, Message};
 use super::{Cluster, ME, Node, Place};
+use crate::address::Address;
 use crate::data::Data;
-use crate::replication::{Address, Id};
+use crate::replication::Replication;
 use crate::resp::Answer;
-use crate::server::{Line, Server, hang_up};
+use crate::server::Id;
+use crate::server::{CommandLink, Server, close_link};
 
 /// The time to tell every node to forget one, before gossip brings it back.
 const BAN_MS: i64 = 60_000;
@@ -17,7 +19,7 @@ const MAX_NODES: usize = 10_000;
 /// A CLUSTER MEET whose node has yet to say who it is.
 pub(super) struct Meeting {
     address: Address,
-    line: Option<Line<()>>,
+    link: Option<CommandLink<()>>,
     until: i64,
 }
 
@@ -25,7 +27,7 @@ impl Cluster {
     pub fn meet(&mut self, s: &mut Server, address: Address) {
         if !self.run.meetings.iter().any(|meeting| meeting.address == address) {
             let until = s.keys.now() + s.config.cluster_node_timeout.max(MIN_MEETING_MS);
-            self.run.meetings.push(Meeting { address, line: None, until });
+            self.run.meetings.push(Meeting { address, link: None, until });
             self.tend_meetings(s);
         }
     }
@@ -33,14 +35,14 @@ impl Cluster {
     pub(super) fn tend_meetings(&mut self, s: &mut Server) {
         for mut meeting in std::mem::take(&mut self.run.meetings) {
             if meeting.until <= s.keys.now() {
-                hang_up(&mut meeting.line, s);
+                close_link(&mut meeting.link, s);
                 continue;
             }
-            if !meeting.line.as_ref().is_some_and(|line| line.is_open(s)) {
-                let (mut line, bytes) =
-                    (open_line(s, &meeting.address), self.write(s, Body::Meet(None), true));
-                line.ask(s, Some(()), &[b"MINIUM", b"BUS", &bytes]);
-                meeting.line = Some(line);
+            if !meeting.link.as_ref().is_some_and(|link| link.is_open(s)) {
+                let (mut link, bytes) =
+                    (open_link(s, &meeting.address), self.write(s, Body::Meet(None), true));
+                link.ask(s, Some(()), &[b"MINIUM", b"BUS", &bytes]);
+                meeting.link = Some(link);
             }
             self.run.meetings.push(meeting);
         }
@@ -49,7 +51,7 @@ impl Cluster {
     pub(super) fn read_meetings(&mut self, s: &mut Server) {
         let mut meetings = std::mem::take(&mut self.run.meetings);
         for meeting in &mut meetings {
-            while let Some((_, answer)) = meeting.line.as_mut().and_then(|line| line.take(s)) {
+            while let Some((_, answer)) = meeting.link.as_mut().and_then(|link| link.take(s)) {
                 let Answer::Text(bytes) = answer else { continue };
                 let Some(Message::Report(mut report)) = Message::decode(&bytes) else { continue };
                 if report.place.address.host.is_empty() {
@@ -82,7 +84,7 @@ impl Cluster {
 
     pub fn forget(&mut self, s: &mut Server, index: usize) {
         let mut node = self.nodes.remove(index);
-        hang_up(&mut node.contact.line, s);
+        close_link(&mut node.contact.link, s);
         self.run.banned.push((node.id, s.keys.now() + BAN_MS));
         for moves in [&mut self.migrating, &mut self.importing] {
             moves.retain(|_, other| *other != node.id);
@@ -102,7 +104,7 @@ impl Cluster {
             (me.id, me.epoch, self.epoch, self.last_vote) = (Id::random(&mut s.random), 0, 0, 0);
         }
         if me.primary.take().is_some() {
-            s.follow(None);
+            Replication::run(s, |replication, s| replication.follow(s, None));
             s.flush(0..s.keys.databases().len(), true);
             s.propagate(&[b"FLUSHALL", b"ASYNC"]);
         }

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Place, Ranges};
+use crate::address::Address;
 use crate::keyspace::SLOTS;
-use crate::replication::{Address, Id};
+use crate::server::Id;
 
 /// Changes with any of these types, so that nodes of different versions refuse each other.
 const VERSION: u8 = 1;

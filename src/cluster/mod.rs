@@ -3,6 +3,7 @@
 
 mod bus;
 mod claims;
+pub mod commands;
 mod election;
 mod gossip;
 mod health;
@@ -11,6 +12,7 @@ mod message;
 mod node;
 mod routing;
 
+use std::cell::{Cell, Ref};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use election::Handover;
@@ -19,14 +21,17 @@ pub use node::{Health, Node, Place, Ranges};
 use serde::{Deserialize, Serialize};
 
 use crate::keyspace::SLOTS;
-use crate::replication::Id;
-use crate::server::{Handle, Server};
+use crate::replication::Replication;
+use crate::resp::{Args, Outcome};
+use crate::server::constructors::Constructor;
+use crate::server::{Caller, Handle, Hooks, Id, KeyRefusal, Protocol, ProtocolKind, Server, Status, Topic};
+use crate::table::Command;
 
-/// Whether this build has it. Code behind a test of this is left out of one that does not.
-pub const IS_BUILT: bool = cfg!(feature = "cluster");
+pub const CONSTRUCTOR: Constructor = Constructor::Protocol(KIND, start);
 /// This node's place among the nodes.
 pub const ME: usize = 0;
 
+const KIND: ProtocolKind = ProtocolKind::Cluster;
 const STATE: &[u8] = b"cluster";
 const BEAT_MS: i64 = 100;
 const UNSERVED: u16 = u16::MAX;
@@ -72,15 +77,35 @@ struct Run {
     /// Until when this primary holds its writes for a replica that is to take over.
     yields_until: Option<i64>,
     /// The slot of the running command, for a script's checks.
-    slot: Option<u16>,
+    slot: Cell<Option<u16>>,
     traffic: Traffic,
 }
 
 impl Cluster {
     fn new(random: &mut fastrand::Rng) -> Self {
-        let (nodes, (migrating, importing)) =
-            (vec![Node::stranger(Id::random(random), Place::default())], Default::default());
-        Self { nodes, epoch: 0, last_vote: 0, life: 0, migrating, importing, run: Run::default() }
+        Self {
+            nodes: vec![Node::stranger(Id::random(random), Place::default())],
+            epoch: 0,
+            last_vote: 0,
+            life: 0,
+            migrating: BTreeMap::new(),
+            importing: BTreeMap::new(),
+            run: Run::default(),
+        }
+    }
+
+    /// `None` unless the store is a cluster's node.
+    pub fn of(s: &Server) -> Option<Ref<'_, Self>> {
+        s.protocols.get_as(KIND)
+    }
+
+    /// Makes a change, and then draws its consequences. `None` unless the store is a cluster's node.
+    fn change<R>(s: &mut Server, action: impl FnOnce(&mut Self, &mut Server) -> R) -> Option<R> {
+        s.run_protocol_as(KIND, |cluster: &mut Self, s| {
+            let result = action(cluster, s);
+            cluster.conclude(s);
+            result
+        })
     }
 
     pub fn me(&self) -> &Node {
@@ -148,7 +173,7 @@ impl Cluster {
         let primary = Some(self.head_of(ME)).filter(|head| *head != ME);
         let address = primary.map(|index| self.nodes[index].place.for_nodes().clone());
         if address != s.config.replicaof {
-            s.follow(address);
+            Replication::run(s, |replication, s| replication.follow(s, address));
         }
     }
 
@@ -158,43 +183,73 @@ impl Cluster {
             (self.run.next_beat, self.run.beats) = (now + BEAT_MS, self.run.beats + 1);
             self.announce_place(s);
             self.tend_meetings(s);
-            self.tend_lines(s);
+            self.tend_links(s);
             self.suspect_the_silent(s);
             self.tend_handover(s);
         }
-        s.attend_lines_at(self.run.next_beat);
-    }
-}
-
-impl Server {
-    /// Follows the loading of the data.
-    pub(crate) fn start_cluster(&mut self) {
-        if IS_BUILT && self.config.cluster_enabled {
-            let mut cluster = self.notes.record(STATE).unwrap_or_else(|| Cluster::new(&mut self.random));
-            (cluster.life, cluster.run.is_changed) = (cluster.life + 1, true);
-            cluster.index_slots();
-            self.cluster = Some(Box::new(cluster));
-            self.apply_replication_config();
-            self.with_cluster(Cluster::beat);
-        }
-    }
-
-    /// `None` unless the store is a cluster's node. The cluster is out of the server meanwhile.
-    #[inline]
-    pub fn with_cluster<R>(&mut self, action: impl FnOnce(&mut Cluster, &mut Server) -> R) -> Option<R> {
-        let mut cluster = if IS_BUILT { self.cluster.take()? } else { return None };
-        let result = action(&mut cluster, self);
-        cluster.conclude(self);
-        self.cluster = Some(cluster);
-        Some(result)
     }
 
     /// Reads the replies on one link, or with `None` on all, and then does what is due.
-    pub(crate) fn attend_cluster(&mut self, link: Option<Handle>) {
-        self.with_cluster(|cluster, s| {
-            cluster.read_meetings(s);
-            cluster.read_lines(s, link);
-            cluster.beat(s);
-        });
+    fn advance(&mut self, s: &mut Server, link: Option<Handle>) {
+        if !s.shutting_down {
+            self.read_meetings(s);
+            self.read_links(s, link);
+            self.beat(s);
+            self.conclude(s);
+        }
+    }
+}
+
+/// Follows the loading of the data.
+fn start(s: &mut Server) {
+    let mut cluster = s.notes.record(STATE).unwrap_or_else(|| Cluster::new(&mut s.random));
+    cluster.life += 1;
+    cluster.run.is_changed = true;
+    cluster.index_slots();
+    s.install_protocol(KIND, cluster);
+    Cluster::change(s, Cluster::beat);
+}
+
+impl Protocol for Cluster {
+    fn status(&self, s: &Server) -> Status {
+        Status { due: if s.shutting_down { i64::MAX } else { self.run.next_beat }, restricts: true }
+    }
+
+    fn tick(&mut self, s: &mut Server) {
+        self.advance(s, None);
+    }
+
+    fn read_link(&mut self, s: &mut Server, link: Handle) {
+        self.advance(s, Some(link));
+    }
+}
+
+impl Hooks for Cluster {
+    fn check_keys(
+        &self,
+        s: &mut Server,
+        command: &Command,
+        args: Args,
+        caller: Caller,
+    ) -> Result<(), KeyRefusal> {
+        match caller {
+            Caller::Connection(flags) => {
+                self.check_slot(s, command, args, flags).map_err(KeyRefusal::Redirection)
+            }
+            Caller::Script { may_cross_slots } => {
+                self.check_slot_in_script(s, command, args, may_cross_slots).map_err(KeyRefusal::Error)
+            }
+        }
+    }
+
+    fn publish(
+        &mut self,
+        s: &mut Server,
+        topic: Topic,
+        channel: &[u8],
+        text: &[u8],
+    ) -> Option<Outcome<usize>> {
+        self.forward(s, topic, channel, text);
+        Some(Ok(s.publish(topic, channel, text)))
     }
 }

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::replication::{Address, Id};
-use crate::server::Line;
+use crate::address::Address;
+use crate::server::CommandLink;
+use crate::server::Id;
 
 /// The first and last slot of each run, in order.
 pub type Ranges = Vec<[u16; 2]>;
@@ -55,7 +56,7 @@ pub struct Node {
 /// Times are Unix milliseconds.
 #[derive(Default)]
 pub struct Contact {
-    pub line: Option<Line<()>>,
+    pub link: Option<CommandLink<()>>,
     pub(super) redial_at: i64,
     /// Of the oldest ping that has no answer.
     pub ping_sent: Option<i64>,

@@ -2,9 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::{Cluster, IS_BUILT, ME};
-use crate::keyspace::slot_of;
+use super::{Cluster, ME};
+use crate::keyspace::{Keyspace, slot_of};
 use crate::resp::{Args, Error, Outcome};
+use crate::server::config::Config;
 use crate::server::{Block, Handle, Mode, Server, Topic};
 use crate::table::{Command, Flags, keys};
 
@@ -42,14 +43,20 @@ impl<'a> Request<'a> {
 
 impl Cluster {
     /// Returns the slot, if there are keys.
-    fn route(&self, s: &mut Server, mode: Mode, request: &Request) -> Result<Option<u16>, Detour> {
+    fn route(
+        &self,
+        keys: &mut Keyspace,
+        config: &Config,
+        mode: Mode,
+        request: &Request,
+    ) -> Result<Option<u16>, Detour> {
         let Some((first, rest)) = request.names.split_first() else { return Ok(None) };
         let (slot, writes) = (slot_of(first), request.flags.intersects(Flags::WRITE | Flags::MAY_WRITE));
         let owner = self.owner(slot).ok_or(Detour::Unserved)?;
         if rest.iter().any(|name| slot_of(name) != slot) {
             return Err(Detour::CrossSlot);
         }
-        match (self.run.is_up || request.is_pubsub, s.config.cluster_allow_reads_when_down) {
+        match (self.run.is_up || request.is_pubsub, config.cluster_allow_reads_when_down) {
             (false, false) => return Err(Detour::Down),
             (false, true) if writes => return Err(Detour::ReadsOnly),
             _ => {}
@@ -57,7 +64,7 @@ impl Cluster {
         let heir = self.migrating.get(&slot).filter(|_| owner == ME).and_then(|id| self.find(*id));
         let is_importing = self.importing.contains_key(&slot);
         if (heir.is_some() || is_importing) && !request.is_pubsub {
-            let missing = request.names.iter().filter(|key| !s.keys.contains(key)).count();
+            let missing = request.names.iter().filter(|key| !keys.contains(key)).count();
             let is_asking = mode.contains(Mode::ASKING) || request.flags.contains(Flags::ASKING);
             let has_several = rest.iter().any(|name| name != first);
             match heir {
@@ -94,13 +101,13 @@ impl Cluster {
     /// Ends the waits and shard subscriptions that can no longer be served here.
     pub(super) fn turn_away_strays(&self, s: &mut Server) {
         for handle in s.clients.matching(|client| matches!(client.block.as_deref(), Some(Block::Keys(_)))) {
-            let Some(block) = s.clients[handle].block.take() else { continue };
-            let Block::Keys(waiting) = &*block else { continue };
-            let (command, words, mode) =
-                (waiting.retry.command, waiting.retry.words(), s.clients[handle].mode);
-            let outcome = self.route(s, mode | Mode::ASKING, &Request::of(command, &words, command.flags));
-            drop(words);
-            s.clients[handle].block = Some(block);
+            let client = &s.clients[handle];
+            let Some(Block::Keys(waiting)) = client.block.as_deref() else { continue };
+            let outcome = {
+                let (command, words) = (waiting.retry.command, waiting.retry.words());
+                let request = Request::of(command, &words, command.flags);
+                self.route(&mut s.keys, &s.config, client.mode | Mode::ASKING, &request)
+            };
             if let Err(detour) = outcome {
                 s.unblock(handle, |out| out.error(&self.error(detour).0));
             }
@@ -121,52 +128,51 @@ impl Cluster {
             }
         }
     }
-}
 
-impl Server {
     /// Refuses a connection's command whose keys are elsewhere. EXEC stands for all that is queued.
-    pub(crate) fn check_slot(&mut self, command: &Command, args: Args, flags: Flags) -> Outcome {
-        let Some(mut cluster) = self.cluster.take_if(|_| IS_BUILT) else { return Ok(()) };
-        let mode = self.client().mode;
+    pub(super) fn check_slot(&self, s: &mut Server, command: &Command, args: Args, flags: Flags) -> Outcome {
+        let client = &s.clients[s.current];
         let routed = if command.name == "exec" {
-            let queued = std::mem::take(&mut self.client().transaction.commands);
-            let words: Vec<_> = queued.iter().map(|it| (it.command, it.words())).collect();
+            let queued: Vec<_> =
+                client.transaction.commands.iter().map(|it| (it.command, it.words())).collect();
             let names =
-                words.iter().flat_map(|(command, words)| Request::of(command, words, flags).names).collect();
-            let routed =
-                cluster.route(self, mode, &Request { names, flags, is_pubsub: false, is_migrate: false });
-            drop(words);
-            self.client().transaction.commands = queued;
-            routed
+                queued.iter().flat_map(|(command, words)| Request::of(command, words, flags).names).collect();
+            let request = Request { names, flags, is_pubsub: false, is_migrate: false };
+            self.route(&mut s.keys, &s.config, client.mode, &request)
         } else {
-            cluster.route(self, mode, &Request::of(command, args, flags))
+            self.route(&mut s.keys, &s.config, client.mode, &Request::of(command, args, flags))
         };
-        let outcome = routed.map(|slot| cluster.run.slot = slot).map_err(|detour| cluster.error(detour));
-        self.cluster = Some(cluster);
-        outcome
+        self.run.slot.set(routed.map_err(|detour| self.error(detour))?);
+        Ok(())
     }
 
-    /// As [`Server::check_slot`], for a command of a script, which cannot follow a redirection.
-    pub(crate) fn check_slot_in_script(&mut self, command: &Command, args: Args, may_cross: bool) -> Outcome {
-        let Some(mut cluster) = self.cluster.take_if(|_| IS_BUILT) else { return Ok(()) };
-        let mode = self.client().mode;
-        let refusal: Option<Error> =
-            match cluster.route(self, mode, &Request::of(command, args, command.flags)) {
-                Ok(Some(slot)) if *cluster.run.slot.get_or_insert(slot) != slot && !may_cross => {
-                    Some("ERR Script attempted to access keys that do not hash to the same slot".into())
-                }
-                Ok(_) => None,
-                Err(Detour::CrossSlot) => Some(Error::quoting(
-                    "ERR Command '",
-                    command.name.as_bytes(),
-                    "' in script attempted to access keys that don't hash to the same slot",
-                )),
-                Err(Detour::Down | Detour::ReadsOnly) => {
-                    Some("ERR Script attempted to execute a command while the cluster is down".into())
-                }
-                Err(_) => Some("ERR Script attempted to access a non local key in a cluster node".into()),
-            };
-        self.cluster = Some(cluster);
-        refusal.map_or(Ok(()), Err)
+    /// As [`Cluster::check_slot`], for a command of a script, which cannot follow a redirection.
+    pub(super) fn check_slot_in_script(
+        &self,
+        s: &mut Server,
+        command: &Command,
+        args: Args,
+        may_cross: bool,
+    ) -> Outcome {
+        let mode = s.client().mode;
+        let routed = self.route(&mut s.keys, &s.config, mode, &Request::of(command, args, command.flags));
+        match (routed, self.run.slot.get()) {
+            (Ok(Some(slot)), Some(first)) if slot != first && !may_cross => {
+                Err("ERR Script attempted to access keys that do not hash to the same slot".into())
+            }
+            (Ok(slot), first) => {
+                self.run.slot.set(first.or(slot));
+                Ok(())
+            }
+            (Err(Detour::CrossSlot), _) => Err(Error::quoting(
+                "ERR Command '",
+                command.name.as_bytes(),
+                "' in script attempted to access keys that don't hash to the same slot",
+            )),
+            (Err(Detour::Down | Detour::ReadsOnly), _) => {
+                Err("ERR Script attempted to execute a command while the cluster is down".into())
+            }
+            (Err(_), _) => Err("ERR Script attempted to access a non local key in a cluster node".into()),
+        }
     }
 }

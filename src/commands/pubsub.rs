@@ -1,7 +1,6 @@
 //! Subscribing and publishing.
 
 use super::prelude::*;
-use crate::sentinel::HELLO_CHANNEL;
 use crate::server::Topic;
 pub use crate::table::write_help as pubsub_help;
 use crate::types::glob;
@@ -66,29 +65,14 @@ pub fn sunsubscribe(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     leave(s, args, out, Topic::Shard)
 }
 
-/// Other servers' subscribers hear by the cluster's bus if there is one, and else by replication.
-fn send(s: &mut Server, args: Args, out: &mut Reply, topic: Topic) -> Outcome {
-    if !s.publish_to_cluster(topic, args[1], args[2]) {
-        s.effects.relay(s.keys.selected, args);
-    }
-    out.count(s.publish(topic, args[1], args[2]));
-    Ok(())
-}
-
 pub fn publish(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    if s.sentinel.is_none() {
-        return send(s, args, out, Topic::Channel);
-    }
-    if args[1] != HELLO_CHANNEL {
-        return Err("ERR Only HELLO messages are accepted by Sentinel instances.".into());
-    }
-    s.with_sentinel(|sentinel, s| sentinel.hear_hello(s, args[2]));
-    out.count(1);
+    out.count(s.publish_everywhere(Topic::Channel, args)?);
     Ok(())
 }
 
 pub fn spublish(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    send(s, args, out, Topic::Shard)
+    out.count(s.publish_everywhere(Topic::Shard, args)?);
+    Ok(())
 }
 
 fn list(s: &mut Server, args: Args, out: &mut Reply, topic: Topic) -> Outcome {

@@ -2,7 +2,7 @@
 
 use super::Engine;
 use crate::resp::{Args, RequestLimits, RequestParser, write_command};
-use crate::server::{Block, Client, Handle, Lookahead, Mode, Presence};
+use crate::server::{Block, Client, Handle, LinkEvent, Lookahead, Mode, Presence};
 use crate::table::{self, Command, Flags};
 
 /// A connection's input waits while this much of its output has yet to be taken.
@@ -41,7 +41,7 @@ impl Engine {
     pub fn set_writable(&mut self, handle: Handle, writable: bool) {
         if let Some(client) = self.server.clients.get_mut(handle) {
             client.congested = !writable;
-            self.server.replication.has_news |= client.mode.contains(Mode::REPLICA);
+            self.server.protocols.has_output |= client.mode.contains(Mode::REPLICA);
             self.server.clients.mark_ready(handle);
         }
     }
@@ -150,7 +150,7 @@ impl Engine {
         client.traffic.add(bytes.len(), 0);
         self.server.stats.traffic.add(bytes.len(), 0);
         if client.mode.contains(Mode::LINK) {
-            self.server.hear_link(handle, bytes);
+            self.on_link(handle, LinkEvent::Bytes(bytes));
             return false;
         }
         if client.presence == Presence::Probed {
@@ -215,7 +215,7 @@ impl Engine {
             let words = parser.words(&input[consumed..]);
             consumed += len;
             let Some(name) = words.first() else {
-                self.server.hear_empty_line(handle);
+                self.server.take_empty_line(handle);
                 continue;
             };
             previous = table::find_again(previous, name);
@@ -277,8 +277,8 @@ impl Engine {
     /// A connection for which [`Engine::output`] now has replies. Empty output means that the connection
     /// has ended, and that the host must disconnect it.
     pub fn next_output(&mut self) -> Option<Handle> {
-        if self.server.replication.has_news {
-            self.server.feed_replicas();
+        if self.server.protocols.has_output {
+            self.write_protocol_output();
         }
         while let Some(handle) = self.server.clients.next_ready() {
             self.clear_output();

@@ -6,6 +6,7 @@
 
 mod connections;
 mod machine;
+mod protocols;
 
 pub use connections::Called;
 pub use machine::{Machine, Phase};
@@ -29,11 +30,12 @@ pub struct Engine {
 }
 
 impl Engine {
+    /// A store in memory starts at once, so it must have no [`Server::missing_protocol`].
     pub fn new(mut server: Server, mode: StorageMode) -> Self {
         server.saving.can_reload = mode == StorageMode::Stored;
         let persistence = Persistence::new(&mut server, mode);
         if mode == StorageMode::Memory {
-            server.take_up_roles();
+            server.start().expect("the caller has asked for a missing protocol");
         }
         Self { server, persistence, holds_output: true, out: Reply::default(), alarm: Some(i64::MAX) }
     }
@@ -95,6 +97,7 @@ impl Machine for Engine {
 
     fn tick(&mut self) {
         self.server.tick();
+        self.tick_protocols();
         self.persistence.tick(&mut self.server);
     }
 
@@ -108,6 +111,9 @@ impl Machine for Engine {
     }
 
     fn keeps_alive(&self) -> bool {
-        self.server.clients.any_ready() || self.server.owes_reply() || self.persistence.has_work(&self.server)
+        self.server.clients.any_ready()
+            || self.server.owes_reply()
+            || self.protocols_keep_alive()
+            || self.persistence.has_work(&self.server)
     }
 }

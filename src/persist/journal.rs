@@ -434,7 +434,7 @@ impl Journal {
             self.commits += 1;
             server.clients.release_output();
         }
-        server.replication.has_news |= !server.replication.replicas.is_empty();
+        server.feed_replicas_soon();
         if write.flushes.is_some() {
             (self.unflushed_since, self.flush_due) = (None, false);
         }

@@ -97,7 +97,7 @@ impl Persistence {
                 Some(Opened::Stored(recovered)) => {
                     server.effects.set_logging(true);
                     server.saving.enabled = true;
-                    server.take_up_roles();
+                    server.start().map_err(|kind| StoreError::MissingPart(kind.name()))?;
                     *self = Self::Open(Box::new(Journal::new(recovered, Vec::new(), server)));
                 }
             },
@@ -116,7 +116,7 @@ impl Persistence {
     fn reload(&mut self, server: &mut Server) -> Option<()> {
         let Self::Open(journal) = std::mem::replace(self, Self::Memory) else { return None };
         let (leftovers, is_vital) = journal.give_up(server);
-        let may_have_voted = is_vital && (server.cluster.is_some() || server.sentinel.is_some());
+        let may_have_voted = is_vital && server.holds_elections();
         if !server.saving.can_reload || !server.saving.enabled || may_have_voted {
             return None;
         }

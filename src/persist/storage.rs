@@ -106,6 +106,8 @@ pub struct Census {
 pub enum StoreError {
     Corrupt(String),
     NewerFormat(u16),
+    /// The store needs code that this build lacks.
+    MissingPart(&'static str),
     /// The tab that leads runs a version of Minium that this one cannot talk to.
     OtherProtocol,
     /// It is not the store that this tab opened.

@@ -1,98 +1,83 @@
 //! WAIT and WAITAOF: waiting until the writes so far have reached replicas, or disks.
 
+use super::Replication;
 use crate::data::Data;
-use crate::resp::Reply;
-use crate::server::{Block, Mark, Server};
+use crate::resp::{Outcome, Reply};
+use crate::server::{Acknowledgements, Block, Mark, Server};
 
-pub struct Acknowledgements {
-    /// The writes in question.
-    mark: Mark,
+/// How many local disks, and how many replicas, have some writes.
+struct Count {
+    local: i64,
     replicas: i64,
-    /// For WAITAOF, how many local disks.
-    local: Option<i64>,
-    deadline: Option<i64>,
+    /// For WAITAOF.
+    shows_local: bool,
 }
 
-impl Acknowledgements {
-    /// How many local disks, and how many replicas, have the writes.
-    fn count(&self, server: &Server) -> (i64, i64) {
-        let replicas = server.replication.replicas.iter().filter(|replica| {
-            let reached = if self.local.is_some() { replica.flushed } else { Some(replica.acknowledged) };
-            replica.is_online() && reached >= Some(self.mark.offset)
-        });
-        let is_on_disk = server.saving.enabled && server.saving.flushed.changes >= self.mark.changes;
-        (is_on_disk.into(), replicas.count() as i64)
+impl Count {
+    fn meets(&self, wanted: &Acknowledgements) -> bool {
+        self.local >= wanted.local.unwrap_or(0) && self.replicas >= wanted.replicas
     }
 
-    fn are_met(&self, server: &Server) -> bool {
-        let (local, replicas) = self.count(server);
-        local >= self.local.unwrap_or(0) && replicas >= self.replicas
-    }
-
-    pub fn reply(&self, server: &Server) -> Vec<u8> {
-        let ((local, replicas), mut out) = (self.count(server), Reply::default());
-        if self.local.is_some() {
+    fn write(&self, out: &mut Reply) {
+        if self.shows_local {
             out.array(2);
-            out.integer(local);
+            out.integer(self.local);
         }
-        out.integer(replicas);
-        out.bytes
+        out.integer(self.replicas);
     }
 }
 
-impl Server {
+impl Replication {
+    fn count(&self, s: &Server, wanted: &Acknowledgements) -> Count {
+        let replicas = self.replicas.iter().filter(|replica| {
+            let reached = if wanted.local.is_some() { replica.flushed } else { Some(replica.acknowledged) };
+            replica.is_online() && reached >= Some(wanted.mark.offset)
+        });
+        let is_on_disk = s.saving.enabled && s.saving.flushed.changes >= wanted.mark.changes;
+        Count {
+            local: is_on_disk.into(),
+            replicas: replicas.count() as i64,
+            shows_local: wanted.local.is_some(),
+        }
+    }
+
     /// It waits for every connection's writes, which is never less than the caller's own.
-    pub fn await_acknowledgements(
+    pub(super) fn await_acknowledgements(
         &mut self,
+        s: &mut Server,
         local: Option<i64>,
         replicas: i64,
         deadline: Option<i64>,
         out: &mut Reply,
-    ) {
-        let mark = Mark { changes: self.changes, offset: self.replication.history.last_write };
+    ) -> Outcome {
+        let mark = Mark { changes: s.changes, offset: s.replication.history.last_write };
         let wanted = Acknowledgements { mark, replicas, local, deadline };
-        if wanted.are_met(self) || !self.may_block() {
-            return out.bytes.extend(wanted.reply(self));
+        let count = self.count(s, &wanted);
+        if count.meets(&wanted) || !s.may_block() {
+            count.write(out);
+            return Ok(());
         }
-        self.set_block(self.current, Block::Acknowledgements(wanted));
-        let replication = &mut self.replication;
-        replication.wake_at(deadline.unwrap_or(i64::MAX));
-        replication.has_news = true;
-        if replicas > 0 && !replication.replicas.is_empty() && replication.asked_up_to <= mark.offset {
-            self.ask_for_acknowledgements();
+        s.set_block(s.current, Block::Acknowledgements(wanted));
+        self.wake_at(deadline.unwrap_or(i64::MAX));
+        // The host must come, as storage may have to say that nothing is left to flush.
+        s.protocols.has_output = true;
+        if replicas > 0 && !self.replicas.is_empty() && self.replicas.asked_up_to <= mark.offset {
+            self.replicas.ask_for_acknowledgements(s);
         }
+        Ok(())
     }
 
-    pub(super) fn ask_for_acknowledgements(&mut self) {
-        self.tell_replicas(&[b"REPLCONF", b"GETACK", b"*"]);
-        self.replication.asked_up_to = self.replication.history.offset();
-    }
-
-    pub(super) fn answer_waiters(&mut self) {
-        for handle in std::mem::take(&mut self.replication.waiters) {
-            let Some(Block::Acknowledgements(wanted)) = self.clients[handle].block.as_deref() else {
-                continue;
-            };
+    pub(super) fn answer_waiters(&mut self, s: &mut Server) {
+        for handle in std::mem::take(&mut s.replication.waiters) {
+            let Some(Block::Acknowledgements(wanted)) = s.clients[handle].block.as_deref() else { continue };
             let deadline = wanted.deadline.unwrap_or(i64::MAX);
-            if deadline <= self.keys.now() || wanted.are_met(self) {
-                let reply = wanted.reply(self);
-                self.unblock(handle, |out| out.bytes.extend(reply));
+            let count = self.count(s, wanted);
+            if deadline <= s.keys.now() || count.meets(wanted) {
+                s.unblock(handle, |out| count.write(out));
             } else {
-                self.replication.waiters.push(handle);
-                self.replication.wake_at(deadline);
+                s.replication.waiters.push(handle);
+                self.wake_at(deadline);
             }
-        }
-    }
-
-    /// The writes up to the mark are on disk.
-    pub fn flushed_up_to(&mut self, mark: Mark) {
-        if std::mem::replace(&mut self.saving.flushed, mark) == mark {
-            return;
-        }
-        self.answer_waiters();
-        let Some(upstream) = &mut self.replication.upstream else { return };
-        if upstream.owed_flush.take_if(|owed| *owed <= mark.offset).is_some() {
-            self.acknowledge_on_link();
         }
     }
 }

@@ -1,6 +1,7 @@
 //! FAILOVER: a primary holds writes until a replica has them all, and then swaps roles with it.
 
-use super::{Address, Replica};
+use super::{Replica, Replication};
+use crate::address::Address;
 use crate::resp::Outcome;
 use crate::server::Server;
 
@@ -14,72 +15,65 @@ pub struct Failover {
 
 impl Replica {
     fn is_at(&self, address: &Address) -> bool {
-        self.greeting.host.as_ref().is_some_and(|host| host.eq_ignore_ascii_case(&address.host))
-            && self.greeting.port == i64::from(address.port)
+        self.options.host.as_ref().is_some_and(|host| host.eq_ignore_ascii_case(&address.host))
+            && self.options.port == i64::from(address.port)
     }
 
     /// `None` for one that listens nowhere, such as a browser tab.
     fn address(&self) -> Option<Address> {
-        let port = u16::try_from(self.greeting.port).ok()?;
-        Address::new(self.greeting.host.as_ref()?.as_bytes(), port).ok().filter(Address::is_dialable)
+        let port = u16::try_from(self.options.port).ok()?;
+        Address::new(self.options.host.as_ref()?.as_bytes(), port).ok().filter(Address::is_dialable)
     }
 }
 
-impl Server {
-    pub fn failover_state(&self) -> &'static str {
-        match (&self.replication.failover, self.replication.is_replica()) {
-            (None, _) => "no-failover",
-            (Some(_), false) => "waiting-for-sync",
-            (Some(_), true) => "failover-in-progress",
-        }
+/// Ends the failover, if there is one.
+pub(super) fn end(failover: &mut Option<Failover>, s: &mut Server) {
+    if failover.take().is_some() {
+        s.hold_writes(false);
     }
+}
 
-    pub fn start_failover(&mut self, failover: Failover) -> Outcome {
+impl Replication {
+    pub(super) fn start_failover(&mut self, s: &mut Server, failover: Failover) -> Outcome {
         if let Some(target) = &failover.target {
-            let replica = self.replication.replicas.iter().find(|replica| replica.is_at(target));
+            let replica = self.replicas.iter().find(|replica| replica.is_at(target));
             if !replica.ok_or("ERR FAILOVER target HOST and PORT is not a replica.")?.is_online() {
                 return Err("ERR FAILOVER target replica is not online.".into());
             }
         }
-        self.feed_backlog();
-        self.ask_for_acknowledgements();
-        self.replication.failover = Some(failover);
-        self.replication.wake_at(i64::MIN);
-        self.hold_writes(true);
+        s.feed_backlog();
+        self.replicas.ask_for_acknowledgements(s);
+        self.failover = Some(failover);
+        self.wake_at(i64::MIN);
+        s.hold_writes(true);
         Ok(())
     }
 
-    pub(super) fn advance_failover(&mut self) {
-        let replication = &mut self.replication;
-        let Some(Failover { target, deadline, is_forced }) = &replication.failover else { return };
-        if replication.is_replica() {
+    pub(super) fn advance_failover(&mut self, s: &mut Server) {
+        let Some(Failover { target, deadline, is_forced }) = &self.failover else { return };
+        if self.is_replica() {
             return;
         }
-        let mut current = replication.replicas.iter().filter(|it| {
-            it.is_online()
-                && it.acknowledged >= replication.history.offset()
-                && target.as_ref().is_none_or(|target| it.is_at(target))
-        });
         let deadline = deadline.unwrap_or(i64::MAX);
-        let is_late = deadline <= self.keys.now();
-        match current.find_map(Replica::address).or(target.clone().filter(|_| is_late && *is_forced)) {
-            Some(successor) => self.follow(Some(successor)),
-            None if is_late => self.end_failover(),
-            None => replication.wake_at(deadline),
-        }
-    }
-
-    pub(super) fn end_failover(&mut self) {
-        if self.replication.failover.take().is_some() {
-            self.hold_writes(false);
+        let is_late = deadline <= s.keys.now();
+        let is_current = |it: &&Replica| {
+            it.is_online()
+                && it.acknowledged >= s.replication.history.offset()
+                && target.as_ref().is_none_or(|target| it.is_at(target))
+        };
+        let successor = self.replicas.iter().filter(is_current).find_map(Replica::address);
+        match successor.or(target.clone().filter(|_| is_late && *is_forced)) {
+            Some(successor) => self.follow(s, Some(successor)),
+            None if is_late => end(&mut self.failover, s),
+            None => self.wake_at(deadline),
         }
     }
 
     /// The store stays a primary, or is one again.
-    pub fn abort_failover(&mut self) {
-        if self.replication.failover.is_some() && self.replication.is_replica() {
-            self.follow(None);
+    pub(super) fn abort_failover(&mut self, s: &mut Server) {
+        if self.failover.is_some() && self.is_replica() {
+            self.follow(s, None);
         }
-        self.end_failover();
+        end(&mut self.failover, s);
     }
 }

@@ -1,19 +1,21 @@
 //! A replica's side of a new link, from logging in to the end of a full sync.
 
-use super::Id;
+use super::Replicas;
 use super::applying::Stream;
-use super::upstream::{Failure, Link, Stage};
+use super::failover::{self, Failover};
+use super::upstream::{Failure, PrimaryLink, Stage};
 use crate::import::SnapshotLoader;
 use crate::keyspace::Keyspace;
 use crate::server::scripts::Policy;
-use crate::server::{Handle, Server, login_command};
+use crate::server::{Handle, Id, Server, login_command};
 use crate::text::element::{Text, parse_integer};
 
 const MAX_LINE: usize = 4096;
 
+/// Whether a command of the handshake has to succeed.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Question {
-    Essential,
+pub(super) enum Success {
+    Required,
     /// Not every server knows it.
     Optional,
 }
@@ -49,7 +51,7 @@ fn take_line(input: &mut Vec<u8>) -> Result<Option<Vec<u8>>, Failure> {
 
 fn unexpected(line: &[u8]) -> Failure {
     let line = line.strip_prefix(b"-").unwrap_or(line);
-    Failure::Passing(format!(
+    Failure::Transient(format!(
         "the primary answered: {}",
         String::from_utf8_lossy(&line[..line.len().min(200)])
     ))
@@ -63,7 +65,7 @@ impl Transfer {
     /// Returns whether the snapshot has ended, in which case `input` has what followed it.
     fn take(&mut self, input: &mut Vec<u8>, server: &Server) -> Result<bool, Failure> {
         let unreadable =
-            |cause| Failure::Lasting(format!("the primary's snapshot cannot be loaded: {cause}"));
+            |cause| Failure::Permanent(format!("the primary's snapshot cannot be loaded: {cause}"));
         loop {
             let len = match &mut self.frame {
                 Frame::Unknown => {
@@ -99,121 +101,132 @@ impl Transfer {
     }
 }
 
-impl Server {
-    /// Redis takes no PSYNC while it owes replies, so that waits for these.
-    pub(super) fn greet_primary(&mut self, link: Handle) -> Stage {
-        let config = &self.config;
-        let (user, password, host) =
-            (config.masteruser.clone(), config.masterauth.clone(), config.replica_announce_ip.clone());
-        let port = if config.replica_announce_port > 0 { config.replica_announce_port } else { config.port };
-        let mut questions = Vec::new();
-        let mut ask = |question: Question, words: &[&[u8]]| {
-            questions.insert(0, question);
-            self.send_command(link, words);
-        };
-        if let Some(words) = login_command(&user, &password) {
-            ask(Question::Essential, &words);
-        }
-        ask(Question::Essential, &[b"PING"]);
-        ask(Question::Optional, &[b"REPLCONF", b"listening-port", &Text::from(port)]);
-        if !host.is_empty() {
-            ask(Question::Optional, &[b"REPLCONF", b"ip-address", &host]);
-        }
-        ask(Question::Optional, &[b"REPLCONF", b"capa", b"eof", b"capa", b"psync2"]);
-        // Valkey sends no field deadlines, and so no snapshot that has any, to a replica of an older version.
-        ask(Question::Optional, &[b"REPLCONF", b"version", b"9.0.0"]);
-        Stage::Greeting(questions)
+/// Sends all that comes before PSYNC. Redis takes none while it owes replies, so that waits for these.
+pub(super) fn start(s: &mut Server, link: Handle) -> Stage {
+    let config = &s.config;
+    let (user, password) = (config.masteruser.clone(), config.masterauth.clone());
+    let host = config.replica_announce_ip.clone();
+    let port = if config.replica_announce_port > 0 { config.replica_announce_port } else { config.port };
+    let mut expected = Vec::new();
+    let mut send = |success: Success, words: &[&[u8]]| {
+        expected.insert(0, success);
+        s.send_command(link, words);
+    };
+    if let Some(words) = login_command(&user, &password) {
+        send(Success::Required, &words);
     }
+    send(Success::Required, &[b"PING"]);
+    send(Success::Optional, &[b"REPLCONF", b"listening-port", &Text::from(port)]);
+    if !host.is_empty() {
+        send(Success::Optional, &[b"REPLCONF", b"ip-address", &host]);
+    }
+    send(Success::Optional, &[b"REPLCONF", b"capa", b"eof", b"capa", b"psync2"]);
+    // Valkey sends no field deadlines, and so no snapshot that has any, to a replica of an older version.
+    send(Success::Optional, &[b"REPLCONF", b"version", b"9.0.0"]);
+    Stage::Handshake(expected)
+}
 
-    fn ask_for_stream(&mut self, link: Handle) {
-        let history = &self.replication.history;
+impl PrimaryLink {
+    fn send_psync(&self, s: &mut Server, is_failover: bool) {
+        let history = &s.replication.history;
         let (id, next) = (history.id, Text::from(history.offset() as i64 + 1));
         let words: [&[u8]; 4] = [b"PSYNC", &id.0, &next, b"FAILOVER"];
-        let len = if self.replication.failover.is_some() { 4 } else { 3 };
-        self.send_command(link, if history.is_kept { &words[..len] } else { &[b"PSYNC", b"?", b"-1"] });
+        let len = if is_failover { 4 } else { 3 };
+        s.send_command(self.handle, if history.is_kept { &words[..len] } else { &[b"PSYNC", b"?", b"-1"] });
     }
 
-    pub(super) fn advance_handshake(&mut self, link: &mut Link) -> Result<(), Failure> {
+    pub(super) fn advance_handshake(
+        &mut self,
+        s: &mut Server,
+        replicas: &mut Replicas,
+        failover: &mut Option<Failover>,
+    ) -> Result<(), Failure> {
         loop {
-            match &mut link.stage {
-                Stage::Greeting(questions) if questions.is_empty() => {
-                    self.ask_for_stream(link.handle);
-                    link.stage = Stage::Asking;
+            match &mut self.stage {
+                Stage::Handshake(expected) if expected.is_empty() => {
+                    self.send_psync(s, failover.is_some());
+                    self.stage = Stage::Psync;
                 }
-                Stage::Greeting(questions) => {
-                    let Some(line) = take_line(&mut link.input)? else { return Ok(()) };
-                    match (questions.pop(), line.first()) {
-                        (_, Some(b'+')) | (Some(Question::Optional), Some(b'-')) => {}
+                Stage::Handshake(expected) => {
+                    let Some(line) = take_line(&mut self.input)? else { return Ok(()) };
+                    match (expected.pop(), line.first()) {
+                        (_, Some(b'+')) | (Some(Success::Optional), Some(b'-')) => {}
                         _ => return Err(unexpected(&line)),
                     }
                 }
-                Stage::Asking => {
-                    let Some(line) = take_line(&mut link.input)? else { return Ok(()) };
-                    link.stage = self.read_answer(link.handle, &line).ok_or_else(|| unexpected(&line))?;
-                    self.end_failover();
+                Stage::Psync => {
+                    let Some(line) = take_line(&mut self.input)? else { return Ok(()) };
+                    self.stage =
+                        self.read_psync_reply(s, replicas, &line).ok_or_else(|| unexpected(&line))?;
+                    failover::end(failover, s);
                 }
                 Stage::Transfer(transfer) => {
-                    if !transfer.take(&mut link.input, self)? {
+                    if !transfer.take(&mut self.input, s)? {
                         return Ok(());
                     }
-                    let stage = std::mem::replace(&mut link.stage, Stage::Asking);
+                    let stage = std::mem::replace(&mut self.stage, Stage::Psync);
                     let Stage::Transfer(transfer) = stage else { unreachable!() };
-                    self.adopt(*transfer)?;
-                    link.stage = self.start_streaming(link.handle);
+                    transfer.replace_data(s, replicas)?;
+                    self.stage = self.start_streaming(s);
                 }
                 Stage::Streaming(_) => return Ok(()),
             }
         }
     }
 
-    fn read_answer(&mut self, link: Handle, line: &[u8]) -> Option<Stage> {
-        let history = &mut self.replication.history;
+    fn read_psync_reply(&self, s: &mut Server, replicas: &mut Replicas, line: &[u8]) -> Option<Stage> {
+        let history = &mut s.replication.history;
         match line.split(|byte| *byte == b' ').collect::<Vec<_>>()[..] {
-            [b"+FULLRESYNC", id, from] => {
-                let (id, offset, keys) = (Id::parse(id)?, offset(from)?, self.keys.staging_beside());
-                let loader = SnapshotLoader::default();
-                Some(Stage::Transfer(Box::new(Transfer { id, offset, frame: Frame::Unknown, loader, keys })))
-            }
+            [b"+FULLRESYNC", id, from] => Some(Stage::Transfer(Box::new(Transfer {
+                id: Id::parse(id)?,
+                offset: offset(from)?,
+                frame: Frame::Unknown,
+                loader: SnapshotLoader::default(),
+                keys: s.keys.staging_beside(),
+            }))),
             [b"+CONTINUE", ref rest @ ..] if history.is_kept => {
                 let id = rest.first().map_or(Some(history.id), |id| Id::parse(id))?;
                 if id != history.id {
                     history.branch(id);
-                    self.drop_replicas();
-                    self.note_position();
+                    replicas.drop_all(s);
+                    s.note_position();
                 }
-                Some(self.start_streaming(link))
+                Some(self.start_streaming(s))
             }
             _ => None,
         }
     }
 
-    fn start_streaming(&mut self, link: Handle) -> Stage {
-        self.clients[link].database = self.replication.history.database;
-        self.acknowledge(link);
+    fn start_streaming(&self, s: &mut Server) -> Stage {
+        s.clients[self.handle].database = s.replication.history.database;
+        self.acknowledge(s);
         Stage::Streaming(Stream::default())
     }
+}
 
-    /// Puts a whole snapshot in the place of the data.
-    fn adopt(&mut self, Transfer { id, offset, loader, keys, .. }: Transfer) -> Result<(), Failure> {
-        self.keys.replaying = true;
-        let outcome = self.restore_libraries(&loader.libraries, Policy::Flush);
-        self.keys.replaying = false;
+impl Transfer {
+    /// Puts the whole snapshot in the place of the data.
+    fn replace_data(self, s: &mut Server, replicas: &mut Replicas) -> Result<(), Failure> {
+        let Self { id, offset, loader, keys, .. } = self;
+        s.keys.replaying = true;
+        let outcome = s.restore_libraries(&loader.libraries, Policy::Flush);
+        s.keys.replaying = false;
         if let Err(error) = outcome {
-            self.keys.discard(keys);
-            return Err(Failure::Lasting(format!(
+            s.keys.discard(keys);
+            return Err(Failure::Permanent(format!(
                 "the primary's functions cannot be loaded: {}",
                 error.cause()
             )));
         }
         let field = loader.fields.iter().find(|(name, _)| name == b"repl-stream-db");
         let database = field.and_then(|(_, value)| usize::try_from(parse_integer(value)?).ok());
-        self.drop_replicas();
-        self.replace_data(keys);
-        self.replication.replacements += 1;
-        self.replication.asked_up_to = 0;
-        let database = database.filter(|it| *it < self.keys.databases().len()).unwrap_or(0);
-        self.replication.history.restart(id, offset, database);
-        self.note_position();
+        replicas.drop_all(s);
+        replicas.asked_up_to = 0;
+        s.replace_data(keys);
+        s.replication.replacements += 1;
+        let database = database.filter(|it| *it < s.keys.databases().len()).unwrap_or(0);
+        s.replication.history.restart(id, offset, database);
+        s.note_position();
         Ok(())
     }
 }

@@ -1,151 +1,200 @@
 //! Redis's replication protocol, as a primary and as a replica. `docs/replication.md` describes it.
+//!
+//! The server itself keeps the stream's id, offset and backlog, so that a write makes no call into this module.
 
 mod acknowledgements;
-mod address;
 mod applying;
-mod backlog;
+pub mod commands;
 mod failover;
 mod handshake;
-mod history;
+mod hibernation;
 mod replicas;
-mod resting;
+mod reports;
 mod roles;
 mod sending;
 mod upstream;
 
-pub use acknowledgements::Acknowledgements;
-pub use address::Address;
-pub use failover::Failover;
-pub use history::{History, Id};
-pub use replicas::{Greeting, Replica, SyncRequest};
-pub use resting::CarriedReplica;
+use std::cell::Ref;
+
+use failover::Failover;
+use replicas::{Replica, Replicas};
 pub use upstream::{LinkState, Upstream};
 
-use crate::server::{Handle, Server};
+use crate::address::Address;
+use crate::resp::{Outcome, Reply};
+use crate::server::constructors::Constructor;
+use crate::server::{
+    Handle, HibernatedReplica, Hooks, Info, LinkEvent, Protocol, ProtocolKind, Server, ServerEvent, Status,
+};
+use crate::table::Flags;
 
+pub const CONSTRUCTOR: Constructor = Constructor::Protocol(KIND, roles::start);
+
+const KIND: ProtocolKind = ProtocolKind::Replication;
 const HEARTBEAT_MS: i64 = 1000;
 
-#[derive(Default)]
-pub struct Counters {
-    pub full_syncs: u64,
-    pub partial_syncs: u64,
-    pub refused_partial_syncs: u64,
-    pub bytes_in: u64,
-    pub bytes_out: u64,
-}
-
 pub struct Replication {
-    pub history: History,
-    pub replicas: Vec<Replica>,
+    replicas: Replicas,
     /// `Some` in a replica.
-    pub upstream: Option<Box<Upstream>>,
-    pub failover: Option<Failover>,
-    pub counters: Counters,
-    /// Whether some commands may be refused because of the store's role.
-    pub restricts: bool,
-    /// There may be more to send to a replica.
-    pub has_news: bool,
+    pub upstream: Option<Upstream>,
+    failover: Option<Failover>,
     /// When a tick is needed.
-    pub due: i64,
-    /// The memory that only waits for slow replicas. No key is evicted for it.
-    pub backed_up: usize,
-    /// How many times a full sync has replaced the data.
-    pub replacements: u64,
-    /// The connections in WAIT or WAITAOF.
-    pub(crate) waiters: Vec<Handle>,
-    /// The offset that replicas were last asked to acknowledge.
-    asked_up_to: u64,
+    due: i64,
     next_heartbeat: i64,
-    last_ping: i64,
-    /// Since when a primary has had no replica.
-    alone_since: i64,
     /// What `replicaof` said when the store was opened.
     configured: Option<Address>,
 }
 
 impl Replication {
-    pub fn new(random: &mut fastrand::Rng) -> Self {
-        Self {
-            history: History::new(random),
-            replicas: Vec::new(),
-            upstream: None,
-            failover: None,
-            counters: Counters::default(),
-            restricts: false,
-            has_news: false,
-            due: i64::MAX,
-            backed_up: 0,
-            replacements: 0,
-            waiters: Vec::new(),
-            asked_up_to: 0,
-            next_heartbeat: 0,
-            last_ping: 0,
-            alone_since: 0,
-            configured: None,
+    /// `None` in a store that has not needed it yet.
+    pub fn of(s: &Server) -> Option<Ref<'_, Self>> {
+        s.protocols.get_as(KIND)
+    }
+
+    /// Installs it if need be. `None` if it is running already, as it is while it applies a primary's stream.
+    pub fn run<R>(s: &mut Server, action: impl FnOnce(&mut Self, &mut Server) -> R) -> Option<R> {
+        Self::install(s);
+        s.run_protocol_as(KIND, action)
+    }
+
+    fn install(s: &mut Server) {
+        if !s.protocols.has(KIND) {
+            let replication = Self {
+                replicas: Replicas::default(),
+                upstream: None,
+                failover: None,
+                due: i64::MAX,
+                next_heartbeat: 0,
+                configured: None,
+            };
+            s.install_protocol(KIND, replication);
         }
     }
 
-    pub fn is_replica(&self) -> bool {
-        self.upstream.is_some()
+    /// Whether it is a replica, and has its primary's stream.
+    pub fn is_linked(&self) -> bool {
+        self.upstream.as_ref().is_some_and(|it| it.state() == LinkState::Connected)
     }
 
-    /// Whether the process should stay for it.
-    pub fn is_waiting(&self) -> bool {
-        !self.waiters.is_empty() || self.upstream.as_ref().is_some_and(|it| it.state() != LinkState::Stopped)
+    fn is_replica(&self) -> bool {
+        self.upstream.is_some()
     }
 
     fn wake_at(&mut self, time: i64) {
         self.due = self.due.min(time);
     }
+
+    fn end_history_if_unwanted(&mut self, s: &mut Server, now: i64) {
+        let lifetime = s.config.repl_backlog_ttl.saturating_mul(1000);
+        if s.replication.history.is_kept && lifetime > 0 {
+            match self.replicas.alone_since.saturating_add(lifetime) {
+                end if end <= now => s.end_history(),
+                end => self.wake_at(end),
+            }
+        }
+    }
 }
 
-impl Server {
-    /// Does what is due. No command or script is under way.
-    pub(crate) fn tick_replication(&mut self) {
-        if self.replication.due == i64::MAX || self.replication.due > self.keys.now() {
+impl Protocol for Replication {
+    fn status(&self, _: &Server) -> Status {
+        Status { due: self.due, restricts: self.is_replica() }
+    }
+
+    fn tick(&mut self, s: &mut Server) {
+        self.due = i64::MAX;
+        if s.shutting_down {
             return;
         }
-        let now = self.keys.now();
-        self.replication.due = i64::MAX;
-        if self.shutting_down {
-            return;
-        }
+        let now = s.keys.now();
         // The second test is for a clock that has been set back.
-        if !(1..=HEARTBEAT_MS).contains(&(self.replication.next_heartbeat - now)) {
-            self.replication.next_heartbeat = now + HEARTBEAT_MS;
-            self.watch_upstream(now);
-            self.watch_replicas(now);
+        if !(1..=HEARTBEAT_MS).contains(&(self.next_heartbeat - now)) {
+            self.next_heartbeat = now + HEARTBEAT_MS;
+            self.check_primary(s, now);
+            self.replicas.check(s, now);
         }
-        self.tend_upstream(now);
-        self.advance_failover();
-        self.answer_waiters();
-        let replication = &mut self.replication;
-        replication.has_news = !replication.replicas.is_empty();
-        if replication.is_replica() || !replication.replicas.iter().all(Replica::is_resting) {
-            replication.wake_at(replication.next_heartbeat);
-        } else if !self.host.hibernates {
-            self.end_history_if_unwanted(now);
-        }
-    }
-
-    /// The store is closing. Its stream ends here, and replicas that have all of it can resume after a restart.
-    pub(crate) fn stop_replication(&mut self) {
-        self.hang_up_on_primary();
-        if !self.scripts.is_unfinished() {
-            self.feed_backlog();
-            self.note_position();
+        self.keep_link(s, now);
+        self.advance_failover(s);
+        self.answer_waiters(s);
+        s.feed_replicas_soon();
+        if self.is_replica() || !self.replicas.iter().all(Replica::is_idle) {
+            self.wake_at(self.next_heartbeat);
+        } else if !s.host.hibernates {
+            self.end_history_if_unwanted(s, now);
         }
     }
 
-    /// Has the next tick take up what was held back.
-    pub(crate) fn resume_replication(&mut self) {
-        self.replication.wake_at(i64::MIN);
+    fn on_link(&mut self, s: &mut Server, handle: Handle, event: LinkEvent) {
+        let Some(link) = self.link().filter(|link| link.handle == handle) else { return };
+        match event {
+            LinkEvent::Bytes(bytes) => self.receive(s, bytes),
+            LinkEvent::Failed(cause) => self.end_link(s, upstream::Failure::Transient(cause.into())),
+            LinkEvent::Watched => link.is_watched = true,
+        }
     }
 
-    /// A connection that may be a replica's, or the link to the primary, is ending.
-    pub(crate) fn leave_replication(&mut self, handle: Handle) {
-        self.replication.waiters.retain(|waiter| *waiter != handle);
-        self.forget_replica(handle);
-        self.lose_link(handle, "the connection was closed");
+    fn read_link(&mut self, s: &mut Server, _: Handle) {
+        self.advance_link(s);
+    }
+
+    fn write_output(&mut self, s: &mut Server) {
+        let due = self.replicas.feed(s);
+        self.wake_at(due);
+    }
+
+    fn keeps_alive(&self, s: &Server) -> bool {
+        !s.replication.waiters.is_empty()
+            || self.upstream.as_ref().is_some_and(|it| it.state() != LinkState::Stopped)
+    }
+}
+
+impl Hooks for Replication {
+    fn on_event(&mut self, s: &mut Server, event: ServerEvent) {
+        match event {
+            ServerEvent::Closed(handle) => {
+                self.replicas.forget(s, handle);
+                self.on_link(s, handle, LinkEvent::Failed("the connection was closed"));
+            }
+            ServerEvent::EmptyLine(handle) => {
+                // Redis sends these while it loads a snapshot, which may take longer than `repl-timeout`.
+                if let Some(replica) = self.replicas.at(handle) {
+                    replica.heard_at = s.keys.clock.coarse();
+                }
+            }
+            ServerEvent::BacklogGrew => self.replicas.enforce_limits(s),
+            ServerEvent::HistoryEnds => {
+                self.replicas.drop_all(s);
+                self.close_link(s);
+                self.wake_at(i64::MIN);
+            }
+            ServerEvent::Flushed => {
+                self.answer_waiters(s);
+                if let Some(link) = self.link() {
+                    link.report_flush(s);
+                }
+            }
+            ServerEvent::WaitEnded => self.answer_waiters(s),
+            ServerEvent::Resumed => self.wake_at(i64::MIN),
+            ServerEvent::ShuttingDown => self.close_link(s),
+        }
+    }
+
+    fn check_role(&self, s: &mut Server, flags: Flags) -> Outcome {
+        self.admit(s, flags)
+    }
+
+    fn write_info(&self, s: &mut Server, info: &mut Info) {
+        reports::write_info(self, s, info);
+    }
+
+    fn write_role(&self, s: &Server, out: &mut Reply) {
+        reports::write_role(self, s, out);
+    }
+
+    fn hibernate_replica(&self, s: &Server, handle: Handle) -> Option<HibernatedReplica> {
+        self.replicas.hibernate(s, handle)
+    }
+
+    fn wake_replica(&mut self, s: &mut Server, handle: Handle, replica: HibernatedReplica) {
+        self.replicas.wake(s, handle, replica);
     }
 }

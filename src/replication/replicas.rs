@@ -2,23 +2,11 @@
 
 use std::rc::Rc;
 
-use serde::{Deserialize, Serialize};
-
-use super::{Address, Id, LinkState};
+use super::{LinkState, Replication, roles};
+use crate::address::Address;
 use crate::resp::{Outcome, Reply, write_command};
 use crate::server::config::OutputLimit;
-use crate::server::{Handle, Mode, Server, SnapshotReader};
-
-/// What a connection says with REPLCONF before it asks for the stream.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Greeting {
-    pub host: Option<String>,
-    pub port: i64,
-    /// It can take a snapshot whose length is not known beforehand.
-    pub takes_end_mark: bool,
-    pub takes_new_id: bool,
-    pub wants_snapshot_only: bool,
-}
+use crate::server::{Handle, Id, Mode, ReplicaOptions, Server, SnapshotReader};
 
 pub enum SyncRequest {
     /// SYNC, which knows no ids and sends no acknowledgements.
@@ -42,11 +30,11 @@ pub(super) enum Stage {
 
 pub struct Replica {
     pub handle: Handle,
-    pub greeting: Greeting,
+    pub options: ReplicaOptions,
     pub(super) stage: Stage,
     pub(super) is_old: bool,
     /// This store hibernates.
-    pub(super) may_rest: bool,
+    pub(super) may_idle: bool,
     /// How far into the stream it has been served.
     pub(super) offset: u64,
     pub acknowledged: u64,
@@ -62,6 +50,11 @@ impl Replica {
         matches!(self.stage, Stage::Online)
     }
 
+    /// Whether all of its snapshot has been sent.
+    pub fn has_snapshot(&self) -> bool {
+        matches!(self.stage, Stage::Loading | Stage::Online)
+    }
+
     pub fn state_name(&self) -> &'static str {
         match self.stage {
             Stage::Waiting | Stage::Measuring(..) => "wait_bgsave",
@@ -72,12 +65,12 @@ impl Replica {
 
     /// In seconds.
     pub fn lag(&self, now: i64) -> i64 {
-        if self.is_resting() { 0 } else { (now - self.heard_at).max(0) / 1000 }
+        if self.is_idle() { 0 } else { (now - self.heard_at).max(0) / 1000 }
     }
 
     /// From where it needs the backlog.
     pub(super) fn next_offset(&self) -> Option<u64> {
-        (!matches!(self.stage, Stage::Waiting) && !self.greeting.wants_snapshot_only).then_some(self.offset)
+        (!matches!(self.stage, Stage::Waiting) && !self.options.wants_snapshot_only).then_some(self.offset)
     }
 
     /// The bytes of snapshot that are kept for it.
@@ -90,150 +83,200 @@ impl Replica {
     }
 }
 
-impl Server {
+#[derive(Default)]
+pub struct Replicas {
+    pub(super) all: Vec<Replica>,
+    /// The offset that they were last asked to acknowledge.
+    pub asked_up_to: u64,
+    last_ping: i64,
+    /// Since when there has been none.
+    pub alone_since: i64,
+}
+
+impl Replicas {
+    pub fn iter(&self) -> std::slice::Iter<'_, Replica> {
+        self.all.iter()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    pub fn at(&mut self, handle: Handle) -> Option<&mut Replica> {
+        self.all.iter_mut().find(|replica| replica.handle == handle)
+    }
+
+    pub fn add(&mut self, s: &mut Server, replica: Replica) {
+        if self.is_empty() {
+            self.last_ping = replica.heard_at;
+        }
+        s.clients[replica.handle].mode.insert(Mode::REPLICA);
+        self.all.push(replica);
+        s.replication.has_replicas = true;
+        s.feed_replicas_soon();
+    }
+
+    /// Forgets those replicas, and returns their connections.
+    fn remove_where(&mut self, s: &mut Server, is_removed: &dyn Fn(&Replica) -> bool) -> Vec<Handle> {
+        let removed: Vec<_> = self.all.extract_if(.., |it| is_removed(it)).map(|it| it.handle).collect();
+        if !removed.is_empty() {
+            self.alone_since = s.keys.clock.read();
+            s.replication.has_replicas = !self.is_empty();
+            self.trim_backlog(s);
+        }
+        removed
+    }
+
+    /// For a connection that has ended, or is a replica's no more.
+    pub fn forget(&mut self, s: &mut Server, handle: Handle) {
+        self.remove_where(s, &|replica| replica.handle == handle);
+    }
+
+    /// Returns how many connections it has closed.
+    pub fn drop_where(&mut self, s: &mut Server, is_dropped: &dyn Fn(&Replica) -> bool) -> usize {
+        let dropped = self.remove_where(s, is_dropped);
+        for handle in &dropped {
+            s.close(*handle);
+        }
+        dropped.len()
+    }
+
+    pub fn drop_all(&mut self, s: &mut Server) {
+        self.drop_where(s, &|_| true);
+    }
+
+    fn trim_backlog(&self, s: &mut Server) {
+        let backlog = &mut s.replication.history.backlog;
+        let window = backlog.end.saturating_sub(s.config.repl_backlog_size as u64);
+        let needed = self.iter().filter_map(Replica::next_offset).fold(window, u64::min);
+        backlog.drop_before(needed);
+        let snapshot = self.iter().map(Replica::snapshot_waiting).max().unwrap_or(0);
+        s.replication.backed_up = (window - needed) as usize + snapshot;
+    }
+
+    /// Applies `client-output-buffer-limit`, which is never below the backlog's size, and then that size.
+    pub fn enforce_limits(&mut self, s: &mut Server) {
+        let limit = s.config.output_limits[OutputLimit::REPLICA];
+        let floor = s.config.repl_backlog_size;
+        // Whatever the limit says, a replica may not end the store.
+        let hard = if limit.hard == 0 { i64::MAX } else { limit.hard }.min(s.command_allowance());
+        let end = s.replication.history.offset();
+        let now = s.keys.clock.coarse();
+        let behind = |replica: &Replica| replica.next_offset().map_or(0, |offset| end - offset) as i64;
+        for replica in &mut self.all {
+            let is_behind = limit.soft > 0 && behind(replica) > limit.soft.max(floor);
+            replica.behind_since = is_behind.then(|| replica.behind_since.unwrap_or(now));
+        }
+        let dropped = self.drop_where(s, &|replica| {
+            behind(replica) > hard.max(floor)
+                || replica.behind_since.is_some_and(|since| (now - since) / 1000 > limit.soft_seconds)
+        });
+        s.clients.limits.overruns += dropped as u64;
+        self.trim_backlog(s);
+    }
+
+    /// Once a second: timeouts and heartbeats.
+    pub fn check(&mut self, s: &mut Server, now: i64) {
+        let timeout = s.config.repl_timeout;
+        self.drop_where(s, &|replica| match replica.stage {
+            Stage::Waiting | Stage::Measuring(..) => false,
+            Stage::Online if replica.is_old => false,
+            _ => replica.lag(now) > timeout,
+        });
+        self.enforce_limits(s);
+        for replica in self.iter().filter(|it| matches!(it.stage, Stage::Waiting | Stage::Measuring(..))) {
+            s.clients.push(replica.handle, &mut s.keys.clock, |out| out.bytes.push(b'\n'));
+        }
+        let is_due = (now - self.last_ping).abs() >= s.config.repl_ping_replica_period * 1000;
+        // A pause is for letting replicas reach the very end.
+        if is_due && !self.is_empty() && !s.replication.is_replica && s.pause.is_none() {
+            self.last_ping = now;
+            send_to_all(s, &[b"PING"]);
+        }
+    }
+
+    pub fn ask_for_acknowledgements(&mut self, s: &mut Server) {
+        send_to_all(s, &[b"REPLCONF", b"GETACK", b"*"]);
+        self.asked_up_to = s.replication.history.offset();
+    }
+}
+
+/// For a primary's own words to its replicas, which are no part of a command.
+fn send_to_all(s: &mut Server, words: &[&[u8]]) {
+    let mut bytes = Vec::new();
+    write_command(&mut bytes, words);
+    s.append_to_backlog(&bytes, false);
+}
+
+impl Replication {
     /// Makes the current connection a replica's.
-    pub fn take_on_replica(&mut self, request: SyncRequest, out: &mut Reply) -> Outcome {
-        if self.client().origin.is_local() {
+    pub(super) fn accept_replica(
+        &mut self,
+        s: &mut Server,
+        request: SyncRequest,
+        out: &mut Reply,
+    ) -> Outcome {
+        if s.client().origin.is_local() {
             return Err("ERR a replica needs a connection of its own: use db.expose() or minium serve".into());
         }
-        if self.replication.failover.is_some() {
+        if self.failover.is_some() {
             return Err("NOMASTERLINK Can't SYNC while failing over".into());
         }
-        if self.replication.upstream.as_ref().is_some_and(|it| it.state() != LinkState::Connected) {
+        if self.upstream.as_ref().is_some_and(|it| it.state() != LinkState::Connected) {
             return Err("NOMASTERLINK Can't SYNC while not connected with my master".into());
         }
-        let mut greeting = self.client().greeting.take().map(|it| *it).unwrap_or_default();
-        greeting
-            .host
-            .get_or_insert_with(|| Address::host_of(self.clients[self.current].origin.peer()).into());
-        let now = self.keys.now();
-        let replication = &mut self.replication;
+        let mut options = s.client().replica_options.take().map(|it| *it).unwrap_or_default();
+        options.host.get_or_insert_with(|| Address::host_of(s.client().origin.peer()).into());
+        let history = &s.replication.history;
         let resumed = match request {
-            SyncRequest::From(id, offset) if replication.history.continues(id, offset) => Some(offset),
+            // No backlog is kept for such a one.
+            _ if options.wants_snapshot_only => None,
+            SyncRequest::From(id, offset) if history.continues(id, offset) => Some(offset),
             _ => None,
         };
-        // No backlog is kept for such a one.
-        let resumed = resumed.filter(|_| !greeting.wants_snapshot_only);
-        let counters = &mut replication.counters;
+        let counters = &mut s.replication.counters;
         counters.partial_syncs += u64::from(resumed.is_some());
         counters.full_syncs += u64::from(resumed.is_none());
         counters.refused_partial_syncs +=
             u64::from(resumed.is_none() && matches!(request, SyncRequest::From(..)));
         match resumed {
-            Some(_) if greeting.takes_new_id => out.status(&format!("CONTINUE {}", replication.history.id)),
+            Some(_) if options.takes_new_id => out.status(&format!("CONTINUE {}", history.id)),
             Some(_) => out.status("CONTINUE"),
             None => {}
         }
-        replication.replicas.push(Replica {
-            handle: self.current,
-            greeting,
+        let replica = Replica {
+            handle: s.current,
+            options,
             stage: if resumed.is_some() { Stage::Online } else { Stage::Waiting },
             is_old: matches!(request, SyncRequest::Old),
-            may_rest: self.host.hibernates,
+            may_idle: s.host.hibernates,
             offset: resumed.unwrap_or(0),
             acknowledged: 0,
             flushed: None,
-            heard_at: now,
+            heard_at: s.keys.now(),
             behind_since: None,
-        });
-        if replication.replicas.len() == 1 {
-            replication.last_ping = now;
-        }
-        replication.has_news = true;
-        replication.wake_at(i64::MIN);
-        self.keep_history();
-        self.client().mode.insert(Mode::REPLICA);
+        };
+        self.replicas.add(s, replica);
+        self.wake_at(i64::MIN);
+        roles::keep_history(s);
         Ok(())
     }
 
     /// REPLCONF ACK.
-    pub fn replica_has_applied(&mut self, offset: u64, flushed: Option<u64>) {
-        let now = self.keys.now();
-        let mut replicas = self.replication.replicas.iter_mut();
-        let Some(replica) = replicas.find(|replica| replica.handle == self.current) else { return };
+    pub(super) fn replica_has_applied(&mut self, s: &mut Server, offset: u64, flushed: Option<u64>) {
+        let Some(replica) = self.replicas.at(s.current) else { return };
         // One that repeats itself keeps time, and expects pings.
-        let expects_pings = replica.is_resting() && replica.flushed >= flushed;
-        (replica.acknowledged, replica.flushed) =
-            (replica.acknowledged.max(offset), replica.flushed.max(flushed));
-        replica.heard_at = now;
+        let expects_pings = replica.is_idle() && replica.flushed >= flushed;
+        replica.acknowledged = replica.acknowledged.max(offset);
+        replica.flushed = replica.flushed.max(flushed);
+        replica.heard_at = s.keys.now();
         if matches!(replica.stage, Stage::Loading) {
-            (replica.stage, self.replication.has_news) = (Stage::Online, true);
+            replica.stage = Stage::Online;
+            s.feed_replicas_soon();
         }
-        self.answer_waiters();
-        if self.replication.failover.is_some() || expects_pings {
-            self.replication.wake_at(i64::MIN);
+        self.answer_waiters(s);
+        if self.failover.is_some() || expects_pings {
+            self.wake_at(i64::MIN);
         }
-    }
-
-    /// Redis sends these while it loads a snapshot, which may take longer than `repl-timeout`.
-    #[cold]
-    pub(crate) fn hear_empty_line(&mut self, handle: Handle) {
-        if let Some(replica) = self.replication.replicas.iter_mut().find(|it| it.handle == handle) {
-            replica.heard_at = self.keys.clock.coarse();
-        }
-    }
-
-    pub(super) fn forget_replica(&mut self, handle: Handle) {
-        let replication = &mut self.replication;
-        if let Some(index) = replication.replicas.iter().position(|replica| replica.handle == handle) {
-            replication.replicas.remove(index);
-            replication.alone_since = self.keys.clock.read();
-            self.trim_backlog();
-        }
-    }
-
-    fn drop_replicas_that(&mut self, mut is_dropped: impl FnMut(&mut Replica) -> bool) -> usize {
-        let replicas = self.replication.replicas.iter_mut();
-        let dropped: Vec<_> = replicas.filter_map(|it| is_dropped(it).then_some(it.handle)).collect();
-        dropped.iter().for_each(|handle| self.close(*handle));
-        dropped.len()
-    }
-
-    pub(super) fn drop_replicas(&mut self) {
-        self.drop_replicas_that(|_| true);
-    }
-
-    /// Applies `client-output-buffer-limit`, which is never below the backlog's size.
-    pub(super) fn drop_laggards(&mut self) {
-        let (limit, floor) = (self.config.output_limits[OutputLimit::REPLICA], self.config.repl_backlog_size);
-        // Whatever the limit says, a replica may not end the store.
-        let hard = if limit.hard == 0 { i64::MAX } else { limit.hard }.min(self.command_allowance());
-        let (end, now) = (self.replication.history.offset(), self.keys.clock.coarse());
-        self.clients.limits.overruns += self.drop_replicas_that(|replica| {
-            let behind = replica.next_offset().map_or(0, |offset| end - offset) as i64;
-            let is_behind = limit.soft > 0 && behind > limit.soft.max(floor);
-            replica.behind_since = is_behind.then(|| replica.behind_since.unwrap_or(now));
-            behind > hard.max(floor)
-                || replica.behind_since.is_some_and(|since| (now - since) / 1000 > limit.soft_seconds)
-        }) as u64;
-    }
-
-    /// Once a second.
-    pub(super) fn watch_replicas(&mut self, now: i64) {
-        let timeout = self.config.repl_timeout;
-        self.drop_replicas_that(|replica| match replica.stage {
-            Stage::Waiting | Stage::Measuring(..) => false,
-            Stage::Online if replica.is_old => false,
-            _ => replica.lag(now) > timeout,
-        });
-        self.drop_laggards();
-        self.trim_backlog();
-        let replication = &mut self.replication;
-        for replica in replication.replicas.iter().filter(|it| it.state_name() == "wait_bgsave") {
-            self.clients.push(replica.handle, &mut self.keys.clock, |out| out.bytes.push(b'\n'));
-        }
-        let is_due = (now - replication.last_ping).abs() >= self.config.repl_ping_replica_period * 1000;
-        // A pause is for letting replicas reach the very end.
-        if is_due && !replication.replicas.is_empty() && !replication.is_replica() && self.pause.is_none() {
-            replication.last_ping = now;
-            self.tell_replicas(&[b"PING"]);
-        }
-    }
-
-    /// For a primary's own words to its replicas, which are no part of a command.
-    pub(super) fn tell_replicas(&mut self, words: &[&[u8]]) {
-        let mut bytes = Vec::new();
-        write_command(&mut bytes, words);
-        self.append_to_backlog(&bytes, false);
     }
 }

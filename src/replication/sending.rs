@@ -4,132 +4,133 @@
 
 use std::io::Write;
 
-use super::Id;
-use super::replicas::{Replica, Stage};
+use super::HEARTBEAT_MS;
+use super::replicas::{Replica, Replicas, Stage};
 use crate::server::snapshots::PIECE;
-use crate::server::{Purpose, Server};
+use crate::server::{Id, Purpose, Server};
 
 /// What all replicas together are given in one turn of the event loop, and the least for each.
 const SLICE: usize = 4 << 20;
 const MIN_SHARE: usize = 64 * 1024;
 
-impl Server {
-    /// For when [`super::Replication::has_news`].
-    #[cold]
-    pub fn feed_replicas(&mut self) {
-        self.replication.has_news = false;
-        if self.scripts.is_unfinished() {
-            return self.resume_replication();
-        }
-        self.start_full_syncs();
-        let mut replicas = std::mem::take(&mut self.replication.replicas);
-        let share = (SLICE / replicas.len().max(1)).max(MIN_SHARE);
-        for replica in &mut replicas {
-            if self.feed_replica(replica, share) {
-                self.replication.wake_at(i64::MIN);
+impl Replicas {
+    /// Returns when a tick is next needed for it.
+    pub(super) fn feed(&mut self, s: &mut Server) -> i64 {
+        self.start_full_syncs(s);
+        let share = (SLICE / self.all.len().max(1)).max(MIN_SHARE);
+        let mut due = i64::MAX;
+        for replica in &mut self.all {
+            let was_idle = replica.is_idle();
+            if replica.feed(s, share) {
+                due = i64::MIN;
+            }
+            // It had no timer, and has something to acknowledge now.
+            if was_idle && !replica.is_idle() {
+                replica.heard_at = s.keys.clock.read();
+                due = due.min(replica.heard_at + HEARTBEAT_MS);
             }
         }
-        let is_served = |it: &&Replica| it.greeting.wants_snapshot_only && it.state_name() == "online";
-        let served: Vec<_> = replicas.iter().filter(is_served).map(|it| it.handle).collect();
-        self.replication.replicas = replicas;
-        served.into_iter().for_each(|handle| self.close(handle));
+        self.drop_where(s, &|replica| replica.options.wants_snapshot_only && replica.has_snapshot());
+        due
     }
 
     /// All who are waiting share one snapshot.
-    fn start_full_syncs(&mut self) {
+    fn start_full_syncs(&mut self, s: &mut Server) {
         let is_waiting = |replica: &Replica| matches!(replica.stage, Stage::Waiting);
-        if !self.replication.replicas.iter().any(is_waiting) || !self.make_way_for_snapshot() {
+        if !self.all.iter().any(is_waiting) || !s.make_way_for_snapshot() {
             return;
         }
-        let history = &self.replication.history;
+        let history = &s.replication.history;
         let (id, offset, database) = (history.id, history.offset(), history.database);
-        self.start_snapshot(Purpose::Replica { database });
-        let now = self.keys.clock.read();
-        let mut replicas = std::mem::take(&mut self.replication.replicas);
-        for replica in replicas.iter_mut().filter(|replica| is_waiting(replica)) {
-            let (reader, mut opening) = (self.share_snapshot(), Vec::new());
+        s.start_snapshot(Purpose::Replica { database });
+        let now = s.keys.clock.read();
+
+        for replica in self.all.iter_mut().filter(|replica| is_waiting(replica)) {
+            let reader = s.share_snapshot();
+            let mut opening = Vec::new();
             if !replica.is_old {
                 _ = write!(opening, "+FULLRESYNC {id} {offset}\r\n");
             }
-            replica.stage = if replica.greeting.takes_end_mark {
-                let mark = Id::random(&mut self.random);
+            replica.stage = if replica.options.takes_end_mark {
+                let mark = Id::random(&mut s.random);
                 _ = write!(opening, "$EOF:{mark}\r\n");
                 Stage::Marked(reader, mark)
             } else {
                 Stage::Measuring(reader, Vec::new())
             };
-            (replica.offset, replica.heard_at) = (offset, now);
-            self.clients[replica.handle].outbox.push(&opening);
-            self.clients.mark_ready(replica.handle);
+            replica.offset = offset;
+            replica.heard_at = now;
+            s.clients[replica.handle].outbox.push(&opening);
+            s.clients.mark_ready(replica.handle);
         }
-        self.replication.replicas = replicas;
-        // A replica that cannot read the database from the snapshot starts in 0.
-        self.effects.feed.iter_mut().for_each(|feed| feed.restart());
-    }
 
+        // A replica that cannot read the database from the snapshot starts in 0.
+        if let Some(feed) = &mut s.effects.feed {
+            feed.restart();
+        }
+    }
+}
+
+impl Replica {
     /// Returns whether there is more that could be sent at once.
-    fn feed_replica(&mut self, replica: &mut Replica, share: usize) -> bool {
-        let client = &self.clients[replica.handle];
+    fn feed(&mut self, s: &mut Server, share: usize) -> bool {
+        let client = &s.clients[self.handle];
         let room = share.saturating_sub(client.outbox.len());
         // The host says when it is writable again, and the log when it lets the outbox go.
-        if client.congested || client.closing || room == 0 && self.clients.is_held(replica.handle) {
+        if client.congested || client.closing || room == 0 && s.clients.is_held(self.handle) {
             return false;
         } else if room == 0 {
             return true;
         }
         let queued = client.outbox.len();
-        let has_more = match replica.stage {
+        let has_more = match self.stage {
             Stage::Waiting | Stage::Loading => false,
-            Stage::Online => self.send_backlog(replica, room),
-            _ => self.send_snapshot(replica),
+            Stage::Online => self.send_backlog(s, room),
+            _ => self.send_snapshot(s),
         };
-        let sent = (self.clients[replica.handle].outbox.len() - queued) as u64;
+        let sent = (s.clients[self.handle].outbox.len() - queued) as u64;
         if sent > 0 {
-            self.replication.counters.bytes_out += sent;
-            self.clients.mark_ready(replica.handle);
+            s.replication.counters.bytes_out += sent;
+            s.clients.mark_ready(self.handle);
         }
         has_more
     }
 
-    fn send_backlog(&mut self, replica: &mut Replica, room: usize) -> bool {
-        if replica.is_resting() && replica.offset < self.replication.history.offset() {
-            replica.heard_at = self.keys.clock.read();
-            self.replication.wake_at(replica.heard_at + super::HEARTBEAT_MS);
-        }
-        let (backlog, outbox) = (&self.replication.history.backlog, &mut self.clients[replica.handle].outbox);
-        let end = backlog.end.min(replica.offset + room as u64);
-        while replica.offset < end {
-            let bytes = backlog.after(replica.offset);
-            let bytes = &bytes[..bytes.len().min((end - replica.offset) as usize)];
+    fn send_backlog(&mut self, s: &mut Server, room: usize) -> bool {
+        let (backlog, outbox) = (&s.replication.history.backlog, &mut s.clients[self.handle].outbox);
+        let end = backlog.end.min(self.offset + room as u64);
+        while self.offset < end {
+            let bytes = backlog.after(self.offset);
+            let bytes = &bytes[..bytes.len().min((end - self.offset) as usize)];
             outbox.push(bytes);
-            replica.offset += bytes.len() as u64;
+            self.offset += bytes.len() as u64;
         }
         end < backlog.end
     }
 
-    fn send_snapshot(&mut self, replica: &mut Replica) -> bool {
-        let handle = replica.handle;
-        replica.heard_at = self.keys.clock.coarse();
-        match &mut replica.stage {
+    fn send_snapshot(&mut self, s: &mut Server) -> bool {
+        let handle = self.handle;
+        self.heard_at = s.keys.clock.coarse();
+        match &mut self.stage {
             Stage::Marked(reader, mark) => {
-                let piece = self.read_snapshot(reader, 2 * PIECE);
-                self.clients[handle].outbox.push(&piece);
+                let piece = s.read_snapshot(reader, 2 * PIECE);
+                s.clients[handle].outbox.push(&piece);
                 if reader.is_done() {
-                    self.clients[handle].outbox.push(&mark.0);
-                    replica.stage = Stage::Loading;
+                    s.clients[handle].outbox.push(&mark.0);
+                    self.stage = Stage::Loading;
                 }
             }
             Stage::Measuring(reader, pieces) => {
-                pieces.push(self.read_snapshot(reader, 2 * PIECE));
+                pieces.push(s.read_snapshot(reader, 2 * PIECE));
                 if reader.is_done() {
                     let len: usize = pieces.iter().map(|piece| piece.len()).sum();
-                    self.clients[handle].outbox.push(format!("${len}\r\n").as_bytes());
-                    replica.stage = Stage::Measured(pieces.drain(..).rev().collect());
+                    s.clients[handle].outbox.push(format!("${len}\r\n").as_bytes());
+                    self.stage = Stage::Measured(pieces.drain(..).rev().collect());
                 }
             }
             Stage::Measured(pieces) => match pieces.pop() {
-                Some(piece) => self.clients[handle].outbox.push(&piece),
-                None => replica.stage = Stage::Online,
+                Some(piece) => s.clients[handle].outbox.push(&piece),
+                None => self.stage = Stage::Online,
             },
             _ => {}
         }

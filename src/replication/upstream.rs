@@ -1,8 +1,9 @@
 //! A replica's link to its primary: dialling, watching it, and starting again.
 
-use super::Address;
 use super::applying::Stream;
-use super::handshake::{Question, Transfer};
+use super::handshake::{self, Success, Transfer};
+use super::{KIND, Replication};
+use crate::address::Address;
 use crate::server::{Handle, Mode, Server, Topic};
 use crate::text::element::Text;
 
@@ -35,13 +36,14 @@ impl LinkState {
 
 pub(super) enum Stage {
     /// With the replies that are still to come, last first.
-    Greeting(Vec<Question>),
-    Asking,
+    Handshake(Vec<Success>),
+    /// PSYNC has been sent.
+    Psync,
     Transfer(Box<Transfer>),
     Streaming(Stream),
 }
 
-pub(super) struct Link {
+pub(super) struct PrimaryLink {
     pub handle: Handle,
     pub stage: Stage,
     pub input: Vec<u8>,
@@ -50,17 +52,19 @@ pub(super) struct Link {
     pub is_watched: bool,
     /// The offsets last reported, as applied and as flushed.
     reported: Option<[u64; 2]>,
+    /// The primary has asked what is on disk, and has yet to hear that this offset is.
+    pub owed_flush: Option<u64>,
 }
 
 /// Why a link ends.
 pub(super) enum Failure {
-    Passing(String),
-    Lasting(String),
+    Transient(String),
+    Permanent(String),
 }
 
 pub struct Upstream {
     pub address: Address,
-    pub(super) link: Option<Link>,
+    link: Option<PrimaryLink>,
     /// Why the last link ended, until the next has synced.
     pub error: Option<String>,
     is_stopped: bool,
@@ -70,8 +74,6 @@ pub struct Upstream {
     pub heard_at: i64,
     /// `None` if the link has never been up.
     pub down_since: Option<i64>,
-    /// The primary has asked what is on disk, and has yet to hear that this offset is.
-    pub(super) owed_flush: Option<u64>,
 }
 
 impl Upstream {
@@ -85,7 +87,6 @@ impl Upstream {
             retry_at: i64::MIN,
             heard_at: 0,
             down_since: None,
-            owed_flush: None,
         }
     }
 
@@ -93,7 +94,7 @@ impl Upstream {
         match self.link.as_ref().map(|link| &link.stage) {
             None if self.is_stopped => LinkState::Stopped,
             None => LinkState::Down,
-            Some(Stage::Greeting(_) | Stage::Asking) => LinkState::Connecting,
+            Some(Stage::Handshake(_) | Stage::Psync) => LinkState::Connecting,
             Some(Stage::Transfer(_)) => LinkState::Syncing,
             Some(Stage::Streaming(_)) => LinkState::Connected,
         }
@@ -105,180 +106,168 @@ impl Upstream {
     }
 }
 
-impl Server {
-    pub(super) fn announce_link(&mut self) {
-        let state = self.replication.upstream.as_ref().map_or("none", |it| it.state().name());
-        self.publish(Topic::Channel, CHANNEL, state.as_bytes());
+/// How much of the stream has been applied, and how much flushed.
+fn progress(s: &Server) -> [u64; 2] {
+    [s.replication.history.offset(), s.saving.flushed.offset]
+}
+
+impl PrimaryLink {
+    /// Like any output, it leaves only once the log has what it speaks of.
+    pub fn acknowledge(&self, s: &mut Server) {
+        let [offset, flushed] = progress(s).map(|it| Text::from(it as i64));
+        let words: [&[u8]; 5] = [b"REPLCONF", b"ACK", &offset, b"FACK", &flushed];
+        s.send_command(self.handle, &words[..if s.saving.enabled { 5 } else { 3 }]);
+    }
+
+    fn report_progress(&mut self, s: &mut Server) {
+        self.reported = Some(progress(s));
+        self.acknowledge(s);
+    }
+
+    /// Follows a flush, which the primary may be waiting to hear of.
+    pub fn report_flush(&mut self, s: &mut Server) {
+        if self.owed_flush.take_if(|owed| *owed <= s.saving.flushed.offset).is_some() {
+            self.report_progress(s);
+        }
+    }
+}
+
+impl Replication {
+    pub(super) fn link(&mut self) -> Option<&mut PrimaryLink> {
+        self.upstream.as_mut()?.link.as_mut()
+    }
+
+    pub(super) fn announce_link(&self, s: &mut Server) {
+        let state = self.upstream.as_ref().map_or("none", |it| it.state().name());
+        s.publish(Topic::Channel, CHANNEL, state.as_bytes());
     }
 
     /// Has a link that is not up start afresh, as the password may have changed or the fault been mended.
-    pub fn redial(&mut self) {
-        let is_idle = |it: &&Upstream| !matches!(it.state(), LinkState::Syncing | LinkState::Connected);
-        if self.replication.upstream.as_deref().filter(is_idle).is_some() {
-            self.hang_up_on_primary();
-            let Some(upstream) = &mut self.replication.upstream else { return };
-            (upstream.is_stopped, upstream.failures, upstream.retry_at, upstream.error) =
-                (false, 0, i64::MIN, None);
-            self.replication.wake_at(i64::MIN);
+    pub(super) fn reconnect(&mut self, s: &mut Server) {
+        let Some(upstream) = &mut self.upstream else { return };
+        if !matches!(upstream.state(), LinkState::Syncing | LinkState::Connected) {
+            upstream.is_stopped = false;
+            upstream.failures = 0;
+            upstream.retry_at = i64::MIN;
+            upstream.error = None;
+            self.close_link(s);
+            self.wake_at(i64::MIN);
         }
     }
 
-    pub(super) fn tend_upstream(&mut self, now: i64) {
-        let Some(upstream) = self.replication.upstream.as_mut().filter(|it| !it.is_stopped) else { return };
-        if let Some(Link { handle, .. }) = upstream.link {
-            return self.hear_primary(handle, &[]);
+    /// Goes on with the link, or dials one when the pause after the last is over.
+    pub(super) fn keep_link(&mut self, s: &mut Server, now: i64) {
+        let Some(upstream) = self.upstream.as_mut().filter(|it| !it.is_stopped) else { return };
+        if upstream.link.is_some() {
+            self.receive(s, &[]);
+            return self.advance_link(s);
         }
         let retry_at = upstream.retry_at.min(now + MAX_WEBSOCKET_PAUSE_MS);
         upstream.retry_at = retry_at;
         if retry_at > now {
-            return self.replication.wake_at(retry_at);
+            return self.wake_at(retry_at);
         }
         upstream.heard_at = now;
-        let url = upstream.address.url();
-        let handle = self.dial(url);
-        self.clients[handle].mode.insert(Mode::PRIMARY);
-        let stage = self.greet_primary(handle);
-        let link = Link { handle, stage, input: Vec::new(), received: 0, is_watched: false, reported: None };
-        self.put_link(link);
-        self.announce_link();
-    }
-
-    fn put_link(&mut self, link: Link) {
-        self.replication.upstream.as_mut().expect("a replica").link = Some(link);
-    }
-
-    fn take_link(&mut self, handle: Handle) -> Option<Link> {
-        self.replication.upstream.as_mut()?.link.take_if(|link| link.handle == handle)
-    }
-
-    /// Takes what the primary has sent, and goes as far with it as it may.
-    pub(crate) fn hear_primary(&mut self, handle: Handle, bytes: &[u8]) {
-        let Some(mut link) = self.take_link(handle) else { return };
-        let stage = std::mem::discriminant(&link.stage);
-        let outcome = self.ensure_room_to_follow(&mut link.input, bytes.len()).and_then(|()| {
-            link.input.extend_from_slice(bytes);
-            self.advance_link(&mut link)
+        let handle = s.dial(KIND, upstream.address.url());
+        s.clients[handle].mode.insert(Mode::PRIMARY);
+        upstream.link = Some(PrimaryLink {
+            handle,
+            stage: handshake::start(s, handle),
+            input: Vec::new(),
+            received: 0,
+            is_watched: false,
+            reported: None,
+            owed_flush: None,
         });
-        let has_moved_on = stage != std::mem::discriminant(&link.stage);
-        link.received += bytes.len() as u64;
-        self.replication.counters.bytes_in += bytes.len() as u64;
-        let (now, upstream) =
-            (self.keys.clock.coarse(), self.replication.upstream.as_mut().expect("a replica"));
-        if !bytes.is_empty() {
-            upstream.heard_at = now;
-        }
-        upstream.link = Some(link);
-        match (outcome, upstream.state()) {
-            (Err(failure), _) => return self.end_link(failure),
-            (_, LinkState::Connected) if has_moved_on => (upstream.error, upstream.failures) = (None, 0),
-            (_, LinkState::Syncing) if has_moved_on => {}
-            _ => return,
-        }
-        self.announce_link();
+        self.announce_link(s);
     }
 
     /// A replica evicts nothing and ignores `maxmemory`, so it stops short of what would end the store.
-    fn ensure_room_to_follow(&self, input: &mut Vec<u8>, len: usize) -> Result<(), Failure> {
-        let fits = self.room() > len as i64 && input.try_reserve(len).is_ok();
-        let cause = "the primary's data does not fit in memory, beside any that a full sync replaces";
-        if fits { Ok(()) } else { Err(Failure::Lasting(cause.into())) }
-    }
-
-    fn advance_link(&mut self, link: &mut Link) -> Result<(), Failure> {
-        // The data is a script's alone until it ends, and stands still in a pause.
-        let is_paused = self.pause.is_some() && self.replication.failover.is_none();
-        if self.scripts.is_unfinished() {
-            self.resume_replication();
-            return Ok(());
-        } else if is_paused {
-            return Ok(());
+    pub(super) fn receive(&mut self, s: &mut Server, bytes: &[u8]) {
+        let Some(Upstream { link: Some(link), heard_at, .. }) = &mut self.upstream else { return };
+        link.received += bytes.len() as u64;
+        s.replication.counters.bytes_in += bytes.len() as u64;
+        if !bytes.is_empty() {
+            *heard_at = s.keys.clock.coarse();
         }
-        self.advance_handshake(link)?;
-        self.apply_stream(link)
+        if s.room() > bytes.len() as i64 && link.input.try_reserve(bytes.len()).is_ok() {
+            link.input.extend_from_slice(bytes);
+        } else {
+            let cause = "the primary's data does not fit in memory, beside any that a full sync replaces";
+            self.end_link(s, Failure::Permanent(cause.into()));
+        }
     }
 
-    pub(super) fn hang_up_on_primary(&mut self) {
-        let Some(link) = self.replication.upstream.as_mut().and_then(|it| it.link.take()) else { return };
+    /// Goes as far as it may with what the primary has sent.
+    pub(super) fn advance_link(&mut self, s: &mut Server) {
+        let Some(upstream) = &mut self.upstream else { return };
+        let earlier = upstream.state();
+        let Some(link) = &mut upstream.link else { return };
+        // The data stands still in a pause.
+        if s.pause.is_some() && self.failover.is_none() {
+            return;
+        }
+        let outcome = link.advance_handshake(s, &mut self.replicas, &mut self.failover);
+        if let Err(failure) = outcome.and_then(|()| link.apply_stream(s, &mut self.replicas)) {
+            return self.end_link(s, failure);
+        }
+        if upstream.state() == earlier {
+            return;
+        }
+        if upstream.state() == LinkState::Connected {
+            upstream.error = None;
+            upstream.failures = 0;
+        }
+        self.announce_link(s);
+    }
+
+    pub(super) fn close_link(&mut self, s: &mut Server) {
+        let Some(link) = self.upstream.as_mut().and_then(|it| it.link.take()) else { return };
         if let Stage::Transfer(transfer) = link.stage {
-            transfer.loader.discard(&mut self.keys);
-            self.keys.discard(transfer.keys);
+            transfer.loader.discard(&mut s.keys);
+            s.keys.discard(transfer.keys);
         }
-        self.close(link.handle);
+        s.close(link.handle);
     }
 
-    pub(crate) fn is_link_to_primary(&self, handle: Handle) -> bool {
-        self.replication
-            .upstream
-            .as_ref()
-            .and_then(|it| it.link.as_ref())
-            .is_some_and(|it| it.handle == handle)
-    }
-
-    /// Does nothing unless the connection is the link.
-    pub(crate) fn lose_link(&mut self, handle: Handle, cause: &str) {
-        if self.is_link_to_primary(handle) {
-            self.end_link(Failure::Passing(cause.into()));
-        }
-    }
-
-    fn end_link(&mut self, failure: Failure) {
-        let now = self.keys.clock.read();
-        let Some(upstream) = &mut self.replication.upstream else { return };
+    pub(super) fn end_link(&mut self, s: &mut Server, failure: Failure) {
+        let now = s.keys.clock.read();
+        let Some(upstream) = &mut self.upstream else { return };
         if upstream.state() == LinkState::Connected {
             upstream.down_since = Some(now);
         }
         let longest = if upstream.address.is_websocket() { MAX_WEBSOCKET_PAUSE_MS } else { MAX_PAUSE_MS };
         let pause = (FIRST_PAUSE_MS << upstream.failures.min(8)).min(longest);
-        let retry_at = now + self.random.i64(pause / 2..=pause);
-        upstream.is_stopped = matches!(failure, Failure::Lasting(_));
-        let (Failure::Passing(cause) | Failure::Lasting(cause)) = failure;
+        let retry_at = now + s.random.i64(pause / 2..=pause);
+        upstream.is_stopped = matches!(failure, Failure::Permanent(_));
+        let (Failure::Transient(cause) | Failure::Permanent(cause)) = failure;
         upstream.error = Some(cause.replace(char::is_control, " "));
-        (upstream.failures, upstream.retry_at) = (upstream.failures.saturating_add(1), retry_at);
-        self.replication.wake_at(retry_at);
-        self.hang_up_on_primary();
-        self.announce_link();
-        self.abort_failover();
+        upstream.failures = upstream.failures.saturating_add(1);
+        upstream.retry_at = retry_at;
+        self.wake_at(retry_at);
+        self.close_link(s);
+        self.announce_link(s);
+        self.abort_failover(s);
     }
 
-    /// Once a second.
-    pub(super) fn watch_upstream(&mut self, now: i64) {
-        let Some(upstream) = self.replication.upstream.as_ref().filter(|it| it.link.is_some()) else {
+    /// Once a second: the timeout and the heartbeat.
+    pub(super) fn check_primary(&mut self, s: &mut Server, now: i64) {
+        let Some(Upstream { link: Some(link), heard_at, .. }) = &mut self.upstream else { return };
+        let is_up = matches!(link.stage, Stage::Streaming(_));
+        let is_watched = is_up && link.is_watched;
+        if !is_watched && (now - *heard_at) / 1000 > s.config.repl_timeout {
+            let cause = "the primary has been silent for 'repl-timeout'";
+            return self.end_link(s, Failure::Transient(cause.into()));
+        }
+        if !is_up {
             return;
-        };
-        let watched =
-            upstream.link.as_ref().filter(|it| it.is_watched && upstream.state() == LinkState::Connected);
-        let is_quiet = watched.is_some_and(|link| link.reported == Some(self.progress()));
-        if watched.is_none() && (now - upstream.heard_at) / 1000 > self.config.repl_timeout {
-            return self.end_link(Failure::Passing("the primary has been silent for 'repl-timeout'".into()));
         }
-        if upstream.state() == LinkState::Connected {
-            if !is_quiet {
-                self.acknowledge_on_link();
-            }
-            if !self.config.replica_read_only && self.pause.is_none() {
-                self.keys.expire_before(now - EXPIRY_GRACE_MS, 16 * 1024);
-                self.report_notices();
-            }
+        if !is_watched || link.reported != Some(progress(s)) {
+            link.report_progress(s);
         }
-    }
-
-    fn progress(&self) -> [u64; 2] {
-        [self.replication.history.offset(), self.saving.flushed.offset]
-    }
-
-    pub(super) fn acknowledge_on_link(&mut self) {
-        let progress = self.progress();
-        let link = self.replication.upstream.as_mut().and_then(|it| it.link.as_mut());
-        if let Some(&mut Link { handle, stage: Stage::Streaming(_), ref mut reported, .. }) = link {
-            *reported = Some(progress);
-            self.acknowledge(handle);
+        if !s.config.replica_read_only && s.pause.is_none() {
+            s.keys.expire_before(now - EXPIRY_GRACE_MS, 16 * 1024);
+            s.report_notices();
         }
-    }
-
-    /// Like any output, it leaves only once the log has what it speaks of.
-    pub(super) fn acknowledge(&mut self, link: Handle) {
-        let [offset, flushed] = self.progress().map(|it| Text::from(it as i64));
-        let words: [&[u8]; 5] = [b"REPLCONF", b"ACK", &offset, b"FACK", &flushed];
-        self.send_command(link, &words[..if self.saving.enabled { 5 } else { 3 }]);
     }
 }

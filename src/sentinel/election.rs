@@ -3,8 +3,8 @@
 use super::member::Question;
 use super::probing::is_due;
 use super::{Context, Group, Kind, MAX_EPOCH};
-use crate::replication::Id;
 use crate::resp::Answer;
+use crate::server::Id;
 
 const ASK_MS: i64 = 200;
 /// How long a peer's word that the primary is down counts.
@@ -61,10 +61,10 @@ impl Group {
             candidate,
         ];
         for peer in self.members.iter_mut().filter(|member| member.kind == Kind::Peer) {
-            if let Some(line) = peer.seen.line.as_mut().filter(|line| line.unanswered() < 10)
+            if let Some(link) = peer.seen.link.as_mut().filter(|link| link.unanswered() < 10)
                 && is_due(&mut peer.seen.asked_at, ASK_MS, *now)
             {
-                line.ask(s, Some(Question::IsPrimaryDown), &words);
+                link.ask(s, Some(Question::IsPrimaryDown), &words);
             }
         }
     }

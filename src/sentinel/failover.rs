@@ -3,7 +3,7 @@
 use super::election::{JITTER_MS, Tally};
 use super::probing::INFO_MS;
 use super::{Context, Group, Kind, Member};
-use crate::replication::Address;
+use crate::address::Address;
 
 const MAX_ELECTION_MS: i64 = 10_000;
 /// How long the choice waits for the replicas' offsets as they are since the failure.

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::failover::Failover;
 use super::{Context, Kind, Member, Options};
-use crate::replication::{Address, Id};
+use crate::address::Address;
+use crate::server::Id;
 
 /// Of each kind. What a server or a hello names beyond this is ignored.
 const MAX_MEMBERS: usize = 1024;
@@ -81,6 +82,24 @@ impl Group {
         }
     }
 
+    /// Its line of INFO.
+    pub(super) fn summary(&self) -> String {
+        let Address { host, port } = &self.primary().address;
+        let status = if self.down_since.is_some() {
+            "odown"
+        } else if self.primary().is_down() {
+            "sdown"
+        } else {
+            "ok"
+        };
+        let replicas = self.of_kind(Kind::Replica).count();
+        let sentinels = 1 + self.of_kind(Kind::Peer).count();
+        format!(
+            "name={},status={status},address={host}:{port},slaves={replicas},sentinels={sentinels}",
+            self.name
+        )
+    }
+
     /// A member in the words of Redis's events.
     pub fn describe(&self, index: usize) -> String {
         let (member, primary) = (&self.members[index], &self.primary().address);
@@ -139,7 +158,7 @@ impl Group {
 
     /// Forgets the replicas and peers, which then have to be found again.
     pub fn reset(&mut self, context: &mut Context) {
-        self.members.iter_mut().for_each(|member| member.hang_up(context.s));
+        self.members.iter_mut().for_each(|member| member.disconnect(context.s));
         self.members = vec![Member::new(Kind::Primary, self.primary().address.clone(), None)];
         (self.down_since, self.failover, self.rests_until, context.own.is_changed) = (None, None, 0, true);
         self.warn_of(context, "+reset-master", 0);

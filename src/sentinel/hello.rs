@@ -1,8 +1,8 @@
 //! The message by which sentinels find each other, and learn of a failover.
 
-use super::{Context, Group, Kind, MAX_EPOCH, Member, Sentinel};
-use crate::replication::{Address, Id};
-use crate::server::Server;
+use super::{Context, Group, Kind, MAX_EPOCH, Member};
+use crate::address::Address;
+use crate::server::Id;
 
 pub const HELLO_CHANNEL: &[u8] = b"__sentinel__:hello";
 
@@ -30,14 +30,6 @@ pub(super) fn hear(groups: &mut [Group], context: &mut Context, hello: &[u8]) ->
     Some(())
 }
 
-impl Sentinel {
-    /// For a hello that a peer has published here.
-    pub fn hear_hello(&mut self, s: &mut Server, hello: &[u8]) {
-        let (groups, mut context) = self.context(s);
-        hear(groups, &mut context, hello);
-    }
-}
-
 impl Group {
     /// An id has one address and an address one id, so that no sentinel is counted twice.
     fn take_peer(&mut self, context: &mut Context, id: Id, address: Address) -> Option<usize> {
@@ -50,7 +42,7 @@ impl Group {
         find(self).or_else(|| {
             let is_outdated =
                 |it: &mut Member| it.kind == Kind::Peer && (it.id == Some(id) || it.address == address);
-            self.members.extract_if(.., is_outdated).for_each(|mut member| member.hang_up(context.s));
+            self.members.extract_if(.., is_outdated).for_each(|mut member| member.disconnect(context.s));
             self.add(context, Member::new(Kind::Peer, address.clone(), Some(id)));
             find(self)
         })
@@ -58,13 +50,13 @@ impl Group {
 
     pub(super) fn say_hello(&mut self, Context { s, own, .. }: &mut Context, index: usize) {
         let (primary, given) = (self.primary().address.clone(), &own.presence.address);
-        let Some(line) = &mut self.members[index].seen.line else { return };
-        let host = if given.host.is_empty() { Address::host_of(line.local(s)) } else { &given.host };
+        let Some(link) = &mut self.members[index].seen.link else { return };
+        let host = if given.host.is_empty() { Address::host_of(link.local(s)) } else { &given.host };
         let port = if given.port == 0 { s.config.port } else { given.port.into() };
         let hello = format!(
             "{host},{port},{},{},{},{},{},{}",
             own.id, own.epoch, self.name, primary.host, primary.port, self.config_epoch
         );
-        line.ask(s, None, &[b"PUBLISH", HELLO_CHANNEL, hello.as_bytes()]);
+        link.ask(s, None, &[b"PUBLISH", HELLO_CHANNEL, hello.as_bytes()]);
     }
 }

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::replication::{Address, Id};
-use crate::server::{Line, Server, hang_up};
+use crate::address::Address;
+use crate::server::Id;
+use crate::server::{CommandLink, Server, close_link};
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Kind {
@@ -32,9 +33,9 @@ pub struct Member {
 /// Times are Unix milliseconds, and 0 for never.
 #[derive(Default)]
 pub struct Seen {
-    pub line: Option<Line<Question>>,
+    pub link: Option<CommandLink<Question>>,
     /// Subscribed to the other sentinels' hellos.
-    pub(super) listener: Option<Line<()>>,
+    pub(super) listener: Option<CommandLink<()>>,
     pub(super) dialled_at: i64,
     /// Since when a ping has gone without a good answer.
     pub silent_since: Option<i64>,
@@ -91,12 +92,12 @@ impl Member {
     }
 
     pub fn is_connected(&self, s: &Server) -> bool {
-        self.seen.line.as_ref().is_some_and(|line| line.is_up(s))
+        self.seen.link.as_ref().is_some_and(|link| link.is_up(s))
     }
 
-    pub fn hang_up(&mut self, s: &mut Server) {
-        hang_up(&mut self.seen.line, s);
-        hang_up(&mut self.seen.listener, s);
+    pub fn disconnect(&mut self, s: &mut Server) {
+        close_link(&mut self.seen.link, s);
+        close_link(&mut self.seen.listener, s);
     }
 
     pub(super) fn forgive_silence(&mut self, now: i64) {
@@ -107,7 +108,7 @@ impl Member {
 
     /// Its clients are dropped, so that they ask a sentinel again. Redis needs the REWRITE to remember.
     pub(super) fn point_at(&mut self, s: &mut Server, primary: Option<&Address>) {
-        let Some(line) = &mut self.seen.line else { return };
+        let Some(link) = &mut self.seen.link else { return };
         let (host, port) = primary.map_or(("NO", "ONE".into()), |it| (&it.host, it.port.to_string()));
         let commands: [&[&[u8]]; 6] = [
             &[b"MULTI"],
@@ -117,7 +118,7 @@ impl Member {
             &[b"CLIENT", b"KILL", b"TYPE", b"pubsub"],
             &[b"EXEC"],
         ];
-        commands.into_iter().for_each(|words| line.ask(s, None, words));
-        line.ask(s, Some(Question::Info), &[b"INFO"]);
+        commands.into_iter().for_each(|words| link.ask(s, None, words));
+        link.ask(s, Some(Question::Info), &[b"INFO"]);
     }
 }

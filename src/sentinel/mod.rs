@@ -1,6 +1,7 @@
 //! A sentinel: it watches primaries and, with its peers, replaces one that fails. Its peers may be Redis's own.
 //! `docs/sentinel.md` describes it.
 
+pub mod commands;
 mod election;
 mod failover;
 mod group;
@@ -10,6 +11,7 @@ mod probing;
 mod reports;
 mod settings;
 
+use std::cell::Ref;
 use std::collections::VecDeque;
 
 pub use group::Group;
@@ -18,13 +20,15 @@ pub use member::{Kind, Member};
 use serde::{Deserialize, Serialize};
 pub use settings::{Options, Presence};
 
-use crate::replication::Id;
-use crate::server::{Server, Topic};
+use crate::resp::{Outcome, Reply};
+use crate::server::constructors::{Constructor, DirectiveCheck};
+use crate::server::{Hooks, Id, Info, Notice, Protocol, ProtocolKind, Server, Status, Topic};
 use crate::table::Command;
 
-/// Whether this build has it. Code behind a test of this is left out of one that does not.
-pub const IS_BUILT: bool = cfg!(feature = "sentinel");
+pub const CONSTRUCTOR: Constructor = Constructor::Protocol(KIND, start);
+pub const DIRECTIVES: Constructor = Constructor::SentinelDirectives(check_directives);
 
+const KIND: ProtocolKind = ProtocolKind::Sentinel;
 const STATE: &[u8] = b"sentinel";
 const BEAT_MS: i64 = 100;
 /// After a longer gap between beats, the silence of others may have been this process's own.
@@ -32,13 +36,6 @@ const STALL_MS: i64 = 2000;
 const MAX_NOTICES: usize = 256;
 /// Counters stay far from overflowing.
 const MAX_EPOCH: u64 = 1 << 62;
-
-/// An event for the host to print, and the programs to run for it, each with its arguments.
-#[derive(Serialize)]
-pub struct Notice {
-    pub line: String,
-    pub hooks: Vec<Vec<String>>,
-}
 
 /// What all groups share.
 #[derive(Serialize, Deserialize)]
@@ -61,6 +58,8 @@ pub struct Sentinel {
     pub groups: Vec<Group>,
     #[serde(skip)]
     last_beat: i64,
+    #[serde(skip)]
+    next_beat: i64,
 }
 
 /// A group's means of acting.
@@ -88,6 +87,27 @@ impl Context<'_> {
 }
 
 impl Sentinel {
+    /// `None` unless the store is a sentinel.
+    pub fn of(s: &Server) -> Option<Ref<'_, Self>> {
+        s.protocols.get_as(KIND)
+    }
+
+    /// Makes a change, and then stores it. `None` unless the store is a sentinel.
+    fn change<R>(s: &mut Server, action: impl FnOnce(&mut Self, &mut Server) -> R) -> Option<R> {
+        s.run_protocol_as(KIND, |sentinel: &mut Self, s| {
+            let result = action(sentinel, s);
+            sentinel.store_if_changed(s);
+            result
+        })
+    }
+
+    fn store_if_changed(&mut self, s: &mut Server) {
+        if std::mem::take(&mut self.own.is_changed) {
+            s.write_vital_record(STATE, self);
+            self.next_beat = i64::MIN;
+        }
+    }
+
     pub fn group(&self, name: &[u8]) -> Option<usize> {
         self.groups.iter().position(|group| group.name.as_bytes() == name)
     }
@@ -96,68 +116,100 @@ impl Sentinel {
         (&mut self.groups, Context { now: s.keys.now(), s, own: &mut self.own })
     }
 
-    fn attend(&mut self, s: &mut Server) {
-        let has_stalled =
-            !(0..STALL_MS).contains(&(s.keys.now() - std::mem::replace(&mut self.last_beat, s.keys.now())));
+    fn beat(&mut self, s: &mut Server) {
+        let now = s.keys.now();
+        let has_stalled = !(0..STALL_MS).contains(&(now - self.last_beat));
+        self.last_beat = now;
         let (groups, mut context) = self.context(s);
         let mut hellos = Vec::new();
         for group in groups.iter_mut() {
             if has_stalled {
                 group.members.iter_mut().for_each(|member| member.forgive_silence(context.now));
             }
-            group.read_lines(&mut context, &mut hellos);
+            group.read_links(&mut context, &mut hellos);
         }
-        hellos.iter().for_each(|hello| _ = hello::hear(groups, &mut context, hello));
+        for hello in &hellos {
+            hello::hear(groups, &mut context, hello);
+        }
         for group in groups {
             group.probe(&mut context);
             group.judge(&mut context);
             group.advance_failover(&mut context);
         }
         // Unevenly, so that sentinels that started together do not stay in step.
-        let next = context.now + s.random.i64(BEAT_MS / 2..=BEAT_MS);
-        s.attend_lines_at(next);
+        self.next_beat = now + s.random.i64(BEAT_MS / 2..=BEAT_MS);
     }
 }
 
-impl Server {
-    /// Follows the loading of the data.
-    pub(crate) fn start_sentinel(&mut self) {
-        let Some(directives) = self.config.extras.sentinel.as_ref().filter(|_| IS_BUILT) else { return };
-        let mut sentinel = Sentinel::blank(Id::random(&mut self.random));
-        directives.iter().for_each(|words| sentinel.apply(words).expect("the file's reader has checked it"));
-        self.sentinel = Some(Box::new(sentinel.resume(self.notes.record(STATE))));
-        self.apply_replication_config();
-        self.with_sentinel(|sentinel, s| {
-            let (groups, mut context) = sentinel.context(s);
-            groups.iter().for_each(|group| group.announce_monitoring(&mut context));
-        });
-    }
+fn check_directives() -> DirectiveCheck {
+    let mut sentinel = Sentinel::blank(Id::NONE);
+    Box::new(move |words| sentinel.apply(words))
+}
 
-    /// `None` unless the store is a sentinel. That is out of the server meanwhile.
-    #[inline]
-    pub fn with_sentinel<R>(&mut self, action: impl FnOnce(&mut Sentinel, &mut Server) -> R) -> Option<R> {
-        let mut sentinel = if IS_BUILT { self.sentinel.take()? } else { return None };
-        let result = action(&mut sentinel, self);
-        if std::mem::take(&mut sentinel.own.is_changed) {
-            self.write_vital_record(STATE, &sentinel);
-            self.attend_lines_at(i64::MIN);
+/// Follows the loading of the data.
+fn start(s: &mut Server) {
+    let mut sentinel = Sentinel::blank(Id::random(&mut s.random));
+    for words in s.config.extras.sentinel.iter().flatten() {
+        sentinel.apply(words).expect("the file's reader has checked it");
+    }
+    s.install_protocol(KIND, sentinel.resume(s.notes.record(STATE)));
+    Sentinel::change(s, |sentinel, s| {
+        let (groups, mut context) = sentinel.context(s);
+        for group in groups {
+            group.announce_monitoring(&mut context);
         }
-        self.sentinel = Some(sentinel);
-        Some(result)
+    });
+}
+
+impl Protocol for Sentinel {
+    fn status(&self, s: &Server) -> Status {
+        Status { due: if s.shutting_down { i64::MAX } else { self.next_beat }, restricts: true }
     }
 
-    pub(crate) fn attend_sentinel(&mut self) {
-        self.with_sentinel(Sentinel::attend);
+    fn tick(&mut self, s: &mut Server) {
+        if !s.shutting_down {
+            self.beat(s);
+            self.store_if_changed(s);
+        }
     }
 
-    pub fn next_notice(&mut self) -> Option<Notice> {
-        self.sentinel.as_mut().filter(|_| IS_BUILT)?.own.notices.pop_front()
+    fn next_notice(&mut self) -> Option<Notice> {
+        self.own.notices.pop_front()
     }
+}
 
+impl Hooks for Sentinel {
     /// A sentinel holds no data, and knows only these.
-    pub(crate) fn is_known_here(&self, command: &Command) -> bool {
+    fn knows(&self, command: &Command) -> bool {
         const KNOWN: &str = "acl auth client command hello info ping psubscribe publish punsubscribe quit role \
             sentinel shutdown subscribe unsubscribe";
-        self.sentinel.is_none() || KNOWN.split(' ').any(|name| command.name.split('|').next() == Some(name))
+        KNOWN.split(' ').any(|name| command.name.split('|').next() == Some(name))
+    }
+
+    /// Peers publish their hellos here.
+    fn publish(&mut self, s: &mut Server, _: Topic, channel: &[u8], text: &[u8]) -> Option<Outcome<usize>> {
+        if channel != HELLO_CHANNEL {
+            return Some(Err("ERR Only HELLO messages are accepted by Sentinel instances.".into()));
+        }
+        let (groups, mut context) = self.context(s);
+        hello::hear(groups, &mut context, text);
+        self.store_if_changed(s);
+        Some(Ok(1))
+    }
+
+    fn write_info(&self, _: &mut Server, info: &mut Info) {
+        info.numbers(&[("sentinel_masters", self.groups.len() as i64), ("sentinel_tilt", 0)]);
+        for (index, group) in self.groups.iter().enumerate() {
+            info.field(&format!("master{index}"), &group.summary());
+        }
+    }
+
+    fn write_role(&self, _: &Server, out: &mut Reply) {
+        out.array(2);
+        out.text("sentinel");
+        out.array(self.groups.len());
+        for group in &self.groups {
+            out.text(&group.name);
+        }
     }
 }

@@ -1,9 +1,9 @@
-//! Keeping a line to each member, asking it how it is, and judging it by its silence.
+//! Keeping a link to each member, asking it how it is, and judging it by its silence.
 
 use super::member::Question;
-use super::{Context, Group, HELLO_CHANNEL, Kind, Member};
+use super::{Context, Group, HELLO_CHANNEL, KIND, Kind, Member};
 use crate::resp::Answer;
-use crate::server::{Line, hang_up};
+use crate::server::{CommandLink, close_link};
 
 const PING_MS: i64 = 1000;
 pub(super) const INFO_MS: i64 = 10_000;
@@ -12,7 +12,7 @@ const URGENT_INFO_MS: i64 = 500;
 pub(super) const HELLO_MS: i64 = 2000;
 const REDIAL_MS: i64 = 250;
 /// A connection gets this long before it is blamed for the silence.
-const MIN_LINE_MS: i64 = 5000;
+const MIN_LINK_MS: i64 = 5000;
 const MAX_UNANSWERED: usize = 100;
 
 /// Whether `period` has passed since `last`, which then becomes now.
@@ -30,8 +30,8 @@ impl Group {
         let is_stuck = seen.silent_since.is_some_and(|since| now - since > self.options.down_after / 2)
             && now - seen.answered_at > self.options.down_after / 2;
         let is_deaf = now - seen.hello_heard_at > 3 * HELLO_MS;
-        if seen.line.as_ref().is_some_and(|it| !it.is_open(s) || is_stuck && now - it.opened > MIN_LINE_MS) {
-            hang_up(&mut seen.line, s);
+        if seen.link.as_ref().is_some_and(|it| !it.is_open(s) || is_stuck && now - it.opened > MIN_LINK_MS) {
+            close_link(&mut seen.link, s);
             seen.silent_since.get_or_insert(now);
         }
         if seen
@@ -39,10 +39,10 @@ impl Group {
             .as_ref()
             .is_some_and(|it| !it.is_open(s) || is_deaf && now - it.opened > 3 * HELLO_MS)
         {
-            hang_up(&mut seen.listener, s);
+            close_link(&mut seen.listener, s);
         }
         let needs_listener = *kind != Kind::Peer && seen.listener.is_none();
-        if seen.line.is_some() && !needs_listener || !is_due(&mut seen.dialled_at, REDIAL_MS, now) {
+        if seen.link.is_some() && !needs_listener || !is_due(&mut seen.dialled_at, REDIAL_MS, now) {
             return;
         }
         // With no login of their own, sentinels have one password, as in Redis.
@@ -51,12 +51,13 @@ impl Group {
             [_, password] if password.is_empty() => [Vec::new(), s.config.requirepass.clone()],
             login => login.clone(),
         };
-        if seen.line.is_none() {
-            seen.line = Some(Line::open(s, address.url(), [&user, &password]));
+        if seen.link.is_none() {
+            seen.link = Some(CommandLink::open(s, KIND, address.url(), [&user, &password]));
             (seen.pinged_at, seen.info_asked_at, seen.hello_sent_at) = (0, 0, 0);
         }
         if needs_listener {
-            let listener = seen.listener.insert(Line::open(s, address.url(), [&user, &password]));
+            let listener =
+                seen.listener.insert(CommandLink::open(s, KIND, address.url(), [&user, &password]));
             listener.ask(s, None, &[b"SUBSCRIBE", HELLO_CHANNEL]);
         }
     }
@@ -75,27 +76,27 @@ impl Group {
             self.redial(context, index);
             let info_period = if self.is_in_doubt(&self.members[index]) { URGENT_INFO_MS } else { INFO_MS };
             let (Member { kind, seen, .. }, now) = (&mut self.members[index], context.now);
-            let Some(line) = seen.line.as_mut().filter(|line| line.unanswered() < MAX_UNANSWERED) else {
+            let Some(link) = seen.link.as_mut().filter(|link| link.unanswered() < MAX_UNANSWERED) else {
                 continue;
             };
             if is_due(&mut seen.pinged_at, PING_MS.min(self.options.down_after), now) {
                 seen.silent_since.get_or_insert(now);
-                line.ask(context.s, Some(Question::Ping), &[b"PING"]);
+                link.ask(context.s, Some(Question::Ping), &[b"PING"]);
             }
             if *kind != Kind::Peer && is_due(&mut seen.info_asked_at, info_period, now) {
-                line.ask(context.s, Some(Question::Info), &[b"INFO"]);
+                link.ask(context.s, Some(Question::Info), &[b"INFO"]);
             }
-            if line.has_answered && is_due(&mut seen.hello_sent_at, HELLO_MS, now) {
+            if link.has_answered && is_due(&mut seen.hello_sent_at, HELLO_MS, now) {
                 self.say_hello(context, index);
             }
         }
     }
 
-    pub(super) fn read_lines(&mut self, context: &mut Context, hellos: &mut Vec<Vec<u8>>) {
+    pub(super) fn read_links(&mut self, context: &mut Context, hellos: &mut Vec<Vec<u8>>) {
         // An answer may add members, but moves none.
         for index in 0..self.members.len() {
             while let Some((question, answer)) =
-                self.members[index].seen.line.as_mut().and_then(|it| it.take(context.s))
+                self.members[index].seen.link.as_mut().and_then(|it| it.take(context.s))
             {
                 match (question, answer) {
                     (Some(Question::Ping), answer) => self.take_pong(context, index, &answer),
@@ -121,9 +122,9 @@ impl Group {
     fn take_pong(&mut self, context: &mut Context, index: usize, answer: &Answer) {
         let seen = &mut self.members[index].seen;
         seen.answered_at = context.now;
-        match (answer, &mut seen.line) {
-            (Answer::Error(text), Some(line)) if text.starts_with(b"BUSY") && seen.down_since.is_some() => {
-                line.ask(context.s, None, &[b"SCRIPT", b"KILL"]);
+        match (answer, &mut seen.link) {
+            (Answer::Error(text), Some(link)) if text.starts_with(b"BUSY") && seen.down_since.is_some() => {
+                link.ask(context.s, None, &[b"SCRIPT", b"KILL"]);
             }
             (Answer::Error(text), _) if !text.starts_with(b"LOADING") && !text.starts_with(b"MASTERDOWN") => {
             }

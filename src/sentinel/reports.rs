@@ -3,7 +3,8 @@
 use super::member::Report;
 use super::probing::{HELLO_MS, INFO_MS};
 use super::{Context, Group, Kind, Member};
-use crate::replication::{Address, Id};
+use crate::address::Address;
+use crate::server::Id;
 use crate::text::element::parse_integer;
 
 /// Time for the hello of a sentinel that has made the change on purpose.

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Group, Kind, Member, Own, Sentinel};
-use crate::replication::{Address, Id};
+use crate::address::Address;
+use crate::server::Id;
 use crate::text::element::parse_integer;
 
 const BAD_VALUE: &str = "the value is not valid";
@@ -40,16 +41,14 @@ fn port(value: &[u8]) -> Result<u16, &'static str> {
 
 impl Options {
     pub(super) fn with_quorum(quorum: i64) -> Self {
-        let (login, notification_script, reconfig_script) = Default::default();
-        let (down_after, failover_timeout, parallel_syncs) = (30_000, 180_000, 1);
         Self {
             quorum,
-            down_after,
-            failover_timeout,
-            parallel_syncs,
-            login,
-            notification_script,
-            reconfig_script,
+            down_after: 30_000,
+            failover_timeout: 180_000,
+            parallel_syncs: 1,
+            login: Default::default(),
+            notification_script: None,
+            reconfig_script: None,
         }
     }
 
@@ -92,11 +91,18 @@ impl Presence {
 
 impl Sentinel {
     pub fn blank(id: Id) -> Self {
-        let (presence, declared, notices) = Default::default();
         Self {
-            own: Own { id, epoch: 0, presence, declared, is_changed: true, notices },
+            own: Own {
+                id,
+                epoch: 0,
+                presence: Presence::default(),
+                declared: Presence::default(),
+                is_changed: true,
+                notices: Default::default(),
+            },
             groups: Vec::new(),
             last_beat: 0,
+            next_beat: 0,
         }
     }
 

@@ -1,7 +1,7 @@
 //! Whether a command may run now, in the order in which Redis decides it.
 
 use super::stored_command::StoredCommand;
-use super::{Handle, Mode, Server, StorageState};
+use super::{Caller, Handle, KeyRefusal, Mode, Server, StorageState};
 use crate::resp::{Args, Error, Outcome, Reply, until_nul};
 use crate::table::{self, Command, Flags};
 
@@ -70,8 +70,7 @@ impl Server {
         if self.client().mode.intersects(Mode::NEEDS_ADMISSION)
             || self.pause.is_some()
             || self.saving.storage != StorageState::Ample
-            || self.replication.restricts
-            || self.shard.refuses_any()
+            || self.protocols.restricts()
             || self.scripts.is_unfinished()
             || self.may_be_over_limit()
         {
@@ -104,19 +103,19 @@ impl Server {
             return Err("ERR Command not allowed inside a transaction".into());
         }
         self.authorize(command, args)?;
-        self.check_shard(command, args)?;
         let flags = if command.name == "exec" {
             self.client().transaction.flags
         } else {
             self.flags_of(command, args)
         };
-        match self.check_slot(command, args, flags) {
-            Err(redirection) if command.name == "exec" => {
+        match self.check_keys(command, args, Caller::Connection(flags)) {
+            Ok(()) => {}
+            Err(KeyRefusal::Redirection(redirection)) if command.name == "exec" => {
                 self.take_transaction(self.current);
                 self.reply_error(&redirection, out);
                 return Ok(false);
             }
-            outcome => outcome?,
+            Err(refusal) => return Err(refusal.into()),
         }
         self.was_out_of_memory = self.is_over_limit();
         if self.was_out_of_memory && flags.contains(Flags::DENYOOM) {

@@ -37,8 +37,6 @@ impl Server {
         self.keys.garbage.free_slice(SLICE);
         self.keys.pack(SLICE / 8, memory::reserved() > self.memory_limit(), &mut self.random);
         self.settle();
-        self.attend_lines_if_due();
-        self.tick_replication();
         if self.evicting {
             self.make_room();
         }
@@ -64,11 +62,8 @@ impl Server {
         {
             return i64::MIN;
         }
-        let expiry = self
-            .pause
-            .as_ref()
-            .map_or(self.keys.next_expiry(), Pause::end)
-            .min(self.replication.due.min(self.lines_due));
+        let expiry =
+            self.pause.as_ref().map_or(self.keys.next_expiry(), Pause::end).min(self.protocols.due());
         let timeout = self.blocking.earliest_timeout.map_or(i64::MAX, |deadline| deadline.saturating_add(1));
         let timeout = timeout.min(self.clients.limits.next_sweep.unwrap_or(i64::MAX));
         let saving = self.next_save().min(self.snapshot_due());
@@ -82,8 +77,6 @@ impl Server {
             && self.keys.next_expiry() != i64::MAX;
         awaits_expiry
             || self.scripts.is_unfinished()
-            || self.replication.is_waiting()
-            || self.is_migrating()
             || self.imports.is_applying()
             || self.blocking.earliest_timeout.is_some()
             || self.pause.as_ref().is_some_and(|it| !it.waiting.is_empty())

@@ -8,10 +8,9 @@ use std::collections::BinaryHeap;
 
 use super::stored_command::StoredCommand;
 use super::waiters::{QueueName, Waiters};
-use super::{Handle, Server, StorageState};
+use super::{Acknowledgements, Handle, Server, StorageState};
 use crate::data::Wait;
 use crate::keyspace::Deadlines;
-use crate::replication::Acknowledgements;
 use crate::resp::Reply;
 
 /// Later commands of the connection wait behind it.

@@ -9,9 +9,8 @@ use super::outbox::Outbox;
 use super::pubsub::Subscriptions;
 use super::stats::Traffic;
 use super::transactions::Transaction;
-use super::{Block, Presence, SnapshotReader, TrackingOptions};
+use super::{Block, Presence, ProtocolKind, ReplicaOptions, SnapshotReader, TrackingOptions};
 use crate::import::Import;
-use crate::replication::Greeting;
 use crate::resp::{Protocol, RequestParser};
 use crate::table::Command;
 
@@ -119,7 +118,9 @@ pub struct Client {
     pub block: Option<Box<Block>>,
     pub export: Option<SnapshotReader>,
     pub import: Option<Import>,
-    pub greeting: Option<Box<Greeting>>,
+    pub replica_options: Option<Box<ReplicaOptions>>,
+    /// On a link: the protocol that has dialled it.
+    pub link_owner: Option<ProtocolKind>,
     /// The id of the connection whose blocked command this one was made to carry.
     pub waits_for: Option<u64>,
     /// No more commands run, and the connection ends once its output has gone.
@@ -131,7 +132,7 @@ pub struct Client {
     /// have been run.
     pub input: Vec<u8>,
     pub input_start: usize,
-    /// On a link: the replies that its [`super::Line`] has yet to drop.
+    /// On a link: the replies that its [`super::CommandLink`] has yet to drop.
     pub(super) heard: Vec<u8>,
     pub parser: RequestParser,
     pub outbox: Outbox,

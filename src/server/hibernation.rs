@@ -3,20 +3,19 @@
 use serde::{Deserialize, Serialize};
 
 use super::carried::{Carried, CarriedBlock};
-use super::{Handle, Mode, Origin, Server};
-use crate::replication::CarriedReplica;
+use super::{Handle, HibernatedReplica, Mode, Origin, ProtocolKind, Server};
 
 const SILENCING: Mode = Mode::REPLY_OFF.union(Mode::REPLY_SKIP).union(Mode::REPLY_SKIP_NEXT);
 
 /// A remote connection, whole.
 #[derive(Serialize, Deserialize)]
-struct Sleeper {
+struct Hibernated {
     state: Carried,
     addresses: [String; 2],
     times: [i64; 2],
     silencing: u32,
     block: Option<CarriedBlock>,
-    replica: Option<CarriedReplica>,
+    replica: Option<HibernatedReplica>,
     /// A part of a command, or those behind a blocked one.
     #[serde(with = "serde_bytes")]
     input: Vec<u8>,
@@ -28,7 +27,7 @@ impl Server {
         let can_sleep = self.pause.is_none() && !self.scripts.is_unfinished();
         if can_sleep {
             self.note_scripts();
-            if !self.replication.replicas.is_empty() {
+            if self.replication.has_replicas {
                 self.note_position();
             }
         }
@@ -38,14 +37,16 @@ impl Server {
     /// `None` while the connection is in the middle of something that cannot be carried.
     pub fn put_to_sleep(&self, handle: Handle) -> Option<Vec<u8>> {
         let (client, block) = (&self.clients[handle], self.carry_block(handle));
-        let (state, replica) = (self.carry(handle), self.carry_replica(handle));
+        let state = self.carry(handle);
+        let replication = self.protocols.get(ProtocolKind::Replication);
+        let replica = replication.and_then(|it| it.hibernate_replica(self, handle));
         let is_busy = client.closing
             || state.transfers
-            || client.greeting.is_some()
+            || client.replica_options.is_some()
             || !client.outbox.is_empty()
             || client.block.is_some() != block.is_some()
             || client.mode.contains(Mode::REPLICA) != replica.is_some();
-        let sleeper = Sleeper {
+        let connection = Hibernated {
             state,
             addresses: [client.origin.peer().into(), client.origin.local().into()],
             times: [client.created, client.last_active],
@@ -54,19 +55,19 @@ impl Server {
             replica,
             input: client.input[client.input_start..].into(),
         };
-        (!is_busy).then(|| postcard::to_allocvec(&sleeper).expect("plain data"))
+        (!is_busy).then(|| postcard::to_allocvec(&connection).expect("plain data"))
     }
 
     /// Blocked commands queue up in the order given. A connection that cannot be as it was is closed.
-    pub fn wake(&mut self, sleepers: &[impl AsRef<[u8]>]) -> Vec<Handle> {
-        let sleepers: Vec<Option<Sleeper>> =
-            sleepers.iter().map(|it| postcard::from_bytes(it.as_ref()).ok()).collect();
+    pub fn wake(&mut self, connections: &[impl AsRef<[u8]>]) -> Vec<Handle> {
+        let connections: Vec<Option<Hibernated>> =
+            connections.iter().map(|it| postcard::from_bytes(it.as_ref()).ok()).collect();
         let mut reconnect =
-            |it: &Option<Sleeper>| self.reconnect(it.as_ref().map_or(&Carried::default(), |it| &it.state));
-        let handles: Vec<_> = sleepers.iter().map(&mut reconnect).collect();
-        for (&handle, sleeper) in handles.iter().zip(sleepers) {
-            let Some(Sleeper { state, addresses: [peer, local], times, silencing, block, replica, input }) =
-                sleeper
+            |it: &Option<Hibernated>| self.reconnect(it.as_ref().map_or(&Carried::default(), |it| &it.state));
+        let handles: Vec<_> = connections.iter().map(&mut reconnect).collect();
+        for (&handle, connection) in handles.iter().zip(connections) {
+            let Some(Hibernated { state, addresses: [peer, local], times, silencing, block, replica, input }) =
+                connection
             else {
                 self.close(handle);
                 continue;
@@ -76,11 +77,21 @@ impl Server {
             if self.clients[handle].closing {
                 continue;
             }
-            block.inspect(|block| self.block_again(handle, block));
+            if let Some(block) = &block {
+                self.block_again(handle, block);
+            }
             let client = &mut self.clients[handle];
             client.mode.insert(Mode::from_bits_truncate(silencing));
-            (client.input, [client.created, client.last_active]) = (input, times);
-            replica.into_iter().for_each(|replica| self.restore_replica(handle, replica));
+            client.input = input;
+            [client.created, client.last_active] = times;
+            if let Some(replica) = replica {
+                let woken =
+                    self.run_protocol(ProtocolKind::Replication, |it, s| it.wake_replica(s, handle, replica));
+                // With no stored position replication has not started, and there is no stream to go on with.
+                if woken.is_none() {
+                    self.close(handle);
+                }
+            }
         }
         handles
     }

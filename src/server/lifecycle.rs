@@ -1,6 +1,6 @@
 //! Starting, resetting and ending connections.
 
-use super::{Client, Handle, Mode, Origin, Server};
+use super::{Client, Handle, Mode, Origin, Server, ServerEvent};
 use crate::resp::{Protocol, Reply};
 
 impl Server {
@@ -45,7 +45,10 @@ impl Server {
         self.unsubscribe_all(handle);
         self.stop_tracking(handle);
         self.monitors.retain(|monitor| *monitor != handle);
-        self.leave_replication(handle);
+        self.replication.waiters.retain(|waiter| *waiter != handle);
+        if self.clients[handle].mode.intersects(Mode::REPLICA | Mode::LINK) {
+            self.notify_protocols(ServerEvent::Closed(handle));
+        }
     }
 
     pub fn reset(&mut self, handle: Handle) {
@@ -77,13 +80,18 @@ impl Server {
 
     pub fn shut_down(&mut self) {
         self.shutting_down = true;
-        self.stop_replication();
+        self.notify_protocols(ServerEvent::ShuttingDown);
+        // The stream ends here, and replicas that have all of it can resume after a restart.
+        if !self.scripts.is_unfinished() {
+            self.feed_backlog();
+            self.note_position();
+        }
     }
 
     /// Whether the host should ask for output.
     #[inline]
     pub fn has_output(&self) -> bool {
-        self.clients.any_ready() || self.replication.has_news
+        self.clients.any_ready() || self.protocols.has_output
     }
 
     /// Queues a late reply.

@@ -3,13 +3,16 @@
 pub mod acl;
 pub mod admission;
 mod background;
+mod backlog;
 mod blocking;
 pub mod carried;
 mod changes;
 mod client;
 mod client_limits;
 mod clients;
+mod command_link;
 pub mod config;
+pub mod constructors;
 mod data;
 mod description;
 mod dispatch;
@@ -18,26 +21,29 @@ mod feed;
 mod full_storage;
 pub mod handlers;
 mod hibernation;
+mod history;
+mod hooks;
+mod id;
+mod info;
 pub mod latency;
 mod lifecycle;
-mod line;
 mod links;
 pub mod lookahead;
 mod memory_limit;
-mod migration;
 pub mod notes;
 mod notifications;
 mod observers;
 mod outbox;
 mod pause;
 mod probes;
+mod protocols;
 mod pubsub;
 mod registry;
 mod reload;
+mod replication_state;
 mod saving;
 pub mod scripts;
 mod settings;
-pub mod shard;
 mod shared_memory;
 pub mod snapshots;
 pub mod stats;
@@ -51,17 +57,22 @@ pub use blocking::Block;
 use blocking::Blocking;
 pub use client::{Client, ClientRef, Handle, Mode, Origin};
 use clients::Clients;
+pub use command_link::{CommandLink, close_link, login_command};
 use config::Config;
 use effects::Effects;
 pub use full_storage::{STORAGE_FULL, StorageState};
-pub use line::{Line, hang_up, login_command};
+pub use history::History;
+pub use hooks::{Caller, Hooks, KeyRefusal, ServerEvent};
+pub use id::Id;
+pub use info::Info;
 pub use lookahead::Lookahead;
-pub use migration::Shipment;
 pub use observers::write_quoted;
 use pause::Pause;
 pub use probes::Presence;
+pub use protocols::{LinkEvent, Notice, Protocol, ProtocolKind, Protocols, Status};
 pub use pubsub::Topic;
 use registry::KeyRegistry;
+pub use replication_state::{Acknowledgements, HibernatedReplica, ReplicaOptions, ReplicationState};
 pub use saving::Mark;
 use saving::Saving;
 pub use snapshots::{Purpose, SnapshotReader};
@@ -70,12 +81,9 @@ pub use stored_command::StoredCommand;
 pub use tracking::TrackingOptions;
 pub use transactions::Transaction;
 
-use crate::cluster::Cluster;
 use crate::data::Classes;
 use crate::import::Imports;
 use crate::keyspace::{Clock, Frequency, Keyspace, Laziness, Order};
-use crate::replication::Replication;
-use crate::sentinel::Sentinel;
 
 /// The newest Redis whose commands are all here.
 /// Redis 8.0 brought vector sets, which Minium lacks.
@@ -112,7 +120,6 @@ pub struct Server {
     /// Grows with every change of a parameter or a user.
     pub reconfigurations: u64,
     pub notes: notes::Notes,
-    pub shard: shard::Shard,
     pub watched: KeyRegistry,
     pub blocking: Blocking,
     pub subscribers: pubsub::Subscribers,
@@ -125,12 +132,8 @@ pub struct Server {
     pub slow_log: SlowLog,
     pub latency: Vec<latency::LatencyEvent>,
     pub saving: Saving,
-    pub replication: Replication,
-    pub cluster: Option<Box<Cluster>>,
-    pub sentinel: Option<Box<Sentinel>>,
-    migration: migration::Migration,
-    /// When a cluster, a sentinel or a migration next needs a tick.
-    lines_due: i64,
+    pub replication: ReplicationState,
+    pub protocols: Protocols,
     pub scripts: scripts::Scripts,
     pub shutting_down: bool,
     pub host: Host,
@@ -168,11 +171,8 @@ impl Server {
             settings: settings::Settings::new(config.clone()),
             config,
             run_id: random.u128(..),
-            replication: Replication::new(&mut random),
-            cluster: None,
-            sentinel: None,
-            migration: Default::default(),
-            lines_due: i64::MAX,
+            replication: ReplicationState::new(&mut random),
+            protocols: Protocols::default(),
             random,
             clients: Clients::default(),
             acl: Acl::default(),
@@ -182,7 +182,6 @@ impl Server {
             deliveries: 0,
             reconfigurations: 0,
             notes: Default::default(),
-            shard: Default::default(),
             watched: KeyRegistry::default(),
             blocking: Blocking::default(),
             subscribers: Default::default(),
@@ -237,19 +236,11 @@ impl Server {
         self.clients.limits.output = config.output_limits;
         self.clients.limits.ceiling = self.memory_ceiling();
         self.watch_for_idlers();
-        self.apply_replication_config();
+        self.sum_up_protocols();
         // Room for the framing lets the longest string be read where the allowance is just its length.
         self.reply_limit = self.command_allowance() as usize + (4 << 20);
         crate::memory::expect_at_most(self.memory_limit());
         self.evict_if_over_limit();
-    }
-
-    pub fn mode_name(&self) -> &'static str {
-        match (&self.cluster, &self.sentinel) {
-            (Some(_), _) => "cluster",
-            (_, Some(_)) => "sentinel",
-            _ => "standalone",
-        }
     }
 
     /// The connection whose command is running.

@@ -77,7 +77,7 @@ impl Notes {
 
     /// The place in a primary's stream. Its loss costs only a full sync.
     pub fn is_position(name: &[u8]) -> bool {
-        name == b"replication:position"
+        name == super::history::POSITION_NOTE
     }
 
     /// Whether the store is the same store without any of them. A tab's receipt keeps a call from running twice

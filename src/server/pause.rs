@@ -1,6 +1,6 @@
 //! CLIENT PAUSE: putting commands off for a while.
 
-use super::{Block, Handle, Server, StoredCommand};
+use super::{Block, Handle, Server, ServerEvent, StoredCommand};
 use crate::resp::{Args, Reply};
 use crate::table::{Command, Flags};
 
@@ -54,7 +54,7 @@ impl Server {
             // Reads go on again, even if writes are still held.
             self.pause = (pause.holders > 0).then(|| Pause { all: false, waiting: Vec::new(), ..pause });
             self.run_paused(pause.waiting);
-            self.resume_replication();
+            self.notify_protocols(ServerEvent::Resumed);
         }
     }
 

@@ -19,7 +19,7 @@ pub const PIECE: usize = 128 * 1024;
 const MIN_LEAD: usize = 2 << 20;
 const LEAD_SHARE: usize = 16;
 /// After so long without a read, it no longer waits for them.
-const PATIENCE_MS: i64 = 5000;
+const READ_TIMEOUT_MS: i64 = 5000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -118,10 +118,12 @@ impl RunningSnapshot {
             Some(lead) if lead < MIN_LEAD.max(memory::used() as usize / LEAD_SHARE) => i64::MIN,
             // Nothing can be read until the snapshot that is waiting has been stored.
             Some(_) if holds_replies => i64::MIN,
-            Some(_) if clock.microseconds().saturating_sub(self.last_read.1) / 1000 >= PATIENCE_MS as u64 => {
+            Some(_)
+                if clock.microseconds().saturating_sub(self.last_read.1) / 1000 >= READ_TIMEOUT_MS as u64 =>
+            {
                 i64::MIN
             }
-            Some(_) => self.last_read.0 + PATIENCE_MS,
+            Some(_) => self.last_read.0 + READ_TIMEOUT_MS,
         }
     }
 }
@@ -248,7 +250,9 @@ impl Server {
             pipe.pieces.push_back(piece.clone());
             pipe.header.clone_from(&header);
         }
-        self.replication.has_news |= header.is_some() && !self.replication.replicas.is_empty();
+        if header.is_some() {
+            self.feed_replicas_soon();
+        }
         self.snapshots.running = header.is_none().then_some(running);
     }
 }

@@ -120,7 +120,7 @@ impl Server {
         }
     }
 
-    pub(super) fn send_invalidation(&mut self, tracker: Handle, keys: Option<&[&[u8]]>) {
+    pub fn send_invalidation(&mut self, tracker: Handle, keys: Option<&[&[u8]]>) {
         let redirect = self.clients[tracker].tracking.redirect;
         if let Some(gone) = redirect.filter(|target| self.clients.find(*target).is_none()) {
             self.clients[tracker].tracking.redirect_broken = true;

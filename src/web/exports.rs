@@ -9,7 +9,7 @@ use super::instance::{Role, show_output, store_error, with};
 use crate::engine::Called;
 use crate::persist::Response;
 use crate::resp::Words;
-use crate::server::{Handle, Origin};
+use crate::server::{Handle, LinkEvent, Origin};
 use crate::table::{self, COMMANDS};
 
 /// The output holds the reply.
@@ -168,14 +168,14 @@ pub fn link_opened(connection: u32, local: String) {
 /// A sentinel's next event.
 #[wasm_bindgen]
 pub fn next_notice() -> Result<JsValue, JsError> {
-    Ok(serde_wasm_bindgen::to_value(&with(|it| it.role.engine().server.next_notice()))?)
+    Ok(serde_wasm_bindgen::to_value(&with(|it| it.role.engine().next_notice()))?)
 }
 
 #[wasm_bindgen]
 pub fn link_failed(connection: u32, cause: &str) {
     with(|it| match &mut it.role {
-        Role::Leader(leader) => leader.link_failed(Handle(connection), cause),
-        role => role.engine().server.link_failed(Handle(connection), cause),
+        Role::Leader(leader) => leader.on_link(Handle(connection), LinkEvent::Failed(cause)),
+        role => role.engine().on_link(Handle(connection), LinkEvent::Failed(cause)),
     });
 }
 

@@ -4,17 +4,17 @@ use js_sys::Uint8Array;
 use wasm_bindgen::prelude::*;
 
 use super::instance::{Role, with};
-use crate::server::{Handle, Presence};
+use crate::server::{Handle, LinkEvent, Presence};
 
 /// Follows loading. Returns the handles of the connections.
 #[wasm_bindgen]
-pub fn wake(options: JsValue, sleepers: Vec<Uint8Array>) -> Result<Vec<u32>, JsError> {
+pub fn wake(options: JsValue, connections: Vec<Uint8Array>) -> Result<Vec<u32>, JsError> {
     let options: Vec<(String, String)> = serde_wasm_bindgen::from_value(options)?;
-    let sleepers: Vec<_> = sleepers.iter().map(Uint8Array::to_vec).collect();
+    let connections: Vec<_> = connections.iter().map(Uint8Array::to_vec).collect();
     with(|it| {
         let server = &mut it.role.engine().server;
         server.upgrade_settings(&options);
-        Ok(server.wake(&sleepers).iter().map(|handle| handle.0).collect())
+        Ok(server.wake(&connections).iter().map(|handle| handle.0).collect())
     })
 }
 
@@ -53,7 +53,7 @@ pub fn has_password() -> bool {
 #[wasm_bindgen]
 pub fn watch_link(connection: u32) {
     with(|it| match &mut it.role {
-        Role::Leader(leader) => leader.watch_link(Handle(connection)),
-        role => role.engine().server.watch_link(Handle(connection)),
+        Role::Leader(leader) => leader.on_link(Handle(connection), LinkEvent::Watched),
+        role => role.engine().on_link(Handle(connection), LinkEvent::Watched),
     });
 }

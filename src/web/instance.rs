@@ -136,6 +136,7 @@ pub fn store_error(error: StoreError) -> JsValue {
             "StoreVersionError",
             "another tab has the store open with a different version of Minium: reload both".into(),
         ),
+        StoreError::MissingPart(name) => ("StoreVersionError", format!("this build has no {name}")),
         StoreError::Full => ("StorageFullError", STORAGE_FULL.into()),
         StoreError::Deleted => ("StoreDeletedError", "the store has been deleted".into()),
     };

@@ -82,6 +82,9 @@ pub fn init(options: JsValue, now: Now, cpu_time: Option<CpuTime>) -> Result<(),
     let clock = Clock::new(move || now.read() as i64, || (stopwatch_milliseconds() * 1000.0) as u64);
     crate::builtins::register();
     let server = Server::new(config, host, clock, entropy()?);
+    if let Some(kind) = server.missing_protocol() {
+        return Err(JsError::new(&format!("this build has no {}", kind.name())));
+    }
     instance::start(match options.tab {
         None => Role::Engine(Engine::new(server, options.keeping)),
         Some(Tab { id, succession: Some(succession), .. }) => {

@@ -1,10 +1,11 @@
 //! A cluster through partitions, delays, power cuts and manual failovers.
 
+use std::cell::Ref;
 use std::collections::BTreeMap;
 
 use minium::cluster::{Cluster, Ranges};
 use minium::keyspace::SLOTS;
-use minium::replication::Id;
+use minium::server::Id;
 
 use crate::electorate::Electorate;
 use crate::ensure;
@@ -53,11 +54,11 @@ impl World {
         Ok(world)
     }
 
-    fn view(&self, node: usize) -> Option<&Cluster> {
-        self.net.nodes[node].engine.as_ref()?.server.cluster.as_deref()
+    fn view(&self, node: usize) -> Option<Ref<'_, Cluster>> {
+        Cluster::of(&self.net.nodes[node].engine.as_ref()?.server)
     }
 
-    fn views(&self) -> impl Iterator<Item = (usize, &Cluster)> {
+    fn views(&self) -> impl Iterator<Item = (usize, Ref<'_, Cluster>)> {
         (0..self.net.nodes.len()).filter_map(|node| Some((node, self.view(node)?)))
     }
 
@@ -70,7 +71,7 @@ impl World {
         let map = |view: &Cluster| -> BTreeMap<Id, (Option<Id>, Ranges)> {
             view.nodes.iter().map(|node| (node.id, (node.primary, node.slots.clone()))).collect()
         };
-        let first = map(self.views().next()?.1);
+        let first = map(&self.views().next()?.1);
         let history = |node: usize| &self.net.nodes[node].engine.as_ref().unwrap().server.replication.history;
         self.views().find_map(|(node, view)| {
             let head =
@@ -79,7 +80,7 @@ impl World {
                 (history(head).id, history(head).offset()) != (history(node).id, history(node).offset())
             };
             let faults = [
-                (view.nodes.len() != self.net.nodes.len() || map(view) != first, "has another map"),
+                (view.nodes.len() != self.net.nodes.len() || map(&view) != first, "has another map"),
                 (!view.is_up(), "is down"),
                 (head.is_some_and(|head| !self.serves(head)), "follows a node with no slots"),
                 (head.is_some_and(is_behind), "is behind its primary"),
@@ -131,7 +132,7 @@ impl Electorate for World {
 
     fn check(&mut self) -> Result<(), String> {
         let claims = self.views().flat_map(|(node, view)| {
-            view.me().slots.iter().map(move |[first, _]| ((*first, view.me().epoch), node))
+            view.me().slots.iter().map(|[first, _]| ((*first, view.me().epoch), node)).collect::<Vec<_>>()
         });
         for (claim, node) in claims.collect::<Vec<_>>() {
             let first = *self.claims.entry(claim).or_insert(node);

@@ -1,8 +1,9 @@
 //! Sentinels and their servers through partitions, delays and power cuts.
 
+use std::cell::Ref;
 use std::collections::BTreeMap;
 
-use minium::sentinel::{Group, Kind};
+use minium::sentinel::{Group, Kind, Sentinel};
 
 use crate::electorate::Electorate;
 use crate::ensure;
@@ -43,10 +44,10 @@ impl World {
     }
 
     /// Each sentinel that is up, with its epoch.
-    fn views(&self) -> impl Iterator<Item = (usize, u64, &Group)> {
+    fn views(&self) -> impl Iterator<Item = (usize, u64, Ref<'_, Group>)> {
         self.net.nodes.iter().enumerate().filter_map(|(node, it)| {
-            let sentinel = it.engine.as_ref()?.server.sentinel.as_ref()?;
-            Some((node, sentinel.own.epoch, &sentinel.groups[0]))
+            let sentinel = Sentinel::of(&it.engine.as_ref()?.server)?;
+            Some((node, sentinel.own.epoch, Ref::map(sentinel, |it| &it.groups[0])))
         })
     }
 
@@ -92,7 +93,7 @@ impl Electorate for World {
 
     fn check(&mut self) -> Result<(), String> {
         for (epoch, primary) in
-            self.views().map(|it| (it.2.config_epoch, primary_of(it.2))).collect::<Vec<_>>()
+            self.views().map(|it| (it.2.config_epoch, primary_of(&it.2))).collect::<Vec<_>>()
         {
             let first = *self.primaries.entry(epoch).or_insert(primary);
             ensure!(first == primary, "nodes {first} and {primary} are both the primary of epoch {epoch}");
@@ -102,9 +103,9 @@ impl Electorate for World {
 
     /// The primary that all sentinels name and all servers follow, of those that are up.
     fn agreement(&mut self) -> Result<usize, String> {
-        let primary = primary_of(self.views().next().unwrap().2);
+        let primary = primary_of(&self.views().next().unwrap().2);
         for (node, _, group) in self.views() {
-            ensure!(primary_of(group) == primary && !group.is_failing_over(), "sentinel {node} dissents");
+            ensure!(primary_of(&group) == primary && !group.is_failing_over(), "sentinel {node} dissents");
             ensure!(group.members.len() == self.net.nodes.len() - 1, "sentinel {node} lacks a member");
             ensure!(group.of_kind(Kind::Replica).count() == SERVERS - 1, "sentinel {node} lacks a replica");
         }

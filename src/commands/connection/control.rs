@@ -37,15 +37,13 @@ pub fn client_unblock(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let may_end = |block: &Block| matches!(block, Block::Keys(_) | Block::Acknowledgements(_));
     let blocked = s.clients.matching(|it| is_it(it) && it.block.as_deref().is_some_and(may_end));
     for handle in &blocked {
-        let counts = match s.clients[*handle].block.as_deref() {
-            Some(Block::Acknowledgements(wanted)) => Some(wanted.reply(s)),
-            _ => None,
-        };
-        s.unblock(*handle, |out| match counts {
-            _ if with_error => out.error(b"UNBLOCKED client unblocked via CLIENT UNBLOCK"),
-            Some(counts) => out.bytes.extend(counts),
-            None => out.null_array(),
-        });
+        match s.clients[*handle].block.as_deref() {
+            _ if with_error => {
+                s.unblock(*handle, |out| out.error(b"UNBLOCKED client unblocked via CLIENT UNBLOCK"))
+            }
+            Some(Block::Keys(_)) => s.unblock(*handle, Reply::null_array),
+            _ => s.end_wait(*handle),
+        }
     }
     out.flag(!blocked.is_empty());
     Ok(())

@@ -111,7 +111,7 @@ pub fn hello(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         );
     }
     let mode = s.mode_name();
-    let role = if s.replication.is_replica() { "replica" } else { "master" };
+    let role = if s.replication.is_replica { "replica" } else { "master" };
     let client = s.client();
     if let Some(name) = name {
         client.name = name;

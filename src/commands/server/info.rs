@@ -5,10 +5,8 @@ use std::fmt::{Display, Write};
 use super::memory::{ScriptUsage, Usage};
 use crate::commands::prelude::*;
 use crate::memory;
-use crate::replication::{Address, Id, LinkState, Upstream};
-use crate::sentinel::{Kind, Sentinel};
 use crate::server::StorageState;
-use crate::server::{Client, Mode, REDIS_VERSION};
+use crate::server::{Client, Id, Info, Mode, ProtocolKind, REDIS_VERSION};
 use crate::table::COMMANDS;
 use crate::text::element::Text;
 
@@ -22,31 +20,19 @@ impl Display for Ratio {
     }
 }
 
-struct Report(String);
-
-impl Report {
-    fn field(&mut self, name: &str, value: &dyn Display) {
-        _ = write!(self.0, "{name}:{value}\r\n");
-    }
-
-    fn numbers(&mut self, fields: &[(&str, i64)]) {
-        fields.iter().for_each(|(name, value)| self.field(name, value));
-    }
-
-    /// In bytes, and again for people.
-    fn size(&mut self, name: &str, bytes: i64) {
-        self.field(name, &bytes);
-        _ = match (bytes.max(1).ilog2() / 10).min(5) {
-            0 => write!(self.0, "{name}_human:{bytes}B\r\n"),
-            power => {
-                let unit = char::from(b"BKMGTP"[power as usize]);
-                write!(self.0, "{name}_human:{}{unit}\r\n", Ratio(bytes, 1 << (10 * power)))
-            }
-        };
-    }
+/// In bytes, and again for people.
+fn size(report: &mut Info, name: &str, bytes: i64) {
+    report.field(name, &bytes);
+    _ = match (bytes.max(1).ilog2() / 10).min(5) {
+        0 => write!(report.0, "{name}_human:{bytes}B\r\n"),
+        power => {
+            let unit = char::from(b"BKMGTP"[power as usize]);
+            write!(report.0, "{name}_human:{}{unit}\r\n", Ratio(bytes, 1 << (10 * power)))
+        }
+    };
 }
 
-type Section = fn(&mut Server, &mut Report);
+type Section = fn(&mut Server, &mut Info);
 
 const SECTIONS: &[(&str, Section)] = &[
     ("Server", server),
@@ -59,7 +45,9 @@ const SECTIONS: &[(&str, Section)] = &[
     ("Modules", |_, _| {}),
     ("Commandstats", command_stats),
     ("Errorstats", error_stats),
-    ("Cluster", |s, report| report.numbers(&[("cluster_enabled", s.cluster.is_some().into())])),
+    ("Cluster", |s, report| {
+        report.numbers(&[("cluster_enabled", s.protocols.has(ProtocolKind::Cluster).into())])
+    }),
     ("Keyspace", keyspace),
 ];
 const SENTINEL_SECTIONS: &[(&str, Section)] =
@@ -69,7 +57,7 @@ fn run_id(s: &Server) -> String {
     format!("{:020x}{:020x}", (s.run_id >> 64) as u64, s.run_id as u64)
 }
 
-fn server(s: &mut Server, report: &mut Report) {
+fn server(s: &mut Server, report: &mut Info) {
     let uptime = (s.keys.now() - s.started) / 1000;
     report.field("redis_version", &REDIS_VERSION);
     report.field("minium_version", &env!("CARGO_PKG_VERSION"));
@@ -87,7 +75,7 @@ fn server(s: &mut Server, report: &mut Report) {
     ]);
 }
 
-fn clients(s: &mut Server, report: &mut Report) {
+fn clients(s: &mut Server, report: &mut Info) {
     let all = || s.clients.iter().map(|(_, client)| client);
     let count = |accept: fn(&Client) -> bool| all().filter(|client| accept(client)).count() as i64;
     let largest = |size: fn(&Client) -> usize| all().map(size).max().unwrap_or(0) as i64;
@@ -107,11 +95,11 @@ fn clients(s: &mut Server, report: &mut Report) {
     ]);
 }
 
-fn memory(s: &mut Server, report: &mut Report) {
+fn memory(s: &mut Server, report: &mut Info) {
     let Usage { used, clients, unwritten, overhead, dataset } = Usage::of(s);
-    report.size("used_memory", used);
-    report.size("used_memory_rss", memory::reserved());
-    report.size("used_memory_peak", memory::peak());
+    size(report, "used_memory", used);
+    size(report, "used_memory_rss", memory::reserved());
+    size(report, "used_memory_peak", memory::peak());
     report.field("used_memory_peak_perc", &format_args!("{}%", Ratio(used * 100, memory::peak())));
     report.numbers(&[
         ("used_memory_overhead", overhead),
@@ -123,7 +111,7 @@ fn memory(s: &mut Server, report: &mut Report) {
         &format_args!("{}%", Ratio(dataset * 100, used - s.startup_memory)),
     );
     scripts(s, report);
-    report.size("maxmemory", s.config.maxmemory);
+    size(report, "maxmemory", s.config.maxmemory);
     report.field("maxmemory_policy", &s.config.policy_name());
     report.field("mem_fragmentation_ratio", &Ratio(memory::reserved(), used));
     report.field("mem_allocator", &"dlmalloc");
@@ -139,11 +127,11 @@ fn memory(s: &mut Server, report: &mut Report) {
     ]);
 }
 
-fn scripts(s: &Server, report: &mut Report) {
+fn scripts(s: &Server, report: &mut Info) {
     let ScriptUsage { vms: [eval_vm, function_vm], cached, libraries } = ScriptUsage::of(s);
-    report.size("used_memory_lua", eval_vm);
-    report.size("used_memory_vm_total", eval_vm + function_vm);
-    report.size("used_memory_scripts", cached + libraries);
+    size(report, "used_memory_lua", eval_vm);
+    size(report, "used_memory_vm_total", eval_vm + function_vm);
+    size(report, "used_memory_scripts", cached + libraries);
     report.numbers(&[
         ("used_memory_vm_eval", eval_vm),
         ("used_memory_vm_functions", function_vm),
@@ -155,7 +143,7 @@ fn scripts(s: &Server, report: &mut Report) {
     ]);
 }
 
-fn persistence(s: &mut Server, report: &mut Report) {
+fn persistence(s: &mut Server, report: &mut Info) {
     let saving = &s.saving;
     let in_progress = (saving.running || saving.requested).into();
     report.numbers(&[
@@ -179,7 +167,7 @@ fn persistence(s: &mut Server, report: &mut Report) {
     }
 }
 
-fn stats(s: &mut Server, report: &mut Report) {
+fn stats(s: &mut Server, report: &mut Info) {
     let [commands, bytes_in, bytes_out] = s.stats.rates(s.keys.now());
     let [channels, patterns, shards] = s.subscribers.each_ref().map(|registry| registry.0.len() as i64);
     let [logins, denied_commands, denied_keys, denied_channels] = s.stats.denied.map(|count| count as i64);
@@ -221,51 +209,16 @@ fn stats(s: &mut Server, report: &mut Report) {
     report.field("instantaneous_output_kbps", &Ratio(bytes_out, 1024));
 }
 
-fn upstream(s: &Server, upstream: &Upstream, now: i64, report: &mut Report) {
-    let (state, offset) = (upstream.state(), s.replication.history.offset() as i64);
-    let (is_up, silence) = (state == LinkState::Connected, (now - upstream.heard_at).max(0) / 1000);
-    report.field("master_host", &upstream.address.host);
-    report.field("master_port", &upstream.address.port);
-    report.field("master_link_status", &if is_up { "up" } else { "down" });
-    report.field("master_link_state", &state.name());
-    upstream.error.iter().for_each(|error| report.field("master_link_error", error));
-    report.numbers(&[
-        ("master_last_io_seconds_ago", if is_up { silence } else { -1 }),
-        ("master_sync_in_progress", (state == LinkState::Syncing).into()),
-        ("slave_read_repl_offset", offset),
-        ("slave_repl_offset", offset),
-    ]);
-    if state == LinkState::Syncing {
-        let received = upstream.received() as i64;
-        report.numbers(&[("master_sync_read_bytes", received), ("master_sync_last_io_seconds_ago", silence)]);
+fn replication(s: &mut Server, report: &mut Info) {
+    report.field("role", &if s.replication.is_replica { "slave" } else { "master" });
+    if s.ask_protocol(ProtocolKind::Replication, |protocol, s| protocol.write_info(s, report)).is_none() {
+        report.field("connected_slaves", &0);
+        if s.needs_good_replicas() {
+            report.field("min_slaves_good_slaves", &0);
+        }
+        report.field("master_failover_state", &"no-failover");
     }
-    if !is_up {
-        let seconds = upstream.down_since.map_or(-1, |since| (now - since) / 1000);
-        report.field("master_link_down_since_seconds", &seconds);
-    }
-    report.numbers(&[
-        ("slave_priority", s.config.replica_priority),
-        ("slave_read_only", s.config.replica_read_only.into()),
-        ("replica_announced", s.config.replica_announced.into()),
-    ]);
-}
-
-fn replication(s: &mut Server, report: &mut Report) {
-    let (now, good) = (s.keys.now(), s.good_replicas());
-    let (history, replicas) = (&s.replication.history, &s.replication.replicas);
-    report.field("role", &if s.replication.is_replica() { "slave" } else { "master" });
-    s.replication.upstream.iter().for_each(|it| upstream(s, it, now, report));
-    report.field("connected_slaves", &replicas.len());
-    good.iter().for_each(|good| report.field("min_slaves_good_slaves", good));
-    for (index, replica) in replicas.iter().enumerate() {
-        let (host, port) = (replica.greeting.host.as_deref().unwrap_or_default(), replica.greeting.port);
-        let (state, offset, lag) = (replica.state_name(), replica.acknowledged, replica.lag(now));
-        _ = write!(
-            report.0,
-            "slave{index}:ip={host},port={port},state={state},offset={offset},lag={lag}\r\n"
-        );
-    }
-    report.field("master_failover_state", &s.failover_state());
+    let history = &s.replication.history;
     report.field("master_replid", &history.id);
     report.field("master_replid2", &history.previous.map_or(Id::NONE, |(id, _)| id));
     let (start, end) = (history.backlog.start as i64, history.backlog.end as i64);
@@ -279,28 +232,12 @@ fn replication(s: &mut Server, report: &mut Report) {
     ]);
 }
 
-fn sentinel(s: &mut Server, report: &mut Report) {
-    let Some(Sentinel { groups, .. }) = s.sentinel.as_deref() else { return };
-    report.numbers(&[("sentinel_masters", groups.len() as i64), ("sentinel_tilt", 0)]);
-    for (index, group) in groups.iter().enumerate() {
-        let (name, Address { host, port }) = (&group.name, &group.primary().address);
-        let status = if group.down_since.is_some() {
-            "odown"
-        } else if group.primary().is_down() {
-            "sdown"
-        } else {
-            "ok"
-        };
-        let (replicas, all) = (group.of_kind(Kind::Replica).count(), 1 + group.of_kind(Kind::Peer).count());
-        _ = write!(
-            report.0,
-            "master{index}:name={name},status={status},address={host}:{port},slaves={replicas},sentinels={all}\r\n"
-        );
-    }
+fn sentinel(s: &mut Server, report: &mut Info) {
+    s.ask_protocol(ProtocolKind::Sentinel, |protocol, s| protocol.write_info(s, report));
 }
 
 /// Where the host cannot tell, the time spent in commands stands in.
-fn cpu(s: &mut Server, report: &mut Report) {
+fn cpu(s: &mut Server, report: &mut Info) {
     let in_commands = || [s.stats.commands.iter().map(|stats| stats.microseconds() as i64).sum(), 0];
     let [user, system] = s.host.cpu_time.as_ref().map_or_else(in_commands, |read| read());
     for (name, time) in [("used_cpu_sys", system), ("used_cpu_user", user)] {
@@ -308,7 +245,7 @@ fn cpu(s: &mut Server, report: &mut Report) {
     }
 }
 
-fn command_stats(s: &mut Server, report: &mut Report) {
+fn command_stats(s: &mut Server, report: &mut Info) {
     for (command, stats) in
         COMMANDS.iter().zip(&s.stats.commands).filter(|(_, it)| it.calls + it.rejected > 0)
     {
@@ -323,14 +260,14 @@ fn command_stats(s: &mut Server, report: &mut Report) {
     }
 }
 
-fn error_stats(s: &mut Server, report: &mut Report) {
+fn error_stats(s: &mut Server, report: &mut Info) {
     for (code, count) in &s.stats.errors {
         let code = String::from_utf8_lossy(code).replace([':', '#', '\r', '\n'], "_");
         _ = write!(report.0, "errorstat_{code}:count={count}\r\n");
     }
 }
 
-fn keyspace(s: &mut Server, report: &mut Report) {
+fn keyspace(s: &mut Server, report: &mut Info) {
     let now = s.keys.now();
     for (number, database) in s.keys.databases().iter().enumerate().filter(|(_, it)| !it.table().is_empty()) {
         let (keys, expires) = (database.table().len(), database.deadlines().len());
@@ -347,14 +284,27 @@ pub fn info(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let asked = |name: &str| args[1..].iter().any(|word| is(word, name));
     let (everything, usual) = (asked("all") || asked("everything"), args.len() == 1 || asked("default"));
     let is_shown = |name: &str| everything || asked(name) || usual && name != "Commandstats";
-    let mut report = Report(String::new());
-    let sections = if s.sentinel.is_some() { SENTINEL_SECTIONS } else { SECTIONS };
+    let mut report = Info::default();
+    let sections = if s.protocols.has(ProtocolKind::Sentinel) { SENTINEL_SECTIONS } else { SECTIONS };
     for (name, section) in sections.iter().filter(|(name, _)| is_shown(name)) {
         let gap = if report.0.is_empty() { "" } else { "\r\n" };
         _ = write!(report.0, "{gap}# {name}\r\n");
         section(s, &mut report);
     }
     out.verbatim(report.0.as_bytes());
+    Ok(())
+}
+
+pub fn role(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
+    match s.protocols.get(ProtocolKind::Sentinel).or_else(|| s.protocols.get(ProtocolKind::Replication)) {
+        Some(protocol) => protocol.write_role(s, out),
+        None => {
+            out.array(3);
+            out.text("master");
+            out.integer(s.replication.history.offset() as i64);
+            out.array(0);
+        }
+    }
     Ok(())
 }
 

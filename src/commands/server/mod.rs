@@ -10,7 +10,6 @@ mod latency;
 mod lolwut;
 mod memory;
 mod observe;
-mod replication;
 mod saving;
 
 pub use absent::*;
@@ -23,5 +22,4 @@ pub use latency::*;
 pub use lolwut::*;
 pub use memory::*;
 pub use observe::*;
-pub use replication::*;
 pub use saving::*;

@@ -3,10 +3,9 @@
 use serde::Serialize;
 
 use super::{Config, Kind, Parameter, inert};
-use crate::replication::Id;
 use crate::resp::{is, split_words};
-use crate::sentinel::{self, Sentinel};
 use crate::server::acl::{BadRule, DEFAULT_USER, User, has_spaces};
+use crate::server::constructors::{self, DirectiveCheck};
 use crate::types::glob;
 
 /// More than any real configuration has; a file that includes itself gets here.
@@ -68,8 +67,8 @@ struct Reader<'a> {
     /// Each with its place. They wait for `acl-pubsub-default`, which may come later.
     user_lines: Vec<(String, Words)>,
     ignored: Vec<String>,
-    /// For a sentinel: one that tries the lines, and those so far.
-    sentinel: Option<(Sentinel, Vec<Words>)>,
+    /// For a sentinel: the check of its lines, and those so far.
+    sentinel: Option<(DirectiveCheck, Vec<Words>)>,
 }
 
 fn text(bytes: &[u8]) -> String {
@@ -119,7 +118,7 @@ impl Reader<'_> {
 
     fn take_sentinel_line(&mut self, words: &[Vec<u8>]) -> Result<(), &'static str> {
         let (check, lines) = self.sentinel.as_mut().ok_or("it is for `minium sentinel` only")?;
-        check.apply(Some(words).filter(|words| !words.is_empty()).ok_or("it needs a value")?)?;
+        check(Some(words).filter(|words| !words.is_empty()).ok_or("it needs a value")?)?;
         lines.push(words.into());
         Ok(())
     }
@@ -244,8 +243,12 @@ pub fn read(
         prefers_log: None,
         user_lines: Vec::new(),
         ignored: Vec::new(),
-        sentinel: (is_sentinel && sentinel::IS_BUILT).then(|| (Sentinel::blank(Id::NONE), Vec::new())),
+        sentinel: None,
     };
+    if is_sentinel {
+        let check = constructors::registered().sentinel_directives.ok_or("this build has no Sentinel")?;
+        reader.sentinel = Some((check(), Vec::new()));
+    }
     if let Some(path) = path {
         reader.read_file(path, 1)?;
         reader.config.extras.file = path.into();

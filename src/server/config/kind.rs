@@ -1,8 +1,8 @@
 //! Reading and writing the values of parameters.
 
 use super::{Config, MB, OutputLimit};
+use crate::address::Address;
 use crate::data::Classes;
-use crate::replication::Address;
 use crate::text::element::{Text, parse_integer};
 
 type Field<T> = fn(&mut Config) -> &mut T;

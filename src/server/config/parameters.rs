@@ -2,8 +2,8 @@
 
 use super::kind::Kind;
 use super::{Access, Extras, MB, OutputLimit, POLICIES, Parameter};
+use crate::address::Address;
 use crate::data::Classes;
-use crate::replication::Address;
 use crate::types::limits::{Limits, MAX_IDMP_DURATION, MAX_IDMP_SIZE};
 
 const INT_MAX: i64 = i32::MAX as i64;

@@ -27,22 +27,19 @@ impl Server {
             let cause = denial.message(self.client().user_name(), command, words);
             Error::join(&[b"ERR ACL failure in script: ", &cause])
         })?;
-        if self.shard.refuses(command, words) {
-            return Err("ERR Script attempted to access a key of another shard".into());
-        }
         let Some(run) = &mut self.scripts.run else { return Ok(()) };
         let writes = command.flags.contains(Flags::WRITE);
         if run.is_read_only && (writes || may_replicate(command)) {
             return Err("ERR Write commands are not allowed from read-only scripts.".into());
         }
-        let may_cross =
+        let may_cross_slots =
             run.script.flags.is_none_or(|flags| flags.contains(ScriptFlags::ALLOW_CROSS_SLOT_KEYS));
         let (lacks_room, has_written) = (run.lacks_room, run.has_written);
         // A script that has begun to write goes on, whatever has become of the replicas.
         if !has_written {
             self.check_role(command.flags)?;
         }
-        self.check_slot_in_script(command, words, may_cross)?;
+        self.check_keys(command, words, crate::server::Caller::Script { may_cross_slots })?;
         if lacks_room && !has_written && command.flags.contains(Flags::DENYOOM) {
             return Err(self.lack_of_room());
         }

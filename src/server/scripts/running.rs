@@ -57,7 +57,8 @@ impl Server {
         if is_read_only && never_writes == Some(false) {
             return Err("ERR Can not execute a script with write flag using *_ro command.".into());
         }
-        if self.cluster.is_some() && script.flags.is_some_and(|flags| flags.contains(ScriptFlags::NO_CLUSTER))
+        if self.protocols.has(crate::server::ProtocolKind::Cluster)
+            && script.flags.is_some_and(|flags| flags.contains(ScriptFlags::NO_CLUSTER))
         {
             return Err("ERR Can not run script on cluster, 'no-cluster' flag is set.".into());
         }

@@ -124,6 +124,7 @@ impl Server {
         if is_orphaned {
             self.disconnect(owner);
         }
+        self.notify_protocols(crate::server::ServerEvent::Resumed);
         self.run_paused(waiting);
     }
 

@@ -1,7 +1,7 @@
 //! The connections that a leader has dialled. Its host moves their bytes, once the log lets them go.
 
 use super::Leader;
-use crate::server::Handle;
+use crate::server::{Handle, LinkEvent};
 
 pub(super) struct HeldOutput {
     link: Handle,
@@ -20,12 +20,8 @@ impl Leader {
         self.end_round();
     }
 
-    pub fn link_failed(&mut self, link: Handle, cause: &str) {
-        self.engine.server.link_failed(link, cause);
-    }
-
-    pub fn watch_link(&mut self, link: Handle) {
-        self.engine.server.watch_link(link);
+    pub fn on_link(&mut self, link: Handle, event: LinkEvent) {
+        self.engine.on_link(link, event);
     }
 
     pub fn set_writable(&mut self, link: Handle, writable: bool) {

@@ -1,10 +1,16 @@
 //! The commands of replication.
 
+use super::replicas::SyncRequest;
+use super::{Failover, Replication};
+use crate::address::Address;
 use crate::commands::prelude::*;
 use crate::datatypes::blocking::deadline_in_milliseconds;
-use crate::replication::{Address, Failover, Id, LinkState, SyncRequest};
-use crate::server::Mode;
-use crate::text::element::{Text, parse_integer};
+use crate::server::{Id, Mode};
+use crate::text::element::parse_integer;
+
+fn with(s: &mut Server, action: impl FnOnce(&mut Replication, &mut Server) -> Outcome) -> Outcome {
+    Replication::run(s, action).ok_or("ERR a primary's stream cannot run the commands of replication")?
+}
 
 fn address(host: &[u8], port: u16) -> Outcome<Address> {
     Address::new(host, port).map_err(|cause| format!("ERR {cause}").into())
@@ -12,7 +18,7 @@ fn address(host: &[u8], port: u16) -> Outcome<Address> {
 
 pub fn replicaof(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     refuse_in_cluster(s, "ERR REPLICAOF not allowed in cluster mode.")?;
-    if s.replication.failover.is_some() {
+    if Replication::of(s).is_some_and(|it| it.failover.is_some()) {
         return Err("ERR REPLICAOF not allowed while failing over.".into());
     }
     let primary = if is(args[1], "no") && is(args[2], "one") {
@@ -23,21 +29,26 @@ pub fn replicaof(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         let port = parse_integer(args[2]).and_then(|port| port.try_into().ok());
         Some(address(args[1], port.ok_or("ERR Invalid master port")?)?)
     };
-    if primary != s.config.replicaof {
-        s.follow(primary);
-    } else if primary.is_some() {
-        s.redial();
-        out.status("OK Already connected to specified master");
-        return Ok(());
-    }
-    out.ok();
-    Ok(())
+    with(s, |replication, s| {
+        if primary != s.config.replicaof {
+            replication.follow(s, primary);
+        } else if primary.is_some() {
+            replication.reconnect(s);
+            out.status("OK Already connected to specified master");
+            return Ok(());
+        }
+        out.ok();
+        Ok(())
+    })
 }
 
 pub use replicaof as slaveof;
 
 pub fn sync(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
-    if s.client().mode.contains(Mode::REPLICA) { Ok(()) } else { s.take_on_replica(SyncRequest::Old, out) }
+    if s.client().mode.contains(Mode::REPLICA) {
+        return Ok(());
+    }
+    with(s, |replication, s| replication.accept_replica(s, SyncRequest::Old, out))
 }
 
 pub fn psync(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
@@ -45,28 +56,34 @@ pub fn psync(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         return Ok(());
     }
     let (id, next) = (Id::parse(args[1]), integer(args[2])?);
-    if args.get(3).is_some_and(|word| is(word, "failover")) {
+    let is_failover = args.get(3).is_some_and(|word| is(word, "failover"));
+    if is_failover {
         refuse_in_cluster(s, "ERR PSYNC FAILOVER not allowed in cluster mode.")?;
-        if !s.replication.is_replica() {
+        if !s.replication.is_replica {
             return Err("ERR PSYNC FAILOVER can't be sent to a master.".into());
         }
         if id != Some(s.replication.history.id) {
             return Err("ERR PSYNC FAILOVER replid must match my replid.".into());
         }
-        s.follow(None);
     }
     let request = match id {
         Some(id) if next > 0 => SyncRequest::From(id, next as u64 - 1),
         _ => SyncRequest::Full,
     };
-    s.take_on_replica(request, out)
+    with(s, |replication, s| {
+        if is_failover {
+            replication.follow(s, None);
+        }
+        replication.accept_replica(s, request, out)
+    })
 }
 
 /// What a replica reports has no reply, whoever sends it. Through the JavaScript API every call needs one.
 fn take_report(s: &mut Server, option: &[u8], rest: Args, out: &mut Reply) -> Outcome {
     let number = |at: usize| rest.get(at).and_then(|word| u64::try_from(parse_integer(word)?).ok());
     if let (b"ack", Some(offset)) = (option, number(0)) {
-        s.replica_has_applied(offset, number(2).filter(|_| is(rest[1], "fack")));
+        let flushed = number(2).filter(|_| is(rest[1], "fack"));
+        Replication::run(s, |it, s| it.replica_has_applied(s, offset, flushed));
     }
     if s.client().origin.is_local() || !s.may_block() {
         out.ok();
@@ -81,15 +98,15 @@ pub fn replconf(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         if matches!(&*option, b"ack" | b"getack") {
             return take_report(s, &option, &args[2 + 2 * index..], out);
         }
-        let greeting = s.client().greeting.get_or_insert_default();
+        let options = s.client().replica_options.get_or_insert_default();
         match &*option {
-            b"listening-port" => greeting.port = integer(value)?,
-            b"ip-address" => greeting.host = Some(address(value, 0)?.host),
+            b"listening-port" => options.port = integer(value)?,
+            b"ip-address" => options.host = Some(address(value, 0)?.host),
             b"capa" => {
-                greeting.takes_end_mark |= is(value, "eof");
-                greeting.takes_new_id |= is(value, "psync2");
+                options.takes_end_mark |= is(value, "eof");
+                options.takes_new_id |= is(value, "psync2");
             }
-            b"rdb-only" => greeting.wants_snapshot_only = integer_in(value, 0..=1)? == 1,
+            b"rdb-only" => options.wants_snapshot_only = integer_in(value, 0..=1)? == 1,
             // These are hints that a primary is free to ignore.
             b"version" => {}
             b"rdb-no-compress" | b"rdb-no-checksum" => _ = integer_in(value, 0..=1)?,
@@ -100,46 +117,10 @@ pub fn replconf(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     Ok(())
 }
 
-pub fn role(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
-    if let Some(sentinel) = &s.sentinel {
-        out.array(2);
-        out.text("sentinel");
-        out.array(sentinel.groups.len());
-        sentinel.groups.iter().for_each(|group| out.text(&group.name));
-        return Ok(());
-    }
-    let offset = s.replication.history.offset() as i64;
-    if let Some(upstream) = &s.replication.upstream {
-        out.array(5);
-        out.text("slave");
-        out.text(&upstream.address.host);
-        out.integer(upstream.address.port.into());
-        out.text(match upstream.state() {
-            LinkState::Down | LinkState::Stopped => "connect",
-            LinkState::Syncing => "sync",
-            state => state.name(),
-        });
-        out.integer(if upstream.state() == LinkState::Connected { offset } else { -1 });
-        return Ok(());
-    }
-    let online = || s.replication.replicas.iter().filter(|replica| replica.state_name() == "online");
-    out.array(3);
-    out.text("master");
-    out.integer(offset);
-    out.array(online().count());
-    for replica in online() {
-        out.array(3);
-        out.text(replica.greeting.host.as_deref().unwrap_or_default());
-        out.bulk(&Text::from(replica.greeting.port));
-        out.bulk(&Text::from(replica.acknowledged as i64));
-    }
-    Ok(())
-}
-
 fn refuse_on_replica(s: &Server, command: &str, rest: &str) -> Outcome {
     let error =
         || format!("ERR {command} cannot be used with replica instances. Please also note that {rest}");
-    if s.replication.is_replica() { Err(error().into()) } else { Ok(()) }
+    if s.replication.is_replica { Err(error().into()) } else { Ok(()) }
 }
 
 pub fn wait(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
@@ -147,8 +128,7 @@ pub fn wait(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         replicas are just local and are not propagated.";
     refuse_on_replica(s, "WAIT", rest)?;
     let (replicas, deadline) = (integer(args[1])?, deadline_in_milliseconds(s, args[2])?);
-    s.await_acknowledgements(None, replicas, deadline, out);
-    Ok(())
+    with(s, |it, s| it.await_acknowledgements(s, None, replicas, deadline, out))
 }
 
 pub fn waitaof(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
@@ -159,13 +139,12 @@ pub fn waitaof(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     if local > 0 && !s.saving.enabled {
         return Err("ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.".into());
     }
-    s.await_acknowledgements(Some(local), replicas, deadline, out);
-    Ok(())
+    with(s, |it, s| it.await_acknowledgements(s, Some(local), replicas, deadline, out))
 }
 
 fn read_failover(s: &mut Server, words: Args) -> Outcome<Failover> {
-    let (mut failover, mut options) =
-        (Failover { target: None, deadline: None, is_forced: false }, Options(words));
+    let mut failover = Failover { target: None, deadline: None, is_forced: false };
+    let mut options = Options(words);
     while let Some(option) = options.keyword() {
         match &*option {
             b"timeout" if failover.deadline.is_none() => {
@@ -187,18 +166,23 @@ fn read_failover(s: &mut Server, words: Args) -> Outcome<Failover> {
 
 pub fn failover(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     refuse_in_cluster(s, "ERR FAILOVER not allowed in cluster mode. Use CLUSTER FAILOVER command instead.")?;
+    with(s, |replication, s| start_or_abort_failover(replication, s, args))?;
+    out.ok();
+    Ok(())
+}
+
+fn start_or_abort_failover(replication: &mut Replication, s: &mut Server, args: Args) -> Outcome {
     if args.len() == 2 && is(args[1], "abort") {
-        s.replication.failover.as_ref().ok_or("ERR No failover in progress.")?;
-        s.abort_failover();
-        out.ok();
+        replication.failover.as_ref().ok_or("ERR No failover in progress.")?;
+        replication.abort_failover(s);
         return Ok(());
     }
     let failover = read_failover(s, &args[1..])?;
     let is_vague = failover.deadline.is_none() || failover.target.is_none();
     let refusals = [
-        (s.replication.failover.is_some(), "ERR FAILOVER already in progress."),
-        (s.replication.is_replica(), "ERR FAILOVER is not valid when server is a replica."),
-        (s.replication.replicas.is_empty(), "ERR FAILOVER requires connected replicas."),
+        (replication.failover.is_some(), "ERR FAILOVER already in progress."),
+        (s.replication.is_replica, "ERR FAILOVER is not valid when server is a replica."),
+        (replication.replicas.is_empty(), "ERR FAILOVER requires connected replicas."),
         (
             failover.is_forced && is_vague,
             "ERR FAILOVER with force option requires both a timeout and target HOST and IP.",
@@ -207,7 +191,5 @@ pub fn failover(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     if let Some((_, refusal)) = refusals.into_iter().find(|(applies, _)| *applies) {
         return Err(refusal.into());
     }
-    s.start_failover(failover)?;
-    out.ok();
-    Ok(())
+    replication.start_failover(s, failover)
 }

@@ -28,7 +28,7 @@ fn write_member(s: &mut Server, group: &Group, member: &Member, out: &mut Reply)
         ("flags", flags(s, group, member)),
     ];
     let mut numbers = vec![
-        ("link-pending-commands", seen.line.as_ref().map_or(0, |line| line.unanswered() as i64)),
+        ("link-pending-commands", seen.link.as_ref().map_or(0, |link| link.unanswered() as i64)),
         ("last-ping-sent", seen.silent_since.map_or(0, ago)),
         ("last-ok-ping-reply", ago(seen.available_at)),
         ("last-ping-reply", ago(seen.answered_at)),

@@ -3,9 +3,9 @@
 use std::fmt::Write;
 
 use super::{known_node, view};
+use crate::address::Address;
 use crate::cluster::{Cluster, Health, ME, Node};
 use crate::commands::prelude::*;
-use crate::replication::Address;
 
 /// A node that no other has reached yet is where its client found it.
 fn host<'a>(s: &'a Server, node: &'a Node) -> &'a str {
@@ -23,7 +23,7 @@ fn describe(s: &Server, cluster: &Cluster, index: usize) -> String {
         Health::Suspected => ",fail?",
         Health::Failed(_) => ",fail",
     };
-    let is_linked = index == ME || contact.line.as_ref().is_some_and(|line| line.is_up(s));
+    let is_linked = index == ME || contact.link.as_ref().is_some_and(|link| link.is_up(s));
     let mut line = format!(
         "{id} {host}:{port}@{port} {own}{role}{health} {primary} {} {} {} {}connected",
         contact.ping_sent.unwrap_or(0),
@@ -44,14 +44,14 @@ fn describe(s: &Server, cluster: &Cluster, index: usize) -> String {
 }
 
 pub fn cluster_nodes(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
-    let cluster = view(s)?;
+    let cluster = &*view(s)?;
     let lines: String = (0..cluster.nodes.len()).map(|index| describe(s, cluster, index) + "\n").collect();
     out.verbatim(lines.as_bytes());
     Ok(())
 }
 
 pub fn cluster_replicas(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    let cluster = view(s)?;
+    let cluster = &*view(s)?;
     let primary = known_node(cluster, args[2])?;
     if cluster.nodes[primary].primary.is_some() {
         return Err("ERR The specified node is not a master".into());
@@ -69,7 +69,7 @@ fn write_url(node: &Node, out: &mut Reply) {
 }
 
 pub fn cluster_slots(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
-    let cluster = view(s)?;
+    let cluster = &*view(s)?;
     let mut runs: Vec<_> = cluster.voters().flat_map(|node| &node.slots).collect();
     runs.sort_unstable();
     out.array(runs.len());
@@ -91,7 +91,7 @@ pub fn cluster_slots(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn cluster_shards(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
-    let cluster = view(s)?;
+    let cluster = &*view(s)?;
     let heads = || (0..cluster.nodes.len()).filter(|index| cluster.nodes[*index].primary.is_none());
     out.array(heads().count());
     for head in heads() {
@@ -118,7 +118,7 @@ pub fn cluster_shards(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn cluster_info(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
-    let cluster = view(s)?;
+    let cluster = &*view(s)?;
     let slots = |is_counted: fn(Health) -> bool| {
         cluster.voters().filter(|node| is_counted(node.contact.health)).map(Node::slot_count).sum::<usize>()
             as u64
@@ -154,7 +154,7 @@ pub fn cluster_myshardid(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn cluster_count_failure_reports(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    let cluster = view(s)?;
+    let cluster = &*view(s)?;
     out.count(cluster.nodes[known_node(cluster, args[2])?].contact.reports.len());
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use super::{with, with_group};
 use crate::commands::prelude::*;
-use crate::replication::Id;
+use crate::server::Id;
 use crate::types::glob;
 
 pub fn sentinel_monitor(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
@@ -18,7 +18,7 @@ pub fn sentinel_monitor(s: &mut Server, args: Args, out: &mut Reply) -> Outcome 
 pub fn sentinel_remove(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     with_group(s, args, |group, context| {
         group.warn(context, "-monitor", &group.describe(0));
-        group.members.iter_mut().for_each(|member| member.hang_up(context.s));
+        group.members.iter_mut().for_each(|member| member.disconnect(context.s));
         Ok(())
     })?;
     with(s, args, |sentinel, _| {
@@ -59,7 +59,7 @@ pub fn sentinel_set(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         }
         (group.options, context.own.is_changed) = (options, true);
         if args[3..].iter().any(|word| is(word, "auth-pass") || is(word, "auth-user")) {
-            group.members.iter_mut().for_each(|member| member.hang_up(context.s));
+            group.members.iter_mut().for_each(|member| member.disconnect(context.s));
         }
         out.ok();
         Ok(())
@@ -95,7 +95,11 @@ pub fn sentinel_config(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
             })?;
         }
         (sentinel.own.presence, sentinel.own.is_changed) = (presence, true);
-        sentinel.groups.iter_mut().flat_map(|group| &mut group.members).for_each(|member| member.hang_up(s));
+        sentinel
+            .groups
+            .iter_mut()
+            .flat_map(|group| &mut group.members)
+            .for_each(|member| member.disconnect(s));
         out.ok();
         Ok(())
     })

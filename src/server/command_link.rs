@@ -2,11 +2,14 @@
 
 use std::collections::VecDeque;
 
-use super::{ClientRef, Handle, Server};
+use super::{ClientRef, Handle, ProtocolKind, Server};
 use crate::resp::{Answer, Args, Unread};
 
+/// No reply that a protocol waits for comes near this.
+const MAX_UNREAD: usize = 16 << 20;
+
 /// It must be closed, not dropped. `T` tells what each reply answers.
-pub struct Line<T> {
+pub struct CommandLink<T> {
     client: ClientRef,
     pub opened: i64,
     pub has_answered: bool,
@@ -15,16 +18,17 @@ pub struct Line<T> {
     read: usize,
 }
 
-impl<T> Line<T> {
+impl<T> CommandLink<T> {
     /// Logs in, if there is a password. A refusal shows in the replies that follow.
-    pub fn open(s: &mut Server, url: String, [user, password]: [&[u8]; 2]) -> Self {
-        let handle = s.dial(url);
-        let (client, opened) = (ClientRef { handle, id: s.clients[handle].id }, s.clients[handle].created);
-        let mut line = Self { client, opened, has_answered: false, asked: VecDeque::new(), read: 0 };
+    pub fn open(s: &mut Server, owner: ProtocolKind, url: String, [user, password]: [&[u8]; 2]) -> Self {
+        let handle = s.dial(owner, url);
+        let client = ClientRef { handle, id: s.clients[handle].id };
+        let opened = s.clients[handle].created;
+        let mut link = Self { client, opened, has_answered: false, asked: VecDeque::new(), read: 0 };
         if let Some(words) = login_command(user, password) {
-            line.ask(s, None, &words);
+            link.ask(s, None, &words);
         }
-        line
+        link
     }
 
     pub fn is_open(&self, s: &Server) -> bool {
@@ -63,7 +67,8 @@ impl<T> Line<T> {
         let mut rest = &heard[self.read..];
         match Answer::take(&mut rest) {
             Ok(answer) => {
-                (self.read, self.has_answered) = (heard.len() - rest.len(), true);
+                self.read = heard.len() - rest.len();
+                self.has_answered = true;
                 return Some((self.asked.pop_front().flatten(), answer));
             }
             Err(Unread::Incomplete) => _ = heard.drain(..std::mem::take(&mut self.read)),
@@ -88,7 +93,20 @@ pub fn login_command<'a>(user: &'a [u8], password: &'a [u8]) -> Option<Vec<&'a [
     }
 }
 
-/// Closes the line, if there is one.
-pub fn hang_up<T>(line: &mut Option<Line<T>>, s: &mut Server) {
-    line.take().into_iter().for_each(|line| line.close(s));
+/// Closes the link, if there is one.
+pub fn close_link<T>(link: &mut Option<CommandLink<T>>, s: &mut Server) {
+    if let Some(link) = link.take() {
+        link.close(s);
+    }
+}
+
+impl Server {
+    /// Keeps bytes that have come over a link, until its [`CommandLink`] takes them.
+    pub(super) fn keep_replies(&mut self, link: Handle, bytes: &[u8]) {
+        let heard = &mut self.clients[link].heard;
+        if heard.len() + bytes.len() > MAX_UNREAD {
+            return self.close(link);
+        }
+        heard.extend_from_slice(bytes);
+    }
 }

@@ -6,7 +6,7 @@
 
 use std::cmp::Ordering;
 
-use super::shard::{cursor_in_table, database_of_step, run_step, stamped_cursor};
+use super::{cursor_in_table, database_of_step, run_step, stamped_cursor};
 use crate::commands::prelude::*;
 use crate::datatypes::scan::parse_cursor;
 use crate::rdb::payload;

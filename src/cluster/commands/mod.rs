@@ -8,29 +8,26 @@ pub use describe::*;
 pub use members::*;
 pub use slots::*;
 
-use crate::cluster::{Cluster, IS_BUILT};
+use std::cell::Ref;
+
+use super::Cluster;
 use crate::commands::prelude::*;
-use crate::replication::Id;
+use crate::server::Id;
 use crate::server::Mode;
 
-const DISABLED: Error = Error::new(match IS_BUILT {
-    true => "ERR This instance has cluster support disabled",
-    false => "ERR this build has no Cluster: it is in 'minium', not 'minium/lite'",
-});
+const DISABLED: Error = Error::new("ERR This instance has cluster support disabled");
 
 /// Runs a command that replies OK.
-#[inline]
 fn change(
     s: &mut Server,
     out: &mut Reply,
     action: impl FnOnce(&mut Cluster, &mut Server) -> Outcome,
 ) -> Outcome {
-    s.with_cluster(action).ok_or(DISABLED)?.map(|()| out.ok())
+    Cluster::change(s, action).ok_or(DISABLED)?.map(|()| out.ok())
 }
 
-#[inline]
-fn view(s: &Server) -> Outcome<&Cluster> {
-    s.cluster.as_deref().filter(|_| IS_BUILT).ok_or(DISABLED)
+fn view(s: &Server) -> Outcome<Ref<'_, Cluster>> {
+    Cluster::of(s).ok_or(DISABLED)
 }
 
 fn node_named(cluster: &Cluster, name: &[u8], lead: &str) -> Outcome<usize> {
@@ -66,6 +63,6 @@ pub fn cluster_help(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn minium_bus(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    out.bulk(&s.with_cluster(|cluster, s| cluster.hear(s, args[2])).ok_or(DISABLED)??);
+    out.bulk(&Cluster::change(s, |cluster, s| cluster.hear(s, args[2])).ok_or(DISABLED)??);
     Ok(())
 }

@@ -3,13 +3,17 @@
 //! Each step names the version of the map that it belongs to. So several clients may carry out the same move, and
 //! a slow one cannot undo what has happened since.
 
-use super::parts::moves_in_parts;
+mod parts;
+
+use parts::moves_in_parts;
+pub use parts::{minium_shard_read_part, minium_shard_write_part};
+
+use super::Shard;
 use crate::commands::prelude::*;
 use crate::datatypes::scan::parse_cursor;
 use crate::keyspace::{Entry, SLOTS, slot_of};
 use crate::rdb::payload;
 use crate::server::admission::check_arity;
-use crate::server::shard::Shard;
 use crate::text::element::Text;
 use crate::types::hashing::hash;
 
@@ -18,10 +22,9 @@ const STEP_KEYS: usize = 16 * 1024;
 const STEP_BYTES: usize = 256 * 1024;
 
 pub fn minium_shard_map(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
-    if s.shard.version == 0 {
-        out.null();
-    } else {
-        out.bulk(&s.shard.map);
+    match Shard::of(s) {
+        Some(shard) => out.bulk(&shard.map),
+        None => out.null(),
     }
     Ok(())
 }
@@ -34,8 +37,8 @@ pub fn minium_shard_set(s: &mut Server, args: Args, out: &mut Reply) -> Outcome 
     let is_by_prefix = args.get(5).is_some_and(|word| is(word, "prefixes"));
     let (parts, []) = args.get(6..).unwrap_or_default().as_chunks() else { return Err(Error::SYNTAX) };
     let parts = parts.iter().map(|[start, served]| (start.to_vec(), *served == b"1")).collect();
-    if version > s.shard.version {
-        s.set_shard(Shard { version, map: args[3].into(), refused: args[4].into(), parts, is_by_prefix });
+    if version > Shard::version(s) {
+        Shard { version, map: args[3].into(), refused: args[4].into(), parts, is_by_prefix }.adopt(s);
     }
     minium_shard_map(s, args, out)
 }
@@ -58,25 +61,25 @@ pub fn minium_shard_setup(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
 }
 
 /// The database of a step whose version is the store's.
-pub(super) fn database_of_step(s: &Server, args: Args) -> Outcome<usize> {
-    if integer(args[2])? != s.shard.version {
+fn database_of_step(s: &Server, args: Args) -> Outcome<usize> {
+    if integer(args[2])? != Shard::version(s) {
         return Err("STALEMAP The shard has another version of the map".into());
     }
     existing_database(s, integer(args[3])?)
 }
 
 /// A cursor of a table, with a sign of the order in which this process scans tables.
-pub(super) fn stamped_cursor(cursor: u64) -> u64 {
+fn stamped_cursor(cursor: u64) -> u64 {
     u64::from(hash(b"cursor") >> 1 | 1) << 32 | cursor
 }
 
 /// A store that has restarted has another order, in which the scan must start again or it would miss some.
-pub(super) fn cursor_in_table(stamped: u64) -> u64 {
+fn cursor_in_table(stamped: u64) -> u64 {
     if stamped >> 32 == stamped_cursor(0) >> 32 { stamped & u64::from(u32::MAX) } else { 0 }
 }
 
 /// Runs one of the writes that a step is made of.
-pub(super) fn run_step(s: &mut Server, words: Args) -> Outcome {
+fn run_step(s: &mut Server, words: Args) -> Outcome {
     let mut reply = Reply::default();
     let command = crate::table::find(words[0]).expect("it is in the table");
     check_arity(command, words)?;

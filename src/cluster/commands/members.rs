@@ -1,9 +1,9 @@
 //! Joining, leaving, and changing roles.
 
 use super::{DISABLED, change, known_node};
-use crate::cluster::{Handover, ME};
+use crate::address::Address;
+use crate::cluster::{Cluster, Handover, ME};
 use crate::commands::prelude::*;
-use crate::replication::Address;
 use crate::text::element::parse_integer;
 
 /// A third argument is Redis's port for its bus, which here shares the clients'.
@@ -59,7 +59,7 @@ pub fn cluster_failover(s: &mut Server, args: Args, out: &mut Reply) -> Outcome 
             _ => return Err(Error::SYNTAX),
         };
         let head = cluster.head_of(ME);
-        let is_linked = cluster.nodes[head].contact.line.as_ref().is_some_and(|it| it.is_up(s));
+        let is_linked = cluster.nodes[head].contact.link.as_ref().is_some_and(|it| it.is_up(s));
         if head == ME {
             return Err("ERR You should send CLUSTER FAILOVER to a replica".into());
         }
@@ -115,7 +115,7 @@ pub fn cluster_set_config_epoch(s: &mut Server, args: Args, out: &mut Reply) -> 
 
 pub fn cluster_bumpepoch(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
     let (is_new, epoch) =
-        s.with_cluster(|cluster, _| (cluster.bump_epoch(), cluster.me().epoch)).ok_or(DISABLED)?;
+        Cluster::change(s, |cluster, _| (cluster.bump_epoch(), cluster.me().epoch)).ok_or(DISABLED)?;
     out.status(&format!("{} {epoch}", if is_new { "BUMPED" } else { "STILL" }));
     Ok(())
 }

@@ -7,23 +7,14 @@ pub use control::*;
 pub use describe::*;
 
 use crate::commands::prelude::*;
-use crate::sentinel::{Context, Group, IS_BUILT, Sentinel};
+use crate::sentinel::{Context, Group, Sentinel};
 use crate::server::admission::unknown_command;
 
-fn absence(args: Args) -> Error {
-    match IS_BUILT {
-        true => unknown_command(args),
-        false => "ERR this build has no Sentinel: it is in 'minium', not 'minium/lite'".into(),
-    }
-}
-
-#[inline]
 fn with(s: &mut Server, args: Args, action: impl FnOnce(&mut Sentinel, &mut Server) -> Outcome) -> Outcome {
-    s.with_sentinel(action).unwrap_or_else(|| Err(absence(args)))
+    Sentinel::change(s, action).unwrap_or_else(|| Err(unknown_command(args)))
 }
 
 /// For a command whose first argument is a group's name.
-#[inline]
 fn with_group(
     s: &mut Server,
     args: Args,

@@ -1,13 +1,15 @@
 //! Moving keys to another server.
 
+use super::Request;
+use crate::address::Address;
 use crate::commands::prelude::*;
-use crate::replication::Address;
-use crate::server::Shipment;
 
 const DEFAULT_TIMEOUT_MS: i64 = 1000;
 
 pub fn migrate(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    let (mut keeps, mut replaces, mut login, mut keys) = (false, false, <[&[u8]; 2]>::default(), &args[3..4]);
+    let (mut keeps, mut replaces) = (false, false);
+    let mut login = <[&[u8]; 2]>::default();
+    let mut keys = &args[3..4];
     let mut options = Options(&args[6..]);
     while let Some(option) = options.keyword() {
         match &*option {
@@ -36,8 +38,8 @@ pub fn migrate(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     }
     let port = integer_in(args[2], 0..=u16::MAX.into())? as u16;
     let address = Address::new(args[1], port).map_err(|cause| format!("ERR {cause}"))?;
-    let (to, timeout) =
-        ((address.url(), login.map(Vec::from)), if timeout > 0 { timeout } else { DEFAULT_TIMEOUT_MS });
-    s.migrate(Shipment { to, database, keys, timeout, keeps, replaces });
+    let to = (address.url(), login.map(Vec::from));
+    let timeout = if timeout > 0 { timeout } else { DEFAULT_TIMEOUT_MS };
+    super::start(s, Request { to, database, keys, timeout, keeps, replaces });
     Ok(())
 }
