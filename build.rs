@@ -65,10 +65,17 @@ fn read_table(folder: &Path) -> Result<Vec<Entry>> {
     Ok(entries)
 }
 
+/// Tells tables apart that give commands other numbers. It is FNV-1a of the names, as in scripts/table/methods.mjs.
+fn table_id(entries: &[Entry]) -> u32 {
+    let bytes = entries.iter().flat_map(|entry| entry.name.bytes().chain([b'\n']));
+    bytes.fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+}
+
 fn render(entries: &[Entry]) -> Result<String> {
     let top_level = entries.iter().filter(|entry| entry.container().is_none()).count();
     let mut code = format!("pub const TOP_LEVEL: usize = {top_level};\n");
     writeln!(code, "pub const COMMAND_COUNT: usize = {};", entries.len())?;
+    writeln!(code, "pub const TABLE_ID: u32 = {};", table_id(entries))?;
 
     // Most commands have the same few key specs, so each distinct list is stored once.
     let mut key_lists: Vec<&[String]> = entries.iter().map(|entry| &entry.record.keys[..]).collect();

@@ -6,6 +6,8 @@ import { pathToFileURL } from 'node:url'
 import { runInNewContext } from 'node:vm'
 import { open, ReplyError, StoreClosedError, StoreCrashedError } from 'minium'
 import { scratchDir } from '../scripts/lib/servers.mjs'
+import { tableId } from '../scripts/table/methods.mjs'
+import { readTable } from '../scripts/table/read.mjs'
 import { openFor, STORE_KINDS } from './support/stores.mjs'
 
 const require = createRequire(import.meta.url)
@@ -290,6 +292,28 @@ describe('open', () => {
       assert.equal(await (await openFor(t, { wasm })).ping(), 'PONG')
     }
     await assert.rejects(open({ wasm: bytes.subarray(0, 100) }), WebAssembly.CompileError)
+  })
+
+  test('an engine of another version is refused', async () => {
+    const bytes = readFileSync(require.resolve('minium/minium.wasm'))
+    const changed = (from, to) => {
+      const at = bytes.indexOf(from)
+      assert.notEqual(at, -1)
+      return Buffer.concat([bytes.subarray(0, at), Buffer.from(to), bytes.subarray(at + from.length)])
+    }
+    // An i32.const with the low 21 bits of its value, which is enough to find it.
+    const constant = (value) =>
+      Buffer.from([0x41, ...[0, 7, 14].map((shift) => ((value >> shift) & 0x7f) | 0x80)])
+    const id = tableId(readTable())
+    const [{ module, name }] = WebAssembly.Module.imports(await WebAssembly.compile(bytes))
+    const others = {
+      'another table': changed(constant(id), constant(id ^ 1)),
+      'no number for its table': changed('table_id', 'table_xx'),
+      'other glue': changed(name, name.toUpperCase()),
+      'glue in another module': changed(module, module.toUpperCase()),
+    }
+    for (const [difference, wasm] of Object.entries(others))
+      await assert.rejects(open({ wasm }), /^StoreVersionError: The engine is of another version/, difference)
   })
 
   test('refuses options that it does not know or cannot honour', async () => {

@@ -2,7 +2,7 @@
 import type { ConnectOptions, Minium, SentinelGroup } from './api.js'
 import { createClient } from './client/client.js'
 import { dial } from './cloudflare/dial.js'
-import { ObjectConnection } from './cloudflare/object-connection.js'
+import { ObjectTransport } from './cloudflare/object-transport.js'
 import type { ObjectStub } from './cloudflare/stub.js'
 import { connectOn } from './connect.js'
 import * as discovery from './routing/discovery.js'
@@ -22,8 +22,8 @@ export async function connect(
   if (Object(target) !== target || target instanceof URL || Object.hasOwn(target as object, 'sentinels'))
     return connectOn(dial, async () => discovery, target as string | SentinelGroup, options)
   if (options !== undefined) throw new TypeError('connect() takes no options with a Durable Object')
-  if (typeof target === 'function') return createClient(new ObjectConnection(target))
+  if (typeof target === 'function') return createClient(new ObjectTransport(target))
   if (typeof (target as ObjectStub).fetch !== 'function')
     throw new TypeError("connect() takes a Durable Object's stub, such as env.STORE.getByName('name')")
-  return createClient(new ObjectConnection(() => target as ObjectStub))
+  return createClient(new ObjectTransport(() => target as ObjectStub))
 }

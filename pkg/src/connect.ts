@@ -1,15 +1,15 @@
 import type { ConnectOptions, Minium, SentinelGroup } from './api.js'
 import { checkOption, kindOf, rejectUnknownOptions } from './checks.js'
 import { createClient } from './client/client.js'
-import { BY_NAME } from './client/connection.js'
 import { ReplyError } from './errors.js'
 import { parseAddress } from './net/address.js'
 import type { Dial } from './net/dial.js'
-import type { Link, Route } from './remote/link.js'
 import { DEFAULT_TIMEOUT_MS, loginOf, optionsIn } from './remote/options.js'
-import type { Reach } from './remote/reach.js'
-import { fieldsOf } from './remote/reach.js'
-import { RemoteConnection } from './remote/remote-connection.js'
+import type { Endpoint, ReconnectingSocket } from './remote/reconnecting-socket.js'
+import { RemoteTransport } from './remote/remote-transport.js'
+import type { ConnectSettings } from './remote/settings.js'
+import { fieldsOf } from './remote/settings.js'
+import { Session } from './session/session.js'
 import { MAX_TIMEOUT_MS } from './sleep.js'
 
 export async function connectOn(
@@ -39,46 +39,47 @@ export async function connectOn(
   checkOption('cluster', cluster, typeof cluster === 'boolean', 'true or false')
   checkOption('onStatus', onStatus, typeof onStatus === 'function', 'a function')
 
-  const reach: Reach = {
+  const settings: ConnectSettings = {
     dial: (to, signal) => dial(to, { signal, tls }),
     timeout: Math.min(timeout, MAX_TIMEOUT_MS),
     report: reporterFor(onStatus),
     identity: { login, select: db ? ['SELECT', `${db}`] : undefined },
   }
   if (!url)
-    return createClient(await (await loadDiscovery()).connectToPrimary(target as SentinelGroup, reach))
-  const connection = await RemoteConnection.open(
-    { ...reach, dial: (signal) => reach.dial(url, signal) },
-    reach.identity,
+    return createClient(await (await loadDiscovery()).connectToPrimary(target as SentinelGroup, settings))
+  const transport = await RemoteTransport.open(
+    { ...settings, dial: (signal) => settings.dial(url, signal) },
+    settings.identity,
   )
+  const session = new Session(transport)
   try {
-    if (cluster === false || !(await isClusterNode(connection))) return createClient(connection)
+    if (cluster === false || !(await isClusterNode(session))) return createClient(session)
   } catch (error) {
-    await connection.close()
+    await session.close()
     throw error
   }
-  await connection.close()
-  return createClient(await (await loadDiscovery()).connectToCluster(url, reach))
+  await session.close()
+  return createClient(await (await loadDiscovery()).connectToCluster(url, settings))
 }
 
 /** Every user may send HELLO, unlike CLUSTER or INFO. */
-async function isClusterNode(connection: RemoteConnection): Promise<boolean> {
+async function isClusterNode(session: Session): Promise<boolean> {
   try {
-    return fieldsOf(await connection.send(BY_NAME, ['HELLO'], false)).mode === 'cluster'
+    return fieldsOf(await session.ask(['HELLO'])).mode === 'cluster'
   } catch (error) {
     if (error instanceof ReplyError) return false
     throw error
   }
 }
 
-/** A client counts as connected while none of its links is trying to come back. */
-function reporterFor(onStatus: ConnectOptions['onStatus']): Route['report'] {
-  const down = new Set<Link>()
+/** A client counts as connected while none of its sockets is trying to come back. */
+function reporterFor(onStatus: ConnectOptions['onStatus']): Endpoint['report'] {
+  const down = new Set<ReconnectingSocket>()
   let isConnected = true
   let hasComeBack = false
-  return (link, state) => {
-    if (typeof state !== 'string') down.add(link)
-    else down.delete(link)
+  return (socket, state) => {
+    if (typeof state !== 'string') down.add(socket)
+    else down.delete(socket)
     hasComeBack = state === 'connected' || (hasComeBack && state === 'unwanted')
     if (isConnected === (down.size === 0) || (down.size === 0 && !hasComeBack)) return
     isConnected = !isConnected

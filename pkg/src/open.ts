@@ -2,18 +2,18 @@ import { compileBytes, loadModule } from 'built:loader'
 import type { Minium, OpenOptions, Salvage, StoreLocation } from './api.js'
 import { kindOf } from './checks.js'
 import { createClient } from './client/client.js'
-import type { Home } from './client/connection.js'
 import { type InitOptions, type Instance, instantiate, type TabRole } from './engine/instance.js'
-import { LocalConnection } from './engine/local-connection.js'
+import { LocalTransport } from './engine/local-transport.js'
 import { dialer } from './engine/outgoing.js'
 import { storageError } from './engine/storage.js'
 import { Store, type StoreOptions } from './engine/store.js'
 import { readLocation, readOptions, type Settings } from './options.js'
 import type { Platform } from './platform.js'
+import type { StorageInfo } from './session/transport.js'
 
 let ownModule: Promise<WebAssembly.Module> | undefined
 
-const IN_MEMORY: Home = {
+const IN_MEMORY: StorageInfo = {
   persist: async () => false,
   estimate: async () => ({ usage: 0, quota: 0 }),
   isLeader: true,
@@ -30,12 +30,12 @@ export async function openOn(platform: Platform, options: OpenOptions = {}): Pro
   const module = await compile(platform, settings.wasm)
   const openEmpty = () => openOn(platform, { config: options.config, now: options.now, wasm: module })
   if (location !== undefined && platform.share) {
-    const { store, home } = await platform.share(location, keepsCopy, async (tab: TabRole) =>
+    const { store, storage } = await platform.share(location, keepsCopy, async (tab: TabRole) =>
       prepare(platform, await instantiate(module), settings, 'stored', tab),
     )
     return createClient(
-      LocalConnection.owning(store, {
-        home,
+      LocalTransport.owning(store, {
+        storage,
         networking: platform,
         synchronous: keepsCopy,
         isShared: true,
@@ -58,13 +58,13 @@ export function clientOf(
   location?: string,
   openEmpty = () => openOn(platform),
 ): Minium {
-  const home =
+  const storage =
     location === undefined
       ? IN_MEMORY
       : { persist: platform.persist, estimate: () => platform.estimate(location), isLeader: true }
   return createClient(
-    LocalConnection.owning(store, {
-      home,
+    LocalTransport.owning(store, {
+      storage,
       networking: platform,
       synchronous: location === undefined,
       openEmpty,

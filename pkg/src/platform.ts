@@ -1,14 +1,14 @@
 import type { StorageEstimate } from './api.js'
-import type { Home } from './client/connection.js'
 import type { Bindings, HostFacts, Instance, TabRole } from './engine/instance.js'
 import type { Networking } from './engine/outgoing.js'
 import type { Storage } from './engine/storage.js'
 import type { Store, StoreOptions } from './engine/store.js'
+import type { StorageInfo } from './session/transport.js'
 
 /** A store that is ready for commands. */
 export interface Opened {
   store: Store
-  home: Home
+  storage: StorageInfo
 }
 
 /** All that differs between runtimes. */

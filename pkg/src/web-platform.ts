@@ -29,7 +29,7 @@ export const webPlatform: Platform = {
     await tab.join()
     return {
       store: tab.member,
-      home: {
+      storage: {
         persist,
         estimate: () => estimate(name),
         get isLeader() {

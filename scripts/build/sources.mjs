@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { root } from '../lib/system.mjs'
-import { renderMethods } from '../table/methods.mjs'
+import { renderMethods, renderRoutings } from '../table/methods.mjs'
 import { readTable } from '../table/read.mjs'
 import { renderCatalog } from '../table/reference.mjs'
 import { renderTypes } from '../table/types.mjs'
@@ -35,6 +35,7 @@ export function generateSources() {
   const generated = join(root, 'pkg/src/generated')
   write(join(generated, 'commands.ts'), renderTypes(table))
   write(join(generated, 'table.ts'), renderMethods(table))
+  write(join(generated, 'routing.ts'), renderRoutings(table))
   write(join(generated, 'ascii.ts'), renderAsciiDecoders())
   write(join(generated, 'version.ts'), `export const VERSION = '${version}'\n`)
   write(join(distDir, 'commands.json'), renderCatalog(table))

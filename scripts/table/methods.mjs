@@ -1,4 +1,5 @@
 // Generates what the client needs to know of each command at run time.
+import { isDeepStrictEqual } from 'node:util'
 import { replyVariants } from './read.mjs'
 import { formsOf, isOptional, isRepeated, propertiesOf, takesPairs } from './syntax.mjs'
 
@@ -6,7 +7,7 @@ import { formsOf, isOptional, isRepeated, propertiesOf, takesPairs } from './syn
 
 /**
  * @param {Command} command
- * @returns {object | undefined} an `ObjectForm` of pkg/src/client/arguments.ts
+ * @returns {object | undefined} an `ObjectForm` of pkg/src/table/spec.ts
  */
 function objectForm(command) {
   const form = formsOf(command).at(-1)
@@ -26,22 +27,103 @@ function objectForm(command) {
 /** @type {(command: Command, flag: string) => boolean} */
 const hasFlag = ({ flags = '' }, flag) => flags.split(' ').includes(flag)
 
+const ROLES = 'read subscribe unsubscribe multi exec discard watch unwatch reset quit unpaired'.split(' ')
+const OTHER_WORDS = 'sets live blocks_with waits one_store keyspace merge'.split(' ')
+
+/**
+ * The words of a command's `client` field, each with what follows its colon.
+ * @param {Command} command
+ * @returns {Map<string, string>}
+ */
+function clientWords({ name, client = '' }) {
+  const words = new Map([...client.matchAll(/([^ :]+):?(\S*)/g)].map(([, word, value]) => [word, value]))
+  for (const word of words.keys()) {
+    if (![...ROLES, ...OTHER_WORDS].includes(word)) throw new Error(`${name}: "client" has no word "${word}"`)
+  }
+  return words
+}
+
+/**
+ * @param {Command} command
+ * @returns {unknown[]} each a `KeySpec` of pkg/src/table/keys.ts
+ */
+function keySpecs({ keys = [] }) {
+  /** @type {(text: string) => (string | number)[]} */
+  const wordsOf = (text) =>
+    text.split(' ').map((word) => (/^-?\d+$/.test(word) ? Number(word) : word.toLowerCase()))
+  return keys
+    .filter((spec) => !spec.includes('unknown'))
+    .map((spec) => spec.split(', ').slice(1).map(wordsOf))
+}
+
 /**
  * @param {Command} command
  * @returns {object} a `Routing` of pkg/src/routing/command.ts
  */
-function routing({ keys = [], tips = '' }) {
-  /** @type {(text: string) => (string | number)[]} */
-  const wordsOf = (text) => text.split(' ').map((word) => (/^-?\d+$/.test(word) ? Number(word) : word))
-  const specs = keys
-    .filter((spec) => !spec.includes('unknown'))
-    .map((spec) => spec.split(', ').slice(1).map(wordsOf))
+function routing(command) {
+  const { keys = [], tips = '' } = command
+  const words = clientWords(command)
+  const specs = keySpecs(command)
+  /** @type {(text: string) => boolean} */
+  const anySpecHas = (text) => keys.some((spec) => spec.includes(text))
   return {
     keys: specs.length > 0 ? specs : undefined,
-    channels: keys.some((spec) => spec.startsWith('not_key')) || undefined,
-    spread: /request_policy:(\w+)/.exec(tips)?.[1],
-    merge: /response_policy:(\w+)/.exec(tips)?.[1],
+    // Specs cannot describe these. The type checker asks for code for each.
+    options: anySpecHas('unknown') || anySpecHas('incomplete') ? command.name : undefined,
+    channels: anySpecHas('not_key') || undefined,
+    spread: words.has('one_store')
+      ? 'none'
+      : words.has('keyspace')
+        ? 'keyspace'
+        : /request_policy:(\w+)/.exec(tips)?.[1],
+    merge: words.get('merge') ?? /response_policy:(\w+)/.exec(tips)?.[1],
+    waits: words.has('waits') || undefined,
   }
+}
+
+/**
+ * @param {Command} command
+ * @returns {object} the part of a `Spec` of pkg/src/table/spec.ts that says what a command does
+ */
+function behaviour(command) {
+  const words = clientWords(command)
+  const reads = hasFlag(command, 'readonly')
+  const readsNamedKeys = reads && command.keys?.length === 1
+  const blocks = hasFlag(command, 'blocking') && !words.has('waits')
+  return {
+    role: words.has('sets')
+      ? 'setting'
+      : (ROLES.find((role) => words.has(role)) ?? (reads ? 'read' : undefined)),
+    sets: words.get('sets'),
+    live: readsNamedKeys || words.has('live') ? keySpecs(command) : reads ? 'any' : undefined,
+    blocks: blocks ? (words.get('blocks_with') ?? true) : undefined,
+  }
+}
+
+/**
+ * Records as the elements of an array. They have the same few lists of key specs, so each list is written once.
+ * @param {Record<string, object[]>} arrays by their declarations
+ */
+function renderRecords(arrays) {
+  /** @type {string[]} */
+  const lists = []
+  /** @type {(list: string) => string} */
+  const nameOf = (list) => `KEYS_${lists.includes(list) ? lists.indexOf(list) : lists.push(list) - 1}`
+  const declarations = Object.entries(arrays).map(([declaration, records]) => {
+    const lines = records.map((record) => JSON.stringify(record).replace(/\[\[\[.*?\]\]\]/, nameOf))
+    return `export const ${declaration} = [\n  ${lines.join(',\n  ')},\n]\n`
+  })
+  const constants = lists.map((list, index) => `const KEYS_${index} = ${list} as const\n`)
+  return [constants.join(''), ...declarations].join('\n')
+}
+
+/**
+ * Tells tables apart that give commands other numbers. It is FNV-1a of the names, as in build.rs.
+ * @param {Command[]} table
+ */
+export function tableId(table) {
+  const bytes = Buffer.from(table.map(({ name }) => `${name}\n`).join(''))
+  return bytes.reduce((hash, byte) => Math.imul(hash ^ byte, 0x01000193), 0x811c9dc5)
 }
 
 /**
@@ -49,36 +131,46 @@ function routing({ keys = [], tips = '' }) {
  * @returns {string} the source of pkg/src/generated/table.ts
  */
 export function renderMethods(table) {
+  /** @type {object[]} */
+  const subcommands = []
   const entries = table
     .filter(({ name }) => !name.includes('|'))
     .map((command) => {
       const family = table.filter(({ name }) => name.split('|')[0] === command.name)
-      const readers = family.filter((member) => hasFlag(member, 'readonly'))
-      const reading = readers.map(({ name }) => name.split('|')[1])
+      for (const member of family.filter((member) => member !== command)) {
+        const own = behaviour({ client: command.client, ...member })
+        if (!isDeepStrictEqual(own, behaviour(command))) subcommands.push({ name: member.name, ...own })
+      }
       const forms = family
         .map((member) => [member.name.split('|')[1] ?? '', objectForm(member)])
         .filter(([, form]) => form)
       const replies = [command, ...replyVariants(command)].map(({ reply }) => reply)
-      return JSON.stringify({
+      return {
         name: command.name,
+        ...behaviour(command),
         method: command.method,
-        forms: forms.length > 0 ? Object.fromEntries(forms) : undefined,
-        reads: hasFlag(command, 'readonly') || (reading.length > 0 ? reading : undefined),
-        readsAnyKey: (readers[0] && readers[0].keys?.length !== 1) || undefined,
-        blocks: hasFlag(command, 'blocking') || undefined,
         reply: replies.map((reply) => /^(object|pairs)$|^keyed/.exec(reply ?? '')?.[0]).find(Boolean),
-      })
+        forms: forms.length > 0 ? Object.fromEntries(forms) : undefined,
+      }
     })
-  const routings = table
-    .map((command) => `'${command.name}': ${JSON.stringify(routing(command))}`)
-    .filter((line) => !line.endsWith('{}'))
   return [
-    "import type { TableEntry } from '../client/methods.js'",
-    "import type { Routing } from '../routing/command.js'",
-    '',
-    `export const ROUTINGS: Readonly<Record<string, Routing>> = {\n  ${routings.join(',\n  ')},\n}`,
-    '',
-    `export const TABLE: readonly TableEntry[] = [\n  ${entries.join(',\n  ')},\n]`,
-    '',
+    "import type { Spec } from '../table/spec.js'\n",
+    `export const TABLE_ID = ${tableId(table)}\n`,
+    renderRecords({ 'TABLE: readonly Spec[]': entries, 'SUBCOMMANDS: readonly Spec[]': subcommands }),
+  ].join('\n')
+}
+
+/**
+ * It is a file apart, since only a client of many stores needs it.
+ * @param {Command[]} table
+ * @returns {string} the source of pkg/src/generated/routing.ts
+ */
+export function renderRoutings(table) {
+  const routings = table
+    .filter((command) => Object.values(routing(command)).some(Boolean))
+    .map((command) => ({ name: command.name, ...routing(command) }))
+  return [
+    "import type { Routing } from '../routing/command.js'\n",
+    renderRecords({ 'ROUTINGS: readonly Routing[]': routings }),
   ].join('\n')
 }

@@ -13,6 +13,7 @@ import { parse } from 'smol-toml'
  * @property {string} [reply] absent for a container of subcommands
  * @property {string[]} [reply_with]
  * @property {false} [method]
+ * @property {string} [client]
  * @property {number} arity
  * @property {string} [flags]
  * @property {string} [tips]

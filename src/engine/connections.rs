@@ -132,10 +132,21 @@ impl Engine {
         } else {
             self.server.clients.mark_ready(handle);
         }
+        self.detach_if_blocked(handle).map_or(Called::Queued, Called::Detached)
+    }
+
+    /// Moves a command that waits for keys or replicas to a new connection, so that it holds up no later call.
+    pub fn detach_if_blocked(&mut self, handle: Handle) -> Option<Handle> {
         match self.server.clients[handle].block.as_deref() {
-            None | Some(Block::Paused(_) | Block::Script | Block::Migration) => Called::Queued,
-            Some(_) => self.server.detach_block(handle).map_or(Called::Queued, Called::Detached),
+            None | Some(Block::Paused(_) | Block::Script | Block::Migration) => None,
+            Some(_) => self.server.detach_block(handle),
         }
+    }
+
+    /// Whether a connection has a command that has not started yet.
+    pub fn is_postponed(&self, handle: Handle) -> bool {
+        let client = &self.server.clients[handle];
+        matches!(client.block.as_deref(), Some(Block::Paused(_))) || !client.input.is_empty()
     }
 
     /// Takes bytes of the protocol. Returns whether [`Engine::output`] has replies to send.

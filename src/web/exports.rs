@@ -18,8 +18,15 @@ const REPLIED: u32 = 1;
 const WAKE: u32 = 2;
 /// The output holds the reply among messages and earlier replies.
 const SEVERAL: u32 = 4;
-/// The reply comes on a new connection, whose handle is in the bits above this one.
+/// The reply comes on a new connection, whose handle is in the bits from [`HANDLE_SHIFT`] on.
 const DETACHED: u32 = 8;
+/// The command has not started yet. [`poll_call`] tells when it has.
+const POSTPONED: u32 = 16;
+const HANDLE_SHIFT: u32 = 5;
+
+fn detached(handle: Handle) -> u32 {
+    DETACHED + (handle.0 << HANDLE_SHIFT)
+}
 
 #[inline]
 fn status(called: Called, needs_host: bool, output: &[u8]) -> u32 {
@@ -28,7 +35,7 @@ fn status(called: Called, needs_host: bool, output: &[u8]) -> u32 {
         Called::Replied => REPLIED,
         Called::Several => SEVERAL,
         Called::Queued => 0,
-        Called::Detached(handle) => DETACHED + handle.0 * 2 * DETACHED,
+        Called::Detached(handle) => detached(handle),
     };
     reply + u32::from(needs_host) * WAKE
 }
@@ -86,7 +93,8 @@ pub fn call(connection: u32, command: i32, len: usize, at_once: bool) -> u32 {
         let status = match &mut it.role {
             Role::Engine(engine) => {
                 let called = engine.call(handle, command, &words, at_once);
-                status(called, engine.needs_host(), engine.output())
+                let is_postponed = called == Called::Queued && engine.is_postponed(handle);
+                status(called, engine.needs_host(), engine.output()) + u32::from(is_postponed) * POSTPONED
             }
             role => {
                 let member = role.member();
@@ -98,6 +106,25 @@ pub fn call(connection: u32, command: i32, len: usize, at_once: bool) -> u32 {
         it.end_request();
         status
     })
+}
+
+/// The status of a connection's last call, which was postponed: that again, detached, or 0 if it has simply run.
+#[wasm_bindgen]
+pub fn poll_call(connection: u32) -> u32 {
+    with(|it| {
+        let (engine, handle) = (it.role.engine(), Handle(connection));
+        if engine.is_postponed(handle) {
+            POSTPONED
+        } else {
+            engine.detach_if_blocked(handle).map_or(0, detached)
+        }
+    })
+}
+
+/// The client has the same number if it gives the commands the same indexes.
+#[wasm_bindgen]
+pub fn table_id() -> u32 {
+    table::TABLE_ID
 }
 
 #[wasm_bindgen]

@@ -6,7 +6,6 @@ mod hibernation;
 pub mod indexed_db;
 mod instance;
 mod setup;
-mod socket;
 mod tabs;
 
 #[cfg(feature = "lua")]

@@ -1,19 +1,7 @@
 import { kindOf } from '../checks.js'
 import type { Word } from '../resp/words.js'
+import type { ObjectForm, ObjectForms } from '../table/spec.js'
 import { decodeText } from '../text.js'
-
-/** How a command takes an object among its arguments. Generated from the command table. */
-export interface ObjectForm {
-  /** The number of arguments that must come before the object. */
-  readonly after: number
-  /** For an option object: how many values follow each option's token. Without it, the object holds pairs. */
-  readonly options?: Readonly<Record<string, number | 'some' | 'many'>>
-  /** The options are sent straight after those arguments, ahead of the remaining ones. */
-  readonly leading?: true
-}
-
-/** Object forms by subcommand, or under the empty name for a command that has no subcommands. */
-export type ObjectForms = Readonly<Record<string, ObjectForm>>
 
 /** Checks and flattens a method's arguments. It may reuse `args` for the result. */
 export function toWords(command: string, forms: ObjectForms | undefined, args: unknown[]): Word[] {

@@ -1,7 +1,7 @@
 import { ReplyError } from '../errors.js'
 import type { Word } from '../resp/words.js'
+import type { Session } from '../session/session.js'
 import { decodeText } from '../text.js'
-import type { Connection } from './connection.js'
 import { CALL, CALL_BUFFER, type Method, Methods, run, send, wordsOf } from './methods.js'
 
 type Outcome = [error: Error | null, result: unknown]
@@ -12,7 +12,7 @@ interface Queued {
 }
 
 /** Sends commands with nothing between them. A failure of the store, unlike a refused command, rejects. */
-async function sendAll(connection: Connection, queue: Queued[]): Promise<Outcome[]> {
+async function sendAll(session: Session, queue: Queued[]): Promise<Outcome[]> {
   const pending: Promise<unknown>[] = []
   let failure: Error | undefined
   const outcomes = queue.map(({ method, words }) => {
@@ -22,7 +22,7 @@ async function sendAll(connection: Connection, queue: Queued[]): Promise<Outcome
       else failure ??= error as Error
     }
     try {
-      const reply = failure ? null : send(connection, method, words)
+      const reply = failure ? null : send(session, method, words)
       if (reply instanceof Promise) pending.push(reply.then((result) => outcome.fill(result, 1), refuse))
       else outcome[1] = reply
     } catch (error) {
@@ -37,12 +37,12 @@ async function sendAll(connection: Connection, queue: Queued[]): Promise<Outcome
 
 /** Gathers commands until `exec`. */
 abstract class Batch extends Methods {
-  protected readonly connection: Connection
+  protected readonly session: Session
   protected readonly queue: Queued[] = []
 
-  constructor(connection: Connection) {
+  constructor(session: Session) {
     super()
-    this.connection = connection
+    this.session = session
   }
 
   get length(): number {
@@ -57,7 +57,7 @@ abstract class Batch extends Methods {
 
 export class Pipeline extends Batch {
   exec(): Promise<Outcome[]> {
-    return sendAll(this.connection, this.queue.splice(0))
+    return sendAll(this.session, this.queue.splice(0))
   }
 }
 
@@ -65,13 +65,13 @@ export class Transaction extends Batch {
   async exec(): Promise<Outcome[] | null> {
     const queue = this.queue.splice(0)
     const anyBinary = queue.some(({ method }) => method.binary)
-    const outcomes = await sendAll(this.connection, [
+    const outcomes = await sendAll(this.session, [
       { method: CALL, words: ['MULTI'] },
       ...queue,
       { method: anyBinary ? CALL_BUFFER : CALL, words: ['EXEC'] },
     ]).catch((error: unknown) => {
       // An argument that was too large must not leave the connection queueing its later calls.
-      sendAll(this.connection, [{ method: CALL, words: ['DISCARD'] }]).catch(() => {})
+      sendAll(this.session, [{ method: CALL, words: ['DISCARD'] }]).catch(() => {})
       throw error
     })
     const [error, replies] = outcomes.pop() as [Error | null, unknown[] | null]

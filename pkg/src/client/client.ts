@@ -13,39 +13,47 @@ import type {
 import { asyncDispose } from '../dispose.js'
 import { LiveQueries } from '../live/queries.js'
 import { onDemand } from '../on-demand.js'
+import { Session } from '../session/session.js'
+import type { DirectTransport, Serving, StorageInfo, Transport } from '../session/transport.js'
+import { SERVING } from '../session/transport.js'
+import type { Topic } from '../table/spec.js'
 import { toWords } from './arguments.js'
 import { Pipeline, Transaction } from './batches.js'
-import { type Connection, SERVING, type Serving } from './connection.js'
 import { exportStore, exportStream } from './export.js'
-import { addMethod, type Method, Methods, run, send, wordsOf } from './methods.js'
+import { addMethod, type Method, Methods, reshaped, run, send, wordsOf } from './methods.js'
 import { readStatus, replicaOf, watchStatus } from './replication.js'
 import { defineScript, type Installer } from './scripts.js'
-import { type Listener, monitor, Subscriptions, type Topic } from './subscriptions.js'
+import type { Listener } from './subscriptions.js'
+import { monitor, Subscriptions } from './subscriptions.js'
 import { onCompanion } from './transfer.js'
 
 const loadImport = onDemand(() => import('./import.js'))
 
-export function createClient(connection: Connection): Minium {
+export function createClient(over: Session | Transport): Minium {
   // The command methods are defined from the table, which also generates their types.
-  return new Client(connection) as unknown as Minium
+  return new Client(over instanceof Session ? over : new Session(over)) as unknown as Minium
 }
 
 /** Undefined for anything but a client from this entry of the package. */
-export let connectionOf: (db: unknown) => Connection | undefined
+export let sessionOf: (db: unknown) => Session | undefined
+
+function notOpenedHere(): never {
+  throw new TypeError('This client has no store of its own: the call needs one from open()')
+}
 
 function checkListener(listener: unknown): asserts listener is Listener {
   if (typeof listener !== 'function') throw new TypeError('The last argument must be a function')
 }
 
 class Client extends Methods {
-  readonly #connection: Connection
+  readonly #session: Session
   readonly sync: SyncClient
   #subscriptions: Subscriptions | undefined
   #live: LiveQueries | undefined
   readonly #defined = new Map<string, Installer>()
 
   static {
-    connectionOf = (db) => (db instanceof Client ? db.#connection : undefined)
+    sessionOf = (db) => (db instanceof Client ? db.#session : undefined)
     for (const topic of ['', 'p', 's'] as const) {
       for (const binary of [false, true]) {
         addMethod(
@@ -60,28 +68,28 @@ class Client extends Methods {
     }
   }
 
-  constructor(connection: Connection) {
+  constructor(session: Session) {
     super()
-    this.#connection = connection
-    this.sync = new SyncClient(connection)
+    this.#session = session
+    this.sync = new SyncClient(session)
   }
 
   [run](method: Method, args: unknown[]): Promise<unknown> {
     try {
-      return Promise.resolve(send(this.#connection, method, wordsOf(method, args)))
+      return Promise.resolve(send(this.#session, method, wordsOf(method, args)))
     } catch (error) {
       return Promise.reject(error)
     } finally {
-      this.#live?.follow(method, args)
+      this.#live?.follow(method.command, args)
     }
   }
 
   pipeline(): Pipeline {
-    return this.#withDefined(new Pipeline(this.#connection))
+    return this.#withDefined(new Pipeline(this.#session))
   }
 
   multi(): Transaction {
-    return this.#withDefined(new Transaction(this.#connection))
+    return this.#withDefined(new Transaction(this.#session))
   }
 
   defineCommand(name: string, definition: CommandDefinition): void {
@@ -99,44 +107,43 @@ class Client extends Methods {
   async #subscribe(topic: Topic, names: unknown, listener: unknown, binary: boolean): Promise<Stop> {
     const words = toWords(`${topic}subscribe`, undefined, [names])
     checkListener(listener)
-    this.#subscriptions ??= new Subscriptions(this.#connection)
+    this.#subscriptions ??= new Subscriptions(this.#session)
     return this.#subscriptions.add(topic, words, listener, binary)
   }
 
   async monitor(listener: unknown): Promise<Stop> {
     checkListener(listener)
-    return monitor(this.#connection, listener)
+    return monitor(this.#session, listener)
   }
 
   live(query: (db: Client) => unknown, listener: Listener, options?: LiveOptions): () => void {
     if (typeof query !== 'function' || typeof listener !== 'function')
       throw new TypeError('live takes a query and a listener, which are functions')
-    this.#live ??= new LiveQueries(this.#connection)
-    const runOn = (reader: Connection): unknown => query(this.#passDefinedTo(new Client(reader)))
+    this.#live ??= new LiveQueries(this.#session)
+    const runOn = (reader: Session): unknown => query(this.#passDefinedTo(new Client(reader)))
     return this.#live.add(runOn, listener as (result: unknown) => void, options)
   }
 
   async export(): Promise<Uint8Array> {
-    return exportStore(this.#connection)
+    return exportStore(this.#session)
   }
 
   exportStream(): ReadableStream<Uint8Array> {
-    return exportStream(this.#connection)
+    return exportStream(this.#session)
   }
 
   async import(source: ImportSource, options?: ImportOptions): Promise<ImportResult> {
     // The connection is made first, so that it has the database and the user of this moment.
-    return onCompanion(this.#connection, async (connection) =>
-      (await loadImport()).importInto(connection, source, options),
+    return onCompanion(this.#session, async (session) =>
+      (await loadImport()).importInto(session, source, options),
     )
   }
 
   async clone(): Promise<Minium> {
-    const connection = this.#connection
-    if (!connection.openEmpty)
-      throw new TypeError('clone needs a store that open() gave: use export and import')
-    const data = await exportStore(connection)
-    const copy = await connection.openEmpty()
+    const { direct } = this.#session
+    if (!direct) throw new TypeError('clone needs a store that open() gave: use export and import')
+    const data = await exportStore(this.#session)
+    const copy = await direct.openEmpty()
     try {
       await copy.import(data)
     } catch (error) {
@@ -147,11 +154,11 @@ class Client extends Methods {
   }
 
   get [SERVING](): Serving | undefined {
-    return this.#connection.serving
+    return this.#session.direct?.serving
   }
 
   async expose(url: string, options: ExposeOptions): Promise<Stop> {
-    return this.#connection.expose(url, options)
+    return (this.#session.direct ?? notOpenedHere()).expose(url, options)
   }
 
   replicaof(target: unknown, rest?: unknown): Promise<unknown> {
@@ -168,22 +175,26 @@ class Client extends Methods {
   }
 
   get isLeader(): boolean {
-    return this.#connection.home.isLeader
+    return this.#session.transport.storage?.isLeader ?? false
   }
 
   /** Redis has a command of this name, which needs a key. */
   persist(...args: unknown[]): unknown {
     return args.length === 0
-      ? this.#connection.home.persist()
+      ? this.#storage().then((storage) => storage.persist())
       : Reflect.get(Methods.prototype, 'persist').apply(this, args)
   }
 
-  estimate(): Promise<StorageEstimate> {
-    return this.#connection.home.estimate()
+  async estimate(): Promise<StorageEstimate> {
+    return (await this.#storage()).estimate()
+  }
+
+  async #storage(): Promise<StorageInfo> {
+    return this.#session.transport.storage ?? notOpenedHere()
   }
 
   duplicate(): Client {
-    return this.#passDefinedTo(new Client(this.#connection.duplicate()))
+    return this.#passDefinedTo(new Client(this.#session.duplicate()))
   }
 
   #passDefinedTo(copy: Client): Client {
@@ -193,7 +204,7 @@ class Client extends Methods {
   }
 
   close(): Promise<void> {
-    return this.#connection.close()
+    return this.#session.close()
   }
 
   [asyncDispose](): Promise<void> {
@@ -202,17 +213,19 @@ class Client extends Methods {
 }
 
 class SyncClient extends Methods {
-  readonly #connection: Connection
+  /** Undefined if its calls cannot be answered at once. */
+  readonly #direct: DirectTransport | undefined
 
-  constructor(connection: Connection) {
+  constructor(session: Session) {
     super()
-    this.#connection = connection
+    this.#direct = session.direct?.synchronous ? session.direct : undefined
   }
 
   [run](method: Method, args: unknown[]): unknown {
-    if (!this.#connection.synchronous) {
+    const direct = this.#direct
+    if (!direct) {
       throw new TypeError(`db.sync needs a store in memory, or reads: 'local': use await db.${method.name}()`)
     }
-    return send(this.#connection, method, wordsOf(method, args), true)
+    return reshaped(method, direct.call(method.command, wordsOf(method, args), method.binary, true))
   }
 }

@@ -1,16 +1,16 @@
+import type { Session } from '../session/session.js'
 import { afterEventLoop } from '../sleep.js'
-import type { Connection } from './connection.js'
 import { onCompanion, step } from './transfer.js'
 
 const JOINED_AT_ONCE = 1024 * 1024
 
 type ExportReply = [piece: Uint8Array<ArrayBuffer>, header: Uint8Array | null]
 
-export function exportStore(owner: Connection): Promise<Uint8Array<ArrayBuffer>> {
-  return onCompanion(owner, async (connection) => {
+export function exportStore(owner: Session): Promise<Uint8Array<ArrayBuffer>> {
+  return onCompanion(owner, async (session) => {
     const pieces: Uint8Array[] = []
     for (;;) {
-      const [piece, header] = (await step(connection, 'EXPORT')) as ExportReply
+      const [piece, header] = (await step(session, 'EXPORT')) as ExportReply
       pieces.push(piece)
       if (header) {
         pieces.unshift(header)
@@ -34,16 +34,16 @@ async function joinInSlices(pieces: Uint8Array[]): Promise<Uint8Array<ArrayBuffe
   return whole
 }
 
-export function exportStream(owner: Connection): ReadableStream<Uint8Array<ArrayBuffer>> {
-  const connection = owner.companion()
+export function exportStream(owner: Session): ReadableStream<Uint8Array<ArrayBuffer>> {
+  const session = owner.companion()
   // Sent at once, so that the file has the data as of this call.
-  let first: Promise<unknown> | undefined = step(connection, 'EXPORT', 'STREAM')
+  let first: Promise<unknown> | undefined = step(session, 'EXPORT', 'STREAM')
   first.catch(() => {})
   return new ReadableStream({
     async pull(controller) {
       try {
         for (;;) {
-          const reply = first ?? step(connection, 'EXPORT', 'STREAM')
+          const reply = first ?? step(session, 'EXPORT', 'STREAM')
           first = undefined
           const [piece, header] = (await reply) as ExportReply
           if (piece.length > 0) controller.enqueue(piece)
@@ -51,12 +51,12 @@ export function exportStream(owner: Connection): ReadableStream<Uint8Array<Array
           if (piece.length > 0) return
         }
       } catch (error) {
-        await connection.close()
+        await session.close()
         throw error
       }
-      await connection.close()
+      await session.close()
       controller.close()
     },
-    cancel: () => connection.close(),
+    cancel: () => session.close(),
   })
 }

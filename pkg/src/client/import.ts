@@ -1,7 +1,7 @@
 import type { ImportOptions, ImportResult, ImportSource } from '../api.js'
 import { kindOf, rejectUnknownOptions } from '../checks.js'
+import type { Session } from '../session/session.js'
 import { encoder } from '../text.js'
-import type { Connection } from './connection.js'
 import { step } from './transfer.js'
 
 /** Small enough to be read well within a frame. */
@@ -38,7 +38,7 @@ async function* piecesOf(source: unknown): AsyncGenerator<Uint8Array> {
 }
 
 export async function importInto(
-  connection: Connection,
+  session: Session,
   source: ImportSource,
   options: ImportOptions = {},
 ): Promise<ImportResult> {
@@ -46,12 +46,12 @@ export async function importInto(
   rejectUnknownOptions('import', unknown)
   let bytes = 0
   for await (const piece of piecesOf(source)) {
-    await step(connection, 'IMPORT-FEED', piece)
+    await step(session, 'IMPORT-FEED', piece)
     bytes += piece.length
     onProgress?.({ bytes, applied: 0 })
   }
   for (;;) {
-    const reply = await step(connection, 'IMPORT-APPLY', ...(replace ? ['REPLACE'] : []))
+    const reply = await step(session, 'IMPORT-APPLY', ...(replace ? ['REPLACE'] : []))
     const [keys, commands, left] = reply as [number, number, number]
     onProgress?.({ bytes, applied: left === 0 ? 1 : (keys + commands) / (keys + commands + left) })
     if (left === 0) return { keys, commands }

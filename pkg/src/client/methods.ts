@@ -1,23 +1,10 @@
 import { TABLE } from '../generated/table.js'
 import type { Word } from '../resp/words.js'
+import type { Session } from '../session/session.js'
+import type { ObjectForms, Spec } from '../table/spec.js'
+import { BY_NAME, concernsMessages, specNamed } from '../table/spec.js'
 import { decodeText } from '../text.js'
-import { type ObjectForms, toWords } from './arguments.js'
-import type { Connection } from './connection.js'
-import { BY_NAME } from './connection.js'
-
-/** What the client knows of a command. Its index in the generated table is its number. */
-export interface TableEntry {
-  readonly name: string
-  readonly forms?: ObjectForms
-  readonly reply?: keyof typeof RESHAPE
-  /** It changes nothing, or these subcommands do not. */
-  readonly reads?: true | readonly string[]
-  /** Its result can depend on keys that it does not name. */
-  readonly readsAnyKey?: true
-  readonly blocks?: true
-  /** The client has a method of its own making, or none. */
-  readonly method?: false
-}
+import { toWords } from './arguments.js'
 
 export interface Method {
   readonly name: string
@@ -58,9 +45,6 @@ function nestKeyed(reply: unknown): unknown {
   return Array.from({ length: reply.length / 2 }, (_, i) => reply.slice(2 * i, 2 * i + 2))
 }
 
-/** These would fill a connection with messages that no call is waiting for. */
-const LISTENING = /^(?:([ps]?)(?:un)?subscribe|monitor)$/i
-
 export function wordsOf(method: Method, args: unknown[]): Word[] {
   const words = toWords(method.name, method.forms, args)
   if (method.command === BY_NAME) checkName(words[0])
@@ -69,25 +53,24 @@ export function wordsOf(method: Method, args: unknown[]): Word[] {
 
 function checkName(name: Word | undefined): void {
   if (name === undefined) throw new TypeError('call: the command is missing')
-  const [command, topic] =
-    LISTENING.exec(typeof name === 'string' ? name : decodeText(name, 0, name.length)) ?? []
-  if (!command) return
-  const method = topic === undefined ? 'monitor' : `${topic.toLowerCase()}subscribe`
+  const spec = specNamed(name)
+  // These would fill a connection with messages that no call is waiting for.
+  if (!spec || !concernsMessages(spec)) return
+  const method = spec.name.replace('unsub', 'sub')
+  const given = typeof name === 'string' ? name : spec.name
   throw new TypeError(
-    `call cannot run ${command}: use db.${method}(), which returns the function that stops it`,
+    `call cannot run ${given}: use db.${method}(), which returns the function that stops it`,
   )
 }
 
-/** Like `Connection.send`, with the reply in the shape that the method promises. */
-export function send(
-  connection: Connection,
-  method: Method,
-  words: readonly Word[],
-  atOnce = false,
-): unknown {
-  const reply = connection.send(method.command, words, method.binary, atOnce)
-  if (method.reshape === undefined) return reply
-  return reply instanceof Promise ? reply.then(method.reshape) : method.reshape(reply)
+/** A reply, or a promise of one, in the shape that the method promises. */
+export function reshaped({ reshape }: Method, reply: unknown): unknown {
+  if (reshape === undefined) return reply
+  return reply instanceof Promise ? reply.then(reshape) : reshape(reply)
+}
+
+export function send(session: Session, method: Method, words: readonly Word[]): unknown {
+  return reshaped(method, session.send(method.command, words, method.binary))
 }
 
 export const run = Symbol('run')
@@ -106,7 +89,7 @@ export function addMethod(prototype: object, name: string, binary: boolean, valu
   })
 }
 
-function define({ name, forms, reply }: TableEntry, command: number, binary: boolean): Method {
+function define({ name, forms, reply }: Spec, command: number, binary: boolean): Method {
   const method: Method = { name, command, forms, binary, reshape: reply && RESHAPE[reply] }
   addMethod(Methods.prototype, name, binary, function (this: Methods, ...args: unknown[]): unknown {
     return this[run](method, args)

@@ -1,11 +1,8 @@
 import type { Stop } from '../api.js'
 import type { Word } from '../resp/words.js'
+import type { Session } from '../session/session.js'
+import type { Topic } from '../table/spec.js'
 import { decodeText, encoder, mapKey } from '../text.js'
-import type { Connection } from './connection.js'
-import { BY_NAME } from './connection.js'
-
-/** What comes before `subscribe` and `message` for channels, patterns and shard channels. */
-export type Topic = '' | 'p' | 's'
 
 export type Listener = (...parts: Word[]) => void
 
@@ -20,13 +17,13 @@ const asText = (bytes: Uint8Array): string => decodeText(bytes, 0, bytes.length)
 
 /** A client's subscriptions. They share a connection of their own, so they hold up none of its calls. */
 export class Subscriptions {
-  readonly #connection: Connection
+  readonly #session: Session
   readonly #byKey = new Map<string, Set<Subscription>>()
 
-  constructor(owner: Connection) {
-    this.#connection = owner.companion((message) => this.#deliver(message as Uint8Array[]))
+  constructor(owner: Session) {
+    this.#session = owner.companion((message) => this.#deliver(message as Uint8Array[]))
     // In RESP3 a message cannot be taken for a reply. If this fails, so does the first subscription.
-    this.#send('HELLO', '3').catch(() => {})
+    this.#session.ask(['HELLO', '3']).catch(() => {})
   }
 
   async add(topic: Topic, words: Word[], listener: Listener, binary: boolean): Promise<Stop> {
@@ -50,7 +47,7 @@ export class Subscriptions {
   #join(topic: Topic, name: Uint8Array, subscription: Subscription): Promise<unknown> {
     const key = keyOf(topic, name)
     this.#byKey.set(key, (this.#byKey.get(key) ?? new Set()).add(subscription))
-    return this.#send(`${topic}subscribe`, name)
+    return this.#session.ask([`${topic}subscribe`, name])
   }
 
   async #leave(topic: Topic, name: Uint8Array, subscription: Subscription): Promise<void> {
@@ -58,11 +55,7 @@ export class Subscriptions {
     const subscriptions = this.#byKey.get(key)
     if (!subscriptions?.delete(subscription) || subscriptions.size > 0) return
     this.#byKey.delete(key)
-    await this.#send(`${topic}unsubscribe`, name)
-  }
-
-  async #send(...words: Word[]): Promise<unknown> {
-    return this.#connection.send(BY_NAME, words, false)
+    await this.#session.ask([`${topic}unsubscribe`, name])
   }
 
   /** A message is its kind, a pattern if one matched, its channel and its payload. */
@@ -81,17 +74,17 @@ export class Subscriptions {
   }
 }
 
-export async function monitor(owner: Connection, listener: (line: string) => void): Promise<Stop> {
+export async function monitor(owner: Session, listener: (line: string) => void): Promise<Stop> {
   let stopped = false
-  const connection = owner.companion((line) =>
+  const session = owner.companion((line) =>
     queueMicrotask(() => stopped || listener(asText(line as Uint8Array))),
   )
   const stop = (): Promise<void> => {
     stopped = true
-    return connection.close()
+    return session.close()
   }
   try {
-    await connection.send(BY_NAME, ['MONITOR'], false)
+    await session.ask(['MONITOR'])
   } catch (error) {
     await stop()
     throw error

@@ -2,14 +2,13 @@
 
 import { ReplyError } from '../errors.js'
 import type { Word } from '../resp/words.js'
+import type { Session } from '../session/session.js'
 import { afterEventLoop } from '../sleep.js'
-import type { Connection } from './connection.js'
-import { BY_NAME } from './connection.js'
 
 /** Runs one of the MINIUM commands, and then lets the page or process breathe. */
-export async function step(connection: Connection, ...words: Word[]): Promise<unknown> {
+export async function step(session: Session, ...words: Word[]): Promise<unknown> {
   try {
-    const reply = await connection.send(BY_NAME, ['MINIUM', ...words], true)
+    const reply = await session.ask(['MINIUM', ...words], true)
     await new Promise<void>(afterEventLoop)
     return reply
   } catch (error) {
@@ -21,14 +20,11 @@ export async function step(connection: Connection, ...words: Word[]): Promise<un
 }
 
 /** A transfer keeps its state on a connection of its own, so several can be under way. */
-export async function onCompanion<T>(
-  owner: Connection,
-  use: (connection: Connection) => Promise<T>,
-): Promise<T> {
-  const connection = owner.companion()
+export async function onCompanion<T>(owner: Session, use: (session: Session) => Promise<T>): Promise<T> {
+  const session = owner.companion()
   try {
-    return await use(connection)
+    return await use(session)
   } finally {
-    await connection.close()
+    await session.close()
   }
 }

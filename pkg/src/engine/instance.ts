@@ -1,4 +1,6 @@
 import { createGlue } from 'built:glue'
+import { StoreVersionError } from '../errors.js'
+import { TABLE_ID } from '../generated/table.js'
 import type { StorageRequest, Streams } from './storage.js'
 
 export interface HostFacts {
@@ -63,6 +65,8 @@ export interface Exports {
   duplicate(id: number): number
   disconnect(id: number): void
   call(id: number, command: number, length: number, atOnce: number): number
+  poll_call(id: number): number
+  table_id?(): number
   feed(id: number, length: number): number
   set_writable(id: number, writable: number): void
   end_input(id: number): number
@@ -113,11 +117,6 @@ export interface Bindings {
   receive_post(length: number): void
   take_lead(): unknown
   lose_lead(leader: number, cause: string | undefined, hasTrapped: boolean): void
-  open_socket(url: string, protocols: string[], listener: (event: Event) => void): WebSocket
-  socket_protocol(socket: WebSocket): string
-  send_bytes(socket: WebSocket, bytes: Uint8Array): void
-  send_text(socket: WebSocket, text: string): void
-  close_socket(socket: WebSocket): void
   IndexedDb: {
     open(name: string, create: boolean, onLost: () => void): Promise<IndexedDb | undefined>
   }
@@ -141,17 +140,31 @@ export const HAS_OUTPUT = 1
 export const HAS_WORK = 2
 /** The output has the reply among messages and earlier replies. */
 export const HAS_SEVERAL = 4
+/** The command has not started yet. `poll_call` tells when it has. */
+export const POSTPONED = 16
 /** The reply comes on a new connection, whose id is in the bits from `HANDLE_SHIFT` on. */
 export const DETACHED = 8
-export const HANDLE_SHIFT = 4
+export const HANDLE_SHIFT = 5
 
 /** Values of `phase`. */
 export const READY = 1
 export const CLOSED = 3
 
+function otherVersion(cause?: Error): Error {
+  const advice = 'the option "wasm" needs the minium.wasm of this package and this entry'
+  return new StoreVersionError(`The engine is of another version of Minium than its JavaScript: ${advice}`, {
+    cause,
+  })
+}
+
 /** Makes an engine with a memory of its own. */
 export async function instantiate(module: WebAssembly.Module): Promise<Instance> {
   const glue = createGlue()
-  const { exports } = await WebAssembly.instantiate(module, glue.imports)
+  const { exports } = await WebAssembly.instantiate(module, glue.imports).catch((cause: Error) => {
+    // These two say that the module wants other imports than the glue has.
+    throw cause.name === 'LinkError' || cause.name === 'TypeError' ? otherVersion(cause) : cause
+  })
+  // Commands cross as their numbers in the table, so with another table the wrong ones would run.
+  if ((exports as unknown as Exports).table_id?.() !== TABLE_ID) throw otherVersion()
   return { exports: exports as unknown as Exports, bindings: glue.attach(exports) as Bindings }
 }

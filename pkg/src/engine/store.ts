@@ -48,6 +48,8 @@ export interface StoreOptions {
 export class Store {
   /** Resolves when the store has ended and its lock is free: with the failure, if one ended it. */
   readonly ended: Promise<Error | undefined>
+  /** The connections that have calls waiting behind one that the engine has postponed. */
+  readonly postponed = new Set<{ poll(engine: Engine): void; flush(): void }>()
   /** Dropped at the end, so that the memory is freed even if the user keeps the client. */
   #engine: Engine | undefined
   readonly #options: StoreOptions
@@ -141,6 +143,8 @@ export class Store {
   /** Delivers pending replies and stores pending writes. Rejects if a failure has ended the store. */
   async close(): Promise<void> {
     if (!this.#closing) {
+      for (const connection of this.postponed) connection.flush()
+      this.postponed.clear()
       this.#closing = true
       this.pump(({ exports }) => exports.shutdown())
     }
@@ -167,6 +171,7 @@ export class Store {
       event?.(engine)
       this.#dial(exports, mailbox)
       this.#deliver(exports, mailbox)
+      if (this.postponed.size > 0) for (const connection of this.postponed) connection.poll(engine)
       this.#startRequest(bindings)
       this.#options.sendPosts?.(engine)
       const phase = exports.phase()

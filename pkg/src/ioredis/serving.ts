@@ -1,4 +1,5 @@
-import { SERVING, type Serving } from '../client/connection.js'
+import type { Serving } from '../session/transport.js'
+import { SERVING } from '../session/transport.js'
 
 export function servingOf(db: unknown): Serving {
   const serving = (Object(db) as { [SERVING]?: Serving })[SERVING]

@@ -1,34 +1,31 @@
 import type { LiveOptions } from '../api.js'
 import { rejectUnknownOptions } from '../checks.js'
-import { BY_NAME, type Connection } from '../client/connection.js'
-import type { Method } from '../client/methods.js'
 import { isStoreError, ReplyError, StoreClosedError } from '../errors.js'
+import { TABLE } from '../generated/table.js'
 import { Backoff } from '../net/backoff.js'
+import { Session } from '../session/session.js'
 import { afterEventLoop, sleep } from '../sleep.js'
+import { BY_NAME, changesIdentity, specNamed } from '../table/spec.js'
 import { Run } from './run.js'
 import { Tracker } from './tracker.js'
 
-type Query = (reader: Connection) => unknown
-
-const CHANGES_IDENTITY = /^(select|auth|hello|reset)$/i
+type Query = (reader: Session) => unknown
 
 /** Whether a query may get past this error with no change to its keys. */
-function mayPass(error: unknown): boolean {
+function isTransient(error: unknown): boolean {
   if (error instanceof ReplyError)
     return /^(BUSY|LOADING|MASTERDOWN|TRYAGAIN|CLUSTERDOWN) /.test(error.message)
-  return (
-    isStoreError(error) || (error instanceof Error && /^(Connection|UnknownOutcome)Error$/.test(error.name))
-  )
+  return isStoreError(error) || (error instanceof Error && /^(Session|UnknownOutcome)Error$/.test(error.name))
 }
 
 /** A client's live queries. They share one tracker, which is replaced when it ends. */
 export class LiveQueries {
-  readonly #owner: Connection
+  readonly #owner: Session
   #tracker: Tracker | undefined
   #count = 0
   #turn: Promise<void> | undefined
 
-  constructor(owner: Connection) {
+  constructor(owner: Session) {
     this.#owner = owner
   }
 
@@ -59,12 +56,9 @@ export class LiveQueries {
   }
 
   /** To be told of each of the client's calls, so that its queries have its database and its user. */
-  follow({ name, command }: Method, args: unknown[]): void {
-    if (
-      CHANGES_IDENTITY.test(name) ||
-      (command === BY_NAME && typeof args[0] === 'string' && CHANGES_IDENTITY.test(args[0]))
-    )
-      this.#tracker?.end()
+  follow(command: number, [first]: unknown[]): void {
+    const spec = command === BY_NAME ? typeof first === 'string' && specNamed(first) : TABLE[command]
+    if (spec && changesIdentity(spec)) this.#tracker?.end()
   }
 
   #currentTracker(): Tracker {
@@ -86,14 +80,14 @@ export class LiveQueries {
     // So that the query can use the function that stops it.
     await undefined
     while (!signal.aborted) {
-      run = new Run(this.#currentTracker(), this.#owner.home)
+      run = new Run(this.#currentTracker(), this.#owner.transport.storage)
       try {
-        onResult(await query(run))
+        onResult(await query(new Session(run)))
         backoff = undefined
       } catch (error) {
         // The end of a tracker is no news if the client has closed, or if the next one does better.
-        if (backoff || !(run.isOutdated && mayPass(error))) onError(error as Error)
-        if (run.isOutdated || mayPass(error)) {
+        if (backoff || !(run.isOutdated && isTransient(error))) onError(error as Error)
+        if (run.isOutdated || isTransient(error)) {
           run.end()
           backoff ??= new Backoff()
           await backoff.pause(signal)

@@ -1,9 +1,7 @@
-import type { Connection } from '../client/connection.js'
-import { BY_NAME } from '../client/connection.js'
 import { ConnectionError, StoreClosedError } from '../errors.js'
 import type { Word } from '../resp/words.js'
+import type { Session } from '../session/session.js'
 import { mapKey } from '../text.js'
-import type { Command } from './reads.js'
 
 /** A run of a query. It hears of one change, and is then forgotten. */
 export interface Dependent {
@@ -16,31 +14,31 @@ export interface Dependent {
  * is noted before its read is sent, so no change can fall between the two.
  */
 export class Tracker {
-  readonly #owner: Connection
-  readonly #connection: Connection
+  readonly #owner: Session
+  readonly #session: Session
   readonly #isTracking: Promise<unknown>
   readonly #byKey = new Map<string, Set<Dependent>>()
   readonly #keysOf = new Map<Dependent, Set<string>>()
   /** Hears of every key, for the dependents in `#onAnyKey`. */
-  #broadcasts: Connection | undefined
+  #broadcasts: Session | undefined
   #isHearingAll: Promise<unknown> | undefined
   readonly #onAnyKey = new Set<Dependent>()
   #hasEnded = false
 
   /** Throws if the owner is closed. */
-  constructor(owner: Connection) {
+  constructor(owner: Session) {
     this.#owner = owner
-    this.#connection = this.#companion((keys) => {
+    this.#session = this.#companion((keys) => {
       for (const key of keys) this.#tell(this.#byKey.get(mapKey(key)) ?? [])
     })
-    this.#isTracking = this.#startTracking(this.#connection)
+    this.#isTracking = this.#startTracking(this.#session)
   }
 
   get hasEnded(): boolean {
     return this.#hasEnded
   }
 
-  #companion(onKeys: (keys: Uint8Array[]) => void): Connection {
+  #companion(onKeys: (keys: Uint8Array[]) => void): Session {
     const onMessage = (message: unknown): void => {
       const [, keys] = message as [unknown, unknown]
       // Null stands for all, as after a flush or a handover between tabs.
@@ -50,12 +48,12 @@ export class Tracker {
     return this.#owner.companion(onMessage, () => this.end())
   }
 
-  #startTracking(connection: Connection, ...mode: Word[]): Promise<unknown> {
+  #startTracking(session: Session, ...mode: Word[]): Promise<unknown> {
     const commands = [
       ['HELLO', '3'],
       ['CLIENT', 'TRACKING', 'ON', ...mode],
     ]
-    const started = Promise.all(commands.map((command) => ask(connection, command)))
+    const started = Promise.all(commands.map((command) => session.ask(command)))
     started.catch(() => this.end())
     return started
   }
@@ -86,15 +84,15 @@ export class Tracker {
     this.#tell(this.#onAnyKey)
     queueMicrotask(() => {
       if (this.#isHearingAll) return
-      ask(this.#broadcasts as Connection, ['CLIENT', 'TRACKING', 'OFF']).catch(() => this.end())
+      this.#broadcasts?.ask(['CLIENT', 'TRACKING', 'OFF']).catch(() => this.end())
     })
   }
 
   /** Sends the commands with none between them, and gives the last one's reply. */
-  async read(commands: Command[], binary: boolean): Promise<unknown> {
+  async read(commands: (readonly Word[])[], binary: boolean): Promise<unknown> {
     try {
       await Promise.all([this.#isTracking, this.#isHearingAll])
-      const replies = commands.map((command) => ask(this.#connection, command, binary))
+      const replies = commands.map((command) => this.#session.ask(command, binary))
       for (const reply of replies) reply.catch(() => {})
       return await replies.at(-1)
     } catch (cause) {
@@ -126,11 +124,7 @@ export class Tracker {
     this.#hasEnded = true
     this.#tell(this.#keysOf.keys())
     queueMicrotask(() => {
-      for (const connection of [this.#connection, this.#broadcasts]) connection?.close().catch(() => {})
+      for (const session of [this.#session, this.#broadcasts]) session?.close().catch(() => {})
     })
   }
-}
-
-async function ask(connection: Connection, command: Command, binary = false): Promise<unknown> {
-  return connection.send(BY_NAME, command, binary)
 }

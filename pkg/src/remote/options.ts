@@ -1,7 +1,7 @@
 import type { ConnectOptions, Credentials } from '../api.js'
 import { checkOption } from '../checks.js'
 import { isWebSocket } from '../net/address.js'
-import type { Identity } from './session.js'
+import type { Identity } from './connection-state.js'
 
 export const DEFAULT_TIMEOUT_MS = 10_000
 

@@ -1,33 +1,35 @@
 import type { SentinelGroup } from '../api.js'
-import { BY_NAME } from '../client/connection.js'
 import { ConnectionError } from '../errors.js'
 import { parseAddress } from '../net/address.js'
 import type { Wire } from '../net/wire.js'
 import type { Word } from '../resp/words.js'
+import { Session } from '../session/session.js'
 import { decodeText, encoder } from '../text.js'
-import type { Line } from './line.js'
-import type { Route } from './link.js'
 import { loginOf, optionsIn } from './options.js'
-import { fieldsOf, type Reach, reportedUrl } from './reach.js'
-import { RemoteConnection } from './remote-connection.js'
+import type { Endpoint } from './reconnecting-socket.js'
+import { RemoteTransport } from './remote-transport.js'
+import type { RespSocket } from './resp-socket.js'
+import type { ConnectSettings } from './settings.js'
+import { fieldsOf, reportedUrl } from './settings.js'
 
 /** How long a question waits for a sentinel that is not connected. */
-const PATIENCE_MS = 2000
+const CONNECT_TIMEOUT_MS = 2000
 /** How often the sentinels are asked anyway, in case that an announcement was missed. */
 const POLL_MS = 5000
 
 interface Sentinel {
   url: URL
-  connection: RemoteConnection
+  transport: RemoteTransport
+  session: Session
   isSubscribed: boolean
 }
 
 /** Knows where the primary is, and drops the connections to one that has been replaced. */
-class Lookout {
+class PrimaryFinder {
   /** Those to the primary. */
-  readonly lines = new Set<Line>()
+  readonly sockets = new Set<RespSocket>()
   readonly #name: string
-  readonly #reach: Reach
+  readonly #settings: ConnectSettings
   readonly #sentinels: Sentinel[]
   readonly #poll: ReturnType<typeof setInterval>
   #primary: URL | undefined
@@ -35,20 +37,20 @@ class Lookout {
   #epoch = -1
   #dialing = new AbortController()
 
-  constructor(group: SentinelGroup, reach: Reach) {
+  constructor(group: SentinelGroup, settings: ConnectSettings) {
     const { sentinels, name, username, password, ...unknown } = group
     for (const stray of Object.keys(unknown))
       throw new TypeError(`"${stray}" belongs in the options of connect(), if anywhere`)
     if (!Array.isArray(sentinels) || sentinels.length === 0 || typeof name !== 'string')
       throw new TypeError('connect() takes a URL, or { sentinels, name } with an array of URLs')
     this.#name = name
-    this.#reach = reach
+    this.#settings = settings
     this.#sentinels = sentinels.map((address: string) => {
       const url = parseAddress(address)
       const login = loginOf(password === undefined && username === undefined ? optionsIn(url) : group)
-      const route: Route = {
-        dial: (signal) => reach.dial(url, signal),
-        timeout: PATIENCE_MS,
+      const endpoint: Endpoint = {
+        dial: (signal) => settings.dial(url, signal),
+        timeout: CONNECT_TIMEOUT_MS,
         report: (_, state) => state === 'connected' && sentinel.isSubscribed && this.#recheck(sentinel),
       }
       const onMessage = (message: unknown): void => {
@@ -56,10 +58,10 @@ class Lookout {
         if (decodeText(payload, 0, payload.length).startsWith(`${name} `))
           queueMicrotask(() => this.#recheck(sentinel))
       }
-      const connection = RemoteConnection.onDemand(route, Promise.resolve({ login, select: undefined }), {
+      const transport = new RemoteTransport(endpoint, Promise.resolve({ login, select: undefined }), {
         onMessage,
       })
-      const sentinel: Sentinel = { url, connection, isSubscribed: false }
+      const sentinel: Sentinel = { url, transport, session: new Session(transport), isSubscribed: false }
       return sentinel
     })
     this.#poll = setInterval(() => {
@@ -73,7 +75,7 @@ class Lookout {
   }
 
   async #consult(sentinel: Sentinel): Promise<void> {
-    const ask = (...words: Word[]): Promise<unknown> => sentinel.connection.send(BY_NAME, words, false)
+    const ask = (...words: Word[]): Promise<unknown> => sentinel.session.ask(words)
     // The epoch first: the address is then at least as new.
     const [, state, address] = await Promise.all([
       sentinel.isSubscribed || ask('subscribe', encoder.encode('+switch-master')),
@@ -90,12 +92,12 @@ class Lookout {
     if (!old || old.href === primary.href) return
     this.#dialing.abort()
     this.#dialing = new AbortController()
-    for (const line of this.lines) line.drop(new Error('the sentinels have named another primary'))
+    for (const socket of this.sockets) socket.drop(new Error('the sentinels have named another primary'))
   }
 
   async dial(signal: AbortSignal): Promise<Wire> {
-    // With no line to it, the primary is in doubt.
-    if (this.lines.size === 0) {
+    // With no socket to it, the primary is in doubt.
+    if (this.sockets.size === 0) {
       this.#epoch = -1
       await Promise.any(this.#sentinels.map((sentinel) => this.#consult(sentinel))).catch(
         ({ errors }: AggregateError) => {
@@ -110,7 +112,7 @@ class Lookout {
     signal.throwIfAborted()
     for (const cause of causes) cause.addEventListener('abort', giveUp)
     try {
-      return await this.#reach.dial(this.#primary as URL, attempt.signal)
+      return await this.#settings.dial(this.#primary as URL, attempt.signal)
     } finally {
       for (const cause of causes) cause.removeEventListener('abort', giveUp)
     }
@@ -118,25 +120,28 @@ class Lookout {
 
   close(): void {
     clearInterval(this.#poll)
-    for (const { connection } of this.#sentinels) connection.abort()
+    for (const { transport } of this.#sentinels) transport.abort()
   }
 }
 
 /** Rejects if the first attempt fails. */
-export async function connectToPrimary(group: SentinelGroup, reach: Reach): Promise<RemoteConnection> {
-  const lookout = new Lookout(group, reach)
-  const route: Route = {
-    ...reach,
-    dial: (signal) => lookout.dial(signal),
-    lines: lookout.lines,
+export async function connectToPrimary(
+  group: SentinelGroup,
+  settings: ConnectSettings,
+): Promise<RemoteTransport> {
+  const finder = new PrimaryFinder(group, settings)
+  const endpoint: Endpoint = {
+    ...settings,
+    dial: (signal) => finder.dial(signal),
+    sockets: finder.sockets,
     needsPrimary: true,
   }
   try {
-    const connection = await RemoteConnection.open(route, reach.identity)
-    connection.closed.then(() => lookout.close())
-    return connection
+    const transport = await RemoteTransport.open(endpoint, settings.identity)
+    transport.ended.then(() => finder.close())
+    return transport
   } catch (error) {
-    lookout.close()
+    finder.close()
     throw error
   }
 }

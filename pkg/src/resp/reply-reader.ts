@@ -3,7 +3,7 @@ import { decodeText } from '../text.js'
 
 const CR = 0x0d
 const BULK = 0x24
-const SIMPLE = 0x2b
+export const SIMPLE = 0x2b
 export const PUSH = 0x3e
 const MINUS = 0x2d
 const ZERO = 0x30

@@ -1,8 +1,8 @@
 import { ReplyError } from '../errors.js'
 import type { Word } from '../resp/words.js'
 import { decodeText, encoder } from '../text.js'
+import type { RestConnection } from './connection.js'
 import { Refusal } from './request.js'
-import type { Visit } from './visit.js'
 
 /** Proxies close a silent response, and only a write shows that the client has gone. */
 const KEEP_ALIVE_MS = 15_000
@@ -16,9 +16,9 @@ function eventOf(message: unknown): Uint8Array {
   return encoder.encode(`data: ${parts.join(',').replace(/\r\n?|\n/g, '\ndata:')}\n\n`)
 }
 
-/** SUBSCRIBE, PSUBSCRIBE or MONITOR as server-sent events. The visit ends with the stream. */
+/** SUBSCRIBE, PSUBSCRIBE or MONITOR as server-sent events. The connection ends with the stream. */
 export async function streamEvents(
-  visit: Visit,
+  connection: RestConnection,
   verb: string,
   names: Word[],
 ): Promise<ReadableStream<Uint8Array>> {
@@ -29,10 +29,10 @@ export async function streamEvents(
       start(controller) {
         events = controller
       },
-      pull: () => visit.wire.resume(),
+      pull: () => connection.wire.resume(),
       cancel() {
         isOver = true
-        visit.end()
+        connection.end()
       },
     },
     new ByteLengthQueuingStrategy({ highWaterMark: MAX_UNREAD }),
@@ -42,10 +42,10 @@ export async function streamEvents(
     if (isOver) return
     events.enqueue(bytes)
     // From here on the store's own limit on output applies.
-    if (isStreaming && Number(events.desiredSize) <= 0) visit.wire.pause()
+    if (isStreaming && Number(events.desiredSize) <= 0) connection.wire.pause()
   }
   const keepAlive = setInterval(() => emit(encoder.encode(':\n\n')), KEEP_ALIVE_MS)
-  visit.listen(
+  connection.listen(
     (message) => emit(eventOf(message)),
     () => {
       clearInterval(keepAlive)
@@ -57,9 +57,9 @@ export async function streamEvents(
   const isMonitor = verb === 'monitor'
   if (isMonitor !== (names.length === 0))
     throw new Refusal(400, `ERR wrong number of arguments for '${verb}'`)
-  await visit.ask(['HELLO', '3'])
+  await connection.ask(['HELLO', '3'])
   for (const words of isMonitor ? [[verb]] : names.map((name) => [verb, name])) {
-    const reply = await visit.ask(words, isMonitor ? 'setting' : 'subscribe')
+    const reply = await connection.ask(words)
     if (reply instanceof ReplyError) throw new Refusal(400, reply.message)
     emit(eventOf(reply))
   }

@@ -1,8 +1,7 @@
 import { concatenate } from '../bytes.js'
-import { BY_NAME } from '../client/connection.js'
-import { lookUp, roleOf } from '../remote/call.js'
 import type { Word } from '../resp/words.js'
 import { keyword } from '../resp/words.js'
+import { BY_NAME, specOf } from '../table/spec.js'
 import { encoder } from '../text.js'
 
 /** An HTTP request, in any runtime. */
@@ -102,8 +101,8 @@ const HTTP_WORDS = ['post', 'host:']
 /** Why a command cannot be used, if it needs a connection that lasts or would upset the replies. */
 export function objectionTo(words: Word[]): string | undefined {
   const name = keyword(words[0])
-  const role = roleOf(lookUp(BY_NAME, words), words[1])
-  if (role === 'read' || name === 'select' || (role === 'write' && !HTTP_WORDS.includes(name)))
+  const { role = 'write', sets } = specOf(BY_NAME, words)
+  if (role === 'read' || sets === 'database' || (role === 'write' && !HTTP_WORDS.includes(name)))
     return undefined
   return `ERR ${name.toUpperCase()} cannot be sent as a REST command`
 }

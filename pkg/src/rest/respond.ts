@@ -5,6 +5,7 @@ import { pipe } from '../net/pipe.js'
 import type { Wire } from '../net/wire.js'
 import type { Word } from '../resp/words.js'
 import { keyword } from '../resp/words.js'
+import { RestConnection } from './connection.js'
 import { EarlyAnswer } from './early-answer.js'
 import { streamEvents } from './events.js'
 import { errorJson, outcomeJson } from './json.js'
@@ -18,7 +19,6 @@ import {
   readBody,
   readTarget,
 } from './request.js'
-import { Visit } from './visit.js'
 
 export interface RestResponse {
   status: number
@@ -37,7 +37,8 @@ type Result = [status: number, json: string]
 type Answer = [status: number, body: RestResponse['body'], type?: string]
 
 const METHODS = ['GET', 'POST', 'PUT']
-const STREAMS = ['subscribe', 'psubscribe', 'monitor']
+/** The paths at which Upstash sends events. */
+const EVENT_PATHS = ['subscribe', 'psubscribe', 'monitor']
 
 /** The host has already decided that the request's origin is allowed. */
 export async function respond(request: RestRequest, route: RestRoute): Promise<RestResponse> {
@@ -72,71 +73,74 @@ async function answer(request: RestRequest, route: RestRoute): Promise<Answer> {
     throw new Refusal(400, 'ERR the only response format is json')
 
   const { client, server } = pipe(route.peer, route.local)
-  const visit = new Visit(client)
-  request.signal.addEventListener('abort', visit.end)
+  const connection = new RestConnection(client)
+  request.signal.addEventListener('abort', connection.end)
   route.accept(server)
   let isStreaming = false
   try {
     // First, so that a stranger's body is never read.
-    await visit.logIn(token, bearer !== undefined)
+    await connection.logIn(token, bearer !== undefined)
     const first = keyword(path[0])
-    if (STREAMS.includes(first)) {
-      const events = await streamEvents(visit, first, path.slice(1))
+    if (EVENT_PATHS.includes(first)) {
+      const events = await streamEvents(connection, first, path.slice(1))
       isStreaming = true
       return [200, events, 'text/event-stream']
     }
     const inBase64 = request.header('upstash-encoding')?.toLowerCase() === 'base64'
     const render = (reply: unknown): string => outcomeJson(reply, inBase64)
-    const result = perform(visit, path, query, await readBody(request)).then((outcome): Result => {
+    const result = perform(connection, path, query, await readBody(request)).then((outcome): Result => {
       if ('each' in outcome) return [200, `[${outcome.each.map(render)}]`]
       return [outcome.only instanceof ReplyError ? 400 : 200, render(outcome.only)]
     })
-    const answer = await (route.needsProbes ? withProbes(visit, result) : result)
+    const answer = await (route.needsProbes ? withProbes(connection, result) : result)
     isStreaming = typeof answer[1] !== 'string'
     return answer
   } finally {
-    if (!isStreaming) visit.end()
+    if (!isStreaming) connection.end()
   }
 }
 
 /** Gives the result, unless a probe comes first. The response must then start, and so has the status 200. */
-function withProbes(visit: Visit, result: Promise<Result>): Promise<Answer> {
-  const early = new EarlyAnswer(visit.end)
-  visit.answerProbes(() => early.probe())
+function withProbes(connection: RestConnection, result: Promise<Result>): Promise<Answer> {
+  const early = new EarlyAnswer(connection.end)
+  connection.answerProbes(() => early.probe())
   result
     .then(
       ([, json]) => early.finish(json),
       (error: Error) => early.finish(errorJson(error.message)),
     )
-    .then(visit.end)
+    .then(connection.end)
   return Promise.race([result, early.body.then((body): Answer => [200, body])])
 }
 
 async function perform(
-  visit: Visit,
+  connection: RestConnection,
   path: Word[],
   query: URLSearchParams,
   body: Uint8Array,
 ): Promise<{ only: unknown } | { each: unknown[] }> {
   const run = async (words: Word[]): Promise<unknown> => {
     const objection = objectionTo(words)
-    return objection ? new ReplyError(objection) : visit.ask(words)
+    return objection ? new ReplyError(objection) : connection.ask(words)
   }
   const kind = path.length === 1 && keyword(path[0])
   if (kind === 'pipeline') return { each: await Promise.all(commandsFrom(parseJson(body)).map(run)) }
-  if (kind === 'multi-exec') return transact(visit, commandsFrom(parseJson(body)))
+  if (kind === 'multi-exec') return transact(connection, commandsFrom(parseJson(body)))
   if (path.length === 0) return { only: await run(commandFrom(parseJson(body))) }
   const options = [...query].flatMap(([name, value]) => (value === '' ? [name] : [name, value]))
   return { only: await run([...path, ...(body.length > 0 ? [body] : []), ...options]) }
 }
 
-async function transact(visit: Visit, commands: Word[][]): Promise<{ only: unknown } | { each: unknown[] }> {
+async function transact(
+  connection: RestConnection,
+  commands: Word[][],
+): Promise<{ only: unknown } | { each: unknown[] }> {
   const objection = commands.map(objectionTo).find(Boolean)
   if (objection) return { only: new ReplyError(objection) }
   // If MULTI is refused, the commands must not run without it.
-  const opening = await visit.ask(['MULTI'])
+  const opening = await connection.ask(['MULTI'])
   if (opening instanceof ReplyError) return { only: opening }
-  const replies = await Promise.all([...commands, ['EXEC']].map((words) => visit.ask(words)))
+  const replies = await Promise.all([...commands, ['EXEC']].map((words) => connection.ask(words)))
   const results = replies.at(-1)
   return Array.isArray(results)
     ? { each: results }

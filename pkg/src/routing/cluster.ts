@@ -1,19 +1,20 @@
-import { BY_NAME } from '../client/connection.js'
-import type { Topic } from '../client/subscriptions.js'
 import { ConnectionError, ReplyError, UnknownOutcomeError } from '../errors.js'
 import { isWebSocket } from '../net/address.js'
-import type { Line } from '../remote/line.js'
-import type { Route } from '../remote/link.js'
-import { fieldsOf, type Reach, reportedUrl } from '../remote/reach.js'
-import { RemoteConnection } from '../remote/remote-connection.js'
+import type { Endpoint } from '../remote/reconnecting-socket.js'
+import { RemoteTransport } from '../remote/remote-transport.js'
+import type { RespSocket } from '../remote/resp-socket.js'
+import type { ConnectSettings } from '../remote/settings.js'
+import { fieldsOf, reportedUrl } from '../remote/settings.js'
 import type { Word } from '../resp/words.js'
 import { keyword } from '../resp/words.js'
-import { RoutedConnection } from './routed-connection.js'
+import { Session } from '../session/session.js'
+import type { Topic } from '../table/spec.js'
+import { RoutedTransport } from './routed-transport.js'
 import { bytesOf, crc16, SLOTS, slotOf } from './slots.js'
 import { type Advice, NO_SLOT, type Node, type Topology } from './topology.js'
 
 /** How long a call waits for a node that is not connected, before it looks for the slot's new owner. */
-const PATIENCE_MS = 250
+const CONNECT_TIMEOUT_MS = 250
 /** How long a node gets to describe the cluster, before the next is asked too. */
 const ANSWER_MS = 500
 /** A node that hangs closes no connection, so only the others can tell that it has been replaced. */
@@ -21,20 +22,20 @@ const POLL_MS = 5000
 
 const REDIRECTION = /^(MOVED|ASK) (\d+) (.*):(\d+)$/
 /** The last is what a blocked call is told by a primary that has become a replica. */
-const PASSING = /^(?:EXECABORT [^:]*: )?(TRYAGAIN|CLUSTERDOWN|LOADING|MASTERDOWN|UNBLOCKED force unblock)/
+const TRANSIENT = /^(?:EXECABORT [^:]*: )?(TRYAGAIN|CLUSTERDOWN|LOADING|MASTERDOWN|UNBLOCKED force unblock)/
 
 interface Member extends Node {
   readonly url: URL
-  readonly connection: RemoteConnection
-  readonly lines: Set<Line>
+  readonly transport: RemoteTransport
+  readonly sockets: Set<RespSocket>
   /** Its last attempt to connect failed. */
   isDown: boolean
   /** The cluster says so. */
   hasFailed: boolean
 }
 
-export async function connectToCluster(seed: URL, reach: Reach): Promise<RoutedConnection> {
-  return new RoutedConnection(await Cluster.join(seed, reach))
+export async function connectToCluster(seed: URL, settings: ConnectSettings): Promise<RoutedTransport> {
+  return new RoutedTransport(await Cluster.join(seed, settings))
 }
 
 /** A client's view of a Redis or Minium cluster. */
@@ -45,7 +46,7 @@ class Cluster implements Topology {
   primaries: Member[] = []
   replicas: Member[] = []
   edition = 0
-  readonly #reach: Reach
+  readonly #settings: ConnectSettings
   readonly #seed: Member
   /** By URL. */
   readonly #members = new Map<string, Member>()
@@ -53,17 +54,17 @@ class Cluster implements Topology {
   #addresses = new Map<string, Member>()
   #owners: (Member | undefined)[] = []
   /** It takes the commands that have no keys. */
-  #anchor: Member
+  #defaultNode: Member
   /** The first to be asked about the cluster. */
   #informant: Member
   #refreshing: Promise<void> | undefined
   #poll: ReturnType<typeof setInterval> | undefined
   #isClosed = false
 
-  static async join(seed: URL, reach: Reach): Promise<Cluster> {
-    const cluster = new Cluster(seed, reach)
+  static async join(seed: URL, settings: ConnectSettings): Promise<Cluster> {
+    const cluster = new Cluster(seed, settings)
     try {
-      await cluster.#seed.connection.open()
+      await cluster.#seed.transport.open()
       await cluster.#learnFrom(cluster.#seed)
     } catch (error) {
       await cluster.close()
@@ -73,31 +74,38 @@ class Cluster implements Topology {
     return cluster
   }
 
-  private constructor(seed: URL, reach: Reach) {
-    this.#reach = reach
-    this.timeout = reach.timeout
+  private constructor(seed: URL, settings: ConnectSettings) {
+    this.#settings = settings
+    this.timeout = settings.timeout
     // Without its login, so that it equals the URL that the cluster gives for it.
     this.#seed = this.#member(isWebSocket(seed) ? seed : reportedUrl(seed, seed.hostname, seed.port || 6379))
-    this.#anchor = this.#informant = this.#seed
+    this.#defaultNode = this.#informant = this.#seed
   }
 
   #member(url: URL): Member {
     const known = this.#members.get(url.href)
     if (known) return known
-    const lines = new Set<Line>()
-    const route: Route = {
-      dial: (signal) => this.#reach.dial(url, signal),
-      timeout: PATIENCE_MS,
-      lines,
-      report: (link, state) => {
+    const sockets = new Set<RespSocket>()
+    const endpoint: Endpoint = {
+      dial: (signal) => this.#settings.dial(url, signal),
+      timeout: CONNECT_TIMEOUT_MS,
+      sockets,
+      report: (socket, state) => {
         if (state !== 'unwanted') member.isDown = state !== 'connected'
         if (typeof state !== 'string') this.recover()
-        // A link that has been given up for another node's is as good as back.
-        this.#reach.report(link, state === 'unwanted' && !this.#isClosed ? 'connected' : state)
+        // A socket that has been given up for another node's is as good as back.
+        this.#settings.report(socket, state === 'unwanted' && !this.#isClosed ? 'connected' : state)
       },
     }
-    const connection = RemoteConnection.onDemand(route, Promise.resolve(this.#reach.identity))
-    const member: Member = { url, connection, lines, isDown: false, hasFailed: false }
+    const transport = new RemoteTransport(endpoint, Promise.resolve(this.#settings.identity))
+    const member: Member = {
+      url,
+      transport,
+      session: new Session(transport),
+      sockets,
+      isDown: false,
+      hasFailed: false,
+    }
     this.#members.set(url.href, member)
     return member
   }
@@ -105,13 +113,13 @@ class Cluster implements Topology {
   readonly slotOf = slotOf
 
   ownerOf(slot: number): Member | undefined {
-    return slot === NO_SLOT ? this.#anchor : this.#owners[slot]
+    return slot === NO_SLOT ? this.#defaultNode : this.#owners[slot]
   }
 
   /** A message reaches every node, but for those of shard channels and of a key's events. */
   sourcesOf(topic: Topic, name: Word): readonly Node[] {
     if (topic === 's') return [this.ownerOf(slotOf(name)) ?? []].flat()
-    return keyword(name).startsWith('__key') ? this.primaries : [this.#anchor]
+    return keyword(name).startsWith('__key') ? this.primaries : [this.#defaultNode]
   }
 
   advise(error: Error): Advice | undefined {
@@ -121,7 +129,7 @@ class Cluster implements Topology {
     const [, kind, slot, host, port] = REDIRECTION.exec(error.message) ?? []
     // A script's error may follow writes of its own.
     if (!kind)
-      return PASSING.test(error.message) && !error.message.includes(' script: ') ? 'retry' : undefined
+      return TRANSIENT.test(error.message) && !error.message.includes(' script: ') ? 'retry' : undefined
     const member = this.#addresses.get(`${host}:${port}`)
     if (member && kind === 'ASK') return member
     if (member) this.#owners[Number(slot)] = this.#informant = member
@@ -166,7 +174,7 @@ class Cluster implements Topology {
   }
 
   async #learnFrom(informant: Member): Promise<void> {
-    const shards = (await informant.connection.send(BY_NAME, ['CLUSTER', 'SHARDS'], false)) as unknown[]
+    const shards = (await informant.session.ask(['CLUSTER', 'SHARDS'])) as unknown[]
     if (this.#isClosed) return
     const owners = new Array<Member | undefined>(SLOTS)
     const addresses = new Map<string, Member>()
@@ -185,7 +193,7 @@ class Cluster implements Topology {
           for (const port of [node.port, node['tls-port']]) addresses.set(`${host ?? ''}:${port}`, member)
         const hasFailed = String(node.health).startsWith('fail')
         if (hasFailed && !member.hasFailed)
-          for (const line of member.lines) line.drop(new Error('the node has failed'))
+          for (const socket of member.sockets) socket.drop(new Error('the node has failed'))
         member.hasFailed = hasFailed
         // A shard goes on listing a failed primary beside the one that has replaced it.
         if (node.role === 'master' && (!primary || primary.hasFailed)) primary = member
@@ -203,17 +211,21 @@ class Cluster implements Topology {
     this.replicas = replicas
     this.edition = crc16(bytesOf(layout.sort().join()))
     this.#informant = informant
-    this.#dropStrangers(new Set([this.#seed, informant, ...addresses.values()]))
-    if (this.#anchor.isDown || this.#anchor.hasFailed || !this.#members.has(this.#anchor.url.href))
-      this.#anchor = informant
+    this.#dropUnknown(new Set([this.#seed, informant, ...addresses.values()]))
+    if (
+      this.#defaultNode.isDown ||
+      this.#defaultNode.hasFailed ||
+      !this.#members.has(this.#defaultNode.url.href)
+    )
+      this.#defaultNode = informant
     for (const watcher of this.watchers) watcher()
   }
 
-  #dropStrangers(known: Set<Member>): void {
+  #dropUnknown(known: Set<Member>): void {
     for (const [href, member] of this.#members) {
       if (known.has(member)) continue
       this.#members.delete(href)
-      member.connection.close()
+      member.session.close()
     }
   }
 
@@ -224,6 +236,6 @@ class Cluster implements Topology {
   async close(): Promise<void> {
     this.#isClosed = true
     clearInterval(this.#poll)
-    await Promise.all([...this.#members.values()].map(({ connection }) => connection.abort()))
+    await Promise.all([...this.#members.values()].map(({ transport }) => transport.abort()))
   }
 }

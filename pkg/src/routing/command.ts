@@ -1,61 +1,65 @@
-import { ROUTINGS } from '../generated/table.js'
-import type { Word } from '../resp/words.js'
-import { keyword } from '../resp/words.js'
-
-type Begin = readonly ['index', number] | readonly ['keyword', word: string, from: number]
-type Find =
-  | readonly ['range', last: number, step: number, limit: number]
-  | readonly ['keynum', count: number, first: number, step: number]
+import { ROUTINGS } from '../generated/routing.js'
+import { keyword, type Word } from '../resp/words.js'
+import { findKeys, type KeySpec } from '../table/keys.js'
 
 /** A command's key specs and tips, generated from the command table. */
 export interface Routing {
-  readonly keys?: readonly (readonly [Begin, Find])[]
+  readonly name: string
+  readonly keys?: readonly KeySpec[]
+  /** Its options have to be read to find its keys. */
+  readonly options?: 'sort' | 'sort_ro' | 'migrate'
   /** What the specs find are shard channels. */
   readonly channels?: true
-  readonly spread?: 'multi_shard' | 'all_shards' | 'all_nodes' | 'special'
-  readonly merge?: 'all_succeeded' | 'one_succeeded' | 'agg_sum' | 'agg_min' | 'agg_logical_and' | 'special'
+  /** Redis's request policy. With `keyspace` it concerns all keys, and with `none` it cannot be routed. */
+  readonly spread?: 'multi_shard' | 'all_shards' | 'all_nodes' | 'special' | 'keyspace' | 'none'
+  /** Redis's response policy, or for some that it calls special, what they need. */
+  readonly merge?:
+    | 'all_succeeded'
+    | 'one_succeeded'
+    | 'agg_sum'
+    | 'agg_min'
+    | 'agg_logical_and'
+    | 'special'
+    | 'random'
+    | 'cursor'
+  /** It only waits for the earlier writes of its connection. */
+  readonly waits?: true
 }
 
 /** A call, with the command's name as its first word. */
-export interface Command extends Omit<Routing, 'keys'> {
-  readonly name: string
+export interface Command extends Routing {
   readonly words: readonly Word[]
   readonly binary: boolean
-  /** Where its keys are among the words. A malformed command may lack some, and is the server's to refuse. */
+  /** Where its keys are among the words. */
   readonly places: readonly number[]
   /** SORT's BY and GET, which stand for more keys. */
   readonly patterns: readonly Word[]
 }
 
-export function describe(name: string, words: readonly Word[], binary: boolean): Command {
-  const find = (full: string): Routing | undefined =>
-    Object.hasOwn(ROUTINGS, full) ? ROUTINGS[full] : undefined
-  const { keys = [], ...tips } = find(name) ?? find(`${name}|${keyword(words[1])}`) ?? {}
-  const places = keys.flatMap(([begin, how]) => placesOf(startOf(begin, words), how, words))
+const BY_FULL_NAME = /* @__PURE__ */ new Map(
+  /* @__PURE__ */ ROUTINGS.map((routing) => [routing.name, routing]),
+)
+
+export function describe(words: readonly Word[], binary: boolean): Command {
+  const name = keyword(words[0])
+  const routing = BY_FULL_NAME.get(name) ?? BY_FULL_NAME.get(`${name}|${keyword(words[1])}`) ?? { name }
+  const places = routing.options === 'migrate' ? migratedKeys(words) : findKeys(routing.keys ?? [], words)
   const patterns: Word[] = []
-  if (name === 'sort' || name === 'sort_ro') places.push(...readSortOptions(words, patterns))
-  return { ...tips, name, words, binary, places, patterns }
+  if (routing.options?.startsWith('sort')) {
+    const destination = readSortOptions(words, patterns)
+    if (routing.options === 'sort') places.push(...destination)
+  }
+  return { ...routing, words, binary, places, patterns }
 }
 
-function startOf(begin: Begin, words: readonly Word[]): number {
-  if (begin[0] === 'index') return begin[1]
-  const [, word, from] = begin
-  for (let at = from < 0 ? words.length + from : from; at > 0 && at < words.length; at += Math.sign(from))
-    if (keyword(words[at]) === keyword(word)) return at + 1
-  return words.length
-}
-
-function placesOf(start: number, find: Find, words: readonly Word[]): number[] {
-  let first = start
-  let last: number
-  const step = find[0] === 'range' ? find[2] : find[3]
-  if (find[0] === 'keynum') {
-    first += find[2]
-    last = first + (Number(keyword(words[start + find[1]])) - 1) * step
-  } else last = start + find[1] + (find[1] < 0 ? Math.floor((words.length - start) / (find[3] || 1)) : 0)
-  const places: number[] = []
-  for (let at = first; at <= last && at < words.length; at += step) places.push(at)
-  return places
+/** With the option KEYS, the usual key is empty and does not count. A password may be the word KEYS, too. */
+function migratedKeys(words: readonly Word[]): number[] {
+  for (let at = 6; at < words.length; at++) {
+    const option = keyword(words[at])
+    if (option === 'keys') return [...words.keys()].slice(at + 1)
+    at += option === 'auth2' ? 2 : Number(option === 'auth')
+  }
+  return words.length > 3 ? [3] : []
 }
 
 /** Gives the destination's place, and adds to `patterns`. No key spec can tell STORE from a pattern of that name. */

@@ -3,21 +3,24 @@
 import { ReplyError } from '../errors.js'
 import type { Word } from '../resp/words.js'
 import { keyword } from '../resp/words.js'
+import { BY_NAME, specOf } from '../table/spec.js'
 import { encoder } from '../text.js'
 import type { Command } from './command.js'
-import { type Node, persevere, type Topology } from './topology.js'
+import { type Node, type Topology, withRetries } from './topology.js'
 
 type Send = (node: Node, words: readonly Word[], binary: boolean) => Promise<unknown>
 
-/** Their replies are wrong if keys moved meanwhile, and they can be sent again. */
-const ON_ALL_KEYS = new Set(['keys', 'scan', 'dbsize', 'randomkey', 'flushall', 'flushdb'])
 /** A cursor is the node's own, then the node's index, then the topology's edition. */
 const INDEXES = 1n << 14n
 const EDITIONS = 1n << 16n
 
-export function goesEverywhere({ name, spread, merge }: Command): boolean {
-  return ON_ALL_KEYS.has(name) || ((spread === 'all_shards' || spread === 'all_nodes') && merge !== 'special')
+export function goesEverywhere({ spread, merge }: Command): boolean {
+  return spread === 'keyspace' || ((spread === 'all_shards' || spread === 'all_nodes') && merge !== 'special')
 }
+
+/** Whether it changes nothing, and any store's answer stands for all, as with PING. */
+export const isProbe = ({ merge, words }: Command): boolean =>
+  merge === 'all_succeeded' && specOf(BY_NAME, words).role === 'read'
 
 /** Element by element, where the replies are arrays. */
 function least(replies: unknown[]): unknown {
@@ -26,8 +29,8 @@ function least(replies: unknown[]): unknown {
   return first.map((_, index) => least(replies.map((reply) => (reply as unknown[])[index])))
 }
 
-export function merged({ name, merge }: Command, replies: unknown[]): unknown {
-  if (name === 'randomkey') {
+export function merged({ merge }: Command, replies: unknown[]): unknown {
+  if (merge === 'random') {
     const keys = replies.filter((key) => key !== null)
     return keys[Math.floor(Math.random() * keys.length)] ?? null
   }
@@ -37,10 +40,12 @@ export function merged({ name, merge }: Command, replies: unknown[]): unknown {
 }
 
 /** MGET, MSET, DEL and their like: how many words each key has. Undefined if it must run whole. */
-export function wordsPerKey({ name, spread, words }: Command): number | undefined {
-  if (name === 'mset') return words.length % 2 === 1 ? 2 : undefined
-  // MSETEX can have a condition on all its keys.
-  return spread === 'multi_shard' && name !== 'msetex' ? 1 : undefined
+export function wordsPerKey({ spread, keys, words }: Command): number | undefined {
+  const find = keys?.[0]?.[1]
+  // One that counts its keys has options after them, and MSETEX's can be a condition on all.
+  if (spread !== 'multi_shard' || find?.[0] !== 'range') return undefined
+  const [, , step] = find
+  return (words.length - 1) % step === 0 ? step : undefined
 }
 
 /** `groups` lists the indexes of the keys that each reply is for. */
@@ -54,14 +59,14 @@ export function mergedByKey(command: Command, groups: number[][], replies: unkno
 }
 
 export function sendEverywhere(topology: Topology, send: Send, command: Command): Promise<unknown> {
-  const { name, words, binary, spread, merge } = command
-  return persevere(topology, async () => {
+  const { words, binary, spread, merge } = command
+  return withRetries(topology, async () => {
     // With no key, nothing would tell it of a shard that another client has added. And it cannot be sent twice.
-    if (merge === 'all_succeeded' && name !== 'ping' && !ON_ALL_KEYS.has(name))
+    if (merge === 'all_succeeded' && spread !== 'keyspace' && !isProbe(command))
       await topology.confirm(topology.edition)
     const { edition, primaries, replicas } = topology
     let reply: unknown
-    if (name === 'scan') reply = await scan(topology, send, command)
+    if (merge === 'cursor') reply = await scan(topology, send, command)
     else {
       const calls = [...primaries, ...(spread === 'all_nodes' ? replicas : [])].map((node) =>
         send(node, words, binary),
@@ -70,7 +75,8 @@ export function sendEverywhere(topology: Topology, send: Send, command: Command)
         ? Promise.any(calls).catch(({ errors }: AggregateError) => Promise.reject(errors[0]))
         : Promise.all(calls).then((replies) => merged(command, replies)))
     }
-    if (!ON_ALL_KEYS.has(name) || (await topology.confirm(edition))) return reply
+    // Its reply is wrong if keys have moved meanwhile, and it can be sent again.
+    if (spread !== 'keyspace' || (await topology.confirm(edition))) return reply
     throw new ReplyError('TRYAGAIN Slots are being moved')
   })
 }

@@ -1,10 +1,10 @@
-import type { Connection } from '../client/connection.js'
-import type { Topic } from '../client/subscriptions.js'
 import type { Word } from '../resp/words.js'
+import type { Session } from '../session/session.js'
+import type { Topic } from '../table/spec.js'
 
-/** One of the stores. Its connection is only for making others, and for the topology's own calls. */
+/** One of the stores. Its session is only for making others, and for the topology's own calls. */
 export interface Node {
-  readonly connection: Connection
+  readonly session: Session
 }
 
 /** The slot of a command that has no keys. */
@@ -54,7 +54,7 @@ export function pause(tries: number): Promise<void> {
 }
 
 /** For what needs no place in the order of calls: tries `action` again for as long as the topology advises it. */
-export async function persevere<T>(topology: Topology, action: () => Promise<T>): Promise<T> {
+export async function withRetries<T>(topology: Topology, action: () => Promise<T>): Promise<T> {
   const deadline = Date.now() + topology.timeout
   for (let tries = 0; ; tries++) {
     try {

@@ -1,9 +1,9 @@
 import type { Minium, ShardOptions } from '../api.js'
-import { connectionOf } from '../client/client.js'
-import { BY_NAME } from '../client/connection.js'
+import { sessionOf } from '../client/client.js'
 import { ReplyError, ShardMapError } from '../errors.js'
 import type { Word } from '../resp/words.js'
 import type { Node } from '../routing/topology.js'
+import { BY_NAME } from '../table/spec.js'
 import { refusedBy, type ShardMap } from './map.js'
 
 /** The stores of a map by their names, and what each has stored of it. */
@@ -17,8 +17,8 @@ export class Members {
 
   add(name: string, store: Minium | Promise<Minium>): Promise<Node> {
     const node = Promise.resolve(store).then((db) => {
-      const connection = connectionOf(db)
-      if (connection) return { connection }
+      const session = sessionOf(db)
+      if (session) return { session }
       throw new TypeError(
         `The shard "${name}" must come from open() or connect() of the same entry as shard()`,
       )
@@ -36,8 +36,8 @@ export class Members {
   }
 
   async ask(name: string, words: (Word | number)[], binary = false): Promise<unknown> {
-    const { connection } = await this.node(name)
-    return connection.send(
+    const { session } = await this.node(name)
+    return session.send(
       BY_NAME,
       words.map((word) => (typeof word === 'number' ? `${word}` : word)),
       binary,
@@ -70,7 +70,7 @@ export class Members {
     await Promise.all(
       [...this.#nodes.values()].map((node) =>
         node.then(
-          ({ connection }) => connection.close(),
+          ({ session }) => session.close(),
           () => {},
         ),
       ),

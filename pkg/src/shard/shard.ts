@@ -3,7 +3,7 @@ import { checkOption, kindOf, rejectUnknownOptions } from '../checks.js'
 import { createClient } from '../client/client.js'
 import { ShardMapError } from '../errors.js'
 import { DEFAULT_TIMEOUT_MS } from '../remote/options.js'
-import { RoutedConnection } from '../routing/routed-connection.js'
+import { RoutedTransport } from '../routing/routed-transport.js'
 import { addShard, moveSlots } from './growing.js'
 import { checkFit, firstMap, rangesOf, type ShardMap } from './map.js'
 import { Members } from './members.js'
@@ -30,7 +30,7 @@ export async function shard(stores: ShardStores, options: ShardOptions = {}): Pr
   const map = await storedMap(members, wanted)
   const topology = new ShardTopology(members, map, timeout)
   await topology.adopt(map)
-  return Object.assign(createClient(new RoutedConnection(topology)), {
+  return Object.assign(createClient(new RoutedTransport(topology)), {
     shardOf: (key) => topology.nameOf(topology.slotOf(key, false)),
     async slots() {
       const current = await topology.refresh()

@@ -92,8 +92,8 @@ export class ShardTopology implements Topology {
       await subscribe()
       return names.length
     }
-    const { connection } = this.ownerOf(NO_SLOT) as Node
-    return new ShardWatcher(connection, this.map.names.length, catchUp, signal).started
+    const { session } = this.ownerOf(NO_SLOT) as Node
+    return new ShardWatcher(session, this.map.names.length, catchUp, signal).started
   }
 
   advise(error: Error): Advice | undefined {

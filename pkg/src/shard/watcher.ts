@@ -1,9 +1,7 @@
-// A client that only subscribes is never refused a key, so nothing would make it read the map again. It therefore
-// listens at the home for news of a shard, on a channel named for the number of shards that it has subscribed at.
-import { BY_NAME, type Connection } from '../client/connection.js'
 import { ShardMapError, StoreClosedError } from '../errors.js'
 import { Backoff } from '../net/backoff.js'
 import { pause } from '../routing/topology.js'
+import type { Session } from '../session/session.js'
 import type { ShardMap } from './map.js'
 import type { Members } from './members.js'
 
@@ -25,7 +23,7 @@ type CatchUp = () => Promise<number>
 
 /** A connection to the home that is on one channel. */
 interface Subscription {
-  connection: Connection
+  connection: Session
   /** Resolves at a message, or once one could be missed. */
   notified: Promise<unknown>
 }
@@ -34,13 +32,13 @@ interface Subscription {
 export class ShardWatcher {
   /** Resolves once the subscriptions are at the shards of the stored map. */
   readonly started: Promise<void>
-  readonly #home: Connection
+  readonly #home: Session
   readonly #catchUp: CatchUp
   readonly #signal: AbortSignal
   #shards: number
   #subscription: Subscription | undefined
 
-  constructor(home: Connection, shards: number, catchUp: CatchUp, signal: AbortSignal) {
+  constructor(home: Session, shards: number, catchUp: CatchUp, signal: AbortSignal) {
     this.#home = home
     this.#shards = shards
     this.#catchUp = catchUp
@@ -76,8 +74,8 @@ export class ShardWatcher {
     })
     const connection = this.#home.companion(notify, notify)
     try {
-      await connection.send(BY_NAME, ['HELLO', '3'], false)
-      await connection.send(BY_NAME, ['ssubscribe', channelFor(shards)], false)
+      await connection.ask(['HELLO', '3'])
+      await connection.ask(['ssubscribe', channelFor(shards)])
       return { connection, notified }
     } catch {
       await connection.close().catch(() => {})

@@ -1,24 +1,28 @@
-import type { MessageHandler } from '../client/connection.js'
 import { ConnectionError, connectionClosed, ReplyError, UnknownOutcomeError } from '../errors.js'
 import { Backoff } from '../net/backoff.js'
 import { DIAL_TIMEOUT_MS } from '../net/dial.js'
 import type { Wire } from '../net/wire.js'
+import type { MessageHandler } from '../resp/reply-queue.js'
 import type { Word } from '../resp/words.js'
-import { type Call, keepWords, newCall, outcomeOf, type Role } from './call.js'
-import { Line } from './line.js'
-import { type Identity, Session } from './session.js'
+import { copyWords } from '../resp/words.js'
+import type { Call } from '../session/call.js'
+import { newBarrier, newCall, outcomeOf } from '../session/call.js'
+import { BY_NAME } from '../table/spec.js'
+import type { Identity } from './connection-state.js'
+import { ConnectionState } from './connection-state.js'
+import { RespSocket } from './resp-socket.js'
 import { TransactionGuard } from './transaction-guard.js'
 
 /** A read that is under way at so many losses is probably their cause. */
 const MAX_LOSSES = 3
-/** How long the reply to a blocked call may take to arrive once its link is ending. */
+/** How long the reply to a blocked call may take to arrive once its socket is ending. */
 const LAST_REPLY_MS = 1000
 
 /** Trying again would not help the calls that wait. */
 const REFUSED = /^(WRONGPASS|NOAUTH|NOPERM|DENIED)/
 
-/** How to reach a server. */
-export interface Route {
+/** How to settings a server. */
+export interface Endpoint {
   /** Called anew for each attempt, so it may look the server up. */
   dial(signal: AbortSignal): Promise<Wire>
   /** How long calls wait for a connection, in milliseconds. */
@@ -27,27 +31,27 @@ export interface Route {
   needsPrimary?: boolean
   /** A connection keeps the server in memory, so one that is idle and holds nothing is closed until the next call. */
   closesWhenIdle?: boolean
-  /** Kept up to date with the open lines, for an owner that learns from others when the server is gone. */
-  lines?: Set<Line>
-  /** A link is trying again after this error, or has stopped trying. */
-  report(link: Link, state: Error | 'connected' | 'unwanted'): void
+  /** Kept up to date with the open sockets, for an owner that learns from others when the server is gone. */
+  sockets?: Set<RespSocket>
+  /** A socket is trying again after this error, or has stopped trying. */
+  report(socket: ReconnectingSocket, state: Error | 'connected' | 'unwanted'): void
 }
 
-export interface Manner {
+export interface ReconnectOptions {
   /** When a lost connection is replaced. By default, once a call or a subscription needs it. */
-  redials?: 'always' | 'never' | undefined
+  reconnects?: 'always' | 'never' | undefined
   onMessage?: MessageHandler | undefined
 }
 
-/** One of the server's connections, kept up through one line after another. It dials at its first call. */
-export class Link {
-  readonly #route: Route
-  readonly #manner: Manner
-  readonly #inheritance: Promise<Identity>
-  #session: Session | undefined
+/** One of the server's connections, kept up across losses. It dials at its first call. */
+export class ReconnectingSocket {
+  readonly #endpoint: Endpoint
+  readonly #options: ReconnectOptions
+  readonly #inherited: Promise<Identity>
+  #state: ConnectionState | undefined
   readonly #guard = new TransactionGuard()
   /** Set while it is ready for calls. */
-  #line: Line | undefined
+  #socket: RespSocket | undefined
   #waiting: Call[] = []
   #deadline: ReturnType<typeof setTimeout> | undefined
   #lastFailure: Error | undefined
@@ -64,63 +68,60 @@ export class Link {
     this.#onClosed = resolve
   })
 
-  constructor(route: Route, inheritance: Promise<Identity>, manner: Manner) {
-    this.#route = route
-    this.#inheritance = inheritance
-    this.#manner = manner
+  constructor(endpoint: Endpoint, inherited: Promise<Identity>, options: ReconnectOptions) {
+    this.#endpoint = endpoint
+    this.#inherited = inherited
+    this.#options = options
   }
 
   assertOpen(): void {
     if (this.#closedBecause) throw this.#closedBecause
   }
 
-  send(call: Call): Promise<unknown> {
+  send(call: Call): void {
     this.assertOpen()
-    const outcome = outcomeOf(call)
-    if (!this.#line || call.role !== 'write') keepWords(call)
-    if (this.#line) this.#write(this.#line, call)
+    if (!this.#socket || call.role !== 'write') call.words = copyWords(call.words)
+    if (this.#socket) this.#write(this.#socket, call)
     else {
       this.#wait(call)
-      this.#redial(false)
+      this.#reconnect(false)
     }
-    return outcome
   }
 
   /** Resolves once the calls so far are settled, to the login and database that they leave. */
   identity(): Promise<Identity> {
     return new Promise((resolve) => {
-      const marker = newCall(undefined, [], false, 'marker')
-      marker.resolve = marker.reject = () => resolve(this.#session?.identity ?? this.#inheritance)
-      if (this.#line) this.#line.write(marker)
-      else this.#wait(marker)
+      const barrier = newBarrier(() => resolve(this.#state?.identity ?? this.#inherited))
+      if (this.#socket) this.#socket.write(barrier)
+      else this.#wait(barrier)
     })
   }
 
-  #write(line: Line, call: Call): void {
+  #write(socket: RespSocket, call: Call): void {
     try {
-      if (this.#guard.admit(call)) line.write(call)
+      if (this.#guard.admit(call)) socket.write(call)
     } catch (error) {
       call.reject(error)
     }
   }
 
   #wait(call: Call): void {
-    if (call.role === 'marker' && this.#waiting.length === 0) {
+    if (call.isBarrier && this.#waiting.length === 0) {
       call.resolve(undefined)
       return
     }
-    // With no line there is nothing to leave, unless one is subscribing at this moment.
+    // With no socket there is nothing to leave, unless one is subscribing at this moment.
     if (call.role === 'unsubscribe' && !this.#isRestoring) {
-      this.#session?.apply(call)
+      this.#state?.apply(call)
       call.resolve(undefined)
       return
     }
     this.#waiting.push(call)
     this.#deadline ??= setTimeout(() => {
       const cause = this.#lastFailure
-      const message = `No connection within ${this.#route.timeout} ms${cause ? `: ${cause.message}` : ''}`
+      const message = `No connection within ${this.#endpoint.timeout} ms${cause ? `: ${cause.message}` : ''}`
       this.#refuseWaiting(new ConnectionError(message, { cause }))
-    }, this.#route.timeout)
+    }, this.#endpoint.timeout)
   }
 
   #takeWaiting(): Call[] {
@@ -141,38 +142,38 @@ export class Link {
   /** Makes one attempt. */
   async open(): Promise<void> {
     const { signal } = this.#closing
-    this.#session ??= new Session(await this.#inheritance, this.#manner.onMessage !== undefined)
-    const session = this.#session
+    this.#state ??= new ConnectionState(await this.#inherited, this.#options.onMessage !== undefined)
+    const state = this.#state
     let loss: Error | undefined
-    const line: Line = new Line(await this.#route.dial(signal), {
-      onMessage: this.#manner.onMessage,
+    const socket: RespSocket = new RespSocket(await this.#endpoint.dial(signal), {
+      onMessage: this.#options.onMessage,
       answered: (call, reply) => {
-        if (this.#line !== line) return
-        session.answered(call, reply)
+        if (this.#socket !== socket) return
+        state.answered(call, reply)
         if (call.role === 'quit') this.#stop(connectionClosed())
       },
       mayPing: () => !this.#guard.isInMulti,
       mayClose: () =>
-        this.#route.closesWhenIdle === true &&
-        this.#manner.redials === undefined &&
+        this.#endpoint.closesWhenIdle === true &&
+        this.#options.reconnects === undefined &&
         !this.#guard.isInMulti &&
-        !session.listens &&
-        !session.tracks,
+        !state.listens &&
+        !state.tracks,
       lost: (unanswered, cause) => {
-        this.#route.lines?.delete(line)
+        this.#endpoint.sockets?.delete(socket)
         loss = new ConnectionError(`The connection was lost: ${cause.message}`, { cause })
-        if (this.#line === line) this.#lose(unanswered, loss)
+        if (this.#socket === socket) this.#lose(unanswered, loss)
         else for (const call of unanswered) call.reject(loss)
       },
     })
-    this.#route.lines?.add(line)
-    const giveUp = (): void => line.drop(new Error('no answer came'))
+    this.#endpoint.sockets?.add(socket)
+    const giveUp = (): void => socket.drop(new Error('no answer came'))
     const timer = setTimeout(giveUp, DIAL_TIMEOUT_MS)
     signal.addEventListener('abort', giveUp)
     this.#isRestoring = true
     try {
       signal.throwIfAborted()
-      await restore(line, session, this.#route)
+      await restore(socket, state, this.#endpoint)
       if (loss) throw loss
     } catch (error) {
       giveUp()
@@ -182,14 +183,14 @@ export class Link {
       clearTimeout(timer)
       signal.removeEventListener('abort', giveUp)
     }
-    this.#line = line
+    this.#socket = socket
     this.#lastFailure = undefined
     this.#backoff.connected()
-    for (const call of this.#takeWaiting()) this.#write(line, call)
+    for (const call of this.#takeWaiting()) this.#write(socket, call)
   }
 
   #lose(unanswered: Call[], loss: Error): void {
-    this.#line = undefined
+    this.#socket = undefined
     this.#lastFailure = loss
     this.#guard.lose()
     for (const call of unanswered) {
@@ -197,27 +198,28 @@ export class Link {
       else if (call.role === 'quit') {
         call.resolve('OK')
         this.#stop(connectionClosed())
-      } else if (call.role === 'write' || call.isQueued) {
+      } else if (call.role === 'write' || call.transaction) {
         const message = 'The connection was lost before the reply came: the command may have run'
         call.reject(new UnknownOutcomeError(message, { cause: loss }))
-      } else if (call.role !== 'marker' && ++call.losses >= MAX_LOSSES) call.reject(loss)
+      } else if (!call.isBarrier && ++call.losses >= MAX_LOSSES) call.reject(loss)
       else this.#wait(call)
     }
-    if (this.#isAborting || this.#closing.signal.aborted || this.#manner.redials === 'never') this.#stop(loss)
-    else this.#redial(true)
+    if (this.#isAborting || this.#closing.signal.aborted || this.#options.reconnects === 'never')
+      this.#stop(loss)
+    else this.#reconnect(true)
   }
 
   #isWanted(): boolean {
-    const isNeeded = this.#manner.redials === 'always' || this.#waiting.length > 0 || this.#session?.listens
-    return Boolean(isNeeded) && !this.#line && !this.#closing.signal.aborted
+    const isNeeded = this.#options.reconnects === 'always' || this.#waiting.length > 0 || this.#state?.listens
+    return Boolean(isNeeded) && !this.#socket && !this.#closing.signal.aborted
   }
 
-  async #redial(afterLoss: boolean): Promise<void> {
+  async #reconnect(afterLoss: boolean): Promise<void> {
     if (this.#isDialing) return
     this.#isDialing = true
     for (let hasFailed = afterLoss; this.#isWanted(); hasFailed = true) {
       if (hasFailed) {
-        this.#route.report(this, this.#lastFailure as Error)
+        this.#endpoint.report(this, this.#lastFailure as Error)
         await this.#backoff.pause(this.#closing.signal)
       }
       if (!this.#isWanted()) break
@@ -227,7 +229,7 @@ export class Link {
       })
     }
     this.#isDialing = false
-    this.#route.report(this, this.#line ? 'connected' : 'unwanted')
+    this.#endpoint.report(this, this.#socket ? 'connected' : 'unwanted')
   }
 
   /** Ends after the calls so far, which may have to wait for a connection. */
@@ -239,13 +241,13 @@ export class Link {
 
   /** Ends without waiting for a blocked call, but takes its reply if that is on its way. */
   abort(): Promise<void> {
-    const line = this.#line
+    const socket = this.#socket
     this.#isAborting = true
     this.#closedBecause ??= connectionClosed()
-    if (line) {
+    if (socket) {
       const timer = setTimeout(() => this.#stop(connectionClosed()), LAST_REPLY_MS)
       this.closed.then(() => clearTimeout(timer))
-      line.end()
+      socket.end()
     } else this.#stop(connectionClosed())
     return this.closed
   }
@@ -254,36 +256,36 @@ export class Link {
     this.#closedBecause ??= reason
     this.#closing.abort()
     this.#refuseWaiting(reason)
-    // Later, because the line may be in the middle of settling a call.
+    // Later, because the socket may be in the middle of settling a call.
     queueMicrotask(() => {
-      this.#line?.drop(reason)
+      this.#socket?.drop(reason)
       this.#onClosed()
     })
   }
 }
 
-/** Brings a new line to the state of the session, and makes sure that a server is behind it. */
-async function restore(line: Line, session: Session, route: Route): Promise<void> {
-  const ask = (words: readonly Word[], role: Role, isHarmless?: RegExp): Promise<unknown> => {
-    const call = newCall(undefined, words, false, role)
+/** Brings a new socket to the state of the last one, and makes sure that a server is behind it. */
+async function restore(socket: RespSocket, state: ConnectionState, endpoint: Endpoint): Promise<void> {
+  const ask = (words: readonly Word[], isHarmless?: RegExp): Promise<unknown> => {
+    const call = newCall(BY_NAME, words)
     const outcome = outcomeOf(call)
-    line.write(call)
+    socket.write(call)
     return outcome.catch((error: Error) => {
       if (!(error instanceof ReplyError && isHarmless?.test(error.message))) throw error
     })
   }
-  const setup = session.setup()
+  const setup = state.setup()
   const checkRole = async (): Promise<void> => {
-    const [role] = (await ask(['ROLE'], 'read')) as unknown[]
+    const [role] = (await ask(['ROLE'])) as unknown[]
     if (role !== 'master') throw new ConnectionError('The server that the sentinels name is not a primary')
   }
   await Promise.all([
-    ...setup.map((command) => ask(command, 'setting')),
+    ...setup.map((command) => ask(command)),
     // A server that is busy or loading is still there, and says so to each call.
-    ...(setup.length === 0 ? [ask(['PING'], 'read', /^(BUSY|LOADING|MASTERDOWN|MISCONF|NOPERM)/)] : []),
-    route.needsPrimary && checkRole(),
+    ...(setup.length === 0 ? [ask(['PING'], /^(BUSY|LOADING|MASTERDOWN|MISCONF|NOPERM)/)] : []),
+    endpoint.needsPrimary && checkRole(),
     // A channel that the user has lost must not cost it the others.
-    ...session.subscriptions().map((command) => ask(command, 'subscribe', /^NOPERM/)),
-    ...(session.isMonitoring ? [ask(['MONITOR'], 'setting')] : []),
+    ...state.subscriptions().map((command) => ask(command, /^NOPERM/)),
+    ...(state.isMonitoring ? [ask(['MONITOR'])] : []),
   ])
 }

@@ -1,14 +1,17 @@
-import type { Connection, MessageHandler } from '../client/connection.js'
-import { BY_NAME } from '../client/connection.js'
-import type { Topic } from '../client/subscriptions.js'
-import { connectionClosed, ReplyError } from '../errors.js'
-import { ON_A_SERVER } from '../remote/home.js'
+import { ReplyError } from '../errors.js'
+import type { MessageHandler } from '../resp/reply-queue.js'
 import type { Word } from '../resp/words.js'
 import { keyword } from '../resp/words.js'
-import { type Node, persevere, type Topology } from './topology.js'
+import type { Call } from '../session/call.js'
+import { wholeCommand } from '../session/call.js'
+import type { Session } from '../session/session.js'
+import type { CallTransport } from '../session/transport.js'
+import type { Topic } from '../table/spec.js'
+import type { Node, Topology } from './topology.js'
+import { withRetries } from './topology.js'
 
 /** A subscription, or MONITOR if it has no name. */
-interface Interest {
+interface Subscription {
   topic: Topic
   name: Word | undefined
   /** Each node's answer to it. */
@@ -19,45 +22,46 @@ export function notRouted(): never {
   throw new TypeError('This works on one store: call it on each shard, or on a node with cluster: false')
 }
 
-/** The connection of a client's subscriptions, which keeps each one at the nodes that its messages come from. */
-export class Listener implements Connection {
-  readonly synchronous = false
-  readonly home = ON_A_SERVER
+/** The transport of a client's subscriptions, which keeps each one at the nodes that its messages come from. */
+export class SubscriberTransport implements CallTransport {
   readonly duplicate = notRouted
   readonly companion = notRouted
-  readonly expose = notRouted
   readonly #topology: Topology
-  readonly #branchTo: (node: Node) => Promise<Connection>
+  readonly #sessionTo: (node: Node) => Promise<Session>
   readonly #onMessage: MessageHandler
-  readonly #connections = new Map<Node, Promise<Connection>>()
-  readonly #interests = new Map<string, Interest>()
-  /** Lasts while there is an interest. */
+  readonly #connections = new Map<Node, Promise<Session>>()
+  readonly #subscriptions = new Map<string, Subscription>()
+  /** Lasts while there is a subscription. */
   #watch: { started: Promise<void> | undefined; stopping: AbortController } | undefined
-  readonly #closing = new AbortController()
-  readonly closing = this.#closing.signal
 
-  constructor(topology: Topology, branchTo: (node: Node) => Promise<Connection>, onMessage: MessageHandler) {
+  constructor(topology: Topology, sessionTo: (node: Node) => Promise<Session>, onMessage: MessageHandler) {
     this.#topology = topology
-    this.#branchTo = branchTo
+    this.#sessionTo = sessionTo
     this.#onMessage = onMessage
     topology.watchers.add(this.#watcher)
   }
 
   /** It takes what client/subscriptions.ts sends: a verb and at most one name. */
-  async send(_: number, [verb, name]: readonly Word[]): Promise<unknown> {
-    if (this.closing.aborted) throw connectionClosed()
-    if (verb === 'HELLO') return null
-    const [, topic = '', leaves] = /^([ps]?)(un)?subscribe$/.exec(keyword(verb)) ?? []
+  send(call: Call): void {
+    const { role, spec, resolve, reject } = call
+    const topic = (role === 'setting' ? '' : spec.name.replace(/(un)?subscribe$/, '')) as Topic
+    // Each node's connection is given the protocol as it is made.
+    if (spec.sets === 'protocol') resolve(null)
+    else this.#change(topic, wholeCommand(call)[1], role === 'unsubscribe').then(resolve, reject)
+  }
+
+  async #change(topic: Topic, name: Word | undefined, leaves: boolean): Promise<unknown> {
     const key = `${topic} ${name}`
-    const interest = this.#interests.get(key) ?? { topic: topic as Topic, name, joined: new Map() }
+    const subscription = this.#subscriptions.get(key) ?? { topic, name, joined: new Map() }
     if (leaves) {
-      this.#interests.delete(key)
-      if (this.#interests.size === 0) this.#stopWatch()
-      return this.#move(interest, [])
+      this.#subscriptions.delete(key)
+      if (this.#subscriptions.size === 0) this.#stopWatch()
+      return this.#move(subscription, [])
     }
-    this.#interests.set(key, interest)
-    const place = async (): Promise<unknown> => this.#interests.get(key) === interest && this.#place(interest)
-    return Promise.all([persevere(this.#topology, place), this.#watchForNodes()])
+    this.#subscriptions.set(key, subscription)
+    const place = async (): Promise<unknown> =>
+      this.#subscriptions.get(key) === subscription && this.#place(subscription)
+    return Promise.all([withRetries(this.#topology, place), this.#watchForNodes()])
   }
 
   #watchForNodes(): Promise<void> | undefined {
@@ -75,14 +79,14 @@ export class Listener implements Connection {
     this.#watch = undefined
   }
 
-  #place(interest: Interest): Promise<unknown> {
-    const { topic, name } = interest
+  #place(subscription: Subscription): Promise<unknown> {
+    const { topic, name } = subscription
     const nodes = name === undefined ? this.#topology.primaries : this.#topology.sourcesOf(topic, name)
     if (nodes.length === 0) return Promise.reject(new ReplyError('CLUSTERDOWN Hash slot not served'))
-    return this.#move(interest, nodes)
+    return this.#move(subscription, nodes)
   }
 
-  #move({ topic, name, joined }: Interest, nodes: readonly Node[]): Promise<unknown> {
+  #move({ topic, name, joined }: Subscription, nodes: readonly Node[]): Promise<unknown> {
     const leaving = [...joined.keys()].filter((node) => name !== undefined && !nodes.includes(node))
     const left = leaving.map((node) => {
       joined.delete(node)
@@ -103,13 +107,13 @@ export class Listener implements Connection {
       this.#connections.set(node, connection)
       connection.catch(() => this.#connections.delete(node))
     }
-    return (await connection).send(BY_NAME, words, false)
+    return (await connection).ask(words)
   }
 
-  async #open(node: Node): Promise<Connection> {
-    const connection = (await this.#branchTo(node)).companion((message) => this.#hear(node, message))
+  async #open(node: Node): Promise<Session> {
+    const connection = (await this.#sessionTo(node)).companion((message) => this.#hear(node, message))
     // If this fails, so does what follows it.
-    Promise.resolve(connection.send(BY_NAME, ['HELLO', '3'], false)).catch(() => {})
+    connection.ask(['HELLO', '3']).catch(() => {})
     return connection
   }
 
@@ -119,15 +123,17 @@ export class Listener implements Connection {
       return
     }
     // The channel's slot has left the node.
-    const interest = this.#interests.get(`s ${message[1]}`)
-    if (interest?.joined.delete(node)) this.send(BY_NAME, ['ssubscribe', message[1]]).catch(() => {})
+    const subscription = this.#subscriptions.get(`s ${message[1]}`)
+    if (subscription?.joined.delete(node)) this.#change('s', message[1], false).catch(() => {})
   }
 
-  /** A refusal concerns one interest, and is no reason to try again. */
+  /** A refusal concerns one subscription, and is no reason to try again. */
   readonly #follow = (): Promise<unknown> =>
     Promise.all(
-      [...this.#interests.values()].map((interest) =>
-        this.#place(interest).catch((error: unknown) => error instanceof ReplyError || Promise.reject(error)),
+      [...this.#subscriptions.values()].map((subscription) =>
+        this.#place(subscription).catch(
+          (error: unknown) => error instanceof ReplyError || Promise.reject(error),
+        ),
       ),
     )
 
@@ -135,10 +141,9 @@ export class Listener implements Connection {
   readonly #watcher = (): void => void this.#follow().catch(() => {})
 
   async close(): Promise<void> {
-    this.#closing.abort()
     this.#stopWatch()
     this.#topology.watchers.delete(this.#watcher)
-    this.#interests.clear()
+    this.#subscriptions.clear()
     await Promise.allSettled([...this.#connections.values()].map(async (opening) => (await opening).close()))
   }
 }

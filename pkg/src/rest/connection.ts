@@ -1,9 +1,11 @@
-import type { MessageHandler } from '../client/connection.js'
 import { ReplyError } from '../errors.js'
 import type { Wire } from '../net/wire.js'
-import { newCall, outcomeOf, type Role } from '../remote/call.js'
-import { Line, type LineOwner } from '../remote/line.js'
+import type { SocketOwner } from '../remote/resp-socket.js'
+import { RespSocket } from '../remote/resp-socket.js'
+import type { MessageHandler } from '../resp/reply-queue.js'
 import type { Word } from '../resp/words.js'
+import { newCall, outcomeOf } from '../session/call.js'
+import { BY_NAME } from '../table/spec.js'
 import { Refusal } from './request.js'
 
 /** As JSON, replies can be six times as long, and they are held whole. */
@@ -13,18 +15,18 @@ const LOST = 'ERR the connection to the store was lost: the command may have run
 const EMPTY_LINE = Uint8Array.of(0x0d, 0x0a)
 
 /** The connection of one request. */
-export class Visit {
+export class RestConnection {
   readonly wire: Wire
   #onEnd: (() => void) | undefined
-  readonly #owner: LineOwner
-  readonly #line: Line
+  #onMessage: MessageHandler | undefined
+  readonly #socket: RespSocket
   #loss: Refusal | undefined
   #room = MAX_REPLY_BYTES
 
   constructor(wire: Wire) {
     this.wire = wire
-    this.#owner = {
-      onMessage: undefined,
+    const owner: SocketOwner = {
+      onMessage: (message) => this.#onMessage?.(message),
       answered() {},
       received: (length) => {
         this.#room -= length
@@ -37,12 +39,12 @@ export class Visit {
         this.#onEnd?.()
       },
     }
-    this.#line = new Line(wire, this.#owner)
+    this.#socket = new RespSocket(wire, owner)
   }
 
   listen(onMessage: MessageHandler, onEnd: () => void): void {
     if (this.#loss) onEnd()
-    this.#owner.onMessage = onMessage
+    this.#onMessage = onMessage
     this.#onEnd = onEnd
     // Messages are passed on as they come.
     this.#room = Infinity
@@ -50,15 +52,15 @@ export class Visit {
 
   /** Answers the store's probes of a blocked command, each once `probe` has found the client: see src/server/probes.rs. */
   answerProbes(probe: () => Promise<boolean>): void {
-    this.#owner.onProbe = async () => (await probe()) && this.wire.write(EMPTY_LINE)
+    this.#onMessage = async () => (await probe()) && this.wire.write(EMPTY_LINE)
   }
 
   /** Resolves to the reply, with bytes for strings, or to a `ReplyError`. */
-  async ask(words: readonly Word[], role: Role = 'write'): Promise<unknown> {
+  async ask(words: readonly Word[]): Promise<unknown> {
     if (this.#loss) throw this.#loss
-    const call = newCall(undefined, words, true, role)
+    const call = newCall(BY_NAME, words, true)
     const outcome = outcomeOf(call)
-    this.#line.write(call)
+    this.#socket.write(call)
     return outcome.catch((error: unknown) => {
       if (error instanceof ReplyError) return error
       throw error
@@ -82,5 +84,5 @@ export class Visit {
     throw new Refusal(reply.message.startsWith('DENIED') ? 403 : 503, reply.message)
   }
 
-  readonly end = (): void => this.#line.drop(new Error('the request has ended'))
+  readonly end = (): void => this.#socket.drop(new Error('the request has ended'))
 }

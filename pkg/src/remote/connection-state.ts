@@ -1,8 +1,9 @@
 import { ReplyError } from '../errors.js'
 import type { Word } from '../resp/words.js'
 import { keyword } from '../resp/words.js'
-import type { Call } from './call.js'
-import { wholeCommand } from './call.js'
+import type { Call } from '../session/call.js'
+import { wholeCommand } from '../session/call.js'
+import type { Setting } from '../table/spec.js'
 
 type Command = readonly Word[]
 
@@ -16,13 +17,11 @@ export interface Identity {
 }
 
 /** What the server has confirmed about a connection, as the commands that bring a new one to the same state. */
-export class Session {
+export class ConnectionState {
   identity: Identity
   isMonitoring = false
   readonly #settings = new Map<string, Command>()
   readonly #subscriptions = new Map<string, Command>()
-  /** The calls of the open transaction, which take effect only at EXEC. */
-  #queued: Call[] = []
 
   /** Only in RESP3 can messages be told from replies. */
   constructor(identity: Identity, takesMessages: boolean) {
@@ -49,18 +48,20 @@ export class Session {
 
   /** To be told of each call that is not a plain read or write, or that is queued. */
   answered(call: Call, reply: unknown): void {
-    const isRefused = reply instanceof ReplyError
-    if (call.role === 'exec' && Array.isArray(reply)) {
-      for (const [index, queued] of this.#queued.entries())
+    if (reply instanceof ReplyError) return
+    const { role, transaction } = call
+    if (!transaction || role === 'reset') this.apply(call)
+    else if (role === 'multi') transaction.queued = []
+    else if (role !== 'exec') transaction.queued.push(call)
+    else if (Array.isArray(reply)) {
+      for (const [index, queued] of transaction.queued.entries())
         if (!(reply[index] instanceof ReplyError)) this.apply(queued)
-    } else if (call.role === 'multi' && !isRefused) this.#queued = []
-    else if (call.isQueued && call.role !== 'reset' && !isRefused) this.#queued.push(call)
-    else if (!isRefused) this.apply(call)
+    }
   }
 
   apply(call: Call): void {
     const command = wholeCommand(call)
-    if (call.role === 'setting') this.#set(command)
+    if (call.spec.sets) this.#set(call.spec.sets, command)
     else if (call.role === 'subscribe') this.#subscriptions.set(topicOf(command), command)
     else if (call.role === 'unsubscribe') this.#subscriptions.delete(topicOf(command))
     else if (call.role === 'reset') {
@@ -69,22 +70,22 @@ export class Session {
     }
   }
 
-  #set(command: Command): void {
-    const [name, first, second] = command.slice(0, 3).map(keyword)
-    if (name === 'select') this.identity = { ...this.identity, select: command }
-    else if (name === 'auth') this.identity = { ...this.identity, relogin: command }
-    else if (name === 'monitor') this.isMonitoring = true
-    else if (name === 'hello') this.#hello(command)
-    else if (name !== 'client') this.#settings.set('readonly', command)
-    else this.#settings.set(first === 'setinfo' ? `${first} ${second}` : `${first}`, command)
+  #set(setting: Setting, command: Command): void {
+    if (setting === 'database') this.identity = { ...this.identity, select: command }
+    else if (setting === 'login') this.identity = { ...this.identity, relogin: command }
+    else if (setting === 'monitor') this.isMonitoring = true
+    else if (setting === 'protocol') this.#hello(command)
+    // CLIENT SETINFO sets one of several attributes.
+    else this.#settings.set(setting === 'info' ? `info ${keyword(command[2])}` : setting, command)
   }
 
   #hello(command: Command): void {
-    if (command.length > 1) this.#settings.set('hello', command.slice(0, 2))
+    if (command.length > 1) this.#settings.set('protocol', command.slice(0, 2))
     for (let at = 2; at < command.length; ) {
       const isLogin = keyword(command[at]) === 'auth'
       const option = command.slice(at, at + (isLogin ? 3 : 2))
-      this.#set(isLogin ? option : ['client', ...option])
+      if (isLogin) this.#set('login', option)
+      else this.#set('name', ['client', ...option])
       at += option.length
     }
   }

@@ -1,10 +1,10 @@
 import { parseAddress } from '../net/address.js'
 import type { Wire } from '../net/wire.js'
-import type { Route } from './link.js'
-import type { Identity } from './session.js'
+import type { Identity } from './connection-state.js'
+import type { Endpoint } from './reconnecting-socket.js'
 
 /** How to connect to whichever server turns out to be the right one. */
-export interface Reach extends Pick<Route, 'timeout' | 'report'> {
+export interface ConnectSettings extends Pick<Endpoint, 'timeout' | 'report'> {
   dial(url: URL, signal: AbortSignal): Promise<Wire>
   identity: Identity
 }

@@ -1,93 +1,84 @@
-import type { Connection, MessageHandler } from '../client/connection.js'
-import { BY_NAME } from '../client/connection.js'
-import { connectionClosed, ReplyError } from '../errors.js'
-import { type Call, callOf, keepWords, lookUp, mayBlock, wholeCommand } from '../remote/call.js'
-import { ON_A_SERVER } from '../remote/home.js'
+import { ReplyError } from '../errors.js'
+import { assertPaired } from '../remote/remote-transport.js'
+import type { MessageHandler } from '../resp/reply-queue.js'
 import type { Word } from '../resp/words.js'
-import { encoder } from '../text.js'
-import { Branches } from './branches.js'
+import { copyWords, keyword } from '../resp/words.js'
+import type { Call, Transaction } from '../session/call.js'
+import { statusReply, wholeCommand } from '../session/call.js'
+import type { CallTransport } from '../session/transport.js'
+import { mayBlock } from '../table/spec.js'
 import { type Command, describe } from './command.js'
-import { crossSlot, Dispatcher, type Task } from './dispatcher.js'
-import { goesEverywhere, mergedByKey, sendEverywhere, wordsPerKey } from './fan-out.js'
-import { Listener, notRouted } from './listener.js'
-import { NO_SLOT, type Node, type Topology } from './topology.js'
+import type { Task } from './dispatcher.js'
+import { crossSlot, Dispatcher } from './dispatcher.js'
+import { goesEverywhere, isProbe, mergedByKey, sendEverywhere, wordsPerKey } from './fan-out.js'
+import { NodeSessions } from './node-sessions.js'
+import { notRouted, SubscriberTransport } from './subscriber-transport.js'
+import type { Node, Topology } from './topology.js'
+import { NO_SLOT } from './topology.js'
 import { runTransaction, type Watch } from './transaction.js'
 
-/** They would leave the nodes in different states, or go on with a part of the data. */
-const UNROUTABLE = new Set(['reset', 'quit', 'swapdb', 'asking'])
-
-const status = (text: string, binary: boolean): Word => (binary ? encoder.encode(text) : text)
+/** Throws for a command that would leave the nodes in different states, or go on with a part of the data. */
+function commandOf(call: Call): Command {
+  const command = describe(copyWords(wholeCommand(call)), call.binary)
+  if (command.spread === 'none') notRouted()
+  assertPaired(call)
+  return command
+}
 
 /** A connection to many stores, with one of its own to each. */
-export class RoutedConnection implements Connection {
-  readonly synchronous = false
-  readonly home = ON_A_SERVER
-  readonly expose = notRouted
+export class RoutedTransport implements CallTransport {
   readonly #topology: Topology
   readonly #dispatcher: Dispatcher
-  /** Closing it closes the topology, and every duplicate. */
-  readonly #root: RoutedConnection
-  readonly #original: RoutedConnection | undefined
-  readonly #dependents = new Set<Connection>()
-  readonly #branches: Branches
-  /** A transaction goes out whole, at EXEC, since only then is its node known. */
-  #queued: Command[] | undefined
+  /** Closing it closes the topology. */
+  readonly #isRoot: boolean
+  readonly #sessions: NodeSessions
   #watch: Watch | undefined
   /** The last of the calls that wait their turn behind one that changes every node. */
   #turn: Promise<unknown> | undefined
-  #closed: Promise<void> | undefined
   /** For CLIENT TRACKING, which a node must know of before any command goes there. */
   #setsAll = false
 
   constructor(
     topology: Topology,
-    original?: RoutedConnection,
-    branch = (node: Node) => node.connection.duplicate(),
+    original?: RoutedTransport,
+    branch = (node: Node) => node.session.duplicate(),
   ) {
     this.#topology = topology
     this.#dispatcher = new Dispatcher(topology)
-    this.#root = original ? original.#root : this
-    this.#original = original
-    this.#branches = new Branches(branch)
+    this.#isRoot = original === undefined
+    this.#sessions = new NodeSessions(branch)
     if (!original) return
-    this.#root.#dependents.add(this)
     // A SELECT or an AUTH that is still under way counts too.
-    const inherited = original.#inTurn(false, async () => this.#branches.inherit(original.#branches))
+    const inherited = original.#inTurn(false, async () => this.#sessions.inherit(original.#sessions))
     if (original.#turn) this.#inTurn(true, () => inherited)
   }
 
-  #assertOpen(): void {
-    if (this.#closed) throw connectionClosed()
+  /** A transaction goes out whole, at EXEC, since only then is its node known. */
+  queue(call: Call): void {
+    commandOf(call)
+    if (call.role === 'watch' || call.role === 'setting')
+      throw new ReplyError(`ERR ${keyword(wholeCommand(call)[0]).toUpperCase()} inside MULTI is not allowed`)
   }
 
-  send(number: number, words: readonly Word[], binary: boolean): unknown {
-    this.#assertOpen()
-    const traits = lookUp(number, words)
-    if (UNROUTABLE.has(traits.name)) notRouted()
-    const call = callOf(traits, number === BY_NAME, words, binary)
-    keepWords(call)
-    const command = describe(traits.name, wholeCommand(call), binary)
-    const { role } = call
-    if (role === 'multi' || role === 'exec' || role === 'discard') return this.#transact(role, binary)
-    if (this.#queued) {
-      if (role === 'watch' || role === 'setting')
-        throw new ReplyError(`ERR ${traits.name.toUpperCase()} inside MULTI is not allowed`)
-      this.#queued.push(command)
-      return status('QUEUED', binary)
-    }
+  send(call: Call): void {
+    const outcome = call.transaction ? this.#endTransaction(call, call.transaction) : this.#route(call)
+    outcome.then(call.resolve, call.reject)
+  }
+
+  #route(call: Call): Promise<unknown> {
+    const command = commandOf(call)
+    const { role, spec } = call
     const isEverywhere = goesEverywhere(command)
     const changesAll =
       role === 'setting' ||
-      (isEverywhere &&
-        role === 'write' &&
-        !traits.name.startsWith('wait') &&
-        command.merge !== 'one_succeeded')
+      (isEverywhere && role === 'write' && !command.waits && command.merge !== 'one_succeeded')
+    if (role === 'setting') call.words = copyWords(call.words)
     return this.#inTurn(changesAll || role === 'unwatch', () => {
       if (role === 'setting') return this.#set(call)
       if (role === 'watch') return this.#startWatch(command)
-      if (role === 'unwatch') return this.#endWatch(this.#takeWatch()).then(() => status('OK', binary))
-      if (isEverywhere) return sendEverywhere(this.#topology, this.#branches.send, command)
-      return this.#dispatcher.submit(this.#taskOf(command, mayBlock(traits, words)))
+      if (role === 'unwatch') return this.#endWatch(this.#takeWatch()).then(() => statusReply('OK', call))
+      if (isEverywhere) return sendEverywhere(this.#topology, this.#sessions.send, command)
+      return this.#dispatcher.submit(this.#taskOf(command, mayBlock(spec, command.words)))
     })
   }
 
@@ -110,7 +101,7 @@ export class RoutedConnection implements Connection {
   }
 
   #ask(node: Node): void {
-    this.#branches.send(node, ['ASKING'], false).catch(() => {})
+    this.#sessions.send(node, ['ASKING'], false).catch(() => {})
   }
 
   #slotsOf({ words, places, channels, patterns }: Command): number[] {
@@ -127,7 +118,7 @@ export class RoutedConnection implements Connection {
         const own = indexes.flatMap((index) =>
           words.slice(places[index], Number(places[index]) + Number(width)),
         )
-        const part = describe(command.name, [command.name, ...own], binary)
+        const part = describe([command.name, ...own], binary)
         return this.#taskOf(
           part,
           false,
@@ -140,11 +131,11 @@ export class RoutedConnection implements Connection {
       slots: slots.length > 0 ? slots : [NO_SLOT],
       blocks,
       run: (node, isAsked) => {
-        if (!isAsked) return this.#branches.send(node, words, binary)
+        if (!isAsked) return this.#sessions.send(node, words, binary)
         // A blocking call leaves its connection, and so would leave ASKING behind. It waits for the slot instead.
         if (blocks) return Promise.reject(new ReplyError('TRYAGAIN The slot is being moved'))
         this.#ask(node)
-        return this.#branches.send(node, words, binary)
+        return this.#sessions.send(node, words, binary)
       },
       divide: width ? divide : undefined,
     }
@@ -152,7 +143,7 @@ export class RoutedConnection implements Connection {
 
   #set(call: Call): Promise<unknown> {
     const first = this.#topology.ownerOf(NO_SLOT) as Node
-    return this.#branches.set(call, [first, ...(this.#setsAll ? this.#topology.primaries : [])])
+    return this.#sessions.set(call, [first, ...(this.#setsAll ? this.#topology.primaries : [])])
   }
 
   #startWatch(command: Command): Promise<unknown> {
@@ -178,24 +169,18 @@ export class RoutedConnection implements Connection {
 
   async #endWatch(watch: Watch | undefined): Promise<void> {
     await Promise.allSettled(
-      [...(watch?.nodes ?? [])].map((node) => this.#branches.send(node, ['UNWATCH'], false)),
+      [...(watch?.nodes ?? [])].map((node) => this.#sessions.send(node, ['UNWATCH'], false)),
     )
   }
 
-  #transact(role: 'multi' | 'exec' | 'discard', binary: boolean): unknown {
-    const queued = this.#queued
-    if (role === 'multi') {
-      if (queued) throw new ReplyError('ERR MULTI calls can not be nested')
-      this.#queued = []
-      return status('OK', binary)
-    }
-    if (!queued) throw new ReplyError(`ERR ${role.toUpperCase()} without MULTI`)
-    this.#queued = undefined
+  #endTransaction(call: Call, { queued }: Transaction): Promise<unknown> {
     // After a WATCH it runs alone, so that the nodes of that are known, and a later WATCH is not ended with it.
     return this.#inTurn(this.#watch !== undefined || this.#turn !== undefined, async () => {
       const watch = this.#takeWatch()
       try {
-        return role === 'exec' ? await this.#exec(queued, watch, binary) : status('OK', binary)
+        return call.role === 'exec'
+          ? await this.#exec(queued.map(commandOf), watch, call.binary)
+          : statusReply('OK', call)
       } finally {
         await this.#endWatch(watch)
       }
@@ -204,7 +189,7 @@ export class RoutedConnection implements Connection {
 
   #exec(queued: Command[], watch: Watch | undefined, binary: boolean): Promise<unknown> {
     const topology = this.#topology
-    if (topology.primaries.length > 1 && queued.some((it) => it.name !== 'ping' && goesEverywhere(it)))
+    if (topology.primaries.length > 1 && queued.some((it) => goesEverywhere(it) && !isProbe(it)))
       throw crossSlot()
     const slots = [...queued.flatMap((command) => this.#slotsOf(command)), ...(watch?.slots ?? [])]
     let isRepeat = false
@@ -216,29 +201,24 @@ export class RoutedConnection implements Connection {
         isRepeat = true
         if (isAsked) this.#ask(node)
         const commands = queued.map(({ words }) => words)
-        const send = (words: readonly Word[], asBytes: boolean) => this.#branches.send(node, words, asBytes)
+        const send = (words: readonly Word[], asBytes: boolean) => this.#sessions.send(node, words, asBytes)
         return runTransaction(send, commands, binary, (error) => topology.advise(error) !== undefined)
       },
     })
   }
 
-  duplicate(): Connection {
-    this.#assertOpen()
-    return new RoutedConnection(this.#topology, this)
+  duplicate(): RoutedTransport {
+    return new RoutedTransport(this.#topology, this)
   }
 
-  companion(onMessage?: MessageHandler, onEnd?: () => void): Connection {
-    this.#assertOpen()
+  companion(onMessage?: MessageHandler, onEnd?: () => void): CallTransport {
     if (onEnd) return this.#tracking(onMessage, onEnd)
-    const branchTo = (node: Node) => this.#inTurn(false, () => this.#branches.to(node))
-    const listener = new Listener(this.#topology, branchTo, onMessage ?? notRouted())
-    this.#dependents.add(listener)
-    listener.closing.addEventListener('abort', () => this.#dependents.delete(listener))
-    return listener
+    const sessionTo = (node: Node) => this.#inTurn(false, () => this.#sessions.to(node))
+    return new SubscriberTransport(this.#topology, sessionTo, onMessage ?? notRouted())
   }
 
   /** For live queries. It ends when a node's connection does, or keys may have changed their node. */
-  #tracking(onMessage: MessageHandler | undefined, onEnd: () => void): Connection {
+  #tracking(onMessage: MessageHandler | undefined, onEnd: () => void): CallTransport {
     const { edition, watchers } = this.#topology
     const end = (): void => {
       if (watchers.delete(watcher)) onEnd()
@@ -247,25 +227,18 @@ export class RoutedConnection implements Connection {
       if (this.#topology.edition !== edition) end()
     }
     watchers.add(watcher)
-    const tracking = new RoutedConnection(this.#topology, this, (node) =>
-      node.connection.companion(onMessage, end),
+    const tracking = new RoutedTransport(this.#topology, this, (node) =>
+      node.session.companion(onMessage, end),
     )
     tracking.#setsAll = true
-    this.#dependents.add(tracking)
     return tracking
   }
 
-  close(): Promise<void> {
-    this.#closed ??= this.#close()
-    return this.#closed
-  }
-
-  async #close(): Promise<void> {
+  async close(closeDependents: () => Promise<unknown>): Promise<void> {
     await this.#turn
     await this.#dispatcher.idle()
-    for (const owner of [this.#root, this.#original]) if (owner) owner.#dependents.delete(this)
-    await Promise.all([...this.#dependents].map((dependent) => dependent.close()))
-    await this.#branches.close()
-    if (this.#root === this) await this.#topology.close()
+    await closeDependents()
+    await this.#sessions.close()
+    if (this.#isRoot) await this.#topology.close()
   }
 }
