@@ -1,6 +1,7 @@
-//! Turns `src/commands/table/*.toml` into the records that `src/table` includes, and the list of their handlers.
+//! Turns the command table, which `src/commands/table/README.md` describes, into the records that `src/table`
+//! includes, and the list of their handlers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -41,28 +42,51 @@ impl Entry {
     }
 }
 
+/// The crate's own tests add a value type, to show that one folder is enough.
+const TEST_TYPE: &str = "tests/value-type/tally/commands.toml";
+
 fn main() -> Result<()> {
-    println!("cargo::rerun-if-changed=src/commands/table");
-    let mut entries = read_table(Path::new("src/commands/table"))?;
-    entries.sort_by_key(|entry| (entry.container().is_some(), entry.name.clone()));
-    let out = PathBuf::from(env::var("OUT_DIR")?);
-    fs::write(out.join("commands.rs"), render(&entries)?)?;
-    fs::write(out.join("handlers.rs"), render_handlers(&entries)?)?;
+    let mut files = table_files("src/commands/table")?;
+    files.extend(table_files("src/datatypes")?);
+    generate(&files, "")?;
+    // A package that is built from its sources need not have the tests.
+    if Path::new(TEST_TYPE).exists() {
+        println!("cargo::rerun-if-changed={TEST_TYPE}");
+        files.push(TEST_TYPE.into());
+        generate(&files, "test_")?;
+    }
     Ok(())
 }
 
-fn read_table(folder: &Path) -> Result<Vec<Entry>> {
-    let mut entries = Vec::new();
-    for file in fs::read_dir(folder)? {
-        let path = file?.path();
-        let Some(group) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".toml")) else {
-            continue;
-        };
-        let records: BTreeMap<String, Record> =
-            toml::from_str(&fs::read_to_string(&path)?).map_err(|error| format!("{group}.toml: {error}"))?;
-        entries.extend(records.into_iter().map(|(name, record)| Entry { name, group: group.into(), record }));
+/// Each `<group>.toml` and `<group>/commands.toml` in a folder.
+fn table_files(folder: &str) -> Result<Vec<PathBuf>> {
+    println!("cargo::rerun-if-changed={folder}");
+    let mut files = Vec::new();
+    for item in fs::read_dir(folder)? {
+        let path = item?.path();
+        files.push(if path.is_dir() { path.join("commands.toml") } else { path });
     }
-    Ok(entries)
+    files.retain(|file| file.extension().is_some_and(|it| it == "toml") && file.exists());
+    Ok(files)
+}
+
+fn generate(files: &[PathBuf], prefix: &str) -> Result<()> {
+    let mut entries = Vec::new();
+    for file in files {
+        entries.extend(read_group(file).map_err(|error| format!("{}: {error}", file.display()))?);
+    }
+    entries.sort_by_key(|entry| (entry.container().is_some(), entry.name.clone()));
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join(format!("{prefix}commands.rs")), render(&entries)?)?;
+    fs::write(out.join(format!("{prefix}handlers.rs")), render_handlers(&entries)?)?;
+    Ok(())
+}
+
+fn read_group(file: &Path) -> Result<Vec<Entry>> {
+    let named = if file.ends_with("commands.toml") { file.parent() } else { Some(file) };
+    let group = named.and_then(|path| path.file_stem()?.to_str()).ok_or("it names no group")?;
+    let records: BTreeMap<String, Record> = toml::from_str(&fs::read_to_string(file)?)?;
+    Ok(records.into_iter().map(|(name, record)| Entry { name, group: group.into(), record }).collect())
 }
 
 /// Tells tables apart that give commands other numbers. It is FNV-1a of the names, as in scripts/table/methods.mjs.
@@ -76,6 +100,11 @@ fn render(entries: &[Entry]) -> Result<String> {
     let mut code = format!("pub const TOP_LEVEL: usize = {top_level};\n");
     writeln!(code, "pub const COMMAND_COUNT: usize = {};", entries.len())?;
     writeln!(code, "pub const TABLE_ID: u32 = {};", table_id(entries))?;
+
+    let groups: BTreeSet<_> = entries.iter().map(|entry| camel_case(&entry.group)).collect();
+    writeln!(code, "/// The file of the table that a command comes from.")?;
+    writeln!(code, "#[derive(Clone, Copy, Debug, PartialEq, Eq)]")?;
+    writeln!(code, "pub enum Group {{ {} }}", Vec::from_iter(groups).join(", "))?;
 
     // Most commands have the same few key specs, so each distinct list is stored once.
     let mut key_lists: Vec<&[String]> = entries.iter().map(|entry| &entry.record.keys[..]).collect();

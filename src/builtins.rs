@@ -3,9 +3,16 @@
 use crate::cluster::commands as cluster;
 use crate::commands::*;
 use crate::datatypes::*;
+use crate::rdb;
 use crate::sentinel::commands as sentinel;
 use crate::server::constructors::{self, Constructor};
 use crate::server::handlers::{self, Handler};
+
+#[cfg(test)]
+#[path = "../tests/value-type/mod.rs"]
+mod tests;
+#[cfg(test)]
+use tests::tally;
 
 // These groups of the table have commands in more than one module.
 mod generic {
@@ -32,10 +39,16 @@ static CONSTRUCTORS: &[Constructor] = &[
     crate::shard::CONSTRUCTOR,
 ];
 
+#[cfg(not(test))]
 static HANDLERS: &[(u16, Handler)] = &include!(concat!(env!("OUT_DIR"), "/handlers.rs"));
+#[cfg(test)]
+static HANDLERS: &[(u16, Handler)] = &include!(concat!(env!("OUT_DIR"), "/test_handlers.rs"));
 
 /// Call this on a thread before it makes its first server.
 pub fn register() {
     handlers::register(HANDLERS);
     constructors::register(CONSTRUCTORS);
+    rdb::register(&rdb::EXPIRING_HASHES);
+    rdb::register(&rdb::LEGACY_ENCODINGS);
+    rdb::register(&stream::TYPE);
 }

@@ -1,5 +1,9 @@
 //! A Redis-compatible engine that does no I/O of its own. See `docs/architecture.md`.
 
+// The tests share helpers with those outside the crate.
+#[cfg(test)]
+extern crate self as minium;
+
 pub mod address;
 pub mod builtins;
 mod bytes;

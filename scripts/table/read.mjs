@@ -1,6 +1,6 @@
 // Reads the command table, whose format src/commands/table/README.md describes.
-import { readdirSync, readFileSync } from 'node:fs'
-import { basename, join } from 'node:path'
+import { existsSync, readdirSync, readFileSync } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { parse } from 'smol-toml'
 
@@ -20,20 +20,28 @@ import { parse } from 'smol-toml'
  * @property {string[]} [keys]
  */
 
-const FOLDER = fileURLToPath(new URL('../../src/commands/table', import.meta.url))
+const SOURCE = fileURLToPath(new URL('../../src', import.meta.url))
+
+/** @returns {string[]} the file of each group */
+export function tableFiles() {
+  const [server, data] = [join(SOURCE, 'commands/table'), join(SOURCE, 'datatypes')]
+  return [
+    ...readdirSync(server).map((name) => join(server, name)),
+    ...readdirSync(data).map((name) => join(data, name, 'commands.toml')),
+  ].filter((file) => file.endsWith('.toml') && existsSync(file))
+}
 
 /**
  * The commands in the order that build.rs gives them: an index is a command's number.
  * @returns {Command[]}
  */
-export function readTable() {
+export function readTable(files = tableFiles()) {
   /** @type {(command: Command) => string} */
   const sortKey = ({ name }) => `${Number(name.includes('|'))}${name}`
-  return readdirSync(FOLDER)
-    .filter((file) => file.endsWith('.toml'))
-    .map((file) => basename(file, '.toml'))
-    .flatMap((group) => {
-      const records = parse(readFileSync(join(FOLDER, `${group}.toml`), 'utf8'))
+  return files
+    .flatMap((file) => {
+      const group = basename(basename(file) === 'commands.toml' ? dirname(file) : file, '.toml')
+      const records = parse(readFileSync(file, 'utf8'))
       return Object.entries(records).map(
         ([name, record]) => /** @type {Command} */ ({ name, group, .../** @type {object} */ (record) }),
       )

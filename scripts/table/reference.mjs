@@ -5,7 +5,7 @@ import { replyVariants } from './read.mjs'
 
 const INTRODUCTION = `# Commands
 
-Generated from \`src/commands/table/\` by \`npm run docs\`. Each command is a method of [the API](api.md), and
+Generated from the command table by \`npm run docs\`. Each command is a method of [the API](api.md), and
 each token in \`[ ]\` is also a property of its option object. \`a...\` means one or more.
 
 The result is the one in JavaScript. \`pairs\` is an array of strings, in which each member is followed by its

@@ -30,7 +30,7 @@ const MAX_PERMUTED_OPTIONS = 4
 const union = (items) => [...new Set(items)].join(' | ')
 
 /** @type {(name: string) => string} */
-const camelCase = (name) => name.toLowerCase().replace(/[-|](.)/g, (_, letter) => letter.toUpperCase())
+const camelCase = (name) => name.toLowerCase().replace(/[-|.](.)/g, (_, letter) => letter.toUpperCase())
 
 /** @type {(command: Command) => string} */
 const optionsName = ({ name }) => `${camelCase(`-${name}`)}Options`

@@ -12,6 +12,8 @@ pub enum Event {
     Hash(&'static str),
     SortedSet(&'static str),
     Stream(&'static str),
+    /// Of a type that is a module in Redis.
+    Module(&'static str),
     Expired,
     Evicted,
     Missed,
@@ -78,6 +80,7 @@ impl Event {
             Self::Hash(name) => (Classes::HASH, name),
             Self::SortedSet(name) => (Classes::SORTED_SET, name),
             Self::Stream(name) => (Classes::STREAM, name),
+            Self::Module(name) => (Classes::MODULE, name),
             Self::Expired => (Classes::EXPIRED, "expired"),
             Self::Evicted => (Classes::EVICTED, "evicted"),
             Self::Missed => (Classes::MISSED, "keymiss"),

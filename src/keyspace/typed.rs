@@ -65,7 +65,7 @@ impl Keyspace {
 
     /// The caller must not leave a new collection empty, so it checks its arguments first.
     #[inline]
-    pub fn get_or_create<T: Kind>(&mut self, key: &[u8]) -> Result<&mut T, WrongType> {
+    pub fn get_or_create<T: Kind + Default>(&mut self, key: &[u8]) -> Result<&mut T, WrongType> {
         self.object_mut(key, Some(|| T::default().into()))?.and_then(T::of_mut).ok_or(WrongType)
     }
 }

@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+use super::codes::DRAFT_MODULE;
+use super::module::ModuleName;
+use super::registry::Format;
 use crate::types::lzf::LzfError;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -10,6 +13,9 @@ pub enum RdbError {
     UnsupportedVersion(u32),
     /// The byte that introduces a value or a special record.
     UnsupportedType(u8),
+    UnknownModuleType(ModuleName),
+    /// Minium has this type, but its code is not here yet. Nothing of the value has been read.
+    NotRegistered(Format),
     /// Completes the sentence "The RDB data has …".
     Damaged(&'static str),
     OutOfMemory,
@@ -25,8 +31,21 @@ impl fmt::Display for RdbError {
         match self {
             Self::NotRdb => out.write_str("the data is not in RDB format"),
             Self::UnsupportedVersion(version) => write!(out, "RDB version {version} is not supported"),
-            Self::UnsupportedType(6 | 7) => {
-                out.write_str("values of modules, such as JSON or vector sets, are not supported")
+            Self::UnsupportedType(DRAFT_MODULE) => {
+                out.write_str("values of modules from before Redis 4.0 are not supported")
+            }
+            Self::UnknownModuleType(name) => {
+                write!(out, "values of the type '{name}', from one of Redis's modules, are not supported")
+            }
+            Self::NotRegistered(format) => {
+                out.write_str("the code that reads ")?;
+                match format {
+                    Format::Stream => out.write_str("streams"),
+                    Format::ExpiringHash => out.write_str("hashes with field deadlines"),
+                    Format::Legacy => out.write_str("ziplists and zipmaps"),
+                    Format::Module(name) => write!(out, "values of the type '{name}'"),
+                }?;
+                out.write_str(" is not loaded")
             }
             Self::UnsupportedType(28) => out.write_str("arrays are not supported"),
             Self::UnsupportedType(code) => write!(out, "RDB record type {code} is not supported"),

@@ -1,20 +1,15 @@
 //! Hashes with field deadlines, as Redis 7.4 and Valkey 9 store them.
 
+use super::codes::{DRAFT_PACKED_EXPIRING_HASH, EXPIRING_HASH, PACKED_EXPIRING_HASH, VALKEY_EXPIRING_HASH};
 use super::error::{RdbError, Stop};
 use super::load::{DUPLICATE, count_distinct, listpack};
-use super::output::{InPlace, Output};
 use super::primitives::{Input, write_bytes, write_element, write_length, write_number};
+use super::registry::{Format, ValueLoader, ValueType};
 use crate::types::expiring_hash::{ExpiringHash, Field, MAX_DEADLINE};
 use crate::types::hash::Hash;
 use crate::types::limits::Limits;
-
-/// The two drafts are from the release candidates of Redis 7.4, and lack the leading soonest deadline.
-pub const DRAFT_EXPIRING_HASH: u8 = 22;
-const DRAFT_PACKED_EXPIRING_HASH: u8 = 23;
-const EXPIRING_HASH: u8 = 24;
-pub const PACKED_EXPIRING_HASH: u8 = 25;
-/// Stands for Valkey's code 22 within the loader. No file has a type of this code.
-pub const VALKEY_EXPIRING_HASH: u8 = u8::MAX;
+use crate::types::output::{InPlace, Output};
+use crate::types::value::Value;
 
 const BAD_DEADLINE: RdbError = RdbError::Damaged("a hash field with an impossible deadline");
 
@@ -48,32 +43,43 @@ enum Layout {
     DeadlineLast,
 }
 
-pub struct ExpiringHashLoader {
+struct ExpiringHashLoader {
     layout: Layout,
-    pub hash: Hash,
+    hash: Hash,
+    parts_left: usize,
+}
+
+pub static EXPIRING_HASHES: ValueType = ValueType::new(Format::ExpiringHash, start);
+
+fn start(code: u8, input: &mut Input, limits: &Limits) -> Result<Box<dyn ValueLoader>, Stop> {
+    let has_soonest = matches!(code, EXPIRING_HASH | PACKED_EXPIRING_HASH);
+    let soonest = if has_soonest { i64::from_le_bytes(input.array()?) } else { 1 };
+    let (layout, parts_left) = match code {
+        VALKEY_EXPIRING_HASH => (Layout::DeadlineLast, input.length()?),
+        DRAFT_PACKED_EXPIRING_HASH | PACKED_EXPIRING_HASH => (Layout::Packed, 1),
+        _ => (Layout::DeadlineFirst { origin: soonest.saturating_sub(1) }, input.length()?),
+    };
+    let mut hash = Hash::default();
+    hash.expect(parts_left, limits);
+    Ok(Box::new(ExpiringHashLoader { layout, hash, parts_left }))
+}
+
+impl ValueLoader for ExpiringHashLoader {
+    fn read_part(&mut self, input: &mut Input, limits: &Limits) -> Result<Option<Value>, Stop> {
+        if self.parts_left > 0 {
+            self.read(input, limits)?;
+            self.parts_left -= 1;
+        }
+        Ok((self.parts_left == 0).then(|| std::mem::take(&mut self.hash).into()))
+    }
+
+    fn abandon(self: Box<Self>) -> Option<Value> {
+        Some(self.hash.into())
+    }
 }
 
 impl ExpiringHashLoader {
-    /// Also returns the number of parts.
-    pub fn start(code: u8, input: &mut Input, limits: &Limits) -> Result<(Self, usize), Stop> {
-        if code == VALKEY_EXPIRING_HASH {
-            return Self::field_by_field(Layout::DeadlineLast, input, limits);
-        }
-        let soonest = if code >= EXPIRING_HASH { i64::from_le_bytes(input.array()?) } else { 1 };
-        if matches!(code, DRAFT_PACKED_EXPIRING_HASH | PACKED_EXPIRING_HASH) {
-            return Ok((Self { layout: Layout::Packed, hash: Hash::default() }, 1));
-        }
-        Self::field_by_field(Layout::DeadlineFirst { origin: soonest.saturating_sub(1) }, input, limits)
-    }
-
-    fn field_by_field(layout: Layout, input: &mut Input, limits: &Limits) -> Result<(Self, usize), Stop> {
-        let (len, mut hash) = (input.length()?, Hash::default());
-        hash.expect(len, limits);
-        Ok((Self { layout, hash }, len))
-    }
-
-    /// Changes nothing if the input ends within the part.
-    pub fn read_part(&mut self, input: &mut Input, limits: &Limits) -> Result<(), Stop> {
+    fn read(&mut self, input: &mut Input, limits: &Limits) -> Result<(), Stop> {
         let (name, value, deadline) = match self.layout {
             Layout::Packed => {
                 let pack = listpack(input.string()?.expand()?.into_owned())?;
@@ -118,10 +124,15 @@ mod tests {
     fn load(code: u8, parts: &[&[u8]]) -> Option<[Option<i64>; 2]> {
         let (bytes, limits) = (parts.concat(), &Limits::default());
         let input = &mut Input(&bytes);
-        let (mut loader, parts) = ExpiringHashLoader::start(code, input, limits).ok()?;
-        (0..parts).try_for_each(|_| loader.read_part(input, limits)).ok()?;
+        let mut loader = start(code, input, limits).ok()?;
+        let value = loop {
+            if let Some(value) = loader.read_part(input, limits).ok()? {
+                break value;
+            }
+        };
         assert!(input.0.is_empty());
-        Some([loader.hash.deadline(b"a")?, loader.hash.deadline(b"b")?])
+        let Value::Hash(hash) = value else { panic!("not a hash") };
+        Some([hash.deadline(b"a")?, hash.deadline(b"b")?])
     }
 
     fn packed(first: &[u8], second: &[u8]) -> Vec<u8> {

@@ -1,10 +1,10 @@
 //! Writes a snapshot: a header, entries under the numbers of their databases, and a footer.
 
 use super::checksum::Checksum;
-use super::output::Output;
 use super::portable::write_portable;
 use super::primitives::{write_bytes, write_length};
 use super::value::write_value;
+use crate::types::output::Output;
 use crate::types::value::ValueRef;
 
 pub const SLOT_INFO: u8 = 0xF4;

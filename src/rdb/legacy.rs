@@ -1,12 +1,53 @@
 //! The packed encodings that came before listpacks, turned into listpacks.
 
-use super::RdbError;
+use super::codes::{
+    PACKED_HASH, PACKED_SORTED_SET, ZIPLIST_HASH, ZIPLIST_SORTED_SET, ZIPLISTS_LIST, ZIPMAP_HASH,
+};
+use super::load::of_listpack;
+use super::{Format, Input, RdbError, Stop, ValueLoader, ValueType};
 use crate::text::element::Element;
+use crate::types::limits::Limits;
+use crate::types::list::{Chunks, List};
 use crate::types::listpack::{Listpack, signed_little_endian};
+use crate::types::value::Value;
 
 const END: u8 = 0xFF;
 /// A length that is this byte is really in the next four.
 const LONG: u8 = 0xFE;
+
+pub static LEGACY_ENCODINGS: ValueType = ValueType::new(Format::Legacy, start);
+
+struct LegacyLoader {
+    code: u8,
+    /// Only a list can have more than one.
+    strings_left: usize,
+    list: Chunks,
+}
+
+fn start(code: u8, input: &mut Input, _: &Limits) -> Result<Box<dyn ValueLoader>, Stop> {
+    let strings_left = if code == ZIPLISTS_LIST { input.length()? } else { 1 };
+    Ok(Box::new(LegacyLoader { code, strings_left, list: Chunks::default() }))
+}
+
+impl ValueLoader for LegacyLoader {
+    fn read_part(&mut self, input: &mut Input, limits: &Limits) -> Result<Option<Value>, Stop> {
+        if self.strings_left > 0 {
+            let bytes = input.string()?.expand()?;
+            let pack = if self.code == ZIPMAP_HASH { from_zipmap(&bytes) } else { from_ziplist(&bytes) }?;
+            match self.code {
+                ZIPMAP_HASH | ZIPLIST_HASH => return Ok(Some(of_listpack(PACKED_HASH, pack, limits)?)),
+                ZIPLIST_SORTED_SET => return Ok(Some(of_listpack(PACKED_SORTED_SET, pack, limits)?)),
+                _ => self.list.push_node(pack, limits),
+            }
+            self.strings_left -= 1;
+        }
+        Ok((self.strings_left == 0).then(|| List::from_chunks(std::mem::take(&mut self.list), limits).into()))
+    }
+
+    fn abandon(self: Box<Self>) -> Option<Value> {
+        Some(List::from_chunks(self.list, &Limits::default()).into())
+    }
+}
 
 fn take<const N: usize>(input: &mut &[u8]) -> Option<[u8; N]> {
     input.split_off(..N)?.try_into().ok()
@@ -20,7 +61,7 @@ fn short_or_long(input: &mut &[u8]) -> Option<usize> {
 }
 
 /// `size:u32 tail:u32 count:u16 entry... END`, where an entry starts with the size of the one before.
-pub fn from_ziplist(bytes: &[u8]) -> Result<Listpack, RdbError> {
+fn from_ziplist(bytes: &[u8]) -> Result<Listpack, RdbError> {
     let read = || {
         let mut input = bytes;
         let (size, _, count) =
@@ -55,7 +96,7 @@ fn ziplist_element<'a>(input: &mut &'a [u8]) -> Option<Element<'a>> {
 }
 
 /// `count:u8 (length field length spare:u8 value spare_bytes)... END`
-pub fn from_zipmap(bytes: &[u8]) -> Result<Listpack, RdbError> {
+fn from_zipmap(bytes: &[u8]) -> Result<Listpack, RdbError> {
     let read = || {
         let (mut input, mut elements) = (bytes.get(1..)?, Vec::new());
         while *input.first()? != END {

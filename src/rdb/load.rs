@@ -1,15 +1,12 @@
 //! Reads one value, a part at a time, and trusts none of it.
 
+use super::codes::*;
 use super::error::{RdbError, Stop};
-use super::expiring_hash::{
-    DRAFT_EXPIRING_HASH, ExpiringHashLoader, PACKED_EXPIRING_HASH, VALKEY_EXPIRING_HASH,
-};
-use super::legacy::{from_ziplist, from_zipmap};
 use super::long_string::LongString;
 use super::portable::{NEGATIVE_INFINITY, POSITIVE_INFINITY};
 use super::primitives::Input;
-use super::stream::{StreamLoader, is_stream};
-use super::value::*;
+use super::registry::{self, Format, ValueLoader};
+use super::value::{PACKED_NODE, PLAIN_NODE};
 use crate::text::element::Element;
 use crate::text::float::parse_double_leniently;
 use crate::types::hash::Hash;
@@ -39,36 +36,32 @@ enum Partial {
     List(Chunks),
     PlainList(List),
     Hash(Hash),
-    ExpiringHash(ExpiringHashLoader),
     Set(Set),
     SortedSet(SortedSet),
     /// Counts as one part, and knows how many it really has.
-    Stream(Box<StreamLoader>),
+    Registered(Box<dyn ValueLoader>),
 }
 
 impl Loader {
     pub fn supports(code: u8) -> bool {
-        matches!(code, PLAIN_LIST..=SORTED_SET | ZIPLISTS_LIST | LIST | DRAFT_EXPIRING_HASH..=PACKED_EXPIRING_HASH)
-            || is_single(code)
-            || is_stream(code)
+        is_basic(code) || code == MODULE || Format::of_code(code).is_some()
     }
 
     /// Reads what precedes the parts of a value whose type is supported.
     pub fn start(code: u8, input: &mut Input, limits: &Limits) -> Result<Self, Stop> {
-        if let DRAFT_EXPIRING_HASH..=PACKED_EXPIRING_HASH | VALKEY_EXPIRING_HASH = code {
-            let (loader, parts_left) = ExpiringHashLoader::start(code, input, limits)?;
-            return Ok(Self { code, partial: Partial::ExpiringHash(loader), parts_left });
+        if !is_basic(code) {
+            let loader = (registry::find(Format::of_value(code, input.0)?)?.start)(code, input, limits)?;
+            return Ok(Self { code, partial: Partial::Registered(loader), parts_left: 1 });
         }
-        let parts_left = if is_single(code) || is_stream(code) { 1 } else { input.length()? };
+        let parts_left = if is_single(code) { 1 } else { input.length()? };
         let partial = match code {
-            LIST | ZIPLISTS_LIST => Partial::List(Chunks::default()),
+            LIST => Partial::List(Chunks::default()),
             PLAIN_LIST => Partial::PlainList(List::default()),
             HASH => Partial::Hash(sized_hash(Hash::default(), parts_left, limits)),
             SET => Partial::Set(sized_set(Set::default(), parts_left, limits)),
             SORTED_SET | TEXT_SORTED_SET => {
                 Partial::SortedSet(sized_sorted_set(SortedSet::default(), parts_left, limits))
             }
-            _ if is_stream(code) => Partial::Stream(Box::new(StreamLoader::new(code))),
             _ => Partial::Single,
         };
         Ok(Self { code, partial, parts_left })
@@ -102,13 +95,9 @@ impl Loader {
                 list.push(End::Back, &element, limits);
                 true
             }
-            Partial::List(chunks) if self.code == ZIPLISTS_LIST => {
-                chunks.push_node(from_ziplist(&input.string()?.expand()?)?, limits);
-                true
-            }
-            Partial::Stream(loader) => {
-                let Some(stream) = loader.read_part(input)? else { return Ok(()) };
-                self.partial = Partial::Whole(stream.into());
+            Partial::Registered(loader) => {
+                let Some(value) = loader.read_part(input, limits)? else { return Ok(()) };
+                self.partial = Partial::Whole(value);
                 true
             }
             Partial::List(chunks) => {
@@ -125,7 +114,6 @@ impl Loader {
                 let (field, value) = (input.string()?, input.string()?);
                 hash.insert(&field.expand()?, &value.expand()?, limits)
             }
-            Partial::ExpiringHash(loader) => loader.read_part(input, limits).map(|()| true)?,
             Partial::Set(set) => set.insert(Element::Bytes(&input.string()?.expand()?), limits),
             Partial::SortedSet(set) => {
                 let (member, score) = (input.string()?, read_score(self.code, input)?);
@@ -142,14 +130,13 @@ impl Loader {
     /// Call once [`Loader::is_complete`].
     pub fn finish(self, limits: &Limits) -> Result<Value, RdbError> {
         let value = match self.partial {
-            Partial::Single | Partial::LongString(_) | Partial::Stream(_) => {
+            Partial::Single | Partial::LongString(_) | Partial::Registered(_) => {
                 unreachable!("its last part makes it whole")
             }
             Partial::Whole(value) => value,
             Partial::List(chunks) => List::from_chunks(chunks, limits).into(),
             Partial::PlainList(list) => list.into(),
             Partial::Hash(hash) => hash.into(),
-            Partial::ExpiringHash(loader) => loader.hash.into(),
             Partial::Set(set) => set.into(),
             Partial::SortedSet(set) => set.into(),
         };
@@ -160,7 +147,7 @@ impl Loader {
     pub fn abandon(self) -> Option<Value> {
         match self.partial {
             Partial::Single | Partial::LongString(_) => None,
-            Partial::Stream(loader) => Some(loader.abandon().into()),
+            Partial::Registered(loader) => loader.abandon(),
             _ => self.finish(&Limits::default()).ok(),
         }
     }
@@ -177,8 +164,13 @@ fn read_score(code: u8, input: &mut Input) -> Result<f64, Stop> {
     })
 }
 
+/// Whether it is read here, with no registered type.
+fn is_basic(code: u8) -> bool {
+    matches!(code, PLAIN_LIST..=SORTED_SET | LIST) || is_single(code)
+}
+
 fn is_single(code: u8) -> bool {
-    matches!(code, STRING | ZIPMAP_HASH..=ZIPLIST_HASH | PACKED_HASH | PACKED_SET | PACKED_SORTED_SET)
+    matches!(code, STRING | INTSET | PACKED_HASH | PACKED_SET | PACKED_SORTED_SET)
 }
 
 fn sized_hash(mut hash: Hash, len: usize, limits: &Limits) -> Hash {
@@ -205,20 +197,15 @@ fn single(code: u8, bytes: Vec<u8>, limits: &Limits) -> Result<Value, RdbError> 
         let len = integers.len();
         return Ok(sized_set(Set::Integers(integers), len, limits).into());
     }
-    let pack = match code {
-        ZIPMAP_HASH => from_zipmap(&bytes)?,
-        ZIPLIST_LIST | ZIPLIST_SORTED_SET | ZIPLIST_HASH => from_ziplist(&bytes)?,
-        _ => listpack(bytes)?,
-    };
-    if code == ZIPLIST_LIST {
-        let mut chunks = Chunks::default();
-        chunks.push_node(pack, limits);
-        return Ok(List::from_chunks(chunks, limits).into());
-    }
+    of_listpack(code, listpack(bytes)?, limits)
+}
+
+/// `code` is that of a packed set, hash or sorted set.
+pub(super) fn of_listpack(code: u8, pack: Listpack, limits: &Limits) -> Result<Value, RdbError> {
     let len = count_distinct(&pack, if code == PACKED_SET { 1 } else { 2 })?;
     Ok(match code {
         PACKED_SET => sized_set(Set::Packed(pack), len, limits).into(),
-        PACKED_HASH | ZIPMAP_HASH | ZIPLIST_HASH => sized_hash(Hash::Packed(pack), len, limits).into(),
+        PACKED_HASH => sized_hash(Hash::Packed(pack), len, limits).into(),
         _ => sized_sorted_set(in_order(pack)?, len, limits).into(),
     })
 }

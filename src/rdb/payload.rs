@@ -4,11 +4,12 @@ use super::checksum::Checksum;
 use super::error::{RdbError, Stop};
 use super::file::{LIBRARY, version_of, write_library};
 use super::load::Loader;
-use super::output::Output;
 use super::portable::write_portable;
 use super::primitives::Input;
 use super::reader::Dialect;
+use super::registry::{self, Format};
 use crate::types::limits::Limits;
+use crate::types::output::Output;
 use crate::types::value::{Value, ValueRef};
 
 pub fn dump(value: ValueRef) -> Vec<u8> {
@@ -51,6 +52,15 @@ pub fn unseal(payload: &[u8]) -> Option<(&[u8], Dialect)> {
     let dialect = Dialect::of_version(u16::from_le_bytes(*version).into())?;
     let stored = u64::from_le_bytes(*checksum);
     (stored == 0 || stored == Checksum::of(checked)).then_some((body, dialect))
+}
+
+/// The format that must be registered before a payload can be restored, if it is known and is not registered yet.
+pub fn awaited_format(payload: &[u8]) -> Option<Format> {
+    let (body, version) = payload.split_last_chunk::<8>()?.0.split_last_chunk()?;
+    let (code, start) = body.split_first()?;
+    let code = Dialect::of_version(u16::from_le_bytes(*version).into())?.value_code(*code).ok()?;
+    let format = Format::of_value(code, start).ok()?;
+    matches!(registry::find(format), Err(RdbError::NotRegistered(_))).then_some(format)
 }
 
 pub fn restore(body: &[u8], dialect: Dialect, limits: &Limits) -> Result<Value, RdbError> {

@@ -1,12 +1,13 @@
 //! Writes one value in the oldest encoding that holds it.
 
-use super::output::Output;
+use super::codes::{PLAIN_LIST, TEXT_SORTED_SET};
 use super::primitives::{write_bytes, write_element, write_length};
-use super::value::{PLAIN_LIST, TEXT_SORTED_SET, write_fields, write_members, write_scored, write_value};
+use super::value::{write_fields, write_members, write_scored, write_value};
 use crate::text::float::format_double;
 use crate::types::hash::Hash;
 use crate::types::list::List;
 use crate::types::listpack::Listpack;
+use crate::types::output::Output;
 use crate::types::value::{Value, ValueRef};
 
 /// These stand in for the length of a score's text.

@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 
 use super::checksum::Checksum;
+use super::codes::{STRING, VALKEY_EXPIRING_HASH};
 use super::error::{RdbError, Stop};
-use super::expiring_hash::VALKEY_EXPIRING_HASH;
 use super::file::*;
 use super::load::Loader;
 use super::long_string::LongString;
+use super::module;
 use super::primitives::Input;
-use super::value::STRING;
 use crate::types::limits::Limits;
 use crate::types::value::Value;
 
@@ -34,6 +34,7 @@ impl Dialect {
         let known = match (self, code) {
             (Self::Valkey, 22) => Some(VALKEY_EXPIRING_HASH),
             (Self::Valkey, 23..) => None,
+            (_, VALKEY_EXPIRING_HASH) => None,
             _ => Some(code).filter(|code| Loader::supports(*code)),
         };
         known.ok_or(RdbError::UnsupportedType(code))
@@ -57,6 +58,8 @@ pub enum Record<'a> {
 
 /// Call [`Reader::feed`], then [`Reader::next`] until that gives `None`, and repeat until
 /// [`Record::End`] or an error. Input that runs out before either is a truncated snapshot.
+///
+/// [`RdbError::NotRegistered`] alone is not final: once the type is registered, `next` goes on from that value.
 #[derive(Default)]
 pub struct Reader {
     buffer: Vec<u8>,
@@ -157,7 +160,7 @@ impl State {
             return Ok(None);
         }
         if self.in_module_data {
-            self.in_module_data = skip_module_field(input)?;
+            self.in_module_data = module::read_field(input)?.is_some();
             return Ok(None);
         }
         match input.byte()? {
@@ -198,19 +201,6 @@ impl State {
         }
         Ok(None)
     }
-}
-
-/// Returns whether there was a field, and not the end mark.
-fn skip_module_field(input: &mut Input) -> Result<bool, Stop> {
-    match input.number()? {
-        0 => return Ok(false),
-        1 | 2 => _ = input.number()?,
-        3 => _ = input.take(4)?,
-        4 => _ = input.take(8)?,
-        5 => _ = input.string()?,
-        _ => return Err(RdbError::Damaged("malformed data of a module").into()),
-    }
-    Ok(true)
 }
 
 fn read_header(header: [u8; 9]) -> Result<(u32, Dialect), RdbError> {

@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use super::expiring_hash::write_expiring_field;
 use super::file::Style;
-use super::output::{InPlace, Output, Step};
 use super::primitives::write_bytes;
 use crate::text::element::Element;
 use crate::types::expiring_hash::Field;
+use crate::types::output::{InPlace, Output, Step};
 use crate::types::value::{Pieces, Value, ValueRef};
 
 pub struct SlicedValue {

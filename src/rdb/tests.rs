@@ -1,13 +1,14 @@
 use fastrand::Rng;
 
-use super::primitives::{write_bytes, write_length};
-use super::value::*;
+use super::codes::*;
+use super::module::{Field, ModuleLoader, ModuleName};
 use super::*;
 use crate::text::element::Element;
 use crate::types::hash::Hash;
 use crate::types::limits::Limits;
 use crate::types::list::{End, List};
 use crate::types::listpack::Listpack;
+use crate::types::output::Output;
 use crate::types::set::Set;
 use crate::types::sorted_set::SortedSet;
 use crate::types::value::{Value, ValueRef};
@@ -24,9 +25,7 @@ fn summary(db: usize, key: &[u8], deadline: Option<i64>, value: &Value) -> Summa
         Value::Hash(hash) => {
             hash.iter().map(|(field, value)| [field.to_vec(), value.to_vec()].join(&b'=')).collect()
         }
-        Value::Stream(stream) => {
-            stream.entries.nodes().iter().map(|it| it.listpack().as_bytes().to_vec()).collect()
-        }
+        Value::Extension(_) => vec![payload::dump(ValueRef::Object(value))],
         Value::Set(set) => set.iter().map(Element::to_vec).collect(),
         Value::SortedSet(set) => {
             set.iter().map(|it| [it.member.to_vec(), it.score().to_string().into()].join(&b'=')).collect()
@@ -40,6 +39,7 @@ fn summary(db: usize, key: &[u8], deadline: Option<i64>, value: &Value) -> Summa
 
 /// `None` if the snapshot is cut short, or goes on after its end.
 fn read(bytes: &[u8], piece: usize) -> Result<Option<Vec<Summary>>, RdbError> {
+    register(&LEGACY_ENCODINGS);
     let (mut reader, mut entries) = (Reader::default(), Vec::new());
     for piece in bytes.chunks(piece) {
         reader.feed(piece);
@@ -164,7 +164,8 @@ fn errors_name_their_cause() {
         (vec![STRING, 0, 0x80, 0xFF, 0, 0, 0], "2^31"),
         (vec![STRING, 0, 0xC3, 1, 0x80, 0x7F, 0, 0, 0, 0], "does not decompress"),
         (vec![STRING, 0, 0xC3, 2, 3, 0x20, 0], "does not decompress"),
-        (vec![7], "values of modules"),
+        (vec![DRAFT_MODULE], "values of modules"),
+        ([&[MODULE, 0, 0x81][..], b"\x45\xe2\x52\x38\xdf\x91\x2c\x03"].concat(), "the type 'ReJSON-RL'"),
         (vec![99], "type 99"),
     ] {
         let message = read(&framed(&body), 3).unwrap_err().to_string();
@@ -181,9 +182,7 @@ fn reads_a_file_that_redis_wrote() {
         6d65c20c68376bfa08757365642d6d656dc230e51100fa08616f662d62617365c000fe02fb0201fc00d8c32cbb\
         030000f905000474657874c30d419002616261e0ff01e07a01016162f90511017a0f0f0000000200816d028331\
         2e3504ffff77eda02b6285e9ff";
-    let bytes: Vec<u8> =
-        (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect();
-    let mut entries = read(&bytes, 5).unwrap().unwrap();
+    let mut entries = read(&from_hex(hex), 5).unwrap().unwrap();
     entries.sort();
     assert_eq!(
         entries,
@@ -216,4 +215,79 @@ fn reads_the_encodings_of_the_first_versions() {
     let contents: Vec<_> =
         read(&file, 1).unwrap().unwrap().into_iter().map(|entry| entry.4.join(&b' ')).collect();
     assert_eq!(contents, [&b"0 -128 256 -1 a"[..], b"m=1.5", b"m=1.5", b"f=vv"]);
+}
+
+fn from_hex(hex: &str) -> Vec<u8> {
+    (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect()
+}
+
+/// Keeps the fields of a vector set without knowing what they mean, as a string that holds them written out again.
+struct Rewriter(u16, Vec<u8>);
+
+impl ModuleLoader for Rewriter {
+    const NAME: ModuleName = ModuleName::new(b"vectorset");
+
+    fn new(version: u16) -> Result<Self, RdbError> {
+        Ok(Self(version, Vec::new()))
+    }
+
+    fn add(&mut self, field: Field, _: &Limits) -> Result<(), RdbError> {
+        field.write(&mut self.1);
+        Ok(())
+    }
+
+    fn finish(self) -> Result<Value, RdbError> {
+        let mut bytes = vec![0];
+        bytes[0] =
+            module::write(&mut Output::whole(&mut bytes), Self::NAME, self.0, |out| out.bytes.extend(self.1));
+        Ok(bytes.into())
+    }
+}
+
+#[test]
+fn reads_and_writes_the_framing_of_a_module_as_redis_does() {
+    static TYPE: ValueType = ValueType::of_module::<Rewriter>();
+    // DUMP in Redis 8.8, after VADD v VALUES 2 1 0.5 a.
+    let dumped = from_hex(
+        "0781bde72da2bb1eb40002020201025001020005016105027f3f0206020102800100000002000220020002813f64f92e3f8f1bbd\
+        000e006a155e2b181e3591",
+    );
+    let (body, _) = payload::unseal(&dumped).unwrap();
+    let file = framed(&[&[MODULE, 1, b'v'], &body[1..]].concat());
+    assert_eq!(read(&file, 3), Err(RdbError::UnknownModuleType(Rewriter::NAME)));
+    register(&TYPE);
+    for piece in [1, 7, file.len()] {
+        assert_eq!(read(&file, piece).unwrap().unwrap()[0].4, [body]);
+    }
+}
+
+#[test]
+fn a_field_of_a_module_comes_back_as_it_was() {
+    for field in
+        [Field::Integer(u64::MAX), Field::Float(0.1), Field::Double(-0.1), Field::String(b"12".into())]
+    {
+        let mut bytes = Vec::new();
+        field.write(&mut bytes);
+        assert_eq!(module::read_field(&mut Input(&bytes)).ok(), Some(Some(field)));
+    }
+}
+
+#[test]
+fn reading_goes_on_once_a_known_type_is_registered() {
+    let (limits, mut reader, mut hash) = (Limits::default(), Reader::default(), Hash::default());
+    hash.insert(b"f", b"v", &limits);
+    hash.make_expiring().set_deadline(b"f", Some(9));
+    let mut body = Vec::new();
+    write_entry(&mut body, b"h", ValueRef::Object(&hash.into()), Some(7), Style::Compact);
+    body.extend([STREAM, 1, b's']);
+    reader.feed(&framed(&body));
+    for _ in 0..2 {
+        assert_eq!(reader.next(&limits).err(), Some(RdbError::NotRegistered(Format::ExpiringHash)));
+    }
+    register(&EXPIRING_HASHES);
+    let Ok(Some(Record::Entry { key, value: Value::Hash(hash), deadline, .. })) = reader.next(&limits) else {
+        panic!("no hash")
+    };
+    assert_eq!((&key[..], deadline, hash.deadline(b"f")), (&b"h"[..], Some(7), Some(Some(9))));
+    assert_eq!(reader.next(&limits).err(), Some(RdbError::NotRegistered(Format::Stream)));
 }

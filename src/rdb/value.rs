@@ -1,33 +1,16 @@
 //! Writes one value. Compact encodings are Redis's own, and are copied as they are.
 
+use super::codes::*;
 use super::expiring_hash::write_expiring_hash;
-use super::output::{InPlace, Output};
 use super::primitives::{write_bytes, write_element, write_length};
-use super::stream::write_stream;
 use crate::types::frozen_string::FrozenString;
 use crate::types::hash::Hash;
 use crate::types::list::List;
 use crate::types::listpack::Listpack;
+use crate::types::output::{InPlace, Output};
 use crate::types::set::Set;
 use crate::types::sorted_set::{Scored, SortedSet};
 use crate::types::value::{Value, ValueRef};
-
-pub const STRING: u8 = 0;
-pub const PLAIN_LIST: u8 = 1;
-pub const SET: u8 = 2;
-pub const TEXT_SORTED_SET: u8 = 3;
-pub const HASH: u8 = 4;
-pub const SORTED_SET: u8 = 5;
-pub const ZIPMAP_HASH: u8 = 9;
-pub const ZIPLIST_LIST: u8 = 10;
-pub const INTSET: u8 = 11;
-pub const ZIPLIST_SORTED_SET: u8 = 12;
-pub const ZIPLIST_HASH: u8 = 13;
-pub const ZIPLISTS_LIST: u8 = 14;
-pub const PACKED_HASH: u8 = 16;
-pub const PACKED_SORTED_SET: u8 = 17;
-pub const LIST: u8 = 18;
-pub const PACKED_SET: u8 = 20;
 
 /// A list node that is one string.
 pub const PLAIN_NODE: usize = 1;
@@ -59,7 +42,7 @@ fn write_object(out: &mut Output, value: &Value) -> u8 {
             }
             return STRING;
         }
-        Value::Stream(stream) => return write_stream(out, stream),
+        Value::Extension(value) => return value.write(out),
         Value::List(List::Packed(pack)) => {
             write_length(out.bytes, 1);
             write_list_node(out.bytes, pack);

@@ -10,11 +10,14 @@ mod record;
 use std::cell::Cell;
 
 pub use help::write_help;
-pub use record::{BeginSearch, Categories, Command, FindKeys, Flags, Group, KeyFlags, KeySpec};
+pub use record::{BeginSearch, Categories, Command, FindKeys, Flags, KeyFlags, KeySpec};
 
 use crate::resp::is;
 
+#[cfg(not(test))]
 include!(concat!(env!("OUT_DIR"), "/commands.rs"));
+#[cfg(test)]
+include!(concat!(env!("OUT_DIR"), "/test_commands.rs"));
 
 /// Looks among sorted commands for the one whose name, from byte `skip` on, is `word` in any case.
 fn search(commands: &'static [Command], skip: usize, word: &[u8]) -> Option<&'static Command> {

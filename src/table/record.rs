@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use bitflags::bitflags;
 
+use super::Group;
 use crate::resp::is;
 
 pub struct Command {
@@ -25,29 +26,6 @@ pub struct Command {
     pub group: Group,
     /// Indices in `COMMANDS`, sorted by name.
     pub subcommands: Range<u16>,
-}
-
-/// The table file that a command comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Group {
-    Bitmap,
-    Cluster,
-    Connection,
-    Generic,
-    Geo,
-    Hash,
-    Hyperloglog,
-    List,
-    Minium,
-    Pubsub,
-    Scripting,
-    Sentinel,
-    Server,
-    Set,
-    SortedSet,
-    Stream,
-    String,
-    Transactions,
 }
 
 /// Where one run of keys lies among a command's words, and what the command does with them.

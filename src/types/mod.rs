@@ -2,6 +2,7 @@
 
 pub mod blob;
 pub mod expiring_hash;
+pub mod extension;
 pub mod frozen_string;
 pub mod glob;
 pub mod hash;
@@ -14,9 +15,9 @@ pub mod listpack;
 pub mod lzf;
 #[cfg(test)]
 mod model_tests;
+pub mod output;
 pub mod rank_tree;
 pub mod set;
 pub mod sorted_set;
-pub mod stream;
 pub mod table;
 pub mod value;

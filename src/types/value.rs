@@ -1,11 +1,11 @@
 //! What a key holds.
 
 use super::blob::Blob;
+use super::extension::Extension;
 use super::hash::Hash;
 use super::list::List;
 use super::set::Set;
 use super::sorted_set::SortedSet;
-use super::stream::Stream;
 use crate::memory;
 use crate::text::element::Element;
 
@@ -23,7 +23,7 @@ pub enum Value {
     Hash(Hash),
     Set(Set),
     SortedSet(SortedSet),
-    Stream(Box<Stream>),
+    Extension(Box<dyn Extension>),
 }
 
 /// A stored value. Integers and short strings lie beside their key and have no [`Value`].
@@ -33,8 +33,8 @@ pub enum ValueRef<'a> {
     Object(&'a Value),
 }
 
-/// A variant of [`Value`], so that commands can ask the keyspace for one type.
-pub trait Kind: Default + Into<Value> {
+/// A type of [`Value`], so that commands can ask the keyspace for one type.
+pub trait Kind: Into<Value> {
     fn of(value: &Value) -> Option<&Self>;
     fn of_mut(value: &mut Value) -> Option<&mut Self>;
 }
@@ -43,7 +43,7 @@ macro_rules! kinds {
     ($($variant:ident($kind:ty)),*) => {$(
         impl From<$kind> for Value {
             fn from(inner: $kind) -> Self {
-                Self::$variant(inner.into())
+                Self::$variant(inner)
             }
         }
 
@@ -59,13 +59,13 @@ macro_rules! kinds {
     )*};
 }
 
-kinds!(String(Vec<u8>), List(List), Hash(Hash), Set(Set), SortedSet(SortedSet), Stream(Stream));
+kinds!(String(Vec<u8>), List(List), Hash(Hash), Set(Set), SortedSet(SortedSet));
 
 impl Value {
     /// Whether this is a collection that has lost its last element, and so must lose its key.
     pub fn is_empty(&self) -> bool {
         match self {
-            Self::String(_) | Self::Stream(_) => false,
+            Self::String(_) | Self::Extension(_) => false,
             Self::List(list) => list.is_empty(),
             Self::Hash(hash) => hash.is_empty(),
             Self::Set(set) => set.is_empty(),
@@ -84,7 +84,7 @@ impl Value {
             Self::List(list) => list.unshare(),
             Self::Hash(hash) => hash.unshare(),
             Self::Set(set) => set.unshare(),
-            Self::Stream(stream) => stream.unshare(),
+            Self::Extension(value) => value.unshare(),
         }
         copy
     }
@@ -105,7 +105,7 @@ impl Value {
             Self::Hash(Hash::Expiring(hash)) => from_ref(&**hash).addr(),
             Self::List(List::Chunked(chunks)) => from_ref(&**chunks).addr(),
             Self::SortedSet(SortedSet::Indexed(indexed)) => from_ref(&**indexed).addr(),
-            Self::Stream(stream) => from_ref(&**stream).addr(),
+            Self::Extension(value) => from_ref(&**value).addr(),
         }
     }
 
@@ -117,7 +117,7 @@ impl Value {
             Self::Hash(_) => Hash::default().into(),
             Self::Set(_) => Set::default().into(),
             Self::SortedSet(_) => SortedSet::default().into(),
-            Self::Stream(_) => Stream::default().into(),
+            Self::Extension(value) => Self::Extension(value.empty()),
         };
         std::mem::replace(self, empty)
     }
@@ -131,6 +131,7 @@ impl Value {
             | Self::Hash(Hash::Packed(pack))
             | Self::Set(Set::Packed(pack))
             | Self::SortedSet(SortedSet::Packed(pack)) => pack.size(),
+            Self::Extension(value) => return value.is_large(),
             _ => usize::MAX,
         };
         size > 8192
@@ -144,7 +145,7 @@ impl Value {
             Self::Hash(hash) => hash.memory(samples),
             Self::Set(set) => set.memory(samples),
             Self::SortedSet(set) => set.memory(samples),
-            Self::Stream(stream) => memory::of_buffer::<Stream>(1) + stream.memory(samples),
+            Self::Extension(value) => memory::of_buffer::<u8>(size_of_val(&**value)) + value.memory(samples),
         }
     }
 
@@ -156,7 +157,7 @@ impl Value {
             Self::Hash(hash) => hash.into_pieces(),
             Self::Set(set) => set.into_pieces(),
             Self::SortedSet(set) => set.into_pieces(),
-            Self::Stream(stream) => Some(stream.into_pieces()),
+            Self::Extension(value) => value.into_pieces(),
         }
     }
 }
@@ -177,7 +178,7 @@ impl<'a> ValueRef<'a> {
             Self::Object(Value::Hash(_)) => "hash",
             Self::Object(Value::Set(_)) => "set",
             Self::Object(Value::SortedSet(_)) => "zset",
-            Self::Object(Value::Stream(_)) => "stream",
+            Self::Object(Value::Extension(value)) => value.type_name(),
         }
     }
 
@@ -190,7 +191,7 @@ impl<'a> ValueRef<'a> {
             Self::Object(Value::Hash(hash)) => hash.encoding(),
             Self::Object(Value::Set(set)) => set.encoding(),
             Self::Object(Value::SortedSet(set)) => set.encoding(),
-            Self::Object(Value::Stream(_)) => "stream",
+            Self::Object(Value::Extension(value)) => value.encoding(),
         }
     }
 }

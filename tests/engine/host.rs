@@ -7,7 +7,7 @@ use minium::persist::{Request, Step, StorageMode, StoreError};
 use minium::server::config::Config;
 use minium::server::{Handle, Origin, Server};
 
-use crate::disk::Disk;
+use super::disk::Disk;
 
 /// Drives an engine with one connection.
 pub struct Host {

@@ -3,7 +3,7 @@
 use super::expire_now;
 use crate::datatypes::prelude::*;
 use crate::keyspace::{Access, Entry};
-use crate::rdb::payload;
+use crate::rdb::{RdbError, payload};
 
 pub fn dump(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
     match s.keys().read(args[1]) {
@@ -62,7 +62,10 @@ pub fn restore(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
     let time =
         Some(integer(args[2])?).filter(|time| *time >= 0).ok_or("ERR Invalid TTL value, must be >= 0")?;
     let (body, dialect) = payload::unseal(args[3]).ok_or("ERR DUMP payload version or checksum are wrong")?;
-    let value = payload::restore(body, dialect, s.limits()).map_err(|_| "ERR Bad data format")?;
+    let value = payload::restore(body, dialect, s.limits()).map_err(|error| match error {
+        RdbError::NotRegistered(_) => format!("ERR {error}").into(),
+        _ => Error::new("ERR Bad data format"),
+    })?;
     let deadline =
         (time > 0).then(|| if options.absolute { time } else { time.wrapping_add(s.keys().now()) });
     if deadline.is_some_and(|deadline| s.keys().has_come(deadline)) {

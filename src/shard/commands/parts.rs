@@ -9,32 +9,32 @@ use std::cmp::Ordering;
 use super::{cursor_in_table, database_of_step, run_step, stamped_cursor};
 use crate::commands::prelude::*;
 use crate::datatypes::scan::parse_cursor;
-use crate::rdb::payload;
+use crate::rdb;
 use crate::text::element::{Element, Text};
 use crate::text::float::format_double;
 use crate::types::blob::Blob;
+use crate::types::extension::{FIRST_CURSOR, PartEnd, PartWriter};
 use crate::types::hashing::hash;
 use crate::types::list::{End, List};
 use crate::types::set::Set;
-use crate::types::stream::{Id, Stream};
 use crate::types::table::Table;
 use crate::types::value::{Value, ValueRef};
 
 /// A part ends once it has so many bytes or words.
 const PART_BYTES: usize = 128 * 1024;
 const PART_WORDS: usize = 2048;
-const FIRST: &[u8] = b"0";
 const EVICTED: &str = "OOM the key was evicted before all of it had arrived";
 
 /// Whether a value is too large for one RESTORE. More elements than the samples always are.
 pub(super) fn moves_in_parts(value: ValueRef) -> bool {
     let ValueRef::Object(value) = value else { return false };
-    let is_packed = match value {
+    let is_whole = match value {
         Value::Hash(hash) => hash.table().is_none(),
         Value::Set(set) => !matches!(set, Set::Table(_)),
+        Value::Extension(value) => !value.moves_in_parts(),
         _ => false,
     };
-    !is_packed && value.memory(4096) > PART_BYTES / 2
+    !is_whole && value.memory(4096) > PART_BYTES / 2
 }
 
 #[derive(Default)]
@@ -43,7 +43,7 @@ struct Part {
     count: usize,
 }
 
-impl Part {
+impl PartWriter for Part {
     fn push(&mut self, word: &[u8]) {
         self.words.bulk(word);
         self.count += 1;
@@ -52,7 +52,9 @@ impl Part {
     fn is_full(&self) -> bool {
         self.words.bytes.len() >= PART_BYTES || self.count >= PART_WORDS
     }
+}
 
+impl Part {
     /// The `add_` methods return the next cursor, or `None` after the last part.
     fn add_table(&mut self, table: &Table<Blob>, cursor: u64, add: &dyn Fn(&mut Self, &Blob)) -> Option<u64> {
         // A scan goes in the order of the reversed hashes. Keeping to that, a part can end within a bucket.
@@ -80,34 +82,9 @@ impl Part {
         })
     }
 
-    /// The first part has all but the entries and their counts, which come with the last.
-    fn add_stream(&mut self, stream: &Stream, cursor: &[u8]) -> Outcome<(&'static str, Option<Vec<u8>>)> {
-        if cursor == FIRST {
-            let (groups, idempotency) = (stream.groups.clone(), stream.idempotency.clone());
-            self.push(&payload::dump(ValueRef::Object(
-                &Stream { groups, idempotency, ..Stream::default() }.into(),
-            )));
-            return Ok(("groups", Some(u128::from(Id::MIN).to_be_bytes().into())));
-        }
-        let start = u128::from_be_bytes(cursor.try_into().map_err(|_| Error::SYNTAX)?);
-        for entry in stream.entries.range(start.into(), Id::MAX, false) {
-            if self.is_full() {
-                return Ok(("entries", Some(u128::from(entry.id).to_be_bytes().into())));
-            }
-            self.push(&Text::from(2 * entry.field_count as i64));
-            self.push(&entry.id.text());
-            entry.pairs().flat_map(<[_; 2]>::from).for_each(|word| self.push(&word.text()));
-        }
-        self.push(&stream.last_id.text());
-        self.push(&Text::from(stream.entries_added));
-        self.push(&stream.max_deleted_id.text());
-        Ok(("last-entries", None))
-    }
-
-    /// Returns the part's kind, and the next cursor.
-    fn add(&mut self, value: &Value, cursor: &[u8]) -> Outcome<(&'static str, Option<Vec<u8>>)> {
-        if let Value::Stream(stream) = value {
-            return self.add_stream(stream, cursor);
+    fn add(&mut self, value: &Value, cursor: &[u8]) -> Outcome<PartEnd> {
+        if let Value::Extension(value) = value {
+            return value.write_part(cursor, self);
         }
         let cursor = parse_cursor(cursor)?;
         let start = usize::try_from(cursor).unwrap_or(usize::MAX);
@@ -175,7 +152,7 @@ pub fn minium_shard_write_part(s: &mut Server, args: Args, out: &mut Reply) -> O
         }
         let is_new = !s.keys.contains(key);
         // Without eviction, only the expiry of all its fields so far can have removed it.
-        if is_new && cursor != FIRST && s.config.eviction_policy().is_some() {
+        if is_new && cursor != FIRST_CURSOR && s.config.eviction_policy().is_some() {
             return Err(EVICTED.into());
         }
         write_part(s, key, kind, cursor, elements)?;
@@ -216,26 +193,12 @@ fn write_part(s: &mut Server, key: &[u8], kind: &[u8], cursor: &[u8], elements: 
             expiring
                 .try_for_each(|[name, _, deadline]| add(s, b"HPEXPIREAT", &[deadline, b"FIELDS", b"1", name]))
         }
-        (b"groups", _) if s.keys.contains(key) => Ok(()),
-        (b"groups", &[groups]) => add(s, b"RESTORE", &[b"0", groups]),
-        (b"entries", _) => add_entries(s, key, elements),
-        (b"last-entries", [entries @ .., last, added, deleted]) => {
-            add_entries(s, key, entries)?;
-            add(s, b"XSETID", &[last, b"ENTRIESADDED", added, b"MAXDELETEDID", deleted])
-        }
-        _ => Err(Error::SYNTAX),
-    }
-}
-
-/// Each is the number of its fields and values, its ID, and those.
-fn add_entries(s: &mut Server, key: &[u8], mut entries: Args) -> Outcome {
-    while let Some(count) = entries.split_off_first() {
-        let entry =
-            entries.split_off(..=saturated(integer(count)?).min(entries.len())).ok_or(Error::SYNTAX)?;
-        let id = Id::parse(entry[0], 0).ok_or(Error::SYNTAX)?;
-        if s.keys.check::<Stream>(key)?.is_some_and(|stream| stream.last_id < id) {
-            run_step(s, &[&[b"XADD", key], entry].concat())?;
+        _ => {
+            let held = s.keys.find(key).map(|entry| entry.object().ok_or(Error::WRONG_TYPE)).transpose()?;
+            for words in rdb::commands_of_part(held, key, kind, elements)? {
+                run_step(s, &words)?;
+            }
+            Ok(())
         }
     }
-    Ok(())
 }

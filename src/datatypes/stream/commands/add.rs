@@ -4,8 +4,8 @@ use super::idempotency::{create_stream, expiry_clock};
 use super::ids::{INVALID_ID, id};
 use super::trimming::{TrimOptions, Trimming};
 use crate::datatypes::prelude::*;
+use crate::datatypes::stream::value::{Id, MAX_ENTRY_SIZE, Stream, content_id};
 use crate::resp::until_nul;
-use crate::types::stream::{Id, MAX_ENTRY_SIZE, Stream, content_id};
 
 #[derive(Clone, Copy, PartialEq)]
 enum NewId {

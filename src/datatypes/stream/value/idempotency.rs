@@ -133,7 +133,7 @@ impl Idempotency {
         counts.fold((0, 0), |(producers, messages), count| (producers + count.min(1), messages + count))
     }
 
-    pub(super) fn memory(&self, samples: usize) -> usize {
+    pub fn memory(&self, samples: usize) -> usize {
         self.producers.memory(samples, &|it| {
             it.entries.memory(samples, &|_| 0) + memory::of_buffer::<Name>(it.oldest_first.capacity())
         })

@@ -2,7 +2,7 @@
 
 use super::ids::{end_id, start_id};
 use crate::datatypes::prelude::*;
-use crate::types::stream::{Entry, Stream};
+use crate::datatypes::stream::value::{Entry, Stream};
 
 /// Writes an entry as the first two items of an array of `len`.
 pub fn begin_entry(out: &mut Reply, entry: Entry, len: usize) {

@@ -2,8 +2,8 @@
 
 use super::groups::{no_key_or_group, propagate_place};
 use crate::datatypes::prelude::*;
+use crate::datatypes::stream::value::{Consumer, Entries, Group, History, Id, IdText, Name, Stream};
 use crate::text::element::Text;
-use crate::types::stream::{Consumer, Entries, Group, History, Id, IdText, Name, Stream};
 
 pub struct Visit<'a> {
     pub entries: &'a Entries,

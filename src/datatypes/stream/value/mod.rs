@@ -18,8 +18,7 @@ pub use named::{Name, Named};
 pub use node::{Entry, Node};
 pub use pending::{Pending, PendingList};
 
-use super::limits::Limits;
-use super::value::Pieces;
+use crate::types::limits::Limits;
 
 #[derive(Clone, Default)]
 pub struct Stream {
@@ -103,23 +102,5 @@ impl Stream {
             _ => Threshold::MaxLen(self.entries.len()),
         };
         Trimmed { count, exactly }
-    }
-
-    pub(super) fn unshare(&mut self) {
-        self.entries.unshare();
-        self.groups.values_mut().for_each(|group| group.pending.unshare());
-    }
-
-    pub(super) fn memory(&self, samples: usize) -> usize {
-        let of_group =
-            |group: &Group| group.consumers.memory(samples, &|_| 0) + group.pending.memory(samples);
-        self.entries.memory(samples)
-            + self.groups.memory(samples, &of_group)
-            + self.idempotency.memory(samples)
-    }
-
-    pub(super) fn into_pieces(self) -> Pieces {
-        let pending = self.groups.into_items().flat_map(|group| group.pending.into_pieces());
-        Box::new(self.entries.into_pieces().chain(pending))
     }
 }

@@ -2,31 +2,15 @@
 
 use std::mem::take;
 
-use super::error::{RdbError, Stop};
-use super::output::Output;
-use super::primitives::{Input, write_bytes, write_length, write_number};
-use crate::types::listpack::Listpack;
-use crate::types::stream::{
-    Consumer, Group, History, Id, Name, Node, Pending, PendingList, Retention, Stream,
+use super::value::{Consumer, Group, History, Id, Name, Node, Pending, PendingList, Retention, Stream};
+use crate::rdb::codes::{
+    STREAM, STREAM_WITH_ACTIVITY, STREAM_WITH_COUNTS, STREAM_WITH_PRODUCERS, STREAM_WITH_RELEASES,
 };
-
-/// Redis 5.0.
-pub const STREAM: u8 = 15;
-/// Redis 7.0: counts of the entries added and read, and the greatest deleted ID.
-const STREAM_WITH_COUNTS: u8 = 19;
-/// Redis 7.2: when each consumer was last active.
-const STREAM_WITH_ACTIVITY: u8 = 21;
-/// Redis 8.6: idempotent producers.
-const STREAM_WITH_PRODUCERS: u8 = 26;
-/// Redis 8.8: pending entries that XNACK has released.
-const STREAM_WITH_RELEASES: u8 = 27;
-
-pub fn is_stream(code: u8) -> bool {
-    matches!(
-        code,
-        STREAM | STREAM_WITH_COUNTS | STREAM_WITH_ACTIVITY | STREAM_WITH_PRODUCERS | STREAM_WITH_RELEASES
-    )
-}
+use crate::rdb::{Input, RdbError, Stop, ValueLoader, write_bytes, write_length, write_number};
+use crate::types::limits::Limits;
+use crate::types::listpack::Listpack;
+use crate::types::output::Output;
+use crate::types::value::Value;
 
 /// The first code from which loading, with what it assumes, gives this very stream.
 fn oldest_code(stream: &Stream) -> u8 {
@@ -167,7 +151,7 @@ enum Part {
     Counters,
 }
 
-pub struct StreamLoader {
+struct StreamLoader {
     code: u8,
     /// Parts and how many of each, the next one last.
     expected: Vec<(Part, usize)>,
@@ -181,38 +165,38 @@ pub struct StreamLoader {
     party: Name,
 }
 
-impl StreamLoader {
-    pub fn new(code: u8) -> Self {
-        Self {
-            code,
-            expected: vec![(Part::NodeCount, 1)],
-            stream: Stream::default(),
-            history: None,
-            group: Group::default(),
-            group_name: Vec::new(),
-            unowned: PendingList::default(),
-            party: Name::default(),
-        }
-    }
+pub fn start(code: u8, _: &mut Input, _: &Limits) -> Result<Box<dyn ValueLoader>, Stop> {
+    Ok(Box::new(StreamLoader {
+        code,
+        expected: vec![(Part::NodeCount, 1)],
+        stream: Stream::default(),
+        history: None,
+        group: Group::default(),
+        group_name: Vec::new(),
+        unowned: PendingList::default(),
+        party: Name::default(),
+    }))
+}
 
-    /// Returns the stream after its last part. Changes nothing if the input ends within the part.
-    pub fn read_part(&mut self, input: &mut Input) -> Result<Option<Stream>, Stop> {
+impl ValueLoader for StreamLoader {
+    fn read_part(&mut self, input: &mut Input, _: &Limits) -> Result<Option<Value>, Stop> {
         if let Some(index) = self.expected.len().checked_sub(1) {
             self.read(self.expected[index].0, input)?;
             self.expected[index].1 -= 1;
             self.expected.retain(|(_, count)| *count > 0);
         }
-        Ok(self.expected.is_empty().then(|| take(&mut self.stream)))
+        Ok(self.expected.is_empty().then(|| take(&mut self.stream).into()))
     }
 
-    /// What has been read so far, which need not be a sound stream.
-    pub fn abandon(mut self) -> Stream {
+    fn abandon(mut self: Box<Self>) -> Option<Value> {
         let unowned = Group { pending: self.unowned, ..Group::default() };
         self.stream.groups.insert(&self.group_name, self.group);
         self.stream.groups.insert(b"", unowned);
-        self.stream
+        Some(self.stream.into())
     }
+}
 
+impl StreamLoader {
     fn expect(&mut self, parts: &[(Part, usize)]) {
         self.expected.extend(parts.iter().rev());
     }

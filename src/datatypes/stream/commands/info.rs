@@ -4,7 +4,7 @@ use super::groups::no_group;
 use super::range::{write_entries, write_entry};
 use crate::datatypes::collection::zero_as_all;
 use crate::datatypes::prelude::*;
-use crate::types::stream::{Consumer, Group, History, Id, Pending, Stream};
+use crate::datatypes::stream::value::{Consumer, Group, History, Id, Pending, Stream};
 use crate::work;
 
 /// How many entries, and pending ones, FULL lists unless it is told.

@@ -4,9 +4,9 @@ use super::consume::propagate_times;
 use super::idempotency::create_stream;
 use super::ids::{id, id_or_extreme};
 use crate::datatypes::prelude::*;
+use crate::datatypes::stream::value::{Consumer, Group, Id, Stream};
 use crate::resp::until_nul;
 use crate::text::element::Text;
-use crate::types::stream::{Consumer, Group, Id, Stream};
 
 const NO_STREAM: Error = Error::new(
     "ERR The XGROUP subcommand requires the key to exist. Note that for CREATE you may want to use the MKSTREAM \

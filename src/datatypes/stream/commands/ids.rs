@@ -1,8 +1,8 @@
 //! Entry IDs as arguments.
 
 use crate::datatypes::prelude::*;
+use crate::datatypes::stream::value::Id;
 use crate::resp::until_nul;
-use crate::types::stream::Id;
 
 pub const INVALID_ID: Error = Error::new("ERR Invalid stream ID specified as stream command argument");
 const MAX_LENGTH: usize = 127;

@@ -143,11 +143,11 @@ impl PendingList {
         ranks.map_while(move |rank| tree.get(rank).cloned())
     }
 
-    pub(super) fn unshare(&mut self) {
+    pub fn unshare(&mut self) {
         self.trees.iter_mut().for_each(RankTree::unshare);
     }
 
-    pub(super) fn memory(&self, samples: usize) -> usize {
+    pub fn memory(&self, samples: usize) -> usize {
         self.trees.iter().map(|tree| tree.memory(samples)).sum()
     }
 

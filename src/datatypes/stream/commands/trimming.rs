@@ -3,8 +3,8 @@
 use super::ids::id;
 use crate::datatypes::collection::zero_as_all;
 use crate::datatypes::prelude::*;
+use crate::datatypes::stream::value::{References, Stream, Threshold, Trim};
 use crate::text::element::Text;
-use crate::types::stream::{References, Stream, Threshold, Trim};
 
 const REFERENCES: [(&str, References); 3] =
     [("KEEPREF", References::Keep), ("DELREF", References::Delete), ("ACKED", References::Respect)];

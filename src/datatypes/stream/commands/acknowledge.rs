@@ -3,8 +3,8 @@
 use super::groups::{no_key_or_group, read_group};
 use super::ids::{end_id, ids, start_id};
 use crate::datatypes::prelude::*;
+use crate::datatypes::stream::value::{Group, Id, Pending, Stream};
 use crate::text::element::{Element, parse_integer};
-use crate::types::stream::{Group, Id, Pending, Stream};
 use crate::work;
 
 pub fn xack(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {

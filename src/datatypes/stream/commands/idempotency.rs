@@ -2,8 +2,8 @@
 
 use super::ids::id;
 use crate::datatypes::prelude::*;
+use crate::datatypes::stream::value::{Retention, Stream};
 use crate::text::element::Text;
-use crate::types::stream::{Retention, Stream};
 
 /// Creates a stream with the configured retention. A replay knows nothing of the configuration, so one
 /// other than the default is spelt out.

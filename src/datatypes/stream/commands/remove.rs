@@ -3,7 +3,7 @@
 use super::ids::ids;
 use super::trimming::take_references;
 use crate::datatypes::prelude::*;
-use crate::types::stream::{References, Stream};
+use crate::datatypes::stream::value::{References, Stream};
 
 const NOT_FOUND: i64 = -1;
 const DELETED: i64 = 1;

@@ -5,8 +5,8 @@ use super::groups::read_group;
 use super::ids::{id, start_id};
 use super::range::write_entry;
 use crate::datatypes::prelude::*;
+use crate::datatypes::stream::value::{Consumer, Entry, Id};
 use crate::text::element::parse_integer;
-use crate::types::stream::{Consumer, Entry, Id};
 
 /// XAUTOCLAIM looks at this many pending entries for each one of its COUNT.
 const ATTEMPTS_PER_CLAIM: usize = 10;

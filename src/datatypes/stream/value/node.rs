@@ -229,7 +229,7 @@ impl Node {
         self.set_counts([live - marks.len(), deleted + marks.len()]);
     }
 
-    pub(super) fn memory(&self) -> usize {
+    pub fn memory(&self) -> usize {
         memory::of_shared::<Listpack>() + self.pack.memory()
     }
 }

@@ -2,23 +2,23 @@
 //!
 //! The same code serves both. It writes a few bytes itself, and hands over each long run of elements. A
 //! run is an iterator that owns a frozen copy, where the value can give one cheaply. Strings and hash tables
-//! cannot, so they are frozen in place and [`super::SlicedValue`] reads them there.
+//! cannot, so they are frozen in place and `rdb::SlicedValue` reads them there.
 
 use std::collections::VecDeque;
 
-use crate::types::frozen_string::FrozenString;
+use super::frozen_string::FrozenString;
 
 /// Writes one element, and returns whether there was one.
 type Run = Box<dyn FnMut(&mut Vec<u8>) -> bool>;
 
-pub(super) enum Step {
+pub enum Step {
     Bytes(Vec<u8>),
     Run(Run),
     InPlace(InPlace),
 }
 
 /// What is read from the value itself.
-pub(super) enum InPlace {
+pub enum InPlace {
     String(FrozenString),
     Members,
     Fields,
@@ -26,7 +26,7 @@ pub(super) enum InPlace {
     ExpiringFields(i64),
 }
 
-pub(super) struct Output<'a> {
+pub struct Output<'a> {
     pub bytes: &'a mut Vec<u8>,
     /// `None` if everything is written at once.
     pub steps: Option<&'a mut VecDeque<Step>>,

@@ -82,7 +82,7 @@ impl<T> Named<T> {
     }
 
     /// The index does not tell its size, so its nodes are taken to be half full.
-    pub(super) fn memory(&self, samples: usize, of_item: &dyn Fn(&T) -> usize) -> usize {
+    pub fn memory(&self, samples: usize, of_item: &dyn Fn(&T) -> usize) -> usize {
         let mut sizes = self
             .items
             .iter()
@@ -92,7 +92,7 @@ impl<T> Named<T> {
             + memory::estimate(self.len(), samples, &mut sizes)
     }
 
-    pub(super) fn into_items(self) -> impl Iterator<Item = T> {
+    pub fn into_items(self) -> impl Iterator<Item = T> {
         self.items.into_iter().map(|(_, item)| item)
     }
 }

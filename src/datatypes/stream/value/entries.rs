@@ -207,16 +207,16 @@ impl Entries {
         old_len - self.len
     }
 
-    pub(super) fn unshare(&mut self) {
+    pub fn unshare(&mut self) {
         self.nodes.iter_mut().for_each(|node| _ = node.open());
     }
 
-    pub(super) fn memory(&self, samples: usize) -> usize {
+    pub fn memory(&self, samples: usize) -> usize {
         memory::of_buffer::<Node>(self.nodes.capacity())
             + memory::estimate(self.nodes.len(), samples, &mut self.nodes.iter().map(Node::memory))
     }
 
-    pub(super) fn into_pieces(self) -> impl Iterator<Item = ()> {
+    pub fn into_pieces(self) -> impl Iterator<Item = ()> {
         self.nodes.into_iter().map(drop)
     }
 }

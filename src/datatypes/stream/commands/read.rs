@@ -8,9 +8,9 @@ use crate::data::Wait;
 use crate::datatypes::blocking::deadline_in_milliseconds;
 use crate::datatypes::collection::zero_as_all;
 use crate::datatypes::prelude::*;
+use crate::datatypes::stream::value::{Id, Pending, Stream};
 use crate::resp::until_nul;
 use crate::text::element::parse_integer;
-use crate::types::stream::{Id, Pending, Stream};
 
 /// Stands for `>`. Redis takes this ID, spelt out, to mean the same.
 const UNDELIVERED: Id = Id::MAX;
