@@ -4,7 +4,7 @@
 //! that are due and removes a slice of them, so no command sees one and none pays for them all.
 
 use super::deadlines::Deadline;
-use super::{Change, Entry, Happening, Keyspace, Notice, Payload, WrongType};
+use super::{Entry, Fate, Happening, Keyspace, Notice, Payload, WrongType};
 use crate::text::element::Element;
 use crate::types::expiring_hash::ExpiringHash;
 use crate::types::hash::Hash;
@@ -110,7 +110,7 @@ impl Keyspace {
         }
         let database = &mut self.databases[self.selected];
         let entry = database.table.at_mut(position);
-        self.keepers.before_change(self.selected, database.epoch, &database.progress, entry, Change::Edit);
+        self.observers.before_change(self.selected, database.epoch, &database.progress, entry, Fate::Edit);
         let (key, fields) = (entry.key().into(), entry.expiring_hash_mut());
         let emptied = names.len() == fields.stored_len();
         if emptied {
@@ -155,7 +155,7 @@ impl Keyspace {
             self.remove_hidden(lookup.hash, position, named);
         }
         let hash =
-            self.change_at(position, Change::Edit).object_mut().and_then(Hash::of_mut).ok_or(WrongType)?;
+            self.change_at(position, Fate::Edit).object_mut().and_then(Hash::of_mut).ok_or(WrongType)?;
         Ok(Some((lookup.hash, hash)))
     }
 

@@ -1,7 +1,7 @@
 //! The databases of a store: lookup, expiry and point-in-time iteration.
 //!
-//! Every path to an entry goes through here, so an expired key is never seen and a running snapshot
-//! never misses a change. Methods act on the selected database.
+//! Every path to an entry goes through here, so an expired key is never seen and an observer, such as
+//! a running snapshot, never misses a change. Methods act on the selected database.
 
 mod access;
 mod clock;
@@ -11,8 +11,8 @@ mod eviction;
 mod expiry;
 mod fields;
 mod garbage;
-mod keepers;
 mod large_values;
+mod observers;
 mod packing;
 mod slots;
 mod snapshot;
@@ -31,7 +31,8 @@ pub use eviction::{Order, Policy};
 pub use fields::Fields;
 use garbage::Garbage;
 pub use garbage::Laziness;
-use keepers::{Change, Keepers};
+pub use observers::{Change, Observer};
+use observers::{Fate, Observers};
 pub use slots::{SLOTS, hash_tag, slot_of};
 use snapshot::Progress;
 pub use strings::Expiry;
@@ -112,7 +113,7 @@ pub struct Keyspace {
     pub garbage: Garbage,
     /// No key or field expires before this.
     earliest_deadline: i64,
-    keepers: Keepers,
+    observers: Observers,
     packing: packing::Packing,
 }
 
@@ -139,7 +140,7 @@ impl Keyspace {
             counters: Counters::default(),
             garbage: Garbage::default(),
             earliest_deadline: i64::MAX,
-            keepers: Keepers::default(),
+            observers: Observers::default(),
             packing: Default::default(),
         }
     }
@@ -224,24 +225,24 @@ impl Keyspace {
     }
 
     #[inline]
-    fn change_at(&mut self, position: Position, change: Change) -> &mut Entry {
+    fn change_at(&mut self, position: Position, fate: Fate) -> &mut Entry {
         let database = &mut self.databases[self.selected];
         let entry = database.table.at_mut(position);
-        self.keepers.before_change(self.selected, database.epoch, &database.progress, entry, change);
+        self.observers.before_change(self.selected, database.epoch, &database.progress, entry, fate);
         entry.set_access(self.access.touched(entry.access(), self.clock.coarse()));
         entry
     }
 
     fn remove_at(&mut self, hash: u32, position: Position) -> Entry {
-        self.take_out(hash, position, Change::Loss)
+        self.take_out(hash, position, Fate::Loss)
     }
 
-    fn take_out(&mut self, hash: u32, position: Position, change: Change) -> Entry {
+    fn take_out(&mut self, hash: u32, position: Position, fate: Fate) -> Entry {
         let database = &mut self.databases[self.selected];
         let mut entry = database.table.remove_at(position);
         database.deadlines.replace(hash, entry.deadline(), None);
         database.field_deadlines.replace(hash, entry.field_deadline(), None);
-        self.keepers.before_change(self.selected, database.epoch, &database.progress, &mut entry, change);
+        self.observers.before_change(self.selected, database.epoch, &database.progress, &mut entry, fate);
         if self.indexes_slots {
             self.index_slot(hash, entry.key(), false);
         }
@@ -261,9 +262,7 @@ impl Keyspace {
         if self.passive && !self.replaying {
             self.expire_hidden(hash, entry.key());
         }
-        if let Some(undo) = &mut self.keepers.undo {
-            undo.before_adding(self.selected, entry.key());
-        }
+        self.observers.before_adding(self.selected, entry.key());
         self.index_deadline(hash, None, entry.deadline());
         self.index_field_deadline(hash, None, entry.field_deadline());
         self.notice(entry.key(), Happening::Created);
@@ -368,14 +367,14 @@ impl Keyspace {
     /// Moves a key to a name in a database, and returns the entry that was there. An absent key stays so.
     pub fn rename(&mut self, from: &[u8], database: usize, to: &[u8]) -> Option<Entry> {
         let Lookup { hash, position } = self.look_up(from);
-        let mut entry = self.take_out(hash, position?, Change::Edit);
-        let frozen = self.keepers.large.pick_up(self.selected, from);
+        let mut entry = self.take_out(hash, position?, Fate::Edit);
+        let frozen = self.observers.large.pick_up(self.selected, from);
         if from != to {
             entry.rename(to);
         }
         let old = self.within(database, |keys| keys.put_moved(entry));
         if let Some(number) = frozen {
-            self.keepers.large.put_at(number, database, to);
+            self.observers.large.put_at(number, database, to);
         }
         old
     }
@@ -383,7 +382,7 @@ impl Keyspace {
     /// Does nothing if the key is absent.
     pub fn set_deadline(&mut self, key: &[u8], deadline: Option<i64>) {
         let Lookup { hash, position: Some(position) } = self.look_up(key) else { return };
-        let entry = self.change_at(position, Change::Edit);
+        let entry = self.change_at(position, Fate::Edit);
         let old = entry.deadline();
         entry.set_deadline(deadline);
         self.index_deadline(hash, old, deadline);
@@ -391,18 +390,9 @@ impl Keyspace {
 
     /// Empties a database, and returns how many keys it had.
     pub fn flush(&mut self, number: usize, lazily: bool) -> usize {
-        let mut database = std::mem::take(&mut self.databases[number]);
+        let database = std::mem::take(&mut self.databases[number]);
         let len = database.table.len();
-        self.keepers.large.before_flush(number, &mut database);
-        if let Some(snapshot) = self.keepers.snapshot.as_mut().filter(|_| database.progress.is_some()) {
-            snapshot.keep_flushed(database);
-            return len;
-        }
-        let unwanted = match &mut self.keepers.undo {
-            Some(undo) => undo.keep_flushed(number, database),
-            None => Some(database),
-        };
-        if let Some(database) = unwanted {
+        if let Some(database) = self.observers.before_flush(number, database) {
             self.garbage.free_database(database, lazily);
         }
         len
@@ -417,15 +407,20 @@ impl Keyspace {
 
     /// Takes over the keys of a keyspace with as many databases. Its own are freed in slices.
     pub fn replace_contents(&mut self, new: Self) {
-        (0..self.databases.len()).for_each(|number| _ = self.flush(number, true));
-        (self.databases, self.earliest_deadline) = (new.databases, new.earliest_deadline);
+        for (number, database) in new.databases.into_iter().enumerate() {
+            self.replace_database(number, database);
+        }
+        self.earliest_deadline = new.earliest_deadline;
+    }
+
+    fn replace_database(&mut self, number: usize, new: Database) {
+        self.flush(number, true);
+        self.observers.tell(Change::Fill { database: number, new: &new });
+        self.databases[number] = new;
     }
 
     pub fn swap(&mut self, first: usize, second: usize) {
+        self.observers.before_swap(first, second);
         self.databases.swap(first, second);
-        self.keepers.large.swap(first, second);
-        if let Some(undo) = &mut self.keepers.undo {
-            undo.swap(first, second);
-        }
     }
 }

@@ -144,7 +144,7 @@ impl Keyspace {
         let Some(database) = self.databases.get_mut(number) else {
             return (!memory::end_evacuation()).then_some((number, stage));
         };
-        let (line, is_watched) = (self.packing.line, !self.keepers.large.is_empty());
+        let (line, is_watched) = (self.packing.line, !self.observers.large.is_empty());
         let next = match stage {
             Stage::Keys(cursor) => {
                 let next = database.table.scan_mut(cursor, |entry| {

@@ -109,14 +109,14 @@ impl Snapshot {
 impl Keyspace {
     /// Only one snapshot can run at a time, and it must be taken to its end.
     pub fn start_snapshot(&mut self, style: Style) {
-        debug_assert!(!self.keepers.any());
+        debug_assert!(!self.observers.any_keeps_values());
         for (number, database) in self.databases.iter_mut().enumerate() {
             database.epoch = !database.epoch;
             let heading =
                 Heading { number, keys: database.table.len(), with_deadlines: database.deadlines.len() };
             database.progress = Some(Progress { heading, cursor: 0 });
         }
-        self.keepers.snapshot = Some(Box::new(Snapshot {
+        self.observers.snapshot = Some(Box::new(Snapshot {
             style,
             out: Vec::new(),
             waiting: None,
@@ -129,16 +129,16 @@ impl Keyspace {
     /// The memory that is in use only because the running snapshot has yet to hand something over.
     #[inline]
     pub fn snapshot_backlog(&self) -> usize {
-        let Some(snapshot) = &self.keepers.snapshot else { return 0 };
+        let Some(snapshot) = &self.observers.snapshot else { return 0 };
         let flushed: usize = snapshot.flushed.iter().map(|(_, bytes)| bytes).sum();
         let written = snapshot.out.capacity() + snapshot.waiting.as_ref().map_or(0, Vec::capacity);
-        written + flushed + self.keepers.large.held
+        written + flushed + self.observers.large.held
     }
 
     /// Returns what writes have forced out since the last call and some more, about `bytes` at least. At the end it also
     /// returns the highest code of any entry.
     pub fn continue_snapshot(&mut self, bytes: usize) -> (Vec<u8>, Option<u8>) {
-        let Some(mut snapshot) = self.keepers.snapshot.take() else { return (Vec::new(), Some(0)) };
+        let Some(mut snapshot) = self.observers.snapshot.take() else { return (Vec::new(), Some(0)) };
         let mut until_len = bytes.max(snapshot.out.len() + bytes / 4);
         // Past the first slice the store is not tiny, and a buffer that doubles would leave holes behind.
         if snapshot.last_number.is_some() {
@@ -146,40 +146,40 @@ impl Keyspace {
         }
         let mut is_done = false;
         while !is_done && snapshot.out.len() < until_len {
-            if !self.keepers.large.is_empty() {
+            if !self.observers.large.is_empty() {
                 self.write_large_value(&mut snapshot, &mut until_len);
             } else if let Some((mut database, bytes)) = snapshot.flushed.pop() {
-                snapshot.scan(&mut self.keepers.large, &mut database, None, until_len);
+                snapshot.scan(&mut self.observers.large, &mut database, None, until_len);
                 match database.progress {
                     Some(_) => snapshot.flushed.push((database, bytes)),
                     None => self.garbage.add_database(database),
                 }
             } else {
                 for (number, database) in self.databases.iter_mut().enumerate() {
-                    snapshot.scan(&mut self.keepers.large, database, Some(number), until_len);
+                    snapshot.scan(&mut self.observers.large, database, Some(number), until_len);
                 }
                 is_done =
-                    self.keepers.large.is_empty() && self.databases.iter().all(|it| it.progress.is_none());
+                    self.observers.large.is_empty() && self.databases.iter().all(|it| it.progress.is_none());
             }
         }
         let result = (std::mem::take(&mut snapshot.out), is_done.then_some(snapshot.highest_code));
-        self.keepers.snapshot = (!is_done).then_some(snapshot);
+        self.observers.snapshot = (!is_done).then_some(snapshot);
         result
     }
 
     /// Goes on with the first large value. Steps that write little bring `until_len` nearer.
     fn write_large_value(&mut self, snapshot: &mut Snapshot, until_len: &mut usize) {
         if snapshot.waiting.is_none() {
-            let (heading, key) = self.keepers.large.start_first();
+            let (heading, key) = self.observers.large.start_first();
             snapshot.output_for(heading).extend(key);
             snapshot.waiting = Some(Vec::new());
         }
-        let (sliced, mut value) = self.keepers.large.first(&mut self.databases);
+        let (sliced, mut value) = self.observers.large.first(&mut self.databases);
         while snapshot.out.len() < *until_len {
             let len = snapshot.out.len();
             if !sliced.step(value.as_deref_mut(), &mut snapshot.out) {
                 snapshot.out.extend(snapshot.waiting.take().unwrap_or_default());
-                return self.keepers.large.drop_first(&mut self.databases, &mut self.garbage);
+                return self.observers.large.drop_first(&mut self.databases, &mut self.garbage);
             }
             *until_len = until_len.saturating_sub(MIN_STEP_BYTES.saturating_sub(snapshot.out.len() - len));
         }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Change, Happening, Keyspace, Lookup, Payload, WrongType};
+use super::{Fate, Happening, Keyspace, Lookup, Payload, WrongType};
 use crate::text::element::Element;
 use crate::types::table::Position;
 use crate::types::value::{Kind, Value, ValueRef};
@@ -37,7 +37,7 @@ impl Keyspace {
         if old.object().is_some() || matches!(payload, Payload::Object(_)) {
             return self.assign_object(lookup.hash, position, payload, expiry);
         }
-        let entry = self.change_at(position, Change::Loss);
+        let entry = self.change_at(position, Fate::Loss);
         let old = entry.deadline();
         entry.assign(payload, expiry.after(old));
         self.index_deadline(lookup.hash, old, expiry.after(old));
@@ -47,7 +47,7 @@ impl Keyspace {
     #[inline(never)]
     fn assign_object(&mut self, hash: u32, position: Position, payload: Payload, expiry: Expiry) {
         let old_field = self.databases[self.selected].table.at_mut(position).field_deadline();
-        let entry = self.change_at(position, Change::Loss);
+        let entry = self.change_at(position, Fate::Loss);
         let (old, replaced) = (entry.deadline(), entry.take_object());
         entry.assign(payload, expiry.after(old));
         let new_field = entry.field_deadline();
@@ -89,8 +89,8 @@ impl Keyspace {
         if let Some(element) = Payload::inline(key, bytes) {
             return self.assign(lookup, key, Payload::Inline(element), expiry);
         }
-        if let Some(position) = lookup.position.filter(|_| !self.keepers.any())
-            && let entry = self.change_at(position, Change::Edit)
+        if let Some(position) = lookup.position.filter(|_| !self.observers.any())
+            && let entry = self.change_at(position, Fate::Edit)
             && let Some(Value::String(old)) = entry.object_mut()
             && (bytes.len()..=bytes.len() + bytes.len() / 8).contains(&old.capacity())
         {
@@ -141,15 +141,15 @@ impl Keyspace {
         let lookup = self.look_up(key);
         let empty = || Payload::Object(Value::String(Vec::new()));
         let position = lookup.position.unwrap_or_else(|| self.create(lookup.hash, key, empty(), None));
-        let entry = self.change_at(position, Change::Edit);
+        let entry = self.change_at(position, Fate::Edit);
         if entry.object_mut().is_none() {
             let bytes = entry.value().string().ok_or(WrongType)?.to_vec();
             entry.assign(Payload::Object(Value::String(bytes)), entry.deadline());
         }
         let entry = self.databases[self.selected].table.at_mut(position);
         let string = entry.object_mut().and_then(Vec::of_mut).ok_or(WrongType)?;
-        if !self.keepers.large.is_empty() {
-            edited.for_each(|it| self.keepers.large.before_editing(self.selected, key, string, it));
+        if !self.observers.large.is_empty() {
+            edited.for_each(|it| self.observers.large.before_editing(self.selected, key, string, it));
         }
         Ok(string)
     }

@@ -1,6 +1,6 @@
 //! Lookups that expect one type of collection.
 
-use super::{Change, Entry, Keyspace, Payload};
+use super::{Entry, Fate, Keyspace, Payload};
 use crate::resp::Error;
 use crate::types::value::{Kind, Value, ValueRef};
 
@@ -53,7 +53,7 @@ impl Keyspace {
             (None, Some(create)) => self.create(lookup.hash, key, Payload::Object(create()), None),
             (None, None) => return Ok(None),
         };
-        self.change_at(position, Change::Edit).object_mut().ok_or(WrongType).map(Some)
+        self.change_at(position, Fate::Edit).object_mut().ok_or(WrongType).map(Some)
     }
 
     /// For changing. A caller that empties the collection must delete its key, and one that replaces it must use

@@ -6,8 +6,11 @@
 //! A large value that is edited is not copied. It is frozen as for a snapshot, and only if the changes are taken
 //! back is it written out and read again, in slices.
 
+use std::any::Any;
+
 use super::large_values::LargeValues;
-use super::{Change, Database, Entry, Keyspace, Payload};
+use super::observers::Recorder;
+use super::{Database, Entry, Fate, Keyspace, Payload};
 use crate::rdb::{self, Reader, Style};
 use crate::types::blob::Blob;
 use crate::types::limits::Limits;
@@ -46,50 +49,6 @@ impl Undo {
         Some(key)
     }
 
-    pub(super) fn before_adding(&mut self, database: usize, key: &[u8]) {
-        if let Some(key) = self.first_change(database, key) {
-            self.log.push(Record::Added(database, key));
-        }
-    }
-
-    pub(super) fn before_change(
-        &mut self,
-        large: &mut LargeValues,
-        database: usize,
-        entry: &mut Entry,
-        change: Change,
-    ) {
-        let Some(key) = self.first_change(database, entry.key()) else { return };
-        if change == Change::Edit
-            && entry.object().is_some_and(|it| it.is_large() && it.memory(1024) > MAX_COPIED)
-        {
-            large.add(Default::default(), Some(database), entry, Style::Compact);
-            return self.log.push(Record::Frozen(database, entry.access()));
-        }
-        let payload = match (entry.object_mut(), change) {
-            (Some(value), Change::Loss) => Payload::Object(value.take()),
-            (Some(value), Change::Edit) => Payload::Object(value.clone()),
-            (None, _) => Payload::copy_of(key.key(), entry.value()),
-        };
-        let mut old = Entry::new(key.key(), payload, entry.deadline());
-        old.set_access(entry.access());
-        self.log.push(Record::Changed(database, old));
-    }
-
-    /// Gives the database back if it is not needed.
-    pub(super) fn keep_flushed(&mut self, number: usize, database: Database) -> Option<Database> {
-        if self.recorded[number].take().is_none() {
-            return Some(database);
-        }
-        self.log.push(Record::Flushed(number, Box::new(database)));
-        None
-    }
-
-    pub(super) fn swap(&mut self, first: usize, second: usize) {
-        self.recorded.swap(first, second);
-        self.log.push(Record::Swapped(first, second));
-    }
-
     fn into_pieces(self) -> Pieces {
         let of_record = |record| match record {
             Record::Changed(_, entry) => Some(Box::new(Entry::into_pieces(entry)) as Pieces),
@@ -103,10 +62,49 @@ impl Undo {
     }
 }
 
+impl Recorder for Undo {
+    fn before_adding(&mut self, database: usize, key: &[u8]) {
+        if let Some(key) = self.first_change(database, key) {
+            self.log.push(Record::Added(database, key));
+        }
+    }
+
+    fn before_change(&mut self, large: &mut LargeValues, database: usize, entry: &mut Entry, fate: Fate) {
+        let Some(key) = self.first_change(database, entry.key()) else { return };
+        if fate == Fate::Edit
+            && entry.object().is_some_and(|it| it.is_large() && it.memory(1024) > MAX_COPIED)
+        {
+            large.add(Default::default(), Some(database), entry, Style::Compact);
+            return self.log.push(Record::Frozen(database, entry.access()));
+        }
+        let payload = match (entry.object_mut(), fate) {
+            (Some(value), Fate::Loss) => Payload::Object(value.take()),
+            (Some(value), Fate::Edit) => Payload::Object(value.clone()),
+            (None, _) => Payload::copy_of(key.key(), entry.value()),
+        };
+        let mut old = Entry::new(key.key(), payload, entry.deadline());
+        old.set_access(entry.access());
+        self.log.push(Record::Changed(database, old));
+    }
+
+    fn keep_flushed(&mut self, number: usize, database: Database) -> Option<Database> {
+        if self.recorded[number].take().is_none() {
+            return Some(database);
+        }
+        self.log.push(Record::Flushed(number, Box::new(database)));
+        None
+    }
+
+    fn swap(&mut self, first: usize, second: usize) {
+        self.recorded.swap(first, second);
+        self.log.push(Record::Swapped(first, second));
+    }
+}
+
 impl Keyspace {
     /// No snapshot may run until the log has been dropped or rolled back.
     pub fn start_undo(&mut self) {
-        debug_assert!(!self.keepers.any());
+        debug_assert!(!self.observers.any_keeps_values());
         let mut undo = Undo { log: Vec::new(), recorded: Vec::new(), reader: None, rebuilt: Vec::new() };
         for (number, database) in self.databases.iter().enumerate() {
             let is_empty = database.table.is_empty();
@@ -115,17 +113,18 @@ impl Keyspace {
                 undo.log.push(Record::Flushed(number, Box::default()));
             }
         }
-        self.keepers.undo = Some(Box::new(undo));
+        self.observers.replace_undo(Some(Box::new(undo)));
     }
 
     /// Stops recording. The log goes to [`Keyspace::roll_back`] or [`Keyspace::discard_undo`].
     pub fn end_undo(&mut self) -> Option<Undo> {
-        self.keepers.undo.take().map(|undo| *undo)
+        let undo: Box<dyn Any> = self.observers.replace_undo(None)?;
+        undo.downcast().ok().map(|undo| *undo)
     }
 
     pub fn discard_undo(&mut self, undo: Undo) {
-        while !self.keepers.large.is_empty() {
-            self.keepers.large.drop_first(&mut self.databases, &mut self.garbage);
+        while !self.observers.large.is_empty() {
+            self.observers.large.drop_first(&mut self.databases, &mut self.garbage);
         }
         self.garbage.add(0, undo.into_pieces());
     }
@@ -134,10 +133,10 @@ impl Keyspace {
     fn rebuild_slice(&mut self, undo: &mut Undo, limits: &Limits) {
         let mut bytes = Vec::new();
         let reader = undo.reader.get_or_insert_with(|| {
-            bytes = [rdb::header(rdb::NEWEST_VERSION), self.keepers.large.start_first().1].concat();
+            bytes = [rdb::header(rdb::NEWEST_VERSION), self.observers.large.start_first().1].concat();
             Reader::default()
         });
-        let (sliced, mut value) = self.keepers.large.first(&mut self.databases);
+        let (sliced, mut value) = self.observers.large.first(&mut self.databases);
         for _ in 0..REBUILT_BYTES / 16 {
             if bytes.len() >= REBUILT_BYTES || !sliced.step(value.as_deref_mut(), &mut bytes) {
                 break;
@@ -152,12 +151,12 @@ impl Keyspace {
             _ => return,
         });
         undo.reader = None;
-        self.keepers.large.drop_first(&mut self.databases, &mut self.garbage);
+        self.observers.large.drop_first(&mut self.databases, &mut self.garbage);
     }
 
-    /// Takes back up to `records` changes, of which nobody is told. Returns whether all have been.
+    /// Takes back up to `records` changes, of which only observers are told. Returns whether all have been.
     pub fn roll_back(&mut self, undo: &mut Undo, records: usize, limits: &Limits) -> bool {
-        if !self.keepers.large.is_empty() {
+        if !self.observers.large.is_empty() {
             self.rebuild_slice(undo, limits);
             return false;
         }
@@ -173,7 +172,7 @@ impl Keyspace {
                     self.within(database, |keys| keys.put(old))
                 }
                 Record::Flushed(number, old) => {
-                    self.garbage.add_database(std::mem::replace(&mut self.databases[number], *old));
+                    self.replace_database(number, *old);
                     None
                 }
                 Record::Swapped(first, second) => {

@@ -11,7 +11,7 @@ use crate::host::Host;
 use crate::large_values::{KINDS, Store, any_write};
 
 /// Applies a file, and returns the last reply.
-fn import(store: &mut Store, file: &[u8], option: &str) -> String {
+pub fn import(store: &mut Store, file: &[u8], option: &str) -> String {
     assert_eq!(store.call(&[b"MINIUM", b"IMPORT-FEED", file]), "+OK\r\n");
     loop {
         let reply = store.run(format!("MINIUM IMPORT-APPLY {option}").trim());

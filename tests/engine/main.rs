@@ -11,6 +11,8 @@ mod host;
 mod imports;
 mod large_values;
 mod limits;
+mod mirror;
+mod observers;
 #[cfg(feature = "lua")]
 mod scripts;
 mod settings;

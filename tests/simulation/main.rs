@@ -8,6 +8,8 @@ mod cluster;
 #[expect(dead_code, reason = "the rest serves the engine's tests")]
 mod disk;
 mod electorate;
+#[path = "../engine/mirror.rs"]
+mod mirror;
 mod network;
 mod replication;
 mod reply;

@@ -9,6 +9,7 @@ use minium::server::{Handle, Origin};
 use minium::table;
 
 use crate::disk::Disk;
+use crate::mirror::Mirror;
 use crate::reply::Value;
 use crate::schedule::{self, Schedule, now};
 
@@ -93,6 +94,13 @@ impl Network {
         self.nodes[node].engine.is_some()
     }
 
+    /// Fails unless the node's observer has heard of all its changes.
+    pub fn check_observer(&mut self, node: usize) {
+        if let Some(engine) = &mut self.nodes[node].engine {
+            Mirror::check(&mut engine.server.keys);
+        }
+    }
+
     pub fn start(&mut self, index: usize) {
         let node = &mut self.nodes[index];
         if node.engine.is_some() {
@@ -101,6 +109,7 @@ impl Network {
         let settings: Vec<_> = node.settings.iter().map(|(name, value)| (&name[..], &value[..])).collect();
         let mut server = schedule::server(node.disk.is_some(), &settings, self.random.u64(..));
         server.config.port = (FIRST_PORT + index) as i64;
+        Mirror::attach(&mut server.keys);
         let mut engine =
             Engine::new(server, if node.disk.is_some() { StorageMode::Stored } else { StorageMode::Memory });
         while let (Phase::Loading, Some(disk)) = (engine.phase(), &mut node.disk) {

@@ -102,6 +102,7 @@ impl Group {
 
     /// No node ever shows part of a transaction or a script, or meets a command that it cannot apply.
     fn check_wholeness(&mut self, node: usize) -> Result<(), String> {
+        self.net.check_observer(node);
         let database = self.net.random.usize(..DATABASES);
         if let Value::Array(pair) = self.net.ask(node, &format!("SELECT {database}; MGET debit credit")) {
             ensure!(pair[0].number() == -pair[1].number(), "node {node} has half a transaction: {pair:?}");
