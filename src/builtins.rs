@@ -7,6 +7,7 @@ use crate::rdb;
 use crate::sentinel::commands as sentinel;
 use crate::server::constructors::{self, Constructor};
 use crate::server::handlers::{self, Handler};
+use crate::server::{acl, settings};
 
 #[cfg(test)]
 #[path = "../tests/value-type/mod.rs"]
@@ -48,6 +49,8 @@ static HANDLERS: &[(u16, Handler)] = &include!(concat!(env!("OUT_DIR"), "/test_h
 pub fn register() {
     handlers::register(HANDLERS);
     constructors::register(CONSTRUCTORS);
+    acl::register_log();
+    settings::register_restorer();
     rdb::register(&rdb::EXPIRING_HASHES);
     rdb::register(&rdb::LEGACY_ENCODINGS);
     rdb::register(&stream::TYPE);

@@ -53,7 +53,7 @@ pub fn watch(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn unwatch(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
-    s.unwatch(s.current);
+    s.watched.unwatch(&mut s.clients, s.current);
     out.ok();
     Ok(())
 }

@@ -37,7 +37,7 @@ impl Server {
         self.keys.garbage.free_slice(SLICE);
         self.keys.pack(SLICE / 8, memory::reserved() > self.memory_limit(), &mut self.random);
         self.settle();
-        if self.evicting {
+        if self.memory.is_evicting {
             self.make_room();
         }
         self.cut_off_slow_exports();
@@ -54,7 +54,7 @@ impl Server {
     /// When a tick is next due: `i64::MIN` for at once, `i64::MAX` for never.
     #[inline(always)]
     pub fn next_due(&self) -> i64 {
-        if self.evicting
+        if self.memory.is_evicting
             || self.scripts.is_unfinished()
             || self.imports.is_applying()
             || !self.keys.garbage.is_empty()

@@ -155,12 +155,14 @@ impl Server {
         self.run_silently(handle, &state.naming);
         self.run_silently(handle, &state.modes);
         let client = &mut self.clients[handle];
-        user.into_iter().for_each(|user| client.set_user(user));
+        if let Some(user) = user {
+            client.set_user(user);
+        }
         client.mode.set(Mode::UNAUTHENTICATED, state.unauthenticated);
         client.mode.set(Mode::WATCH_BROKEN, state.watches);
         client.transaction.failed |= state.doomed;
         if client.mode.contains(Mode::TRACKING) {
-            self.send_invalidation(handle, None);
+            self.clients.send_invalidation(&mut self.keys.clock, handle, None);
         }
     }
 

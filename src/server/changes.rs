@@ -7,9 +7,9 @@ use crate::keyspace::{Fields, Happening, Keyspace};
 impl Server {
     #[inline]
     fn alert(&mut self, database: usize, key: &[u8], writer: Option<Handle>) {
-        self.break_watches(database, key);
+        self.watched.break_watches(&mut self.clients, database, key);
         self.blocking.signal(database, key);
-        self.invalidate(key, writer);
+        self.tracking.invalidate(&mut self.clients, &mut self.keys.clock, key, writer);
     }
 
     /// Deletes a key that goes with no command running.
@@ -30,7 +30,7 @@ impl Server {
         }
         self.saving.has_flushed = true;
         self.saving.flushes += 1;
-        self.invalidate_all();
+        self.tracking.invalidate_all(&mut self.clients, &mut self.keys.clock);
     }
 
     /// Puts other data in the place of all. The effect stream cannot say that, so storage needs a snapshot.

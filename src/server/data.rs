@@ -59,7 +59,8 @@ impl Data for Server {
     }
 
     fn may_read_any_key(&mut self, args: Args) -> bool {
-        table::find(args[0]).is_some_and(|command| self.user_may_read_any_key(command, args))
+        let user = self.client().user.as_ref();
+        table::find(args[0]).is_some_and(|command| user.is_none_or(|it| it.may_read_any_key(command, args)))
     }
 
     #[inline]
@@ -92,8 +93,8 @@ impl Data for Server {
 
     #[inline]
     fn invalidate_key(&mut self, key: &[u8]) {
-        self.break_watches(self.keys.selected, key);
-        self.invalidate(key, Some(self.current));
+        self.watched.break_watches(&mut self.clients, self.keys.selected, key);
+        self.tracking.invalidate(&mut self.clients, &mut self.keys.clock, key, Some(self.current));
     }
 
     #[inline]

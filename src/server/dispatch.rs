@@ -1,6 +1,7 @@
 //! Running a command, and all that follows from it.
 
 use super::admission::resolve;
+use super::secrets::without_secrets;
 use super::{Block, Handle, Mode, Server, handlers};
 use crate::resp::{Args, Error, Reply};
 use crate::table::{Command, Flags};
@@ -102,7 +103,7 @@ impl Server {
             self.serve_blocked();
         }
         if self.tracking.has_broadcasts() {
-            self.broadcast_invalidations();
+            self.tracking.broadcast(&mut self.clients, &mut self.keys.clock);
         }
         if self.effects.feed.as_ref().is_some_and(|feed| !feed.is_empty()) {
             self.feed_backlog();
@@ -152,7 +153,7 @@ impl Server {
             self.end_timing(command, args, started, is_sample && met_large_value.is_none());
         }
         if !self.monitors.is_empty() && !command.flags.intersects(Flags::ADMIN | Flags::SKIP_MONITOR) {
-            self.show_to_monitors(command, args);
+            self.announce(command, args);
         }
     }
 
@@ -173,6 +174,23 @@ impl Server {
                 self.stats.of(command).stand_in_for_untimed(microseconds);
             }
             self.record_duration(command, args, microseconds);
+        }
+    }
+
+    pub(super) fn record_duration(&mut self, command: &Command, args: Args, microseconds: u64) {
+        self.stats.of(command).add_timing(microseconds);
+        let event = if command.flags.contains(Flags::FAST) { "fast-command" } else { "command" };
+        self.latency.note(event, microseconds, &mut self.keys);
+        let threshold = u64::try_from(self.config.slowlog_log_slower_than).unwrap_or(u64::MAX);
+        if microseconds >= threshold && !command.flags.contains(Flags::SKIP_SLOWLOG) && !self.keys.replaying {
+            let (client, at) = (&self.clients[self.current], self.keys.now() / 1000);
+            self.slow_log.add(
+                &without_secrets(command, args),
+                client,
+                at,
+                microseconds,
+                self.config.slowlog_max_len,
+            );
         }
     }
 

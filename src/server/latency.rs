@@ -1,5 +1,6 @@
 //! The latency monitor: when each kind of work took `latency-monitor-threshold` or longer.
 
+use crate::keyspace::Keyspace;
 use std::collections::VecDeque;
 
 use super::Server;
@@ -13,16 +14,23 @@ pub struct LatencyEvent {
     pub longest: i64,
 }
 
-impl Server {
-    pub(super) fn note_latency(&mut self, name: &'static str, microseconds: u64) {
+#[derive(Default)]
+pub struct Latency {
+    pub events: Vec<LatencyEvent>,
+    /// In milliseconds; 0 turns the monitor off.
+    pub(super) threshold: i64,
+}
+
+impl Latency {
+    pub(super) fn note(&mut self, name: &'static str, microseconds: u64, keys: &mut Keyspace) {
         let milliseconds = (microseconds / 1000) as i64;
-        if !(1..=milliseconds).contains(&self.config.latency_monitor_threshold) || self.keys.replaying {
+        if !(1..=milliseconds).contains(&self.threshold) || keys.replaying {
             return;
         }
-        let now = self.keys.now() / 1000;
-        let Some(event) = self.latency.iter_mut().find(|event| event.name == name) else {
+        let now = keys.now() / 1000;
+        let Some(event) = self.events.iter_mut().find(|event| event.name == name) else {
             let samples = [[now, milliseconds]].into();
-            return self.latency.push(LatencyEvent { name, samples, longest: milliseconds });
+            return self.events.push(LatencyEvent { name, samples, longest: milliseconds });
         };
         event.longest = event.longest.max(milliseconds);
         match event.samples.back_mut() {
@@ -33,13 +41,16 @@ impl Server {
             event.samples.pop_front();
         }
     }
+}
 
+impl Server {
     /// Does some work of the server's own, and times it if the monitor is on.
     pub(super) fn monitored<R>(&mut self, name: &'static str, work: impl FnOnce(&mut Self) -> R) -> R {
-        let started = (self.config.latency_monitor_threshold > 0).then(|| self.keys.clock.microseconds());
+        let started = (self.latency.threshold > 0).then(|| self.keys.clock.microseconds());
         let result = work(self);
         if let Some(started) = started {
-            self.note_latency(name, self.keys.clock.microseconds().saturating_sub(started));
+            let microseconds = self.keys.clock.microseconds().saturating_sub(started);
+            self.latency.note(name, microseconds, &mut self.keys);
         }
         result
     }

@@ -43,8 +43,8 @@ impl Server {
         self.take_block(handle);
         self.take_transaction(handle);
         self.unsubscribe_all(handle);
-        self.stop_tracking(handle);
-        self.monitors.retain(|monitor| *monitor != handle);
+        self.tracking.stop(&mut self.clients, handle);
+        self.monitors.remove(handle);
         self.replication.waiters.retain(|waiter| *waiter != handle);
         if self.clients[handle].mode.intersects(Mode::REPLICA | Mode::LINK) {
             self.notify_protocols(ServerEvent::Closed(handle));

@@ -1,6 +1,7 @@
 //! Keeping the store within `maxmemory`, and within what its runtime can give.
 
 use super::Server;
+use super::shared_memory::Share;
 use crate::data::Event;
 use crate::memory;
 
@@ -22,6 +23,16 @@ pub fn default_limit(runtime: &str) -> i64 {
     }
 }
 
+/// How far eviction has come, and how much the store may hold beside its neighbours.
+#[derive(Default)]
+pub(super) struct MemoryLimit {
+    /// Eviction has more to do.
+    pub is_evicting: bool,
+    /// The memory that eviction has come down to so far, while it has more to do.
+    level: i64,
+    pub share: Share,
+}
+
 impl Server {
     /// Memory in use, less buffers that are on their way to storage, as evicting would only grow those, and
     /// less files that are being imported.
@@ -40,7 +51,7 @@ impl Server {
 
     #[inline]
     pub(crate) fn memory_limit(&self) -> i64 {
-        self.configured_limit().min(self.memory_share.limit)
+        self.configured_limit().min(self.memory.share.limit)
     }
 
     #[inline]
@@ -62,7 +73,7 @@ impl Server {
 
     /// All that the store can safely take.
     pub(super) fn memory_ceiling(&self) -> i64 {
-        self.command_allowance() * 5 - self.memory_share.withheld
+        self.command_allowance() * 5 - self.memory.share.withheld
     }
 
     pub(crate) fn room(&self) -> i64 {
@@ -71,8 +82,8 @@ impl Server {
 
     /// For when the limit or the data has changed by more than the next command should pay for.
     pub(crate) fn evict_if_over_limit(&mut self) {
-        self.evicting = self.may_be_over_limit();
-        self.eviction_level = self.counted_memory();
+        self.memory.is_evicting = self.may_be_over_limit();
+        self.memory.level = self.counted_memory();
     }
 
     /// Evicts by the policy. Returns whether there is room, or there is going to be.
@@ -89,13 +100,13 @@ impl Server {
 
     fn evict_slice(&mut self) -> bool {
         let limit = self.memory_limit();
-        let reached = if std::mem::take(&mut self.evicting) { self.eviction_level } else { 0 };
+        let reached = if std::mem::take(&mut self.memory.is_evicting) { self.memory.level } else { 0 };
         let tolerated = reached.max(limit + limit / OVERSHOOT_SHARE);
         for step in 0.. {
-            self.eviction_level = self.counted_memory();
-            if self.eviction_level <= limit || self.keys.replaying {
+            self.memory.level = self.counted_memory();
+            if self.memory.level <= limit || self.keys.replaying {
                 return true;
-            } else if step >= EVICTION_SLICE && self.eviction_level <= tolerated {
+            } else if step >= EVICTION_SLICE && self.memory.level <= tolerated {
                 break;
             }
             if !self.keys.garbage.is_empty() {
@@ -113,7 +124,7 @@ impl Server {
             self.report_loss(database, &key, Event::Evicted);
             self.stats.evicted_keys += 1;
         }
-        self.evicting = true;
+        self.memory.is_evicting = true;
         true
     }
 }

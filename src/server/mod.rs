@@ -30,9 +30,9 @@ mod lifecycle;
 mod links;
 pub mod lookahead;
 mod memory_limit;
+mod monitors;
 pub mod notes;
 mod notifications;
-mod observers;
 mod outbox;
 mod pause;
 mod probes;
@@ -43,8 +43,10 @@ mod reload;
 mod replication_state;
 mod saving;
 pub mod scripts;
-mod settings;
+mod secrets;
+pub mod settings;
 mod shared_memory;
+mod slow_log;
 pub mod snapshots;
 pub mod stats;
 mod stored_command;
@@ -66,7 +68,7 @@ pub use hooks::{Caller, Hooks, KeyRefusal, ServerEvent};
 pub use id::Id;
 pub use info::Info;
 pub use lookahead::Lookahead;
-pub use observers::write_quoted;
+pub use monitors::write_quoted;
 use pause::Pause;
 pub use probes::Presence;
 pub use protocols::{LinkEvent, Notice, Protocol, ProtocolKind, Protocols, Status};
@@ -75,8 +77,9 @@ use registry::KeyRegistry;
 pub use replication_state::{Acknowledgements, HibernatedReplica, ReplicaOptions, ReplicationState};
 pub use saving::Mark;
 use saving::Saving;
+use slow_log::SlowLog;
 pub use snapshots::{Purpose, SnapshotReader};
-use stats::{SlowLog, Stats};
+use stats::Stats;
 pub use stored_command::StoredCommand;
 pub use tracking::TrackingOptions;
 pub use transactions::Transaction;
@@ -130,7 +133,7 @@ pub struct Server {
     pub pause: Option<Pause>,
     pub stats: Stats,
     pub slow_log: SlowLog,
-    pub latency: Vec<latency::LatencyEvent>,
+    pub latency: latency::Latency,
     pub saving: Saving,
     pub replication: ReplicationState,
     pub protocols: Protocols,
@@ -142,17 +145,13 @@ pub struct Server {
     pub started: i64,
     /// The memory in use before there was any data.
     pub startup_memory: i64,
-    memory_share: shared_memory::Share,
+    memory: memory_limit::MemoryLimit,
     snapshots: snapshots::Snapshots,
-    monitors: Vec<Handle>,
+    pub monitors: monitors::Monitors,
     /// Links that the host has yet to hear of.
     dials: std::collections::VecDeque<Handle>,
     /// How many commands are running around the current one.
     nesting: u32,
-    /// Eviction has more to do.
-    evicting: bool,
-    /// The memory that eviction has come down to so far, while it has more to do.
-    eviction_level: i64,
     /// There was no room when the running command was admitted.
     was_out_of_memory: bool,
     commands_since_slice: u32,
@@ -191,28 +190,28 @@ impl Server {
             pause: None,
             stats: Stats::default(),
             slow_log: SlowLog::default(),
-            latency: Vec::new(),
+            latency: Default::default(),
             saving: Saving::default(),
             scripts: Default::default(),
             shutting_down: false,
             host,
             started,
             startup_memory: 0,
-            memory_share: Default::default(),
+            memory: Default::default(),
             snapshots: Default::default(),
-            monitors: Vec::new(),
+            monitors: Default::default(),
             dials: Default::default(),
             nesting: 0,
-            evicting: false,
-            eviction_level: 0,
             was_out_of_memory: false,
             commands_since_slice: 0,
             reply_limit: 0,
         };
         server.keys.indexes_slots = server.config.cluster_enabled;
         server.saving.last_save = started / 1000;
-        server.put_user(User::standard(&server.config.requirepass));
-        std::mem::take(&mut server.config.extras.users).into_iter().for_each(|user| server.put_user(user));
+        server.acl.insert(User::standard(&server.config.requirepass));
+        for user in std::mem::take(&mut server.config.extras.users) {
+            server.acl.insert(user);
+        }
         server.apply_config();
         server.startup_memory = crate::memory::used();
         server
@@ -233,6 +232,7 @@ impl Server {
             replaced: config.lazy_server_del,
             deleted: config.lazy_user_del,
         };
+        self.latency.threshold = config.latency_monitor_threshold;
         self.clients.limits.output = config.output_limits;
         self.clients.limits.ceiling = self.memory_ceiling();
         self.watch_for_idlers();

@@ -28,12 +28,12 @@ impl Server {
     /// `neighbours` is the linear memory of the other stores.
     pub fn share_memory(&mut self, neighbours: i64) {
         let used = self.counted_memory().min(self.memory_limit());
-        let granted = self.memory_share.granted.max(used).max(self.startup_memory + MIN_DATA);
+        let granted = self.memory.share.granted.max(used).max(self.startup_memory + MIN_DATA);
         let budget = self.configured_limit().max(default_limit(&self.host.runtime));
         // The budget counts data, and data takes up to a third more of linear memory.
         let withheld = (neighbours / 4 * 3).min(budget - granted).max(0);
         let limit = if neighbours == 0 { i64::MAX } else { budget - withheld };
-        self.memory_share = Share { limit, withheld, granted };
+        self.memory.share = Share { limit, withheld, granted };
         self.clients.limits.ceiling = self.memory_ceiling();
     }
 }

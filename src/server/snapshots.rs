@@ -156,14 +156,13 @@ impl Server {
             self.notes.write_fields(&mut opening);
         }
         self.keys.start_snapshot(style);
-        let (pipes, checksum) = Default::default();
         let last_read = (self.keys.clock.read(), self.keys.clock.microseconds());
         self.snapshots.running = Some(RunningSnapshot {
             purpose,
-            pipes,
+            pipes: Vec::new(),
             opening,
             opening_code,
-            checksum,
+            checksum: Checksum::default(),
             hurried: false,
             last_read,
         });

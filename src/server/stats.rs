@@ -1,7 +1,5 @@
 //! Counts and timings of commands.
 
-use std::collections::VecDeque;
-
 use crate::table::{COMMANDS, Command};
 
 /// A quick command is timed once in this many calls: two clock readings cost more than it does.
@@ -177,21 +175,4 @@ impl Stats {
             Err(_) => {}
         }
     }
-}
-
-pub struct SlowCommand {
-    pub id: u64,
-    /// Unix seconds.
-    pub at: i64,
-    pub microseconds: u64,
-    pub words: Vec<Vec<u8>>,
-    pub peer: String,
-    pub client_name: Vec<u8>,
-}
-
-#[derive(Default)]
-pub struct SlowLog {
-    /// Newest first.
-    pub entries: VecDeque<SlowCommand>,
-    pub(super) next_id: u64,
 }

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::clients::Clients;
 use super::registry::Registry;
 use super::{ClientRef, Handle, Mode, Server};
+use crate::keyspace::Clock;
 use crate::resp::{Args, Protocol, Reply};
 use crate::table::{Command, Flags, keys};
 
@@ -34,16 +36,109 @@ impl Tracking {
     pub(super) fn has_broadcasts(&self) -> bool {
         !self.to_broadcast.is_empty()
     }
-}
 
-impl Server {
-    pub fn stop_tracking(&mut self, handle: Handle) {
-        self.clients[handle].mode.remove(Mode::TRACKING | Mode::CACHING);
-        for prefix in std::mem::take(&mut self.clients[handle].tracking).prefixes {
-            self.tracking.prefixes.remove(&prefix, handle);
+    pub fn stop(&mut self, clients: &mut Clients, handle: Handle) {
+        clients[handle].mode.remove(Mode::TRACKING | Mode::CACHING);
+        for prefix in std::mem::take(&mut clients[handle].tracking).prefixes {
+            self.prefixes.remove(&prefix, handle);
         }
     }
 
+    #[inline]
+    pub(super) fn invalidate(
+        &mut self,
+        clients: &mut Clients,
+        clock: &mut Clock,
+        key: &[u8],
+        writer: Option<Handle>,
+    ) {
+        if !self.readers.is_empty() {
+            self.invalidate_for_readers(clients, clock, key, writer);
+        }
+        if !self.prefixes.is_empty() {
+            self.to_broadcast.insert(key.into(), writer);
+        }
+    }
+
+    fn invalidate_for_readers(
+        &mut self,
+        clients: &mut Clients,
+        clock: &mut Clock,
+        key: &[u8],
+        writer: Option<Handle>,
+    ) {
+        for reader in self.readers.0.remove(key).into_iter().flat_map(|interest| interest.parties) {
+            let wants_it = clients.find(reader).is_some_and(|client| {
+                let own_write = client.tracking.no_loop && writer == Some(reader.handle);
+                client.mode.contains(Mode::TRACKING) && !client.tracking.broadcast && !own_write
+            });
+            if wants_it {
+                clients.send_invalidation(clock, reader.handle, Some(&[key]));
+            }
+        }
+    }
+
+    #[cold]
+    pub(super) fn broadcast(&mut self, clients: &mut Clients, clock: &mut Clock) {
+        let changed = std::mem::take(&mut self.to_broadcast);
+        let mut prefixes = self.prefixes.names();
+        prefixes.sort_unstable();
+        for prefix in prefixes {
+            for handle in self.prefixes.parties(&prefix).collect::<Vec<_>>() {
+                let unwanted = clients[handle].tracking.no_loop.then_some(handle);
+                let under_prefix =
+                    changed.range(prefix.clone()..).take_while(|(key, _)| key.starts_with(&prefix));
+                let wanted = under_prefix.filter(|(_, writer)| unwanted.is_none() || **writer != unwanted);
+                let keys: Vec<&[u8]> = wanted.map(|(key, _)| &key[..]).collect();
+                if !keys.is_empty() {
+                    clients.send_invalidation(clock, handle, Some(&keys));
+                }
+            }
+        }
+    }
+
+    /// After a flush, or anything else that may change every key.
+    pub(super) fn invalidate_all(&mut self, clients: &mut Clients, clock: &mut Clock) {
+        self.readers = Registry::default();
+        for handle in clients.matching(|client| client.mode.contains(Mode::TRACKING)) {
+            clients.send_invalidation(clock, handle, None);
+        }
+    }
+}
+
+impl Clients {
+    pub fn send_invalidation(&mut self, clock: &mut Clock, tracker: Handle, keys: Option<&[&[u8]]>) {
+        let redirect = self[tracker].tracking.redirect;
+        if let Some(gone) = redirect.filter(|target| self.find(*target).is_none()) {
+            self[tracker].tracking.redirect_broken = true;
+            if self[tracker].protocol == Protocol::Resp3 {
+                self.push(tracker, clock, |out| {
+                    out.push(2);
+                    out.text("tracking-redir-broken");
+                    out.integer(gone.id as i64);
+                });
+            }
+            return;
+        }
+        let target = redirect.map_or(tracker, |target| target.handle);
+        let heading: &[&str] = match &self[target] {
+            client if client.protocol == Protocol::Resp3 => &["invalidate"],
+            client if redirect.is_some() && client.mode.contains(Mode::SUBSCRIBED) => {
+                &["message", "__redis__:invalidate"]
+            }
+            _ => return,
+        };
+        self.push(target, clock, |out: &mut Reply| {
+            out.push(heading.len() + 1);
+            heading.iter().for_each(|word| out.text(word));
+            let Some(keys) = keys else { return out.null() };
+            out.array(keys.len());
+            keys.iter().for_each(|key| out.bulk(key));
+        });
+    }
+}
+
+impl Server {
     pub(super) fn remember_reads(&mut self, command: &Command, args: Args) {
         let client = &self.clients[self.current];
         let (options, caching) = (&client.tracking, client.mode.contains(Mode::CACHING));
@@ -67,86 +162,7 @@ impl Server {
             let Some(key) = self.tracking.readers.0.random(&mut self.random).map(|it| it.name.clone()) else {
                 break;
             };
-            self.invalidate_for_readers(&key, None);
+            self.tracking.invalidate_for_readers(&mut self.clients, &mut self.keys.clock, &key, None);
         }
-    }
-
-    #[inline]
-    pub(super) fn invalidate(&mut self, key: &[u8], writer: Option<Handle>) {
-        if !self.tracking.readers.is_empty() {
-            self.invalidate_for_readers(key, writer);
-        }
-        if !self.tracking.prefixes.is_empty() {
-            self.tracking.to_broadcast.insert(key.into(), writer);
-        }
-    }
-
-    fn invalidate_for_readers(&mut self, key: &[u8], writer: Option<Handle>) {
-        for reader in self.tracking.readers.0.remove(key).into_iter().flat_map(|interest| interest.parties) {
-            let wants_it = self.clients.find(reader).is_some_and(|client| {
-                let own_write = client.tracking.no_loop && writer == Some(reader.handle);
-                client.mode.contains(Mode::TRACKING) && !client.tracking.broadcast && !own_write
-            });
-            if wants_it {
-                self.send_invalidation(reader.handle, Some(&[key]));
-            }
-        }
-    }
-
-    #[cold]
-    pub(super) fn broadcast_invalidations(&mut self) {
-        let changed = std::mem::take(&mut self.tracking.to_broadcast);
-        let mut prefixes = self.tracking.prefixes.names();
-        prefixes.sort_unstable();
-        for prefix in prefixes {
-            for handle in self.tracking.prefixes.parties(&prefix).collect::<Vec<_>>() {
-                let unwanted = self.clients[handle].tracking.no_loop.then_some(handle);
-                let under_prefix =
-                    changed.range(prefix.clone()..).take_while(|(key, _)| key.starts_with(&prefix));
-                let wanted = under_prefix.filter(|(_, writer)| unwanted.is_none() || **writer != unwanted);
-                let keys: Vec<&[u8]> = wanted.map(|(key, _)| &key[..]).collect();
-                if !keys.is_empty() {
-                    self.send_invalidation(handle, Some(&keys));
-                }
-            }
-        }
-    }
-
-    /// After a flush, or anything else that may change every key.
-    pub(super) fn invalidate_all(&mut self) {
-        self.tracking.readers = Registry::default();
-        for handle in self.clients.matching(|client| client.mode.contains(Mode::TRACKING)) {
-            self.send_invalidation(handle, None);
-        }
-    }
-
-    pub fn send_invalidation(&mut self, tracker: Handle, keys: Option<&[&[u8]]>) {
-        let redirect = self.clients[tracker].tracking.redirect;
-        if let Some(gone) = redirect.filter(|target| self.clients.find(*target).is_none()) {
-            self.clients[tracker].tracking.redirect_broken = true;
-            if self.clients[tracker].protocol == Protocol::Resp3 {
-                self.clients.push(tracker, &mut self.keys.clock, |out| {
-                    out.push(2);
-                    out.text("tracking-redir-broken");
-                    out.integer(gone.id as i64);
-                });
-            }
-            return;
-        }
-        let target = redirect.map_or(tracker, |target| target.handle);
-        let heading: &[&str] = match &self.clients[target] {
-            client if client.protocol == Protocol::Resp3 => &["invalidate"],
-            client if redirect.is_some() && client.mode.contains(Mode::SUBSCRIBED) => {
-                &["message", "__redis__:invalidate"]
-            }
-            _ => return,
-        };
-        self.clients.push(target, &mut self.keys.clock, |out: &mut Reply| {
-            out.push(heading.len() + 1);
-            heading.iter().for_each(|word| out.text(word));
-            let Some(keys) = keys else { return out.null() };
-            out.array(keys.len());
-            keys.iter().for_each(|key| out.bulk(key));
-        });
     }
 }

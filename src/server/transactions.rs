@@ -1,6 +1,8 @@
 //! Queued commands, and the watched keys that can call them off.
 
 use super::acl::{Context, Reason};
+use super::clients::Clients;
+use super::registry::KeyRegistry;
 use super::stored_command::StoredCommand;
 use super::{Handle, Mode, Server};
 use crate::resp::{Error, Reply};
@@ -40,6 +42,23 @@ fn no_longer_allowed(reason: Reason) -> Error {
     Error::join(&[lead, action.as_bytes()])
 }
 
+impl KeyRegistry {
+    /// For the registry of watched keys: a key has changed.
+    #[inline]
+    pub(super) fn break_watches(&self, clients: &mut Clients, database: usize, key: &[u8]) {
+        if let Some(registry) = self.of(database) {
+            registry.parties(key).for_each(|handle| clients[handle].mode.insert(Mode::WATCH_BROKEN));
+        }
+    }
+
+    pub fn unwatch(&mut self, clients: &mut Clients, handle: Handle) {
+        for (database, key) in std::mem::take(&mut clients[handle].watched) {
+            self.of_mut(database).remove(&key, handle);
+        }
+        clients[handle].mode.remove(Mode::WATCH_BROKEN);
+    }
+}
+
 impl Server {
     /// Runs a transaction's commands. Those after a script that outlasts its slice run when it ends.
     pub fn run_queued(&mut self, mut commands: std::vec::IntoIter<StoredCommand>, out: &mut Reply) {
@@ -67,13 +86,6 @@ impl Server {
         }
     }
 
-    pub fn unwatch(&mut self, handle: Handle) {
-        for (database, key) in std::mem::take(&mut self.clients[handle].watched) {
-            self.watched.of_mut(database).remove(&key, handle);
-        }
-        self.clients[handle].mode.remove(Mode::WATCH_BROKEN);
-    }
-
     /// Whether no key that the current connection watches has changed or expired.
     pub fn watch_holds(&mut self) -> bool {
         for (database, key) in self.client().watched.clone() {
@@ -85,23 +97,16 @@ impl Server {
 
     /// Ends the transaction and the watches of a connection.
     pub fn take_transaction(&mut self, handle: Handle) -> Transaction {
-        self.unwatch(handle);
+        self.watched.unwatch(&mut self.clients, handle);
         self.clients[handle].mode.remove(Mode::MULTI);
         std::mem::take(&mut self.clients[handle].transaction)
-    }
-
-    #[inline]
-    pub(super) fn break_watches(&mut self, database: usize, key: &[u8]) {
-        if let Some(registry) = self.watched.of(database) {
-            registry.parties(key).for_each(|handle| self.clients[handle].mode.insert(Mode::WATCH_BROKEN));
-        }
     }
 
     /// For the keys watched in `database` that `contents` has, which is about to leave or arrive there.
     pub(super) fn break_watches_on_contents(&mut self, database: usize, contents: usize) {
         for key in self.watched.of(database).map(|registry| registry.names()).unwrap_or_default() {
             if self.keys.within(contents, |keys| keys.contains(&key)) {
-                self.break_watches(database, &key);
+                self.watched.break_watches(&mut self.clients, database, &key);
             }
         }
         self.report_notices();

@@ -85,7 +85,7 @@ impl Shard {
         }
         // No write here would tell them of a key that is missing, and comes to be on another shard.
         for handle in s.clients.matching(|client| client.mode.contains(Mode::TRACKING)) {
-            s.send_invalidation(handle, None);
+            s.clients.send_invalidation(&mut s.keys.clock, handle, None);
         }
         s.install_protocol(KIND, self);
     }

@@ -88,7 +88,7 @@ pub fn client_tracking(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         client.tracking = options;
         client.mode.insert(Mode::TRACKING);
     } else {
-        s.stop_tracking(s.current);
+        s.tracking.stop(&mut s.clients, s.current);
     }
     out.ok();
     Ok(())

@@ -56,15 +56,15 @@ pub fn acl_getuser(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         out.null();
         return Ok(());
     };
-    let flags = user.flags();
+    let (flags, selectors) = (user.flags(), user.selectors());
     out.map(6);
     out.field("flags").set(flags.len());
     flags.iter().for_each(|flag| out.text(flag));
     out.field("passwords").array(user.password_hashes.len());
     user.password_hashes.iter().for_each(|hash| out.bulk(hash));
-    write_rules(&user.selectors[0], out);
-    out.field("selectors").array(user.selectors.len() - 1);
-    for selector in &user.selectors[1..] {
+    write_rules(&selectors[0], out);
+    out.field("selectors").array(selectors.len() - 1);
+    for selector in &selectors[1..] {
         out.map(3);
         write_rules(selector, out);
     }

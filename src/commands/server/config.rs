@@ -61,7 +61,10 @@ pub fn config_set(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn config_resetstat(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
-    (s.stats, s.keys.counters, s.keys.garbage.freed, s.clients.limits.overruns) = Default::default();
+    s.stats = Default::default();
+    s.keys.counters = Default::default();
+    s.keys.garbage.freed = 0;
+    s.clients.limits.overruns = Default::default();
     s.replication.counters = Default::default();
     memory::reset_peak();
     out.ok();

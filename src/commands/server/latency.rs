@@ -12,12 +12,12 @@ const GRAPH_WIDTH: usize = 80;
 const GRAPH_MARKS: &[u8] = b"_.-=#";
 
 fn event<'a>(s: &'a Server, name: &[u8]) -> Option<&'a LatencyEvent> {
-    s.latency.iter().find(|event| event.name.as_bytes() == name)
+    s.latency.events.iter().find(|event| event.name.as_bytes() == name)
 }
 
 pub fn latency_latest(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
-    out.array(s.latency.len());
-    for event in &s.latency {
+    out.array(s.latency.events.len());
+    for event in &s.latency.events {
         out.array(4);
         out.text(event.name);
         event.samples.back().into_iter().flatten().for_each(|number| out.integer(*number));
@@ -37,9 +37,9 @@ pub fn latency_history(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn latency_reset(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    let before = s.latency.len();
-    s.latency.retain(|event| args.len() > 2 && !args[2..].iter().any(|name| is(name, event.name)));
-    out.count(before - s.latency.len());
+    let before = s.latency.events.len();
+    s.latency.events.retain(|event| args.len() > 2 && !args[2..].iter().any(|name| is(name, event.name)));
+    out.count(before - s.latency.events.len());
     Ok(())
 }
 
@@ -60,9 +60,9 @@ pub fn latency_graph(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 pub fn latency_doctor(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
     let mut report = match s.config.latency_monitor_threshold {
         0 => "The latency monitor is off. Set latency-monitor-threshold to turn it on.\n".into(),
-        threshold => format!("Kinds of work that took {threshold} ms or more: {}.\n", s.latency.len()),
+        threshold => format!("Kinds of work that took {threshold} ms or more: {}.\n", s.latency.events.len()),
     };
-    for LatencyEvent { name, samples, longest } in &s.latency {
+    for LatencyEvent { name, samples, longest } in &s.latency.events {
         let mean = samples.iter().map(|[_, duration]| duration).sum::<i64>() / samples.len() as i64;
         _ = writeln!(
             report,

@@ -9,7 +9,8 @@ pub fn monitor(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
         return Err("ERR MONITOR isn't allowed for DENY BLOCKING client".into());
     }
     if !s.client().mode.contains(Mode::MONITOR) {
-        s.start_monitoring();
+        s.client().mode.insert(Mode::MONITOR);
+        s.monitors.add(s.current);
         out.ok();
     }
     Ok(())

@@ -1,5 +1,6 @@
 //! The record of refused commands and logins.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 
 use super::{Context, Reason};
@@ -35,18 +36,39 @@ pub struct Log {
     next_id: i64,
 }
 
-impl Server {
-    pub(super) fn log_refusal(&mut self, refusal: Refusal) {
-        self.stats.denied[refusal.reason as usize] += 1;
-        let (now, client, log) = (self.keys.now(), self.describe_client(self.current), &mut self.acl.log);
+type Add = fn(&mut Server, Refusal);
+
+thread_local! {
+    static ADD: Cell<Option<Add>> = const { Cell::new(None) };
+}
+
+/// Until this is called, refusals are only counted.
+pub fn register_log() {
+    ADD.set(Some(|s, refusal| {
+        let (now, client) = (s.keys.now(), s.describe_client(s.current));
+        s.acl.log.add(refusal, client, now, s.config.acllog_max_len);
+    }));
+}
+
+impl Refusal {
+    pub(super) fn record(self, s: &mut Server) {
+        s.stats.denied[self.reason as usize] += 1;
+        if let Some(add) = ADD.get() {
+            add(s, self);
+        }
+    }
+}
+
+impl Log {
+    fn add(&mut self, refusal: Refusal, client: Vec<u8>, now: i64, max_len: i64) {
         let is_alike = |it: &LogEntry| it.refusal == refusal && (now - it.updated).abs() <= GROUPING_MS;
-        let alike = log.entries.iter().take(GROUPING_DEPTH).position(is_alike);
-        let entry = match alike.and_then(|index| log.entries.remove(index)) {
+        let alike = self.entries.iter().take(GROUPING_DEPTH).position(is_alike);
+        let entry = match alike.and_then(|index| self.entries.remove(index)) {
             Some(old) => LogEntry { count: old.count + 1, updated: now, client, ..old },
-            None => LogEntry { refusal, id: log.next_id, count: 1, created: now, updated: now, client },
+            None => LogEntry { refusal, id: self.next_id, count: 1, created: now, updated: now, client },
         };
-        log.next_id += i64::from(alike.is_none());
-        log.entries.push_front(entry);
-        log.entries.truncate(usize::try_from(self.config.acllog_max_len).unwrap_or(usize::MAX));
+        self.next_id += i64::from(alike.is_none());
+        self.entries.push_front(entry);
+        self.entries.truncate(usize::try_from(max_len).unwrap_or(usize::MAX));
     }
 }

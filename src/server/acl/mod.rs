@@ -1,18 +1,24 @@
 //! Users, logging in, and whether a connection may run a command.
+//!
+//! A store needs only this file and `user` until someone gives it a rule. `rules` and `selector` are reached through a
+//! user that they have made, and `log` once it is registered.
 
 mod log;
+mod rules;
 mod selector;
 mod user;
 
 use std::rc::Rc;
 
+pub use log::register_log;
 use log::{Log, Refusal};
+pub use rules::{BadRule, StoredUser};
 pub use selector::Selector;
-pub use user::{BadRule, StoredUser, User};
+pub use user::User;
 
 use super::{Client, Handle, Mode, Server, Topic};
 use crate::resp::{Args, Error, Outcome, until_nul};
-use crate::table::{self, Command, KeyFlags};
+use crate::table::{self, Command};
 
 pub const DEFAULT_USER: &[u8] = b"default";
 
@@ -129,15 +135,16 @@ impl Client {
     }
 
     pub(super) fn set_user(&mut self, user: Rc<User>) {
-        self.mode.set(Mode::RESTRICTED, !user.selectors[0].allows_everything());
+        self.mode.set(Mode::RESTRICTED, user.is_restricted());
         self.user = Some(user);
     }
 
     fn keeps_its_channels_as(&self, user: &User) -> bool {
+        let selectors = user.selectors();
         Topic::ALL.into_iter().all(|topic| {
-            self.subscriptions[topic as usize].iter().all(|name| {
-                user.selectors.iter().any(|it| it.allows_channel(name.key(), topic == Topic::Pattern))
-            })
+            self.subscriptions[topic as usize]
+                .iter()
+                .all(|name| selectors.iter().any(|it| it.allows_channel(name.key(), topic == Topic::Pattern)))
         })
     }
 
@@ -164,10 +171,10 @@ impl Server {
 
     fn check_user(&mut self, command: &Command, args: Args, context: Context) -> Result<(), Denial> {
         let Some(user) = self.client().user.clone() else { return Ok(()) };
-        user.check(command, args).inspect_err(|denial| {
-            let object = denial.object(command, args).into();
-            self.log_refusal(Refusal { reason: denial.reason, context, object, user: user.name.clone() });
-        })
+        let Err(denial) = user.check(command, args) else { return Ok(()) };
+        let object = denial.object(command, args).into();
+        Refusal { reason: denial.reason, context, object, user: user.name.clone() }.record(self);
+        Err(denial)
     }
 
     /// [`Server::check_permission`] for a command that the connection itself sent.
@@ -178,18 +185,11 @@ impl Server {
         })
     }
 
-    /// For a command that reads keys which its words do not name, as SORT does with a pattern.
-    pub(super) fn user_may_read_any_key(&mut self, command: &Command, args: Args) -> bool {
-        let suffices =
-            |it: &Selector| it.covers_all_keys(KeyFlags::ACCESS) && it.check(command, args).is_ok();
-        self.client().user.as_ref().is_none_or(|user| user.selectors.iter().any(suffices))
-    }
-
     /// `command_word` is how the connection spelt AUTH or HELLO.
     pub fn log_in(&mut self, command_word: &[u8], name: &[u8], password: &[u8]) -> Outcome {
         let Some(user) = self.acl.user(name).filter(|user| user.accepts(password)).cloned() else {
             let (context, object) = (self.client().context(), until_nul(command_word).into());
-            self.log_refusal(Refusal { reason: Reason::Auth, context, object, user: name.into() });
+            Refusal { reason: Reason::Auth, context, object, user: name.into() }.record(self);
             return Err("WRONGPASS invalid username-password pair or user is disabled.".into());
         };
         self.client().set_user(user);
@@ -244,7 +244,9 @@ impl Server {
     /// Ends the user's connections too. Returns whether there was such a user.
     pub fn delete_user(&mut self, name: &[u8]) -> bool {
         self.reconfigurations += 1;
-        self.connections_of(name).into_iter().for_each(|handle| self.close(handle));
+        for handle in self.connections_of(name) {
+            self.close(handle);
+        }
         let existed = self.acl.remove(name).is_some();
         if existed {
             self.store_user(name);

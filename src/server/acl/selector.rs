@@ -1,5 +1,6 @@
 //! A set of commands, keys and channels that may be used together.
 
+use super::user::Permissions;
 use super::{Denial, Reason, RuleError, SYNTAX, has_spaces};
 use crate::resp::Args;
 use crate::table::{self, COMMANDS, Categories, Command, Flags, KeyFlags, keys};
@@ -52,6 +53,12 @@ impl Selector {
             keys: Some(Vec::new()),
             channels: (!all_channels).then(Vec::new),
         }
+    }
+
+    pub(super) fn unrestricted() -> Self {
+        let mut selector = Self { keys: None, ..Self::new(true) };
+        selector.reset_commands(true);
+        selector
     }
 
     pub(super) fn apply(&mut self, rule: &[u8]) -> Result<(), RuleError> {
@@ -137,17 +144,17 @@ impl Selector {
         Ok(())
     }
 
-    pub(super) fn allows_everything(&self) -> bool {
+    fn allows_everything(&self) -> bool {
         self.keys.is_none() && self.channels.is_none() && !self.allowed.contains(&false)
     }
 
-    pub(super) fn covers_all_keys(&self, flags: KeyFlags) -> bool {
+    fn covers_all_keys(&self, flags: KeyFlags) -> bool {
         let needed = access_for(flags);
         let covers = |(access, pattern): &(u8, Vec<u8>)| access & needed == needed && pattern == b"*";
         self.keys.as_ref().is_none_or(|patterns| patterns.iter().any(covers))
     }
 
-    pub(super) fn has_key_patterns(&self) -> bool {
+    fn has_key_patterns(&self) -> bool {
         self.keys.as_ref().is_none_or(|patterns| !patterns.is_empty())
     }
 
@@ -164,7 +171,7 @@ impl Selector {
         self.channels.as_ref().is_none_or(|patterns| patterns.iter().any(covers))
     }
 
-    pub(super) fn check(&self, command: &Command, args: Args) -> Result<(), Denial> {
+    fn check(&self, command: &Command, args: Args) -> Result<(), Denial> {
         if !self.allows_command(command, args) {
             return Err(Denial { reason: Reason::Command, index: 0 });
         }
@@ -205,5 +212,48 @@ impl Selector {
         let mut parts = vec![keys, reset, channels, commands];
         parts.retain(|part| !part.is_empty());
         parts.join(&b' ')
+    }
+}
+
+/// All of a user's selectors. There is at least one.
+pub(super) struct Selectors(pub Vec<Selector>);
+
+impl Permissions for Selectors {
+    fn allows_everything(&self) -> bool {
+        self.0[0].allows_everything()
+    }
+
+    /// One selector must allow all of the command. Otherwise the denial is that of the one that got furthest.
+    fn check(&self, command: &Command, args: Args) -> Result<(), Denial> {
+        let mut furthest = Denial { reason: Reason::Command, index: 0 };
+        for selector in &self.0 {
+            furthest = furthest.max(match selector.check(command, args) {
+                Ok(()) if self.grants_all_keys(selector, command.all_keys) => return Ok(()),
+                Ok(()) => Denial::ALL_KEYS,
+                Err(denial) => denial,
+            });
+        }
+        Err(furthest)
+    }
+
+    fn allows_reading_any_key(&self, command: &Command, args: Args) -> bool {
+        self.0.iter().any(|it| it.covers_all_keys(KeyFlags::ACCESS) && it.check(command, args).is_ok())
+    }
+}
+
+impl Selectors {
+    /// Whether the selector that allows a command also allows what it does to keys that it does not name.
+    ///
+    /// The usual user of a Redis replica has no key pattern at all, so there the command alone is enough. But it
+    /// must not be a way round the patterns of the user's other selectors.
+    fn grants_all_keys(&self, selector: &Selector, flags: KeyFlags) -> bool {
+        if flags.is_empty() {
+            return true;
+        }
+        if selector.has_key_patterns() {
+            return selector.covers_all_keys(flags);
+        }
+        !self.0.iter().any(Selector::has_key_patterns)
+            || self.0.iter().any(|other| other.covers_all_keys(flags))
     }
 }

@@ -20,14 +20,17 @@ mod scripts;
 mod upgrade;
 mod users;
 
+use std::cell::Cell;
+
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::Server;
+use super::acl::User;
 use super::config::Config;
-use super::notes::NOTE;
+use super::notes::{NOTE, Notes};
 
-pub struct Settings {
+pub(super) struct Settings {
     /// What the flags, files or options gave.
     opened_with: Config,
     /// [`Server::reconfigurations`], when the parameters were last noted for a handover.
@@ -74,14 +77,36 @@ impl Settings {
     }
 }
 
+thread_local! {
+    static RESTORE: Cell<Option<fn(&mut Server)>> = const { Cell::new(None) };
+}
+
+/// Lets a store take up its stored users and parameters. Most stores have none, and need none of that code.
+pub fn register_restorer() {
+    RESTORE.set(Some(|s| {
+        parameters::restore(s);
+        users::restore(s);
+    }));
+}
+
+/// Whether a store with these notes must wait for [`register_restorer`] before it takes up its settings.
+pub fn awaits_restorer(notes: &Notes) -> bool {
+    RESTORE.get().is_none()
+        && [parameters::PREFIX, users::PREFIX].iter().any(|it| notes.under(it).next().is_some())
+}
+
 impl Server {
     /// Follows the loading of the data, and comes before any connection.
     pub(super) fn restore_settings(&mut self) {
         if !self.saving.enabled {
             return;
         }
-        self.restore_parameters();
-        self.restore_users();
+        match RESTORE.get() {
+            Some(restore) => restore(self),
+            // A stored password must not be passed over.
+            None if awaits_restorer(&self.notes) => _ = self.acl.insert(User::locked()),
+            None => self.apply_config(),
+        }
         if self.host.hibernates {
             self.restore_scripts();
         }

@@ -7,7 +7,7 @@ use crate::server::Server;
 use crate::server::config::{Access, Parameter};
 
 /// With the parameter's name after it.
-const PREFIX: &[u8] = b"parameter:";
+pub(super) const PREFIX: &[u8] = b"parameter:";
 
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -65,16 +65,16 @@ impl Server {
         let record = self.changed_value(parameter).map(|value| encode(&Record { baseline, value }));
         self.store_setting(&note_of(parameter), record);
     }
+}
 
-    pub(super) fn restore_parameters(&mut self) {
-        for parameter in live_parameters() {
-            let name = note_of(parameter);
-            let Some(Record { baseline, value }) = self.notes.record(&name) else { continue };
-            let is_overridden = self.settings.baseline_of(parameter).overrides(&baseline);
-            if is_overridden || parameter.set(&mut self.config, &value).is_err() {
-                self.store_setting(&name, None);
-            }
+pub(super) fn restore(s: &mut Server) {
+    for parameter in live_parameters() {
+        let name = note_of(parameter);
+        let Some(Record { baseline, value }) = s.notes.record(&name) else { continue };
+        let is_overridden = s.settings.baseline_of(parameter).overrides(&baseline);
+        if is_overridden || parameter.set(&mut s.config, &value).is_err() {
+            s.store_setting(&name, None);
         }
-        self.apply_config();
     }
+    s.apply_config();
 }

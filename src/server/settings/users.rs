@@ -8,7 +8,7 @@ use crate::server::acl::{DEFAULT_USER, StoredUser, User};
 use crate::server::config::Parameter;
 
 /// With the user's name after it.
-const PREFIX: &[u8] = b"user:";
+pub(super) const PREFIX: &[u8] = b"user:";
 
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -44,29 +44,29 @@ impl Server {
         let is_needed = record.user.is_some() || record.line.given.is_some();
         self.store_setting(&[PREFIX, name].concat(), is_needed.then(|| encode(&record)));
     }
+}
 
-    /// Follows [`Server::restore_parameters`], which may have brought another `requirepass`.
-    pub(super) fn restore_users(&mut self) {
-        if self.settings.declared(DEFAULT_USER).is_none() {
-            self.acl.insert(User::standard(&self.config.requirepass));
-        }
-        for name in self.subjects_under(PREFIX) {
-            let (note, now) = ([PREFIX, &name].concat(), self.settings.new_record(&name));
-            let record = self.notes.record::<Record>(&note);
-            let Some(record) = record.filter(|record| !now.line.overrides(&record.line)) else {
-                self.store_setting(&note, None);
-                continue;
-            };
-            let Some(mut user) = record.user.map(|stored| User::from_stored(&name, stored)) else {
-                self.acl.remove(&name);
-                continue;
-            };
-            if name == DEFAULT_USER && now.password.overrides(&record.password) {
-                user.take_passwords_of(self.acl.default_user());
-                self.put_user(user);
-            } else {
-                self.acl.insert(user);
-            }
+/// Follows the parameters, which may have brought another `requirepass`.
+pub(super) fn restore(s: &mut Server) {
+    if s.settings.declared(DEFAULT_USER).is_none() {
+        s.acl.insert(User::standard(&s.config.requirepass));
+    }
+    for name in s.subjects_under(PREFIX) {
+        let (note, now) = ([PREFIX, &name].concat(), s.settings.new_record(&name));
+        let record = s.notes.record::<Record>(&note);
+        let Some(record) = record.filter(|record| !now.line.overrides(&record.line)) else {
+            s.store_setting(&note, None);
+            continue;
+        };
+        let Some(mut user) = record.user.map(|stored| User::from_stored(&name, stored)) else {
+            s.acl.remove(&name);
+            continue;
+        };
+        if name == DEFAULT_USER && now.password.overrides(&record.password) {
+            user.take_passwords_of(s.acl.default_user());
+            s.put_user(user);
+        } else {
+            s.acl.insert(user);
         }
     }
 }
