@@ -3,14 +3,15 @@
 //! It follows each from key to key, and takes it over when the keyspace lets go of it. Strings and hash tables are
 //! read in place, and the others share their memory with the frozen copy, so none is freed until it is written.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::ops::Range;
-use std::rc::Rc;
 
 use super::snapshot::Heading;
 use super::{Database, Entry, Garbage};
 use crate::rdb::{self, SlicedValue, Style};
+use crate::types::blob::Blob;
 use crate::types::hashing::hash;
+use crate::types::table::Table;
 use crate::types::value::Value;
 
 struct Frozen {
@@ -24,8 +25,8 @@ struct Frozen {
 enum Place {
     /// Between two keys.
     Moving,
-    /// Under this [`address`].
-    InKeyspace(Rc<[u8]>),
+    /// Under the [`address`] that is this blob's key.
+    InKeyspace(Blob),
     /// With the memory that it takes.
     Here(Value, usize),
 }
@@ -35,8 +36,8 @@ pub(super) struct LargeValues {
     queue: VecDeque<Frozen>,
     /// How many have left the queue. A value's number is this and its index.
     finished: usize,
-    /// The numbers of those that are in the keyspace, by address.
-    numbers: BTreeMap<Rc<[u8]>, usize>,
+    /// Those that are in the keyspace. A blob's key is the address, and its tail the number.
+    numbers: Table<Blob>,
     /// The memory of those that it has taken over.
     pub held: usize,
 }
@@ -51,6 +52,10 @@ fn address(database: usize, key: &[u8]) -> Vec<u8> {
 fn database_and_key(address: &[u8]) -> (usize, &[u8]) {
     let (database, key) = address.split_first_chunk().expect("an address");
     (usize::from_le_bytes(*database), key)
+}
+
+fn number_of(blob: &Blob) -> usize {
+    usize::from_le_bytes(blob.tail().try_into().expect("a number"))
 }
 
 impl LargeValues {
@@ -73,12 +78,16 @@ impl LargeValues {
 
     /// Stops following the value of this key, and returns its number, if it is frozen.
     pub fn pick_up(&mut self, database: usize, key: &[u8]) -> Option<usize> {
-        if self.numbers.is_empty() { None } else { self.numbers.remove(&address(database, key)[..]) }
+        if self.numbers.is_empty() {
+            None
+        } else {
+            self.numbers.remove(&address(database, key)).as_ref().map(number_of)
+        }
     }
 
     pub fn put_at(&mut self, number: usize, database: usize, key: &[u8]) {
-        let address = Rc::<[u8]>::from(address(database, key));
-        self.numbers.insert(address.clone(), number);
+        let address = Blob::new(&address(database, key), &number.to_le_bytes());
+        self.numbers.insert(address.clone());
         self.queue[number - self.finished].place = Place::InKeyspace(address);
     }
 
@@ -99,14 +108,14 @@ impl LargeValues {
     }
 
     pub fn before_editing(&mut self, database: usize, key: &[u8], string: &[u8], edited: Range<usize>) {
-        if let Some(number) = self.numbers.get(&address(database, key)[..]) {
+        if let Some(number) = self.numbers.get(&address(database, key)).map(number_of) {
             self.queue[number - self.finished].sliced.before_editing(string, edited);
         }
     }
 
     pub fn before_flush(&mut self, number: usize, database: &mut Database) {
-        for address in self.numbers.keys().cloned().collect::<Vec<_>>() {
-            let (home, key) = database_and_key(&address);
+        for address in self.numbers.iter().cloned().collect::<Vec<_>>() {
+            let (home, key) = database_and_key(address.key());
             if home == number {
                 let entry = database.table.get_mut(key).expect("a frozen value has its key");
                 // An undo log may put the database back.
@@ -117,10 +126,10 @@ impl LargeValues {
     }
 
     pub fn swap(&mut self, first: usize, second: usize) {
-        for (address, number) in &std::mem::take(&mut self.numbers) {
-            let (old, key) = database_and_key(address);
+        for address in std::mem::take(&mut self.numbers).iter() {
+            let (old, key) = database_and_key(address.key());
             let new = [(first, second), (second, first)].into_iter().find(|(from, _)| *from == old);
-            self.put_at(*number, new.map_or(old, |(_, to)| to), key);
+            self.put_at(number_of(address), new.map_or(old, |(_, to)| to), key);
         }
     }
 
@@ -138,7 +147,7 @@ impl LargeValues {
             Place::Moving => None,
             Place::Here(value, _) => Some(value),
             Place::InKeyspace(address) => {
-                let (database, key) = database_and_key(address);
+                let (database, key) = database_and_key(address.key());
                 databases[database].table.get_mut(key).and_then(Entry::object_mut)
             }
         };
@@ -157,7 +166,7 @@ impl LargeValues {
                 self.held -= bytes;
                 garbage.free_value(value, false);
             }
-            Some(Place::InKeyspace(address)) => _ = self.numbers.remove(&*address),
+            Some(Place::InKeyspace(address)) => _ = self.numbers.remove(address.key()),
             _ => {}
         }
         if self.is_empty() {

@@ -1,6 +1,6 @@
 //! Client-side caching: telling connections when keys that they may have cached change.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BinaryHeap};
 
 use super::clients::Clients;
 use super::registry::Registry;
@@ -81,9 +81,8 @@ impl Tracking {
     #[cold]
     pub(super) fn broadcast(&mut self, clients: &mut Clients, clock: &mut Clock) {
         let changed = std::mem::take(&mut self.to_broadcast);
-        let mut prefixes = self.prefixes.names();
-        prefixes.sort_unstable();
-        for prefix in prefixes {
+        // A heap sorts in a fraction of the code that a slice does.
+        for prefix in BinaryHeap::from(self.prefixes.names()).into_sorted_vec() {
             for handle in self.prefixes.parties(&prefix).collect::<Vec<_>>() {
                 let unwanted = clients[handle].tracking.no_loop.then_some(handle);
                 let under_prefix =
