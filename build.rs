@@ -28,6 +28,12 @@ struct Record {
     all_keys: String,
     #[serde(default)]
     quick_if_small: bool,
+    #[serde(default)]
+    traits: String,
+    secrets: Option<String>,
+    channel_words: Option<String>,
+    script_word: Option<String>,
+    effect: Option<String>,
 }
 
 struct Entry {
@@ -124,6 +130,7 @@ fn render(entries: &[Entry]) -> Result<String> {
             code,
             "Command {{ id: {id}, name: {name:?}, arity: {}, flags: {}, categories: {}, \
              key_specs: &KEYS_{}, all_keys: {}, tips: {:?}, quick_if_small: {}, group: Group::{}, \
+             traits: {}, secrets: {}, channel_words: {}, script_word: {}, effect: {}, \
              subcommands: std::ops::Range {{ start: {first}, end: {end} }} }},",
             record.arity,
             flag_set("Flags", &record.flags),
@@ -133,6 +140,11 @@ fn render(entries: &[Entry]) -> Result<String> {
             record.tips,
             record.quick_if_small,
             camel_case(group),
+            flag_set("Traits", &record.traits),
+            choice("Secrets", &record.secrets),
+            choice("ChannelWords", &record.channel_words),
+            choice("ScriptWord", &record.script_word),
+            choice("Effect", &record.effect),
         )?;
     }
     Ok(code + "];\n")
@@ -175,6 +187,10 @@ fn flag_set(set: &str, names: &str) -> String {
     names
         .split_whitespace()
         .fold(format!("{set}::empty()"), |code, name| format!("{code}.union({set}::{})", name.to_uppercase()))
+}
+
+fn choice(set: &str, name: &Option<String>) -> String {
+    name.as_ref().map_or("None".into(), |name| format!("Some({set}::{})", camel_case(name)))
 }
 
 fn camel_case(snake_case: &str) -> String {

@@ -7,7 +7,7 @@ use crate::keyspace::{Keyspace, slot_of};
 use crate::resp::{Args, Error, Outcome};
 use crate::server::config::Config;
 use crate::server::{Block, Handle, Mode, Server, Topic};
-use crate::table::{Command, Flags, keys};
+use crate::table::{Command, Flags, Traits, keys};
 
 type Names<'a> = SmallVec<[&'a [u8]; 4]>;
 
@@ -32,12 +32,13 @@ struct Request<'a> {
 
 impl<'a> Request<'a> {
     fn of(command: &Command, args: Args<'a>, flags: Flags) -> Self {
-        let names = match command.name {
-            "spublish" => args[1..2].into(),
-            "ssubscribe" | "sunsubscribe" => args[1..].into(),
-            _ => keys::of(command, args).into_iter().flatten().map(|key| args[key.index]).collect(),
-        };
-        Self { names, flags, is_pubsub: flags.contains(Flags::PUBSUB), is_migrate: command.name == "migrate" }
+        let names = keys::routed_by(command, args);
+        Self {
+            names,
+            flags,
+            is_pubsub: flags.contains(Flags::PUBSUB),
+            is_migrate: command.has(Traits::MOVES_KEYS_AWAY),
+        }
     }
 }
 
@@ -132,7 +133,7 @@ impl Cluster {
     /// Refuses a connection's command whose keys are elsewhere. EXEC stands for all that is queued.
     pub(super) fn check_slot(&self, s: &mut Server, command: &Command, args: Args, flags: Flags) -> Outcome {
         let client = &s.clients[s.current];
-        let routed = if command.name == "exec" {
+        let routed = if command.has(Traits::RUNS_TRANSACTION) {
             let queued: Vec<_> =
                 client.transaction.commands.iter().map(|it| (it.command, it.words())).collect();
             let names =

@@ -17,7 +17,7 @@ use crate::resp::{Args, Error, Reply};
 use crate::server::admission::resolve;
 use crate::server::scripts::Policy;
 use crate::server::{Handle, Mode, Server, StoredCommand};
-use crate::table::{self, Command, Flags, Group};
+use crate::table::{self, Command, Flags, Group, Traits};
 
 /// Keys, commands or undone changes in one slice, and the bytes of commands.
 const SLICE: usize = 2000;
@@ -245,7 +245,7 @@ impl Server {
 
     /// Whether a command asks how far its connection's import has come, which need not wait for the end.
     pub(crate) fn follows_import(&mut self, command: &Command) -> bool {
-        matches!(self.client().import, Some(Import::Applying(_))) && command.name == "minium|import-apply"
+        matches!(self.client().import, Some(Import::Applying(_))) && command.has(Traits::APPLIES_IMPORT)
     }
 
     /// Takes any import to its end now, and runs the commands that have waited for it. This is for a call that

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use crate::resp::{Args, RequestLimits, RequestParser, Words, split_words};
 use crate::server::StoredCommand;
 use crate::server::admission::{check_arity, resolve};
-use crate::table::{self, Command, Flags, Group};
+use crate::table::{self, Command, Flags, Group, Traits};
 
 const LIMITS: RequestLimits = RequestLimits { max_bulk_len: i64::MAX, authenticated: true };
 
@@ -27,9 +27,8 @@ pub struct CommandFile {
 /// A file may hold data. It may not reconfigure the store, or wait for messages.
 fn suits_a_file(command: &Command) -> bool {
     match command.group {
-        Group::Connection => matches!(command.name, "select" | "ping" | "echo"),
-        Group::Transactions => matches!(command.name, "multi" | "exec"),
-        _ => !command.flags.contains(Flags::ADMIN) && !command.name.ends_with("subscribe"),
+        Group::Connection | Group::Transactions => command.has(Traits::IN_FILE),
+        _ => !command.flags.contains(Flags::ADMIN) && !command.has(Traits::SUBSCRIPTION),
     }
 }
 
@@ -108,7 +107,7 @@ impl CommandFile {
         }
         if command.group == Group::Transactions {
             self.in_transaction = !self.in_transaction;
-            if self.in_transaction != (command.name == "multi") {
+            if self.in_transaction != command.has(Traits::BEGINS_TRANSACTION) {
                 return Err("MULTI and EXEC do not pair up".into());
             }
         }

@@ -5,7 +5,7 @@ use super::upstream::{Failure, PrimaryLink, Stage};
 use crate::resp::{Args, Error, Outcome, Reply, RequestLimits, RequestParser, is};
 use crate::server::admission::{check_arity, resolve};
 use crate::server::{Handle, Lookahead, Server};
-use crate::table::{self, Command, Flags};
+use crate::table::{self, Command, Flags, Traits};
 
 #[derive(Default)]
 pub(super) struct Stream {
@@ -18,11 +18,7 @@ pub(super) struct Stream {
 
 /// The link has every right, so it is held to what a primary has reason to send.
 fn belongs_in_stream(command: &Command) -> bool {
-    command.flags.contains(Flags::WRITE)
-        || matches!(
-            command.name,
-            "select" | "publish" | "spublish" | "pfcount" | "script|load" | "script|flush"
-        )
+    command.flags.contains(Flags::WRITE) || command.has(Traits::MAY_REPLICATE | Traits::FROM_PRIMARY)
 }
 
 fn cannot_apply(words: Args, error: &Error) -> Failure {
@@ -81,8 +77,9 @@ impl Stream {
             let words = self.parser.words(rest);
             let name = words.first().copied().unwrap_or(b"ping");
             previous = table::find_again(previous, name);
-            match (previous.map_or("", |command| command.name), self.queued) {
-                ("exec", 1..) => {
+            let has = |traits| previous.is_some_and(|command| command.has(traits));
+            match self.queued {
+                1.. if has(Traits::RUNS_TRANSACTION) => {
                     let (mut queued, mut parser) =
                         (&input[applied..][..self.queued], RequestParser::default());
                     while !queued.is_empty() {
@@ -93,12 +90,14 @@ impl Stream {
                         outcome.map_err(|error| cannot_apply(&words, &error))?;
                     }
                 }
-                ("multi", _) | (_, 1..) => {
+                queued if queued > 0 || has(Traits::BEGINS_TRANSACTION) => {
                     self.queued += len;
                     continue;
                 }
-                ("ping", _) => {}
-                ("replconf", _) => self.is_asked |= words.get(1).is_some_and(|word| is(word, "getack")),
+                _ if has(Traits::HEARTBEAT) => {}
+                _ if has(Traits::ASKS_REPLICA) => {
+                    self.is_asked |= words.get(1).is_some_and(|word| is(word, "getack"))
+                }
                 _ => apply(s, link, previous, &words, &mut out)
                     .map_err(|error| cannot_apply(&words, &error))?,
             }
@@ -118,7 +117,11 @@ fn apply(
 ) -> Outcome {
     let command = resolve(named, words).map_err(|_| "Minium has no such command")?;
     if !belongs_in_stream(command) {
-        return if matches!(command.name, "multi" | "ping") { Ok(()) } else { Err("it is no write".into()) };
+        return if command.has(Traits::BEGINS_TRANSACTION | Traits::HEARTBEAT) {
+            Ok(())
+        } else {
+            Err("it is no write".into())
+        };
     }
     check_arity(command, words)?;
     out.bytes.clear();

@@ -23,7 +23,7 @@ pub use settings::{Options, Presence};
 use crate::resp::{Outcome, Reply};
 use crate::server::constructors::{Constructor, DirectiveCheck};
 use crate::server::{Hooks, Id, Info, Notice, Protocol, ProtocolKind, Server, Status, Topic};
-use crate::table::Command;
+use crate::table::{Command, Traits};
 
 pub const CONSTRUCTOR: Constructor = Constructor::Protocol(KIND, start);
 pub const DIRECTIVES: Constructor = Constructor::SentinelDirectives(check_directives);
@@ -181,9 +181,7 @@ impl Protocol for Sentinel {
 impl Hooks for Sentinel {
     /// A sentinel holds no data, and knows only these.
     fn knows(&self, command: &Command) -> bool {
-        const KNOWN: &str = "acl auth client command hello info ping psubscribe publish punsubscribe quit role \
-            sentinel shutdown subscribe unsubscribe";
-        KNOWN.split(' ').any(|name| command.name.split('|').next() == Some(name))
+        command.container().has(Traits::ON_SENTINEL)
     }
 
     /// Peers publish their hellos here.

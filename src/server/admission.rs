@@ -3,7 +3,7 @@
 use super::stored_command::StoredCommand;
 use super::{Caller, Handle, KeyRefusal, Mode, Server, StorageState};
 use crate::resp::{Args, Error, Outcome, Reply, until_nul};
-use crate::table::{self, Command, Flags};
+use crate::table::{self, Command, Flags, Traits};
 
 /// How much of an unknown command its error repeats.
 const MAX_QUOTED: usize = 128;
@@ -54,14 +54,6 @@ pub fn check_arity(command: &Command, args: Args) -> Outcome {
     if fits { Ok(()) } else { Err(Error::arity(command.name)) }
 }
 
-fn works_while_subscribed(command: &Command) -> bool {
-    command.name.ends_with("subscribe") || matches!(command.name, "ping" | "quit" | "reset")
-}
-
-fn works_within_multi(command: &Command) -> bool {
-    matches!(command.name, "exec" | "discard" | "multi" | "watch" | "quit" | "reset")
-}
-
 impl Server {
     /// Returns `false` for a command that has been queued or put off.
     #[inline]
@@ -103,14 +95,14 @@ impl Server {
             return Err("ERR Command not allowed inside a transaction".into());
         }
         self.authorize(command, args)?;
-        let flags = if command.name == "exec" {
+        let flags = if command.has(Traits::RUNS_TRANSACTION) {
             self.client().transaction.flags
         } else {
             self.flags_of(command, args)
         };
         match self.check_keys(command, args, Caller::Connection(flags)) {
             Ok(()) => {}
-            Err(KeyRefusal::Redirection(redirection)) if command.name == "exec" => {
+            Err(KeyRefusal::Redirection(redirection)) if command.has(Traits::RUNS_TRANSACTION) => {
                 self.take_transaction(self.current);
                 self.reply_error(&redirection, out);
                 return Ok(false);
@@ -122,7 +114,7 @@ impl Server {
             return Err(Error::OUT_OF_MEMORY);
         }
         self.check_role(flags | (command.flags & Flags::STALE))?;
-        if mode.contains(Mode::SUBSCRIBED) && !out.is_resp3() && !works_while_subscribed(command) {
+        if mode.contains(Mode::SUBSCRIBED) && !out.is_resp3() && !command.has(Traits::WHILE_SUBSCRIBED) {
             let rule =
                 "': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context";
             return Err(Error::quoting("ERR Can't execute '", command.name.as_bytes(), rule));
@@ -139,7 +131,7 @@ impl Server {
             self.wait_for_pause(command, args);
             return Ok(false);
         }
-        if mode.contains(Mode::MULTI) && !works_within_multi(command) {
+        if mode.contains(Mode::MULTI) && !command.has(Traits::NEVER_QUEUED) {
             self.queue(StoredCommand::new(command, args), flags)?;
             out.status("QUEUED");
             return Ok(false);
@@ -172,7 +164,7 @@ impl Server {
         client.transaction.failed = client.mode.contains(Mode::MULTI);
         if let Some(command) = command {
             self.stats.of(command).rejected += 1;
-            if command.name == "exec" {
+            if command.has(Traits::RUNS_TRANSACTION) {
                 self.take_transaction(self.current);
                 let cause = error.0.strip_prefix(b"ERR ").unwrap_or(&error.0);
                 error = Error::join(&[b"EXECABORT Transaction discarded because of: ", cause]);

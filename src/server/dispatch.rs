@@ -4,7 +4,7 @@ use super::admission::resolve;
 use super::secrets::without_secrets;
 use super::{Block, Handle, Mode, Server, handlers};
 use crate::resp::{Args, Error, Reply};
-use crate::table::{Command, Flags};
+use crate::table::{Command, Flags, Traits};
 
 /// A caller that never yields to its event loop starves the timer, so commands drive background work too.
 const COMMANDS_PER_SLICE: u32 = 1024;
@@ -74,8 +74,10 @@ impl Server {
     #[cold]
     pub(super) fn end_special_command(&mut self, out: &mut Reply, reply_start: usize) {
         let client = self.client();
-        let name = client.last_command.map_or("", |command| command.name);
-        if client.mode.intersects(Mode::REPLY_OFF | Mode::REPLY_SKIP) && !name.ends_with("subscribe") {
+        let traits = client.last_command.map_or(Traits::empty(), |command| command.traits);
+        if client.mode.intersects(Mode::REPLY_OFF | Mode::REPLY_SKIP)
+            && !traits.contains(Traits::SUBSCRIPTION)
+        {
             out.bytes.truncate(reply_start);
         }
         // A reply would break a replica's stream.
@@ -84,11 +86,11 @@ impl Server {
         }
         client.mode.set(Mode::REPLY_SKIP, client.mode.contains(Mode::REPLY_SKIP_NEXT));
         client.mode.remove(Mode::REPLY_SKIP_NEXT);
-        if !client.mode.contains(Mode::MULTI) && !name.starts_with("client|") {
+        if !client.mode.contains(Mode::MULTI) && !traits.contains(Traits::KEEPS_CACHING) {
             client.mode.remove(Mode::CACHING);
         }
         let is_put_off = matches!(client.block.as_deref(), Some(Block::Paused(_)));
-        if !client.mode.contains(Mode::MULTI) && name != "asking" && !is_put_off {
+        if !client.mode.contains(Mode::MULTI) && !traits.contains(Traits::KEEPS_ASKING) && !is_put_off {
             client.mode.remove(Mode::ASKING);
         }
     }

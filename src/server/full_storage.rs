@@ -4,7 +4,7 @@ use super::{Block, Server, StoredCommand};
 use crate::import::Import;
 use crate::resp::{Args, Error, Outcome};
 use crate::table::keys::{self, KeyUses};
-use crate::table::{Command, Flags, KeyFlags};
+use crate::table::{Command, Flags, KeyFlags, Traits};
 
 pub const STORAGE_FULL: &str = "Storage is full: delete some data, or free some of the disk or quota";
 
@@ -44,7 +44,7 @@ impl Server {
         flags: Flags,
     ) -> Outcome<bool> {
         // An import that replaces the data may make its own room.
-        let imports = command.name == "minium|import-apply"
+        let imports = command.has(Traits::APPLIES_IMPORT)
             && args.len() == 2
             && !matches!(self.client().import, Some(Import::Applying(_)));
         if self.saving.storage == StorageState::Ample || !imports && !may_add_data(command, args, flags) {

@@ -2,7 +2,7 @@
 
 use super::{Block, Handle, Server, ServerEvent, StoredCommand};
 use crate::resp::{Args, Reply};
-use crate::table::{Command, Flags};
+use crate::table::{Command, Flags, Traits};
 
 pub struct Pause {
     /// Unix milliseconds.
@@ -15,18 +15,13 @@ pub struct Pause {
     pub(super) waiting: Vec<Handle>,
 }
 
-/// Commands without the write flag that replicas would have to hear of.
-pub(super) fn may_replicate(command: &Command) -> bool {
-    matches!(command.name, "publish" | "spublish" | "pfcount")
-}
-
 impl Pause {
     pub(super) fn end(&self) -> i64 {
         if self.holders > 0 && !self.all { i64::MAX } else { self.until }
     }
 
     pub(super) fn holds(&self, command: &Command, flags: Flags) -> bool {
-        self.all || flags.intersects(Flags::WRITE | Flags::MAY_WRITE) || may_replicate(command)
+        self.all || flags.intersects(Flags::WRITE | Flags::MAY_WRITE) || command.has(Traits::MAY_REPLICATE)
     }
 }
 

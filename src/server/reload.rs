@@ -10,12 +10,12 @@ use super::{Handle, Host, Mode, STORAGE_FULL, Server, StorageState, StoredComman
 use crate::import::Import;
 use crate::keyspace::{Clock, Keyspace};
 use crate::resp::{Args, Error, Reply};
-use crate::table::{Categories, Command, Flags, Group};
+use crate::table::{Categories, Command, Flags, Group, Traits};
 
 fn depends_on_data(command: &Command) -> bool {
     command.flags.intersects(Flags::WRITE | Flags::READONLY)
         || matches!(command.group, Group::Minium | Group::Scripting)
-        || command.name == "exec"
+        || command.has(Traits::RUNS_TRANSACTION)
 }
 
 /// Whether it adds no data, and does the same within another command as by itself.
@@ -23,7 +23,7 @@ fn may_run_again(command: &Command) -> bool {
     command.flags.intersects(Flags::WRITE | Flags::READONLY)
         && !command.flags.intersects(Flags::DENYOOM | Flags::BLOCKING | Flags::NOSCRIPT)
         && !command.categories.contains(Categories::SCRIPTING)
-        && command.name != "migrate"
+        && !command.has(Traits::MOVES_KEYS_AWAY)
 }
 
 impl Server {

@@ -14,7 +14,7 @@ use crate::server::constructors::{Constructor, SHARD_NOTE};
 use crate::server::{
     Block, Caller, Client, Hooks, KeyRefusal, Mode, Protocol, ProtocolKind, Server, Status, StoredCommand,
 };
-use crate::table::{Command, keys};
+use crate::table::{Command, Traits, keys};
 
 pub const CONSTRUCTOR: Constructor = Constructor::Protocol(KIND, start);
 
@@ -111,9 +111,10 @@ impl Hooks for Shard {
         args: Args,
         caller: Caller,
     ) -> Result<(), KeyRefusal> {
-        let is_refused = match command.name {
-            "exec" => s.client().transaction.commands.iter().any(|stored| self.refuses_stored(stored)),
-            _ => self.refuses(command, args),
+        let is_refused = if command.has(Traits::RUNS_TRANSACTION) {
+            s.client().transaction.commands.iter().any(|stored| self.refuses_stored(stored))
+        } else {
+            self.refuses(command, args)
         };
         let message = match caller {
             Caller::Connection(_) => WRONG_SHARD,

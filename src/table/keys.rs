@@ -32,6 +32,16 @@ pub fn of(command: &Command, args: Args) -> Option<KeyUses> {
     Some(keys)
 }
 
+/// The words that decide which node of a cluster serves a command: its keys, or its shard channels.
+pub fn routed_by<'a>(command: &Command, args: Args<'a>) -> SmallVec<[&'a [u8]; 4]> {
+    match command.key_specs {
+        [spec] if spec.flags.contains(KeyFlags::NOT_KEY) => {
+            places(spec, args, parse_integer).into_iter().flatten().map(|index| args[index]).collect()
+        }
+        _ => of(command, args).into_iter().flatten().map(|key| args[key.index]).collect(),
+    }
+}
+
 /// What COMMAND GETKEYS falls back on: a count is its leading digits, cut to 32 bits as by C's `atoi`, a
 /// destination comes last, and there are no flags. Redis has no such fallback for MSETEX.
 pub fn by_loose_count(command: &Command, args: Args) -> Option<KeyUses> {

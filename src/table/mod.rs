@@ -6,11 +6,13 @@
 mod help;
 pub mod keys;
 mod record;
+mod traits;
 
 use std::cell::Cell;
 
 pub use help::write_help;
 pub use record::{BeginSearch, Categories, Command, FindKeys, Flags, KeyFlags, KeySpec};
+pub use traits::{ChannelWords, Effect, ScriptWord, Secrets, Traits};
 
 use crate::resp::is;
 
@@ -42,6 +44,17 @@ pub fn find(name: &[u8]) -> Option<&'static Command> {
 
 pub fn subcommands(container: &Command) -> &'static [Command] {
     &COMMANDS[usize::from(container.subcommands.start)..usize::from(container.subcommands.end)]
+}
+
+impl Command {
+    pub fn is_subcommand(&self) -> bool {
+        usize::from(self.id) >= TOP_LEVEL
+    }
+
+    /// The command that its first word names, which is itself unless it is a subcommand.
+    pub fn container(&self) -> &Self {
+        self.name.split_once('|').and_then(|(name, _)| find(name.as_bytes())).unwrap_or(self)
+    }
 }
 
 /// For a name as the table has it, such as `config|get`.

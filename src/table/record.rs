@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bitflags::bitflags;
 
-use super::Group;
+use super::{ChannelWords, Effect, Group, ScriptWord, Secrets, Traits};
 use crate::resp::is;
 
 pub struct Command {
@@ -24,8 +24,21 @@ pub struct Command {
     /// Its time depends only on its words and on the values that it looks up.
     pub quick_if_small: bool,
     pub group: Group,
+    pub traits: Traits,
+    pub secrets: Option<Secrets>,
+    pub channel_words: Option<ChannelWords>,
+    pub script_word: Option<ScriptWord>,
+    pub effect: Option<Effect>,
     /// Indices in `COMMANDS`, sorted by name.
     pub subcommands: Range<u16>,
+}
+
+impl Command {
+    /// Whether it has any of these traits.
+    #[inline]
+    pub fn has(&self, traits: Traits) -> bool {
+        self.traits.intersects(traits)
+    }
 }
 
 /// Where one run of keys lies among a command's words, and what the command does with them.

@@ -10,7 +10,7 @@ use crate::resp::RequestParser;
 use crate::server::Server;
 use crate::server::admission::resolve;
 use crate::server::notes::{NOTE, Notes};
-use crate::table::{self, Flags};
+use crate::table::{self, Effect, Flags};
 
 impl Commit {
     fn has_command(&self, accept: &dyn Fn(&[&[u8]]) -> bool) -> bool {
@@ -32,7 +32,9 @@ impl Commit {
         self.since.is_none()
             && self.effects.len() as u64 > allowance
             && self.has_command(&adds_data)
-            && !self.has_command(&|words| crate::resp::is(words[0], "flushall"))
+            && !self.has_command(&|words| {
+                table::find(words[0]).is_some_and(|it| it.effect == Some(Effect::FlushesAll))
+            })
     }
 }
 

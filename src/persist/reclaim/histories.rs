@@ -7,7 +7,7 @@
 use crate::resp::{Args, is};
 use crate::server::admission::resolve;
 use crate::server::notes::NOTE;
-use crate::table::{self, BeginSearch, Command, KeyFlags};
+use crate::table::{self, BeginSearch, Command, Effect, KeyFlags};
 use crate::text::element::parse_integer;
 use crate::types::table::{Keyed, Table};
 
@@ -71,23 +71,23 @@ impl Databases {
         let uses = table::keys::of(command, words)?;
         let mut names: Vec<_> =
             uses.iter().map(|it| name_of(self.originals[self.selected], words[it.index])).collect();
-        let action = match (command.name, words) {
-            ("select", [_, number]) => {
+        let action = match (command.effect, words) {
+            (Some(Effect::Selects), [_, number]) => {
                 self.selected = self.number(number)?;
                 Action::Nothing
             }
-            ("swapdb", [_, first, second]) => {
+            (Some(Effect::Swaps), [_, first, second]) => {
                 let (first, second) = (self.number(first)?, self.number(second)?);
                 self.originals.swap(first, second);
                 Action::Nothing
             }
-            ("flushdb", _) => Action::Flushes(self.originals[self.selected]),
-            ("flushall", _) => Action::FlushesAll,
-            ("move", [_, key, number]) => {
+            (Some(Effect::Flushes), _) => Action::Flushes(self.originals[self.selected]),
+            (Some(Effect::FlushesAll), _) => Action::FlushesAll,
+            (Some(Effect::Moves), [_, key, number]) => {
                 names.push(name_of(self.originals[self.number(number)?], key));
                 Action::Changes(names)
             }
-            ("copy", [_, _, key, options @ ..]) => {
+            (Some(Effect::Copies), [_, _, key, options @ ..]) => {
                 for pair in options.windows(2).filter(|pair| is(pair[0], "db")) {
                     names[1] = name_of(self.originals[self.number(pair[1])?], key);
                 }
@@ -100,11 +100,13 @@ impl Databases {
                 )
             }
             _ if names.is_empty() => Action::Nothing,
-            ("getdel", _) => Action::Deletes(names),
+            (Some(Effect::Deletes), _) => Action::Deletes(names),
             _ if uses.iter().all(|it| it.flags.contains(KeyFlags::RM)) => Action::Deletes(names),
-            ("mset", _) | ("set", [_, _, _]) => Action::Replaces(names),
-            ("set", [_, _, _, option, _]) if is(option, "pxat") => Action::Replaces(names),
-            ("restore", _) if words[4..].iter().any(|word| is(word, "replace")) => Action::Replaces(names),
+            (Some(Effect::Replaces), _) | (Some(Effect::Sets), [_, _, _]) => Action::Replaces(names),
+            (Some(Effect::Sets), [_, _, _, option, _]) if is(option, "pxat") => Action::Replaces(names),
+            (Some(Effect::Restores), _) if words[4..].iter().any(|word| is(word, "replace")) => {
+                Action::Replaces(names)
+            }
             _ => Action::Changes(names),
         };
         Some((action, Some(command)))

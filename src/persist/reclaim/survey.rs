@@ -14,7 +14,7 @@ use crate::rdb::{Reader, Record};
 use crate::resp::{Args, RequestParser};
 use crate::server::Server;
 use crate::server::notes::FIELD_PREFIX;
-use crate::table::Flags;
+use crate::table::{Effect, Flags};
 
 /// Redis's mark of a snapshot with no checksum. The chunks have their own.
 pub const NO_CHECKSUM: &[u8] = &[0; 8];
@@ -177,7 +177,7 @@ impl Judge {
         }
         let idle_select = self.idle_select.take();
         let (Action::Deletes(names) | Action::Replaces(names) | Action::Changes(names)) = &action else {
-            if command.is_some_and(|command| command.name == "select") {
+            if command.is_some_and(|command| command.effect == Some(Effect::Selects)) {
                 if let Some((start, edits)) = idle_select {
                     let needed_until = self.findings.edits.drain(edits..).map(|edit| edit.needed_until).max();
                     self.edit(start..record.start, &[], needed_until.unwrap_or(0));

@@ -18,7 +18,7 @@ pub use user::User;
 
 use super::{Client, Handle, Mode, Server, Topic};
 use crate::resp::{Args, Error, Outcome, until_nul};
-use crate::table::{self, Command};
+use crate::table::{COMMANDS, Command, Traits};
 
 pub const DEFAULT_USER: &[u8] = b"default";
 
@@ -204,12 +204,12 @@ impl Server {
     /// again whenever the connection's rights change.
     fn may_keep_streaming(&self, handle: Handle) -> bool {
         let client = &self.clients[handle];
-        let allows = |name: &[u8]| {
-            let command = table::find(name).expect("it is in the table");
-            client.user.as_ref().is_none_or(|user| user.check(command, &[name]).is_ok())
+        let allows = |traits| {
+            let Some(user) = &client.user else { return true };
+            COMMANDS.iter().any(|it| it.has(traits) && user.check(it, &[it.name.as_bytes()]).is_ok())
         };
-        (!client.mode.contains(Mode::REPLICA) || allows(b"psync") || allows(b"sync"))
-            && (!client.mode.contains(Mode::MONITOR) || allows(b"monitor"))
+        (!client.mode.contains(Mode::REPLICA) || allows(Traits::STARTS_REPLICA))
+            && (!client.mode.contains(Mode::MONITOR) || allows(Traits::STARTS_MONITOR))
     }
 
     /// Gives a connection the rights of one that has just come from outside.

@@ -3,7 +3,7 @@
 use super::user::Permissions;
 use super::{Denial, Reason, RuleError, SYNTAX, has_spaces};
 use crate::resp::Args;
-use crate::table::{self, COMMANDS, Categories, Command, Flags, KeyFlags, keys};
+use crate::table::{self, COMMANDS, Categories, ChannelWords, Command, Flags, KeyFlags, keys};
 use crate::types::glob;
 
 const UNKNOWN: RuleError = "Unknown command or category name in ACL";
@@ -31,10 +31,11 @@ pub struct Selector {
 
 /// The words of a command that name channels, and whether they are patterns.
 fn channels_of<'a>(command: &Command, args: Args<'a>) -> (Args<'a>, bool) {
-    match command.name {
-        "publish" | "spublish" => (&args[1..2], false),
-        "subscribe" | "ssubscribe" | "psubscribe" => (&args[1..], command.name == "psubscribe"),
-        _ => (&[], false),
+    match command.channel_words {
+        Some(ChannelWords::First) => (&args[1..2], false),
+        Some(ChannelWords::All) => (&args[1..], false),
+        Some(ChannelWords::Patterns) => (&args[1..], true),
+        None => (&[], false),
     }
 }
 
@@ -104,7 +105,7 @@ impl Selector {
         } else {
             let bar = name.iter().rposition(|byte| *byte == b'|').filter(|_| allow).ok_or(UNKNOWN)?;
             match (table::find_by_full_name(&name[..bar]).ok_or(UNKNOWN)?, &name[bar + 1..]) {
-                (command, _) if command.name.contains('|') => {
+                (command, _) if command.is_subcommand() => {
                     return Err("Allowing first-arg of a subcommand is not supported");
                 }
                 (_, []) => return Err(SYNTAX),

@@ -5,8 +5,7 @@ use crate::script::{Host, Request, ScriptFlags};
 use crate::server::Server;
 use crate::server::acl::Context;
 use crate::server::admission::{check_arity, resolve};
-use crate::server::pause::may_replicate;
-use crate::table::{self, Command, Flags};
+use crate::table::{self, Command, Flags, Traits};
 use crate::{memory, work};
 
 /// What a command that Redis does not rate as fast counts for besides.
@@ -29,7 +28,7 @@ impl Server {
         })?;
         let Some(run) = &mut self.scripts.run else { return Ok(()) };
         let writes = command.flags.contains(Flags::WRITE);
-        if run.is_read_only && (writes || may_replicate(command)) {
+        if run.is_read_only && (writes || command.has(Traits::MAY_REPLICATE)) {
             return Err("ERR Write commands are not allowed from read-only scripts.".into());
         }
         let may_cross_slots =

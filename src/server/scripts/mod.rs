@@ -16,7 +16,7 @@ use super::{Server, StoredCommand};
 use crate::data::Data;
 use crate::resp::Args;
 use crate::script::{Kind, Limits, ScriptFlags, Vm};
-use crate::table::{Command, Flags, Group};
+use crate::table::{Command, Flags, ScriptWord};
 
 /// Compiling takes about this much memory for each byte of source.
 const COMPILER_BYTES_PER_BYTE: usize = 32;
@@ -77,19 +77,19 @@ impl Scripts {
 /// EVAL, FCALL and their variants.
 #[inline]
 pub(super) fn runs_script(command: &Command) -> bool {
-    command.group == Group::Scripting && !command.key_specs.is_empty()
+    command.script_word.is_some()
 }
 
 impl Server {
     /// A command's flags, with those that follow from what its script declares.
     pub(super) fn flags_of(&self, command: &Command, args: Args) -> Flags {
-        if !runs_script(command) {
-            return command.flags;
-        }
-        let declared = match command.name.trim_end_matches("_ro") {
-            "eval" => shebang::script_flags(args[1]).ok().flatten(),
-            "evalsha" => self.scripts.cache.get(args[1]).and_then(|script| script.flags),
-            _ => self.scripts.libraries.function(args[1]).and_then(|function| function.flags),
+        let declared = match command.script_word {
+            None => return command.flags,
+            Some(ScriptWord::Source) => shebang::script_flags(args[1]).ok().flatten(),
+            Some(ScriptWord::Digest) => self.scripts.cache.get(args[1]).and_then(|script| script.flags),
+            Some(ScriptWord::Function) => {
+                self.scripts.libraries.function(args[1]).and_then(|function| function.flags)
+            }
         };
         command.flags
             | match declared {

@@ -6,7 +6,7 @@ use crate::resp::{Args, Error, Reply, RequestParser};
 use crate::server::admission::resolve;
 use crate::server::carried::Carried;
 use crate::server::{Handle, Mode, STORAGE_FULL, Server, Transaction};
-use crate::table::{self, Categories, Command, Flags, Group};
+use crate::table::{self, Categories, Command, Flags, Group, Traits};
 use crate::tabs::message::{self, Answer, Batch, Event, Fault, Membership, Opening, Parked, SessionId};
 use crate::text::element::Text;
 
@@ -49,21 +49,21 @@ impl Refusal {
     /// Commands that only set the connection's state always run: after a refused MULTI or SELECT, the next
     /// batch would mean something else.
     fn applies(&self, command: &Command, transaction: &Transaction) -> bool {
-        let flags = match command.name {
-            "exec" if transaction.failed => return true,
-            "exec" => transaction.flags,
-            _ => command.flags,
-        };
+        let runs_transaction = command.has(Traits::RUNS_TRANSACTION);
+        if runs_transaction && transaction.failed {
+            return true;
+        }
+        let flags = if runs_transaction { transaction.flags } else { command.flags };
         let sets_state = command.categories.intersects(Categories::CONNECTION | Categories::TRANSACTION)
-            || command.name.ends_with("subscribe");
+            || command.has(Traits::SUBSCRIPTION);
         let only_reads = flags.contains(Flags::READONLY)
             && !flags.intersects(Flags::WRITE | Flags::BLOCKING | Flags::PUBSUB | Flags::NOSCRIPT)
-            || matches!(command.name, "info" | "time" | "config|get" | "minium|export");
+            || command.has(Traits::REPORTS);
         let adds_nothing = !flags.intersects(Flags::DENYOOM | Flags::MAY_WRITE)
             && !matches!(command.group, Group::Scripting | Group::Minium);
         let is_spared = self.allows >= Allowed::Reads && only_reads
             || self.allows == Allowed::ReadsAndDeletes && adds_nothing;
-        (!sets_state || command.name == "exec") && !is_spared
+        (!sets_state || runs_transaction) && !is_spared
     }
 }
 

@@ -7,7 +7,7 @@ use crate::resp::{Args, Reply};
 use crate::server::carried::{Carried, protocol};
 use crate::server::scripts::Policy;
 use crate::server::{Handle, Origin, Server};
-use crate::table::{Categories, Command, Flags};
+use crate::table::{Categories, Command, Flags, Traits};
 
 /// A snapshot on its way. The old data serves until it is whole.
 struct IncomingSnapshot {
@@ -27,7 +27,7 @@ pub fn can_serve(command: &Command) -> bool {
     command.flags.contains(Flags::READONLY)
         && !command.flags.contains(Flags::BLOCKING)
         && !command.categories.intersects(Categories::SCRIPTING | Categories::HYPERLOGLOG)
-        && command.name != "touch"
+        && !command.has(Traits::MARKS_USE)
 }
 
 impl Copy {

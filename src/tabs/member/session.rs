@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use crate::resp::{Args, write_command};
 use crate::server::STORAGE_FULL;
 use crate::server::carried::Carried;
-use crate::table::Command;
+use crate::table::{Command, Traits};
 use crate::tabs::message::{self, Answer, Batch, Fault, Opening, Parked, Request, SessionId};
 use crate::text::element::Text;
 
@@ -76,8 +76,7 @@ impl Session {
         }
         if let Some(last) = self.queue.back_mut() {
             write_command(&mut last.commands, args);
-            last.changes_identity |=
-                command.is_some_and(|it| matches!(it.name, "select" | "auth" | "hello" | "reset" | "exec"));
+            last.changes_identity |= command.is_some_and(|it| it.has(Traits::CHANGES_SESSION));
         }
     }
 
