@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import { createRequire } from 'node:module'
 import { createServer } from 'node:net'
 import { describe, test } from 'node:test'
-import { setImmediate as turn } from 'node:timers/promises'
+import { setTimeout as sleep, setImmediate as turn } from 'node:timers/promises'
 import { connect } from 'minium'
 import { freePort, HOST } from '../../scripts/lib/servers.mjs'
 import { eventually, openFor } from '../support/stores.mjs'
@@ -126,6 +126,27 @@ const CASES = {
     assert.deepEqual([await db.publish('old', 'x'), await db.publish('news', 'back')], [0, 2])
     await eventually(() => heard.length === 2 && lines.some((line) => line.endsWith('"back"')))
     assert.deepEqual(heard, ['back', 'n* back'])
+  },
+
+  async 'a subscription that is stopped during a failed attempt does not come back'({
+    db,
+    network,
+    statuses,
+  }) {
+    await db.subscribe('news', () => {})
+    const stop = await db.subscribe('old', () => {})
+    const { attempts } = network
+    network.cut()
+    network.losesReplies = true
+    await eventually(() => network.attempts >= attempts + 2)
+    await sleep(50)
+    const stopped = stop()
+    network.isDown = true
+    network.cut()
+    await stopped
+    network.isDown = false
+    await eventually(() => statuses.length === 2)
+    assert.deepEqual([await db.publish('old', 'x'), await db.publish('news', 'x')], [0, 1])
   },
 
   async 'WATCH and MULTI do not outlast their connection'({ db, network, statuses }) {

@@ -112,8 +112,7 @@ export class ReconnectingSocket {
     }
     // With no socket there is nothing to leave, unless one is subscribing at this moment.
     if (call.role === 'unsubscribe' && !this.#isRestoring) {
-      this.#state?.apply(call)
-      call.resolve(undefined)
+      this.#unsubscribe(call)
       return
     }
     this.#waiting.push(call)
@@ -133,7 +132,9 @@ export class ReconnectingSocket {
   /** All at once, so that no pipeline runs without its beginning. */
   #refuseWaiting(error: Error): void {
     for (const call of this.#takeWaiting()) {
-      call.reject(error)
+      // If it failed, the next socket would subscribe again.
+      if (call.role === 'unsubscribe') this.#wait(call)
+      else call.reject(error)
       this.#guard.admit(call)
     }
     this.#guard.lose()
@@ -177,6 +178,7 @@ export class ReconnectingSocket {
       if (loss) throw loss
     } catch (error) {
       giveUp()
+      this.#forgetUnsubscribed()
       throw error
     } finally {
       this.#isRestoring = false
@@ -187,6 +189,20 @@ export class ReconnectingSocket {
     this.#lastFailure = undefined
     this.#backoff.connected()
     for (const call of this.#takeWaiting()) this.#write(socket, call)
+  }
+
+  /** Answers the calls that only waited to undo what a failed attempt was subscribing to. */
+  #forgetUnsubscribed(): void {
+    const calls = this.#waiting.filter(({ role }) => role === 'unsubscribe')
+    this.#waiting = this.#waiting.filter(({ role }) => role !== 'unsubscribe')
+    for (const call of calls) this.#unsubscribe(call)
+    if (this.#waiting.every(({ isBarrier }) => isBarrier))
+      for (const barrier of this.#takeWaiting()) barrier.resolve(undefined)
+  }
+
+  #unsubscribe(call: Call): void {
+    this.#state?.apply(call)
+    call.resolve(undefined)
   }
 
   #lose(unanswered: Call[], loss: Error): void {
