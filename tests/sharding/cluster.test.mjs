@@ -115,6 +115,63 @@ test('connect() to a node of a Redis cluster', async (t) => {
     assert.deepEqual(list.map(Number), numbers)
   })
 
+  await t.test('lets no call overtake one with several keys that gets TRYAGAIN', async () => {
+    const [a, b] = ['{k}a', '{k}b']
+    const append = 'for _, key in ipairs(KEYS) do redis.call("APPEND", key, ARGV[1]) end'
+    const waysToAppendToBoth = [
+      (text) => db.eval(append, 2, a, b, text),
+      (text) => db.multi().append(a, text).append(b, text).exec(),
+    ]
+    const refusalsAt = async ({ alone }) =>
+      Number(/TRYAGAIN:count=(\d+)/.exec(await alone.info('errorstats'))?.[1] ?? 0)
+    const refusals = async () => (await refusalsAt(owner)) + (await refusalsAt(first))
+    const migrate = (from, to, key) => from.alone.call('MIGRATE', HOST, to.port, '', 0, 5000, 'KEYS', key)
+    const setSlot = async (from, to) => {
+      await to.alone.cluster('SETSLOT', SLOT, 'IMPORTING', from.id)
+      await from.alone.cluster('SETSLOT', SLOT, 'MIGRATING', to.id)
+    }
+    // The key of the later call is the one that is still there, or the one that has moved.
+    for (const [appendToBoth, moved, left] of waysToAppendToBoth.flatMap((way) => [
+      [way, b, a],
+      [way, a, b],
+    ])) {
+      await db.mset(a, '', b, '')
+      await setSlot(owner, first)
+      await migrate(owner, first, moved)
+      const before = await refusals()
+      const calls = [appendToBoth('1'), db.append(a, '2'), appendToBoth('3'), db.append(a, '4')]
+      await eventually(async () => (await refusals()) > before + 3)
+      await migrate(owner, first, left)
+      await Promise.all(calls)
+      const values = await db.mget(a, b)
+      await db.del(a, b)
+      for (const { alone } of [first, owner]) await alone.cluster('SETSLOT', SLOT, 'STABLE')
+      assert.deepEqual(values, ['1234', '13'])
+    }
+  })
+
+  await t.test('sends a pipeline on one hash tag at once, unless a call could overtake', async () => {
+    const [a, b, c] = ['{k}a', '{k}b', '{k}c']
+    // The node takes commands in, and answers none while the first one waits.
+    const received = async () =>
+      Number(/name=piped .* tot-net-in=(\d+)/.exec(await owner.alone.client('LIST'))[1])
+    await db.client('SETNAME', 'piped')
+    const before = await received()
+    await owner.alone.client('PAUSE', 60_000, 'WRITE')
+    const long = 'x'.repeat(2000)
+    const calls = [db.mset(a, 1, b, 1), db.set(c, 1), db.mset(b, 2, a, 2), db.mset(a, long, b, 3, c, 3)]
+    calls.push(db.set(a, long + long), db.set('{k}d', 1), db.dbsize())
+    await eventually(async () => (await received()) - before > long.length)
+    assert((await received()) - before < 2 * long.length)
+    const keys = (await Promise.all(nodes.slice(0, 3).map(({ alone }) => alone.dbsize()))).reduce(
+      (x, y) => x + y,
+    )
+    await owner.alone.client('UNPAUSE')
+    assert.equal((await Promise.all(calls)).at(-1), keys + 4)
+    assert.deepEqual(await db.mget(a, b, c), [long + long, '3', '3'])
+    await db.del(a, b, c, '{k}d')
+  })
+
   await t.test('loses, repeats and reorders nothing in a reshard', async () => {
     await eventually(() => manage('check', addressOf(first)).catch(() => false))
     const stop = appendAlong(db, KEYS)

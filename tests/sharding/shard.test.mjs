@@ -188,6 +188,26 @@ test('slots move under several writers and movers, with no write lost, repeated 
   assert.deepEqual((await clients[3].slots()).e[0], [100, 700])
 })
 
+test('no call overtakes one that is refused because another of its keys has moved', async (t) => {
+  const stores = await storesFor(t, 'ab')
+  const mover = await clientOver(t, stores, 'ab')
+  const db = await clientOver(t, stores, 'ab')
+  // The key `k` has this slot.
+  const slot = 7629
+  const stays = KEYS.find((key) => db.shardOf(key) === db.shardOf('k'))
+  await mover.moveSlots(slot, slot, 'b')
+  assert.deepEqual([db.shardOf('k'), mover.shardOf('k'), mover.shardOf(stays)], ['a', 'b', 'a'])
+  const calls = [
+    db.mset('k', 1, stays, 1),
+    db.append(stays, 2),
+    db.mset(stays, 3, 'k', 3),
+    db.append('k', 4),
+    db.get(stays),
+  ]
+  assert.deepEqual(await Promise.all(calls), ['OK', 2, 'OK', 2, '3'])
+  assert.deepEqual(await db.mget('k', stays), ['34', '3'])
+})
+
 test('blocked calls, watches, subscriptions and live queries follow a move', async (t) => {
   const stores = await storesFor(t, 'abc')
   const [db, mover] = [await clientOver(t, stores, 'ab'), await clientOver(t, stores, 'ab')]

@@ -1,9 +1,13 @@
 import { ReplyError } from '../errors.js'
+import type { Word } from '../resp/words.js'
+import { mapKey } from '../text.js'
 import { type Node, pause, type Topology } from './topology.js'
 
 /** Something to be sent to the one node that has its slots. */
 export interface Task {
   readonly slots: readonly number[]
+  /** Those by which a node decides whether to take it. */
+  readonly keys: readonly Word[]
   /** Later tasks do not wait for its reply. */
   readonly blocks?: boolean
   /** `isAsked` says that ASKING must go first. */
@@ -22,8 +26,15 @@ interface Job {
   refusal?: Error
   /** Where ASK has sent it, for its next try alone. */
   asked?: Node | undefined
+  /** Its different keys, once they have been needed. */
+  keys?: ReadonlySet<string>
   resolve(reply: unknown): void
   reject(error: unknown): void
+}
+
+function keysOf(job: Job): ReadonlySet<string> {
+  job.keys ??= new Set(job.task.keys.map(mapKey))
+  return job.keys
 }
 
 export const crossSlot = (): Error => new ReplyError("CROSSSLOT Keys in request don't hash to the same slot")
@@ -32,8 +43,12 @@ export const crossSlot = (): Error => new ReplyError("CROSSSLOT Keys in request 
 const SURELY_BLOCKED_MS = 1000
 
 /**
- * Sends tasks to their nodes and follows redirections. Tasks that share a slot run in the order given, so while one
- * is held back for a slot, so are the later ones. Other slots go on.
+ * Sends tasks to their nodes and follows redirections. Tasks that share a slot are sent in the order given, so while
+ * one is held back for a slot, so are the later ones. Other slots go on.
+ *
+ * Tasks do not wait for each other's replies, because a node that refuses one for a key also refuses the next for that
+ * key. But it may refuse a task with several keys for just one of them, and take a later task on another. So a task is
+ * queued until an earlier one has its reply, if the two share a key and the earlier has a key that the later lacks.
  */
 export class Dispatcher {
   readonly #topology: Topology
@@ -41,6 +56,10 @@ export class Dispatcher {
   #held: Job[] = []
   readonly #stalled = new Set<number>()
   readonly #underWay = new Map<number, { node: Node; count: number }>()
+  /** By key: the latest task under way that has it among several. It has all the keys of the earlier ones. */
+  readonly #multiKey = new Map<string, Job>()
+  /** By slot: the tasks that wait for such a one's reply, and those behind them. A stalled slot has none. */
+  readonly #queues = new Map<number, Set<Job>>()
   #isRecovering = false
   /** A refusal, or a slot with no owner, has shown that the view is out of date. */
   #isStale = false
@@ -52,6 +71,11 @@ export class Dispatcher {
 
   submit(task: Task, order = this.#order++): Promise<unknown> {
     return new Promise((resolve, reject) => this.#place({ task, order, tries: 0, resolve, reject }))
+  }
+
+  /** Whether a task has yet to be sent. */
+  get isBehind(): boolean {
+    return this.#held.length + this.#queues.size > 0
   }
 
   /** Resolves once nothing is held back or under way, but for blocked tasks. */
@@ -67,27 +91,67 @@ export class Dispatcher {
       for (const resolve of this.#onIdle.splice(0)) resolve()
   }
 
-  #place(job: Job): void {
-    const { slots, divide } = job.task
+  /** The indexes of a task's slots, in groups that can each go as one command. */
+  #groupsOf({ slots }: Task): number[][] {
     const topology = this.#topology
     const groups = new Map<unknown, number[]>()
     slots.forEach((slot, index) => {
       const group = topology.joinsSlots ? topology.ownerOf(slot) : slot
       if (!groups.get(group)?.push(index)) groups.set(group, [index])
     })
-    if (groups.size > 1 && divide) {
-      const { parts, merge } = divide([...groups.values()])
+    return [...groups.values()]
+  }
+
+  #place(job: Job): void {
+    const { slots, divide } = job.task
+    const groups = this.#groupsOf(job.task)
+    if (groups.length > 1 && divide) {
+      const { parts, merge } = divide(groups)
       Promise.all(parts.map((part) => this.submit(part, job.order)))
         .then(merge)
         .then(job.resolve, job.reject)
-    } else if (groups.size > 1) job.reject(crossSlot())
-    else {
-      const node = job.asked ?? topology.ownerOf(slots[0] as number)
-      const mustWait = (slot: number): boolean =>
-        this.#stalled.has(slot) || (this.#underWay.get(slot)?.node ?? node) !== node
-      if (!node) this.#isStale = true
-      if (!node || slots.some(mustWait)) this.#hold(job)
-      else this.#run(job, node)
+    } else if (groups.length > 1) job.reject(crossSlot())
+    else if (slots.some((slot) => this.#stalled.has(slot))) this.#hold(job)
+    else if (slots.some((slot) => this.#queues.has(slot)) || this.#couldOvertake(job)) {
+      for (const slot of slots) this.#queues.set(slot, (this.#queues.get(slot) ?? new Set()).add(job))
+    } else this.#start(job)
+  }
+
+  #couldOvertake(job: Job): boolean {
+    if (this.#multiKey.size === 0) return false
+    const keys = keysOf(job)
+    const earlier = new Set([...keys].flatMap((key) => this.#multiKey.get(key) ?? []))
+    // After ASK, the key for which the earlier one is refused may arrive before the later one is run.
+    return [...earlier].some((other) => other.asked || [...keysOf(other)].some((key) => !keys.has(key)))
+  }
+
+  #start(job: Job): void {
+    const { slots } = job.task
+    const node = job.asked ?? this.#topology.ownerOf(slots[0] as number)
+    if (!node) this.#isStale = true
+    if (!node || slots.some((slot) => (this.#underWay.get(slot)?.node ?? node) !== node)) this.#hold(job)
+    else this.#run(job, node)
+  }
+
+  /** Starts the queued tasks that no longer have to wait, now that one with these slots has its reply. */
+  #startQueued(slots: readonly number[]): void {
+    const firstFor = (slot: number): Job | undefined => this.#queues.get(slot)?.values().next().value
+    const pending = [...slots]
+    for (let slot = pending.pop(); slot !== undefined; slot = pending.pop()) {
+      const job = firstFor(slot)
+      if (!job?.task.slots.every((own) => firstFor(own) === job) || this.#couldOvertake(job)) continue
+      this.#dequeue(job)
+      // Its slots may have parted while it waited.
+      if (this.#groupsOf(job.task).length > 1) this.#hold(job)
+      else this.#start(job)
+      for (const own of new Set(job.task.slots)) pending.push(own)
+    }
+  }
+
+  #dequeue(job: Job): void {
+    for (const slot of job.task.slots) {
+      const queue = this.#queues.get(slot)
+      if (queue?.delete(job) && queue.size === 0) this.#queues.delete(slot)
     }
   }
 
@@ -103,6 +167,9 @@ export class Dispatcher {
 
   async #run(job: Job, node: Node): Promise<void> {
     const started = job.task.blocks ? Date.now() : 0
+    const hasSeveral = !job.task.blocks && job.task.keys.length > 1 && keysOf(job).size > 1
+    const keys = hasSeveral ? keysOf(job) : []
+    for (const key of keys) this.#multiKey.set(key, job)
     this.#count(job.task, node, 1)
     try {
       job.resolve(await job.task.run(node, job.asked !== undefined))
@@ -113,6 +180,8 @@ export class Dispatcher {
       this.#refuse(job, error as Error)
     }
     this.#count(job.task, node, -1)
+    for (const key of keys) if (this.#multiKey.get(key) === job) this.#multiKey.delete(key)
+    if (hasSeveral && this.#queues.size > 0) this.#startQueued(job.task.slots)
     this.#tellIfIdle()
   }
 
@@ -129,10 +198,20 @@ export class Dispatcher {
     this.#hold(job)
   }
 
-  #hold(job: Job): void {
-    job.deadline ??= Date.now() + this.#topology.timeout
-    this.#held.push(job)
-    for (const slot of job.task.slots) this.#stalled.add(slot)
+  /** The tasks that are queued for its slots are held with it. */
+  #hold(first: Job): void {
+    const jobs = [first]
+    for (const job of jobs) {
+      job.deadline ??= Date.now() + this.#topology.timeout
+      this.#held.push(job)
+      for (const slot of job.task.slots) {
+        this.#stalled.add(slot)
+        for (const queued of this.#queues.get(slot) ?? []) {
+          this.#dequeue(queued)
+          jobs.push(queued)
+        }
+      }
+    }
     if (!this.#isRecovering) this.#recover()
   }
 

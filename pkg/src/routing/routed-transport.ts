@@ -25,6 +25,8 @@ function commandOf(call: Call): Command {
   return command
 }
 
+const keysOf = ({ words, places }: Command): Word[] => places.map((at) => words[at] as Word)
+
 /** A connection to many stores, with one of its own to each. */
 export class RoutedTransport implements CallTransport {
   readonly #topology: Topology
@@ -69,11 +71,13 @@ export class RoutedTransport implements CallTransport {
     const command = commandOf(call)
     const { role, spec } = call
     const isEverywhere = goesEverywhere(command)
-    const changesAll =
-      role === 'setting' ||
-      (isEverywhere && role === 'write' && !command.waits && command.merge !== 'one_succeeded')
+    // SCRIPT KILL and its like must not wait for the script that they are to end.
+    const keepsOrder = isEverywhere && command.merge !== 'one_succeeded'
+    const changesAll = role === 'setting' || (keepsOrder && role === 'write' && !command.waits)
     if (role === 'setting') call.words = copyWords(call.words)
-    return this.#inTurn(changesAll || role === 'unwatch', () => {
+    // It does not pass through the dispatcher, so it would overtake what waits there.
+    const mustWait = keepsOrder && (this.#dispatcher.isBehind || this.#turn !== undefined)
+    return this.#inTurn(changesAll || mustWait || role === 'unwatch', () => {
       if (role === 'setting') return this.#set(call)
       if (role === 'watch') return this.#startWatch(command)
       if (role === 'unwatch') return this.#endWatch(this.#takeWatch()).then(() => statusReply('OK', call))
@@ -129,6 +133,7 @@ export class RoutedTransport implements CallTransport {
     })
     return {
       slots: slots.length > 0 ? slots : [NO_SLOT],
+      keys: keysOf(command),
       blocks,
       run: (node, isAsked) => {
         if (!isAsked) return this.#sessions.send(node, words, binary)
@@ -195,6 +200,7 @@ export class RoutedTransport implements CallTransport {
     let isRepeat = false
     return this.#dispatcher.submit({
       slots: slots.length > 0 ? slots : [NO_SLOT],
+      keys: queued.flatMap(keysOf),
       run: async (node, isAsked) => {
         // A watch ends with a refused EXEC, and does not follow a key that moves.
         if (watch && (isRepeat || [...watch.nodes].some((watcher) => watcher !== node))) return null
