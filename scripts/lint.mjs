@@ -16,7 +16,6 @@ await stage('clippy for wasm32', () =>
   run('cargo', [...clippy, '--target', WASM_TARGET, '--', '-D', 'warnings'], env),
 )
 await stage('clippy without Lua', () =>
-  run('cargo', [...clippy, '--no-default-features', '--', '-D', 'warnings'], env),
 )
 await stage('The fuzzer', () => {
   run('cargo', ['fmt', '--check', '--manifest-path', 'fuzz/Cargo.toml'], env)

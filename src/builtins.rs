@@ -4,6 +4,7 @@ use crate::cluster::commands as cluster;
 use crate::commands::*;
 use crate::datatypes::*;
 use crate::rdb;
+use crate::scripting::commands as scripting;
 use crate::sentinel::commands as sentinel;
 use crate::server::constructors::{self, Constructor};
 use crate::server::handlers::{self, Handler};
@@ -24,6 +25,7 @@ mod generic {
 mod minium {
     pub use crate::cluster::commands::minium_bus;
     pub use crate::commands::minium::*;
+    pub use crate::import::commands::*;
     pub use crate::shard::commands::*;
 }
 
@@ -35,6 +37,8 @@ mod server {
 static CONSTRUCTORS: &[Constructor] = &[
     crate::cluster::CONSTRUCTOR,
     crate::replication::CONSTRUCTOR,
+    crate::scripting::CONSTRUCTOR,
+    Constructor::Lua(crate::script::new_vm),
     crate::sentinel::CONSTRUCTOR,
     crate::sentinel::DIRECTIVES,
     crate::shard::CONSTRUCTOR,

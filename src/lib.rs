@@ -21,6 +21,7 @@ pub mod rdb;
 pub mod replication;
 pub mod resp;
 pub mod script;
+pub mod scripting;
 pub mod sentinel;
 pub mod server;
 pub mod shard;

@@ -2,7 +2,7 @@
 //! fault that it let through shows.
 
 use minium::engine::{Engine, Machine};
-use minium::import::SnapshotLoader;
+use minium::keyspace::SnapshotLoader;
 use minium::keyspace::Clock;
 use minium::persist::{Request, Response, Step, StorageMode};
 use minium::rdb::{self, payload};

@@ -13,7 +13,7 @@ import { distDir, step, workDir, write } from './step.mjs'
 
 const thisScript = join(root, 'scripts/build/engine.mjs')
 
-const CARGO_FEATURES = { minium: [], lite: ['--no-default-features'] }
+const CARGO_FEATURES = { minium: [], lite: [] }
 
 /**
  * The files behind the modules that pkg/src/built.d.ts declares.

@@ -3,7 +3,6 @@
 pub mod connection;
 pub mod minium;
 pub mod pubsub;
-pub mod scripting;
 pub mod server;
 pub mod transactions;
 

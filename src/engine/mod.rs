@@ -70,7 +70,7 @@ impl Machine for Engine {
         match (self.persistence.is_loading(), self.server.shutting_down) {
             (true, _) => Phase::Loading,
             (false, false) => Phase::Ready,
-            _ if self.server.scripts.is_unfinished() => Phase::Closing,
+            _ if self.server.gate.is_suspended() => Phase::Closing,
             _ if self.server.clients.any_ready() || !self.persistence.is_settled(&self.server) => {
                 Phase::Closing
             }
@@ -85,7 +85,7 @@ impl Machine for Engine {
 
     fn next_storage(&mut self) -> Option<Request> {
         // A script enters the log whole, and no snapshot may show a part of it.
-        if self.server.scripts.is_unfinished() {
+        if self.server.gate.is_suspended() {
             return None;
         }
         self.persistence.next_request(&mut self.server)

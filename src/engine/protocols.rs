@@ -7,7 +7,7 @@ impl Engine {
     /// The data is a suspended script's alone. What the protocols have been sent waits for a tick after its end.
     #[inline]
     fn protocols_may_run(&self) -> bool {
-        !self.server.scripts.is_unfinished()
+        !self.server.gate.is_suspended()
     }
 
     pub(super) fn tick_protocols(&mut self) {

@@ -9,21 +9,21 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use super::{File, Import, Report, is_past_limit};
+use super::{File, is_past_limit};
 use crate::data::Data;
 use crate::keyspace::{Entry, Undo};
 use crate::rdb::payload;
 use crate::resp::{Args, Error, Reply};
 use crate::server::admission::resolve;
 use crate::server::scripts::Policy;
-use crate::server::{Handle, Mode, Server, StoredCommand};
-use crate::table::{self, Command, Flags, Group, Traits};
+use crate::server::{Handle, Import, ImportReport, Job, Mode, Pace, Server, StoredCommand};
+use crate::table::{self, Command, Flags, Group};
 
 /// Keys, commands or undone changes in one slice, and the bytes of commands.
 const SLICE: usize = 2000;
 const SLICE_BYTES: usize = 128 * 1024;
 
-pub(super) struct Application {
+struct Application {
     /// It has the database and the rights of the connection that brought the file, and may outlive that.
     runner: Handle,
     entries: Box<dyn Iterator<Item = (usize, Entry)>>,
@@ -32,13 +32,13 @@ pub(super) struct Application {
     is_log: bool,
     /// It replaces the data and is only text, which is easily the wrong file.
     needs_a_key: bool,
-    /// Its part of [`super::Imports::set_aside`].
+    /// Its part of [`crate::server::Imports::set_aside`].
     set_aside: i64,
     /// The sources of the libraries that the store had.
-    old_libraries: Vec<Vec<u8>>,
+    old_libraries: Vec<Rc<[u8]>>,
     /// Set once it has failed.
     rollback: Option<Undo>,
-    report: Rc<RefCell<Report>>,
+    report: Rc<RefCell<ImportReport>>,
 }
 
 fn authorize(s: &mut Server, words: Args) -> Result<(), String> {
@@ -138,9 +138,9 @@ impl Application {
         }
         self.report.borrow_mut().left = 0;
         s.imports.set_aside -= self.set_aside;
-        s.imports.is_applying = false;
+
         s.disconnect(self.runner);
-        s.hold_writes(false);
+        s.end_import();
         s.evict_if_over_limit();
     }
 }
@@ -176,8 +176,8 @@ fn run(s: &mut Server, command: &'static Command, words: Args, out: &mut Reply) 
     }
 }
 
-fn put_back_libraries(s: &mut Server, sources: &[Vec<u8>]) {
-    if !s.scripts.libraries.sources().eq(sources.iter().map(Vec::as_slice)) {
+fn put_back_libraries(s: &mut Server, sources: &[Rc<[u8]>]) {
+    if s.scripts.library_sources() != sources {
         // They were accepted before, and in a replay no limit refuses them now.
         s.keys.replaying = true;
         _ = s.restore_libraries(sources, Policy::Flush);
@@ -185,78 +185,64 @@ fn put_back_libraries(s: &mut Server, sources: &[Vec<u8>]) {
     }
 }
 
-impl Server {
-    /// Starts on a file that the current connection has brought, and that has `steps` keys and commands.
-    /// [`Server::make_way_for_snapshot`] must have allowed it.
-    pub(crate) fn start_import(&mut self, file: File, steps: usize, replace: bool) -> Import {
-        let (owner, runner) = (self.current, self.duplicate(self.current));
-        let has_commands = !file.commands.commands.is_empty();
-        let is_log = file.commands.is_log && has_commands;
-        if is_log {
-            self.clients[runner].database = 0;
-            self.keys.expire_due(usize::MAX);
-        }
-        self.report_notices();
-        let old_data = if replace { self.counted_memory() - self.startup_memory } else { 0 };
-        let needs_a_key = replace && !file.has_snapshot;
-        let can_fail = has_commands || needs_a_key || self.client().mode.contains(Mode::RESTRICTED);
-        let report = Rc::new(RefCell::new(Report { left: steps + 1, ..Report::default() }));
-        let mut application = Box::new(Application {
-            runner,
-            entries: Box::new(file.keys.into_entries()),
-            commands: file.commands.commands,
-            is_log,
-            needs_a_key,
-            set_aside: file.bytes - file.key_bytes + old_data,
-            old_libraries: self.scripts.libraries.sources().map(Vec::from).collect(),
-            rollback: None,
-            report: report.clone(),
-        });
-        self.imports.set_aside += old_data - file.key_bytes;
-        self.imports.is_applying = true;
-        self.hold_writes(true);
-        self.effects.withhold(file.key_bytes as usize);
-        if can_fail {
-            self.keys.start_undo();
-            self.withheld_messages = Some(Vec::new());
-        }
-        self.current = runner;
-        if let Err(cause) = application.begin(self, &file.libraries, replace) {
-            application.fail(self, cause);
-        }
-        self.current = owner;
-        self.imports.application = Some(application);
-        Import::Applying(report)
+/// Starts on a file that the current connection has brought, and that has `steps` keys and commands.
+/// [`Server::make_way_for_snapshot`] must have allowed it.
+pub(super) fn start(s: &mut Server, file: File, steps: usize, replace: bool) -> Import {
+    let owner = s.current;
+    let runner = s.duplicate(owner);
+    let has_commands = !file.commands.commands.is_empty();
+    let is_log = file.commands.is_log && has_commands;
+    if is_log {
+        s.clients[runner].database = 0;
+        s.keys.expire_due(usize::MAX);
     }
-
-    /// Applies a slice of the file that is being applied, if there is one.
-    pub(crate) fn advance_import(&mut self) {
-        let Some(mut application) = self.imports.application.take() else { return };
-        let (current, selected) = (self.current, self.keys.selected);
-        (self.current, self.keys.selected) = (application.runner, self.clients[application.runner].database);
-        let has_ended = application.advance(self);
-        (self.current, self.keys.selected) = (current, selected);
-        if has_ended {
-            application.end(self);
-        } else {
-            self.imports.application = Some(application);
-        }
+    s.report_notices();
+    let old_data = if replace { s.counted_memory() - s.startup_memory } else { 0 };
+    let needs_a_key = replace && !file.has_snapshot;
+    let can_fail = has_commands || needs_a_key || s.client().mode.contains(Mode::RESTRICTED);
+    let report = Rc::new(RefCell::new(ImportReport { left: steps + 1, ..ImportReport::default() }));
+    let mut application = Application {
+        runner,
+        entries: Box::new(file.keys.into_entries()),
+        commands: file.commands.commands,
+        is_log,
+        needs_a_key,
+        set_aside: file.bytes - file.key_bytes + old_data,
+        old_libraries: s.scripts.library_sources(),
+        rollback: None,
+        report: report.clone(),
+    };
+    s.imports.set_aside += old_data - file.key_bytes;
+    s.effects.withhold(file.key_bytes as usize);
+    if can_fail {
+        s.keys.start_undo();
+        s.withheld_messages = Some(Vec::new());
     }
-
-    /// Whether a command asks how far its connection's import has come, which need not wait for the end.
-    pub(crate) fn follows_import(&mut self, command: &Command) -> bool {
-        matches!(self.client().import, Some(Import::Applying(_))) && command.has(Traits::APPLIES_IMPORT)
+    s.current = runner;
+    if let Err(cause) = application.begin(s, &file.libraries, replace) {
+        application.fail(s, cause);
     }
+    s.current = owner;
+    s.begin_import(Rc::new(Applying(RefCell::new(Some(application)))));
+    Import::Applying(report)
+}
 
-    /// Takes any import to its end now, and runs the commands that have waited for it. This is for a call that
-    /// cannot wait, and for a blocking one, which once put off could no longer step aside for its caller's others.
-    pub(crate) fn finish_import(&mut self) {
-        if self.pause.is_some() && !self.scripts.is_unfinished() {
-            while self.imports.is_applying {
-                self.advance_import();
+/// It is empty once it has ended. No command that a file may hold advances an import.
+struct Applying(RefCell<Option<Application>>);
+
+impl Job for Applying {
+    fn advance(&self, s: &mut Server, pace: Pace) {
+        let mut unfinished = self.0.borrow_mut();
+        while let Some(application) = &mut *unfinished {
+            let current = std::mem::replace(&mut s.current, application.runner);
+            let database = s.client().database;
+            let has_ended = s.within(database, |s| application.advance(s));
+            s.current = current;
+            if let Some(application) = unfinished.take_if(|_| has_ended) {
+                application.end(s);
+            } else if pace == Pace::InSlices {
+                return;
             }
-            self.settle();
-            self.end_pause_if_due();
         }
     }
 }

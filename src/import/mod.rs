@@ -5,19 +5,14 @@
 
 mod applying;
 mod command_file;
-mod snapshot_loader;
+pub mod commands;
 
-use std::cell::RefCell;
-use std::rc::Rc;
-
-use applying::Application;
 use command_file::CommandFile;
-pub use snapshot_loader::SnapshotLoader;
 
-use crate::keyspace::Keyspace;
+use crate::keyspace::{Keyspace, SnapshotLoader};
 use crate::memory;
 use crate::rdb::RdbError;
-use crate::server::{Handle, Server};
+use crate::server::{ImportFile, Server};
 
 /// Enough of a file to tell its kind.
 const HEAD: usize = 9;
@@ -29,46 +24,13 @@ const MIN_MARGIN: i64 = 1 << 20;
 const TOO_LARGE: &str = "it does not fit within 'maxmemory'";
 const NO_ROOM_BESIDE: &str = "it does not fit beside the present data within 'maxmemory'";
 
-/// What all of a store's imports share.
-#[derive(Default)]
-pub struct Imports {
-    /// Memory that is not the store's data yet, or any more. Nothing is evicted for it.
-    pub set_aside: i64,
-    application: Option<Box<Application>>,
-    is_applying: bool,
-}
-
-impl Imports {
-    /// While this holds, the data may show a part of a file: nothing else may read, change or save it.
-    #[inline]
-    pub fn is_applying(&self) -> bool {
-        self.is_applying
-    }
-}
-
-/// One connection's import.
-pub enum Import {
-    Reading(Box<File>),
-    Applying(Rc<RefCell<Report>>),
-}
-
-#[derive(Clone, Default)]
-pub struct Report {
-    pub keys: usize,
-    pub commands: usize,
-    /// Keys and commands still to be applied, and one more until the import has ended.
-    pub left: usize,
-    /// Why nothing has changed.
-    pub failure: Option<String>,
-}
-
 enum Stage {
     Head(Vec<u8>),
     Snapshot(Box<SnapshotLoader>),
     Commands,
 }
 
-pub struct File {
+struct File {
     stage: Stage,
     has_snapshot: bool,
     keys: Keyspace,
@@ -82,7 +44,7 @@ pub struct File {
 }
 
 impl File {
-    pub fn new(s: &Server) -> Self {
+    fn new(s: &Server) -> Self {
         Self {
             stage: Stage::Head(Vec::new()),
             has_snapshot: false,
@@ -95,7 +57,7 @@ impl File {
         }
     }
 
-    pub fn feed(&mut self, s: &mut Server, bytes: &[u8]) -> Result<(), String> {
+    fn feed(&mut self, s: &mut Server, bytes: &[u8]) -> Result<(), String> {
         let (before, was_commands) = (memory::used(), matches!(self.stage, Stage::Commands));
         let outcome = self.read(s, bytes);
         let step = memory::used() - before;
@@ -144,7 +106,7 @@ impl File {
     }
 
     /// The whole file has been fed. Returns how many keys and commands it has. It may be called again.
-    pub fn finish(&mut self, s: &Server, replace: bool) -> Result<usize, String> {
+    fn finish(&mut self, s: &Server, replace: bool) -> Result<usize, String> {
         // It is what a failed export leaves, and with `replace` it would empty the store.
         if matches!(&self.stage, Stage::Head(head) if head.is_empty()) {
             return Err("it is empty".into());
@@ -159,9 +121,10 @@ impl File {
         }
         Ok(self.keys.total_len() + self.commands.commands.len())
     }
+}
 
-    /// Frees it in slices.
-    pub fn discard(self, s: &mut Server) {
+impl ImportFile for File {
+    fn discard(self: Box<Self>, s: &mut Server) {
         s.imports.set_aside -= self.bytes;
         if let Stage::Snapshot(loader) = self.stage {
             loader.discard(&mut s.keys);
@@ -178,13 +141,4 @@ fn limit_with_margin(s: &Server) -> i64 {
 /// Whether the data and `more` bytes are too much for a store that will not evict to make room.
 fn is_past_limit(s: &Server, more: i64) -> bool {
     s.config.eviction_policy().is_none() && s.counted_memory() + more > limit_with_margin(s)
-}
-
-impl Server {
-    /// For a connection that ends. A file that is being applied goes on to its end.
-    pub(crate) fn drop_import(&mut self, handle: Handle) {
-        if let Some(Import::Reading(file)) = self.clients[handle].import.take() {
-            file.discard(self);
-        }
-    }
 }

@@ -16,6 +16,7 @@ mod observers;
 mod packing;
 mod slots;
 mod snapshot;
+mod snapshot_loader;
 mod strings;
 #[cfg(test)]
 mod tests;
@@ -35,6 +36,7 @@ pub use observers::{Change, Observer};
 use observers::{Fate, Observers};
 pub use slots::{SLOTS, hash_tag, slot_of};
 use snapshot::Progress;
+pub use snapshot_loader::SnapshotLoader;
 pub use strings::Expiry;
 pub use typed::WrongType;
 pub use undo::Undo;

@@ -285,7 +285,7 @@ impl Journal {
         let is_current = self.commit.is_none()
             && server.effects.pending_len() == 0
             && self.unlogged.is_empty()
-            && !server.imports.is_applying();
+            && !server.gate.is_importing();
         self.room_has_request(server)
             .then(|| (Requester::Room, self.room.request(server, &mut self.streams, is_current)))
     }

@@ -5,7 +5,7 @@ use super::manifest::Place;
 use super::reader::{Chunk, ChunkReader};
 use super::replay::replay_first;
 use super::storage::{Request, Response, StoreError};
-use crate::import::SnapshotLoader;
+use crate::keyspace::SnapshotLoader;
 use crate::server::Server;
 use crate::server::scripts::Policy;
 

@@ -70,7 +70,7 @@ impl Persistence {
             Self::Memory => None,
             Self::Loading(opening) => opening.next_request(),
             Self::Open(journal) => journal.next_request(server),
-            Self::Reloading { .. } if server.imports.is_applying() => None,
+            Self::Reloading { .. } if server.gate.is_importing() => None,
             Self::Reloading { opening, .. } => {
                 server.begin_reload();
                 // The old data is freed first, in slices, so that memory never holds both.

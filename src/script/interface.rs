@@ -1,9 +1,12 @@
-//! What the server and the VM know of each other.
+//! What the store and the VM know of each other. Nothing here names the VM's code.
+
+use std::any::Any;
+use std::rc::Rc;
 
 use bitflags::bitflags;
 use sha1::{Digest, Sha1};
 
-use crate::resp::{Args, Protocol, Reply};
+use crate::resp::{Args, Outcome, Protocol, Reply};
 
 /// Each has a VM of its own.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -52,8 +55,8 @@ pub struct Script {
     /// `None` for a script with no `#!` line.
     pub flags: Option<ScriptFlags>,
     pub description: Option<Box<[u8]>>,
-    #[cfg(feature = "lua")]
-    pub(super) code: super::vm::Code,
+    /// What the VM has made of it.
+    pub(super) code: Box<dyn Any>,
 }
 
 /// Past these, a script ends with an error that it cannot catch.
@@ -88,6 +91,31 @@ pub trait Host {
 
     /// The script's reply has an error. There is no message if it only repeats one of the host's.
     fn note_error(&mut self, uncounted: Option<&[u8]>);
+}
+
+pub type NewVm = fn(Kind) -> Box<dyn Vm>;
+
+/// It runs one script at a time, and only those that it has compiled.
+pub trait Vm {
+    fn memory(&self) -> usize;
+
+    /// What the running script has done so far.
+    fn work(&self) -> u64;
+
+    /// The error is Lua's message.
+    fn compile(&mut self, source: &[u8], name: &[u8], flags: Option<ScriptFlags>) -> Result<Script, Vec<u8>>;
+
+    /// Runs a library's code, which sees almost no globals, and returns the functions that it registers.
+    fn load_library(&mut self, source: &[u8], limits: Limits) -> Outcome<Vec<Rc<Script>>>;
+
+    /// The first `key_count` words are the keys.
+    fn start(&mut self, script: Rc<Script>, words: Args, key_count: usize, limits: Limits);
+
+    /// Goes on with the script for about `work`.
+    fn run(&mut self, host: &mut dyn Host, work: u64, out: &mut Reply) -> Progress;
+
+    /// Ends the script with an error.
+    fn stop(&mut self, host: &mut dyn Host, reason: &str, out: &mut Reply);
 }
 
 pub fn sha1_hex(bytes: &[u8]) -> [u8; 40] {

@@ -9,7 +9,7 @@ use super::compiler::{ChunkKind, Flag, Needs};
 use super::exchange::Registered;
 use super::runtime::Runtime;
 use super::{
-    Host, Kind, Limits, OUT_OF_MEMORY, Progress, Request, Script, ScriptFlags, TOO_MUCH_WORK, library,
+    Host, Kind, Limits, OUT_OF_MEMORY, Progress, Request, Script, ScriptFlags, TOO_MUCH_WORK, Vm, library,
     replies,
 };
 use crate::resp::{self, Args, Outcome, Reply};
@@ -47,7 +47,7 @@ enum Halt {
     Fatal(&'static str),
 }
 
-pub struct Vm {
+struct LuaVm {
     lua: Lua,
     executor: StashedExecutor,
     running: Option<Running>,
@@ -75,8 +75,12 @@ impl Host for NoStore {
     fn note_error(&mut self, _: Option<&[u8]>) {}
 }
 
-impl Vm {
-    pub fn new(kind: Kind) -> Self {
+pub fn new_vm(kind: Kind) -> Box<dyn Vm> {
+    Box::new(LuaVm::new(kind))
+}
+
+impl LuaVm {
+    fn new(kind: Kind) -> Self {
         _ = ahash::random_state::set_random_source(SameSeed);
         let mut lua = Lua::empty();
         let executor = lua.enter(|ctx| {
@@ -88,15 +92,6 @@ impl Vm {
             ctx.stash(Executor::new(ctx))
         });
         Self { settled_memory: lua.total_memory(), lua, executor, running: None }
-    }
-
-    pub fn memory(&self) -> usize {
-        self.lua.total_memory()
-    }
-
-    /// What the running script has done so far.
-    pub fn work(&self) -> u64 {
-        self.running.as_ref().map_or(0, |running| running.work)
     }
 
     /// The error is Lua's message.
@@ -112,122 +107,6 @@ impl Vm {
             let (closure, needs) = Runtime::of(ctx).load(ctx, name.as_bytes(), &source[skipped..], kind)?;
             Ok(Code { function: ctx.stash(Function::Closure(closure)), needs })
         })
-    }
-
-    /// The error is Lua's message.
-    pub fn compile(
-        &mut self,
-        source: &[u8],
-        name: &[u8],
-        flags: Option<ScriptFlags>,
-    ) -> Result<Script, Vec<u8>> {
-        let code = self.load(Kind::Eval, source)?;
-        Ok(Script {
-            kind: Kind::Eval,
-            name: name.into(),
-            source: source.into(),
-            flags,
-            description: None,
-            code,
-        })
-    }
-
-    /// Runs a library's code, which sees almost no globals, and returns the functions that it registers.
-    pub fn load_library(&mut self, source: &[u8], limits: Limits) -> Outcome<Vec<Rc<Script>>> {
-        let code = self.load(Kind::Function, source);
-        let code =
-            code.map_err(|cause| resp::Error::quoting("ERR Error compiling function: ", &cause, ""))?;
-        let usual_globals = self.lua.enter(|ctx| {
-            let runtime = Runtime::of(ctx);
-            let usual = runtime.globals.get().map(|globals| ctx.stash(globals));
-            runtime.globals.set(&ctx, Some(library::registration::create_globals(ctx, runtime)));
-            runtime.run.exchange.borrow_mut().registered = Some(Registered::default());
-            runtime.set_flag(ctx, Flag::Loading, true);
-            usual
-        });
-        let mut failure = Reply::default();
-        let script = Script {
-            kind: Kind::Function,
-            name: Box::default(),
-            source: Box::default(),
-            flags: None,
-            description: None,
-            code,
-        };
-        self.start(Rc::new(script), &[], 0, limits);
-        self.run(&mut NoStore, u64::MAX, &mut failure);
-        let functions = self.lua.enter(|ctx| {
-            let runtime = Runtime::of(ctx);
-            runtime.globals.set(&ctx, usual_globals.map(|globals| ctx.fetch(&globals)));
-            runtime.set_flag(ctx, Flag::Loading, false);
-            runtime.run.exchange.borrow_mut().registered.take().unwrap_or_default().in_order
-        });
-        match &failure.bytes[..] {
-            [b'-', cause @ ..] => Err(resp::Error::quoting("ERR Error registering functions: ", cause, "")),
-            _ if functions.is_empty() => Err("ERR No functions registered".into()),
-            _ => Ok(functions),
-        }
-    }
-
-    /// The first `key_count` words are the keys.
-    pub fn start(&mut self, script: Rc<Script>, words: Args, key_count: usize, limits: Limits) {
-        let running = Running { script, limits, work: 0 };
-        self.lua.enter(|ctx| {
-            let (runtime, Code { function, needs }) = (Runtime::of(ctx), &running.script.code);
-            runtime.set_depth(ctx, 0.0);
-            runtime.run.limits.set(limits);
-            runtime.run.nested.set(0);
-            runtime.run.error_place.take();
-            let list = |words: Args| runtime.tables.list(ctx, words.iter().map(|it| runtime.string(ctx, it)));
-            let (keys, arguments) = words.split_at(key_count);
-            let (executor, function) = (ctx.fetch(&self.executor), ctx.fetch(function));
-            if running.is_loading() {
-                return executor.restart(ctx, function, ());
-            } else if running.script.kind == Kind::Function {
-                return executor.restart(ctx, function, (list(keys), list(arguments)));
-            }
-            // Unlike a function, a script finds nothing of those before it.
-            runtime.set_flag(ctx, Flag::LongStrings, needs.long_strings);
-            let lists = [
-                ("KEYS", runtime.keys, keys, needs.keys),
-                ("ARGV", runtime.arguments, arguments, needs.arguments),
-            ];
-            for (name, cell, words, _) in lists.into_iter().filter(|(.., is_needed)| *is_needed) {
-                let list = list(words);
-                cell.set(&ctx, UpValueState::Closed(list.into()));
-                if let Some(globals) = runtime.globals.get().filter(|_| needs.all_globals) {
-                    runtime.tables.set_field(ctx, globals, name, list.into());
-                }
-            }
-            executor.restart(ctx, function, ());
-        });
-        self.running = Some(running);
-    }
-
-    /// Goes on with the script for about `work`.
-    pub fn run(&mut self, host: &mut dyn Host, work: u64, out: &mut Reply) -> Progress {
-        let pause_at = self.work().saturating_add(work);
-        while self.running.as_ref().is_some_and(|running| running.work < pause_at) {
-            match self.step(host, out) {
-                None => {}
-                Some(Halt::Finished) => self.clear_up(false),
-                Some(Halt::Fatal(reason)) => self.stop(host, reason, out),
-            }
-        }
-        if self.running.is_some() { Progress::Paused } else { Progress::Done }
-    }
-
-    /// Ends the script with an error.
-    pub fn stop(&mut self, host: &mut dyn Host, reason: &str, out: &mut Reply) {
-        let Some(running) = &self.running else { return };
-        let message = match running.is_loading() {
-            true if reason == TOO_MUCH_WORK => b"ERR FUNCTION LOAD timeout".into(),
-            true => [b"ERR ", reason.as_bytes()].concat(),
-            false => [b"ERR ", reason.as_bytes(), b" script: ", &running.script.name].concat(),
-        };
-        host.note_error(Some(&message));
-        out.error(&message);
-        self.clear_up(true);
     }
 
     fn clear_up(&mut self, was_stopped: bool) {
@@ -308,6 +187,123 @@ impl Vm {
 
 fn spend(fuel: &mut Fuel, work: u64) {
     fuel.consume(work.min(1 << 30) as i32);
+}
+
+impl Vm for LuaVm {
+    fn memory(&self) -> usize {
+        self.lua.total_memory()
+    }
+
+    fn work(&self) -> u64 {
+        self.running.as_ref().map_or(0, |running| running.work)
+    }
+
+    fn compile(&mut self, source: &[u8], name: &[u8], flags: Option<ScriptFlags>) -> Result<Script, Vec<u8>> {
+        let code = self.load(Kind::Eval, source)?;
+        Ok(Script {
+            kind: Kind::Eval,
+            name: name.into(),
+            source: source.into(),
+            flags,
+            description: None,
+            code: Box::new(code),
+        })
+    }
+
+    fn load_library(&mut self, source: &[u8], limits: Limits) -> Outcome<Vec<Rc<Script>>> {
+        let code = self.load(Kind::Function, source);
+        let code =
+            code.map_err(|cause| resp::Error::quoting("ERR Error compiling function: ", &cause, ""))?;
+        let usual_globals = self.lua.enter(|ctx| {
+            let runtime = Runtime::of(ctx);
+            let usual = runtime.globals.get().map(|globals| ctx.stash(globals));
+            runtime.globals.set(&ctx, Some(library::registration::create_globals(ctx, runtime)));
+            runtime.run.exchange.borrow_mut().registered = Some(Registered::default());
+            runtime.set_flag(ctx, Flag::Loading, true);
+            usual
+        });
+        let mut failure = Reply::default();
+        let script = Script {
+            kind: Kind::Function,
+            name: Box::default(),
+            source: Box::default(),
+            flags: None,
+            description: None,
+            code: Box::new(code),
+        };
+        self.start(Rc::new(script), &[], 0, limits);
+        self.run(&mut NoStore, u64::MAX, &mut failure);
+        let functions = self.lua.enter(|ctx| {
+            let runtime = Runtime::of(ctx);
+            runtime.globals.set(&ctx, usual_globals.map(|globals| ctx.fetch(&globals)));
+            runtime.set_flag(ctx, Flag::Loading, false);
+            runtime.run.exchange.borrow_mut().registered.take().unwrap_or_default().in_order
+        });
+        match &failure.bytes[..] {
+            [b'-', cause @ ..] => Err(resp::Error::quoting("ERR Error registering functions: ", cause, "")),
+            _ if functions.is_empty() => Err("ERR No functions registered".into()),
+            _ => Ok(functions),
+        }
+    }
+
+    fn start(&mut self, script: Rc<Script>, words: Args, key_count: usize, limits: Limits) {
+        let running = Running { script, limits, work: 0 };
+        self.lua.enter(|ctx| {
+            let runtime = Runtime::of(ctx);
+            let Code { function, needs } = running.script.code.downcast_ref().expect("this module made it");
+            runtime.set_depth(ctx, 0.0);
+            runtime.run.limits.set(limits);
+            runtime.run.nested.set(0);
+            runtime.run.error_place.take();
+            let list = |words: Args| runtime.tables.list(ctx, words.iter().map(|it| runtime.string(ctx, it)));
+            let (keys, arguments) = words.split_at(key_count);
+            let (executor, function) = (ctx.fetch(&self.executor), ctx.fetch(function));
+            if running.is_loading() {
+                return executor.restart(ctx, function, ());
+            } else if running.script.kind == Kind::Function {
+                return executor.restart(ctx, function, (list(keys), list(arguments)));
+            }
+            // Unlike a function, a script finds nothing of those before it.
+            runtime.set_flag(ctx, Flag::LongStrings, needs.long_strings);
+            let lists = [
+                ("KEYS", runtime.keys, keys, needs.keys),
+                ("ARGV", runtime.arguments, arguments, needs.arguments),
+            ];
+            for (name, cell, words, _) in lists.into_iter().filter(|(.., is_needed)| *is_needed) {
+                let list = list(words);
+                cell.set(&ctx, UpValueState::Closed(list.into()));
+                if let Some(globals) = runtime.globals.get().filter(|_| needs.all_globals) {
+                    runtime.tables.set_field(ctx, globals, name, list.into());
+                }
+            }
+            executor.restart(ctx, function, ());
+        });
+        self.running = Some(running);
+    }
+
+    fn run(&mut self, host: &mut dyn Host, work: u64, out: &mut Reply) -> Progress {
+        let pause_at = self.work().saturating_add(work);
+        while self.running.as_ref().is_some_and(|running| running.work < pause_at) {
+            match self.step(host, out) {
+                None => {}
+                Some(Halt::Finished) => self.clear_up(false),
+                Some(Halt::Fatal(reason)) => self.stop(host, reason, out),
+            }
+        }
+        if self.running.is_some() { Progress::Paused } else { Progress::Done }
+    }
+
+    fn stop(&mut self, host: &mut dyn Host, reason: &str, out: &mut Reply) {
+        let Some(running) = &self.running else { return };
+        let message = match running.is_loading() {
+            true if reason == TOO_MUCH_WORK => b"ERR FUNCTION LOAD timeout".into(),
+            true => [b"ERR ", reason.as_bytes()].concat(),
+            false => [b"ERR ", reason.as_bytes(), b" script: ", &running.script.name].concat(),
+        };
+        host.note_error(Some(&message));
+        out.error(&message);
+        self.clear_up(true);
+    }
 }
 
 impl Running {

@@ -1,7 +1,8 @@
 //! Whether a command may run now, in the order in which Redis decides it.
 
+use super::gate::Verdict;
 use super::stored_command::StoredCommand;
-use super::{Caller, Handle, KeyRefusal, Mode, Server, StorageState};
+use super::{Caller, Handle, KeyRefusal, Mode, Reason, Server, StorageState};
 use crate::resp::{Args, Error, Outcome, Reply, until_nul};
 use crate::table::{self, Command, Flags, Traits};
 
@@ -63,7 +64,6 @@ impl Server {
             || self.pause.is_some()
             || self.saving.storage != StorageState::Ample
             || self.protocols.restricts()
-            || self.scripts.is_unfinished()
             || self.may_be_over_limit()
         {
             return self.admit_with_care(command, args, out);
@@ -74,15 +74,13 @@ impl Server {
 
     #[inline(never)]
     fn admit_with_care(&mut self, command: &'static Command, args: Args, out: &mut Reply) -> Outcome<bool> {
-        if self.wait_for_script(command, args) || self.wait_for_reload(command, args) {
-            return Ok(false);
-        }
-        if self.imports.is_applying() && !self.client().mode.intersects(Mode::SERVER) {
-            let is_admitted = self.follows_import(command);
-            if !is_admitted {
-                self.wait_for_pause(command, args);
+        match self.screen(command) {
+            Verdict::Check => {}
+            Verdict::Run => return Ok(true),
+            Verdict::Wait(reason) => {
+                self.postpone(reason, command, args);
+                return Ok(false);
             }
-            return Ok(is_admitted);
         }
         if !self.is_known_here(command) {
             return Err(unknown_command(args));
@@ -119,7 +117,9 @@ impl Server {
                 "': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context";
             return Err(Error::quoting("ERR Can't execute '", command.name.as_bytes(), rule));
         }
-        self.check_not_busy(command)?;
+        if !command.flags.contains(Flags::ALLOW_BUSY) {
+            self.refuse_if_busy()?;
+        }
         if mode.intersects(Mode::MONITOR | Mode::REPLICA)
             && flags.intersects(Flags::WRITE | Flags::MAY_WRITE | Flags::READONLY)
         {
@@ -127,8 +127,9 @@ impl Server {
         }
         if self.pause.as_ref().is_some_and(|pause| pause.holds(command, flags))
             && !mode.intersects(Mode::SERVER)
+            && !self.gate.is_lifted
         {
-            self.wait_for_pause(command, args);
+            self.postpone(Reason::Pause, command, args);
             return Ok(false);
         }
         if mode.contains(Mode::MULTI) && !command.has(Traits::NEVER_QUEUED) {

@@ -1,7 +1,7 @@
 //! The work that no command asks for, in bounded slices.
 
 use super::snapshots::PIECE;
-use super::{Pause, Server};
+use super::{Pause, Reason, Server};
 use crate::data::Classes;
 use crate::memory;
 
@@ -11,25 +11,16 @@ const SLICE: usize = 2048;
 impl Server {
     /// What the host's timer runs.
     pub fn tick(&mut self) {
-        if self.scripts.is_unfinished() {
-            return self.tick_script();
-        }
-        self.keys.clock.advance();
-        if self.imports.is_applying() {
-            self.advance_import();
+        if self.advance_jobs() {
+            self.work_in_background();
             self.settle();
         }
-        self.end_pause_if_due();
-        self.work_in_background();
-        self.settle();
     }
 
     #[cold]
     pub(super) fn work_in_background(&mut self) {
         self.commands_since_slice = 0;
-        if self.scripts.is_unfinished() {
-            return;
-        }
+
         if self.pause.is_none() {
             self.monitored("expire-cycle", |s| s.keys.expire_due(SLICE));
             self.report_notices();
@@ -55,8 +46,7 @@ impl Server {
     #[inline(always)]
     pub fn next_due(&self) -> i64 {
         if self.memory.is_evicting
-            || self.scripts.is_unfinished()
-            || self.imports.is_applying()
+            || self.gate.has_job()
             || !self.keys.garbage.is_empty()
             || self.keys.is_packing()
         {
@@ -76,9 +66,8 @@ impl Server {
             && self.subscribers.iter().any(|registry| !registry.is_empty())
             && self.keys.next_expiry() != i64::MAX;
         awaits_expiry
-            || self.scripts.is_unfinished()
-            || self.imports.is_applying()
+            || self.gate.has_job()
             || self.blocking.earliest_timeout.is_some()
-            || self.pause.as_ref().is_some_and(|it| !it.waiting.is_empty())
+            || self.gate.has_waiting(Reason::Pause)
     }
 }

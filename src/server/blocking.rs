@@ -17,7 +17,7 @@ use crate::resp::Reply;
 pub enum Block {
     /// Until this many snapshots have finished.
     Save(u64),
-    /// Until CLIENT PAUSE ends, or another connection's script.
+    /// It has been put off, for a [`super::Reason`].
     Paused(StoredCommand),
     /// Until its own script ends.
     Script,
@@ -193,10 +193,7 @@ impl Server {
         let client = &self.clients[handle];
         let Some(Block::Keys(block)) = client.block.as_deref() else { return };
         let (database, keys, wanted) = (client.database, block.keys.clone(), block.wanted);
-        if self.scripts.is_unfinished()
-            || self.pause.is_some()
-            || self.saving.storage == StorageState::Reloading
-        {
+        if self.pause.is_some() || self.saving.storage == StorageState::Reloading {
             return keys.iter().for_each(|key| self.blocking.signal(database, key));
         }
         self.keys.selected = database;

@@ -168,13 +168,12 @@ impl Server {
 
     /// Runs commands that Minium wrote, whatever pause is on, and drops their replies.
     pub fn run_silently(&mut self, handle: Handle, mut commands: &[u8]) {
-        let (pause, mut parser) = (self.pause.take(), RequestParser::default());
+        let mut parser = RequestParser::default();
+        self.gate.is_lifted = true;
         while let Some(words) = parser.take(&mut commands) {
-            // Background work must not run while the pause is out of its sight.
-            self.commands_since_slice = 0;
             self.execute(handle, table::find(words[0]), &words, &mut Reply::default());
         }
-        self.pause = pause;
+        self.gate.is_lifted = false;
     }
 
     /// `None` unless the connection waits for keys.

@@ -9,8 +9,7 @@ use super::outbox::Outbox;
 use super::pubsub::Subscriptions;
 use super::stats::Traffic;
 use super::transactions::Transaction;
-use super::{Block, Presence, ProtocolKind, ReplicaOptions, SnapshotReader, TrackingOptions};
-use crate::import::Import;
+use super::{Block, Import, Presence, ProtocolKind, ReplicaOptions, SnapshotReader, TrackingOptions};
 use crate::resp::{Protocol, RequestParser};
 use crate::table::Command;
 

@@ -3,9 +3,12 @@
 //! A command installs what it needs by itself. These are for what the configuration or the stored data needs.
 
 use std::cell::Cell;
+use std::rc::Rc;
 
 use super::history::POSITION_NOTE;
+use super::scripts::Interpreter;
 use super::{ProtocolKind, Server};
+use crate::script::NewVm;
 
 /// Holds what `replicaof` said at the start, and what REPLICAOF has said since.
 pub const ROLE_NOTE: &[u8] = b"replication:role";
@@ -14,22 +17,29 @@ pub const SHARD_NOTE: &[u8] = b"shard";
 /// Takes the words after `sentinel`, for each such line of a file in turn.
 pub type DirectiveCheck = Box<dyn FnMut(&[Vec<u8>]) -> Result<(), &'static str>>;
 
+/// Gives the server's interpreter, which it installs if need be.
+pub type StartScripting = fn(&mut Server) -> Rc<dyn Interpreter>;
+
 #[derive(Clone, Copy)]
 pub enum Constructor {
     /// Installs the protocol, with the state that the notes hold.
     Protocol(ProtocolKind, fn(&mut Server)),
     SentinelDirectives(fn() -> DirectiveCheck),
+    Scripting(StartScripting),
+    Lua(NewVm),
 }
 
 #[derive(Clone, Copy)]
 pub struct Constructors {
     protocols: [Option<fn(&mut Server)>; ProtocolKind::ALL.len()],
     pub sentinel_directives: Option<fn() -> DirectiveCheck>,
+    pub scripting: Option<StartScripting>,
+    pub lua: Option<NewVm>,
 }
 
 thread_local! {
     static REGISTERED: Cell<Constructors> = const {
-        Cell::new(Constructors { protocols: [None; ProtocolKind::ALL.len()], sentinel_directives: None })
+        Cell::new(Constructors { protocols: [None; ProtocolKind::ALL.len()], sentinel_directives: None, scripting: None, lua: None })
     };
 }
 
@@ -39,6 +49,8 @@ pub fn register(constructors: &[Constructor]) {
         match *constructor {
             Constructor::Protocol(kind, start) => all.protocols[kind as usize] = Some(start),
             Constructor::SentinelDirectives(check) => all.sentinel_directives = Some(check),
+            Constructor::Scripting(start) => all.scripting = Some(start),
+            Constructor::Lua(new_vm) => all.lua = Some(new_vm),
         }
     }
     REGISTERED.set(all);

@@ -1,8 +1,9 @@
 //! Running a command, and all that follows from it.
 
 use super::admission::resolve;
+use super::scripts::runs_script;
 use super::secrets::without_secrets;
-use super::{Block, Handle, Mode, Server, handlers};
+use super::{Block, Handle, Mode, Server, StoredCommand, handlers};
 use crate::resp::{Args, Error, Reply};
 use crate::table::{Command, Flags, Traits};
 
@@ -38,7 +39,7 @@ impl Server {
                 match self.admit(command, args, out) {
                     Ok(true) => {
                         self.call(command, args, out);
-                        if self.saving.can_reload {
+                        if self.saving.can_reload && self.gate.script.is_none() {
                             self.note_unstored_reply(
                                 command,
                                 args,
@@ -53,21 +54,33 @@ impl Server {
             }
             Err(error) => self.reject(None, error, out),
         }
-        if self.scripts.is_calling() {
-            self.suspend(out, reply_start, earlier_effects);
-        } else if (mode | self.client().mode)
-            .intersects(Mode::LASTS_ONE_COMMAND | Mode::REPLY_OFF | Mode::REPLICA)
-        {
-            self.end_special_command(out, reply_start);
-        }
-
         self.client().commands += 1;
-        self.commands_since_slice += 1;
-        if self.commands_since_slice == COMMANDS_PER_SLICE {
-            self.work_in_background();
+        if self.gate.script.is_some() {
+            self.end_command_in_suspension(out, reply_start, earlier_effects);
+        } else {
+            if (mode | self.client().mode)
+                .intersects(Mode::LASTS_ONE_COMMAND | Mode::REPLY_OFF | Mode::REPLICA)
+            {
+                self.end_special_command(out, reply_start);
+            }
+            self.commands_since_slice += 1;
+            if self.commands_since_slice == COMMANDS_PER_SLICE {
+                self.work_in_background();
+            }
+            self.settle();
         }
-        self.settle();
         self.clients[handle].outbox.move_tail(queued, &mut out.bytes)
+    }
+
+    /// Follows the command that has left a script unfinished, or another connection's between its slices.
+    #[cold]
+    fn end_command_in_suspension(&mut self, out: &mut Reply, reply_start: usize, earlier_effects: usize) {
+        self.settings.is_promised = false;
+        if self.gate.is_suspended() {
+            self.end_special_command(out, reply_start);
+        } else {
+            self.suspend(out, reply_start, earlier_effects);
+        }
     }
 
     /// Applies the modes that silence a reply, or that last for one command.
@@ -98,10 +111,8 @@ impl Server {
     /// Passes changes on to those who wait for them, once a whole command or transaction is done.
     #[inline]
     pub(crate) fn settle(&mut self) {
-        if self.scripts.is_unfinished() {
-            return;
-        }
-        if self.blocking.any_signalled() && !self.imports.is_applying() {
+        debug_assert!(self.gate.script.is_none(), "half of a script would be seen");
+        if self.blocking.any_signalled() && !self.gate.is_importing() {
             self.serve_blocked();
         }
         if self.tracking.has_broadcasts() {
@@ -139,7 +150,9 @@ impl Server {
     /// As [`Server::call_nested`], for a command that cannot wait: a script runs to its end at once.
     pub fn call_on_behalf(&mut self, command: &'static Command, args: Args, out: &mut Reply) {
         self.call_nested(command, args, out);
-        self.finish_script(out);
+        if let Some(interpreter) = self.gate.script.as_ref().and(self.scripts.interpreter.clone()) {
+            interpreter.finish(self, out);
+        }
     }
 
     #[inline(always)]
@@ -170,7 +183,10 @@ impl Server {
 
     #[inline(never)]
     fn end_timing(&mut self, command: &'static Command, args: Args, started: u64, is_sample: bool) {
-        if !self.outlasts_call(command, args, started) {
+        if let Some(script) = self.gate.script.as_mut().filter(|_| runs_script(command)) {
+            // It is timed at its end.
+            script.call = Some((StoredCommand::new(command, args), started));
+        } else {
             let microseconds = self.keys.clock.microseconds().saturating_sub(started);
             if is_sample {
                 self.stats.of(command).stand_in_for_untimed(microseconds);
@@ -179,7 +195,7 @@ impl Server {
         }
     }
 
-    pub(super) fn record_duration(&mut self, command: &Command, args: Args, microseconds: u64) {
+    pub fn record_duration(&mut self, command: &Command, args: Args, microseconds: u64) {
         self.stats.of(command).add_timing(microseconds);
         let event = if command.flags.contains(Flags::FAST) { "fast-command" } else { "command" };
         self.latency.note(event, microseconds, &mut self.keys);

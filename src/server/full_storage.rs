@@ -1,7 +1,6 @@
 //! Which commands may run while storage is full. `src/persist/room.rs` decides when it is.
 
-use super::{Block, Server, StoredCommand};
-use crate::import::Import;
+use super::{Import, Reason, Server};
 use crate::resp::{Args, Error, Outcome};
 use crate::table::keys::{self, KeyUses};
 use crate::table::{Command, Flags, KeyFlags, Traits};
@@ -51,7 +50,7 @@ impl Server {
             return Ok(true);
         }
         if self.saving.storage != (StorageState::Full { changes: self.changes }) {
-            self.wait_for_storage(command, args);
+            self.postpone(Reason::Storage, command, args);
             return Ok(false);
         }
         // A script may still read and delete.
@@ -64,7 +63,7 @@ impl Server {
     }
 
     /// The error for a script that starts to add data when there is no room for it.
-    pub(super) fn lack_of_room(&self) -> Error {
+    pub fn lack_of_room(&self) -> Error {
         if self.saving.storage == StorageState::Ample {
             Error::OUT_OF_MEMORY
         } else {
@@ -72,39 +71,23 @@ impl Server {
         }
     }
 
-    /// Returns whether the command has been put off.
-    pub(super) fn wait_for_reload(&mut self, command: &'static Command, args: Args) -> bool {
-        let waits = self.saving.storage == StorageState::Reloading;
-        if waits {
-            self.wait_for_storage(command, args);
-        }
-        waits
-    }
-
-    fn wait_for_storage(&mut self, command: &'static Command, args: Args) {
-        self.saving.waiting.push(self.current);
-        self.set_block(self.current, Block::Paused(StoredCommand::new(command, args)));
-    }
-
     #[inline]
     pub fn awaits_room(&self) -> bool {
-        !self.saving.waiting.is_empty()
+        self.gate.has_waiting(Reason::Storage)
     }
 
     pub fn set_storage_state(&mut self, state: StorageState) {
         self.saving.storage = state;
-        let waiting = std::mem::take(&mut self.saving.waiting);
-        self.run_paused(waiting);
+        self.resume(Reason::Storage);
     }
 
     /// Whether a store with no streams at all would open as this one is now.
     pub fn has_nothing_to_store(&self) -> bool {
         self.keys.total_len() == 0
-            && self.scripts.libraries.all().is_empty()
+            && self.scripts.library_sources().is_empty()
             && self.notes.are_dispensable(self.saving.flushes > 0)
             && self.effects.pending_len() == 0
-            && !self.scripts.is_unfinished()
-            && !self.imports.is_applying()
+            && !self.gate.has_job()
             && !self.saving.is_log_void
             && self.saving.enabled
     }

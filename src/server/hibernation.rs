@@ -24,7 +24,7 @@ struct Hibernated {
 impl Server {
     /// Logs what is only in memory. Returns false if there is something that cannot be.
     pub fn prepare_to_sleep(&mut self) -> bool {
-        let can_sleep = self.pause.is_none() && !self.scripts.is_unfinished();
+        let can_sleep = self.pause.is_none();
         if can_sleep {
             self.note_scripts();
             if self.replication.has_replicas {

@@ -82,7 +82,7 @@ impl Server {
         self.shutting_down = true;
         self.notify_protocols(ServerEvent::ShuttingDown);
         // The stream ends here, and replicas that have all of it can resume after a restart.
-        if !self.scripts.is_unfinished() {
+        if !self.gate.is_suspended() {
             self.feed_backlog();
             self.note_position();
         }

@@ -114,8 +114,7 @@ impl Server {
                 continue;
             }
             let (policy, samples) = (self.config.eviction_policy(), self.config.maxmemory_samples as usize);
-            let policy = policy
-                .filter(|_| self.pause.is_none() && !self.keys.passive && !self.scripts.is_unfinished());
+            let policy = policy.filter(|_| self.pause.is_none() && !self.keys.passive);
             let Some((database, key)) = policy.and_then(|it| self.keys.evict(it, samples, &mut self.random))
             else {
                 return false;

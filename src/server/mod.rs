@@ -19,11 +19,13 @@ mod dispatch;
 mod effects;
 mod feed;
 mod full_storage;
+mod gate;
 pub mod handlers;
 mod hibernation;
 mod history;
 mod hooks;
 mod id;
+mod imports;
 mod info;
 pub mod latency;
 mod lifecycle;
@@ -63,9 +65,11 @@ pub use command_link::{CommandLink, close_link, login_command};
 use config::Config;
 use effects::Effects;
 pub use full_storage::{STORAGE_FULL, StorageState};
+pub use gate::{Gate, Job, Pace, Reason, UnfinishedScript};
 pub use history::History;
 pub use hooks::{Caller, Hooks, KeyRefusal, ServerEvent};
 pub use id::Id;
+pub use imports::{Import, ImportFile, ImportReport, Imports};
 pub use info::Info;
 pub use lookahead::Lookahead;
 pub use monitors::write_quoted;
@@ -85,12 +89,7 @@ pub use tracking::TrackingOptions;
 pub use transactions::Transaction;
 
 use crate::data::Classes;
-use crate::import::Imports;
 use crate::keyspace::{Clock, Frequency, Keyspace, Laziness, Order};
-
-/// The newest Redis whose commands are all here.
-/// Redis 8.0 brought vector sets, which Minium lacks.
-pub const REDIS_VERSION: &str = "7.4.0";
 
 /// The place where the store runs.
 #[derive(Default)]
@@ -131,6 +130,7 @@ pub struct Server {
     pub imports: Imports,
     pub tracking: tracking::Tracking,
     pub pause: Option<Pause>,
+    pub gate: Gate,
     pub stats: Stats,
     pub slow_log: SlowLog,
     pub latency: latency::Latency,
@@ -153,7 +153,7 @@ pub struct Server {
     /// How many commands are running around the current one.
     nesting: u32,
     /// There was no room when the running command was admitted.
-    was_out_of_memory: bool,
+    pub was_out_of_memory: bool,
     commands_since_slice: u32,
     reply_limit: usize,
 }
@@ -188,6 +188,7 @@ impl Server {
             imports: Imports::default(),
             tracking: Default::default(),
             pause: None,
+            gate: Gate::default(),
             stats: Stats::default(),
             slow_log: SlowLog::default(),
             latency: Default::default(),

@@ -46,7 +46,7 @@ pub fn write_quoted(out: &mut Vec<u8>, word: &[u8]) {
 
 fn show(s: &mut Server, command: &Command, args: Args) {
     let (now, mut line) = (s.keys.now(), Vec::new());
-    let peer = if s.scripts.is_calling() { "lua" } else { s.clients[s.current].origin.peer() };
+    let peer = if s.scripts.is_calling { "lua" } else { s.clients[s.current].origin.peer() };
     _ = write!(line, "+{}.{:03}000 [{} {peer}]", now / 1000, now % 1000, s.keys.selected);
     for word in without_secrets(command, args) {
         line.push(b' ');

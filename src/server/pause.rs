@@ -1,7 +1,6 @@
 //! CLIENT PAUSE: putting commands off for a while.
 
-use super::{Block, Handle, Server, ServerEvent, StoredCommand};
-use crate::resp::{Args, Reply};
+use super::{Reason, Server, ServerEvent};
 use crate::table::{Command, Flags, Traits};
 
 pub struct Pause {
@@ -9,10 +8,8 @@ pub struct Pause {
     pub until: i64,
     /// Reads wait too.
     pub all: bool,
-    /// How many failovers, migrations and imports hold writes, for as long as they take.
+    /// How many failovers, migrations, imports and suspended scripts hold writes, for as long as they take.
     holders: u32,
-    /// In the order in which they came.
-    pub(super) waiting: Vec<Handle>,
 }
 
 impl Pause {
@@ -28,41 +25,25 @@ impl Pause {
 impl Server {
     /// A pause that is under way only gets longer and stricter.
     pub fn pause_until(&mut self, until: i64, all: bool) {
-        let pause = self.pause.get_or_insert(Pause { until, all, holders: 0, waiting: Vec::new() });
-        (pause.until, pause.all) = (pause.until.max(until), pause.all || all);
+        let pause = self.pause.get_or_insert(Pause { until, all, holders: 0 });
+        pause.until = pause.until.max(until);
+        pause.all |= all;
     }
 
     pub fn hold_writes(&mut self, holds: bool) {
         self.pause_until(0, false);
-        self.pause.iter_mut().for_each(|pause| if holds { pause.holders += 1 } else { pause.holders -= 1 });
-    }
-
-    /// Puts the current connection's command off until the pause ends.
-    pub(super) fn wait_for_pause(&mut self, command: &'static Command, args: Args) {
-        self.pause.as_mut().expect("a pause").waiting.push(self.current);
-        self.set_block(self.current, Block::Paused(StoredCommand::new(command, args)));
+        if let Some(pause) = &mut self.pause {
+            if holds { pause.holders += 1 } else { pause.holders -= 1 }
+        }
     }
 
     pub(crate) fn end_pause_if_due(&mut self) {
         let now = self.keys.now();
         if let Some(pause) = self.pause.take_if(|pause| pause.end() <= now) {
             // Reads go on again, even if writes are still held.
-            self.pause = (pause.holders > 0).then(|| Pause { all: false, waiting: Vec::new(), ..pause });
-            self.run_paused(pause.waiting);
+            self.pause = (pause.holders > 0).then_some(Pause { all: false, ..pause });
+            self.resume(Reason::Pause);
             self.notify_protocols(ServerEvent::Resumed);
-        }
-    }
-
-    /// Tries again the commands that these connections have had put off.
-    pub(super) fn run_paused(&mut self, waiting: Vec<Handle>) {
-        for handle in waiting {
-            let paused = |block: &mut Box<Block>| matches!(**block, Block::Paused(_));
-            let block = self.clients.get_mut(handle).and_then(|client| client.block.take_if(paused));
-            if let Some(Block::Paused(stored)) = block.map(|block| *block) {
-                let mut reply = Reply::default();
-                self.execute(handle, Some(stored.command), &stored.words(), &mut reply);
-                self.send(handle, |out| out.bytes.extend_from_slice(&reply.bytes));
-            }
         }
     }
 }

@@ -40,6 +40,8 @@ impl Server {
         self.clients[handle].presence = Presence::Known;
         self.serve_alone(handle);
         self.clients[handle].presence = Presence::Unknown;
-        self.settle();
+        if !self.gate.is_suspended() {
+            self.settle();
+        }
     }
 }

@@ -6,8 +6,7 @@
 use super::config::Durability;
 use super::outbox::Unstored;
 use super::scripts::Policy;
-use super::{Handle, Host, Mode, STORAGE_FULL, Server, StorageState, StoredCommand};
-use crate::import::Import;
+use super::{Handle, Host, Import, Mode, STORAGE_FULL, Server, StorageState, StoredCommand};
 use crate::keyspace::{Clock, Keyspace};
 use crate::resp::{Args, Error, Reply};
 use crate::table::{Categories, Command, Flags, Group, Traits};
@@ -51,7 +50,6 @@ impl Server {
         if (awaits_settings || self.has_unstored_writes() && depends_on_data(command))
             && !reply.is_empty()
             && !is_silent
-            && !self.scripts.is_unfinished()
         {
             let retry = may_run_again(command)
                 .then(|| Box::new((self.keys.selected, StoredCommand::new(command, args))));
@@ -104,7 +102,7 @@ impl Server {
         self.leave_stream();
         let is_save_awaited = self.saving.requested && !self.saving.is_log_void;
         self.replace_data(std::mem::replace(&mut stored.keys, Keyspace::staging(0)));
-        let sources: Vec<_> = stored.scripts.libraries.sources().map(<[u8]>::to_vec).collect();
+        let sources = stored.scripts.library_sources();
         self.keys.replaying = true;
         // They have just been loaded with the same limits.
         _ = self.restore_libraries(&sources, Policy::Flush);

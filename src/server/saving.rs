@@ -1,6 +1,6 @@
 //! What commands ask of persistence, and what they can learn about it.
 
-use super::{Block, Handle, Server, StorageState};
+use super::{Block, Server, StorageState};
 use crate::resp::Reply;
 
 /// A moment in the writes, by the store's own count and in the stream that replicas get.
@@ -33,8 +33,6 @@ pub struct Saving {
     /// The data has been loaded again because a commit found no room.
     pub has_refused_commit: bool,
     pub storage: StorageState,
-    /// The connections whose commands wait for `storage` to change.
-    pub(super) waiting: Vec<Handle>,
     /// A commit is under way, or a snapshot that replaces the data.
     pub is_committing: bool,
     pub is_replacing: bool,

@@ -136,7 +136,7 @@ impl Server {
     }
 
     pub fn make_way_for_compaction(&mut self) -> bool {
-        let Some(running) = &mut self.snapshots.running else { return !self.imports.is_applying() };
+        let Some(running) = &mut self.snapshots.running else { return !self.gate.is_importing() };
         running.hurried = running.purpose != Purpose::Compaction;
         false
     }
@@ -150,8 +150,11 @@ impl Server {
         if let Purpose::Replica { database } = purpose {
             rdb::write_auxiliary(&mut opening, b"repl-stream-db", database.to_string().as_bytes());
         }
-        self.scripts.libraries.sources().for_each(|source| rdb::write_library(&mut opening, source));
-        let opening_code = if self.scripts.libraries.all().is_empty() { 0 } else { rdb::LIBRARY };
+        let libraries = self.scripts.library_sources();
+        for source in &libraries {
+            rdb::write_library(&mut opening, source);
+        }
+        let opening_code = if libraries.is_empty() { 0 } else { rdb::LIBRARY };
         if purpose == Purpose::Compaction {
             self.notes.write_fields(&mut opening);
         }

@@ -22,7 +22,7 @@ pub struct CommandStats {
     durations: Vec<u64>,
     last_sample: u64,
     /// The time that was really measured.
-    pub(super) measured_microseconds: u64,
+    pub measured_microseconds: u64,
 }
 
 impl CommandStats {

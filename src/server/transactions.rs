@@ -68,8 +68,8 @@ impl Server {
                 Ok(()) => self.call_nested(queued.command, &words, out),
                 Err(denial) => self.reply_error(&no_longer_allowed(denial.reason), out),
             }
-            if self.scripts.is_unfinished() {
-                self.scripts.rest_of_transaction = commands;
+            if let Some(script) = &mut self.gate.script {
+                script.rest_of_transaction = commands;
                 return;
             }
         }

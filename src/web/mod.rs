@@ -8,10 +8,8 @@ mod instance;
 mod setup;
 mod tabs;
 
-#[cfg(feature = "lua")]
 fn fill_with_entropy(bytes: &mut [u8]) -> Result<(), getrandom_02::Error> {
     getrandom::fill(bytes).map_err(|_| getrandom_02::Error::UNSUPPORTED)
 }
 
-#[cfg(feature = "lua")]
 getrandom_02::register_custom_getrandom!(fill_with_entropy);

@@ -152,7 +152,6 @@ fn room_that_others_free_is_used_at_once() {
     assert_eq!(host.run("SET more 1"), "+OK\r\n");
 }
 
-#[cfg(feature = "lua")]
 #[test]
 fn a_script_may_read_and_delete_but_not_add() {
     let mut host = Host::open(&disk_of(MB), &[]).unwrap();

@@ -1,8 +1,8 @@
 //! Snapshots and freeing, within one large value.
 
 use minium::engine::{Engine, Machine};
-use minium::import::SnapshotLoader;
 use minium::keyspace::Clock;
+use minium::keyspace::SnapshotLoader;
 use minium::memory;
 use minium::persist::StorageMode;
 use minium::server::config::Config;

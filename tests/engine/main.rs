@@ -13,8 +13,6 @@ mod large_values;
 mod limits;
 mod mirror;
 mod observers;
-#[cfg(feature = "lua")]
 mod scripts;
 mod settings;
-#[cfg(feature = "lua")]
 mod still_clock;

@@ -3,6 +3,7 @@
 use minium::engine::Machine;
 use minium::engine::Phase;
 use minium::memory;
+use minium::scripting::Scripting;
 use minium::server::{Handle, Origin};
 
 use crate::disk::Disk;
@@ -71,7 +72,7 @@ impl Stage {
     }
 
     fn is_running(&self) -> bool {
-        self.host.engine.server.scripts.is_unfinished()
+        self.host.engine.server.gate.is_suspended()
     }
 
     fn finish(&mut self) {
@@ -189,24 +190,24 @@ fn a_script_outlives_its_connection() {
 #[test]
 fn the_cache_tells_what_has_changed() {
     let mut host = Host::open(&Disk::default(), &[]).unwrap();
-    let since = |host: &Host, revision| -> Vec<(Vec<u8>, bool)> {
-        host.engine
-            .server
-            .scripts
+    let scripting = Scripting::of(&mut host.engine.server);
+    let since = |revision| -> Vec<(Vec<u8>, bool)> {
+        scripting
             .cache
+            .borrow()
             .added_since(revision)
             .map(|(script, pinned)| (script.source.to_vec(), pinned))
             .collect()
     };
     host.run("EVAL return 0");
-    assert_eq!(since(&host, 0), [(b"return".into(), false)]);
-    let revision = host.engine.server.scripts.cache.revision;
+    assert_eq!(since(0), [(b"return".into(), false)]);
+    let revision = scripting.cache.borrow().revision;
     host.run("EVAL return 0");
-    assert_eq!(since(&host, revision), []);
+    assert_eq!(since(revision), []);
     host.run("SCRIPT LOAD return");
-    assert_eq!(since(&host, revision), [(b"return".into(), true)]);
+    assert_eq!(since(revision), [(b"return".into(), true)]);
     host.run("SCRIPT FLUSH");
-    assert!(host.engine.server.scripts.cache.flushed_at > revision && since(&host, 0).is_empty());
+    assert!(scripting.cache.borrow().flushed_at > revision && since(0).is_empty());
 }
 
 fn library(name: &str, function: &str) -> String {

@@ -2,8 +2,9 @@
 
 use crate::commands::prelude::*;
 use crate::resp::{Protocol, until_nul};
+use crate::server::Mode;
 use crate::server::acl::DEFAULT_USER;
-use crate::server::{Mode, REDIS_VERSION};
+use crate::table::REDIS_VERSION;
 use crate::text::element::parse_integer;
 
 pub fn ping(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {

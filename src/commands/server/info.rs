@@ -2,12 +2,13 @@
 
 use std::fmt::{Display, Write};
 
-use super::memory::{ScriptUsage, Usage};
+use super::memory::Usage;
 use crate::commands::prelude::*;
 use crate::memory;
 use crate::server::StorageState;
-use crate::server::{Client, Id, Info, Mode, ProtocolKind, REDIS_VERSION};
+use crate::server::{Client, Id, Info, Mode, ProtocolKind};
 use crate::table::COMMANDS;
+use crate::table::REDIS_VERSION;
 use crate::text::element::Text;
 
 /// A quotient, shown to two decimals without the weight of formatting floats.
@@ -128,18 +129,19 @@ fn memory(s: &mut Server, report: &mut Info) {
 }
 
 fn scripts(s: &Server, report: &mut Info) {
-    let ScriptUsage { vms: [eval_vm, function_vm], cached, libraries } = ScriptUsage::of(s);
+    let usage = s.scripts.usage();
+    let [eval_vm, function_vm] = usage.vms;
     size(report, "used_memory_lua", eval_vm);
     size(report, "used_memory_vm_total", eval_vm + function_vm);
-    size(report, "used_memory_scripts", cached + libraries);
+    size(report, "used_memory_scripts", usage.cached_bytes + usage.library_bytes);
     report.numbers(&[
         ("used_memory_vm_eval", eval_vm),
         ("used_memory_vm_functions", function_vm),
-        ("used_memory_scripts_eval", cached),
-        ("used_memory_functions", libraries),
-        ("number_of_cached_scripts", s.scripts.cache.added_since(0).count() as i64),
-        ("number_of_functions", s.scripts.libraries.function_count() as i64),
-        ("number_of_libraries", s.scripts.libraries.all().len() as i64),
+        ("used_memory_scripts_eval", usage.cached_bytes),
+        ("used_memory_functions", usage.library_bytes),
+        ("number_of_cached_scripts", usage.cached_scripts),
+        ("number_of_functions", usage.functions),
+        ("number_of_libraries", usage.libraries),
     ]);
 }
 

@@ -1,7 +1,7 @@
 //! A small picture, and the version.
 
 use crate::commands::prelude::*;
-use crate::server::REDIS_VERSION;
+use crate::table::REDIS_VERSION;
 
 const ROWS: usize = 16;
 

@@ -3,7 +3,6 @@
 use crate::commands::prelude::*;
 use crate::keyspace::Database;
 use crate::memory;
-use crate::script::Kind;
 pub use crate::table::write_help as memory_help;
 
 /// How many elements of a collection are measured, unless more are asked for.
@@ -15,29 +14,6 @@ const DATABASE_SAMPLES: usize = 256;
 fn database_overhead(database: &Database) -> [i64; 2] {
     [database.table().memory(DATABASE_SAMPLES, &|_| 0), database.deadlines().memory(SAMPLES)]
         .map(|it| it as i64)
-}
-
-/// In bytes.
-pub(super) struct ScriptUsage {
-    /// EVAL's and FCALL's.
-    pub vms: [i64; 2],
-    /// The sources.
-    pub cached: i64,
-    pub libraries: i64,
-}
-
-impl ScriptUsage {
-    pub fn of(s: &Server) -> Self {
-        Self {
-            vms: [Kind::Eval, Kind::Function].map(|kind| s.scripts.vm_memory(kind) as i64),
-            cached: s.scripts.cache.added_since(0).map(|(script, _)| script.source.len() as i64).sum(),
-            libraries: s.scripts.libraries.sources().map(|source| source.len() as i64).sum(),
-        }
-    }
-
-    fn total(&self) -> i64 {
-        self.vms[0] + self.vms[1] + self.cached + self.libraries
-    }
 }
 
 /// The figures that INFO and MEMORY share, in bytes.
@@ -55,7 +31,9 @@ impl Usage {
         let (used, unwritten) = (memory::used(), memory::used() - s.counted_memory());
         let clients = s.clients.iter().map(|(_, client)| client.memory() as i64).sum();
         let tables: i64 = s.keys.databases().iter().flat_map(database_overhead).sum();
-        let overhead = used.min(s.startup_memory + clients + unwritten + tables + ScriptUsage::of(s).total());
+        let scripts = s.scripts.usage();
+        let scripts = scripts.vms[0] + scripts.vms[1] + scripts.cached_bytes + scripts.library_bytes;
+        let overhead = used.min(s.startup_memory + clients + unwritten + tables + scripts);
         Self { used, clients, unwritten, overhead, dataset: used - overhead }
     }
 }
@@ -83,7 +61,7 @@ pub fn memory_usage(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 pub fn memory_stats(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
     let Usage { used, clients, unwritten, overhead, dataset } = Usage::of(s);
     let (keys, grown) = (s.keys.total_len() as i64, used - s.startup_memory);
-    let scripts = ScriptUsage::of(s);
+    let scripts = s.scripts.usage();
     let numbers = [
         ("peak.allocated", memory::peak()),
         ("total.allocated", used),
@@ -92,8 +70,8 @@ pub fn memory_stats(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
         ("clients.slaves", 0),
         ("clients.normal", clients),
         ("aof.buffer", unwritten),
-        ("lua.caches", scripts.cached),
-        ("functions.caches", scripts.libraries),
+        ("lua.caches", scripts.cached_bytes),
+        ("functions.caches", scripts.library_bytes),
         ("script.VMs", scripts.vms.iter().sum()),
         ("overhead.total", overhead),
         ("keys.count", keys),

@@ -53,7 +53,7 @@ pub fn shutdown(s: &mut Server, args: Args, _: &mut Reply) -> Outcome {
         return Err("ERR No shutdown in progress.".into());
     }
     if !given("nosave") {
-        s.refuse_unless_running(None)?;
+        s.refuse_if_busy()?;
     }
     s.shut_down();
     s.client().closing = true;

@@ -5,7 +5,7 @@ use crate::resp::{Protocol, until_nul};
 use crate::script::replies::{self, wrap};
 use crate::script::runtime::{to_number, to_string};
 use crate::script::{Kind, Request, number, sha1_hex};
-use crate::server::REDIS_VERSION;
+use crate::table::REDIS_VERSION;
 use crate::text::float::format_double;
 
 /// A command may look up each of its words.

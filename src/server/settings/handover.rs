@@ -1,9 +1,9 @@
 //! What one leader of tabs leaves to the next: the parameters and scripts that are not stored for good.
 
 use super::parameters::live_parameters;
-use super::scripts;
+
 use crate::resp::write_command;
-use crate::server::{Origin, Server};
+use crate::server::{Origin, Server, scripts};
 
 /// It holds commands.
 pub(super) const CONFIGURATION: &[u8] = b"setting:configuration";
@@ -13,7 +13,7 @@ impl Server {
     pub fn take_over_settings(&mut self, continues: bool) {
         if !continues {
             self.notes.forget(CONFIGURATION);
-            self.notes.forget_under(scripts::PREFIX, &|_| false);
+            self.notes.forget_under(scripts::NOTE_PREFIX, &|_| false);
         }
         if let Some(commands) = self.notes.get(CONFIGURATION).map(<[u8]>::to_vec) {
             self.configure(&commands);

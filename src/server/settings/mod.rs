@@ -16,7 +16,6 @@
 
 mod handover;
 mod parameters;
-mod scripts;
 mod upgrade;
 mod users;
 
@@ -35,9 +34,6 @@ pub(super) struct Settings {
     opened_with: Config,
     /// [`Server::reconfigurations`], when the parameters were last noted for a handover.
     noted_reconfigurations: u64,
-    /// The script cache's revision and the count of its evictions, when it was last noted.
-    noted_script_revision: u64,
-    noted_script_evictions: u64,
     /// The running command's reply says that the settings are stored.
     pub(super) is_promised: bool,
     /// Storage has had no room for some notes, which now wait for a later commit.
@@ -61,14 +57,7 @@ impl Baseline {
 
 impl Settings {
     pub fn new(opened_with: Config) -> Self {
-        Self {
-            opened_with,
-            noted_reconfigurations: 0,
-            noted_script_revision: 0,
-            noted_script_evictions: 0,
-            is_promised: false,
-            is_behind: false,
-        }
+        Self { opened_with, noted_reconfigurations: 0, is_promised: false, is_behind: false }
     }
 
     fn baseline(&self, given: Option<Vec<u8>>) -> Baseline {

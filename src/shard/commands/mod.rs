@@ -51,12 +51,12 @@ fn is_for_one_store(parameter: &str) -> bool {
 pub fn minium_shard_setup(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
     let mut parameters = s.changed_parameters();
     parameters.retain(|(name, _)| !is_for_one_store(name));
-    let loaded: Vec<_> = s.scripts.cache.added_since(0).filter(|(_, is_pinned)| *is_pinned).collect();
+    let loaded = s.interpreter().map(|it| it.pinned_scripts()).unwrap_or_default();
     out.array(2);
     out.array(parameters.len());
     parameters.iter().for_each(|(name, _)| out.text(name));
     out.array(loaded.len());
-    loaded.iter().for_each(|(script, _)| out.bulk(&script.source));
+    loaded.iter().for_each(|source| out.bulk(source));
     Ok(())
 }
 

@@ -126,7 +126,7 @@ impl Leader {
     }
 
     fn runs_script(&self) -> bool {
-        self.engine.server.scripts.is_unfinished()
+        self.engine.server.gate.is_suspended()
     }
 
     pub fn receive(&mut self, bytes: &[u8]) {

@@ -177,7 +177,7 @@ impl Session {
             replies: Reply::default(),
             parked: Vec::new(),
             needs_receipt: false,
-            is_bystander: server.scripts.is_unfinished(),
+            is_bystander: server.gate.is_suspended(),
             may_change_state: server.clients[self.handle].mode.intersects(Mode::MULTI | Mode::CACHING),
         };
         self.advance(server, gate, running, batch.commands);
@@ -238,7 +238,7 @@ impl Session {
         if let Some(state) = &answer.state {
             self.state = state.clone();
         }
-        if batch.is_bystander && server.scripts.is_unfinished() && !is_last {
+        if batch.is_bystander && server.gate.is_suspended() && !is_last {
             return gate.send_ahead(self.membership, &Event::Answer(self.id, answer));
         }
         if is_last {

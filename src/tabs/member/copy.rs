@@ -1,7 +1,7 @@
 //! A tab's own copy of the data, which follows the leader's effects and serves reads.
 
-use crate::import::SnapshotLoader;
 use crate::keyspace::Keyspace;
+use crate::keyspace::SnapshotLoader;
 use crate::persist::replay;
 use crate::resp::{Args, Reply};
 use crate::server::carried::{Carried, protocol};

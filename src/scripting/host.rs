@@ -1,10 +1,11 @@
 //! Serving what a script asks of the store.
 
+use super::running::Run;
 use crate::resp::{Args, Error, Outcome, Reply};
 use crate::script::{Host, Request, ScriptFlags};
-use crate::server::Server;
 use crate::server::acl::Context;
 use crate::server::admission::{check_arity, resolve};
+use crate::server::{Caller, Server};
 use crate::table::{self, Command, Flags, Traits};
 use crate::{memory, work};
 
@@ -15,66 +16,72 @@ fn find(words: Args) -> Option<&'static Command> {
     resolve(table::find(words[0]), words).ok()
 }
 
-impl Server {
+/// The store, as one script sees it.
+pub(super) struct Store<'a> {
+    pub s: &'a mut Server,
+    pub run: &'a mut Run,
+}
+
+impl Store<'_> {
     fn admit_from_script(&mut self, command: &Command, words: Args) -> Outcome {
         check_arity(command, words)
             .map_err(|_| "ERR Wrong number of args calling Redis command from script")?;
         if command.flags.contains(Flags::NOSCRIPT) {
             return Err("ERR This Redis command is not allowed from script".into());
         }
-        self.check_permission(command, words, Context::Lua).map_err(|denial| {
-            let cause = denial.message(self.client().user_name(), command, words);
+        self.s.check_permission(command, words, Context::Lua).map_err(|denial| {
+            let cause = denial.message(self.s.client().user_name(), command, words);
             Error::join(&[b"ERR ACL failure in script: ", &cause])
         })?;
-        let Some(run) = &mut self.scripts.run else { return Ok(()) };
+        let run = &mut *self.run;
         let writes = command.flags.contains(Flags::WRITE);
         if run.is_read_only && (writes || command.has(Traits::MAY_REPLICATE)) {
             return Err("ERR Write commands are not allowed from read-only scripts.".into());
         }
         let may_cross_slots =
             run.script.flags.is_none_or(|flags| flags.contains(ScriptFlags::ALLOW_CROSS_SLOT_KEYS));
-        let (lacks_room, has_written) = (run.lacks_room, run.has_written);
+
         // A script that has begun to write goes on, whatever has become of the replicas.
-        if !has_written {
-            self.check_role(command.flags)?;
+        if !run.has_written {
+            self.s.check_role(command.flags)?;
         }
-        self.check_keys(command, words, crate::server::Caller::Script { may_cross_slots })?;
-        if lacks_room && !has_written && command.flags.contains(Flags::DENYOOM) {
-            return Err(self.lack_of_room());
+        self.s.check_keys(command, words, Caller::Script { may_cross_slots })?;
+        if run.lacks_room && !run.has_written && command.flags.contains(Flags::DENYOOM) {
+            return Err(self.s.lack_of_room());
         }
-        self.scripts.run.iter_mut().for_each(|run| run.has_written |= writes);
+        run.has_written |= writes;
         Ok(())
     }
 
     /// Returns the work that it has counted, or that of its time if that is more.
     fn call_from_script(&mut self, words: Args, out: &mut Reply) -> u64 {
         let Some(command) = find(words) else {
-            self.reply_error(&"ERR Unknown Redis command called from script".into(), out);
+            self.s.reply_error(&"ERR Unknown Redis command called from script".into(), out);
             return 0;
         };
         if let Err(error) = self.admit_from_script(command, words) {
-            self.stats.of(command).rejected += 1;
-            self.reply_error(&error, out);
+            self.s.stats.of(command).rejected += 1;
+            self.s.reply_error(&error, out);
             return 0;
         }
-        let time_before = self.stats.of(command).measured_microseconds;
+        let time_before = self.s.stats.of(command).measured_microseconds;
         let work_before = work::done();
-        self.call_nested(command, words, out);
+        self.s.call_nested(command, words, out);
         let surcharge = if command.flags.contains(Flags::FAST) { 0 } else { WORK_OF_SLOW_COMMAND };
-        let microseconds = self.stats.of(command).measured_microseconds - time_before;
+        let microseconds = self.s.stats.of(command).measured_microseconds - time_before;
         surcharge + (work::done() - work_before).max(microseconds * work::PER_MICROSECOND)
     }
 
     fn is_permitted(&mut self, words: Args) -> Outcome<bool> {
         let command = find(words).ok_or("ERR Invalid command passed to redis.acl_check_cmd()")?;
         check_arity(command, words).map_err(|_| "ERR Wrong number of args for redis.acl_check_cmd()")?;
-        Ok(self.client().user.as_ref().is_none_or(|user| user.check(command, words).is_ok()))
+        Ok(self.s.client().user.as_ref().is_none_or(|user| user.check(command, words).is_ok()))
     }
 }
 
-impl Host for Server {
+impl Host for Store<'_> {
     fn serve(&mut self, request: Request, words: Args, out: &mut Reply) -> Result<u64, &'static str> {
-        if self.scripts.run.as_ref().is_some_and(|run| memory::used() > run.memory_ceiling) {
+        if memory::used() > self.run.memory_ceiling {
             return Err("the script and its writes used more memory than their limit");
         }
         match request {
@@ -82,7 +89,7 @@ impl Host for Server {
                 out.protocol = protocol;
                 return Ok(self.call_from_script(words, out));
             }
-            Request::Microseconds => out.integer(self.keys.clock.microseconds() as i64),
+            Request::Microseconds => out.integer(self.s.keys.clock.microseconds() as i64),
             Request::Permission => match self.is_permitted(words) {
                 Ok(is_permitted) => out.flag(is_permitted),
                 Err(error) => out.error(&error.0),
@@ -92,9 +99,9 @@ impl Host for Server {
     }
 
     fn note_error(&mut self, uncounted: Option<&[u8]>) {
-        uncounted.inspect(|message| self.stats.count_error(message));
-        if let Some(run) = &mut self.scripts.run {
-            run.has_failed = true;
+        if let Some(message) = uncounted {
+            self.s.stats.count_error(message);
         }
+        self.run.has_failed = true;
     }
 }

@@ -2,19 +2,20 @@
 
 pub use fcall as fcall_ro;
 
-use super::{announce, is_flush_mode, key_count};
+use super::{Scripting, announce, is_flush_mode, key_count};
 use crate::commands::prelude::*;
 use crate::rdb::payload;
 use crate::script::{Kind, ScriptFlags};
-use crate::server::scripts::{Library, Policy};
+use crate::scripting::libraries::Library;
+use crate::server::scripts::{Interpreter, Policy};
 pub use crate::table::write_help as function_help;
 use crate::types::glob;
 
 pub fn fcall(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    let command = announce(s, args)?;
-    let function = s.scripts.libraries.function(args[1]).ok_or("ERR Function not found")?.clone();
+    let (scripting, command) = announce(s, args)?;
+    let function = scripting.libraries.borrow().function(args[1]).ok_or("ERR Function not found")?.clone();
     let count = integer(args[2]).map_err(|_| "ERR Bad number of keys provided")?;
-    s.start_script(command, function, &args[3..], key_count(count, args)?, out)
+    scripting.start_script(s, command, function, &args[3..], key_count(count, args)?, out)
 }
 
 fn confirm_change(s: &mut Server, out: &mut Reply) -> Outcome {
@@ -28,18 +29,16 @@ pub fn function_load(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     if let Some(unknown) = options.iter().find(|option| !is(option, "replace")) {
         return Err(Error::quoting("ERR Unknown option given: ", unknown, ""));
     }
-    s.check_can_verify_libraries()?;
-    out.bulk(&s.load_library(source, !options.is_empty())?);
+    let scripting = Scripting::of(s);
+    scripting.check_can_verify_libraries(s)?;
+    out.bulk(&scripting.load_library(s, source, !options.is_empty())?);
     s.changes += 1;
     Ok(())
 }
 
 pub fn function_delete(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    if s.scripts.libraries.remove(args[2]) {
-        confirm_change(s, out)
-    } else {
-        Err("ERR Library not found".into())
-    }
+    let has_removed = Scripting::of(s).libraries.borrow_mut().remove(args[2]);
+    if has_removed { confirm_change(s, out) } else { Err("ERR Library not found".into()) }
 }
 
 pub fn function_flush(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
@@ -48,13 +47,14 @@ pub fn function_flush(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         [mode] if !is_flush_mode(mode) => {
             return Err("ERR FUNCTION FLUSH only supports SYNC|ASYNC option".into());
         }
-        _ => s.flush_libraries(),
+        _ => Scripting::of(s).flush_libraries(),
     }
     confirm_change(s, out)
 }
 
 pub fn function_dump(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
-    out.bulk(&payload::dump_libraries(&mut s.scripts.libraries.sources()));
+    let sources = Scripting::of(s).library_sources();
+    out.bulk(&payload::dump_libraries(&mut sources.iter().map(|source| &source[..])));
     Ok(())
 }
 
@@ -72,7 +72,8 @@ pub fn function_restore(s: &mut Server, args: Args, out: &mut Reply) -> Outcome 
         _ => return Err(Error::subcommand_syntax(args)),
     };
     let (body, _) = payload::unseal(args[2]).ok_or("ERR DUMP payload version or checksum are wrong")?;
-    s.check_can_verify_libraries()?;
+    let scripting = Scripting::of(s);
+    scripting.check_can_verify_libraries(s)?;
     s.restore_libraries(&payload::restore_libraries(body)?, policy)?;
     confirm_change(s, out)
 }
@@ -109,7 +110,9 @@ pub fn function_list(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
             _ => return Err(Error::quoting("ERR Unknown argument ", word, "")),
         }
     }
-    let all = s.scripts.libraries.in_order().into_iter();
+    let scripting = Scripting::of(s);
+    let libraries = scripting.libraries.borrow();
+    let all = libraries.in_order().into_iter();
     let listed =
         all.filter(|library| pattern.is_none_or(|pattern| glob::matches(pattern, &library.name, true)));
     out.array(listed.clone().count());
@@ -118,10 +121,13 @@ pub fn function_list(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn function_stats(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
-    s.refuse_unless_running(Some(Kind::Function))?;
+    let scripting = Scripting::of(s);
+    let function = scripting.unfinished_function()?;
+    let call = s.gate.script.as_ref().and_then(|script| script.call.as_ref());
     out.map(2);
     out.field("running_script");
-    if let Some((function, call, milliseconds)) = s.running_script() {
+    if let (Some(function), Some((call, started))) = (function, call) {
+        let milliseconds = s.keys.clock.microseconds().saturating_sub(*started) / 1000;
         out.map(3);
         out.field("name").bulk(&function.name);
         out.field("command").array(call.words().len());
@@ -132,11 +138,11 @@ pub fn function_stats(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
     }
     out.field("engines").map(1);
     out.field("LUA").map(2);
-    out.field("libraries_count").count(s.scripts.libraries.all().len());
-    out.field("functions_count").count(s.scripts.libraries.function_count());
+    out.field("libraries_count").count(scripting.libraries.borrow().all().len());
+    out.field("functions_count").count(scripting.libraries.borrow().function_count());
     Ok(())
 }
 
 pub fn function_kill(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
-    s.kill_script(Kind::Function).map(|()| out.ok())
+    Scripting::of(s).kill(Kind::Function).map(|()| out.ok())
 }

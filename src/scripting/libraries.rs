@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
-use super::shebang;
+use super::{Scripting, check_source_size, limits, shebang};
 use crate::resp::{Error, Outcome};
-use crate::script::{self, Functions, Kind, Limits, Script};
+use crate::script::{Functions, Kind, Limits, Script};
 use crate::server::Server;
+use crate::server::scripts::Policy;
 use crate::types::table::{Keyed, Table};
 
 /// About the half second that Redis gives a library to register its functions.
@@ -15,7 +16,7 @@ const MAX_RELOADING_WORK: u64 = 16 * MAX_LOADING_WORK;
 
 pub struct Library {
     pub name: Box<[u8]>,
-    pub source: Box<[u8]>,
+    pub source: Rc<[u8]>,
     /// None in a build without Lua.
     pub functions: Vec<Rc<Script>>,
     /// Lower for one that was loaded earlier.
@@ -26,15 +27,6 @@ impl Keyed for Box<Library> {
     fn key(&self) -> &[u8] {
         &self.name
     }
-}
-
-/// What becomes of the present libraries when others come.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Policy {
-    /// A name that is taken is an error.
-    Append,
-    Replace,
-    Flush,
 }
 
 #[derive(Default)]
@@ -57,10 +49,6 @@ impl Libraries {
 
     pub fn function_count(&self) -> usize {
         self.functions.count()
-    }
-
-    pub fn sources(&self) -> impl Iterator<Item = &[u8]> {
-        self.in_order().into_iter().map(|library| &library.source[..])
     }
 
     pub fn function(&self, name: &[u8]) -> Option<&Rc<Script>> {
@@ -119,35 +107,58 @@ impl Libraries {
     }
 }
 
-impl Server {
+impl Scripting {
     /// Compiles a library and runs it for its functions.
-    fn build_library(&mut self, name: Box<[u8]>, source: &[u8]) -> Outcome<Library> {
-        self.check_source_size(source)?;
-        let work = if self.keys.replaying { MAX_RELOADING_WORK } else { MAX_LOADING_WORK };
-        let limits = Limits { work, ..self.script_limits() };
-        let functions = self.scripts.vm(Kind::Function).load_library(source, limits)?;
+    fn build_library(&self, s: &Server, name: Box<[u8]>, source: &[u8]) -> Outcome<Library> {
+        check_source_size(s, source)?;
+        let work = if s.keys.replaying { MAX_RELOADING_WORK } else { MAX_LOADING_WORK };
+        let functions = self.load_functions(source, Limits { work, ..limits(s) })?;
         Ok(Library { name, source: source.into(), functions, number: 0 })
     }
 
+    fn load_functions(&self, source: &[u8], limits: Limits) -> Outcome<Vec<Rc<Script>>> {
+        if self.has_lua() { self.vm(Kind::Function)?.load_library(source, limits) } else { Ok(Vec::new()) }
+    }
+
+    /// Takes libraries that are the store's already, so one that does not load is kept with no functions.
+    pub(super) fn adopt_libraries(&self, s: &Server, sources: &[Rc<[u8]>]) {
+        let mut libraries = Libraries::default();
+        let limits = Limits { work: MAX_RELOADING_WORK, ..limits(s) };
+        for source in sources {
+            let name = shebang::library_name(source).ok().filter(|name| libraries.check_free(name).is_ok());
+            let name = name.unwrap_or_else(|| source[..].into());
+            let library = |functions| {
+                vec![Library { name: name.clone(), source: source.clone(), functions, number: 0 }]
+            };
+            let loaded =
+                self.load_functions(source, limits).and_then(|functions| libraries.put(library(functions)));
+            if loaded.is_err() {
+                // Only the names of functions can clash.
+                _ = libraries.put(library(Vec::new()));
+            }
+        }
+        self.libraries.replace(libraries);
+    }
+
     /// Returns the library's name. After an error nothing has changed.
-    pub fn load_library(&mut self, source: &[u8], replace: bool) -> Outcome<Box<[u8]>> {
+    pub(super) fn load_library(&self, s: &Server, source: &[u8], replace: bool) -> Outcome<Box<[u8]>> {
         let name = shebang::library_name(source)?;
         if !replace {
-            self.scripts.libraries.check_free(&name)?;
+            self.libraries.borrow().check_free(&name)?;
         }
-        let library = self.build_library(name.clone(), source)?;
-        self.scripts.libraries.put(vec![library]).map(|()| name)
+        let library = self.build_library(s, name.clone(), source)?;
+        self.libraries.borrow_mut().put(vec![library]).map(|()| name)
     }
 
     /// Loads all of the libraries, or none.
-    pub fn restore_libraries(&mut self, sources: &[Vec<u8>], policy: Policy) -> Outcome {
+    pub(super) fn load_libraries(&self, s: &Server, sources: &[&[u8]], policy: Policy) -> Outcome {
         let mut incoming = Libraries::default();
         for source in sources {
             let name = shebang::library_name(source)?;
             incoming.check_free(&name)?;
-            incoming.put(vec![self.build_library(name, source)?])?;
+            incoming.put(vec![self.build_library(s, name, source)?])?;
         }
-        let present = &mut self.scripts.libraries;
+        let present = &mut *self.libraries.borrow_mut();
         if policy == Policy::Flush {
             *present = incoming;
             return Ok(());
@@ -161,14 +172,14 @@ impl Server {
         }
     }
 
-    pub fn flush_libraries(&mut self) {
-        self.scripts.libraries = Libraries::default();
-        self.scripts.vms[Kind::Function as usize] = None;
+    pub(super) fn flush_libraries(&self) {
+        self.libraries.take();
+        self.vms[Kind::Function as usize].take();
     }
 
     /// A build without Lua keeps the libraries that others have checked. One that it took from a user could
     /// stop a full build from opening the store.
-    pub fn check_can_verify_libraries(&self) -> Outcome {
-        if self.keys.replaying { Ok(()) } else { script::require_lua() }
+    pub(super) fn check_can_verify_libraries(&self, s: &Server) -> Outcome {
+        if s.keys.replaying { Ok(()) } else { self.require_lua() }
     }
 }

@@ -1,6 +1,6 @@
 //! Filling a keyspace from an RDB file that arrives in pieces.
 
-use crate::keyspace::{Entry, Keyspace, Payload};
+use super::{Entry, Keyspace, Payload};
 use crate::rdb::{Reader, Record};
 use crate::types::limits::Limits;
 use crate::types::table::WARM_BATCH;

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use super::shebang;
+use super::{Scripting, check_source_size, shebang};
 use crate::bytes;
 use crate::resp::{Error, Outcome};
 use crate::script::{Kind, Script, sha1_hex};
@@ -110,28 +110,29 @@ impl Cache {
     }
 }
 
-impl Server {
+impl Scripting {
     /// Compiles a script unless the cache has it. With `pin`, it stays until the next flush.
-    pub fn cache_script(&mut self, source: &[u8], pin: bool) -> Outcome<Rc<Script>> {
-        let script = match self.scripts.cache.locate(source) {
-            (_, Some(entry)) if entry.is_pinned || !pin => return Ok(self.scripts.cache.mark_used(&entry)),
+    pub(super) fn cache_script(&self, s: &mut Server, source: &[u8], pin: bool) -> Outcome<Rc<Script>> {
+        let cache = &mut *self.cache.borrow_mut();
+        let script = match cache.locate(source) {
+            (_, Some(entry)) if entry.is_pinned || !pin => return Ok(cache.mark_used(&entry)),
             (_, Some(entry)) => entry.script.clone(),
             (digest, None) => {
                 let flags = shebang::script_flags(source)?;
-                self.check_source_size(source)?;
-                let compiled = self.scripts.vm(Kind::Eval).compile(source, &digest, flags);
+                check_source_size(s, source)?;
+                let compiled = self.vm(Kind::Eval)?.compile(source, &digest, flags);
                 let lead = "ERR Error compiling script (new function): ";
                 Rc::new(compiled.map_err(|cause| Error::quoting(lead, &cause, ""))?)
             }
         };
-        self.scripts.cache.add(script.clone(), pin);
-        self.stats.evicted_scripts += u64::from(self.scripts.cache.trim());
+        cache.add(script.clone(), pin);
+        s.stats.evicted_scripts += u64::from(cache.trim());
         Ok(script)
     }
 
-    pub fn flush_scripts(&mut self) {
-        let revision = self.scripts.cache.revision + 1;
-        self.scripts.cache = Cache { revision, flushed_at: revision, ..Cache::default() };
-        self.scripts.vms[Kind::Eval as usize] = None;
+    pub(super) fn flush_scripts(&self) {
+        let revision = self.cache.borrow().revision + 1;
+        self.cache.replace(Cache { revision, flushed_at: revision, ..Cache::default() });
+        self.vms[Kind::Eval as usize].take();
     }
 }

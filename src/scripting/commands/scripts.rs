@@ -2,40 +2,44 @@
 
 pub use {eval as eval_ro, evalsha as evalsha_ro};
 
-use super::{announce, is_flush_mode, key_count};
+use super::{Scripting, announce, is_flush_mode, key_count};
 use crate::commands::prelude::*;
-use crate::script::{Kind, require_lua};
+use crate::script::Kind;
 pub use crate::table::write_help as script_help;
 
 const NO_SCRIPT: Error = Error::new("NOSCRIPT No matching script. Please use EVAL.");
 
 pub fn eval(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    let command = announce(s, args)?;
+    let (scripting, command) = announce(s, args)?;
     let key_count = key_count(integer(args[2])?, args)?;
-    let script = s.cache_script(args[1], false)?;
-    s.start_script(command, script, &args[3..], key_count, out)
+    let script = scripting.cache_script(s, args[1], false)?;
+    scripting.start_script(s, command, script, &args[3..], key_count, out)
 }
 
 pub fn evalsha(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    let command = announce(s, args)?;
+    let (scripting, command) = announce(s, args)?;
     if args[1].len() != 40 {
         return Err(NO_SCRIPT);
     }
     let key_count = key_count(integer(args[2])?, args)?;
-    let script = s.scripts.cache.fetch(args[1]).ok_or(NO_SCRIPT)?;
-    s.start_script(command, script, &args[3..], key_count, out)
+    let script = scripting.cache.borrow_mut().fetch(args[1]).ok_or(NO_SCRIPT)?;
+    scripting.start_script(s, command, script, &args[3..], key_count, out)
 }
 
 pub fn script_load(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    require_lua()?;
-    out.bulk(&s.cache_script(args[2], true)?.name);
-    s.store_scripts_if_due();
+    let scripting = Scripting::of(s);
+    scripting.require_lua()?;
+    out.bulk(&scripting.cache_script(s, args[2], true)?.name);
+    scripting.store_if_due(s);
     Ok(())
 }
 
 pub fn script_exists(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     out.array(args.len() - 2);
-    args[2..].iter().for_each(|digest| out.flag(s.scripts.cache.get(digest).is_some()));
+    let scripting = Scripting::of(s);
+    for digest in &args[2..] {
+        out.flag(scripting.cache.borrow().get(digest).is_some());
+    }
     Ok(())
 }
 
@@ -43,14 +47,15 @@ pub fn script_flush(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     if args.len() > 3 || !args[2..].iter().all(|mode| is_flush_mode(mode)) {
         return Err("ERR SCRIPT FLUSH only support SYNC|ASYNC option".into());
     }
-    s.flush_scripts();
-    s.store_scripts_if_due();
+    let scripting = Scripting::of(s);
+    scripting.flush_scripts();
+    scripting.store_if_due(s);
     out.ok();
     Ok(())
 }
 
 pub fn script_kill(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
-    s.kill_script(Kind::Eval).map(|()| out.ok())
+    Scripting::of(s).kill(Kind::Eval).map(|()| out.ok())
 }
 
 pub fn script_debug(_: &mut Server, args: Args, out: &mut Reply) -> Outcome {

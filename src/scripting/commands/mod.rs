@@ -6,16 +6,19 @@ mod scripts;
 pub use functions::*;
 pub use scripts::*;
 
-use super::prelude::*;
-use crate::script::require_lua;
+use std::rc::Rc;
+
+use super::Scripting;
+use crate::commands::prelude::*;
 use crate::table::Command;
 
-/// Shows a call to monitors, ahead of the commands of its script. Returns its command.
-fn announce(s: &mut Server, args: Args) -> Outcome<&'static Command> {
-    require_lua()?;
+/// Shows a call to monitors, ahead of the commands of its script. Returns its command too.
+fn announce(s: &mut Server, args: Args) -> Outcome<(Rc<Scripting>, &'static Command)> {
+    let scripting = Scripting::of(s);
+    scripting.require_lua()?;
     let command = crate::table::find(args[0]).ok_or(Error::SYNTAX)?;
     s.announce(command, args);
-    Ok(command)
+    Ok((scripting, command))
 }
 
 fn key_count(count: i64, args: Args) -> Outcome<usize> {

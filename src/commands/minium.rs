@@ -1,0 +1,38 @@
+//! MINIUM EXPORT. Minium's own client needs it beyond Redis's commands, and as a command it works over any connection.
+
+use crate::commands::prelude::*;
+use crate::server::Purpose;
+use crate::server::snapshots::PIECE;
+
+const NOT_READ: &str = "ERR the export was read so slowly that too much of it had to wait in memory";
+
+/// Replies with a piece, which is empty while another snapshot is in the way, and the header or null.
+pub fn minium_export(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let purpose = Purpose::Export { is_streamed: has_option(args, "stream")? };
+    let reader =
+        s.client().export.take().or_else(|| s.make_way_for_snapshot().then(|| s.start_snapshot(purpose)));
+    if reader.as_ref().is_some_and(|reader| reader.is_cut_off()) {
+        return Err(NOT_READ.into());
+    }
+    let piece = reader.as_ref().map(|reader| s.read_snapshot(reader, 2 * PIECE)).unwrap_or_default();
+    out.limit = usize::MAX;
+    out.array(2);
+    out.bulk(&piece);
+    match reader.as_ref().and_then(|reader| reader.header()) {
+        Some(header) => out.bulk(&header),
+        None => {
+            s.client().export = reader;
+            out.null();
+        }
+    }
+    Ok(())
+}
+
+/// For a subcommand whose one argument, if it has any, is this word.
+pub fn has_option(args: Args, name: &str) -> Outcome<bool> {
+    match args[2..] {
+        [] => Ok(false),
+        [option] if is(option, name) => Ok(true),
+        _ => Err(Error::SYNTAX),
+    }
+}

@@ -1,0 +1,74 @@
+//! The commands that bring in a file, a piece at a time.
+
+use std::any::Any;
+
+use super::{File, applying};
+use crate::commands::minium::has_option;
+use crate::commands::prelude::*;
+use crate::server::{Import, ImportFile, ImportReport, Pace, STORAGE_FULL};
+
+fn take_import(s: &mut Server) -> Import {
+    s.client().import.take().unwrap_or_else(|| Import::Reading(Box::new(File::new(s))))
+}
+
+fn own(file: Box<dyn ImportFile>) -> Box<File> {
+    (file as Box<dyn Any>).downcast().expect("this module made it")
+}
+
+fn refusal(cause: String) -> Error {
+    if cause == STORAGE_FULL {
+        return Error::of_storage(&cause);
+    }
+    format!("ERR the file cannot be imported, and nothing has changed: {cause}").into()
+}
+
+fn give_up(s: &mut Server, file: Box<File>, cause: String) -> Outcome {
+    file.discard(s);
+    Err(refusal(cause))
+}
+
+pub fn minium_import_feed(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let Import::Reading(file) = take_import(s) else {
+        return Err("ERR a file has been applied already".into());
+    };
+    let mut file = own(file);
+    if let Err(cause) = file.feed(s, args[2]) {
+        return give_up(s, file, cause);
+    }
+    s.client().import = Some(Import::Reading(file));
+    out.ok();
+    Ok(())
+}
+
+/// Replies with the numbers of keys and commands applied, and of the steps left.
+pub fn minium_import_apply(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let replace = has_option(args, "replace")?;
+    let mut report = ImportReport::default();
+    let import = match take_import(s) {
+        Import::Reading(file) => {
+            let mut file = own(file);
+            match file.finish(s, replace) {
+                Err(cause) => return give_up(s, file, cause),
+                Ok(steps) if s.make_way_for_snapshot() => applying::start(s, *file, steps, replace),
+                Ok(steps) => {
+                    report.left = steps + 1;
+                    Import::Reading(file)
+                }
+            }
+        }
+        applying => applying,
+    };
+    if let Import::Applying(shared) = &import {
+        s.advance_import(Pace::InSlices);
+        // The import gives its own effects.
+        s.effects.replaced = true;
+        report = shared.borrow().clone();
+    }
+    if let Some(cause) = report.failure.filter(|_| report.left == 0) {
+        return Err(refusal(cause));
+    }
+    out.array(3);
+    [report.keys, report.commands, report.left].into_iter().for_each(|count| out.count(count));
+    s.client().import = (report.left > 0).then_some(import);
+    Ok(())
+}
