@@ -1,15 +1,15 @@
 //! The links to the other nodes, and writing messages to them.
 
-use super::message::{Body, Claim, Message, Report, Rumour};
+use super::message::{Body, Claim, Gossip, Message, Report};
 use super::{Cluster, Health, KIND, ME, Node};
 use crate::address::Address;
 use crate::resp::Answer;
 use crate::server::{CommandLink, Handle, Server, Topic, close_link};
 
-const REDIAL_MS: i64 = 250;
-/// Beside those that are due, one node is pinged in so many beats.
-const BEATS_PER_PING: u64 = 10;
-const MIN_RUMOURS: usize = 3;
+const RECONNECT_MS: i64 = 250;
+/// Beside those that are due, one node is pinged in so many runs of the cron.
+const CRONS_PER_PING: u64 = 10;
+const MIN_GOSSIP_ENTRIES: usize = 3;
 
 /// Nodes log in as replicas do. Where only `requirepass` is set, they all have the same.
 pub(super) fn open_link(s: &mut Server, address: &Address) -> CommandLink<()> {
@@ -24,16 +24,16 @@ impl Node {
         Claim { owner: self.id, epoch: self.epoch, slots: self.slots.clone() }
     }
 
-    fn rumour(&self) -> Rumour {
-        Rumour { id: self.id, place: self.place.clone(), is_silent: self.contact.health != Health::Well }
+    fn gossip(&self) -> Gossip {
+        Gossip { id: self.id, endpoint: self.endpoint.clone(), is_silent: self.contact.health != Health::Ok }
     }
 }
 
 impl Cluster {
     /// A tenth of the nodes, and all that are under suspicion or that the body names.
-    fn rumours(&self, s: &mut Server, body: &Body, tells_all: bool) -> Vec<Rumour> {
+    fn gossip_entries(&self, s: &mut Server, body: &Body, tells_all: bool) -> Vec<Gossip> {
         let others = &self.nodes[1..];
-        let wanted = if tells_all { others.len() } else { (self.nodes.len() / 10).max(MIN_RUMOURS) };
+        let wanted = if tells_all { others.len() } else { (self.nodes.len() / 10).max(MIN_GOSSIP_ENTRIES) };
         let first = s.random.usize(..others.len().max(1));
         let is_named =
             |node: &Node| matches!(body, Body::Pong(claims) if claims.iter().any(|it| it.owner == node.id));
@@ -42,21 +42,21 @@ impl Cluster {
                 || node.contact.health == Health::Suspected
                 || is_named(node)
         };
-        others.iter().enumerate().filter(is_told).map(|(_, node)| node.rumour()).collect()
+        others.iter().enumerate().filter(is_told).map(|(_, node)| node.gossip()).collect()
     }
 
     pub(super) fn write(&mut self, s: &mut Server, body: Body, tells_all: bool) -> Vec<u8> {
         let me = self.me();
         let bytes = Message::Report(Box::new(Report {
             sender: me.id,
-            serial: (self.life, self.run.traffic.messages_sent),
-            place: me.place.clone(),
+            serial: (self.starts, self.run.traffic.messages_sent),
+            endpoint: me.endpoint.clone(),
             shard: me.shard,
             cluster_epoch: self.epoch,
             own_epoch: me.epoch,
             offset: s.replication.history.offset(),
-            claim: self.nodes[self.head_of(ME)].claim(),
-            rumours: self.rumours(s, &body, tells_all),
+            claim: self.nodes[self.primary_of(ME)].claim(),
+            gossip_entries: self.gossip_entries(s, &body, tells_all),
             body,
         }))
         .encode();
@@ -79,7 +79,7 @@ impl Cluster {
 
     fn post(&mut self, s: &mut Server, index: usize, bytes: &[u8]) {
         if let Some(link) = &mut self.nodes[index].contact.link {
-            link.ask(s, Some(()), &[b"MINIUM", b"BUS", bytes]);
+            link.send(s, Some(()), &[b"MINIUM", b"BUS", bytes]);
         }
     }
 
@@ -95,15 +95,15 @@ impl Cluster {
     }
 
     /// Has every node hear of a change now.
-    pub fn tell_everyone(&mut self, s: &mut Server) {
+    pub fn ping_all(&mut self, s: &mut Server) {
         (1..self.nodes.len()).for_each(|index| self.ping(s, index));
     }
 
     pub(super) fn dial(&mut self, s: &mut Server, index: usize) {
         let node = &mut self.nodes[index];
         close_link(&mut node.contact.link, s);
-        node.contact.link = Some(open_link(s, node.place.for_nodes()));
-        node.contact.redial_at = s.keys.now() + REDIAL_MS;
+        node.contact.link = Some(open_link(s, node.endpoint.for_nodes()));
+        node.contact.reconnect_at = s.keys.now() + RECONNECT_MS;
         self.ping(s, index);
     }
 
@@ -117,7 +117,7 @@ impl Cluster {
                 now - link.opened > timeout && contact.ping_sent.is_some_and(|sent| now - sent > timeout / 2)
             };
             if link.is_none_or(is_stuck) {
-                if !(1..=REDIAL_MS).contains(&(contact.redial_at - now)) {
+                if !(1..=RECONNECT_MS).contains(&(contact.reconnect_at - now)) {
                     self.dial(s, index);
                 }
             } else if contact.ping_sent.is_none()
@@ -128,7 +128,7 @@ impl Cluster {
         }
         let idle = (1..self.nodes.len()).filter(|index| self.nodes[*index].contact.ping_sent.is_none());
         let stalest = idle.min_by_key(|index| self.nodes[*index].contact.pong_at);
-        if let Some(index) = stalest.filter(|_| self.run.beats.is_multiple_of(BEATS_PER_PING)) {
+        if let Some(index) = stalest.filter(|_| self.run.crons.is_multiple_of(CRONS_PER_PING)) {
             self.ping(s, index);
         }
     }
@@ -142,7 +142,7 @@ impl Cluster {
                 let Answer::Text(bytes) = answer else { continue };
                 match Message::decode(&bytes) {
                     Some(Message::Report(report)) if report.sender == self.nodes[index].id => {
-                        self.hear_answer(s, index, &report);
+                        self.take_reply(s, index, &report);
                     }
                     // Another node has its address now, and its silence will tell.
                     _ => {}
@@ -154,9 +154,9 @@ impl Cluster {
     /// Passes a message on to the subscribers of the other nodes.
     pub(super) fn forward(&mut self, s: &mut Server, topic: Topic, channel: &[u8], text: &[u8]) {
         let is_for_shard = topic == Topic::Shard;
-        let (bytes, shard) = (Message::Publish { is_for_shard, channel, text }.encode(), self.head_of(ME));
+        let (bytes, shard) = (Message::Publish { is_for_shard, channel, text }.encode(), self.primary_of(ME));
         for index in 1..self.nodes.len() {
-            if !is_for_shard || self.head_of(index) == shard {
+            if !is_for_shard || self.primary_of(index) == shard {
                 self.count_sent(&bytes);
                 self.post(s, index, &bytes);
             }

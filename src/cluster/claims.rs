@@ -15,14 +15,15 @@ impl Cluster {
             self.run.owners[usize::from(*slot)] = owner.map_or(UNSERVED, |index| index as u16);
             self.run.disowned.remove(slot);
         }
-        self.nodes.iter_mut().for_each(|node| node.slots.clear());
+        for node in &mut self.nodes {
+            node.slots.clear();
+        }
         let mut first = 0;
         for run in self.run.owners.chunk_by(|one, next| one == next) {
             let last = first + run.len() as u16 - 1;
-            self.nodes
-                .get_mut(usize::from(run[0]))
-                .into_iter()
-                .for_each(|node| node.slots.push([first, last]));
+            if let Some(node) = self.nodes.get_mut(usize::from(run[0])) {
+                node.slots.push([first, last]);
+            }
             first = last + 1;
         }
         self.run.is_changed = true;
@@ -51,7 +52,9 @@ impl Cluster {
         let Some(index) = self.find(claim.owner).filter(|index| *index != ME) else { return };
         let node = &mut self.nodes[index];
         if !is_own && claim.epoch > node.epoch {
-            (node.epoch, node.primary, self.run.is_changed) = (claim.epoch, None, true);
+            node.epoch = claim.epoch;
+            node.primary = None;
+            self.run.is_changed = true;
         } else if !is_own {
             return;
         }
@@ -69,21 +72,21 @@ impl Cluster {
             !self.importing.contains_key(slot) && self.owner(*slot).is_none_or(|it| it != index && yields(it))
         };
         let won: Vec<_> = slots_in(&claim.slots).filter(is_won).collect();
-        self.hand_over(s, &won, index);
+        self.reassign(s, &won, index);
     }
 
     /// Gives slots to another node, and follows that one if this shard is left with none.
-    pub fn hand_over(&mut self, s: &mut Server, slots: &[u16], heir: usize) {
-        let head = self.head_of(ME);
+    pub fn reassign(&mut self, s: &mut Server, slots: &[u16], target: usize) {
+        let head = self.primary_of(ME);
         let lost: Vec<_> =
-            slots.iter().copied().filter(|slot| head != heir && self.owner(*slot) == Some(head)).collect();
-        let is_successor = lost.len() == slots.len() && self.nodes[heir].slots.is_empty();
-        self.assign(slots, Some(heir));
+            slots.iter().copied().filter(|slot| head != target && self.owner(*slot) == Some(head)).collect();
+        let is_successor = lost.len() == slots.len() && self.nodes[target].slots.is_empty();
+        self.assign(slots, Some(target));
         if lost.is_empty() {
             return;
         }
         if self.nodes[head].slots.is_empty() && (is_successor || s.config.cluster_allow_replica_migration) {
-            self.replicate(heir);
+            self.replicate(target);
         } else if head == ME {
             for slot in lost {
                 self.migrating.remove(&slot);
@@ -98,8 +101,8 @@ impl Cluster {
     /// A node says that it is a replica.
     pub(super) fn take_demotion(&mut self, index: usize) {
         self.assign(&self.slots_of(index), None);
-        let head = self.head_of(index);
-        if self.head_of(ME) == index && head != ME && head != index {
+        let head = self.primary_of(index);
+        if self.primary_of(ME) == index && head != ME && head != index {
             self.replicate(head);
         }
     }
@@ -113,7 +116,9 @@ impl Cluster {
     }
 
     pub fn set_own_epoch(&mut self, epoch: u64) {
-        (self.nodes[ME].epoch, self.epoch, self.run.is_changed) = (epoch, self.epoch.max(epoch), true);
+        self.nodes[ME].epoch = epoch;
+        self.epoch = self.epoch.max(epoch);
+        self.run.is_changed = true;
     }
 
     pub(super) fn greatest_epoch(&self) -> u64 {

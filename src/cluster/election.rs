@@ -23,7 +23,7 @@ pub(super) struct Election {
 
 /// The kinds of CLUSTER FAILOVER.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Handover {
+pub enum FailoverMode {
     /// The primary holds its writes until the replica has them all.
     Agreed,
     Forced,
@@ -31,7 +31,7 @@ pub enum Handover {
     Takeover,
 }
 
-pub(super) struct Manual {
+pub(super) struct ManualFailover {
     until: i64,
     /// The offset to reach first, once it is known.
     offset: Option<u64>,
@@ -55,26 +55,26 @@ impl Cluster {
     }
 
     pub(super) fn stand_for_election(&mut self, s: &mut Server) {
-        let (head, offset) = (self.head_of(ME), s.replication.history.offset());
+        let (head, offset) = (self.primary_of(ME), s.replication.history.offset());
         let is_manual = self.run.manual.as_ref().is_some_and(|it| it.offset.is_some_and(|end| offset >= end));
         let primary = &self.nodes[head];
         let is_needed = primary.has_failed() && !s.config.cluster_replica_no_failover;
         if head == ME || primary.slots.is_empty() || !(is_manual || is_needed && Self::has_fresh_data(s)) {
             return;
         }
-        let (now, patience) = (s.keys.now(), (2 * s.config.cluster_node_timeout).max(MIN_ELECTION_MS));
+        let (now, timeout) = (s.keys.now(), (2 * s.config.cluster_node_timeout).max(MIN_ELECTION_MS));
         // Equals go by their ids, or they would stand together and split the vote.
         let is_ahead = |node: &&Node| {
             (node.contact.offset, node.id) > (offset, self.me().id)
-                && node.contact.health == Health::Well
+                && node.contact.health == Health::Ok
                 && !is_manual
         };
         let rank = self.replicas_of(head).filter(is_ahead).count() as i64;
         let mut election =
-            self.run.election.take().filter(|it| now - it.starts_at <= 2 * patience).unwrap_or_else(|| {
+            self.run.election.take().filter(|it| now - it.starts_at <= 2 * timeout).unwrap_or_else(|| {
                 // So that each knows its rank.
                 for index in 1..self.nodes.len() {
-                    if index != head && self.head_of(index) == head {
+                    if index != head && self.primary_of(index) == head {
                         self.ping(s, index);
                     }
                 }
@@ -85,9 +85,10 @@ impl Cluster {
             election.starts_at += (rank - std::mem::replace(&mut election.rank, rank)) * RANK_DELAY_MS;
         }
         match election.epoch {
-            _ if !(0..=patience).contains(&(now - election.starts_at)) => {}
+            _ if !(0..=timeout).contains(&(now - election.starts_at)) => {}
             None => {
-                (self.epoch, self.run.is_changed) = (self.epoch + 1, true);
+                self.epoch += 1;
+                self.run.is_changed = true;
                 election.epoch = Some(self.epoch);
                 self.broadcast(s, || Body::AskVote { is_manual });
             }
@@ -101,11 +102,13 @@ impl Cluster {
     }
 
     fn take_over(&mut self, s: &mut Server) {
-        let slots = self.slots_of(self.head_of(ME));
-        (self.nodes[ME].primary, self.run.election, self.run.manual) = (None, None, None);
+        let slots = self.slots_of(self.primary_of(ME));
+        self.nodes[ME].primary = None;
+        self.run.election = None;
+        self.run.manual = None;
         self.assign(&slots, Some(ME));
         self.run.is_changed = true;
-        self.tell_everyone(s);
+        self.ping_all(s);
     }
 
     pub(super) fn vote(&mut self, s: &mut Server, request: &Report, is_manual: bool) -> Option<Body> {
@@ -121,8 +124,9 @@ impl Cluster {
             && request.claim.epoch >= primary.epoch
             && self.claims_that_beat(&request.claim).is_empty();
         is_granted.then(|| {
-            (self.last_vote, self.nodes[index].contact.voted_at, self.run.is_changed) =
-                (self.epoch, Some(now), true);
+            self.last_vote = self.epoch;
+            self.nodes[index].contact.voted_at = Some(now);
+            self.run.is_changed = true;
             Body::Vote(self.epoch)
         })
     }
@@ -139,18 +143,18 @@ impl Cluster {
     }
 
     /// This node must be a replica.
-    pub fn start_handover(&mut self, s: &mut Server, kind: Handover) {
-        if kind == Handover::Takeover {
+    pub fn start_manual_failover(&mut self, s: &mut Server, kind: FailoverMode) {
+        if kind == FailoverMode::Takeover {
             self.set_own_epoch(self.greatest_epoch() + 1);
             return self.take_over(s);
         }
-        let offset = (kind == Handover::Forced).then_some(0);
-        (self.run.manual, self.run.election) =
-            (Some(Manual { until: s.keys.now() + MANUAL_MS, offset }), None);
-        self.tend_handover(s);
+        let offset = (kind == FailoverMode::Forced).then_some(0);
+        self.run.manual = Some(ManualFailover { until: s.keys.now() + MANUAL_MS, offset });
+        self.run.election = None;
+        self.check_manual_failover(s);
     }
 
-    pub(super) fn tend_handover(&mut self, s: &mut Server) {
+    pub(super) fn check_manual_failover(&mut self, s: &mut Server) {
         let now = s.keys.now();
         if self.run.manual.take_if(|manual| manual.until <= now).is_some() {
             self.run.election = None;
@@ -158,18 +162,18 @@ impl Cluster {
         // Until the link is up, this node's offset may be that of another primary's stream.
         let is_linked = Replication::of(s).is_some_and(|it| it.is_linked());
         if is_linked && self.run.manual.as_ref().is_some_and(|manual| manual.offset.is_none()) {
-            self.send(s, self.head_of(ME), Body::AskPause);
+            self.send(s, self.primary_of(ME), Body::AskPause);
         }
         let is_replica = self.me().primary.is_some();
-        if self.run.yields_until.take_if(|until| *until <= now || is_replica).is_some() {
+        if self.run.pauses_until.take_if(|until| *until <= now || is_replica).is_some() {
             s.hold_writes(false);
         }
     }
 
     /// It holds writes for longer than the replica tries. A MIGRATE under way has writes still to make.
-    pub(super) fn yield_to(&mut self, s: &mut Server, replica: usize) -> Option<Body> {
-        (self.head_of(replica) == ME && !migration::is_underway(s)).then(|| {
-            if self.run.yields_until.replace(s.keys.now() + 2 * MANUAL_MS).is_none() {
+    pub(super) fn pause_for(&mut self, s: &mut Server, replica: usize) -> Option<Body> {
+        (self.primary_of(replica) == ME && !migration::is_underway(s)).then(|| {
+            if self.run.pauses_until.replace(s.keys.now() + 2 * MANUAL_MS).is_none() {
                 s.hold_writes(true);
             }
             Body::Paused
@@ -177,7 +181,9 @@ impl Cluster {
     }
 
     pub(super) fn primary_has_paused(&mut self, index: usize, offset: u64) {
-        let is_primary = self.head_of(ME) == index;
-        self.run.manual.iter_mut().filter(|_| is_primary).for_each(|it| _ = it.offset.get_or_insert(offset));
+        let is_primary = self.primary_of(ME) == index;
+        if is_primary && let Some(manual) = &mut self.run.manual {
+            manual.offset.get_or_insert(offset);
+        }
     }
 }

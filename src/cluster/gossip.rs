@@ -8,7 +8,7 @@ use crate::server::{Mode, Server, Topic};
 
 impl Cluster {
     /// Takes a message that came as a command. Returns the reply, which is empty for none.
-    pub fn hear(&mut self, s: &mut Server, bytes: &[u8]) -> Outcome<Vec<u8>> {
+    pub fn receive(&mut self, s: &mut Server, bytes: &[u8]) -> Outcome<Vec<u8>> {
         let message =
             Message::decode(bytes).ok_or("ERR the message is damaged, or from another version of Minium")?;
         s.client().mode.insert(Mode::BUS);
@@ -22,14 +22,13 @@ impl Cluster {
         };
         let origin = &s.client().origin;
         let [peer, local] = [origin.peer(), origin.local()].map(|end| Address::host_of(end).to_string());
-        if report.place.address.host.is_empty() {
-            report.place.address.host = peer;
+        if report.endpoint.address.host.is_empty() {
+            report.endpoint.address.host = peer;
         }
-        let is_meeting =
-            matches!(report.body, Body::Meet(wanted) if wanted.is_none_or(|id| id == self.me().id));
-        let is_new = is_meeting && self.find(report.sender).is_none();
+        let is_meet = matches!(report.body, Body::Meet(wanted) if wanted.is_none_or(|id| id == self.me().id));
+        let is_new = is_meet && self.find(report.sender).is_none();
         if is_new {
-            self.add_node(s, report.sender, report.place.clone());
+            self.add_node(s, report.sender, report.endpoint.clone());
         }
         let sender = self.find(report.sender).filter(|index| *index != ME);
         if let Some(sender) = sender {
@@ -39,22 +38,26 @@ impl Cluster {
         let reply = match (&report.body, sender) {
             (Body::Ping | Body::Meet(_), _) => Some(Body::Pong(self.claims_that_beat(&report.claim))),
             (Body::Failed(id), Some(_)) => {
-                self.find(*id).filter(|index| *index != ME).inspect(|index| self.mark_failed(s, *index));
+                if let Some(index) = self.find(*id).filter(|index| *index != ME) {
+                    self.mark_failed(s, index);
+                }
                 None
             }
             (Body::AskVote { is_manual }, Some(_)) => self.vote(s, &report, *is_manual),
-            (Body::AskPause, Some(sender)) => self.yield_to(s, sender),
+            (Body::AskPause, Some(sender)) => self.pause_for(s, sender),
             _ => None,
         };
         Ok(reply.map(|body| self.write(s, body, is_new)).unwrap_or_default())
     }
 
     /// Takes a reply on the link to a node.
-    pub(super) fn hear_answer(&mut self, s: &mut Server, index: usize, report: &Report) {
+    pub(super) fn take_reply(&mut self, s: &mut Server, index: usize, report: &Report) {
         self.take_report(s, index, report);
         match &report.body {
             Body::Pong(claims) => {
-                claims.iter().for_each(|claim| self.take_claim(s, claim, false));
+                for claim in claims {
+                    self.take_claim(s, claim, false);
+                }
                 self.run.is_changed |= !std::mem::replace(&mut self.nodes[index].is_met, true);
                 self.mark_answering(s, index);
             }
@@ -73,21 +76,23 @@ impl Cluster {
         if report.serial < node.contact.serial {
             return;
         }
-        (node.contact.serial, node.contact.offset) = (report.serial, report.offset);
+        node.contact.serial = report.serial;
+        node.contact.offset = report.offset;
         let primary = Some(report.claim.owner).filter(|owner| *owner != node.id);
         let profile = (primary, report.shard, node.epoch.max(report.own_epoch));
         self.run.is_changed |= (node.primary, node.shard, node.epoch) != profile;
         (node.primary, node.shard, node.epoch) = profile;
-        if !report.place.address.host.is_empty() && report.place != node.place {
-            (node.place, self.run.is_changed) = (report.place.clone(), true);
+        if !report.endpoint.address.host.is_empty() && report.endpoint != node.endpoint {
+            node.endpoint = report.endpoint.clone();
+            self.run.is_changed = true;
             self.dial(s, index);
         }
-        for rumour in &report.rumours {
-            match self.find(rumour.id) {
+        for gossip in &report.gossip_entries {
+            match self.find(gossip.id) {
                 Some(ME) => {}
-                Some(subject) => self.take_opinion(s, index, subject, rumour.is_silent),
-                None if self.is_banned(s, rumour.id) => {}
-                None => self.add_node(s, rumour.id, rumour.place.clone()),
+                Some(subject) => self.take_failure_report(s, index, subject, gossip.is_silent),
+                None if self.is_banned(s, gossip.id) => {}
+                None => self.add_node(s, gossip.id, gossip.endpoint.clone()),
             }
         }
         self.take_claim(s, &report.claim, primary.is_none());

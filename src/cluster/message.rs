@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Place, Ranges};
+use super::{Endpoint, Ranges};
 use crate::address::Address;
 use crate::keyspace::SLOTS;
 use crate::server::Id;
@@ -21,9 +21,9 @@ pub struct Claim {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Rumour {
+pub struct Gossip {
     pub id: Id,
-    pub place: Place,
+    pub endpoint: Endpoint,
     pub is_silent: bool,
 }
 
@@ -50,14 +50,14 @@ pub struct Report {
     pub sender: Id,
     /// Messages travel on two connections, and so may overtake each other.
     pub serial: (u32, u64),
-    pub place: Place,
+    pub endpoint: Endpoint,
     pub shard: Id,
     pub cluster_epoch: u64,
     pub own_epoch: u64,
     pub offset: u64,
     /// Its own, or its primary's.
     pub claim: Claim,
-    pub rumours: Vec<Rumour>,
+    pub gossip_entries: Vec<Gossip>,
     pub body: Body,
 }
 
@@ -83,7 +83,7 @@ impl Claim {
     }
 }
 
-impl Place {
+impl Endpoint {
     /// It goes into replies that are lines of text.
     fn is_sound(&self) -> bool {
         let is_sound = |it: &Address| it.host.is_empty() || Address::new(it.host.as_bytes(), it.port).is_ok();
@@ -95,12 +95,12 @@ impl Report {
     fn is_sound(&self) -> bool {
         let ids = [self.sender, self.shard, self.claim.owner]
             .into_iter()
-            .chain(self.rumours.iter().map(|it| it.id));
+            .chain(self.gossip_entries.iter().map(|it| it.id));
         ids.into_iter().all(|id| Id::parse(&id.0).is_some())
             && self.cluster_epoch.max(self.own_epoch) < MAX_EPOCH
             && self.claim.is_sound()
-            && self.place.is_sound()
-            && self.rumours.iter().all(|rumour| rumour.place.is_sound())
+            && self.endpoint.is_sound()
+            && self.gossip_entries.iter().all(|gossip| gossip.endpoint.is_sound())
             && !matches!(&self.body, Body::Pong(claims) if !claims.iter().all(Claim::is_sound))
     }
 }

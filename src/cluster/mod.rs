@@ -15,9 +15,9 @@ mod routing;
 use std::cell::{Cell, Ref};
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use election::Handover;
+pub use election::FailoverMode;
 use node::slots_in;
-pub use node::{Health, Node, Place, Ranges};
+pub use node::{Endpoint, Health, Node, Ranges};
 use serde::{Deserialize, Serialize};
 
 use crate::keyspace::SLOTS;
@@ -28,12 +28,12 @@ use crate::server::{Caller, Handle, Hooks, Id, KeyRefusal, Protocol, ProtocolKin
 use crate::table::Command;
 
 pub const CONSTRUCTOR: Constructor = Constructor::Protocol(KIND, start);
-/// This node's place among the nodes.
+/// This node's index among the nodes.
 pub const ME: usize = 0;
 
 const KIND: ProtocolKind = ProtocolKind::Cluster;
 const STATE: &[u8] = b"cluster";
-const BEAT_MS: i64 = 100;
+const CRON_MS: i64 = 100;
 const UNSERVED: u16 = u16::MAX;
 
 #[derive(Default)]
@@ -50,7 +50,7 @@ pub struct Cluster {
     pub epoch: u64,
     last_vote: u64,
     /// How many times the node has started.
-    life: u32,
+    starts: u32,
     /// For each slot on the move, the other node.
     pub migrating: BTreeMap<u16, Id>,
     pub importing: BTreeMap<u16, Id>,
@@ -61,21 +61,21 @@ pub struct Cluster {
 /// The state of one run of the node, which a restart forgets.
 #[derive(Default)]
 struct Run {
-    /// For each slot, its node's place.
+    /// For each slot, its node's index.
     owners: Vec<u16>,
     /// Slots that their node has stopped claiming, and that any other may therefore claim.
     disowned: BTreeSet<u16>,
     is_up: bool,
     is_changed: bool,
-    next_beat: i64,
-    beats: u64,
-    meetings: Vec<membership::Meeting>,
+    next_cron: i64,
+    crons: u64,
+    handshakes: Vec<membership::Handshake>,
     /// Nodes that gossip may not bring back, and until when.
     banned: Vec<(Id, i64)>,
     election: Option<election::Election>,
-    manual: Option<election::Manual>,
+    manual: Option<election::ManualFailover>,
     /// Until when this primary holds its writes for a replica that is to take over.
-    yields_until: Option<i64>,
+    pauses_until: Option<i64>,
     /// The slot of the running command, for a script's checks.
     slot: Cell<Option<u16>>,
     traffic: Traffic,
@@ -84,10 +84,10 @@ struct Run {
 impl Cluster {
     fn new(random: &mut fastrand::Rng) -> Self {
         Self {
-            nodes: vec![Node::stranger(Id::random(random), Place::default())],
+            nodes: vec![Node::new(Id::random(random), Endpoint::default())],
             epoch: 0,
             last_vote: 0,
-            life: 0,
+            starts: 0,
             migrating: BTreeMap::new(),
             importing: BTreeMap::new(),
             run: Run::default(),
@@ -130,7 +130,7 @@ impl Cluster {
     }
 
     /// The node itself if it is a primary, or its primary is unknown.
-    pub fn head_of(&self, index: usize) -> usize {
+    pub fn primary_of(&self, index: usize) -> usize {
         self.nodes[index].primary.and_then(|id| self.find(id)).unwrap_or(index)
     }
 
@@ -160,7 +160,7 @@ impl Cluster {
         let is_up = self.is_healthy(s);
         let has_changed = std::mem::take(&mut self.run.is_changed);
         if std::mem::replace(&mut self.run.is_up, is_up) != is_up || has_changed {
-            self.turn_away_strays(s);
+            self.redirect_waiting_clients(s);
         }
         if has_changed {
             self.take_role(s);
@@ -170,31 +170,32 @@ impl Cluster {
 
     /// Has replication do what the cluster has decided.
     fn take_role(&mut self, s: &mut Server) {
-        let primary = Some(self.head_of(ME)).filter(|head| *head != ME);
-        let address = primary.map(|index| self.nodes[index].place.for_nodes().clone());
+        let primary = Some(self.primary_of(ME)).filter(|head| *head != ME);
+        let address = primary.map(|index| self.nodes[index].endpoint.for_nodes().clone());
         if address != s.config.replicaof {
             Replication::run(s, |replication, s| replication.follow(s, address));
         }
     }
 
-    fn beat(&mut self, s: &mut Server) {
+    fn cron(&mut self, s: &mut Server) {
         let now = s.keys.now();
-        if !(1..=BEAT_MS).contains(&(self.run.next_beat - now)) {
-            (self.run.next_beat, self.run.beats) = (now + BEAT_MS, self.run.beats + 1);
-            self.announce_place(s);
-            self.tend_meetings(s);
+        if !(1..=CRON_MS).contains(&(self.run.next_cron - now)) {
+            self.run.next_cron = now + CRON_MS;
+            self.run.crons += 1;
+            self.announce_endpoint(s);
+            self.check_handshakes(s);
             self.tend_links(s);
-            self.suspect_the_silent(s);
-            self.tend_handover(s);
+            self.check_timeouts(s);
+            self.check_manual_failover(s);
         }
     }
 
     /// Reads the replies on one link, or with `None` on all, and then does what is due.
     fn advance(&mut self, s: &mut Server, link: Option<Handle>) {
         if !s.shutting_down {
-            self.read_meetings(s);
+            self.read_handshakes(s);
             self.read_links(s, link);
-            self.beat(s);
+            self.cron(s);
             self.conclude(s);
         }
     }
@@ -203,16 +204,16 @@ impl Cluster {
 /// Follows the loading of the data.
 fn start(s: &mut Server) {
     let mut cluster = s.notes.record(STATE).unwrap_or_else(|| Cluster::new(&mut s.random));
-    cluster.life += 1;
+    cluster.starts += 1;
     cluster.run.is_changed = true;
     cluster.index_slots();
     s.install_protocol(KIND, cluster);
-    Cluster::change(s, Cluster::beat);
+    Cluster::change(s, Cluster::cron);
 }
 
 impl Protocol for Cluster {
     fn status(&self, s: &Server) -> Status {
-        Status { due: if s.shutting_down { i64::MAX } else { self.run.next_beat }, restricts: true }
+        Status { due: if s.shutting_down { i64::MAX } else { self.run.next_cron }, restricts: true }
     }
 
     fn tick(&mut self, s: &mut Server) {

@@ -14,14 +14,14 @@ pub fn slots_in(ranges: &Ranges) -> impl Iterator<Item = u16> {
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Place {
+pub struct Endpoint {
     /// For Redis clients. A node's own host is empty until another has reached it.
     pub address: Address,
     /// For browsers and the other nodes, if it has one.
     pub url: Option<Address>,
 }
 
-impl Place {
+impl Endpoint {
     pub fn for_nodes(&self) -> &Address {
         self.url.as_ref().unwrap_or(&self.address)
     }
@@ -30,7 +30,7 @@ impl Place {
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Health {
     #[default]
-    Well,
+    Ok,
     /// This node has had no answer.
     Suspected,
     /// A majority has had none, since this time.
@@ -40,7 +40,7 @@ pub enum Health {
 #[derive(Serialize, Deserialize)]
 pub struct Node {
     pub id: Id,
-    pub place: Place,
+    pub endpoint: Endpoint,
     pub primary: Option<Id>,
     /// A primary and its replicas have the same.
     pub shard: Id,
@@ -57,7 +57,7 @@ pub struct Node {
 #[derive(Default)]
 pub struct Contact {
     pub link: Option<CommandLink<()>>,
-    pub(super) redial_at: i64,
+    pub(super) reconnect_at: i64,
     /// Of the oldest ping that has no answer.
     pub ping_sent: Option<i64>,
     pub pong_at: Option<i64>,
@@ -73,9 +73,9 @@ pub struct Contact {
 }
 
 impl Node {
-    pub(super) fn stranger(id: Id, place: Place) -> Self {
+    pub(super) fn new(id: Id, endpoint: Endpoint) -> Self {
         let contact = Contact::default();
-        Self { id, place, primary: None, shard: id, epoch: 0, slots: Vec::new(), is_met: false, contact }
+        Self { id, endpoint, primary: None, shard: id, epoch: 0, slots: Vec::new(), is_met: false, contact }
     }
 
     pub fn has_failed(&self) -> bool {

@@ -11,7 +11,7 @@ use crate::table::{Command, Flags, Traits, keys};
 
 type Names<'a> = SmallVec<[&'a [u8]; 4]>;
 
-enum Detour {
+enum Refusal {
     CrossSlot,
     Unserved,
     Down,
@@ -50,57 +50,59 @@ impl Cluster {
         config: &Config,
         mode: Mode,
         request: &Request,
-    ) -> Result<Option<u16>, Detour> {
+    ) -> Result<Option<u16>, Refusal> {
         let Some((first, rest)) = request.names.split_first() else { return Ok(None) };
         let (slot, writes) = (slot_of(first), request.flags.intersects(Flags::WRITE | Flags::MAY_WRITE));
-        let owner = self.owner(slot).ok_or(Detour::Unserved)?;
+        let owner = self.owner(slot).ok_or(Refusal::Unserved)?;
         if rest.iter().any(|name| slot_of(name) != slot) {
-            return Err(Detour::CrossSlot);
+            return Err(Refusal::CrossSlot);
         }
         match (self.run.is_up || request.is_pubsub, config.cluster_allow_reads_when_down) {
-            (false, false) => return Err(Detour::Down),
-            (false, true) if writes => return Err(Detour::ReadsOnly),
+            (false, false) => return Err(Refusal::Down),
+            (false, true) if writes => return Err(Refusal::ReadsOnly),
             _ => {}
         }
-        let heir = self.migrating.get(&slot).filter(|_| owner == ME).and_then(|id| self.find(*id));
+        let target = self.migrating.get(&slot).filter(|_| owner == ME).and_then(|id| self.find(*id));
         let is_importing = self.importing.contains_key(&slot);
-        if (heir.is_some() || is_importing) && !request.is_pubsub {
+        if (target.is_some() || is_importing) && !request.is_pubsub {
             let missing = request.names.iter().filter(|key| !keys.contains(key)).count();
             let is_asking = mode.contains(Mode::ASKING) || request.flags.contains(Flags::ASKING);
             let has_several = rest.iter().any(|name| name != first);
-            match heir {
+            match target {
                 _ if request.is_migrate => return Ok(Some(slot)),
-                Some(heir) if missing == request.names.len() => return Err(Detour::To("ASK", slot, heir)),
-                Some(_) if missing > 0 => return Err(Detour::TryAgain),
-                None if is_asking && has_several && missing > 0 => return Err(Detour::TryAgain),
+                Some(target) if missing == request.names.len() => {
+                    return Err(Refusal::To("ASK", slot, target));
+                }
+                Some(_) if missing > 0 => return Err(Refusal::TryAgain),
+                None if is_asking && has_several && missing > 0 => return Err(Refusal::TryAgain),
                 None if is_asking => return Ok(Some(slot)),
                 _ => {}
             }
         }
         let reads_copy = !writes && (mode.contains(Mode::READONLY) || request.is_pubsub);
-        if owner == ME || reads_copy && owner == self.head_of(ME) {
+        if owner == ME || reads_copy && owner == self.primary_of(ME) {
             Ok(Some(slot))
         } else {
-            Err(Detour::To("MOVED", slot, owner))
+            Err(Refusal::To("MOVED", slot, owner))
         }
     }
 
-    fn error(&self, detour: Detour) -> Error {
-        Error::new(match detour {
-            Detour::CrossSlot => "CROSSSLOT Keys in request don't hash to the same slot",
-            Detour::Unserved => "CLUSTERDOWN Hash slot not served",
-            Detour::Down => "CLUSTERDOWN The cluster is down",
-            Detour::ReadsOnly => "CLUSTERDOWN The cluster is down and only accepts read commands",
-            Detour::TryAgain => "TRYAGAIN Multiple keys request during rehashing of slot",
-            Detour::To(code, slot, node) => {
-                let address = &self.nodes[node].place.address;
+    fn error(&self, refusal: Refusal) -> Error {
+        Error::new(match refusal {
+            Refusal::CrossSlot => "CROSSSLOT Keys in request don't hash to the same slot",
+            Refusal::Unserved => "CLUSTERDOWN Hash slot not served",
+            Refusal::Down => "CLUSTERDOWN The cluster is down",
+            Refusal::ReadsOnly => "CLUSTERDOWN The cluster is down and only accepts read commands",
+            Refusal::TryAgain => "TRYAGAIN Multiple keys request during rehashing of slot",
+            Refusal::To(code, slot, node) => {
+                let address = &self.nodes[node].endpoint.address;
                 return format!("{code} {slot} {}:{}", address.host, address.port).into();
             }
         })
     }
 
     /// Ends the waits and shard subscriptions that can no longer be served here.
-    pub(super) fn turn_away_strays(&self, s: &mut Server) {
+    pub(super) fn redirect_waiting_clients(&self, s: &mut Server) {
         for handle in s.clients.matching(|client| matches!(client.block.as_deref(), Some(Block::Keys(_)))) {
             let client = &s.clients[handle];
             let Some(Block::Keys(waiting)) = client.block.as_deref() else { continue };
@@ -109,11 +111,11 @@ impl Cluster {
                 let request = Request::of(command, &words, command.flags);
                 self.route(&mut s.keys, &s.config, client.mode | Mode::ASKING, &request)
             };
-            if let Err(detour) = outcome {
-                s.unblock(handle, |out| out.error(&self.error(detour).0));
+            if let Err(refusal) = outcome {
+                s.unblock(handle, |out| out.error(&self.error(refusal).0));
             }
         }
-        let head = Some(self.head_of(ME));
+        let head = Some(self.primary_of(ME));
         for name in
             s.subscribers[Topic::Shard as usize].names().iter().filter(|it| self.owner(slot_of(it)) != head)
         {
@@ -143,7 +145,7 @@ impl Cluster {
         } else {
             self.route(&mut s.keys, &s.config, client.mode, &Request::of(command, args, flags))
         };
-        self.run.slot.set(routed.map_err(|detour| self.error(detour))?);
+        self.run.slot.set(routed.map_err(|refusal| self.error(refusal))?);
         Ok(())
     }
 
@@ -165,12 +167,12 @@ impl Cluster {
                 self.run.slot.set(first.or(slot));
                 Ok(())
             }
-            (Err(Detour::CrossSlot), _) => Err(Error::quoting(
+            (Err(Refusal::CrossSlot), _) => Err(Error::quoting(
                 "ERR Command '",
                 command.name.as_bytes(),
                 "' in script attempted to access keys that don't hash to the same slot",
             )),
-            (Err(Detour::Down | Detour::ReadsOnly), _) => {
+            (Err(Refusal::Down | Refusal::ReadsOnly), _) => {
                 Err("ERR Script attempted to execute a command while the cluster is down".into())
             }
             (Err(_), _) => Err("ERR Script attempted to access a non local key in a cluster node".into()),

@@ -48,7 +48,7 @@ impl Engine {
 
     #[inline]
     fn holds_replies(&self, handle: Handle) -> bool {
-        self.persistence.holds_replies(&self.server) && self.holds_output && !self.server.is_bystander(handle)
+        self.persistence.holds_replies(&self.server) && self.holds_output && !self.server.skips_log(handle)
     }
 
     #[inline]

@@ -68,7 +68,9 @@ pub fn minium_import_apply(s: &mut Server, args: Args, out: &mut Reply) -> Outco
         return Err(refusal(cause));
     }
     out.array(3);
-    [report.keys, report.commands, report.left].into_iter().for_each(|count| out.count(count));
+    for count in [report.keys, report.commands, report.left] {
+        out.count(count);
+    }
     s.client().import = (report.left > 0).then_some(import);
     Ok(())
 }

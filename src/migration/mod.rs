@@ -72,14 +72,14 @@ impl Migration {
         self.to = to;
         let (url, [user, password]) = &self.to;
         let link = self.link.get_or_insert_with(|| CommandLink::open(s, KIND, url.clone(), [user, password]));
-        link.ask(s, None, &[b"SELECT", &Text::from(database)]);
+        link.send(s, None, &[b"SELECT", &Text::from(database)]);
         let command: &[u8] = if s.is_cluster() { b"RESTORE-ASKING" } else { b"RESTORE" };
         let now = s.keys.now();
         for (index, key) in keys.iter().enumerate() {
             let Some(entry) = s.keys.find(key) else { continue };
             let ttl = Text::from(entry.deadline().map_or(0, |deadline| (deadline - now).max(1)));
             let words: [&[u8]; 5] = [command, key, &ttl, &payload::dump(entry.value()), b"REPLACE"];
-            link.ask(s, Some(index), &words[..4 + usize::from(replaces)]);
+            link.send(s, Some(index), &words[..4 + usize::from(replaces)]);
         }
         self.transfer = Some(Transfer {
             caller: ClientRef { handle: s.current, id: s.client().id },

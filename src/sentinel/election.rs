@@ -1,6 +1,6 @@
 //! Agreeing that a primary is down, and on the one sentinel that may replace it in an epoch.
 
-use super::member::Question;
+use super::member::Request;
 use super::probing::is_due;
 use super::{Context, Group, Kind, MAX_EPOCH};
 use crate::resp::Answer;
@@ -8,7 +8,7 @@ use crate::server::Id;
 
 const ASK_MS: i64 = 200;
 /// How long a peer's word that the primary is down counts.
-const VERDICT_MS: i64 = 5000;
+const PEER_REPLY_VALIDITY_MS: i64 = 5000;
 /// Sentinels that agree at the same moment wait for different parts of this, so as not to split the vote.
 pub(super) const JITTER_MS: i64 = 300;
 
@@ -20,19 +20,20 @@ pub(super) enum Tally {
 }
 
 impl Group {
-    pub(super) fn judge(&mut self, context: &mut Context) {
-        self.judge_each(context);
+    pub(super) fn check_odown(&mut self, context: &mut Context) {
+        self.check_sdown(context);
         let (now, is_down) = (context.now, self.primary().is_down());
         if is_down {
             self.ask_peers(context);
         }
-        let agreeing =
-            self.of_kind(Kind::Peer).filter(|it| it.seen.agrees_at.is_some_and(|at| now - at < VERDICT_MS));
+        let agreeing = self
+            .of_kind(Kind::Peer)
+            .filter(|it| it.seen.agrees_at.is_some_and(|at| now - at < PEER_REPLY_VALIDITY_MS));
         let count = 1 + agreeing.count() as i64;
         match (is_down && count >= self.options.quorum, self.down_since) {
             (true, None) => {
                 self.down_since = Some(now);
-                self.rests_until = self.rests_until.max(now + context.s.random.i64(0..JITTER_MS));
+                self.next_failover_at = self.next_failover_at.max(now + context.s.random.i64(0..JITTER_MS));
                 self.warn(
                     context,
                     "+odown",
@@ -64,12 +65,12 @@ impl Group {
             if let Some(link) = peer.seen.link.as_mut().filter(|link| link.unanswered() < 10)
                 && is_due(&mut peer.seen.asked_at, ASK_MS, *now)
             {
-                link.ask(s, Some(Question::IsPrimaryDown), &words);
+                link.send(s, Some(Request::IsPrimaryDown), &words);
             }
         }
     }
 
-    pub(super) fn take_verdict(&mut self, context: &mut Context, index: usize, items: &[Answer]) {
+    pub(super) fn take_peer_reply(&mut self, context: &mut Context, index: usize, items: &[Answer]) {
         let [Answer::Integer(is_down), Answer::Text(leader), Answer::Integer(epoch)] = items else { return };
         let seen = &mut self.members[index].seen;
         seen.agrees_at = (*is_down == 1).then_some(context.now);
@@ -80,8 +81,10 @@ impl Group {
     pub fn vote(&mut self, context: &mut Context, candidate: Id, epoch: u64) -> Option<Id> {
         context.raise_epoch(epoch.min(MAX_EPOCH));
         if self.vote_epoch < epoch && context.own.epoch == epoch {
-            (self.vote, self.vote_epoch, context.own.is_changed) = (Some(candidate), epoch, true);
-            self.rests_until =
+            self.vote = Some(candidate);
+            self.vote_epoch = epoch;
+            context.own.is_changed = true;
+            self.next_failover_at =
                 context.now + 2 * self.options.failover_timeout + context.s.random.i64(0..JITTER_MS);
             self.warn(context, "+vote-for-leader", &format!("{candidate} {epoch}"));
         }

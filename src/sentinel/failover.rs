@@ -11,14 +11,14 @@ const FRESH_INFO_MS: i64 = 1000;
 /// A replica that has not answered for this long is no candidate.
 const MAX_SILENCE_MS: i64 = 5000;
 /// A replica that has not begun to follow after this long is left to the usual correction.
-const REPOINT_MS: i64 = 10_000;
+const RECONFIGURE_MS: i64 = 10_000;
 
 enum Stage {
     Electing,
     Choosing,
     Promoting(Address),
     /// Clients have been told of the new primary already.
-    Repointing,
+    Reconfiguring,
 }
 
 pub(super) struct Failover {
@@ -40,7 +40,10 @@ impl Group {
         self.warn_of(context, "+try-failover", 0);
         self.vote(context, id, epoch);
         self.failover = Some(Failover { epoch, stage, since: context.now });
-        self.members.iter_mut().for_each(|member| (member.seen.asked_at, member.seen.info_asked_at) = (0, 0));
+        for member in &mut self.members {
+            member.seen.asked_at = 0;
+            member.seen.info_asked_at = 0;
+        }
         self.probe(context);
     }
 
@@ -86,36 +89,36 @@ impl Group {
             return self.abort(context, "no-good-slave");
         };
         self.warn_of(context, "+selected-slave", index);
-        self.members[index].point_at(context.s, None);
+        self.members[index].send_replicaof(context.s, None);
         self.note(context, "+failover-state-wait-promotion", index);
         Some(Stage::Promoting(best))
     }
 
     /// Returns whether all replicas that are up follow the primary. When time is up, all are told at once.
-    fn repoint(&mut self, context: &mut Context, is_late: bool) -> bool {
+    fn reconfigure_replicas(&mut self, context: &mut Context, is_late: bool) -> bool {
         let (primary, now) = (self.primary().address.clone(), context.now);
-        let is_busy = |it: &&Member| !it.is_down() && matches!(it.seen.repointed, Some((_, false)));
+        let is_busy = |it: &&Member| !it.is_down() && matches!(it.seen.reconfigured, Some((_, false)));
         for index in 1..self.members.len() {
             let has_room =
                 is_late || (self.members.iter().filter(is_busy).count() as i64) < self.options.parallel_syncs;
             let member = &mut self.members[index];
             let follows = member.seen.report.follows.as_ref() == Some(&primary);
-            match member.seen.repointed {
+            match member.seen.reconfigured {
                 None if member.kind == Kind::Replica && member.is_connected(context.s) && has_room => {
-                    member.point_at(context.s, Some(&primary));
-                    member.seen.repointed = Some((now, false));
+                    member.send_replicaof(context.s, Some(&primary));
+                    member.seen.reconfigured = Some((now, false));
                     self.note(context, "+slave-reconf-sent", index);
                 }
                 Some((at, false))
-                    if follows && member.seen.report.is_linked || !follows && now - at > REPOINT_MS =>
+                    if follows && member.seen.report.is_linked || !follows && now - at > RECONFIGURE_MS =>
                 {
-                    member.seen.repointed = Some((at, true));
+                    member.seen.reconfigured = Some((at, true));
                     self.note(context, "+slave-reconf-done", index);
                 }
                 _ => {}
             }
         }
-        self.of_kind(Kind::Replica).all(|it| it.is_down() || matches!(it.seen.repointed, Some((_, true))))
+        self.of_kind(Kind::Replica).all(|it| it.is_down() || matches!(it.seen.reconfigured, Some((_, true))))
     }
 
     fn next_stage(
@@ -133,7 +136,7 @@ impl Group {
                 Tally::Open if spent <= timeout.min(MAX_ELECTION_MS) => Some(stage),
                 tally => {
                     if matches!(tally, Tally::Split) {
-                        self.rests_until = context.now + context.s.random.i64(0..3 * JITTER_MS);
+                        self.next_failover_at = context.now + context.s.random.i64(0..3 * JITTER_MS);
                     }
                     self.abort(context, "not-elected")
                 }
@@ -155,20 +158,22 @@ impl Group {
                 self.warn_of(context, "+promoted-slave", index);
                 self.switch_to(context, address, "leader");
                 self.probe(context);
-                Some(Stage::Repointing)
+                Some(Stage::Reconfiguring)
             }
-            Stage::Repointing
-                if self.repoint(context, spent > timeout) || spent > timeout || self.down_since.is_some() =>
+            Stage::Reconfiguring
+                if self.reconfigure_replicas(context, spent > timeout)
+                    || spent > timeout
+                    || self.down_since.is_some() =>
             {
                 self.warn_of(context, "+failover-end", 0);
                 None
             }
-            Stage::Repointing => Some(stage),
+            Stage::Reconfiguring => Some(stage),
         }
     }
 
     pub(super) fn advance_failover(&mut self, context: &mut Context) {
-        if self.failover.is_none() && self.down_since.is_some() && context.now >= self.rests_until {
+        if self.failover.is_none() && self.down_since.is_some() && context.now >= self.next_failover_at {
             self.begin(context, Stage::Electing);
             self.ask_peers(context);
         }

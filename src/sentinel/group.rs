@@ -30,7 +30,7 @@ pub struct Group {
     pub(super) failover: Option<Failover>,
     /// No failover starts here before this.
     #[serde(skip)]
-    pub(super) rests_until: i64,
+    pub(super) next_failover_at: i64,
 }
 
 impl Group {
@@ -52,7 +52,7 @@ impl Group {
             declared: None,
             down_since: None,
             failover: None,
-            rests_until: 0,
+            next_failover_at: 0,
         })
     }
 
@@ -139,11 +139,18 @@ impl Group {
             self.members.len() - 1
         });
         self.members.swap(0, index);
-        (self.members[0].kind, self.members[index].kind) = (Kind::Primary, Kind::Replica);
-        (self.down_since, self.failover, self.rests_until, context.own.is_changed) = (None, None, 0, true);
+        self.members[0].kind = Kind::Primary;
+        self.members[index].kind = Kind::Replica;
+        self.down_since = None;
+        self.failover = None;
+        self.next_failover_at = 0;
+        context.own.is_changed = true;
         for Member { seen, .. } in &mut self.members {
-            (seen.agrees_at, seen.repointed, seen.steady_since) = (None, None, context.now);
-            (seen.hello_sent_at, seen.info_asked_at) = (0, 0);
+            seen.agrees_at = None;
+            seen.reconfigured = None;
+            seen.steady_since = context.now;
+            seen.hello_sent_at = 0;
+            seen.info_asked_at = 0;
         }
         let old = &self.members[index].address;
         let ends = [old.host.clone(), old.port.to_string(), address.host, address.port.to_string()];
@@ -158,9 +165,14 @@ impl Group {
 
     /// Forgets the replicas and peers, which then have to be found again.
     pub fn reset(&mut self, context: &mut Context) {
-        self.members.iter_mut().for_each(|member| member.disconnect(context.s));
+        for member in &mut self.members {
+            member.disconnect(context.s);
+        }
         self.members = vec![Member::new(Kind::Primary, self.primary().address.clone(), None)];
-        (self.down_since, self.failover, self.rests_until, context.own.is_changed) = (None, None, 0, true);
+        self.down_since = None;
+        self.failover = None;
+        self.next_failover_at = 0;
+        context.own.is_changed = true;
         self.warn_of(context, "+reset-master", 0);
     }
 }

@@ -7,7 +7,7 @@ use crate::server::Id;
 pub const HELLO_CHANNEL: &[u8] = b"__sentinel__:hello";
 
 /// `None` if it is malformed, or about another group.
-pub(super) fn hear(groups: &mut [Group], context: &mut Context, hello: &[u8]) -> Option<()> {
+pub(super) fn receive(groups: &mut [Group], context: &mut Context, hello: &[u8]) -> Option<()> {
     let fields: [&str; 8] = str::from_utf8(hello).ok()?.split(',').collect::<Vec<_>>().try_into().ok()?;
     let [host, port, id, epoch, name, primary_host, primary_port, config_epoch] = fields;
     let address = |host: &str, port: &str| Address::new(host.as_bytes(), port.parse().ok()?).ok();
@@ -21,7 +21,8 @@ pub(super) fn hear(groups: &mut [Group], context: &mut Context, hello: &[u8]) ->
     group.members[index].seen.hello_heard_at = context.now;
     context.raise_epoch(epoch.max(config_epoch));
     if config_epoch > group.config_epoch {
-        (group.config_epoch, context.own.is_changed) = (config_epoch, true);
+        group.config_epoch = config_epoch;
+        context.own.is_changed = true;
         if primary != group.primary().address {
             group.warn_of(context, "+config-update-from", index);
             group.switch_to(context, primary, "observer");
@@ -49,7 +50,7 @@ impl Group {
     }
 
     pub(super) fn say_hello(&mut self, Context { s, own, .. }: &mut Context, index: usize) {
-        let (primary, given) = (self.primary().address.clone(), &own.presence.address);
+        let (primary, given) = (self.primary().address.clone(), &own.announcement.address);
         let Some(link) = &mut self.members[index].seen.link else { return };
         let host = if given.host.is_empty() { Address::host_of(link.local(s)) } else { &given.host };
         let port = if given.port == 0 { s.config.port } else { given.port.into() };
@@ -57,6 +58,6 @@ impl Group {
             "{host},{port},{},{},{},{},{},{}",
             own.id, own.epoch, self.name, primary.host, primary.port, self.config_epoch
         );
-        link.ask(s, None, &[b"PUBLISH", HELLO_CHANNEL, hello.as_bytes()]);
+        link.send(s, None, &[b"PUBLISH", HELLO_CHANNEL, hello.as_bytes()]);
     }
 }

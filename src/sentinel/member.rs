@@ -14,7 +14,7 @@ pub enum Kind {
 }
 
 #[derive(Clone, Copy)]
-pub enum Question {
+pub enum Request {
     Ping,
     Info,
     IsPrimaryDown,
@@ -27,15 +27,15 @@ pub struct Member {
     /// Its run id; a sentinel keeps the same for life.
     pub id: Option<Id>,
     #[serde(skip)]
-    pub seen: Seen,
+    pub seen: MemberState,
 }
 
 /// Times are Unix milliseconds, and 0 for never.
 #[derive(Default)]
-pub struct Seen {
-    pub link: Option<CommandLink<Question>>,
+pub struct MemberState {
+    pub link: Option<CommandLink<Request>>,
     /// Subscribed to the other sentinels' hellos.
-    pub(super) listener: Option<CommandLink<()>>,
+    pub(super) pubsub_link: Option<CommandLink<()>>,
     pub(super) dialled_at: i64,
     /// Since when a ping has gone without a good answer.
     pub silent_since: Option<i64>,
@@ -51,7 +51,7 @@ pub struct Seen {
     pub steady_since: i64,
     pub report: Report,
     /// When it was last told whom to follow in this failover, and whether it does.
-    pub(super) repointed: Option<(i64, bool)>,
+    pub(super) reconfigured: Option<(i64, bool)>,
     pub(super) asked_at: i64,
     /// For a peer: when it last said that the primary is down.
     pub agrees_at: Option<i64>,
@@ -73,7 +73,7 @@ pub struct Report {
 
 impl Member {
     pub fn new(kind: Kind, address: Address, id: Option<Id>) -> Self {
-        Self { kind, address, id, seen: Seen::default() }
+        Self { kind, address, id, seen: MemberState::default() }
     }
 
     pub fn name(&self) -> String {
@@ -97,17 +97,17 @@ impl Member {
 
     pub fn disconnect(&mut self, s: &mut Server) {
         close_link(&mut self.seen.link, s);
-        close_link(&mut self.seen.listener, s);
+        close_link(&mut self.seen.pubsub_link, s);
     }
 
-    pub(super) fn forgive_silence(&mut self, now: i64) {
+    pub(super) fn restart_timeout(&mut self, now: i64) {
         if !self.is_down() {
             self.seen.silent_since = self.seen.silent_since.map(|_| now);
         }
     }
 
     /// Its clients are dropped, so that they ask a sentinel again. Redis needs the REWRITE to remember.
-    pub(super) fn point_at(&mut self, s: &mut Server, primary: Option<&Address>) {
+    pub(super) fn send_replicaof(&mut self, s: &mut Server, primary: Option<&Address>) {
         let Some(link) = &mut self.seen.link else { return };
         let (host, port) = primary.map_or(("NO", "ONE".into()), |it| (&it.host, it.port.to_string()));
         let commands: [&[&[u8]]; 6] = [
@@ -118,7 +118,9 @@ impl Member {
             &[b"CLIENT", b"KILL", b"TYPE", b"pubsub"],
             &[b"EXEC"],
         ];
-        commands.into_iter().for_each(|words| link.ask(s, None, words));
-        link.ask(s, Some(Question::Info), &[b"INFO"]);
+        for words in commands {
+            link.send(s, None, words);
+        }
+        link.send(s, Some(Request::Info), &[b"INFO"]);
     }
 }

@@ -18,7 +18,7 @@ pub use group::Group;
 pub use hello::HELLO_CHANNEL;
 pub use member::{Kind, Member};
 use serde::{Deserialize, Serialize};
-pub use settings::{Options, Presence};
+pub use settings::{Announcement, Options};
 
 use crate::resp::{Outcome, Reply};
 use crate::server::constructors::{Constructor, DirectiveCheck};
@@ -30,8 +30,8 @@ pub const DIRECTIVES: Constructor = Constructor::SentinelDirectives(check_direct
 
 const KIND: ProtocolKind = ProtocolKind::Sentinel;
 const STATE: &[u8] = b"sentinel";
-const BEAT_MS: i64 = 100;
-/// After a longer gap between beats, the silence of others may have been this process's own.
+const CRON_MS: i64 = 100;
+/// After a longer gap between runs of the cron, the silence of others may have been this process's own.
 const STALL_MS: i64 = 2000;
 const MAX_NOTICES: usize = 256;
 /// Counters stay far from overflowing.
@@ -39,12 +39,12 @@ const MAX_EPOCH: u64 = 1 << 62;
 
 /// What all groups share.
 #[derive(Serialize, Deserialize)]
-pub struct Own {
+pub struct Shared {
     pub id: Id,
     pub epoch: u64,
-    pub presence: Presence,
+    pub announcement: Announcement,
     /// What the file said when the state was stored.
-    declared: Presence,
+    declared: Announcement,
     #[serde(skip)]
     pub is_changed: bool,
     #[serde(skip)]
@@ -54,18 +54,18 @@ pub struct Own {
 /// What is not skipped is stored, before anyone hears of it.
 #[derive(Serialize, Deserialize)]
 pub struct Sentinel {
-    pub own: Own,
+    pub own: Shared,
     pub groups: Vec<Group>,
     #[serde(skip)]
-    last_beat: i64,
+    last_cron: i64,
     #[serde(skip)]
-    next_beat: i64,
+    next_cron: i64,
 }
 
 /// A group's means of acting.
 pub struct Context<'a> {
     pub s: &'a mut Server,
-    pub own: &'a mut Own,
+    pub own: &'a mut Shared,
     pub now: i64,
 }
 
@@ -80,7 +80,8 @@ impl Context<'_> {
 
     fn raise_epoch(&mut self, epoch: u64) {
         if epoch > self.own.epoch {
-            (self.own.epoch, self.own.is_changed) = (epoch, true);
+            self.own.epoch = epoch;
+            self.own.is_changed = true;
             self.announce("+new-epoch", &epoch.to_string(), Vec::new());
         }
     }
@@ -104,7 +105,7 @@ impl Sentinel {
     fn store_if_changed(&mut self, s: &mut Server) {
         if std::mem::take(&mut self.own.is_changed) {
             s.write_vital_record(STATE, self);
-            self.next_beat = i64::MIN;
+            self.next_cron = i64::MIN;
         }
     }
 
@@ -116,28 +117,30 @@ impl Sentinel {
         (&mut self.groups, Context { now: s.keys.now(), s, own: &mut self.own })
     }
 
-    fn beat(&mut self, s: &mut Server) {
+    fn cron(&mut self, s: &mut Server) {
         let now = s.keys.now();
-        let has_stalled = !(0..STALL_MS).contains(&(now - self.last_beat));
-        self.last_beat = now;
+        let has_stalled = !(0..STALL_MS).contains(&(now - self.last_cron));
+        self.last_cron = now;
         let (groups, mut context) = self.context(s);
         let mut hellos = Vec::new();
         for group in groups.iter_mut() {
             if has_stalled {
-                group.members.iter_mut().for_each(|member| member.forgive_silence(context.now));
+                for member in &mut group.members {
+                    member.restart_timeout(context.now);
+                }
             }
             group.read_links(&mut context, &mut hellos);
         }
         for hello in &hellos {
-            hello::hear(groups, &mut context, hello);
+            hello::receive(groups, &mut context, hello);
         }
         for group in groups {
             group.probe(&mut context);
-            group.judge(&mut context);
+            group.check_odown(&mut context);
             group.advance_failover(&mut context);
         }
         // Unevenly, so that sentinels that started together do not stay in step.
-        self.next_beat = now + s.random.i64(BEAT_MS / 2..=BEAT_MS);
+        self.next_cron = now + s.random.i64(CRON_MS / 2..=CRON_MS);
     }
 }
 
@@ -163,12 +166,12 @@ fn start(s: &mut Server) {
 
 impl Protocol for Sentinel {
     fn status(&self, s: &Server) -> Status {
-        Status { due: if s.shutting_down { i64::MAX } else { self.next_beat }, restricts: true }
+        Status { due: if s.shutting_down { i64::MAX } else { self.next_cron }, restricts: true }
     }
 
     fn tick(&mut self, s: &mut Server) {
         if !s.shutting_down {
-            self.beat(s);
+            self.cron(s);
             self.store_if_changed(s);
         }
     }
@@ -190,7 +193,7 @@ impl Hooks for Sentinel {
             return Some(Err("ERR Only HELLO messages are accepted by Sentinel instances.".into()));
         }
         let (groups, mut context) = self.context(s);
-        hello::hear(groups, &mut context, text);
+        hello::receive(groups, &mut context, text);
         self.store_if_changed(s);
         Some(Ok(1))
     }

@@ -77,7 +77,7 @@ impl Group {
         {
             let address = primary.address.clone();
             self.members[index].seen.steady_since = now;
-            self.members[index].point_at(context.s, Some(&address));
+            self.members[index].send_replicaof(context.s, Some(&address));
             self.note(context, event, index);
         }
     }

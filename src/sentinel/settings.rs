@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Group, Kind, Member, Own, Sentinel};
+use super::{Group, Kind, Member, Sentinel, Shared};
 use crate::address::Address;
 use crate::server::Id;
 use crate::text::element::parse_integer;
@@ -24,7 +24,7 @@ pub struct Options {
 
 /// How a sentinel appears to its peers.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Presence {
+pub struct Announcement {
     /// Empty, or 0, for what the connection shows.
     pub address: Address,
     /// For logging in to them.
@@ -70,7 +70,7 @@ impl Options {
     }
 }
 
-impl Presence {
+impl Announcement {
     pub fn set(&mut self, name: &[u8], value: &[u8]) -> Option<Result<(), &'static str>> {
         Some(match &name.to_ascii_lowercase()[..] {
             b"announce-ip" => {
@@ -92,17 +92,17 @@ impl Presence {
 impl Sentinel {
     pub fn blank(id: Id) -> Self {
         Self {
-            own: Own {
+            own: Shared {
                 id,
                 epoch: 0,
-                presence: Presence::default(),
-                declared: Presence::default(),
+                announcement: Announcement::default(),
+                declared: Announcement::default(),
                 is_changed: true,
                 notices: Default::default(),
             },
             groups: Vec::new(),
-            last_beat: 0,
-            next_beat: 0,
+            last_cron: 0,
+            next_cron: 0,
         }
     }
 
@@ -134,7 +134,7 @@ impl Sentinel {
             (b"current-epoch", [epoch]) => {
                 return number(epoch, 0).map(|epoch| self.own.epoch = epoch as u64);
             }
-            (_, [value]) => return self.own.presence.set(&option, value).unwrap_or(Err(UNKNOWN)),
+            (_, [value]) => return self.own.announcement.set(&option, value).unwrap_or(Err(UNKNOWN)),
             (_, [name, values @ ..]) => (name, values),
             _ => return Err(UNKNOWN),
         };
@@ -161,14 +161,15 @@ impl Sentinel {
 
     /// What is stored holds, except where the file has changed since.
     pub(super) fn resume(mut self, stored: Option<Self>) -> Self {
-        self.own.declared = self.own.presence.clone();
+        self.own.declared = self.own.announcement.clone();
         for group in &mut self.groups {
             group.declared = Some((group.primary().address.clone(), group.options.clone()));
         }
         let Some(Self { own, groups, .. }) = stored else { return self };
-        (self.own.id, self.own.epoch) = (own.id, self.own.epoch.max(own.epoch));
+        self.own.id = own.id;
+        self.own.epoch = self.own.epoch.max(own.epoch);
         if own.declared == self.own.declared {
-            self.own.presence = own.presence;
+            self.own.announcement = own.announcement;
         }
         for mut group in groups {
             let Some(fresh) = self.group(group.name.as_bytes()).map(|index| &mut self.groups[index]) else {
@@ -178,7 +179,8 @@ impl Sentinel {
             fresh.vote_epoch = fresh.vote_epoch.max(group.vote_epoch);
             if group.declared.as_ref().is_some_and(|(address, _)| *address == fresh.primary().address) {
                 if group.declared != fresh.declared {
-                    (group.options, group.declared) = (fresh.options.clone(), fresh.declared.clone());
+                    group.options = fresh.options.clone();
+                    group.declared = fresh.declared.clone();
                 }
                 *fresh = group;
             }

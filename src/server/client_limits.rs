@@ -96,15 +96,15 @@ fn is_on_this_machine(peer: &str) -> bool {
 }
 
 impl Server {
-    pub(super) fn screen_newcomer(&mut self, handle: Handle) {
+    pub(super) fn check_new_connection(&mut self, handle: Handle) {
         let is_guarded = self.config.protected_mode && !self.config.bind.is_empty();
-        let is_stranger = !is_on_this_machine(self.clients[handle].origin.peer());
+        let is_external = !is_on_this_machine(self.clients[handle].origin.peer());
         let refusal = if self.clients.len() as i64 > self.config.maxclients {
             b"ERR max number of clients reached"
-        } else if is_guarded && is_stranger && self.acl.default_user().is_open() {
+        } else if is_guarded && is_external && self.acl.default_user().is_open() {
             UNPROTECTED
         } else {
-            return self.watch_for_idlers();
+            return self.schedule_idle_sweep();
         };
         self.stats.connections -= 1;
         self.stats.rejected_connections += 1;
@@ -112,7 +112,7 @@ impl Server {
         self.close(handle);
     }
 
-    pub(super) fn watch_for_idlers(&mut self) {
+    pub(super) fn schedule_idle_sweep(&mut self) {
         if self.config.timeout > 0 {
             self.clients.limits.next_sweep.get_or_insert(self.keys.clock.read() + SWEEP_MS);
         }
@@ -130,7 +130,7 @@ impl Server {
             if !is_waiting && (1..=idle_seconds).contains(&self.config.timeout) {
                 self.close(handle);
             } else if !self.clients.limit_output(handle, 0, &mut self.keys.clock) {
-                self.watch_for_idlers();
+                self.schedule_idle_sweep();
             }
         }
     }

@@ -13,7 +13,7 @@ pub struct CommandLink<T> {
     client: ClientRef,
     pub opened: i64,
     pub has_answered: bool,
-    asked: VecDeque<Option<T>>,
+    pending: VecDeque<Option<T>>,
     /// How much of what the connection has heard is read.
     read: usize,
 }
@@ -24,9 +24,9 @@ impl<T> CommandLink<T> {
         let handle = s.dial(owner, url);
         let client = ClientRef { handle, id: s.clients[handle].id };
         let opened = s.clients[handle].created;
-        let mut link = Self { client, opened, has_answered: false, asked: VecDeque::new(), read: 0 };
+        let mut link = Self { client, opened, has_answered: false, pending: VecDeque::new(), read: 0 };
         if let Some(words) = login_command(user, password) {
-            link.ask(s, None, &words);
+            link.send(s, None, &words);
         }
         link
     }
@@ -50,17 +50,17 @@ impl<T> CommandLink<T> {
     }
 
     pub fn unanswered(&self) -> usize {
-        self.asked.len()
+        self.pending.len()
     }
 
-    pub fn ask(&mut self, s: &mut Server, question: Option<T>, words: Args) {
+    pub fn send(&mut self, s: &mut Server, tag: Option<T>, words: Args) {
         if self.is_open(s) {
-            self.asked.push_back(question);
+            self.pending.push_back(tag);
             s.send_command(self.client.handle, words);
         }
     }
 
-    /// The next reply that has come whole, and its question, if that was given.
+    /// The next reply that has come whole, and its tag, if that was given.
     pub fn take(&mut self, s: &mut Server) -> Option<(Option<T>, Answer)> {
         let handle = Some(self.client.handle).filter(|_| self.is_open(s))?;
         let heard = &mut s.clients[handle].heard;
@@ -69,7 +69,7 @@ impl<T> CommandLink<T> {
             Ok(answer) => {
                 self.read = heard.len() - rest.len();
                 self.has_answered = true;
-                return Some((self.asked.pop_front().flatten(), answer));
+                return Some((self.pending.pop_front().flatten(), answer));
             }
             Err(Unread::Incomplete) => _ = heard.drain(..std::mem::take(&mut self.read)),
             Err(Unread::Malformed) => s.close(handle),

@@ -238,7 +238,7 @@ impl Server {
     /// Whether all of a connection's output is from between a script's slices, and so shows nothing of the data. BUSY
     /// cannot wait for the log, which is waiting for the script.
     #[inline]
-    pub fn is_bystander(&self, handle: Handle) -> bool {
+    pub fn skips_log(&self, handle: Handle) -> bool {
         self.gate.suspension.as_ref().is_some_and(|suspension| {
             let listens =
                 self.clients[handle].mode.intersects(Mode::SUBSCRIBED | Mode::MONITOR | Mode::TRACKING);

@@ -6,13 +6,14 @@ use crate::resp::{Protocol, Reply};
 impl Server {
     pub fn connect(&mut self, origin: Origin) -> Handle {
         let mut client = Client::default();
-        (client.origin, client.created) = (origin, self.keys.clock.read());
+        client.origin = origin;
+        client.created = self.keys.clock.read();
         client.last_active = client.created;
         let handle = self.clients.add(client);
         self.stats.connections += 1;
         if !self.clients[handle].origin.is_local() {
             self.log_out(handle);
-            self.screen_newcomer(handle);
+            self.check_new_connection(handle);
         }
         handle
     }
@@ -23,7 +24,9 @@ impl Server {
         let Client { database, mode, ref user, .. } = self.clients[original];
         let (user, rights) = (user.clone(), mode & (Mode::UNAUTHENTICATED | Mode::RESTRICTED));
         let client = &mut self.clients[handle];
-        (client.database, client.user, client.mode) = (database, user, rights);
+        client.database = database;
+        client.user = user;
+        client.mode = rights;
         handle
     }
 
@@ -33,7 +36,9 @@ impl Server {
         let handle = self.duplicate(original);
         let Client { id, protocol, last_command, .. } = self.clients[original];
         let client = &mut self.clients[handle];
-        (client.waits_for, client.protocol, client.last_command) = (Some(id), protocol, last_command);
+        client.waits_for = Some(id);
+        client.protocol = protocol;
+        client.last_command = last_command;
         self.set_block(handle, block);
         Some(handle)
     }
@@ -54,7 +59,9 @@ impl Server {
     pub fn reset(&mut self, handle: Handle) {
         self.withdraw(handle);
         let client = &mut self.clients[handle];
-        (client.database, client.protocol, client.mode) = (0, Protocol::Resp2, Mode::empty());
+        client.database = 0;
+        client.protocol = Protocol::Resp2;
+        client.mode = Mode::empty();
         client.name.clear();
         if client.user.is_some() {
             self.log_out(handle);

@@ -236,7 +236,7 @@ impl Server {
         self.latency.threshold = config.latency_monitor_threshold;
         self.clients.limits.output = config.output_limits;
         self.clients.limits.ceiling = self.memory_ceiling();
-        self.watch_for_idlers();
+        self.schedule_idle_sweep();
         self.sum_up_protocols();
         // Room for the framing lets the longest string be read where the allowance is just its length.
         self.reply_limit = self.command_allowance() as usize + (4 << 20);

@@ -138,13 +138,13 @@ fn play(seed: u64) -> Result<(), String> {
     world.net.ask(primary, "SET last word");
     world.run_for(300)?;
     world.net.crash(primary);
-    let heir = world.wait_for_agreement(20_000)?;
+    let promoted = world.wait_for_agreement(20_000)?;
     ensure!(
-        world.net.ask(heir, "GET last") == Value::Text("word".into()),
-        "node {heir} lacks the last write"
+        world.net.ask(promoted, "GET last") == Value::Text("word".into()),
+        "node {promoted} lacks the last write"
     );
     world.net.start(primary);
-    ensure!(world.wait_for_agreement(20_000)? == heir, "the old primary took its place back");
+    ensure!(world.wait_for_agreement(20_000)? == promoted, "the old primary took its place back");
     Ok(())
 }
 

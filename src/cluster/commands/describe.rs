@@ -9,17 +9,17 @@ use crate::commands::prelude::*;
 
 /// A node that no other has reached yet is where its client found it.
 fn host<'a>(s: &'a Server, node: &'a Node) -> &'a str {
-    let host = &node.place.address.host;
+    let host = &node.endpoint.address.host;
     if host.is_empty() { Address::host_of(s.clients[s.current].origin.local()) } else { host }
 }
 
 fn describe(s: &Server, cluster: &Cluster, index: usize) -> String {
-    let (node, head) = (&cluster.nodes[index], &cluster.nodes[cluster.head_of(index)]);
-    let (id, host, port, contact) = (node.id, host(s, node), node.place.address.port, &node.contact);
+    let (node, head) = (&cluster.nodes[index], &cluster.nodes[cluster.primary_of(index)]);
+    let (id, host, port, contact) = (node.id, host(s, node), node.endpoint.address.port, &node.contact);
     let own = if index == ME { "myself," } else { "" };
     let (role, primary) = node.primary.map_or(("master", "-".into()), |id| ("slave", id.to_string()));
     let health = match contact.health {
-        Health::Well => "",
+        Health::Ok => "",
         Health::Suspected => ",fail?",
         Health::Failed(_) => ",fail",
     };
@@ -65,7 +65,9 @@ pub fn cluster_replicas(s: &mut Server, args: Args, out: &mut Reply) -> Outcome 
 pub use cluster_replicas as cluster_slaves;
 
 fn write_url(node: &Node, out: &mut Reply) {
-    node.place.url.iter().for_each(|url| out.field("url").text(&url.host));
+    if let Some(url) = &node.endpoint.url {
+        out.field("url").text(&url.host);
+    }
 }
 
 pub fn cluster_slots(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
@@ -77,13 +79,15 @@ pub fn cluster_slots(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
         let owner = cluster.owner(*first).unwrap_or(ME);
         let replicas = || cluster.replicas_of(owner).filter(|node| !node.has_failed());
         out.array(3 + replicas().count());
-        [first, last].into_iter().for_each(|slot| out.count((*slot).into()));
+        for slot in [first, last] {
+            out.count((*slot).into());
+        }
         for node in [&cluster.nodes[owner]].into_iter().chain(replicas()) {
             out.array(4);
             out.text(host(s, node));
-            out.count(node.place.address.port.into());
+            out.count(node.endpoint.address.port.into());
             out.bulk(&node.id.0);
-            out.map(node.place.url.iter().len());
+            out.map(node.endpoint.url.iter().len());
             write_url(node, out);
         }
     }
@@ -103,9 +107,9 @@ pub fn cluster_shards(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
         for node in [&cluster.nodes[head]].into_iter().chain(cluster.replicas_of(head)) {
             let offset =
                 if node.id == cluster.me().id { s.replication.history.offset() } else { node.contact.offset };
-            out.map(7 + node.place.url.iter().len());
+            out.map(7 + node.endpoint.url.iter().len());
             out.field("id").bulk(&node.id.0);
-            out.field("port").count(node.place.address.port.into());
+            out.field("port").count(node.endpoint.address.port.into());
             out.field("ip").text(host(s, node));
             out.field("endpoint").text(host(s, node));
             write_url(node, out);
@@ -126,13 +130,13 @@ pub fn cluster_info(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
     let mut text = format!("cluster_state:{}\r\n", if cluster.is_up() { "ok" } else { "fail" });
     for (name, value) in [
         ("slots_assigned", slots(|_| true)),
-        ("slots_ok", slots(|health| health == Health::Well)),
+        ("slots_ok", slots(|health| health == Health::Ok)),
         ("slots_pfail", slots(|health| health == Health::Suspected)),
         ("slots_fail", slots(|health| matches!(health, Health::Failed(_)))),
         ("known_nodes", cluster.nodes.len() as u64),
         ("size", cluster.voters().count() as u64),
         ("current_epoch", cluster.epoch),
-        ("my_epoch", cluster.nodes[cluster.head_of(ME)].epoch),
+        ("my_epoch", cluster.nodes[cluster.primary_of(ME)].epoch),
         ("stats_messages_sent", cluster.traffic().messages_sent),
         ("stats_messages_received", cluster.traffic().messages_received),
         ("stats_bytes_sent", cluster.traffic().bytes_sent),

@@ -2,7 +2,7 @@
 
 use super::{DISABLED, change, known_node};
 use crate::address::Address;
-use crate::cluster::{Cluster, Handover, ME};
+use crate::cluster::{Cluster, FailoverMode, ME};
 use crate::commands::prelude::*;
 use crate::text::element::parse_integer;
 
@@ -24,7 +24,7 @@ pub fn cluster_meet(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 pub fn cluster_forget(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     change(s, out, |cluster, s| match known_node(cluster, args[2])? {
         ME => Err("ERR I tried hard but I can't forget myself...".into()),
-        index if index == cluster.head_of(ME) => Err("ERR Can't forget my master!".into()),
+        index if index == cluster.primary_of(ME) => Err("ERR Can't forget my master!".into()),
         index => {
             cluster.forget(s, index);
             Ok(())
@@ -45,7 +45,7 @@ pub fn cluster_replicate(s: &mut Server, args: Args, out: &mut Reply) -> Outcome
             return Err("ERR To set a master the node must be empty and without assigned slots.".into());
         }
         cluster.replicate(index);
-        cluster.tell_everyone(s);
+        cluster.ping_all(s);
         Ok(())
     })
 }
@@ -53,20 +53,20 @@ pub fn cluster_replicate(s: &mut Server, args: Args, out: &mut Reply) -> Outcome
 pub fn cluster_failover(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     change(s, out, |cluster, s| {
         let kind = match args[2..] {
-            [] => Handover::Agreed,
-            [option] if is(option, "force") => Handover::Forced,
-            [option] if is(option, "takeover") => Handover::Takeover,
+            [] => FailoverMode::Agreed,
+            [option] if is(option, "force") => FailoverMode::Forced,
+            [option] if is(option, "takeover") => FailoverMode::Takeover,
             _ => return Err(Error::SYNTAX),
         };
-        let head = cluster.head_of(ME);
+        let head = cluster.primary_of(ME);
         let is_linked = cluster.nodes[head].contact.link.as_ref().is_some_and(|it| it.is_up(s));
         if head == ME {
             return Err("ERR You should send CLUSTER FAILOVER to a replica".into());
         }
-        if kind == Handover::Agreed && (cluster.nodes[head].has_failed() || !is_linked) {
+        if kind == FailoverMode::Agreed && (cluster.nodes[head].has_failed() || !is_linked) {
             return Err("ERR Master is down or failed, please use CLUSTER FAILOVER FORCE".into());
         }
-        cluster.start_handover(s, kind);
+        cluster.start_manual_failover(s, kind);
         Ok(())
     })
 }

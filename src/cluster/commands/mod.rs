@@ -63,6 +63,6 @@ pub fn cluster_help(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn minium_bus(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    out.bulk(&Cluster::change(s, |cluster, s| cluster.hear(s, args[2])).ok_or(DISABLED)??);
+    out.bulk(&Cluster::change(s, |cluster, s| cluster.receive(s, args[2])).ok_or(DISABLED)??);
     Ok(())
 }

@@ -67,7 +67,9 @@ fn set_served(s: &mut Server, args: Args, out: &mut Reply, width: usize, adds: b
         if adds && cluster.me().primary.is_some() {
             return Err("ERR A replica cannot be given slots.".into());
         }
-        slots.iter().for_each(|slot| _ = cluster.importing.remove(slot));
+        for slot in &slots {
+            cluster.importing.remove(slot);
+        }
         cluster.assign(&slots, adds.then_some(ME));
         Ok(())
     })
@@ -104,16 +106,16 @@ fn primary(cluster: &Cluster, index: usize) -> Outcome<usize> {
 }
 
 /// Ends a move. The node that has taken the slot in claims it under a new epoch, and says so at once.
-fn settle(cluster: &mut Cluster, s: &mut Server, slot: u16, heir: usize) -> Outcome {
-    if cluster.owner(slot) == Some(ME) && heir != ME && s.keys.count_in_slot(slot) > 0 {
+fn settle(cluster: &mut Cluster, s: &mut Server, slot: u16, target: usize) -> Outcome {
+    if cluster.owner(slot) == Some(ME) && target != ME && s.keys.count_in_slot(slot) > 0 {
         let cause = "to a different node while I still hold keys for this hash slot.";
         return Err(format!("ERR Can't assign hashslot {slot} {cause}").into());
     }
     cluster.migrating.remove(&slot);
-    cluster.hand_over(s, &[slot], heir);
-    if heir == ME && cluster.importing.remove(&slot).is_some() {
+    cluster.reassign(s, &[slot], target);
+    if target == ME && cluster.importing.remove(&slot).is_some() {
         cluster.bump_epoch();
-        cluster.tell_everyone(s);
+        cluster.ping_all(s);
     }
     Ok(())
 }

@@ -14,7 +14,7 @@ use crate::text::element::Text;
 /// How many bytes of values one request looks at.
 const SLICE: u64 = 4 * MAX_PAYLOAD as u64;
 /// How often it waits for a moment at which no write is pending.
-const PATIENCE: u32 = 64;
+const MAX_WAITS: u32 = 64;
 
 pub struct Rewrite {
     /// They are taken from the end, where the small ones are: one that finds no room ends the round.
@@ -34,7 +34,7 @@ impl Rewrite {
     }
 
     pub fn is_done(&self, budget: u64) -> bool {
-        self.keys.is_empty() || self.written >= budget || self.waits > PATIENCE
+        self.keys.is_empty() || self.written >= budget || self.waits > MAX_WAITS
     }
 
     pub fn confirm(&mut self) {

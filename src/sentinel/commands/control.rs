@@ -18,7 +18,9 @@ pub fn sentinel_monitor(s: &mut Server, args: Args, out: &mut Reply) -> Outcome 
 pub fn sentinel_remove(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     with_group(s, args, |group, context| {
         group.warn(context, "-monitor", &group.describe(0));
-        group.members.iter_mut().for_each(|member| member.disconnect(context.s));
+        for member in &mut group.members {
+            member.disconnect(context.s);
+        }
         Ok(())
     })?;
     with(s, args, |sentinel, _| {
@@ -57,9 +59,12 @@ pub fn sentinel_set(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
                 }
             }
         }
-        (group.options, context.own.is_changed) = (options, true);
+        group.options = options;
+        context.own.is_changed = true;
         if args[3..].iter().any(|word| is(word, "auth-pass") || is(word, "auth-user")) {
-            group.members.iter_mut().for_each(|member| member.disconnect(context.s));
+            for member in &mut group.members {
+                member.disconnect(context.s);
+            }
         }
         out.ok();
         Ok(())
@@ -68,17 +73,20 @@ pub fn sentinel_set(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 
 pub fn sentinel_config(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     with(s, args, |sentinel, s| {
-        let mut presence = sentinel.own.presence.clone();
+        let mut announcement = sentinel.own.announcement.clone();
         if is(args[2], "get") {
-            let (port, [user, password]) = (presence.address.port.to_string(), &presence.login);
-            let values = [presence.address.host.as_bytes(), port.as_bytes(), user, password, b"yes", b"yes"];
+            let (port, [user, password]) = (announcement.address.port.to_string(), &announcement.login);
+            let values =
+                [announcement.address.host.as_bytes(), port.as_bytes(), user, password, b"yes", b"yes"];
             let names =
                 "announce-ip announce-port sentinel-user sentinel-pass resolve-hostnames announce-hostnames";
             let is_asked =
                 |(name, _): &(&str, _)| args[3..].iter().any(|it| glob::matches(it, name.as_bytes(), true));
             let pairs: Vec<_> = names.split(' ').zip(values).filter(is_asked).collect();
             out.map(pairs.len());
-            pairs.into_iter().for_each(|(name, value)| out.field(name).bulk(value));
+            for (name, value) in pairs {
+                out.field(name).bulk(value);
+            }
             return Ok(());
         }
         if !is(args[2], "set") {
@@ -89,12 +97,13 @@ pub fn sentinel_config(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
             );
         }
         for pair in args[3..].chunks(2) {
-            let outcome = pair.get(1).and_then(|value| presence.set(pair[0], value)?.ok());
+            let outcome = pair.get(1).and_then(|value| announcement.set(pair[0], value)?.ok());
             outcome.ok_or_else(|| {
                 Error::quoting("ERR Invalid argument '", pair[0], "' to SENTINEL CONFIG SET")
             })?;
         }
-        (sentinel.own.presence, sentinel.own.is_changed) = (presence, true);
+        sentinel.own.announcement = announcement;
+        sentinel.own.is_changed = true;
         sentinel
             .groups
             .iter_mut()

@@ -57,7 +57,7 @@ impl Remotes {
         let remote = &mut self.0[index];
         let event = Event::Remote(remote.id, bytes);
         // BUSY cannot wait for the round, which waits for the script. It must overtake nothing, though.
-        if engine.server.is_bystander(handle) && gate.is_empty() && !gate.has_open_posts() {
+        if engine.server.skips_log(handle) && gate.is_empty() && !gate.has_open_posts() {
             gate.send_ahead(remote.membership, &event);
         } else {
             gate.send(remote.membership, &event);

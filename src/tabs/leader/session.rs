@@ -78,7 +78,7 @@ struct Running {
     needs_receipt: bool,
     may_change_state: bool,
     /// All of it came while a script was busy. Its answer cannot wait for the log, which waits for the script.
-    is_bystander: bool,
+    skips_log: bool,
 }
 
 /// A batch whose next command waits for something other than keys: a pause, a script or a snapshot.
@@ -177,7 +177,7 @@ impl Session {
             replies: Reply::default(),
             parked: Vec::new(),
             needs_receipt: false,
-            is_bystander: server.gate.is_suspended(),
+            skips_log: server.gate.is_suspended(),
             may_change_state: server.clients[self.handle].mode.intersects(Mode::MULTI | Mode::CACHING),
         };
         self.advance(server, gate, running, batch.commands);
@@ -238,7 +238,7 @@ impl Session {
         if let Some(state) = &answer.state {
             self.state = state.clone();
         }
-        if batch.is_bystander && server.gate.is_suspended() && !is_last {
+        if batch.skips_log && server.gate.is_suspended() && !is_last {
             return gate.send_ahead(self.membership, &Event::Answer(self.id, answer));
         }
         if is_last {
@@ -306,7 +306,7 @@ impl Session {
             stalled.batch.replies.bytes.extend_from_slice(bytes);
             let has_run = !bytes.starts_with(b"-BUSY") && !bytes.starts_with(b"-MINIUM-STORAGE");
             stalled.batch.needs_receipt |= has_run;
-            stalled.batch.is_bystander &= !has_run;
+            stalled.batch.skips_log &= !has_run;
             if server.clients[handle].block.is_some() {
                 self.stalled = Some(stalled);
             } else {
