@@ -37,10 +37,20 @@ pub struct Constructors {
     pub lua: Option<NewVm>,
 }
 
+const NONE: Constructors = Constructors {
+    protocols: [None; ProtocolKind::ALL.len()],
+    sentinel_directives: None,
+    scripting: None,
+    lua: None,
+};
+
 thread_local! {
-    static REGISTERED: Cell<Constructors> = const {
-        Cell::new(Constructors { protocols: [None; ProtocolKind::ALL.len()], sentinel_directives: None, scripting: None, lua: None })
-    };
+    static REGISTERED: Cell<Constructors> = const { Cell::new(NONE) };
+}
+
+/// Lets a test play a build that lacks them.
+pub fn clear() {
+    REGISTERED.set(NONE);
 }
 
 pub fn register(constructors: &[Constructor]) {

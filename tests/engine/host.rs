@@ -42,7 +42,11 @@ impl Host {
     }
 
     pub fn open_at(now: i64, disk: &Disk, config: &[(&str, &str)]) -> Result<Self, StoreError> {
-        let (mut engine, time) = Self::unloaded(now, config);
+        let (engine, time) = Self::unloaded(now, config);
+        Self::load(engine, time, disk)
+    }
+
+    pub fn load(mut engine: Engine, time: Rc<Cell<i64>>, disk: &Disk) -> Result<Self, StoreError> {
         let (before, mut disk) = (disk, disk.clone());
         while engine.phase() == Phase::Loading {
             let response = disk.answer(engine.next_storage().unwrap());

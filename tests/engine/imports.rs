@@ -82,6 +82,25 @@ fn others_wait_for_an_import_and_see_no_part_of_it() {
 }
 
 #[test]
+fn a_connection_with_an_open_transaction_is_taken_up_during_an_import() {
+    let mut store = Store::new(&[]);
+    let original = store.engine.server.connect(Origin::Local);
+    store.engine.feed(original, b"MULTI\nDBSIZE\n");
+    let state = store.engine.server.carry(original);
+    let file: String = (0..5000).map(|n| format!("SET k{n} v\n")).collect();
+    store.call(&[b"MINIUM", b"IMPORT-FEED", file.as_bytes()]);
+    store.run("MINIUM IMPORT-APPLY");
+    assert!(store.engine.server.gate.is_importing());
+    let taken_up = store.engine.server.reconnect(&state);
+    store.engine.server.restore(taken_up, &state);
+    assert!(!store.engine.feed(taken_up, b"EXEC\n"));
+    while store.engine.next_output().is_none() {
+        store.engine.tick();
+    }
+    assert_eq!(store.engine.output(), b"*1\r\n:5000\r\n");
+}
+
+#[test]
 fn a_crash_at_any_moment_leaves_the_old_data_or_the_new() {
     // The first is one commit, and the second a snapshot.
     for (keys, width) in [(4500, 1), (4500, 300)] {

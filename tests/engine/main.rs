@@ -13,6 +13,7 @@ mod large_values;
 mod limits;
 mod mirror;
 mod observers;
+mod protocols;
 mod scripts;
 mod settings;
 mod still_clock;
