@@ -79,6 +79,10 @@ impl Opening {
             outcome => {
                 self.recovered = outcome?;
                 if let Some(recovered) = &mut self.recovered {
+                    // Before the repairs, so that an open that fails has written nothing.
+                    if let Some(kind) = server.missing_protocol() {
+                        return Err(StoreError::MissingPart(kind.name()));
+                    }
                     recovered.repairs.splice(..0, self.tail.fold());
                 }
                 Ok(None)

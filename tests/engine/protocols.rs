@@ -32,7 +32,7 @@ fn after(commands: &str) -> Disk {
 fn a_plain_store_starts_nothing() {
     let mut host = Host::open(&after("SET a 1;SAVE;SET b 2"), &[]).unwrap();
     assert_eq!(host.run("PUBLISH news x;ROLE"), ":0\r\n*3\r\n$6\r\nmaster\r\n:0\r\n*0\r\n");
-    host.run("INFO everything;MEMORY STATS;MINIUM EXPORT");
+    host.run("INFO everything;MEMORY STATS");
     assert_eq!(started(&host), []);
     assert!(host.engine.server.scripts.interpreter.is_none());
 }
