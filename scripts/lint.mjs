@@ -15,8 +15,6 @@ await stage('clippy', () => run('cargo', [...clippy, '--', '-D', 'warnings'], en
 await stage('clippy for wasm32', () =>
   run('cargo', [...clippy, '--target', WASM_TARGET, '--', '-D', 'warnings'], env),
 )
-await stage('clippy without Lua', () =>
-)
 await stage('The fuzzer', () => {
   run('cargo', ['fmt', '--check', '--manifest-path', 'fuzz/Cargo.toml'], env)
   run('cargo', [...clippy, '--manifest-path', 'fuzz/Cargo.toml', '--', '-D', 'warnings'], env)
