@@ -93,9 +93,9 @@ export const browserWorkloads = [
     contenders: ['Minium', OPENING],
     async measure(newTab, contender) {
       if (contender === OPENING) return reopening(true)(newTab, contender)
-      const [leader, heir] = [await filled(newTab), await newTab()]
-      await heir('open')
-      const longest = heir('longestCall', { count: 1000 })
+      const [leader, successor] = [await filled(newTab), await newTab()]
+      await successor('open')
+      const longest = successor('longestCall', { count: 1000 })
       await leader('leave')
       return longest
     },

@@ -2,8 +2,8 @@
 //! fault that it let through shows.
 
 use minium::engine::{Engine, Machine};
-use minium::keyspace::SnapshotLoader;
 use minium::keyspace::Clock;
+use minium::keyspace::SnapshotLoader;
 use minium::persist::{Request, Response, Step, StorageMode};
 use minium::rdb::{self, payload};
 use minium::resp::{Answer, Reply, write_command};

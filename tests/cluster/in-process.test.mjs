@@ -53,24 +53,24 @@ test('a slot on the move gives ASK and TRYAGAIN, and then turns its waiters away
 test('a manual failover under writes loses none', async (t) => {
   const { nodes, primaryOf } = await clusterFor(t, { config: PATIENT })
   const [client, old] = [ioredisFor(t, nodes), await primaryOf('a')]
-  const heir = nodes[nodes.indexOf(old) + 3]
+  const successor = nodes[nodes.indexOf(old) + 3]
   const stop = keepCounting(client, ['a', 'b', 'c'])
   await eventually(async () => (await client.get('a')) > 20)
-  await heir.db.cluster('FAILOVER')
+  await successor.db.cluster('FAILOVER')
   await eventually(async () => (await old.db.replication()).link === 'connected')
   for (const [key, count] of await stop()) assert.equal(Number(await client.get(key)), count)
-  assert.equal(await primaryOf('a'), heir)
+  assert.equal(await primaryOf('a'), successor)
 })
 
-test('a primary that is cut off stops serving, is replaced, and follows its heir after a restart', async (t) => {
+test('a primary that is cut off stops serving, is replaced, and follows its successor after a restart', async (t) => {
   const { primaryOf, cut, heal } = await clusterFor(t)
   const old = await primaryOf('a')
   await old.db.set('a', 'before')
   await old.db.wait(1, 0)
   cut(old)
   await eventually(async () => /^CLUSTERDOWN/.test(await messageOf(old.db.get('a'))))
-  const heir = await primaryOf('a')
-  assert.equal(await heir.db.append('a', ' and after'), 16)
+  const successor = await primaryOf('a')
+  assert.equal(await successor.db.append('a', ' and after'), 16)
   await old.kill()
   heal()
   await old.restart()

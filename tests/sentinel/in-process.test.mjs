@@ -10,15 +10,15 @@ test('a primary that is cut off is replaced, and is made a replica when it is ba
   await old.db.set('k', 'before')
   await old.db.wait(2, 0)
   cut(old)
-  const heir = await eventually(async () => {
+  const successor = await eventually(async () => {
     const named = await primary()
     return named !== old && named
   })
   await old.db.set('k', 'lost')
-  await heir.db.append('k', ' and after')
+  await successor.db.append('k', ' and after')
   heal()
   for (const { db } of servers) await eventually(async () => (await db.get('k')) === 'before and after')
-  assert.equal((await old.db.replication()).primary, `${heir.host}:${heir.port}`)
+  assert.equal((await old.db.replication()).primary, `${successor.host}:${successor.port}`)
 })
 
 test('SENTINEL FAILOVER needs no failure, and reaches servers by WebSocket', async (t) => {
