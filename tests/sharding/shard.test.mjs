@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
+import { setImmediate as turn } from 'node:timers/promises'
 import { open, shard } from 'minium'
 import { scratchDir } from '../../scripts/lib/servers.mjs'
 import { clientFor, miniumFor, networkTo, redisFor, statistic } from '../network/support.mjs'
+import { Random } from '../support/random.mjs'
 import { eventually, openFor } from '../support/stores.mjs'
 import { appendAlong, scanAll } from './support.mjs'
 
@@ -206,6 +208,36 @@ test('no call overtakes one that is refused because another of its keys has move
   ]
   assert.deepEqual(await Promise.all(calls), ['OK', 2, 'OK', 2, '3'])
   assert.deepEqual(await db.mget('k', stays), ['34', '3'])
+})
+
+test('pipelined calls on overlapping keys give what one store does, while slots move', async (t) => {
+  const stores = await storesFor(t, 'ab')
+  const [mover, db] = [
+    await clientOver(t, stores, 'ab'),
+    await clientOver(t, stores, 'ab', { timeout: 60_000 }),
+  ]
+  const model = await openFor(t)
+  const random = new Random('overlapping keys')
+  const key = () => KEYS[random.int(0, 5)]
+  let isMoving = true
+  const moving = (async () => {
+    for (const to of 'abab') await mover.moveSlots(0, 16383, to)
+    isMoving = false
+  })()
+  while (isMoving) {
+    const commands = Array.from({ length: 100 }, (_, n) =>
+      random.oneOf(
+        () => ['MSET', key(), n, key(), n],
+        () => ['MGET', key(), key(), key()],
+        () => ['APPEND', key(), n],
+        () => ['DEL', key(), key()],
+      ),
+    )
+    const replies = (client) => Promise.all(commands.map((words) => client.call(...words)))
+    assert.deepEqual(await replies(db), await replies(model))
+    await turn()
+  }
+  await moving
 })
 
 test('blocked calls, watches, subscriptions and live queries follow a move', async (t) => {

@@ -14,13 +14,14 @@ import { asyncDispose } from '../dispose.js'
 import { LiveQueries } from '../live/queries.js'
 import { onDemand } from '../on-demand.js'
 import { Session } from '../session/session.js'
-import type { DirectTransport, Serving, StorageInfo, Transport } from '../session/transport.js'
+import type { Serving, StorageInfo, Transport } from '../session/transport.js'
 import { SERVING } from '../session/transport.js'
 import type { Topic } from '../table/spec.js'
 import { toWords } from './arguments.js'
 import { Pipeline, Transaction } from './batches.js'
 import { exportStore, exportStream } from './export.js'
-import { addMethod, type Method, Methods, reshaped, run, send, wordsOf } from './methods.js'
+import type { Method } from './methods.js'
+import { addMethod, Methods, run, send, wordsOf } from './methods.js'
 import { readStatus, replicaOf, watchStatus } from './replication.js'
 import { defineScript, type Installer } from './scripts.js'
 import type { Listener } from './subscriptions.js'
@@ -213,19 +214,19 @@ class Client extends Methods {
 }
 
 class SyncClient extends Methods {
-  /** Undefined if its calls cannot be answered at once. */
-  readonly #direct: DirectTransport | undefined
+  readonly #session: Session
+  readonly #isPossible: boolean
 
   constructor(session: Session) {
     super()
-    this.#direct = session.direct?.synchronous ? session.direct : undefined
+    this.#session = session
+    this.#isPossible = session.direct?.synchronous === true
   }
 
   [run](method: Method, args: unknown[]): unknown {
-    const direct = this.#direct
-    if (!direct) {
+    if (!this.#isPossible) {
       throw new TypeError(`db.sync needs a store in memory, or reads: 'local': use await db.${method.name}()`)
     }
-    return reshaped(method, direct.call(method.command, wordsOf(method, args), method.binary, true))
+    return send(this.#session, method, wordsOf(method, args), true)
   }
 }

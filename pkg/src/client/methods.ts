@@ -1,8 +1,9 @@
 import { TABLE } from '../generated/table.js'
 import type { Word } from '../resp/words.js'
+import { keyword } from '../resp/words.js'
 import type { Session } from '../session/session.js'
 import type { ObjectForms, Spec } from '../table/spec.js'
-import { BY_NAME, concernsMessages, specNamed } from '../table/spec.js'
+import { BY_NAME, concernsMessages } from '../table/spec.js'
 import { decodeText } from '../text.js'
 import { toWords } from './arguments.js'
 
@@ -45,6 +46,14 @@ function nestKeyed(reply: unknown): unknown {
   return Array.from({ length: reply.length / 2 }, (_, i) => reply.slice(2 * i, 2 * i + 2))
 }
 
+/** These would fill a connection with messages that no call is waiting for. A pattern is quicker than a look-up. */
+const LISTENING = new RegExp(
+  `^(?:${TABLE.filter(concernsMessages)
+    .map(({ name }) => name)
+    .join('|')})$`,
+  'i',
+)
+
 export function wordsOf(method: Method, args: unknown[]): Word[] {
   const words = toWords(method.name, method.forms, args)
   if (method.command === BY_NAME) checkName(words[0])
@@ -53,24 +62,23 @@ export function wordsOf(method: Method, args: unknown[]): Word[] {
 
 function checkName(name: Word | undefined): void {
   if (name === undefined) throw new TypeError('call: the command is missing')
-  const spec = specNamed(name)
-  // These would fill a connection with messages that no call is waiting for.
-  if (!spec || !concernsMessages(spec)) return
-  const method = spec.name.replace('unsub', 'sub')
-  const given = typeof name === 'string' ? name : spec.name
+  const command = LISTENING.exec(typeof name === 'string' ? name : keyword(name))?.[0]
+  if (!command) return
+  const method = keyword(command).replace('unsub', 'sub')
   throw new TypeError(
-    `call cannot run ${given}: use db.${method}(), which returns the function that stops it`,
+    `call cannot run ${command}: use db.${method}(), which returns the function that stops it`,
   )
 }
 
-/** A reply, or a promise of one, in the shape that the method promises. */
-export function reshaped({ reshape }: Method, reply: unknown): unknown {
-  if (reshape === undefined) return reply
-  return reply instanceof Promise ? reply.then(reshape) : reshape(reply)
-}
-
-export function send(session: Session, method: Method, words: readonly Word[]): unknown {
-  return reshaped(method, session.send(method.command, words, method.binary))
+/** Like `Session.send`, with the reply in the shape that the method promises. `atOnce` is for `db.sync`. */
+export function send(session: Session, method: Method, words: readonly Word[], atOnce = false): unknown {
+  const { direct } = session
+  // The session would do the same, at the cost of one more call on the path of every command.
+  const reply = direct
+    ? direct.call(method.command, words, method.binary, atOnce)
+    : session.send(method.command, words, method.binary)
+  if (method.reshape === undefined) return reply
+  return reply instanceof Promise ? reply.then(method.reshape) : method.reshape(reply)
 }
 
 export const run = Symbol('run')

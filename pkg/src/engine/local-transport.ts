@@ -88,13 +88,15 @@ export class LocalTransport implements DirectTransport, Peer {
     this.#runBacklog()
   }
 
-  call(command: number, words: readonly Word[], binary: boolean, atOnce: boolean): unknown {
-    return this.#isReady
-      ? this.#run(command, words, binary, atOnce)
-      : this.#callLater(command, words, binary, atOnce)
-  }
-
-  #run(command: number, words: readonly Word[], binary: boolean, atOnce: boolean): unknown {
+  /** With `isItsTurn` it passes the backlog. This is one function because V8 inlines only so many into a caller's loop. */
+  call(
+    command: number,
+    words: readonly Word[],
+    binary: boolean,
+    atOnce: boolean,
+    isItsTurn = false,
+  ): unknown {
+    if (!this.#isReady && !isItsTurn) return this.#callLater(command, words, binary, atOnce)
     const { exports, mailbox } = this.#store.engine
     let status = TOO_LARGE
     try {
@@ -146,13 +148,13 @@ export class LocalTransport implements DirectTransport, Peer {
     if (atOnce && this.#id !== -1) {
       // The engine can hurry some of what it waits for, and otherwise refuses the call.
       this.flush()
-      return this.#run(command, words, binary, true)
+      return this.call(command, words, binary, true, true)
     }
     if (atOnce) throw new ReplyError('ERR this call would have to wait for an earlier one: await it')
     const kept = copyWords(words)
     this.#isIdentityDue ||= changesIdentity(specOf(command, words))
     return new Promise((resolve, fail) => {
-      this.#backlog?.push({ run: () => resolve(this.#run(command, kept, binary, false)), fail })
+      this.#backlog?.push({ run: () => resolve(this.call(command, kept, binary, false, true)), fail })
     })
   }
 

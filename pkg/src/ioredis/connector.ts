@@ -4,7 +4,7 @@ import { checkClock } from '../checks.js'
 import { placeAt } from './addresses.js'
 import { LocalSocket } from './local-socket.js'
 import type { MockOptions } from './options.js'
-import { plant, readSeed } from './seed.js'
+import { readSeed, writeSeed } from './seed.js'
 import { servingOf } from './serving.js'
 
 /** What ioredis calls in place of opening a TCP connection. */
@@ -29,7 +29,7 @@ export class Connector {
     delete options.tls
     if (!store) for (const name of ['username', 'password'] as const) delete options[name]
 
-    this.#seeded = this.#store().then((db) => plant(db, steps, options.db))
+    this.#seeded = this.#store().then((db) => writeSeed(db, steps, options.db))
     // A client that connects lazily hears of a failure only then.
     this.#seeded.catch(() => {})
   }

@@ -47,7 +47,7 @@ export function readSeed(options: MockOptions & Pick<RedisOptions, 'keyPrefix'>)
 }
 
 /** The steps are sent together, so no client's command comes between them. */
-export async function plant(db: Minium, steps: Step[], database = 0): Promise<void> {
+export async function writeSeed(db: Minium, steps: Step[], database = 0): Promise<void> {
   if (steps.length === 0) return
   const connection = db.duplicate()
   try {

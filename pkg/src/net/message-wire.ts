@@ -168,11 +168,11 @@ export class MessageWire implements Wire {
       const next = this.#unread.shift()
       if (next === undefined) return
       if (typeof next === 'function') next(this.#listener)
-      else this.#hand(next)
+      else this.#deliver(next)
     }
   }
 
-  #hand(bytes: Uint8Array): void {
+  #deliver(bytes: Uint8Array): void {
     this.#consumed += bytes.length
     if (this.#consumed >= GRANT_STEP) {
       if (this.#carrier.hasCredit && !this.#isClosed) this.#carrier.grant(this.#consumed)
@@ -190,7 +190,7 @@ export class MessageWire implements Wire {
     if (this.#ungranted > (this.#carrier.hasCredit ? WINDOW : MAX_UNCREDITED)) {
       this.destroy(new Error('the other side sent more than there was room for'))
     } else if (this.#isPaused || this.#unread.length > 0) this.#unread.push(bytes)
-    else this.#hand(bytes)
+    else this.#deliver(bytes)
   }
 
   granted(bytes: number): void {

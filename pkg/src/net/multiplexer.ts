@@ -120,7 +120,7 @@ export class Multiplexer {
       }
       this.#head.set(piece, this.#headLength)
       this.#headLength += piece.length
-      if (this.#headLength === this.#headWanted && !this.#obey()) {
+      if (this.#headLength === this.#headWanted && !this.#handleFrame()) {
         this.#isBroken = true
         this.#wire.destroy()
       }
@@ -128,7 +128,7 @@ export class Multiplexer {
   }
 
   /** Acts on the head of a frame, and tells whether it made sense. A stream that has closed here is ignored. */
-  #obey(): boolean {
+  #handleFrame(): boolean {
     const type = this.#head[0]
     const id = this.#headView.getUint32(1)
     const count = this.#headView.getUint32(5)

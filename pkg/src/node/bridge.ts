@@ -2,7 +2,7 @@ import { isWebSocket, parseAddress } from '../net/address.js'
 import { handshake } from '../net/handshake.js'
 import { splice, type Wire } from '../net/wire.js'
 import { dial } from './dial.js'
-import { type Admission, guardWith, turnAway } from './gate.js'
+import { type Admission, guardWith, rejectClient } from './gate.js'
 import { DEFAULT_HTTP_PORT, DEFAULT_PORT, readFlags, runProxy } from './proxy.js'
 
 const UNGUARDED: Admission = { isStore: false, reply: new Uint8Array(), early: new Uint8Array() }
@@ -32,7 +32,7 @@ export function bridge(args: string[]): Promise<void> {
 
   let lastFailure: string | undefined
   async function join(client: Wire, { isStore, reply, early }: Admission): Promise<void> {
-    if (isStore) return turnAway(client, 'this is a bridge, not a relay')
+    if (isStore) return rejectClient(client, 'this is a bridge, not a relay')
     try {
       const server = await dial(upstream)
       const login = upstreamPassword && ['AUTH', ...(user ? [user] : []), upstreamPassword]
@@ -45,7 +45,7 @@ export function bridge(args: string[]): Promise<void> {
       // Once, and not for each client that tries.
       if (message !== lastFailure) console.error(`minium: upstream: ${message}`)
       lastFailure = message
-      turnAway(client, `the bridge has no upstream: ${message}`)
+      rejectClient(client, `the bridge has no upstream: ${message}`)
     }
   }
 

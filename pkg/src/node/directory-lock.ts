@@ -39,7 +39,7 @@ interface Place {
 }
 
 /** Another opener, and what its socket shows. */
-interface Rival {
+interface OtherOpener {
   socket: string
   lease: string | undefined
   state: 'alive' | 'dead' | 'out of reach'
@@ -69,7 +69,7 @@ export async function lockDirectory(directory: string): Promise<DirectoryLock> {
 }
 
 /** Waits until the leases are renewed or have lapsed, and removes those that have. */
-async function anyRenews(rivals: Rival[]): Promise<boolean> {
+async function anyRenews(rivals: OtherOpener[]): Promise<boolean> {
   const outcomes = rivals.map(async (rival) => {
     if (rival.lease && (await isRenewed(rival.lease))) return true
     await remove(rival)
@@ -79,7 +79,7 @@ async function anyRenews(rivals: Rival[]): Promise<boolean> {
 }
 
 /** The lease goes last, because a socket without one is taken to be of this machine. */
-async function remove({ socket, lease }: Pick<Rival, 'socket' | 'lease'>): Promise<void> {
+async function remove({ socket, lease }: Pick<OtherOpener, 'socket' | 'lease'>): Promise<void> {
   await rm(socket, { force: true })
   if (lease) await rm(lease, { force: true })
 }
@@ -153,7 +153,7 @@ class Claim implements DirectoryLock {
   }
 
   /** Removes the claims of the dead. */
-  async livingRivals(): Promise<Rival[]> {
+  async livingRivals(): Promise<OtherOpener[]> {
     const { directory, fileless } = this.#place
     const scopes = new Map<string, string | undefined>()
     for (const name of await readdir(directory)) {
@@ -169,7 +169,7 @@ class Claim implements DirectoryLock {
     return rivals.filter(({ state }) => state !== 'dead')
   }
 
-  async #examine(id: string, scope: string | undefined, ofFileless: Answer): Promise<Rival> {
+  async #examine(id: string, scope: string | undefined, ofFileless: Answer): Promise<OtherOpener> {
     const { directory, socketScope, fileless } = this.#place
     const socket = join(directory, `lock-${id}`)
     const lease = scope && `${socket}-${scope}`

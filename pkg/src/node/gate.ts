@@ -84,7 +84,7 @@ export function guardWith(secret: string, wire: Wire, admit: (admission: Admissi
     wire.close()
   }
 
-  const obey = (words: string[]): void => {
+  const runCommand = (words: string[]): void => {
     const name = words[0]?.toUpperCase()
     const login = findLogin(words)
     // This is how a request starts that a web page has had a browser send.
@@ -121,7 +121,7 @@ export function guardWith(secret: string, wire: Wire, admit: (admission: Admissi
     data(bytes) {
       if (isOver) return
       input += Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('latin1')
-      for (let words = next(); words; words = isOver ? undefined : next()) obey(words)
+      for (let words = next(); words; words = isOver ? undefined : next()) runCommand(words)
     },
     drain() {},
     end: () => hangUp(),
@@ -130,7 +130,7 @@ export function guardWith(secret: string, wire: Wire, admit: (admission: Admissi
 }
 
 /** Ends a client's connection with an error in place of its first reply. */
-export function turnAway(wire: Wire, message: string): void {
+export function rejectClient(wire: Wire, message: string): void {
   wire.write(Buffer.from(`-ERR ${message.replace(/[\r\n]+/g, ' ')}\r\n`))
   wire.close()
 }

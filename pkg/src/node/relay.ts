@@ -1,6 +1,6 @@
 import { Multiplexer } from '../net/multiplexer.js'
 import { splice, type Wire } from '../net/wire.js'
-import { type Admission, guardWith, turnAway } from './gate.js'
+import { type Admission, guardWith, rejectClient } from './gate.js'
 import { DEFAULT_HTTP_PORT, DEFAULT_PORT, readFlags, runProxy } from './proxy.js'
 
 /** Hands each client to a store that has dialled in. */
@@ -28,7 +28,7 @@ export function relay(args: string[]): Promise<void> {
       client.write(reply)
       stream.write(early)
       splice(client, stream)
-    } else turnAway(client, 'no store is exposed at this relay')
+    } else rejectClient(client, 'no store is exposed at this relay')
   }
 
   const ports = { port: plan.port ?? DEFAULT_PORT, httpPort: plan.httpPort ?? DEFAULT_HTTP_PORT }

@@ -69,7 +69,7 @@ ${OWNER_ONLY}
 if not pass_on() then redis.call('del', KEYS[1]) end
 return 1`
 
-export interface Terms {
+export interface LeaseOptions {
   /** Holds the owner's id. Its passing to a waiter is published on the channel of the same name. */
   key: string
   hasTokens?: boolean
@@ -84,7 +84,7 @@ export class Lease {
   readonly owner = crypto.getRandomValues(new Uint32Array(4)).join('-')
   token = 0
   readonly #db: Minium
-  readonly #terms: Terms
+  readonly #terms: LeaseOptions
   /** The lease's and its queue's. */
   readonly #keys: string[]
   readonly #ending = new AbortController()
@@ -93,7 +93,7 @@ export class Lease {
   #expiry: ReturnType<typeof setTimeout> | undefined
   #released: Promise<boolean> | undefined
 
-  constructor(db: Minium, terms: Terms) {
+  constructor(db: Minium, terms: LeaseOptions) {
     this.#db = db
     this.#terms = terms
     this.#keys = [terms.key, `${terms.key}:queue`]
@@ -126,11 +126,11 @@ export class Lease {
       partitioned.add(this.#db)
     }
     const [isTaken, figure] = await take(ownCounter)
-    return isTaken ? this.#drawApart(ownCounter, figure) : [0, figure]
+    return isTaken ? this.#takeTokenSeparately(ownCounter, figure) : [0, figure]
   }
 
   /** A token is in order only if it was drawn while the lease was held, so that is checked afterwards. */
-  async #drawApart(ownCounter: string, floor: number): Promise<[number, number]> {
+  async #takeTokenSeparately(ownCounter: string, floor: number): Promise<[number, number]> {
     try {
       const token = (await this.#db.eval(DRAW, 1, COUNTER, floor)) as number
       const isOwner = await this.#db.eval(CONFIRM, 2, this.#terms.key, ownCounter, this.owner)

@@ -21,7 +21,7 @@ const LAST_REPLY_MS = 1000
 /** Trying again would not help the calls that wait. */
 const REFUSED = /^(WRONGPASS|NOAUTH|NOPERM|DENIED)/
 
-/** How to settings a server. */
+/** How to reach a server. */
 export interface Endpoint {
   /** Called anew for each attempt, so it may look the server up. */
   dial(signal: AbortSignal): Promise<Wire>

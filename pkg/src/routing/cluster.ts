@@ -11,7 +11,7 @@ import { Session } from '../session/session.js'
 import type { Topic } from '../table/spec.js'
 import { RoutedTransport } from './routed-transport.js'
 import { bytesOf, crc16, SLOTS, slotOf } from './slots.js'
-import { type Advice, NO_SLOT, type Node, type Topology } from './topology.js'
+import { NO_SLOT, type Node, type Redirect, type Topology } from './topology.js'
 
 /** How long a call waits for a node that is not connected, before it looks for the slot's new owner. */
 const CONNECT_TIMEOUT_MS = 250
@@ -45,7 +45,7 @@ class Cluster implements Topology {
   readonly watchers = new Set<() => void>()
   primaries: Member[] = []
   replicas: Member[] = []
-  edition = 0
+  layoutVersion = 0
   readonly #settings: ConnectSettings
   readonly #seed: Member
   /** By URL. */
@@ -122,7 +122,7 @@ class Cluster implements Topology {
     return keyword(name).startsWith('__key') ? this.primaries : [this.#defaultNode]
   }
 
-  advise(error: Error): Advice | undefined {
+  redirectFor(error: Error): Redirect | undefined {
     if (this.#isClosed) return undefined
     if (error instanceof UnknownOutcomeError) this.recover()
     if (!(error instanceof ReplyError)) return error instanceof ConnectionError ? 'retry' : undefined
@@ -209,7 +209,7 @@ class Cluster implements Topology {
     this.primaries =
       primaries.length > 0 ? primaries.sort((a, b) => (a.url.href < b.url.href ? -1 : 1)) : [informant]
     this.replicas = replicas
-    this.edition = crc16(bytesOf(layout.sort().join()))
+    this.layoutVersion = crc16(bytesOf(layout.sort().join()))
     this.#informant = informant
     this.#dropUnknown(new Set([this.#seed, informant, ...addresses.values()]))
     if (

@@ -187,13 +187,13 @@ export class Dispatcher {
 
   /** Even ASK is followed only in turn, since refusals need not be known in the order of their tasks. */
   #refuse(job: Job, error: Error): void {
-    const advice = this.#topology.advise(error)
-    if (!advice) {
+    const redirect = this.#topology.redirectFor(error)
+    if (!redirect) {
       job.reject(error)
       return
     }
     job.refusal = error
-    job.asked = advice === 'retry' ? undefined : advice
+    job.asked = redirect === 'retry' ? undefined : redirect
     if (!job.asked) this.#isStale = true
     this.#hold(job)
   }

@@ -10,9 +10,9 @@ import { type Node, type Topology, withRetries } from './topology.js'
 
 type Send = (node: Node, words: readonly Word[], binary: boolean) => Promise<unknown>
 
-/** A cursor is the node's own, then the node's index, then the topology's edition. */
+/** A cursor is the node's own, then the node's index, then the topology's layout version. */
 const INDEXES = 1n << 14n
-const EDITIONS = 1n << 16n
+const LAYOUT_VERSIONS = 1n << 16n
 
 export function goesEverywhere({ spread, merge }: Command): boolean {
   return spread === 'keyspace' || ((spread === 'all_shards' || spread === 'all_nodes') && merge !== 'special')
@@ -63,8 +63,8 @@ export function sendEverywhere(topology: Topology, send: Send, command: Command)
   return withRetries(topology, async () => {
     // With no key, nothing would tell it of a shard that another client has added. And it cannot be sent twice.
     if (merge === 'all_succeeded' && spread !== 'keyspace' && !isProbe(command))
-      await topology.confirm(topology.edition)
-    const { edition, primaries, replicas } = topology
+      await topology.confirm(topology.layoutVersion)
+    const { layoutVersion, primaries, replicas } = topology
     let reply: unknown
     if (merge === 'cursor') reply = await scan(topology, send, command)
     else {
@@ -76,18 +76,18 @@ export function sendEverywhere(topology: Topology, send: Send, command: Command)
         : Promise.all(calls).then((replies) => merged(command, replies)))
     }
     // Its reply is wrong if keys have moved meanwhile, and it can be sent again.
-    if (spread !== 'keyspace' || (await topology.confirm(edition))) return reply
+    if (spread !== 'keyspace' || (await topology.confirm(layoutVersion))) return reply
     throw new ReplyError('TRYAGAIN Slots are being moved')
   })
 }
 
-/** One node after another. A cursor of another edition starts again, so it may repeat keys but misses none. */
+/** One node after another. A cursor of another layout version starts again, so it may repeat keys but misses none. */
 async function scan(topology: Topology, send: Send, { words, binary }: Command): Promise<unknown> {
   const given = keyword(words[1])
   if (!/^\d{1,40}$/.test(given)) throw new ReplyError('ERR invalid cursor')
   const { primaries } = topology
-  const edition = BigInt(topology.edition) % EDITIONS
-  const position = BigInt(given) % EDITIONS === edition ? BigInt(given) / EDITIONS : 0n
+  const layoutVersion = BigInt(topology.layoutVersion) % LAYOUT_VERSIONS
+  const position = BigInt(given) % LAYOUT_VERSIONS === layoutVersion ? BigInt(given) / LAYOUT_VERSIONS : 0n
   let index = position % INDEXES
   const node = primaries[Number(index)]
   if (!node) throw new ReplyError('ERR invalid cursor')
@@ -97,6 +97,7 @@ async function scan(topology: Topology, send: Send, { words, binary }: Command):
   ]
   const inner = BigInt(keyword(cursor))
   if (inner === 0n) index++
-  const next = index < primaries.length ? `${(inner * INDEXES + index) * EDITIONS + edition}` : '0'
+  const next =
+    index < primaries.length ? `${(inner * INDEXES + index) * LAYOUT_VERSIONS + layoutVersion}` : '0'
   return [binary ? encoder.encode(next) : next, keys]
 }

@@ -208,7 +208,7 @@ export class RoutedTransport implements CallTransport {
         if (isAsked) this.#ask(node)
         const commands = queued.map(({ words }) => words)
         const send = (words: readonly Word[], asBytes: boolean) => this.#sessions.send(node, words, asBytes)
-        return runTransaction(send, commands, binary, (error) => topology.advise(error) !== undefined)
+        return runTransaction(send, commands, binary, (error) => topology.redirectFor(error) !== undefined)
       },
     })
   }
@@ -225,12 +225,12 @@ export class RoutedTransport implements CallTransport {
 
   /** For live queries. It ends when a node's connection does, or keys may have changed their node. */
   #tracking(onMessage: MessageHandler | undefined, onEnd: () => void): CallTransport {
-    const { edition, watchers } = this.#topology
+    const { layoutVersion, watchers } = this.#topology
     const end = (): void => {
       if (watchers.delete(watcher)) onEnd()
     }
     const watcher = (): void => {
-      if (this.#topology.edition !== edition) end()
+      if (this.#topology.layoutVersion !== layoutVersion) end()
     }
     watchers.add(watcher)
     const tracking = new RoutedTransport(this.#topology, this, (node) =>

@@ -11,7 +11,7 @@ export interface Node {
 export const NO_SLOT = -1
 
 /** What to do about an error: send the command to this node after ASKING, or try again after `recover`. */
-export type Advice = Node | 'retry'
+export type Redirect = Node | 'retry'
 
 /** Which store has which keys: a cluster's view, or the map of `shard()`. */
 export interface Topology {
@@ -23,7 +23,7 @@ export interface Topology {
   readonly primaries: readonly Node[]
   readonly replicas: readonly Node[]
   /** Changes when a SCAN must start again. */
-  readonly edition: number
+  readonly layoutVersion: number
   /** Each is called when owners may have changed. */
   readonly watchers: Set<() => void>
   slotOf(key: Word, isChannel: boolean): number
@@ -38,11 +38,11 @@ export interface Topology {
    */
   watchForNodes?(subscribe: () => Promise<unknown>, signal: AbortSignal): Promise<void>
   /** Undefined if the error is the caller's. Anything else means that the command has not run. */
-  advise(error: Error): Advice | undefined
+  redirectFor(error: Error): Redirect | undefined
   /** Brings the view up to date. It rejects only if waiting is of no use. */
   recover(): Promise<void>
-  /** Whether no keys have changed their node since the view had this edition. It may update the view. */
-  confirm(edition: number): Promise<boolean>
+  /** Whether no keys have changed their node since the view had this layout version. It may update the view. */
+  confirm(layoutVersion: number): Promise<boolean>
   close(): Promise<void>
 }
 
@@ -60,7 +60,7 @@ export async function withRetries<T>(topology: Topology, action: () => Promise<T
     try {
       return await action()
     } catch (error) {
-      if (!topology.advise(error as Error) || Date.now() > deadline) throw error
+      if (!topology.redirectFor(error as Error) || Date.now() > deadline) throw error
     }
     await pause(tries)
     await topology.recover()

@@ -1,7 +1,7 @@
 import { ReplyError, ShardMapError } from '../errors.js'
 import type { Word } from '../resp/words.js'
 import { bytesOf } from '../routing/slots.js'
-import { type Advice, NO_SLOT, type Node, type Topology } from '../routing/topology.js'
+import { NO_SLOT, type Node, type Redirect, type Topology } from '../routing/topology.js'
 import { decidesSlot, ownersOf, type ShardMap, slotFinder } from './map.js'
 import type { Members } from './members.js'
 import { finishMove } from './moving.js'
@@ -36,7 +36,7 @@ export class ShardTopology implements Topology {
     this.timeout = timeout
   }
 
-  get edition(): number {
+  get layoutVersion(): number {
     return this.map.version
   }
 
@@ -96,7 +96,7 @@ export class ShardTopology implements Topology {
     return new ShardWatcher(session, this.map.names.length, catchUp, signal).started
   }
 
-  advise(error: Error): Advice | undefined {
+  redirectFor(error: Error): Redirect | undefined {
     return error instanceof ReplyError && REFUSAL.test(error.message) ? 'retry' : undefined
   }
 
@@ -114,9 +114,9 @@ export class ShardTopology implements Topology {
   }
 
   /** A move begins and ends at the home. */
-  async confirm(edition: number): Promise<boolean> {
+  async confirm(layoutVersion: number): Promise<boolean> {
     const { version, move } = await this.refresh()
-    return version === edition && !move
+    return version === layoutVersion && !move
   }
 
   close(): Promise<void> {
