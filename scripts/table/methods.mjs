@@ -28,7 +28,7 @@ function objectForm(command) {
 const hasFlag = ({ flags = '' }, flag) => flags.split(' ').includes(flag)
 
 const ROLES = 'read subscribe unsubscribe multi exec discard watch unwatch reset quit unpaired'.split(' ')
-const OTHER_WORDS = 'sets live blocks_with waits one_store keyspace merge'.split(' ')
+const OTHER_WORDS = 'sets live blocks_with waits text one_store keyspace merge'.split(' ')
 
 /**
  * The words of a command's `client` field, each with what follows its colon.
@@ -138,7 +138,7 @@ export function renderMethods(table) {
     .map((command) => {
       const family = table.filter(({ name }) => name.split('|')[0] === command.name)
       for (const member of family.filter((member) => member !== command)) {
-        const own = behaviour({ client: command.client, ...member })
+        const own = behaviour({ ...member, client: [command.client, member.client].join(' ') })
         if (!isDeepStrictEqual(own, behaviour(command))) subcommands.push({ name: member.name, ...own })
       }
       const forms = family

@@ -54,6 +54,7 @@ export function renderCatalog(table) {
     reply: command.reply,
     arity: command.arity,
     flags: command.flags?.split(' ') ?? [],
+    client: command.client?.split(' ') ?? [],
   }))
   return `${JSON.stringify(entries)}\n`
 }

@@ -37,7 +37,7 @@ type Result = [status: number, json: string]
 type Answer = [status: number, body: RestResponse['body'], type?: string]
 
 const METHODS = ['GET', 'POST', 'PUT']
-/** The paths at which Upstash sends events. */
+/** The paths at which Upstash sends events. They are its endpoints, as `pipeline` is, and not all that subscribe. */
 const EVENT_PATHS = ['subscribe', 'psubscribe', 'monitor']
 
 /** The host has already decided that the request's origin is allowed. */

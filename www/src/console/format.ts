@@ -1,21 +1,18 @@
 // Replies as redis-cli prints them.
 import type { Reply } from 'minium'
 import { quote, textOf } from '../words.ts'
-import { findCommand } from './table.ts'
+import { findCommand, isMarked } from './table.ts'
 
 /** More than this would make the page slow to lay out. */
 const MAX_BYTES = 100_000
 const MAX_ITEMS = 2000
-
-const ANSWERS_IN_PLAIN_TEXT =
-  /^(BGREWRITEAOF|BGSAVE|INFO|RESET|TYPE|REPLICAOF|SLAVEOF|LOLWUT|CLIENT (INFO|LIST)|\w+ (HELP|DOCTOR))$/
 
 type Show = (bytes: Uint8Array) => string
 
 /** The client gives status lines and values alike as bytes; the command says which they are. */
 function showerFor(words: string[]): Show {
   const { name = '', reply = '' } = findCommand(words) ?? {}
-  let isPlain = reply.startsWith('ok') || ANSWERS_IN_PLAIN_TEXT.test(name)
+  let isPlain = reply.startsWith('ok') || isMarked(words, 'text')
   if (name === 'PING') isPlain = words.length === 1
   if (name === 'SET') isPlain = !words.slice(3).some((word) => word.toUpperCase() === 'GET')
   return isPlain ? textOf : formatBytes

@@ -3,6 +3,7 @@ import { type Minium, ReplyError, type Stop } from 'minium'
 import { bytesOf, show, splitWords, textOf } from '../words.ts'
 import { formatReply } from './format.ts'
 import { help } from './hints.ts'
+import { isMarked } from './table.ts'
 
 export interface Block {
   kind: 'command' | 'reply' | 'reply error' | 'message' | 'note'
@@ -26,8 +27,6 @@ export interface Screen {
 
 /** A reply that takes longer is shown as awaited. */
 const PATIENCE_MS = 200
-
-const SUBSCRIBING = /^([ps]?)(un)?subscribe$/
 
 export class Session {
   readonly #root: Minium
@@ -127,15 +126,16 @@ export class Session {
     const name = words[0].toLowerCase()
     if (name === 'help') return help(words.slice(1))
     if (name === 'quit' || name === 'exit') return 'This console stays open. Close the tab to leave.'
-    const [, topic, isLeaving] = SUBSCRIBING.exec(name) ?? []
-    if (topic !== undefined || name === 'monitor') {
+    if (isMarked(words, 'subscribe', 'unsubscribe', 'sets:monitor')) {
       if (this.#transaction) throw new ReplyError(`ERR this console cannot queue ${name.toUpperCase()}`)
-      if (name === 'monitor') return this.#monitor()
+      if (isMarked(words, 'sets:monitor')) return this.#monitor()
+      const topic = name.replace(/(un)?subscribe$/, '')
+      const isLeaving = isMarked(words, 'unsubscribe')
       return isLeaving ? this.#unsubscribe(topic, args.slice(1)) : this.#subscribe(topic, args.slice(1))
     }
 
     const queued = this.#transaction
-    if (/^(exec|discard|reset)$/.test(name) && words.length === 1) this.#transaction = undefined
+    if (isMarked(words, 'exec', 'discard', 'reset') && words.length === 1) this.#transaction = undefined
     const reply = await this.#db.callBuffer(words[0], args.slice(1))
     if (this.#transaction) {
       this.#transaction.push(words)
@@ -152,7 +152,7 @@ export class Session {
   }
 
   #noteDatabase([name, number = '0']: string[]): void {
-    if (!/^(select|reset)$/i.test(name)) return
+    if (!isMarked([name], 'sets:database', 'reset')) return
     this.#database = Number(number)
     this.#screen.onDatabase(this.#database)
   }

@@ -9,6 +9,8 @@ export interface Command {
   syntax: string
   reply: string
   flags: string[]
+  /** The words that src/commands/table/README.md lists for the client. */
+  client: string[]
 }
 
 export const commands: Command[] = table
@@ -18,4 +20,9 @@ const byName = new Map(commands.map((command) => [command.name, command]))
 /** The command, or subcommand, that these words start with. */
 export function findCommand([first = '', second]: string[]): Command | undefined {
   return byName.get(`${first} ${second}`.toUpperCase()) ?? byName.get(first.toUpperCase())
+}
+
+/** Whether the command that these words start with has one of the given words for the client. */
+export function isMarked(words: string[], ...marks: string[]): boolean {
+  return findCommand(words)?.client.some((mark) => marks.includes(mark)) ?? false
 }
