@@ -1,7 +1,7 @@
 //! MINIUM EXPORT. Minium's own client needs it beyond Redis's commands, and as a command it works over any connection.
 
-use crate::commands::prelude::*;
 use crate::server::Purpose;
+use crate::server::prelude::*;
 use crate::server::snapshots::PIECE;
 
 const NOT_READ: &str = "ERR the export was read so slowly that too much of it had to wait in memory";
@@ -26,13 +26,4 @@ pub fn minium_export(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         }
     }
     Ok(())
-}
-
-/// For a subcommand whose one argument, if it has any, is this word.
-pub fn has_option(args: Args, name: &str) -> Outcome<bool> {
-    match args[2..] {
-        [] => Ok(false),
-        [option] if is(option, name) => Ok(true),
-        _ => Err(Error::SYNTAX),
-    }
 }

@@ -5,11 +5,3 @@ pub mod minium;
 pub mod pubsub;
 pub mod server;
 pub mod transactions;
-
-/// What nearly every handler needs.
-pub(crate) mod prelude {
-    pub(crate) use crate::data::{Data, existing_database, refuse_in_cluster};
-    pub(crate) use crate::resp::args::*;
-    pub(crate) use crate::resp::{Error, Outcome, Reply};
-    pub(crate) use crate::server::Server;
-}

@@ -1,7 +1,7 @@
 //! Subscribing and publishing.
 
-use super::prelude::*;
 use crate::server::Topic;
+use crate::server::prelude::*;
 pub use crate::table::write_help as pubsub_help;
 use crate::types::glob;
 

@@ -1,7 +1,7 @@
 //! MULTI, EXEC and WATCH.
 
-use super::prelude::*;
 use crate::server::Mode;
+use crate::server::prelude::*;
 
 fn in_multi(s: &mut Server) -> bool {
     s.client().mode.contains(Mode::MULTI)

@@ -3,8 +3,7 @@
 use std::any::Any;
 
 use super::{File, applying};
-use crate::commands::minium::has_option;
-use crate::commands::prelude::*;
+use crate::server::prelude::*;
 use crate::server::{Import, ImportFile, ImportReport, Pace, STORAGE_FULL};
 
 fn take_import(s: &mut Server) -> Import {

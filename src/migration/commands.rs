@@ -2,7 +2,7 @@
 
 use super::Request;
 use crate::address::Address;
-use crate::commands::prelude::*;
+use crate::server::prelude::*;
 
 const DEFAULT_TIMEOUT_MS: i64 = 1000;
 

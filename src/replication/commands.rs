@@ -3,8 +3,8 @@
 use super::replicas::SyncRequest;
 use super::{Failover, Replication};
 use crate::address::Address;
-use crate::commands::prelude::*;
 use crate::datatypes::blocking::deadline_in_milliseconds;
+use crate::server::prelude::*;
 use crate::server::{Id, Mode};
 use crate::text::element::parse_integer;
 

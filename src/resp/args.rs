@@ -82,3 +82,12 @@ impl<'a> Options<'a> {
 pub fn on_or_off(word: &[u8]) -> Outcome<bool> {
     if is(word, "on") || is(word, "off") { Ok(is(word, "on")) } else { Err(Error::SYNTAX) }
 }
+
+/// For a subcommand whose one argument, if it has any, is this word.
+pub fn has_option(args: Args, name: &str) -> Outcome<bool> {
+    match args[2..] {
+        [] => Ok(false),
+        [option] if is(option, name) => Ok(true),
+        _ => Err(Error::SYNTAX),
+    }
+}

@@ -37,6 +37,7 @@ pub mod notes;
 mod notifications;
 mod outbox;
 mod pause;
+pub(crate) mod prelude;
 mod probes;
 mod protocols;
 mod pubsub;

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict'
 import { join } from 'node:path'
 import { test } from 'node:test'
 import ts from 'typescript'
+import { readSources } from '../../scripts/layers/sources.mjs'
 import { root } from '../../scripts/lib/system.mjs'
 import { renderMethods } from '../../scripts/table/methods.mjs'
 import { readTable, tableFiles } from '../../scripts/table/read.mjs'
@@ -22,4 +23,13 @@ test('a name with a dot gives sound TypeScript', () => {
 test("a type's folder names its group in the reference and the catalog", () => {
   assert.match(renderReference(table), /## Tally\n\n.*\n.*\n\| `TALLY\.ADD key number\.\.\.`/)
   assert.equal(JSON.parse(renderCatalog(table)).find(({ name }) => name === 'TALLY.SUM').group, 'tally')
+})
+
+test("no Rust file outside the table tests a command's name", () => {
+  const testsName = /command\.name(\s*[!=]=|\.(starts|ends)_with)|match(es!)?[ (]+command\.name/
+  const found = [...readSources(join(root, 'src'), '.rs')].filter(([, source]) => testsName.test(source))
+  assert.deepEqual(
+    found.map(([path]) => path),
+    ['table/keys.rs'],
+  )
 })

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::{known_node, view};
 use crate::address::Address;
 use crate::cluster::{Cluster, Health, ME, Node};
-use crate::commands::prelude::*;
+use crate::server::prelude::*;
 
 /// A node that no other has reached yet is where its client found it.
 fn host<'a>(s: &'a Server, node: &'a Node) -> &'a str {

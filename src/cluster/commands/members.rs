@@ -3,7 +3,7 @@
 use super::{DISABLED, change, known_node};
 use crate::address::Address;
 use crate::cluster::{Cluster, FailoverMode, ME};
-use crate::commands::prelude::*;
+use crate::server::prelude::*;
 use crate::text::element::parse_integer;
 
 /// A third argument is Redis's port for its bus, which here shares the clients'.

@@ -11,9 +11,9 @@ pub use slots::*;
 use std::cell::Ref;
 
 use super::Cluster;
-use crate::commands::prelude::*;
 use crate::server::Id;
 use crate::server::Mode;
+use crate::server::prelude::*;
 
 const DISABLED: Error = Error::new("ERR This instance has cluster support disabled");
 

@@ -2,8 +2,8 @@
 
 use super::{change, known_node, node_named, view};
 use crate::cluster::{Cluster, ME};
-use crate::commands::prelude::*;
 use crate::keyspace::{SLOTS, slot_of};
+use crate::server::prelude::*;
 use crate::text::element::parse_integer;
 
 fn as_slot(number: i64) -> Option<u16> {

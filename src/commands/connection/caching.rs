@@ -1,6 +1,6 @@
 //! Turning client-side caching on and off.
 
-use crate::commands::prelude::*;
+use crate::server::prelude::*;
 use crate::server::{ClientRef, Mode, TrackingOptions};
 
 fn parse_tracking(s: &Server, words: Args) -> Outcome<TrackingOptions> {

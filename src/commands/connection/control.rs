@@ -1,7 +1,7 @@
 //! Pausing, unblocking and silencing connections.
 
-use crate::commands::prelude::*;
 use crate::datatypes::blocking::deadline_in_milliseconds;
+use crate::server::prelude::*;
 use crate::server::{Block, Client, Mode};
 
 pub fn client_pause(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {

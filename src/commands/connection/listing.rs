@@ -1,6 +1,6 @@
 //! Describing connections, and ending those that fit a description.
 
-use crate::commands::prelude::*;
+use crate::server::prelude::*;
 use crate::server::{Client, Handle, Mode};
 use crate::text::element::parse_integer;
 

@@ -1,9 +1,9 @@
 //! Opening, naming and ending a connection.
 
-use crate::commands::prelude::*;
 use crate::resp::{Protocol, until_nul};
 use crate::server::Mode;
 use crate::server::acl::DEFAULT_USER;
+use crate::server::prelude::*;
 use crate::table::REDIS_VERSION;
 use crate::text::element::parse_integer;
 

@@ -1,6 +1,6 @@
 //! Commands for what Minium lacks. They answer as a Redis does that has it turned off.
 
-use crate::commands::prelude::*;
+use crate::server::prelude::*;
 pub use crate::table::write_help as module_help;
 
 fn not_allowed(command: &str) -> Outcome {

@@ -1,8 +1,8 @@
 //! Managing users.
 
-use crate::commands::prelude::*;
 use crate::server::acl::{DEFAULT_USER, Selector, User, has_spaces, hex};
 use crate::server::admission::{check_arity, resolve};
+use crate::server::prelude::*;
 pub use crate::table::write_help as acl_help;
 use crate::table::{self, COMMANDS, Categories};
 

@@ -1,9 +1,9 @@
 //! Reading and changing parameters.
 
-use crate::commands::prelude::*;
 use crate::memory;
 use crate::server::acl::User;
 use crate::server::config::{Access, Parameter};
+use crate::server::prelude::*;
 pub use crate::table::write_help as config_help;
 use crate::types::glob;
 

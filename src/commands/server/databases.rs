@@ -1,6 +1,6 @@
 //! Commands on whole databases.
 
-use crate::commands::prelude::*;
+use crate::server::prelude::*;
 
 pub fn dbsize(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
     out.count(s.keys.live_len());

@@ -3,9 +3,9 @@
 use std::fmt::{Display, Write};
 
 use super::memory::Usage;
-use crate::commands::prelude::*;
 use crate::memory;
 use crate::server::StorageState;
+use crate::server::prelude::*;
 use crate::server::{Client, Id, Info, Mode, ProtocolKind};
 use crate::table::COMMANDS;
 use crate::table::REDIS_VERSION;

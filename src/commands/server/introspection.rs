@@ -1,7 +1,7 @@
 //! COMMAND: the command table, as clients read it.
 
-use crate::commands::prelude::*;
 use crate::server::admission::{check_arity, resolve};
+use crate::server::prelude::*;
 pub use crate::table::write_help as command_help;
 use crate::table::{
     self, BeginSearch, COMMANDS, Categories, Command, FindKeys, Flags, KeyFlags, KeySpec, TOP_LEVEL, keys,

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use crate::commands::prelude::*;
 use crate::server::latency::LatencyEvent;
+use crate::server::prelude::*;
 pub use crate::table::write_help as latency_help;
 use crate::table::{self, COMMANDS};
 

@@ -1,6 +1,6 @@
 //! A small picture, and the version.
 
-use crate::commands::prelude::*;
+use crate::server::prelude::*;
 use crate::table::REDIS_VERSION;
 
 const ROWS: usize = 16;

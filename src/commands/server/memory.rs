@@ -1,8 +1,8 @@
 //! Where the memory goes.
 
-use crate::commands::prelude::*;
 use crate::keyspace::Database;
 use crate::memory;
+use crate::server::prelude::*;
 pub use crate::table::write_help as memory_help;
 
 /// How many elements of a collection are measured, unless more are asked for.

@@ -1,7 +1,7 @@
 //! MONITOR and the slow log.
 
-use crate::commands::prelude::*;
 use crate::server::Mode;
+use crate::server::prelude::*;
 pub use crate::table::write_help as slowlog_help;
 
 pub fn monitor(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {

@@ -1,7 +1,7 @@
 //! Asking for snapshots, and ending the store.
 
-use crate::commands::prelude::*;
 use crate::server::Block;
+use crate::server::prelude::*;
 
 /// A snapshot also replaces the log, so saving and rewriting are one job. One that is asked for while
 /// another runs follows it, because the running one is of older data.

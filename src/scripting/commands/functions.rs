@@ -3,10 +3,10 @@
 pub use fcall as fcall_ro;
 
 use super::{Scripting, announce, is_flush_mode, key_count};
-use crate::commands::prelude::*;
 use crate::rdb::payload;
 use crate::script::{Kind, ScriptFlags};
 use crate::scripting::libraries::Library;
+use crate::server::prelude::*;
 use crate::server::scripts::{Interpreter, Policy};
 pub use crate::table::write_help as function_help;
 use crate::types::glob;

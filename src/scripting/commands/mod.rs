@@ -9,7 +9,7 @@ pub use scripts::*;
 use std::rc::Rc;
 
 use super::Scripting;
-use crate::commands::prelude::*;
+use crate::server::prelude::*;
 use crate::table::Command;
 
 /// Shows a call to monitors, ahead of the commands of its script. Returns its command too.

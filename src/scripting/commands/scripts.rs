@@ -3,8 +3,8 @@
 pub use {eval as eval_ro, evalsha as evalsha_ro};
 
 use super::{Scripting, announce, is_flush_mode, key_count};
-use crate::commands::prelude::*;
 use crate::script::Kind;
+use crate::server::prelude::*;
 pub use crate::table::write_help as script_help;
 
 const NO_SCRIPT: Error = Error::new("NOSCRIPT No matching script. Please use EVAL.");

@@ -1,8 +1,8 @@
 //! Changing what a sentinel watches and how, and its peers' questions.
 
 use super::{with, with_group};
-use crate::commands::prelude::*;
 use crate::server::Id;
+use crate::server::prelude::*;
 use crate::types::glob;
 
 pub fn sentinel_monitor(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {

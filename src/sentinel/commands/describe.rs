@@ -1,8 +1,8 @@
 //! What a sentinel knows, in the forms that clients read.
 
 use super::{with, with_group};
-use crate::commands::prelude::*;
 use crate::sentinel::{Group, Kind, Member};
+use crate::server::prelude::*;
 
 fn flags(s: &Server, group: &Group, member: &Member) -> String {
     let is_primary = member.kind == Kind::Primary;

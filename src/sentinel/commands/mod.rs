@@ -6,9 +6,9 @@ mod describe;
 pub use control::*;
 pub use describe::*;
 
-use crate::commands::prelude::*;
 use crate::sentinel::{Context, Group, Sentinel};
 use crate::server::admission::unknown_command;
+use crate::server::prelude::*;
 
 fn with(s: &mut Server, args: Args, action: impl FnOnce(&mut Sentinel, &mut Server) -> Outcome) -> Outcome {
     Sentinel::change(s, action).unwrap_or_else(|| Err(unknown_command(args)))

@@ -9,11 +9,11 @@ use parts::moves_in_parts;
 pub use parts::{minium_shard_read_part, minium_shard_write_part};
 
 use super::Shard;
-use crate::commands::prelude::*;
 use crate::datatypes::scan::parse_cursor;
 use crate::keyspace::{Entry, SLOTS, slot_of};
 use crate::rdb::payload;
 use crate::server::admission::check_arity;
+use crate::server::prelude::*;
 use crate::text::element::Text;
 use crate::types::hashing::hash;
 

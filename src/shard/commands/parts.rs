@@ -7,9 +7,9 @@
 use std::cmp::Ordering;
 
 use super::{cursor_in_table, database_of_step, run_step, stamped_cursor};
-use crate::commands::prelude::*;
 use crate::datatypes::scan::parse_cursor;
 use crate::rdb;
+use crate::server::prelude::*;
 use crate::text::element::{Element, Text};
 use crate::text::float::format_double;
 use crate::types::blob::Blob;
