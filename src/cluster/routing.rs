@@ -116,11 +116,13 @@ impl Cluster {
             }
         }
         let head = Some(self.primary_of(ME));
-        for name in
-            s.subscribers[Topic::Shard as usize].names().iter().filter(|it| self.owner(slot_of(it)) != head)
+        for name in s.pubsub.subscribers[Topic::Shard as usize]
+            .names()
+            .iter()
+            .filter(|it| self.owner(slot_of(it)) != head)
         {
-            for handle in s.subscribers[Topic::Shard as usize].parties(name).collect::<Vec<Handle>>() {
-                s.unsubscribe(handle, Topic::Shard, name);
+            for handle in s.pubsub.subscribers[Topic::Shard as usize].parties(name).collect::<Vec<Handle>>() {
+                s.pubsub.unsubscribe(&mut s.clients, handle, Topic::Shard, name);
                 let left = s.clients[handle].subscriptions[Topic::Shard as usize].len();
                 s.clients.push(handle, &mut s.keys.clock, |out| {
                     out.push(3);

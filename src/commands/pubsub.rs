@@ -22,7 +22,7 @@ fn join(s: &mut Server, args: Args, out: &mut Reply, topic: Topic) -> Outcome {
         return Err("ERR SSUBSCRIBE isn't allowed for a DENY BLOCKING client".into());
     }
     for name in &args[1..] {
-        s.subscribe(topic, name);
+        s.pubsub.subscribe(&mut s.clients, s.current, topic, name);
         confirm(s, out, topic, "subscribe", Some(name));
     }
     Ok(())
@@ -30,9 +30,9 @@ fn join(s: &mut Server, args: Args, out: &mut Reply, topic: Topic) -> Outcome {
 
 /// With no names, leaves all.
 fn leave(s: &mut Server, args: Args, out: &mut Reply, topic: Topic) -> Outcome {
-    let all = if args.len() == 1 { s.subscriptions(s.current, topic) } else { Vec::new() };
+    let all = if args.len() == 1 { s.client().subscribed_to(topic) } else { Vec::new() };
     for name in args[1..].iter().copied().chain(all.iter().map(|name| name.key())) {
-        s.unsubscribe(s.current, topic, name);
+        s.pubsub.unsubscribe(&mut s.clients, s.current, topic, name);
         confirm(s, out, topic, "unsubscribe", Some(name));
     }
     if args.len() == 1 && all.is_empty() {
@@ -79,7 +79,7 @@ fn list(s: &mut Server, args: Args, out: &mut Reply, topic: Topic) -> Outcome {
     if args.len() > 3 {
         return Err(Error::subcommand_syntax(args));
     }
-    let mut names = s.subscribers[topic as usize].names();
+    let mut names = s.pubsub.subscribers[topic as usize].names();
     names.retain(|name| args.get(2).is_none_or(|pattern| glob::matches(pattern, name, false)));
     out.array(names.len());
     names.iter().for_each(|name| out.bulk(name));
@@ -98,7 +98,7 @@ fn count(s: &mut Server, args: Args, out: &mut Reply, topic: Topic) -> Outcome {
     out.array(2 * args[2..].len());
     for name in &args[2..] {
         out.bulk(name);
-        out.count(s.subscribers[topic as usize].parties(name).count());
+        out.count(s.pubsub.subscribers[topic as usize].parties(name).count());
     }
     Ok(())
 }
@@ -112,6 +112,6 @@ pub fn pubsub_shardnumsub(s: &mut Server, args: Args, out: &mut Reply) -> Outcom
 }
 
 pub fn pubsub_numpat(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
-    out.count(s.subscribers[Topic::Pattern as usize].0.len());
+    out.count(s.pubsub.subscribers[Topic::Pattern as usize].0.len());
     Ok(())
 }

@@ -20,7 +20,7 @@ pub fn exec(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
     if !in_multi(s) {
         return Err("ERR EXEC without MULTI".into());
     }
-    let unchanged = s.watch_holds();
+    let unchanged = watch_holds(s);
     let transaction = s.take_transaction(s.current);
     if transaction.failed {
         return Err("EXECABORT Transaction discarded because of previous errors.".into());
@@ -47,7 +47,9 @@ pub fn watch(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     if in_multi(s) {
         return Err("ERR WATCH inside MULTI is not allowed".into());
     }
-    args[1..].iter().for_each(|key| s.watch(key));
+    for key in &args[1..] {
+        watch_key(s, key);
+    }
     out.ok();
     Ok(())
 }
@@ -56,4 +58,24 @@ pub fn unwatch(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
     s.watched.unwatch(&mut s.clients, s.current);
     out.ok();
     Ok(())
+}
+
+/// Whether no key that the current connection watches has changed or expired.
+fn watch_holds(s: &mut Server) -> bool {
+    for (database, key) in s.client().watched.clone() {
+        s.keys.within(database, |keys| keys.contains(&key));
+    }
+    s.report_notices();
+    !s.client().mode.contains(Mode::WATCH_BROKEN)
+}
+
+fn watch_key(s: &mut Server, key: &[u8]) {
+    // A key that has expired already goes now, so that its going does not count as a change.
+    s.keys.contains(key);
+    s.report_notices();
+    let (database, handle) = (s.keys.selected, s.current);
+    if !s.watched.of_mut(database).has(key, handle) {
+        s.watched.of_mut(database).add(key, handle);
+        s.client().watched.push((database, key.into()));
+    }
 }

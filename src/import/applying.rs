@@ -119,7 +119,7 @@ impl Application {
 
     fn end(self, s: &mut Server) {
         let has_failed = self.report.borrow().failure.is_some();
-        let (effects, messages) = (s.effects.stop_withholding(), s.withheld_messages.take());
+        let (effects, messages) = (s.effects.stop_withholding(), s.pubsub.withheld.take());
         if let Some(undo) = self.rollback.or_else(|| s.keys.end_undo()) {
             s.keys.discard_undo(undo);
         }
@@ -216,7 +216,7 @@ pub(super) fn start(s: &mut Server, file: File, steps: usize, replace: bool) -> 
     s.effects.withhold(file.key_bytes as usize);
     if can_fail {
         s.keys.start_undo();
-        s.withheld_messages = Some(Vec::new());
+        s.pubsub.withheld = Some(Vec::new());
     }
     s.current = runner;
     if let Err(cause) = application.begin(s, &file.libraries, replace) {

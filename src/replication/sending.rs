@@ -46,7 +46,7 @@ impl Replicas {
         let now = s.keys.clock.read();
 
         for replica in self.all.iter_mut().filter(|replica| is_waiting(replica)) {
-            let reader = s.share_snapshot();
+            let reader = s.snapshots.share();
             let mut opening = Vec::new();
             if !replica.is_old {
                 _ = write!(opening, "+FULLRESYNC {id} {offset}\r\n");

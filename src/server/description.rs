@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::{Client, Handle, Mode, Server};
+use super::{Client, Handle, Mode};
 use crate::resp::{Protocol, until_nul};
 
 fn flag_letters(client: &Client) -> Vec<u8> {
@@ -33,39 +33,37 @@ impl Client {
     pub fn memory(&self) -> usize {
         size_of::<Self>() + self.input.capacity() + self.outbox.len() + self.transaction.bytes
     }
-}
 
-impl Server {
-    /// The line has no end.
-    pub fn describe_client(&mut self, handle: Handle) -> Vec<u8> {
-        let (now, client, mut line) = (self.keys.now(), &self.clients[handle], Vec::new());
+    /// The line has no line break at its end.
+    pub fn describe(&self, handle: Handle, now: i64) -> Vec<u8> {
+        let mut line = Vec::new();
         let mut texts = |fields: &[(&str, &[u8])], numbers: &[(&str, i64)]| {
             fields.iter().for_each(|(name, text)| line.extend([b" ", name.as_bytes(), b"=", text].concat()));
             numbers.iter().for_each(|(name, number)| _ = write!(line, " {name}={number}"));
         };
-        let [channels, patterns, shards] = client.subscriptions.each_ref().map(|names| names.len() as i64);
+        let [channels, patterns, shards] = self.subscriptions.each_ref().map(|names| names.len() as i64);
         let queued =
-            if client.mode.contains(Mode::MULTI) { client.transaction.commands.len() as i64 } else { -1 };
-        let (input, output, transaction) = (&client.input, client.outbox.len(), client.transaction.bytes);
-        texts(&[], &[("id", client.id as i64)]);
+            if self.mode.contains(Mode::MULTI) { self.transaction.commands.len() as i64 } else { -1 };
+        let (input, output, transaction) = (&self.input, self.outbox.len(), self.transaction.bytes);
+        texts(&[], &[("id", self.id as i64)]);
         texts(
-            &[("addr", client.origin.peer().as_bytes()), ("laddr", client.origin.local().as_bytes())],
+            &[("addr", self.origin.peer().as_bytes()), ("laddr", self.origin.local().as_bytes())],
             &[("fd", handle.0.into())],
         );
         texts(
-            &[("name", until_nul(&client.name))],
-            &[("age", (now - client.created) / 1000), ("idle", (now - client.last_active) / 1000)],
+            &[("name", until_nul(&self.name))],
+            &[("age", (now - self.created) / 1000), ("idle", (now - self.last_active) / 1000)],
         );
         texts(
-            &[("flags", &flag_letters(client))],
+            &[("flags", &flag_letters(self))],
             &[
-                ("db", client.database as i64),
+                ("db", self.database as i64),
                 ("sub", channels),
                 ("psub", patterns),
                 ("ssub", shards),
                 ("multi", queued),
-                ("watch", client.watched.len() as i64),
-                ("qbuf", (input.len() - client.input_start.min(input.len())) as i64),
+                ("watch", self.watched.len() as i64),
+                ("qbuf", (input.len() - self.input_start.min(input.len())) as i64),
                 ("qbuf-free", (input.capacity() - input.len()) as i64),
                 ("argv-mem", 0),
                 ("multi-mem", transaction as i64),
@@ -76,29 +74,26 @@ impl Server {
                 ("omem", output as i64),
                 ("omem-shared", 0),
                 ("omem-unshared", output as i64),
-                ("tot-mem", client.memory() as i64),
+                ("tot-mem", self.memory() as i64),
             ],
         );
-        let command = client.last_command.map_or("NULL", |command| command.name).as_bytes();
-        let traffic = client.traffic;
-        let events: &[u8] = if client.congested { b"rw" } else { b"r" };
+        let command = self.last_command.map_or("NULL", |command| command.name).as_bytes();
+        let traffic = self.traffic;
+        let events: &[u8] = if self.congested { b"rw" } else { b"r" };
         texts(
-            &[("events", events), ("cmd", command), ("user", client.user_name())],
-            &[
-                ("redir", client.redirection()),
-                ("resp", if client.protocol == Protocol::Resp3 { 3 } else { 2 }),
-            ],
+            &[("events", events), ("cmd", command), ("user", self.user_name())],
+            &[("redir", self.redirection()), ("resp", if self.protocol == Protocol::Resp3 { 3 } else { 2 })],
         );
         texts(
-            &[("lib-name", &client.library_name), ("lib-ver", &client.library_version)],
+            &[("lib-name", &self.library_name), ("lib-ver", &self.library_version)],
             &[
                 ("io-thread", 0),
                 ("tot-net-in", traffic.bytes_in as i64),
                 ("tot-net-out", traffic.bytes_out as i64),
-                ("tot-cmds", client.commands as i64),
+                ("tot-cmds", self.commands as i64),
                 ("read-events", traffic.reads as i64),
-                ("avg-pipeline-len-sum", client.pipelined as i64),
-                ("avg-pipeline-len-cnt", client.pipelines as i64),
+                ("avg-pipeline-len-sum", self.pipelined as i64),
+                ("avg-pipeline-len-cnt", self.pipelines as i64),
             ],
         );
         line.split_off(1)

@@ -47,7 +47,7 @@ impl Server {
     fn withdraw(&mut self, handle: Handle) {
         self.take_block(handle);
         self.take_transaction(handle);
-        self.unsubscribe_all(handle);
+        self.pubsub.unsubscribe_all(&mut self.clients, handle);
         self.tracking.stop(&mut self.clients, handle);
         self.monitors.remove(handle);
         self.replication.waiters.retain(|waiter| *waiter != handle);

@@ -118,16 +118,12 @@ pub struct Server {
     pub effects: Effects,
     /// Grows with every write.
     pub changes: u64,
-    /// Grows with every message that reaches a subscriber.
-    pub deliveries: u64,
     /// Grows with every change of a parameter or a user.
     pub reconfigurations: u64,
     pub notes: notes::Notes,
     pub watched: KeyRegistry,
     pub blocking: Blocking,
-    pub subscribers: pubsub::Subscribers,
-    /// While an import may yet be taken back.
-    pub withheld_messages: Option<Vec<pubsub::Message>>,
+    pub pubsub: pubsub::PubSub,
     pub imports: Imports,
     pub tracking: tracking::Tracking,
     pub pause: Option<Pause>,
@@ -147,7 +143,7 @@ pub struct Server {
     /// The memory in use before there was any data.
     pub startup_memory: i64,
     memory: memory_limit::MemoryLimit,
-    snapshots: snapshots::Snapshots,
+    pub snapshots: snapshots::Snapshots,
     pub monitors: monitors::Monitors,
     /// Links that the host has yet to hear of.
     dials: std::collections::VecDeque<Handle>,
@@ -179,13 +175,11 @@ impl Server {
             current: Handle::default(),
             effects: Effects::default(),
             changes: 0,
-            deliveries: 0,
             reconfigurations: 0,
             notes: Default::default(),
             watched: KeyRegistry::default(),
             blocking: Blocking::default(),
-            subscribers: Default::default(),
-            withheld_messages: None,
+            pubsub: Default::default(),
             imports: Imports::default(),
             tracking: Default::default(),
             pause: None,
@@ -234,6 +228,7 @@ impl Server {
             replaced: config.lazy_server_del,
             deleted: config.lazy_user_del,
         };
+        self.pubsub.events = config.notify_keyspace_events;
         self.latency.threshold = config.latency_monitor_threshold;
         self.clients.limits.output = config.output_limits;
         self.clients.limits.ceiling = self.memory_ceiling();

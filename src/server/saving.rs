@@ -1,6 +1,7 @@
 //! What commands ask of persistence, and what they can learn about it.
 
 use super::{Block, Server, StorageState};
+use crate::keyspace::Clock;
 use crate::resp::Reply;
 
 /// A moment in the writes, by the store's own count and in the stream that replicas get.
@@ -53,8 +54,36 @@ impl Saving {
         self.finished + 1 + u64::from(self.running)
     }
 
+    /// When the `save` parameter calls for the next snapshot, going by the changes so far.
+    #[inline]
+    pub(super) fn next_due(&self, save_points: &[[i64; 2]], changes: u64) -> i64 {
+        let Saving { enabled, requested, running, last_save, changes_saved, .. } = *self;
+        if save_points.is_empty() || !enabled || requested || running {
+            return i64::MAX;
+        }
+        let changes = (changes - changes_saved) as i64;
+        let reached = save_points.iter().filter(|[_, needed]| changes >= (*needed).max(1));
+        reached
+            .map(|[seconds, _]| last_save.saturating_add(*seconds).saturating_mul(1000))
+            .min()
+            .unwrap_or(i64::MAX)
+    }
+
+    pub(super) fn request_if_due(&mut self, save_points: &[[i64; 2]], changes: u64, clock: &mut Clock) {
+        let due = self.next_due(save_points, changes);
+        self.requested |= due != i64::MAX && due <= clock.now();
+    }
+
+    pub fn snapshot_started(&mut self, changes: u64) {
+        self.requested = false;
+        self.running = true;
+        self.changes_in_running = changes;
+    }
+
     pub(crate) fn void_log(&mut self) {
-        (self.requested, self.is_log_void, self.flushed.offset) = (self.enabled, self.enabled, 0);
+        self.requested = self.enabled;
+        self.is_log_void = self.enabled;
+        self.flushed.offset = 0;
     }
 }
 
@@ -63,35 +92,10 @@ impl Server {
         Mark { changes: self.changes, offset: self.replication.history.offset() }
     }
 
-    /// When the `save` parameter calls for the next snapshot, going by the changes so far.
-    #[inline]
-    pub(super) fn next_save(&self) -> i64 {
-        let Saving { enabled, requested, running, last_save, changes_saved, .. } = self.saving;
-        if self.config.save_points.is_empty() || !enabled || requested || running {
-            return i64::MAX;
-        }
-        let changes = (self.changes - changes_saved) as i64;
-        let reached = self.config.save_points.iter().filter(|[_, needed]| changes >= (*needed).max(1));
-        reached
-            .map(|[seconds, _]| last_save.saturating_add(*seconds).saturating_mul(1000))
-            .min()
-            .unwrap_or(i64::MAX)
-    }
-
-    pub(super) fn save_if_due(&mut self) {
-        let due = self.next_save();
-        self.saving.requested |= due != i64::MAX && due <= self.keys.now();
-    }
-
     /// Memory has writes that must never be stored. What is pending still is.
     pub fn stop_saving(&mut self) {
         self.effects.set_logging(false);
         (self.saving.enabled, self.saving.requested) = (false, false);
-    }
-
-    pub fn snapshot_started(&mut self) {
-        (self.saving.requested, self.saving.running) = (false, true);
-        self.saving.changes_in_running = self.changes;
     }
 
     pub fn snapshot_finished(&mut self) {

@@ -103,7 +103,7 @@ struct RunningSnapshot {
 }
 
 #[derive(Default)]
-pub(super) struct Snapshots {
+pub struct Snapshots {
     running: Option<RunningSnapshot>,
     /// The bytes that wait for readers other than replicas.
     unread: Rc<Cell<usize>>,
@@ -125,6 +125,19 @@ impl RunningSnapshot {
             }
             Some(_) => self.last_read.0 + READ_TIMEOUT_MS,
         }
+    }
+}
+
+impl Snapshots {
+    /// Another reader of the snapshot that has just been started, of which nothing has been read.
+    pub fn share(&mut self) -> SnapshotReader {
+        let reader = SnapshotReader(Rc::default());
+        if let Some(running) = &mut self.running {
+            let is_counted = !matches!(running.purpose, Purpose::Replica { .. });
+            reader.0.borrow_mut().total = is_counted.then(|| self.unread.clone());
+            running.pipes.push(Rc::downgrade(&reader.0));
+        }
+        reader
     }
 }
 
@@ -169,18 +182,7 @@ impl Server {
             hurried: false,
             last_read,
         });
-        self.share_snapshot()
-    }
-
-    /// Another reader of the snapshot that has just been started, of which nothing has been read.
-    pub fn share_snapshot(&mut self) -> SnapshotReader {
-        let reader = SnapshotReader(Rc::default());
-        if let Some(running) = &mut self.snapshots.running {
-            let is_counted = !matches!(running.purpose, Purpose::Replica { .. });
-            reader.0.borrow_mut().total = is_counted.then(|| self.snapshots.unread.clone());
-            running.pipes.push(Rc::downgrade(&reader.0));
-        }
-        reader
+        self.snapshots.share()
     }
 
     /// The next piece, which is of about `bytes` or more unless it was written earlier.

@@ -75,26 +75,6 @@ impl Server {
         }
     }
 
-    pub fn watch(&mut self, key: &[u8]) {
-        // A key that has expired already goes now, so that its going does not count as a change.
-        self.keys.contains(key);
-        self.report_notices();
-        let (database, handle) = (self.keys.selected, self.current);
-        if !self.watched.of_mut(database).has(key, handle) {
-            self.watched.of_mut(database).add(key, handle);
-            self.client().watched.push((database, key.into()));
-        }
-    }
-
-    /// Whether no key that the current connection watches has changed or expired.
-    pub fn watch_holds(&mut self) -> bool {
-        for (database, key) in self.client().watched.clone() {
-            self.keys.within(database, |keys| keys.contains(&key));
-        }
-        self.report_notices();
-        !self.client().mode.contains(Mode::WATCH_BROKEN)
-    }
-
     /// Ends the transaction and the watches of a connection.
     pub fn take_transaction(&mut self, handle: Handle) -> Transaction {
         self.watched.unwatch(&mut self.clients, handle);

@@ -5,7 +5,10 @@ use crate::server::{Client, Handle, Mode};
 use crate::text::element::parse_integer;
 
 fn write_list(s: &mut Server, handles: Vec<Handle>, out: &mut Reply) -> Outcome {
-    let lines = handles.into_iter().flat_map(|handle| s.describe_client(handle).into_iter().chain(*b"\n"));
+    let now = s.keys.now();
+    let lines = handles
+        .into_iter()
+        .flat_map(|handle| s.clients[handle].describe(handle, now).into_iter().chain(*b"\n"));
     out.verbatim(&lines.collect::<Vec<u8>>());
     Ok(())
 }

@@ -171,7 +171,8 @@ fn persistence(s: &mut Server, report: &mut Info) {
 
 fn stats(s: &mut Server, report: &mut Info) {
     let [commands, bytes_in, bytes_out] = s.stats.rates(s.keys.now());
-    let [channels, patterns, shards] = s.subscribers.each_ref().map(|registry| registry.0.len() as i64);
+    let [channels, patterns, shards] =
+        s.pubsub.subscribers.each_ref().map(|registry| registry.0.len() as i64);
     let [logins, denied_commands, denied_keys, denied_channels] = s.stats.denied.map(|count| count as i64);
     let traffic = s.stats.traffic;
     report.numbers(&[

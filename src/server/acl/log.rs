@@ -45,7 +45,8 @@ thread_local! {
 /// Until this is called, refusals are only counted.
 pub fn register_log() {
     ADD.set(Some(|s, refusal| {
-        let (now, client) = (s.keys.now(), s.describe_client(s.current));
+        let now = s.keys.now();
+        let client = s.clients[s.current].describe(s.current, now);
         s.acl.log.add(refusal, client, now, s.config.acllog_max_len);
     }));
 }

@@ -200,7 +200,7 @@ impl Session {
 
     fn advance(&mut self, server: &mut Server, gate: &mut Gate, mut batch: Running, mut commands: &[u8]) {
         let (mut parser, mut previous) = (RequestParser::default(), None);
-        let traces = (server.changes, server.deliveries, server.reconfigurations);
+        let traces = (server.changes, server.pubsub.deliveries, server.reconfigurations);
         let mut stalled_len = None;
         while batch.replies.bytes.len() < MAX_REPLIES && !server.clients[self.handle].closing {
             let before = commands.len();
@@ -212,7 +212,7 @@ impl Session {
             }
             batch.consumed += before - commands.len();
         }
-        batch.needs_receipt |= traces != (server.changes, server.deliveries, server.reconfigurations);
+        batch.needs_receipt |= traces != (server.changes, server.pubsub.deliveries, server.reconfigurations);
         let is_last = server.clients[self.handle].closing;
         let state = batch.may_change_state.then(|| server.carry(self.handle)).filter(|it| *it != self.state);
         let (Running { number, sent_at, consumed, .. }, parked) = (&batch, batch.parked.clone());
