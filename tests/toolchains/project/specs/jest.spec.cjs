@@ -6,7 +6,9 @@ const exercise = require('../src/exercise.cjs')
 afterEach(() => jest.useRealTimers())
 
 test('the entries load', async () => {
-  expect(await exercise(require('minium'), require('minium/lite'))).toBe('Åda 42 null')
+  expect(await exercise(require('minium'), require('minium/lite'), require('minium/client'))).toBe(
+    'Åda 42 null',
+  )
 })
 
 test('the mock follows fake timers', async () => {

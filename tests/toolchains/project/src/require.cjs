@@ -1,1 +1,3 @@
-require('./exercise.cjs')(require('minium'), require('minium/lite')).then(console.log)
+require('./exercise.cjs')(require('minium'), require('minium/lite'), require('minium/client')).then(
+  console.log,
+)

@@ -1,5 +1,6 @@
 import * as full from 'minium'
+import * as client from 'minium/client'
 import * as lite from 'minium/lite'
 import exercise from './exercise.cjs'
 
-export const result = () => exercise(full, lite)
+export const result = () => exercise(full, lite, client)
