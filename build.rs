@@ -34,6 +34,20 @@ struct Record {
     channel_words: Option<String>,
     script_word: Option<String>,
     effect: Option<String>,
+    part: Option<String>,
+}
+
+/// The fields of a part in `src/parts.toml` that the engine needs.
+#[derive(Deserialize)]
+struct Part {
+    name: String,
+    #[serde(default)]
+    groups: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct PartsFile {
+    part: Vec<Part>,
 }
 
 struct Entry {
@@ -43,10 +57,20 @@ struct Entry {
 }
 
 impl Entry {
+    /// The one that has its handler. A container with none is in the core.
+    fn part<'a>(&'a self, parts: &'a [Part]) -> &'a str {
+        let of_group =
+            parts.iter().find(|part| self.record.reply.is_some() && part.groups.contains(&self.group));
+        self.record.part.as_deref().or(of_group.map(|part| &*part.name)).unwrap_or(CORE)
+    }
+
     fn container(&self) -> Option<&str> {
         self.name.split_once('|').map(|(container, _)| container)
     }
 }
+
+const PARTS: &str = "src/parts.toml";
+const CORE: &str = "core";
 
 /// The crate's own tests add a value type, to show that one folder is enough.
 const TEST_TYPE: &str = "tests/value-type/tally/commands.toml";
@@ -54,12 +78,16 @@ const TEST_TYPE: &str = "tests/value-type/tally/commands.toml";
 fn main() -> Result<()> {
     let mut files = table_files("src/commands/table")?;
     files.extend(table_files("src/datatypes")?);
-    generate(&files, "")?;
+    println!("cargo::rerun-if-changed={PARTS}");
+    let parts = toml::from_str::<PartsFile>(&fs::read_to_string(PARTS)?)?.part;
+    write("parts.rs", render_parts(&parts)?)?;
+    write("part_exports.rs", render_part_exports(&parts)?)?;
+    generate(&files, &parts, "")?;
     // A package that is built from its sources need not have the tests.
     if Path::new(TEST_TYPE).exists() {
         println!("cargo::rerun-if-changed={TEST_TYPE}");
         files.push(TEST_TYPE.into());
-        generate(&files, "test_")?;
+        generate(&files, &parts, "test_")?;
     }
     Ok(())
 }
@@ -76,16 +104,18 @@ fn table_files(folder: &str) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn generate(files: &[PathBuf], prefix: &str) -> Result<()> {
+fn write(name: &str, code: String) -> Result<()> {
+    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join(name), code)?)
+}
+
+fn generate(files: &[PathBuf], parts: &[Part], prefix: &str) -> Result<()> {
     let mut entries = Vec::new();
     for file in files {
         entries.extend(read_group(file).map_err(|error| format!("{}: {error}", file.display()))?);
     }
     entries.sort_by_key(|entry| (entry.container().is_some(), entry.name.clone()));
-    let out = PathBuf::from(env::var("OUT_DIR")?);
-    fs::write(out.join(format!("{prefix}commands.rs")), render(&entries)?)?;
-    fs::write(out.join(format!("{prefix}handlers.rs")), render_handlers(&entries)?)?;
-    Ok(())
+    write(&format!("{prefix}commands.rs"), render(&entries, parts)?)?;
+    write(&format!("{prefix}handlers.rs"), render_handlers(&entries, parts)?)
 }
 
 fn read_group(file: &Path) -> Result<Vec<Entry>> {
@@ -101,7 +131,7 @@ fn table_id(entries: &[Entry]) -> u32 {
     bytes.fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 
-fn render(entries: &[Entry]) -> Result<String> {
+fn render(entries: &[Entry], parts: &[Part]) -> Result<String> {
     let top_level = entries.iter().filter(|entry| entry.container().is_none()).count();
     let mut code = format!("pub const TOP_LEVEL: usize = {top_level};\n");
     writeln!(code, "pub const COMMAND_COUNT: usize = {};", entries.len())?;
@@ -122,7 +152,7 @@ fn render(entries: &[Entry]) -> Result<String> {
     }
 
     writeln!(code, "pub static COMMANDS: [Command; COMMAND_COUNT] = [")?;
-    for (id, Entry { name, group, record }) in entries.iter().enumerate() {
+    for (id, entry @ Entry { name, group, record }) in entries.iter().enumerate() {
         let is_child = |entry: &Entry| entry.container() == Some(name);
         let first = entries.iter().position(is_child).unwrap_or(0);
         let end = entries.iter().rposition(is_child).map_or(0, |last| last + 1);
@@ -130,7 +160,7 @@ fn render(entries: &[Entry]) -> Result<String> {
             code,
             "Command {{ id: {id}, name: {name:?}, arity: {}, flags: {}, categories: {}, \
              key_specs: &KEYS_{}, all_keys: {}, tips: {:?}, quick_if_small: {}, group: Group::{}, \
-             traits: {}, secrets: {}, channel_words: {}, script_word: {}, effect: {}, \
+             traits: {}, secrets: {}, channel_words: {}, script_word: {}, effect: {}, part: Parts::{}, \
              subcommands: std::ops::Range {{ start: {first}, end: {end} }} }},",
             record.arity,
             flag_set("Flags", &record.flags),
@@ -145,20 +175,49 @@ fn render(entries: &[Entry]) -> Result<String> {
             choice("ChannelWords", &record.channel_words),
             choice("ScriptWord", &record.script_word),
             choice("Effect", &record.effect),
+            constant_of(entry.part(parts)),
         )?;
     }
     Ok(code + "];\n")
 }
 
-/// An array of each handler with the number of its command.
-fn render_handlers(entries: &[Entry]) -> Result<String> {
-    let mut code = String::from("[\n");
-    for (id, Entry { name, group, record }) in entries.iter().enumerate() {
-        if record.reply.is_some() {
-            writeln!(code, "({id}, {group}::r#{}),", name.replace(['|', '-', '.'], "_"))?;
+/// For the core and each part, a list of its handlers with the numbers of their commands.
+fn render_handlers(entries: &[Entry], parts: &[Part]) -> Result<String> {
+    let mut code = String::new();
+    for part in parts.iter().map(|part| &*part.name).chain([CORE]) {
+        writeln!(code, "pub static {}: &[(u16, Handler)] = &[", constant_of(part))?;
+        for (id, entry @ Entry { name, group, record }) in entries.iter().enumerate() {
+            if record.reply.is_some() && entry.part(parts) == part {
+                writeln!(code, "({id}, {group}::r#{}),", name.replace(['|', '-', '.'], "_"))?;
+            }
         }
+        writeln!(code, "];")?;
     }
-    Ok(code + "]\n")
+    Ok(code)
+}
+
+fn render_parts(parts: &[Part]) -> Result<String> {
+    let mut code =
+        String::from("bitflags::bitflags! { #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)] ");
+    writeln!(code, "pub struct Parts: u32 {{ const CORE = 0;")?;
+    for (bit, part) in parts.iter().enumerate() {
+        writeln!(code, "const {} = 1 << {bit};", constant_of(&part.name))?;
+    }
+    let names = Vec::from_iter(parts.iter().map(|part| &part.name));
+    Ok(code + &format!("}} }}\nconst NAMES: &[&str] = &{names:?};\n"))
+}
+
+fn render_part_exports(parts: &[Part]) -> Result<String> {
+    let mut code = String::new();
+    for constant in parts.iter().map(|part| constant_of(&part.name)) {
+        let name = constant.to_lowercase();
+        writeln!(code, "#[wasm_bindgen] pub fn part_{name}() {{ builtins::{constant}.register(); }}")?;
+    }
+    Ok(code)
+}
+
+fn constant_of(part: &str) -> String {
+    part.replace('-', "_").to_uppercase()
 }
 
 fn key_spec(spec: &str) -> Result<String> {

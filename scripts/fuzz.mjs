@@ -48,7 +48,7 @@ async function fuzzTypeScript(parser) {
   if (!values['no-build']) buildPackage({ MINIUM_PROFILE: 'quick', ...process.env })
   // Imported only now, because the build installs what they need.
   const { buildSync } = await import('esbuild')
-  const { builtModules } = await import('./build/engine.mjs')
+  const { builtModules } = await import('./build/wasm.mjs')
   const work = scratchDir()
   copyFileSync(join(root, 'pkg/dist/minium.wasm'), join(work, 'minium.wasm'))
   buildSync({

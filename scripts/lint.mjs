@@ -15,10 +15,13 @@ await stage('clippy', () => run('cargo', [...clippy, '--', '-D', 'warnings'], en
 await stage('clippy for wasm32', () =>
   run('cargo', [...clippy, '--target', WASM_TARGET, '--', '-D', 'warnings'], env),
 )
-await stage('The fuzzer', () => {
-  run('cargo', ['fmt', '--check', '--manifest-path', 'fuzz/Cargo.toml'], env)
-  run('cargo', [...clippy, '--manifest-path', 'fuzz/Cargo.toml', '--', '-D', 'warnings'], env)
-})
+for (const crate of ['fuzz', 'scripts/split']) {
+  const manifest = ['--manifest-path', `${crate}/Cargo.toml`]
+  await stage(crate, () => {
+    run('cargo', ['fmt', '--check', ...manifest], env)
+    run('cargo', [...clippy, ...manifest, '--', '-D', 'warnings'], env)
+  })
+}
 await stage('Biome', () => run('npx', ['biome', 'check', '--error-on-warnings']))
 // The source imports generated files, and the playground and the benchmark import the built package.
 if (!existsSync(join(root, 'pkg/dist'))) buildPackage({ MINIUM_PROFILE: 'quick', ...process.env })

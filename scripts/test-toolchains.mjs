@@ -11,7 +11,7 @@ await findChromium()
 findNpmTools()
 for (const program of /** @type {const} */ (['node', 'deno', 'bun'])) findRuntime(program)
 
-await stage('Build', () => buildPackage({ ...process.env, MINIUM_LITE: 'yes' }))
+await stage('Build', () => buildPackage(process.env))
 await stage('Toolchains', () =>
   run(
     process.execPath,

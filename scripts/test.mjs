@@ -48,5 +48,5 @@ function runNodeTests() {
 
 await stage('Rust tests', () => run('cargo', ['test', '--locked', '--quiet'], env))
 await stage('Rust tests in Chromium', runWasmTests)
-await stage('Build', () => buildPackage({ ...process.env, MINIUM_LITE: 'yes' }))
+await stage('Build', () => buildPackage(process.env))
 await stage('Node and browser tests', runNodeTests)

@@ -3,12 +3,13 @@
 use crate::cluster::commands as cluster;
 use crate::commands::*;
 use crate::datatypes::*;
-use crate::rdb;
+use crate::parts::Parts;
+use crate::rdb::{self, ValueType};
 use crate::scripting::commands as scripting;
 use crate::sentinel::commands as sentinel;
 use crate::server::constructors::{self, Constructor};
 use crate::server::handlers::{self, Handler};
-use crate::server::{acl, settings};
+use crate::server::settings;
 
 #[cfg(test)]
 #[path = "../tests/value-type/mod.rs"]
@@ -34,28 +35,66 @@ mod server {
     pub use crate::replication::commands::*;
 }
 
-static CONSTRUCTORS: &[Constructor] = &[
-    crate::cluster::CONSTRUCTOR,
-    crate::replication::CONSTRUCTOR,
-    crate::scripting::CONSTRUCTOR,
-    Constructor::Lua(crate::script::new_vm),
-    crate::sentinel::CONSTRUCTOR,
-    crate::sentinel::DIRECTIVES,
-    crate::shard::CONSTRUCTOR,
-];
+mod handlers_of {
+    use super::*;
 
-#[cfg(not(test))]
-static HANDLERS: &[(u16, Handler)] = &include!(concat!(env!("OUT_DIR"), "/handlers.rs"));
-#[cfg(test)]
-static HANDLERS: &[(u16, Handler)] = &include!(concat!(env!("OUT_DIR"), "/test_handlers.rs"));
+    #[cfg(not(test))]
+    include!(concat!(env!("OUT_DIR"), "/handlers.rs"));
+    #[cfg(test)]
+    include!(concat!(env!("OUT_DIR"), "/test_handlers.rs"));
+}
 
-/// Call this on a thread before it makes its first server.
+/// The code of one part. Only the part's own export names it, which is what keeps that code out of the core.
+pub struct Part {
+    pub id: Parts,
+    handlers: &'static [(u16, Handler)],
+    types: &'static [&'static ValueType],
+    constructors: &'static [Constructor],
+}
+
+impl Part {
+    const fn new(id: Parts, handlers: &'static [(u16, Handler)]) -> Self {
+        Self { id, handlers, types: &[], constructors: &[] }
+    }
+
+    #[inline(never)]
+    pub fn register(&self) {
+        handlers::register(self.handlers);
+        self.types.iter().copied().for_each(rdb::register);
+        constructors::register(self.constructors);
+        self.id.mark_loaded();
+    }
+}
+
+macro_rules! parts {
+    ($($name:ident { $($field:ident: $value:expr),* })*) => {
+        $(pub static $name: Part = Part { $($field: $value,)* ..Part::new(Parts::$name, handlers_of::$name) };)*
+        pub static ALL: &[&Part] = &[$(&$name),*];
+    };
+}
+
+parts! {
+    CORE {}
+    BITMAPS {}
+    HYPERLOGLOG {}
+    GEO {}
+    STREAMS { types: &[&stream::TYPE] }
+    FIELD_EXPIRY { types: &[&rdb::EXPIRING_HASHES] }
+    EXTRAS {}
+    FUNCTIONS { constructors: &[crate::scripting::CONSTRUCTOR] }
+    DATA { types: &[&rdb::LEGACY_ENCODINGS] }
+    DIAGNOSTICS {}
+    ACL { constructors: &[Constructor::Other(settings::register_restorer)] }
+    IMPORT {}
+    REPLICATION { constructors: &[crate::replication::CONSTRUCTOR] }
+    LUA { constructors: &[Constructor::Lua(crate::script::new_vm)] }
+    SHARD { constructors: &[crate::shard::CONSTRUCTOR] }
+    CLUSTER { constructors: &[crate::cluster::CONSTRUCTOR] }
+    SENTINEL { constructors: &[crate::sentinel::CONSTRUCTOR, crate::sentinel::DIRECTIVES] }
+    SERVER {}
+}
+
+/// For a native host, which has all the code. Call this on a thread before it makes its first server.
 pub fn register() {
-    handlers::register(HANDLERS);
-    constructors::register(CONSTRUCTORS);
-    acl::register_log();
-    settings::register_restorer();
-    rdb::register(&rdb::EXPIRING_HASHES);
-    rdb::register(&rdb::LEGACY_ENCODINGS);
-    rdb::register(&stream::TYPE);
+    ALL.iter().for_each(|part| part.register());
 }

@@ -16,6 +16,7 @@ pub mod import;
 pub mod keyspace;
 pub mod memory;
 pub mod migration;
+pub mod parts;
 pub mod persist;
 pub mod rdb;
 pub mod replication;

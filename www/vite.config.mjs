@@ -22,8 +22,7 @@ export default defineConfig({
   // Relative addresses let the built site work from any sub-path.
   base: './',
   plugins: [offline],
-  // The engine is in the main chunk.
-  build: { chunkSizeWarningLimit: 8000, reportCompressedSize: false },
+  build: { chunkSizeWarningLimit: 1000, reportCompressedSize: false },
   server: { host: '127.0.0.1' },
   preview: { host: '127.0.0.1' },
 })

@@ -1,5 +1,8 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import type { Commands } from './generated/commands.js'
+import type { PartName } from './generated/parts.js'
+
+export type { PartName }
 
 /** An argument. Text is stored as UTF-8, and numbers as their decimal text. */
 export type Value = string | number | bigint | Uint8Array | ArrayBuffer
@@ -291,6 +294,8 @@ export interface OpenOptions {
   durability?: Durability | undefined
   /** With `name`: `'local'` keeps a copy in this tab and reads from it. It may lag behind other tabs' writes. */
   reads?: 'linearizable' | 'local' | undefined
+  /** In a browser: the parts of the engine to fetch now. Any other is fetched when a call or the stored data needs it. */
+  preload?: 'all' | readonly PartName[] | undefined
   /** Settings under Redis's names. */
   config?: Readonly<Record<string, string | number>> | undefined
   /** The clock, in Unix milliseconds. The default is `Date.now`. */

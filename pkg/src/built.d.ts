@@ -11,9 +11,18 @@ declare module 'built:glue' {
 
 /** One of loaders/. */
 declare module 'built:loader' {
-  /** The package's own engine. */
-  export function loadModule(): Promise<WebAssembly.Module>
-  export function compileBytes(bytes: BufferSource): Promise<WebAssembly.Module>
+  export const loader: import('./loaders/loader.js').Loader
+}
+
+declare module 'built:part-files' {
+  type PartName = import('./generated/parts.js').PartName
+  export const parts: PartName[]
+  export const urlOf: Record<'core' | PartName, () => URL>
+}
+
+declare module 'built:part-scripts' {
+  type PartName = import('./generated/parts.js').PartName
+  export const scriptOf: Record<'core' | PartName, () => Promise<{ default: string }>>
 }
 
 declare module 'built:wasm-module' {

@@ -67,5 +67,5 @@ export class ShardMapError extends Error {
 
 /** Whether an error already says what is wrong with a store. */
 export function isStoreError(error: unknown): error is Error {
-  return error instanceof Error && /^(Store[A-Z]\w+|Storage)Error$/.test(error.name)
+  return error instanceof Error && /^(Store[A-Z]\w+|Storage|Load)Error$/.test(error.name)
 }

@@ -1,17 +1,17 @@
-import { compileBytes, loadModule } from 'built:loader'
+import { loader } from 'built:loader'
 import type { Minium, OpenOptions, Salvage, StoreLocation } from './api.js'
 import { kindOf } from './checks.js'
 import { createClient } from './client/client.js'
 import { type InitOptions, type Instance, instantiate, type TabRole } from './engine/instance.js'
 import { LocalTransport } from './engine/local-transport.js'
 import { dialer } from './engine/outgoing.js'
+import { bitsOf, prefetch, withModule } from './engine/parts.js'
 import { storageError } from './engine/storage.js'
 import { Store, type StoreOptions } from './engine/store.js'
+import type { PartName } from './generated/parts.js'
 import { readLocation, readOptions, type Settings } from './options.js'
 import type { Platform } from './platform.js'
 import type { StorageInfo } from './session/transport.js'
-
-let ownModule: Promise<WebAssembly.Module> | undefined
 
 const IN_MEMORY: StorageInfo = {
   persist: async () => false,
@@ -27,11 +27,15 @@ export async function openOn(platform: Platform, options: OpenOptions = {}): Pro
   const settings = readOptions(options, platform.locationOption)
   const { location, keepsCopy = false } = settings
   if (location !== undefined) platform.warmUp?.()
-  const module = await compile(platform, settings.wasm)
-  const openEmpty = () => openOn(platform, { config: options.config, now: options.now, wasm: module })
+  // A copy must be able to follow whatever another tab writes.
+  const preload: PartName[] = [...(settings.preload ?? []), ...(keepsCopy ? ['data' as const] : [])]
+  const module = settings.wasm === undefined ? undefined : await compile(platform, settings.wasm)
+  const newInstance = (): Promise<Instance> => (module ? instantiate(module) : ownEngine(preload))
+  const openEmpty = () =>
+    openOn(platform, { config: options.config, now: options.now, preload, wasm: module })
   if (location !== undefined && platform.share) {
     const { store, storage } = await platform.share(location, keepsCopy, async (tab: TabRole) =>
-      prepare(platform, await instantiate(module), settings, 'stored', tab),
+      prepare(platform, await newInstance(), settings, 'stored', tab),
     )
     return createClient(
       LocalTransport.owning(store, {
@@ -43,12 +47,7 @@ export async function openOn(platform: Platform, options: OpenOptions = {}): Pro
       }),
     )
   }
-  return clientOf(
-    platform,
-    await openStore(platform, await instantiate(module), settings),
-    location,
-    openEmpty,
-  )
+  return clientOf(platform, await openStore(platform, await newInstance(), settings), location, openEmpty)
 }
 
 /** The client that owns a store whose engine runs here. */
@@ -89,7 +88,17 @@ export async function deleteOn(platform: Platform, options: StoreLocation): Prom
 }
 
 export async function loadEngine(platform: Platform, wasm?: OpenOptions['wasm']): Promise<Instance> {
-  return instantiate(await compile(platform, wasm))
+  return wasm === undefined ? ownEngine([]) : instantiate(await compile(platform, wasm))
+}
+
+async function ownEngine(preload: readonly PartName[]): Promise<Instance> {
+  const bits = bitsOf(preload) & bitsOf(loader.parts)
+  prefetch(bits)
+  const instance = await instantiate(await withModule('core', (module) => module))
+  instance.exports.offer_parts(bitsOf(loader.parts))
+  const failure = await instance.parts.load(bits)
+  if (failure) throw failure
+  return instance
 }
 
 function prepare(
@@ -127,17 +136,11 @@ export async function openStore(
   return store
 }
 
-async function compile(platform: Platform, wasm: OpenOptions['wasm']): Promise<WebAssembly.Module> {
-  if (wasm === undefined) {
-    ownModule ??= loadModule()
-    return ownModule.catch((error: unknown) => {
-      ownModule = undefined
-      throw error
-    })
-  }
+async function compile(platform: Platform, wasm: string | object): Promise<WebAssembly.Module> {
   const kind = kindOf(wasm)
   if (kind === 'WebAssembly.Module') return wasm
-  if (kind === 'String' || kind === 'URL') return compileBytes(await platform.readWasm(wasm as string | URL))
-  if (kind === 'ArrayBuffer' || ArrayBuffer.isView(wasm)) return compileBytes(wasm as BufferSource)
+  if (kind === 'String' || kind === 'URL')
+    return loader.compile(await platform.readWasm(wasm as string | URL))
+  if (kind === 'ArrayBuffer' || ArrayBuffer.isView(wasm)) return loader.compile(wasm as BufferSource)
   throw new TypeError('The option "wasm" must be a WebAssembly.Module, bytes or a URL')
 }

@@ -1,5 +1,6 @@
 import type { OpenOptions, StoreLocation } from './api.js'
 import { checkClock, kindOf, rejectUnknownOptions } from './checks.js'
+import { PARTS, type PartName } from './generated/parts.js'
 import type { Platform } from './platform.js'
 
 export interface Settings {
@@ -9,6 +10,7 @@ export interface Settings {
   now(): number
   wasm?: OpenOptions['wasm']
   keepsCopy?: boolean
+  preload?: readonly PartName[]
   /** The TCP port that the store is served on, for INFO. */
   port?: number | undefined
 }
@@ -27,7 +29,17 @@ export function systemClock(): number {
 /** Checks the options of `open`. None is ever ignored. */
 export function readOptions(options: OpenOptions, locationOption: Platform['locationOption']): Settings {
   if (kindOf(options) !== 'Object') throw new TypeError('The options of open() must be an object')
-  const { name, dir, durability, reads, config = {}, now = systemClock, wasm, ...unknown } = options
+  const {
+    name,
+    dir,
+    durability,
+    reads,
+    preload = [],
+    config = {},
+    now = systemClock,
+    wasm,
+    ...unknown
+  } = options
   rejectUnknownOptions('open()', unknown)
 
   const [location, foreign, foreignOption] =
@@ -42,7 +54,13 @@ export function readOptions(options: OpenOptions, locationOption: Platform['loca
   }
   checkClock(now)
 
-  const settings: Settings = { location, config: readConfig(config), now, wasm }
+  const settings: Settings = {
+    location,
+    config: readConfig(config),
+    now,
+    wasm,
+    preload: readPreload(preload),
+  }
   if (reads !== undefined) {
     if (reads !== 'local' && reads !== 'linearizable')
       throw new TypeError('The option "reads" must be "linearizable" or "local"')
@@ -69,6 +87,13 @@ export function readLocation(
   const { location, ...settings } = readOptions(options, locationOption)
   if (location === undefined) throw new TypeError(`The option "${locationOption}" is missing`)
   return { location, ...settings }
+}
+
+function readPreload(preload: unknown): PartName[] {
+  const names = Object.keys(PARTS) as PartName[]
+  if (preload === 'all') return names
+  if (Array.isArray(preload) && preload.every((name) => names.includes(name))) return preload
+  throw new TypeError(`The option "preload" must be "all", or a list of some of these: ${names.join(', ')}`)
 }
 
 export function readConfig(config: object): Settings['config'] {

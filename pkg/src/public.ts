@@ -15,6 +15,7 @@ export type {
   Numeric,
   OpenOptions,
   Pairs,
+  PartName,
   Pipeline,
   ReplicationStatus,
   Reply,

@@ -8,7 +8,8 @@
  * @property {string} source its module in pkg/src
  * @property {'node' | 'web' | 'edge'} host
  * @property {EngineName} [engine] `minium` by default
- * @property {'file' | 'inline' | 'import' | 'import?module'} [wasm] how it gets the engine; `inline` by default
+ * @property {'file' | 'inline' | 'import' | 'import?module' | 'part-files' | 'part-scripts'} [wasm] its module in
+ *   pkg/src/loaders; `inline` by default
  * @property {boolean} [isSplit] whether what loads on demand is in files of its own, under `chunksOf`
  * @property {boolean} [isClass] whether `require` gives the default export, with the others as its properties
  *
@@ -26,7 +27,7 @@ export const FOLDERS = { minium: '', lite: 'lite/' }
 function store(engine) {
   /** @type {(file: string, source: string, host: Bundle['host'], wasm: Bundle['wasm']) => Bundle} */
   const bundle = (file, source, host, wasm) => ({ file: FOLDERS[engine] + file, source, host, engine, wasm })
-  const web = { ...bundle('web.js', 'web', 'web', 'inline'), isSplit: true }
+  const web = { ...bundle('web-portable.js', 'web', 'web', 'part-scripts'), isSplit: true }
   const selfContained = bundle('node-inline.js', 'node', 'node', 'inline')
   const required = bundle('node.cjs', 'node', 'node', 'file')
   return {
@@ -36,6 +37,8 @@ function store(engine) {
     deno: selfContained,
     // Only bundlers have `module`, and they would leave the file behind.
     node: { module: selfContained, import: bundle('node.js', 'node', 'node', 'file'), require: required },
+    // It is known to emit the files that a script names. A page with no bundler uses this bundle too.
+    webpack: { ...bundle('web.js', 'web', 'web', 'part-files'), isSplit: true },
     module: web,
     // What is left is Jest with jsdom, which is Node although it says that it is a browser.
     require: required,

@@ -1,11 +1,11 @@
 // Compiles pkg/src into the JavaScript and the type declarations in pkg/dist, and lists them in package.json.
-import { readFileSync, rmSync } from 'node:fs'
-import { basename, dirname, join } from 'node:path'
+import { chmodSync, readFileSync, rmSync } from 'node:fs'
+import { basename, dirname, join, relative, sep } from 'node:path'
 import { build, buildSync } from 'esbuild'
 import { root, run } from '../lib/system.mjs'
-import { builtModules } from './engine.mjs'
 import { bundlesOf, CLI, chunksOf, ENTRIES, isCommonJs, renderManifestFields, typesOf } from './entries.mjs'
 import { distDir, step, workDir, write } from './step.mjs'
+import { builtModules, PARTS_PLACEHOLDER, partsDir } from './wasm.mjs'
 
 /** @typedef {import('./entries.mjs').Bundle} Bundle */
 
@@ -61,6 +61,7 @@ function optionsOf(bundle) {
     entryPoints: [`pkg/src/${source}.ts`],
     ...(isSplit ? split : { outfile: join(distDir, file) }),
     bundle: true,
+    write: false,
     format: isCommonJs(bundle) ? 'cjs' : 'esm',
     platform: host === 'node' ? 'node' : 'browser',
     target: 'es2022',
@@ -86,15 +87,24 @@ function optionsOf(bundle) {
   }
 }
 
-/** @param {import('./entries.mjs').EngineName} name */
-export async function buildBundles(name) {
-  const bundles = [...bundlesOf(ENTRIES), CLI].filter(({ engine = 'minium' }) => engine === name)
+/** @param {Bundle} bundle */
+async function buildBundle(bundle) {
+  const { outputFiles = [] } = await build(optionsOf(bundle))
+  for (const { path, text } of outputFiles) {
+    const way = relative(dirname(path), partsDir).replaceAll(sep, '/')
+    write(path, text.replaceAll(PARTS_PLACEHOLDER, way.startsWith('.') ? way : `./${way}`))
+    if (text.startsWith('#!')) chmodSync(path, 0o755)
+  }
+}
+
+export async function buildBundles() {
+  const bundles = [...bundlesOf(ENTRIES), CLI]
   const chunks = bundles.filter(({ isSplit }) => isSplit).map((bundle) => join(distDir, chunksOf(bundle)))
   const outputs = [...bundles.map(({ file }) => join(distDir, file)), ...chunks]
-  const built = Object.values(builtModules(name))
-  await step({ name: `${name} bundles`, inputs: [...inputs, ...built], outputs }, () => {
+  const built = [builtModules('minium'), builtModules('lite')].flatMap(Object.values)
+  await step({ name: 'bundles', inputs: [...inputs, ...built], outputs }, () => {
     for (const folder of chunks) rmSync(folder, { recursive: true, force: true })
-    return Promise.all(bundles.map((bundle) => build(optionsOf(bundle))))
+    return Promise.all(bundles.map(buildBundle))
   })
 }
 

@@ -16,7 +16,9 @@ export async function buildPlayground() {
   const outDir = join(distDir, 'playground')
   const inputs = [
     ...SOURCES.map((path) => join(root, path)),
-    ...['web.js', 'web-chunks', 'react.js', 'commands.json'].map((file) => join(distDir, file)),
+    ...['web-portable.js', 'web-portable-chunks', 'parts', 'react.js', 'commands.json'].map((file) =>
+      join(distDir, file),
+    ),
   ]
   await step({ name: 'playground', inputs, outputs: [outDir] }, () =>
     build({ root: join(root, 'www'), logLevel: 'warn', build: { outDir, emptyOutDir: true } }),

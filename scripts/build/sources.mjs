@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { root } from '../lib/system.mjs'
 import { renderMethods, renderRoutings } from '../table/methods.mjs'
+import { readParts, renderParts } from '../table/parts.mjs'
 import { readTable } from '../table/read.mjs'
 import { renderCatalog } from '../table/reference.mjs'
 import { renderTypes } from '../table/types.mjs'
@@ -36,6 +37,7 @@ export function generateSources() {
   write(join(generated, 'commands.ts'), renderTypes(table))
   write(join(generated, 'table.ts'), renderMethods(table))
   write(join(generated, 'routing.ts'), renderRoutings(table))
+  write(join(generated, 'parts.ts'), renderParts(readParts()))
   write(join(generated, 'ascii.ts'), renderAsciiDecoders())
   write(join(generated, 'version.ts'), `export const VERSION = '${version}'\n`)
   write(join(distDir, 'commands.json'), renderCatalog(table))

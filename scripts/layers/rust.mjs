@@ -7,7 +7,7 @@
  * @type {Record<string, string[]>}
  */
 export const LAYERS = {
-  leaves: ['bytes', 'work', 'text', 'resp', 'table', 'address'],
+  leaves: ['bytes', 'work', 'text', 'resp', 'parts', 'table', 'address'],
   data: ['memory', 'types', 'rdb', 'keyspace', 'data'],
   parts: ['datatypes', 'script'],
   server: ['server'],

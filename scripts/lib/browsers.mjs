@@ -2,7 +2,7 @@
 import { once } from 'node:events'
 import { readFile } from 'node:fs/promises'
 import { createServer } from 'node:http'
-import { join } from 'node:path'
+import { extname, join } from 'node:path'
 import { chromium } from 'playwright-core'
 import { findChromium, findFirefox } from '../toolchain.mjs'
 import { HOST } from './servers.mjs'
@@ -31,22 +31,28 @@ export async function launchFirefox(profile) {
   return puppeteer.launch({ browser: 'firefox', executablePath, userDataDir: profile, extraPrefsFirefox })
 }
 
+const TYPES = new Map([
+  ['.js', 'text/javascript'],
+  ['.mjs', 'text/javascript'],
+  ['.wasm', 'application/wasm'],
+])
+
 const PAGE = `<!doctype html><title>Minium</title><script type="module">
 import * as minium from '/pkg/dist/web.js'
 window.minium = minium
 </script>`
 
 /**
- * Serves a folder's scripts on loopback, and at any other path a page, by default one with the package as `minium`.
+ * Serves a folder's scripts and wasm on loopback, and at any other path a page, by default one with the package as `minium`.
  * @returns {Promise<{url: string, close(): void}>}
  */
 export async function servePackage({ folder = root, page = PAGE, headers = {} } = {}) {
   const server = createServer(async (request, response) => {
     const { pathname } = new URL(request.url ?? '/', 'http://host')
-    const isScript = /\.m?js$/.test(pathname)
-    const body = isScript ? await readFile(join(folder, pathname)).catch(() => undefined) : page
+    const type = TYPES.get(extname(pathname))
+    const body = type ? await readFile(join(folder, pathname)).catch(() => undefined) : page
     response.writeHead(body ? 200 : 404, {
-      'content-type': isScript ? 'text/javascript' : 'text/html',
+      'content-type': type ?? 'text/html',
       'service-worker-allowed': '/',
       ...headers,
     })

@@ -119,7 +119,10 @@ impl Engine {
         if at_once || may_block(command) {
             self.server.finish_import();
         }
-        if at_once && self.server.take_block(handle).is_some() {
+        if at_once
+            && !self.server.refuse_for_part(handle, &mut self.out)
+            && self.server.take_block(handle).is_some()
+        {
             self.out.error(MUST_WAIT);
         }
         let client = &mut self.server.clients[handle];

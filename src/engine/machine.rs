@@ -25,6 +25,11 @@ pub trait Machine {
         Ok(())
     }
 
+    /// The host has fetched the parts that were [wanted](crate::parts::take_wanted), or has failed to.
+    fn parts_settled(&mut self) -> Result<(), StoreError> {
+        Ok(())
+    }
+
     fn tick(&mut self);
 
     /// Milliseconds until the next tick is due, if one is. An early tick does no harm.

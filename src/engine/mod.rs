@@ -11,9 +11,10 @@ mod protocols;
 pub use connections::Called;
 pub use machine::{Machine, Phase};
 
+use crate::parts;
 use crate::persist::{Persistence, Request, Response, StorageMode, StoreError};
 use crate::resp::Reply;
-use crate::server::Server;
+use crate::server::{Reason, Server};
 
 /// The longest delay that JavaScript's timers take.
 const MAX_DELAY_MS: i64 = i32::MAX as i64;
@@ -30,13 +31,9 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// A store in memory starts at once, so it must have no [`Server::missing_protocol`].
     pub fn new(mut server: Server, mode: StorageMode) -> Self {
         server.saving.can_reload = mode == StorageMode::Stored;
         let persistence = Persistence::new(&mut server, mode);
-        if mode == StorageMode::Memory {
-            server.start().expect("the caller has asked for a missing protocol");
-        }
         Self { server, persistence, holds_output: true, out: Reply::default(), alarm: Some(i64::MAX) }
     }
 
@@ -56,6 +53,7 @@ impl Engine {
             self.server.next_due() < alarm
                 || self.server.has_output()
                 || self.server.shutting_down
+                || parts::any_wanted()
                 || self.persistence.needs_host(&self.server)
         });
         if needed {
@@ -93,6 +91,11 @@ impl Machine for Engine {
 
     fn storage_done(&mut self, response: Response) -> Result<(), StoreError> {
         self.persistence.complete(&mut self.server, response)
+    }
+
+    fn parts_settled(&mut self) -> Result<(), StoreError> {
+        self.server.resume(Reason::Part);
+        self.persistence.parts_settled(&mut self.server)
     }
 
     fn tick(&mut self) {

@@ -48,6 +48,14 @@ pub fn minium_import_apply(s: &mut Server, args: Args, out: &mut Reply) -> Outco
             let mut file = own(file);
             match file.finish(s, replace) {
                 Err(cause) => return give_up(s, file, cause),
+                Ok(_)
+                    if let missing = file.parts(s).missing()
+                        && !missing.is_empty() =>
+                {
+                    s.client().import = Some(Import::Reading(file));
+                    let command = s.client().last_command.expect("it is this one");
+                    return s.wait_for_parts(missing, command, args).map(drop);
+                }
                 Ok(steps) if s.make_way_for_snapshot() => applying::start(s, *file, steps, replace),
                 Ok(steps) => {
                     report.left = steps + 1;

@@ -11,6 +11,7 @@ use command_file::CommandFile;
 
 use crate::keyspace::{Keyspace, SnapshotLoader};
 use crate::memory;
+use crate::parts::Parts;
 use crate::rdb::RdbError;
 use crate::server::{ImportFile, Server};
 
@@ -103,6 +104,14 @@ impl File {
         self.has_snapshot = head.starts_with(b"REDIS") || head.starts_with(b"VALKEY");
         self.stage = if self.has_snapshot { Stage::Snapshot(Box::default()) } else { Stage::Commands };
         self.read(s, head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&head))
+    }
+
+    /// The parts that its commands and its libraries need.
+    fn parts(&self, s: &Server) -> Parts {
+        let for_libraries =
+            if self.libraries.is_empty() || !Parts::LUA.exist() { Parts::CORE } else { Parts::LUA };
+        let commands = self.commands.commands.iter().map(|(_, stored)| s.parts_of(stored.command));
+        commands.fold(for_libraries, Parts::union)
     }
 
     /// The whole file has been fed. Returns how many keys and commands it has. It may be called again.

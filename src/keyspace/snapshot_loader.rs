@@ -1,7 +1,8 @@
 //! Filling a keyspace from an RDB file that arrives in pieces.
 
 use super::{Entry, Keyspace, Payload};
-use crate::rdb::{Reader, Record};
+use crate::parts::Parts;
+use crate::rdb::{RdbError, Reader, Record};
 use crate::types::limits::Limits;
 use crate::types::table::WARM_BATCH;
 use crate::types::value::Value;
@@ -14,6 +15,8 @@ pub struct SnapshotLoader {
     pub libraries: Vec<Vec<u8>>,
     /// The auxiliary fields so far, by name.
     pub fields: Vec<(Vec<u8>, Vec<u8>)>,
+    /// The part that reads the next value, while it is missing. The bytes are kept, and a later load goes on with them.
+    pub awaited: Parts,
 }
 
 /// Entries of one database, which go in together.
@@ -53,7 +56,17 @@ impl SnapshotLoader {
     }
 
     fn read_records(&mut self, keys: &mut Keyspace, limits: &Limits) -> Result<bool, String> {
-        while let Some(record) = self.reader.next(limits).map_err(|error| error.to_string())? {
+        self.awaited = Parts::CORE;
+        loop {
+            let record = match self.reader.next(limits) {
+                Ok(Some(record)) => record,
+                Ok(None) => return Ok(false),
+                Err(RdbError::NotRegistered(format)) => {
+                    self.awaited = format.part();
+                    return Ok(false);
+                }
+                Err(error) => return Err(error.to_string()),
+            };
             match record {
                 Record::Text { db, key, text, deadline } => {
                     let entry = match Payload::inline(&key, &text) {
@@ -73,7 +86,6 @@ impl SnapshotLoader {
                 Record::End => return Ok(true),
             }
         }
-        Ok(false)
     }
 
     /// Has a longer string refused before its memory is taken.

@@ -8,6 +8,7 @@
 //! so a chunk is valid only in its own place. The last byte is never zero, which tells a write that was
 //! cut short, whose end is missing or zero-filled, from one that was damaged later.
 
+use super::checksum::{checksum, extend_checksum};
 use super::storage::Step;
 
 /// Small enough for any host's rows and values, and for one slice of loading.
@@ -17,10 +18,7 @@ pub const TRAILER: u8 = 0xA5;
 pub const ENDS_COMMIT: u32 = 1 << 31;
 
 pub fn header_crc(name: &str, fields: &[u8]) -> u32 {
-    let mut hasher = crc32fast::Hasher::new();
-    hasher.update(name.as_bytes());
-    hasher.update(fields);
-    hasher.finalize()
+    extend_checksum(checksum(name.as_bytes()), fields)
 }
 
 /// The end of a stream, where chunks are added.
@@ -50,7 +48,7 @@ impl Appender {
         while let Some(payload) = payloads.next() {
             let length = payload.len() as u32 | if payloads.peek().is_none() { ENDS_COMMIT } else { 0 };
             let mut bytes = Vec::with_capacity(HEADER + payload.len() + 1);
-            for field in [length, self.chunks, crc32fast::hash(payload)] {
+            for field in [length, self.chunks, checksum(payload)] {
                 bytes.extend_from_slice(&field.to_le_bytes());
             }
             bytes.extend_from_slice(&header_crc(&self.name, &bytes).to_le_bytes());

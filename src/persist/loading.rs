@@ -6,6 +6,7 @@ use super::reader::{Chunk, ChunkReader};
 use super::replay::replay_first;
 use super::storage::{Request, Response, StoreError};
 use crate::keyspace::SnapshotLoader;
+use crate::parts::Parts;
 use crate::server::Server;
 use crate::server::scripts::Policy;
 
@@ -49,6 +50,8 @@ pub struct Stream {
     is_ready: bool,
     /// More has been read than loaded.
     is_behind: bool,
+    /// What the next value or command needs, if it has stopped for that.
+    pub awaited: Parts,
 }
 
 impl Stream {
@@ -64,6 +67,7 @@ impl Stream {
             start: 0,
             is_ready: false,
             is_behind: false,
+            awaited: Parts::CORE,
         }
     }
 
@@ -101,22 +105,27 @@ impl Stream {
         let (mut bytes, until) = (0, server.keys.clock.microseconds() + SLICE_MICROSECONDS);
         // Nothing else runs in a Durable Object while it wakes, and a turn there costs a timer.
         let mut next_look = if server.host.hibernates { usize::MAX } else { STEP };
-        while self.is_ready || self.gather()? {
+        // A snapshot's reader may hold the last of the bytes.
+        if !std::mem::take(&mut self.awaited).is_empty() {
+            (_, self.awaited) = self.content.load_step(server, &[])?;
+        }
+        while self.awaited.is_empty() && (self.is_ready || self.gather()?) {
             if bytes >= next_look {
                 if bytes >= SLICE_BYTES || server.keys.clock.microseconds() > until {
                     return Ok(true);
                 }
                 next_look = bytes + STEP;
             }
-            let len = self.content.load_step(server, &self.pending[self.start..])?;
+            let len;
+            (len, self.awaited) = self.content.load_step(server, &self.pending[self.start..])?;
             bytes += len;
             self.start += len;
-            if len == 0 || self.start == self.pending.len() {
+            if len == 0 && self.awaited.is_empty() || self.start == self.pending.len() {
                 self.pending.drain(..std::mem::take(&mut self.start));
                 self.is_ready = false;
             }
         }
-        Ok(false)
+        Ok(!self.awaited.is_empty())
     }
 
     /// Takes chunks until some may be loaded, and returns whether they may.
@@ -152,8 +161,9 @@ impl Stream {
 }
 
 impl Content {
-    /// Loads about [`STEP`] of the bytes, and returns how many: none if they end within their first command.
-    fn load_step(&mut self, server: &mut Server, bytes: &[u8]) -> Result<usize, String> {
+    /// Loads about [`STEP`] of the bytes, and returns how many: none if they end within their first command. It also
+    /// returns the parts for which it has stopped.
+    fn load_step(&mut self, server: &mut Server, bytes: &[u8]) -> Result<(usize, Parts), String> {
         let loader = match self {
             Self::Log => return replay_first(server, bytes, STEP),
             Self::EndedSnapshot => return Err("it goes on after its end".into()),
@@ -164,7 +174,8 @@ impl Content {
             server.restore_libraries(&loader.libraries, Policy::Flush).map_err(|error| error.cause())?;
             loader.fields.iter().for_each(|(name, value)| server.notes.load(name, value));
             *self = Self::EndedSnapshot;
+            return Ok((step.len(), Parts::CORE));
         }
-        Ok(step.len())
+        Ok((step.len(), loader.awaited))
     }
 }

@@ -9,6 +9,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::checksum::{checksum, extend_checksum};
 use super::storage::{Step, StoreError};
 
 pub const NAME: &str = "manifest";
@@ -70,9 +71,7 @@ impl Cut {
     pub const NONE: Self = Self { kept: 0, crc: 0 };
 
     pub fn followed_by(self, payload: &[u8]) -> Self {
-        let mut hasher = crc32fast::Hasher::new_with_initial(self.crc);
-        hasher.update(payload);
-        Self { kept: self.kept + payload.len() as u32, crc: hasher.finalize() }
+        Self { kept: self.kept + payload.len() as u32, crc: extend_checksum(self.crc, payload) }
     }
 }
 
@@ -143,7 +142,7 @@ impl Manifest {
     pub fn write(&self) -> Step {
         let head = [&MAGIC[..], &FORMAT_VERSION.to_le_bytes()].concat();
         let mut bytes = postcard::to_extend(self, head).expect("plain data");
-        bytes.extend_from_slice(&crc32fast::hash(&bytes).to_le_bytes());
+        bytes.extend_from_slice(&checksum(&bytes).to_le_bytes());
         Step::Replace { name: NAME.into(), bytes }
     }
 
@@ -152,7 +151,7 @@ impl Manifest {
         let (checked, crc) = bytes.split_last_chunk().ok_or_else(damaged)?;
         let (version, body) =
             checked.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk).ok_or_else(damaged)?;
-        if crc32fast::hash(checked) != u32::from_le_bytes(*crc) {
+        if checksum(checked) != u32::from_le_bytes(*crc) {
             return Err(damaged());
         }
         match u16::from_le_bytes(*version) {

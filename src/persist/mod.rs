@@ -1,5 +1,6 @@
 //! Keeping a store in its host's storage. `docs/persistence.md` describes the format.
 
+mod checksum;
 mod chunk;
 mod journal;
 mod loading;
@@ -17,6 +18,7 @@ pub mod tail;
 
 use journal::Journal;
 pub use manifest::{FORMAT_VERSION, is_log, is_manifest};
+pub use opening::await_parts;
 use opening::{Opened, Opening};
 pub use storage::{Census, Request, Response, Step, StoreError};
 
@@ -34,6 +36,8 @@ pub enum StorageMode {
 
 pub enum Persistence {
     Memory,
+    /// A store in memory whose configuration needs parts that have yet to come.
+    Starting,
     Loading(Box<Opening>),
     Open(Box<Journal>),
     /// Memory has writes for which storage had no room. The data is read again, into a server of its own.
@@ -46,9 +50,32 @@ pub enum Persistence {
 impl Persistence {
     pub fn new(server: &mut Server, mode: StorageMode) -> Self {
         match mode {
-            StorageMode::Memory => Self::Memory,
+            StorageMode::Memory => Self::start_in_memory(server),
             _ => Self::Loading(Box::new(Opening::new(server, mode == StorageMode::Salvaged, Vec::new()))),
         }
+    }
+
+    fn start_in_memory(server: &mut Server) -> Self {
+        let missing = server.parts_to_start().missing();
+        if !missing.is_empty() {
+            missing.request();
+            return Self::Starting;
+        }
+        server.start();
+        Self::Memory
+    }
+
+    /// A store that cannot have the parts that it holds does not open, and has written nothing.
+    pub fn parts_settled(&mut self, server: &mut Server) -> Result<(), StoreError> {
+        match self {
+            Self::Starting => {
+                await_parts(server.parts_to_start())?;
+                *self = Self::start_in_memory(server);
+            }
+            Self::Loading(opening) | Self::Reloading { opening, .. } => await_parts(opening.awaited)?,
+            Self::Memory | Self::Open(_) => {}
+        }
+        Ok(())
     }
 
     #[inline]
@@ -57,7 +84,7 @@ impl Persistence {
     }
 
     pub fn is_loading(&self) -> bool {
-        matches!(self, Self::Loading(_))
+        matches!(self, Self::Starting | Self::Loading(_))
     }
 
     #[inline]
@@ -67,7 +94,7 @@ impl Persistence {
 
     pub fn next_request(&mut self, server: &mut Server) -> Option<Request> {
         match self {
-            Self::Memory => None,
+            Self::Memory | Self::Starting => None,
             Self::Loading(opening) => opening.next_request(),
             Self::Open(journal) => journal.next_request(server),
             Self::Reloading { .. } if server.gate.is_importing() => None,
@@ -82,7 +109,7 @@ impl Persistence {
     /// After an error the store cannot go on.
     pub fn complete(&mut self, server: &mut Server, response: Response) -> Result<(), StoreError> {
         match self {
-            Self::Memory => {}
+            Self::Memory | Self::Starting => {}
             Self::Open(journal) => {
                 if let Err(error) = journal.complete(server, response) {
                     return self.reload(server).ok_or(error);
@@ -97,7 +124,7 @@ impl Persistence {
                 Some(Opened::Stored(recovered)) => {
                     server.effects.set_logging(true);
                     server.saving.enabled = true;
-                    server.start().map_err(|kind| StoreError::MissingPart(kind.name()))?;
+                    server.start();
                     *self = Self::Open(Box::new(Journal::new(recovered, Vec::new(), server)));
                 }
             },

@@ -4,6 +4,7 @@ use super::recovery::{Recovered, Recovery};
 use super::storage::{Request, Response, Step, StoreError};
 use super::tail::TailReader;
 use super::{replay, reserve};
+use crate::parts::Parts;
 use crate::server::Server;
 
 pub struct Opening {
@@ -13,12 +14,25 @@ pub struct Opening {
     /// Steps that free room, and go before the next request.
     leftovers: Vec<Step>,
     is_asking: bool,
+    /// It asks for nothing more until these have arrived.
+    pub awaited: Parts,
 }
 
 pub enum Opened {
     Stored(Recovered),
     /// With what stopped it from reading further.
     Salvaged(Option<String>),
+}
+
+/// Has the host fetch those that are missing. Fails if it cannot, or has just failed to.
+pub fn await_parts(parts: Parts) -> Result<(), StoreError> {
+    let missing = parts.missing();
+    if !missing.exist() {
+        return Err(StoreError::MissingPart(missing.name()));
+    }
+    missing.failure().map_or(Ok(()), |cause| Err(StoreError::Load(cause)))?;
+    missing.request();
+    Ok(())
 }
 
 impl Opening {
@@ -31,11 +45,12 @@ impl Opening {
             recovered: None,
             leftovers,
             is_asking: false,
+            awaited: Parts::CORE,
         }
     }
 
     pub fn next_request(&mut self) -> Option<Request> {
-        if std::mem::replace(&mut self.is_asking, true) {
+        if !self.awaited.missing().is_empty() || std::mem::replace(&mut self.is_asking, true) {
             return None;
         }
         Some(match &self.recovered {
@@ -78,13 +93,13 @@ impl Opening {
             }
             outcome => {
                 self.recovered = outcome?;
+                self.awaited = self.recovery.awaited();
                 if let Some(recovered) = &mut self.recovered {
                     // Before the repairs, so that an open that fails has written nothing.
-                    if let Some(kind) = server.missing_protocol() {
-                        return Err(StoreError::MissingPart(kind.name()));
-                    }
+                    self.awaited = server.parts_to_start();
                     recovered.repairs.splice(..0, self.tail.fold());
                 }
+                await_parts(self.awaited)?;
                 Ok(None)
             }
         }

@@ -1,5 +1,6 @@
 //! Turning the bytes of a stream back into chunks.
 
+use super::checksum::checksum;
 use super::chunk::{Appender, ENDS_COMMIT, HEADER, MAX_PAYLOAD, TRAILER, header_crc};
 use super::manifest::{Cut, Part, Place, Start};
 use super::storage::Request;
@@ -123,7 +124,7 @@ impl ChunkReader {
         }
         let Some(trailer) = rest.get(len) else { return Ok(None) };
         let payload = &rest[..len];
-        if *trailer != TRAILER || crc32fast::hash(payload) != payload_crc {
+        if *trailer != TRAILER || checksum(payload) != payload_crc {
             return fault("fails its checksum");
         }
         let first = self.first.filter(|first| first.place.offset == *offset);

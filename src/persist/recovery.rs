@@ -9,6 +9,7 @@ use super::reader::ChunkReader;
 use super::reserve;
 use super::storage::{Request, Response, Step, StoreError};
 use super::streams::{self, EMPTIED};
+use crate::parts::Parts;
 use crate::server::Server;
 
 /// What a store that has been read goes on from.
@@ -76,6 +77,11 @@ impl Recovery {
         self.is_cut_short =
             self.listing.iter().any(|(name, _)| holds_data(name) && generation_of(name).is_none());
         self.open_stream(Manifest::of_generations(base, snapshot_len, &closed_logs), 0, None)
+    }
+
+    /// The parts without which it cannot read on.
+    pub fn awaited(&self) -> Parts {
+        if let Stage::Stream { stream, .. } = &self.stage { stream.awaited } else { Parts::CORE }
     }
 
     pub fn request(&self) -> Request {

@@ -108,6 +108,8 @@ pub enum StoreError {
     NewerFormat(u16),
     /// The store needs code that this build lacks.
     MissingPart(&'static str),
+    /// The store needs a part that could not be fetched.
+    Load(String),
     /// The tab that leads runs a version of Minium that this one cannot talk to.
     OtherProtocol,
     /// It is not the store that this tab opened.

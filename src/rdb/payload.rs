@@ -7,7 +7,6 @@ use super::load::Loader;
 use super::portable::write_portable;
 use super::primitives::Input;
 use super::reader::Dialect;
-use super::registry::{self, Format};
 use crate::types::limits::Limits;
 use crate::types::output::Output;
 use crate::types::value::{Value, ValueRef};
@@ -52,15 +51,6 @@ pub fn unseal(payload: &[u8]) -> Option<(&[u8], Dialect)> {
     let dialect = Dialect::of_version(u16::from_le_bytes(*version).into())?;
     let stored = u64::from_le_bytes(*checksum);
     (stored == 0 || stored == Checksum::of(checked)).then_some((body, dialect))
-}
-
-/// The format that must be registered before a payload can be restored, if it is known and is not registered yet.
-pub fn awaited_format(payload: &[u8]) -> Option<Format> {
-    let (body, version) = payload.split_last_chunk::<8>()?.0.split_last_chunk()?;
-    let (code, start) = body.split_first()?;
-    let code = Dialect::of_version(u16::from_le_bytes(*version).into())?.value_code(*code).ok()?;
-    let format = Format::of_value(code, start).ok()?;
-    matches!(registry::find(format), Err(RdbError::NotRegistered(_))).then_some(format)
 }
 
 pub fn restore(body: &[u8], dialect: Dialect, limits: &Limits) -> Result<Value, RdbError> {

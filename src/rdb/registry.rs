@@ -9,6 +9,7 @@ use super::codes::*;
 use super::error::{RdbError, Stop};
 use super::module::ModuleName;
 use super::primitives::Input;
+use crate::parts::Parts;
 use crate::resp::{Args, Error, Outcome};
 use crate::types::limits::Limits;
 use crate::types::value::Value;
@@ -25,6 +26,16 @@ pub enum Format {
 }
 
 impl Format {
+    /// The part that registers it.
+    pub fn part(self) -> Parts {
+        match self {
+            Self::Stream => Parts::STREAMS,
+            Self::ExpiringHash => Parts::FIELD_EXPIRY,
+            Self::Legacy => Parts::DATA,
+            Self::Module(name) => declared_part(name).unwrap_or_default(),
+        }
+    }
+
     /// `None` for a basic type, and for a module's value, whose format follows its code.
     pub(super) fn of_code(code: u8) -> Option<Self> {
         Some(match code {
@@ -84,7 +95,7 @@ impl ValueType {
 
 thread_local! {
     static TYPES: RefCell<Vec<&'static ValueType>> = const { RefCell::new(Vec::new()) };
-    static DECLARED: RefCell<Vec<ModuleName>> = const { RefCell::new(Vec::new()) };
+    static DECLARED: RefCell<Vec<(ModuleName, Parts)>> = const { RefCell::new(Vec::new()) };
 }
 
 pub fn register(value_type: &'static ValueType) {
@@ -93,17 +104,19 @@ pub fn register(value_type: &'static ValueType) {
     }
 }
 
-/// Makes a module's type known before it is registered. Redis's own formats are always known.
-pub fn declare(name: ModuleName) {
-    DECLARED.with_borrow_mut(|names| names.push(name));
+/// Makes a module's type known before its part has registered it. Redis's own formats are always known.
+pub fn declare(name: ModuleName, part: Parts) {
+    DECLARED.with_borrow_mut(|names| names.push((name, part)));
+}
+
+fn declared_part(name: ModuleName) -> Option<Parts> {
+    DECLARED.with_borrow(|names| names.iter().find(|(declared, _)| *declared == name).map(|(_, part)| *part))
 }
 
 pub(super) fn find(format: Format) -> Result<&'static ValueType, RdbError> {
     let found = TYPES.with_borrow(|types| types.iter().copied().find(|it| it.format == format));
     found.ok_or_else(|| match format {
-        Format::Module(name) if !DECLARED.with_borrow(|names| names.contains(&name)) => {
-            RdbError::UnknownModuleType(name)
-        }
+        Format::Module(name) if declared_part(name).is_none() => RdbError::UnknownModuleType(name),
         _ => RdbError::NotRegistered(format),
     })
 }

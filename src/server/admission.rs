@@ -65,6 +65,7 @@ impl Server {
             || self.saving.storage != StorageState::Ample
             || self.protocols.restricts()
             || self.may_be_over_limit()
+            || !self.missing_parts(command).is_empty()
         {
             return self.admit_with_care(command, args, out);
         }
@@ -93,6 +94,10 @@ impl Server {
             return Err("ERR Command not allowed inside a transaction".into());
         }
         self.authorize(command, args)?;
+        let missing = self.missing_parts_on(self.current, command);
+        if !missing.is_empty() && self.wait_for_parts(missing, command, args)? {
+            return Ok(false);
+        }
         let flags = if command.has(Traits::RUNS_TRANSACTION) {
             self.client().transaction.flags
         } else {
@@ -142,12 +147,13 @@ impl Server {
 
     fn queue(&mut self, stored: StoredCommand, flags: Flags) -> Outcome {
         let limit = self.config.client_query_buffer_limit.min(self.command_allowance());
+        let parts = self.parts_of(stored.command);
         let transaction = &mut self.client().transaction;
         if (transaction.bytes + stored.size()) as i64 > limit {
             return Err(format!("ERR a transaction can queue {limit} bytes at the most").into());
         }
         if !transaction.failed {
-            transaction.queue(stored, flags);
+            transaction.queue(stored, flags, parts);
         }
         Ok(())
     }

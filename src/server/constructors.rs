@@ -7,7 +7,8 @@ use std::rc::Rc;
 
 use super::history::POSITION_NOTE;
 use super::scripts::Interpreter;
-use super::{ProtocolKind, Server};
+use super::{ProtocolKind, Server, settings};
+use crate::parts::Parts;
 use crate::script::NewVm;
 
 /// Holds what `replicaof` said at the start, and what REPLICAOF has said since.
@@ -27,6 +28,8 @@ pub enum Constructor {
     SentinelDirectives(fn() -> DirectiveCheck),
     Scripting(StartScripting),
     Lua(NewVm),
+    /// Registers with a module that keeps its own pointer.
+    Other(fn()),
 }
 
 #[derive(Clone, Copy)]
@@ -48,11 +51,6 @@ thread_local! {
     static REGISTERED: Cell<Constructors> = const { Cell::new(NONE) };
 }
 
-/// Lets a test play a build that lacks them.
-pub fn clear() {
-    REGISTERED.set(NONE);
-}
-
 pub fn register(constructors: &[Constructor]) {
     let mut all = registered();
     for constructor in constructors {
@@ -61,6 +59,7 @@ pub fn register(constructors: &[Constructor]) {
             Constructor::SentinelDirectives(check) => all.sentinel_directives = Some(check),
             Constructor::Scripting(start) => all.scripting = Some(start),
             Constructor::Lua(new_vm) => all.lua = Some(new_vm),
+            Constructor::Other(register) => register(),
         }
     }
     REGISTERED.set(all);
@@ -86,20 +85,16 @@ impl Server {
         }
     }
 
-    /// A protocol that [`Server::start`] needs, and whose constructor is not registered.
-    pub fn missing_protocol(&self) -> Option<ProtocolKind> {
-        let protocols = registered().protocols;
-        ProtocolKind::ALL
-            .into_iter()
-            .find(|kind| protocols[*kind as usize].is_none() && self.needs_protocol(*kind))
+    /// The parts that [`Server::start`] needs, once the data is loaded.
+    pub fn parts_to_start(&self) -> Parts {
+        let protocols = ProtocolKind::ALL.into_iter().filter(|kind| self.needs_protocol(*kind));
+        let for_settings = if settings::has_stored_settings(&self.notes) { Parts::ACL } else { Parts::CORE };
+        protocols.fold(for_settings, |parts, kind| parts | kind.part())
     }
 
-    /// Takes up the stored settings and what the store is to others, once its data is loaded. If a protocol is missing
-    /// nothing has changed, and the call can be made again.
-    pub fn start(&mut self) -> Result<(), ProtocolKind> {
-        if let Some(kind) = self.missing_protocol() {
-            return Err(kind);
-        }
+    /// Takes up the stored settings and what the store is to others.
+    pub fn start(&mut self) {
+        assert!(self.parts_to_start().missing().is_empty(), "a store must wait for its parts");
         self.restore_settings();
         // A cluster directs replication, which therefore comes first.
         for kind in ProtocolKind::ALL.into_iter().rev() {
@@ -107,6 +102,5 @@ impl Server {
                 start(self);
             }
         }
-        Ok(())
     }
 }

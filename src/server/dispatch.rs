@@ -1,6 +1,7 @@
 //! Running a command, and all that follows from it.
 
 use super::admission::resolve;
+use super::missing_parts::without_handler;
 use super::scripts::runs_script;
 use super::secrets::without_secrets;
 use super::{Block, Handle, Mode, Server, StoredCommand, handlers};
@@ -86,6 +87,10 @@ impl Server {
     /// Applies the modes that silence a reply, or that last for one command.
     #[cold]
     pub(super) fn end_special_command(&mut self, out: &mut Reply, reply_start: usize) {
+        // It has not run yet, and the modes are for when it does.
+        if matches!(self.client().block.as_deref(), Some(Block::Paused(_))) {
+            return;
+        }
         let client = self.client();
         let traits = client.last_command.map_or(Traits::empty(), |command| command.traits);
         if client.mode.intersects(Mode::REPLY_OFF | Mode::REPLY_SKIP)
@@ -102,8 +107,7 @@ impl Server {
         if !client.mode.contains(Mode::MULTI) && !traits.contains(Traits::KEEPS_CACHING) {
             client.mode.remove(Mode::CACHING);
         }
-        let is_put_off = matches!(client.block.as_deref(), Some(Block::Paused(_)));
-        if !client.mode.contains(Mode::MULTI) && !traits.contains(Traits::KEEPS_ASKING) && !is_put_off {
+        if !client.mode.contains(Mode::MULTI) && !traits.contains(Traits::KEEPS_ASKING) {
             client.mode.remove(Mode::ASKING);
         }
     }
@@ -219,7 +223,10 @@ impl Server {
         self.effects.replaced = false;
         // What a write returns it has mostly just freed, and to refuse the reply would be to lose it.
         out.limit = if command.flags.contains(Flags::WRITE) { usize::MAX } else { self.reply_limit };
-        let mut outcome = handlers::of(command).map_or(Err(Error::SYNTAX), |run| run(self, args, out));
+        let mut outcome = match handlers::of(command) {
+            Some(run) => run(self, args, out),
+            None => Err(without_handler(command, args)),
+        };
         if std::mem::take(&mut out.overflowed) {
             outcome = Err(Error::REPLY_TOO_LARGE);
         }

@@ -26,9 +26,11 @@ pub enum Reason {
     Script,
     /// A reload, or the search for room.
     Storage,
+    /// Its code, which the host is fetching.
+    Part,
 }
 
-const REASONS: usize = 3;
+const REASONS: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pace {

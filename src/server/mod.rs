@@ -32,6 +32,7 @@ mod lifecycle;
 mod links;
 pub mod lookahead;
 mod memory_limit;
+pub mod missing_parts;
 mod monitors;
 pub mod notes;
 mod notifications;

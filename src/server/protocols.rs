@@ -14,6 +14,7 @@ use std::rc::Rc;
 
 use super::hooks::{Hooks, ServerEvent};
 use super::{Handle, Server};
+use crate::parts::Parts;
 
 /// In the order in which they are asked, and get their ticks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,8 +30,8 @@ impl ProtocolKind {
     pub const ALL: [Self; 5] =
         [Self::Migration, Self::Shard, Self::Cluster, Self::Sentinel, Self::Replication];
 
-    pub fn name(self) -> &'static str {
-        ["MIGRATE", "sharding", "Cluster", "Sentinel", "replication"][self as usize]
+    pub fn part(self) -> Parts {
+        [Parts::REPLICATION, Parts::SHARD, Parts::CLUSTER, Parts::SENTINEL, Parts::REPLICATION][self as usize]
     }
 }
 

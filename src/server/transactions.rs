@@ -5,6 +5,7 @@ use super::clients::Clients;
 use super::registry::KeyRegistry;
 use super::stored_command::StoredCommand;
 use super::{Handle, Mode, Server};
+use crate::parts::Parts;
 use crate::resp::{Error, Reply};
 use crate::table::Flags;
 
@@ -12,6 +13,8 @@ pub struct Transaction {
     pub commands: Vec<StoredCommand>,
     /// The union of the commands' flags.
     pub flags: Flags,
+    /// The parts that they need.
+    pub parts: Parts,
     pub bytes: usize,
     /// A command was refused while queueing.
     pub failed: bool,
@@ -19,13 +22,14 @@ pub struct Transaction {
 
 impl Default for Transaction {
     fn default() -> Self {
-        Self { commands: Vec::new(), flags: Flags::empty(), bytes: 0, failed: false }
+        Self { commands: Vec::new(), flags: Flags::empty(), parts: Parts::CORE, bytes: 0, failed: false }
     }
 }
 
 impl Transaction {
-    pub(super) fn queue(&mut self, stored: StoredCommand, flags: Flags) {
+    pub(super) fn queue(&mut self, stored: StoredCommand, flags: Flags, parts: Parts) {
         self.flags |= flags;
+        self.parts |= parts;
         self.bytes += stored.size();
         self.commands.push(stored);
     }

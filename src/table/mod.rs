@@ -14,6 +14,7 @@ pub use help::write_help;
 pub use record::{BeginSearch, Categories, Command, FindKeys, Flags, KeyFlags, KeySpec};
 pub use traits::{ChannelWords, Effect, ScriptWord, Secrets, Traits};
 
+use crate::parts::Parts;
 use crate::resp::is;
 
 /// The newest Redis whose commands are all here.

@@ -5,6 +5,7 @@ use std::ops::Range;
 use bitflags::bitflags;
 
 use super::{ChannelWords, Effect, Group, ScriptWord, Secrets, Traits};
+use crate::parts::Parts;
 use crate::resp::is;
 
 pub struct Command {
@@ -24,6 +25,8 @@ pub struct Command {
     /// Its time depends only on its words and on the values that it looks up.
     pub quick_if_small: bool,
     pub group: Group,
+    /// The part that has its handler.
+    pub part: Parts,
     pub traits: Traits,
     pub secrets: Option<Secrets>,
     pub channel_words: Option<ChannelWords>,

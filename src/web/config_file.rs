@@ -42,7 +42,6 @@ pub fn read_config(
     persistent: bool,
     is_sentinel: bool,
 ) -> Result<JsValue, JsError> {
-    crate::builtins::register();
     let flags = serde_wasm_bindgen::from_value(flags)?;
     let (config, plan) = file::read(files, path.as_deref(), flags, persistent, is_sentinel)
         .map_err(|cause| JsError::new(&cause))?;

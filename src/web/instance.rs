@@ -137,6 +137,7 @@ pub fn store_error(error: StoreError) -> JsValue {
             "another tab has the store open with a different version of Minium: reload both".into(),
         ),
         StoreError::MissingPart(name) => ("StoreVersionError", format!("this build has no {name}")),
+        StoreError::Load(cause) => ("LoadError", cause),
         StoreError::Full => ("StorageFullError", STORAGE_FULL.into()),
         StoreError::Deleted => ("StoreDeletedError", "the store has been deleted".into()),
     };

@@ -80,10 +80,11 @@ pub fn init(options: JsValue, now: Now, cpu_time: Option<CpuTime>) -> Result<(),
         }),
     };
     let clock = Clock::new(move || now.read() as i64, || (stopwatch_milliseconds() * 1000.0) as u64);
-    crate::builtins::register();
+    crate::builtins::CORE.register();
     let server = Server::new(config, host, clock, entropy()?);
-    if let Some(kind) = server.missing_protocol() {
-        return Err(JsError::new(&format!("this build has no {}", kind.name())));
+    let needed = server.parts_to_start();
+    if !needed.exist() {
+        return Err(JsError::new(&format!("this build has no {}", needed.name())));
     }
     instance::start(match options.tab {
         None => Role::Engine(Engine::new(server, options.keeping)),

@@ -8,6 +8,7 @@ use minium::server::config::Config;
 use minium::server::{Handle, Origin, Server};
 
 use super::disk::Disk;
+use super::fetching;
 
 /// Drives an engine with one connection.
 pub struct Host {
@@ -33,7 +34,7 @@ impl Host {
         let time = Rc::new(Cell::new(now));
         let source = time.clone();
         let clock = Clock::new(move || source.get(), || 0);
-        minium::builtins::register();
+        fetching::register();
         let engine = Engine::new(
             Server::new(Config::with("node", true, &settings).unwrap(), Default::default(), clock, 1),
             StorageMode::Stored,
@@ -47,12 +48,14 @@ impl Host {
     }
 
     pub fn load(mut engine: Engine, time: Rc<Cell<i64>>, disk: &Disk) -> Result<Self, StoreError> {
+        minium::parts::forget_failure();
         let (before, mut disk) = (disk, disk.clone());
         while engine.phase() == Phase::Loading {
-            let response = disk.answer(engine.next_storage().unwrap());
-            engine
-                .storage_done(response)
-                .inspect_err(|_| assert_eq!(&disk, before, "a failed open wrote"))?;
+            let outcome = match engine.next_storage() {
+                Some(request) => engine.storage_done(disk.answer(request)),
+                None => fetching::fetch(&mut engine).map(|has_fetched| assert!(has_fetched, "it is stuck")),
+            };
+            outcome.inspect_err(|_| assert_eq!(&disk, before, "a failed open wrote"))?;
         }
         let connection = engine.server.connect(Origin::Remote { peer: "peer".into(), local: "local".into() });
         Ok(Self { engine, disk, time, connection, received: Vec::new(), ended: false })
@@ -94,7 +97,7 @@ impl Host {
                 self.engine.storage_done(self.disk.answer(request)).unwrap();
             } else if self.engine.next_delay() == Some(0) {
                 self.engine.tick();
-            } else {
+            } else if !fetching::fetch(&mut self.engine).unwrap() {
                 return replies + &self.receive();
             }
         }

@@ -1,21 +1,15 @@
 //! Protocols and scripts start when they are needed, and a store does without those that are not registered.
 
 use minium::engine::Machine;
+use minium::parts::Parts;
 use minium::persist::StoreError;
-use minium::server::constructors::{self, Constructor};
 use minium::server::{LinkEvent, ProtocolKind};
 
 use crate::disk::Disk;
-use crate::host::{Host, START};
+use crate::fetching::{cold, loaded};
+use crate::host::Host;
 
 const LIBRARY: &str = r##""#!lua name=lib\nredis.register_function('hello', function() return 'hi' end)""##;
-
-fn open_with_only(only: &[Constructor], disk: &Disk) -> Result<Host, StoreError> {
-    let (engine, time) = Host::unloaded(START, &[]);
-    constructors::clear();
-    constructors::register(only);
-    Host::load(engine, time, disk)
-}
 
 fn started(host: &Host) -> Vec<ProtocolKind> {
     ProtocolKind::ALL.into_iter().filter(|kind| host.engine.server.protocols.has(*kind)).collect()
@@ -56,37 +50,46 @@ fn a_stored_role_needs_its_protocol() {
         let mut host = Host::open(&Disk::default(), &[]).unwrap();
         host.send(&format!("{commands}\n"));
         let disk = host.close();
-        assert_eq!(open_with_only(&[], &disk).err(), Some(StoreError::MissingPart(kind.name())));
-        assert_eq!(started(&Host::open(&disk, &[]).unwrap()), [kind]);
+        let refusal = cold(Parts::CORE, || Host::open(&disk, &[]).err());
+        assert_eq!(refusal, Some(StoreError::MissingPart(kind.part().name())));
+        cold(Parts::all(), || assert_eq!(started(&Host::open(&disk, &[]).unwrap()), [kind]));
     }
 }
 
 #[test]
 fn a_store_that_is_a_replica_no_more_needs_no_protocol() {
     let disk = after("REPLICAOF primary 1;REPLICAOF NO ONE;SET a 1");
-    assert_eq!(open_with_only(&[], &disk).unwrap().run("INCR a"), ":2\r\n");
+    cold(Parts::CORE, || assert_eq!(Host::open(&disk, &[]).unwrap().run("INCR a"), ":2\r\n"));
 }
 
 #[test]
 fn libraries_are_kept_as_source_until_lua_comes() {
     let disk = after(&format!("FUNCTION LOAD {LIBRARY};SAVE"));
-    let mut host = open_with_only(&[], &disk).unwrap();
-    assert_eq!(host.run("SET a 1;SAVE"), "+OK\r\n+OK\r\n");
-    assert!(host.engine.server.scripts.interpreter.is_none());
-
-    let mut host = open_with_only(&[minium::scripting::CONSTRUCTOR], &host.close()).unwrap();
-    assert!(host.run("FCALL hello 0").starts_with("-ERR this build has no Lua"));
-    assert!(host.run("FUNCTION LIST").contains("$3\r\nlib\r\n"));
-    constructors::register(&[Constructor::Lua(minium::script::new_vm)]);
-    assert_eq!(host.run("FCALL hello 0"), "$2\r\nhi\r\n");
+    let disk = cold(Parts::CORE, || {
+        let mut host = Host::open(&disk, &[]).unwrap();
+        assert_eq!(host.run("SET a 1;SAVE"), "+OK\r\n+OK\r\n");
+        assert!(host.engine.server.scripts.interpreter.is_none());
+        host.close()
+    });
+    cold(Parts::FUNCTIONS, || {
+        let mut host = Host::open(&disk, &[]).unwrap();
+        assert!(host.run("FCALL hello 0").starts_with("-ERR this build has no Lua"));
+        assert!(host.run("FUNCTION LIST").contains("$3\r\nlib\r\n"));
+        Parts::all().offer();
+        assert_eq!(host.run("FCALL hello 0"), "$2\r\nhi\r\n");
+    });
 }
 
 #[test]
 fn a_log_of_functions_is_replayed_without_lua() {
     let disk = after(&format!("FUNCTION LOAD {LIBRARY};FUNCTION DELETE lib;FUNCTION LOAD {LIBRARY}"));
-    let mut host = open_with_only(&[minium::scripting::CONSTRUCTOR], &disk).unwrap();
-    assert_eq!(host.run("SAVE"), "+OK\r\n");
-    assert_eq!(Host::open(&host.close(), &[]).unwrap().run("FCALL hello 0"), "$2\r\nhi\r\n");
+    let disk = cold(Parts::all(), || {
+        let mut host = Host::open(&disk, &[]).unwrap();
+        assert_eq!(host.run("SAVE"), "+OK\r\n");
+        assert_eq!(loaded(), Parts::FUNCTIONS);
+        host.close()
+    });
+    assert_eq!(Host::open(&disk, &[]).unwrap().run("FCALL hello 0"), "$2\r\nhi\r\n");
 }
 
 #[test]

@@ -6,6 +6,9 @@
 #[path = "../engine/disk.rs"]
 mod disk;
 #[allow(dead_code, reason = "the engine's tests use the rest")]
+#[path = "../engine/fetching.rs"]
+mod fetching;
+#[allow(dead_code, reason = "the engine's tests use the rest")]
 #[path = "../engine/host.rs"]
 mod host;
 pub mod tally;
@@ -13,8 +16,9 @@ pub mod tally;
 use disk::Disk;
 use host::Host;
 
+use crate::parts::Parts;
 use crate::rdb::module::ModuleLoader;
-use crate::rdb::{self, Format, Style, payload};
+use crate::rdb::{self, Style, payload};
 
 fn open(disk: &Disk) -> Host {
     rdb::register(&tally::TYPE);
@@ -139,24 +143,20 @@ fn it_is_dumped_and_restored_in_the_framing_of_a_module() {
 
 #[test]
 fn a_store_without_the_type_names_it() {
-    let (disk, dumped) = std::thread::spawn(|| {
+    let disk = std::thread::spawn(|| {
         let mut host = open(&Disk::default());
         host.run("TALLY.ADD t 1;SAVE");
-        let dumped = dump(&mut host, b"t");
-        (host.disk, dumped)
+        host.disk
     })
     .join()
     .unwrap();
-    let refusal = || format!("{:?}", Host::open(&disk, &[]).err().unwrap());
-    assert!(refusal().contains("the type 'tally-001', from one of Redis's modules, are not supported"));
-    assert_eq!(payload::awaited_format(&dumped), None);
-
-    rdb::declare(tally::Tally::NAME);
-    assert!(refusal().contains("the code that reads values of the type 'tally-001' is not loaded"));
-    assert_eq!(payload::awaited_format(&dumped), Some(Format::Module(tally::Tally::NAME)));
-
-    assert_eq!(open(&disk).run("TALLY.SUM t"), ":1\r\n");
-    assert_eq!(payload::awaited_format(&dumped), None);
+    fetching::cold(Parts::CORE, || {
+        let refusal = || format!("{:?}", Host::open(&disk, &[]).err().unwrap());
+        assert!(refusal().contains("the type 'tally-001', from one of Redis's modules, are not supported"));
+        rdb::declare(tally::Tally::NAME, Parts::EXTRAS);
+        assert_eq!(refusal(), "MissingPart(\"extras\")");
+        assert_eq!(open(&disk).run("TALLY.SUM t"), ":1\r\n");
+    });
 }
 
 #[test]

@@ -1,6 +1,7 @@
 import { createGlue } from 'built:glue'
 import { StoreVersionError } from '../errors.js'
 import { TABLE_ID } from '../generated/table.js'
+import { Parts } from './parts.js'
 import type { StorageRequest, Streams } from './storage.js'
 
 export interface HostFacts {
@@ -66,6 +67,9 @@ export interface Exports {
   disconnect(id: number): void
   call(id: number, command: number, length: number, atOnce: number): number
   poll_call(id: number): number
+  offer_parts(bits: number): void
+  wanted_parts(): number
+  retry_parts(): void
   table_id?(): number
   feed(id: number, length: number): number
   set_writable(id: number, writable: number): void
@@ -104,6 +108,7 @@ export interface Bindings {
   link_opened(id: number, local: string): void
   next_notice(): { line: string; hooks: string[][] } | undefined
   link_failed(id: number, cause: string): void
+  parts_settled(bits: number, failure: string): void
   next_storage(): StorageRequest | undefined
   storage_done(result: unknown): void
   damage(): string | undefined
@@ -133,6 +138,7 @@ export interface IndexedDb extends Pick<Streams, 'write'> {
 export interface Instance {
   exports: Exports
   bindings: Bindings
+  parts: Parts
 }
 
 /** Bits of the status that `call` and `feed` return. */
@@ -166,5 +172,8 @@ export async function instantiate(module: WebAssembly.Module): Promise<Instance>
   })
   // Commands cross as their numbers in the table, so with another table the wrong ones would run.
   if ((exports as unknown as Exports).table_id?.() !== TABLE_ID) throw otherVersion()
-  return { exports: exports as unknown as Exports, bindings: glue.attach(exports) as Bindings }
+  // An instance's own object is frozen, and the parts add to this one.
+  const shared = { ...exports }
+  const bindings = glue.attach(shared) as Bindings
+  return { exports: exports as unknown as Exports, bindings, parts: new Parts(glue.imports, shared) }
 }

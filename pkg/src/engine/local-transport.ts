@@ -7,7 +7,7 @@ import type { Word } from '../resp/words.js'
 import { copyWords } from '../resp/words.js'
 import type { DirectTransport, Serving, StorageInfo } from '../session/transport.js'
 import { changesIdentity, specOf } from '../table/spec.js'
-import { settleOrFail } from './faults.js'
+import { faultOf, settleOrFail } from './faults.js'
 import { DETACHED, HANDLE_SHIFT, HAS_OUTPUT, HAS_SEVERAL, HAS_WORK, POSTPONED } from './instance.js'
 import { TOO_LARGE } from './mailbox.js'
 import type { Networking } from './outgoing.js'
@@ -108,7 +108,11 @@ export class LocalTransport implements DirectTransport, Peer {
     if (status === TOO_LARGE) throw new RangeError('The arguments are too large for the store')
     if (status & HAS_WORK) this.#store.schedulePump()
     if (!(status & HAS_OUTPUT)) return this.#indirectReply(status, command, words, binary)
-    return readReply(mailbox.memory, mailbox.outputStart, mailbox.outputEnd, binary)
+    try {
+      return readReply(mailbox.memory, mailbox.outputStart, mailbox.outputEnd, binary)
+    } catch (error) {
+      throw faultOf(error) ?? error
+    }
   }
 
   #indirectReply(status: number, command: number, words: readonly Word[], binary: boolean): unknown {
@@ -129,7 +133,7 @@ export class LocalTransport implements DirectTransport, Peer {
     }
     this.#replies.add({ resolve: keep, reject: keep, binary, next: undefined })
     this.receive(mailbox.memory, mailbox.outputStart, mailbox.outputEnd)
-    if (reply instanceof ReplyError) throw reply
+    if (reply instanceof Error) throw reply
     return reply
   }
 

@@ -1,5 +1,6 @@
 import {
   connectionClosed,
+  LoadError,
   StorageError,
   StoreClosedError,
   StoreCorruptError,
@@ -56,6 +57,8 @@ export class Store {
   readonly #peers = new Map<number, Peer>()
   readonly #alarm: Timer
   #request: Promise<void> | undefined
+  /** The fetches of parts that are under way. */
+  readonly #fetches = new Set<Promise<void>>()
   #closing = false
   #failure: Error | undefined
   #onReady: (() => void) | undefined
@@ -142,6 +145,12 @@ export class Store {
 
   /** Delivers pending replies and stores pending writes. Rejects if a failure has ended the store. */
   async close(): Promise<void> {
+    if (this.postponed.size > 0) this.pump()
+    // The calls behind one that waits for a part may need another.
+    while (this.postponed.size > 0 && this.#fetches.size > 0) {
+      await Promise.all(this.#fetches)
+      this.pump()
+    }
     if (!this.#closing) {
       for (const connection of this.postponed) connection.flush()
       this.postponed.clear()
@@ -174,6 +183,7 @@ export class Store {
       if (this.postponed.size > 0) for (const connection of this.postponed) connection.poll(engine)
       this.#startRequest(bindings)
       this.#options.sendPosts?.(engine)
+      this.#fetchParts(engine)
       const phase = exports.phase()
       if (phase === CLOSED) {
         this.end(undefined)
@@ -209,6 +219,19 @@ export class Store {
         peer.hangUp(connectionClosed())
       }
     }
+  }
+
+  #fetchParts({ exports, parts }: Engine): void {
+    const bits = exports.wanted_parts()
+    if (bits === 0) return
+    const fetch = parts.load(bits).then(async (failure) => {
+      this.pump(({ bindings }) => bindings.parts_settled(bits, failure?.message ?? ''))
+      // The calls that waited behind the first run in a microtask, and should share its failure.
+      await undefined
+      this.pump(() => exports.retry_parts())
+      this.#fetches.delete(fetch)
+    })
+    this.#fetches.add(fetch)
   }
 
   #startRequest(bindings: Bindings): void {
@@ -254,6 +277,7 @@ function engineError(cause: unknown): Error {
   if (name === 'StoreCorruptError') return new StoreCorruptError(message)
   if (name === 'StoreVersionError') return new StoreVersionError(message)
   if (name === 'StorageFullError') return new StorageError(message)
+  if (name === 'LoadError') return new LoadError(message)
   if (name === 'StoreDeletedError') return new StoreDeletedError(message)
   return new StoreCrashedError(`The engine crashed: ${message ?? String(cause)}`, { cause })
 }

@@ -1,8 +1,9 @@
-// The engine as a file beside the bundle, which is the quickest to load.
+// The whole engine as a file beside the bundle, which is the quickest to load.
 import { readFile } from 'node:fs/promises'
+import type { Loader } from './loader.js'
 
-export const compileBytes = (bytes: BufferSource): Promise<WebAssembly.Module> => WebAssembly.compile(bytes)
-
-export async function loadModule(): Promise<WebAssembly.Module> {
-  return compileBytes(await readFile(new URL('./minium.wasm', import.meta.url)))
+export const loader: Loader = {
+  compile: (bytes) => WebAssembly.compile(bytes),
+  load: async () => WebAssembly.compile(await readFile(new URL('./minium.wasm', import.meta.url))),
+  parts: [],
 }

@@ -1,8 +1,11 @@
-// The engine as an imported module, for edge runtimes, which compile wasm only when it is deployed.
+// The whole engine as an imported module, for edge runtimes, which compile wasm only when it is deployed.
 import module from 'built:wasm-module'
+import type { Loader } from './loader.js'
 
-export async function compileBytes(): Promise<WebAssembly.Module> {
-  throw new TypeError('This runtime cannot compile wasm: the option "wasm" must be a WebAssembly.Module')
+export const loader: Loader = {
+  async compile() {
+    throw new TypeError('This runtime cannot compile wasm: the option "wasm" must be a WebAssembly.Module')
+  },
+  load: async () => module,
+  parts: [],
 }
-
-export const loadModule = async (): Promise<WebAssembly.Module> => module

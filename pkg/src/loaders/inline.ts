@@ -1,20 +1,10 @@
-// The engine within the bundle, because no way of referring to a .wasm file works in every bundler without
-// configuration. It is gzipped first: a server's compression does poorly on the base64 of plain wasm.
+// The whole engine within the bundle, for a server whose bundler would leave a file behind.
 import packed from 'built:wasm-gzip-base64'
+import { compilePacked } from './base64.js'
+import type { Loader } from './loader.js'
 
-export const compileBytes = (bytes: BufferSource): Promise<WebAssembly.Module> => WebAssembly.compile(bytes)
-
-export async function loadModule(): Promise<WebAssembly.Module> {
-  const gzipped = new Response(decodeBase64(packed)).body as ReadableStream<BufferSource>
-  return compileBytes(await new Response(gzipped.pipeThrough(new DecompressionStream('gzip'))).arrayBuffer())
-}
-
-function decodeBase64(base64: string): Uint8Array<ArrayBuffer> {
-  // Ten times as fast, in the browsers that have it.
-  const { fromBase64 } = Uint8Array as { fromBase64?(text: string): Uint8Array<ArrayBuffer> }
-  if (fromBase64) return fromBase64(base64)
-  const text = atob(base64)
-  const bytes = new Uint8Array(text.length)
-  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i)
-  return bytes
+export const loader: Loader = {
+  compile: (bytes) => WebAssembly.compile(bytes),
+  load: () => compilePacked(packed),
+  parts: [],
 }

@@ -4,12 +4,13 @@ import type { IncomingMessage, ServerResponse } from 'node:http'
 const TYPES: Record<string, string> = {
   html: 'text/html; charset=utf-8',
   js: 'text/javascript; charset=utf-8',
+  wasm: 'application/wasm',
   css: 'text/css; charset=utf-8',
   svg: 'image/svg+xml',
 }
 
 /** No other path names a file, so none can lead out of the folder. */
-const PATHS = /^\/(|index\.html|service-worker\.js|assets\/[\w-]+\.(?:js|css|svg))(?:\?.*)?$/
+const PATHS = /^\/(|index\.html|service-worker\.js|assets\/[\w-]+\.(?:js|css|svg|wasm))(?:\?.*)?$/
 
 /** Answers a request for one of the playground's files, and tells whether it was one. They hold no data. */
 export function servePlayground({ method, url = '' }: IncomingMessage, response: ServerResponse): boolean {

@@ -2,7 +2,7 @@ import type { Instance, TabRole } from '../engine/instance.js'
 import type { Networking } from '../engine/outgoing.js'
 import { storageError } from '../engine/storage.js'
 import { type Engine, Store } from '../engine/store.js'
-import { StorageError, StoreCrashedError } from '../errors.js'
+import { LoadError, StorageError, StoreCrashedError } from '../errors.js'
 import { ALL, Channels } from './channels.js'
 import { Fenced } from './database.js'
 import { Leader } from './leader.js'
@@ -156,11 +156,12 @@ export class Tab {
     const fault = isFault(failure, this.#shortTerms) ? failure : undefined
     const counts = fault !== undefined && !(this.#isOpen && globalThis.document?.hidden)
     this.#failedStarts = leader.hasServed ? 0 : this.#failedStarts + Number(counts)
-    const isTransient = fault instanceof StorageError || fault instanceof StoreCrashedError
-    const maxFailures =
-      this.#isOpen && fault instanceof StorageError ? MAX_FAILED_RESTARTS : MAX_FAILED_STARTS
+    const mayPass = fault instanceof StorageError || fault instanceof LoadError
+    const isTransient = mayPass || fault instanceof StoreCrashedError
+    const maxFailures = this.#isOpen && mayPass ? MAX_FAILED_RESTARTS : MAX_FAILED_STARTS
     if (fault && (!isTransient || this.#failedStarts >= maxFailures)) return this.#fail(fault)
-    this.#releaseLeadership(fault)
+    // A part that this tab cannot fetch is no reason for the next leader to distrust storage.
+    this.#releaseLeadership(fault instanceof LoadError ? undefined : fault)
     const longestPause = fault && !leader.hasServed ? MAX_PAUSE_AFTER_FAILED_START_MS : MAX_PAUSE_MS
     const pause = Math.min(longestPause, 2 ** this.#shortTerms)
     const released = this.#leaderLock

@@ -13,9 +13,8 @@ use std::cell::Ref;
 use super::Cluster;
 use crate::server::Id;
 use crate::server::Mode;
+use crate::server::missing_parts::CLUSTER_DISABLED as DISABLED;
 use crate::server::prelude::*;
-
-const DISABLED: Error = Error::new("ERR This instance has cluster support disabled");
 
 /// Runs a command that replies OK.
 fn change(

@@ -1,6 +1,5 @@
 //! The record of refused commands and logins.
 
-use std::cell::Cell;
 use std::collections::VecDeque;
 
 use super::{Context, Reason};
@@ -36,27 +35,12 @@ pub struct Log {
     next_id: i64,
 }
 
-type Add = fn(&mut Server, Refusal);
-
-thread_local! {
-    static ADD: Cell<Option<Add>> = const { Cell::new(None) };
-}
-
-/// Until this is called, refusals are only counted.
-pub fn register_log() {
-    ADD.set(Some(|s, refusal| {
-        let now = s.keys.now();
-        let client = s.clients[s.current].describe(s.current, now);
-        s.acl.log.add(refusal, client, now, s.config.acllog_max_len);
-    }));
-}
-
 impl Refusal {
     pub(super) fn record(self, s: &mut Server) {
         s.stats.denied[self.reason as usize] += 1;
-        if let Some(add) = ADD.get() {
-            add(s, self);
-        }
+        let now = s.keys.now();
+        let client = s.clients[s.current].describe(s.current, now);
+        s.acl.log.add(self, client, now, s.config.acllog_max_len);
     }
 }
 

@@ -1,7 +1,7 @@
 //! Users, logging in, and whether a connection may run a command.
 //!
 //! A store needs only this file and `user` until someone gives it a rule. `rules` and `selector` are reached through a
-//! user that they have made, and `log` once it is registered.
+//! user that they have made.
 
 mod log;
 mod rules;
@@ -10,7 +10,6 @@ mod user;
 
 use std::rc::Rc;
 
-pub use log::register_log;
 use log::{Log, Refusal};
 pub use rules::{BadRule, StoredUser};
 pub use selector::Selector;

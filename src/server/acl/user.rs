@@ -52,11 +52,6 @@ impl User {
         user
     }
 
-    /// The default user while the stored one cannot be read. Nobody can log in as it.
-    pub fn locked() -> Self {
-        Self { enabled: false, ..Self::standard(b"") }
-    }
-
     /// An empty one means that none is needed.
     pub fn set_only_password(&mut self, password: &[u8]) {
         self.no_password = password.is_empty();

@@ -25,9 +25,9 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::Server;
-use super::acl::User;
 use super::config::Config;
 use super::notes::{NOTE, Notes};
+use crate::parts;
 
 pub(super) struct Settings {
     /// What the flags, files or options gave.
@@ -72,16 +72,15 @@ thread_local! {
 
 /// Lets a store take up its stored users and parameters. Most stores have none, and need none of that code.
 pub fn register_restorer() {
-    RESTORE.set(Some(|s| {
+    parts::register_in(&RESTORE, |s| {
         parameters::restore(s);
         users::restore(s);
-    }));
+    });
 }
 
-/// Whether a store with these notes must wait for [`register_restorer`] before it takes up its settings.
-pub fn awaits_restorer(notes: &Notes) -> bool {
-    RESTORE.get().is_none()
-        && [parameters::PREFIX, users::PREFIX].iter().any(|it| notes.under(it).next().is_some())
+/// Whether a store with these notes needs [`register_restorer`] before it takes up its settings.
+pub(super) fn has_stored_settings(notes: &Notes) -> bool {
+    [parameters::PREFIX, users::PREFIX].iter().any(|it| notes.under(it).next().is_some())
 }
 
 impl Server {
@@ -92,8 +91,6 @@ impl Server {
         }
         match RESTORE.get() {
             Some(restore) => restore(self),
-            // A stored password must not be passed over.
-            None if awaits_restorer(&self.notes) => _ = self.acl.insert(User::locked()),
             None => self.apply_config(),
         }
         if self.host.hibernates {

@@ -453,6 +453,15 @@ impl Machine for Leader {
         Ok(())
     }
 
+    fn parts_settled(&mut self) -> Result<(), StoreError> {
+        self.engine.parts_settled()?;
+        for session in self.followers.iter_mut().flat_map(|follower| &mut follower.sessions) {
+            session.parts_settled(&mut self.engine.server, &mut self.gate);
+        }
+        self.end_round();
+        Ok(())
+    }
+
     fn tick(&mut self) {
         if matches!(self.stage, Stage::Serving) {
             self.engine.tick();

@@ -2,6 +2,7 @@
 
 use super::gate::Gate;
 use super::receipts;
+use crate::parts::Parts;
 use crate::resp::{Args, Error, Reply, RequestParser};
 use crate::server::admission::resolve;
 use crate::server::carried::Carried;
@@ -81,9 +82,11 @@ struct Running {
     skips_log: bool,
 }
 
-/// A batch whose next command waits for something other than keys: a pause, a script or a snapshot.
+/// A batch whose next command waits for something other than keys: a pause, a script, a snapshot or a part.
 struct Stalled {
     batch: Running,
+    /// The command is still in `rest`, so that it can be parked if it blocks.
+    awaits_part: bool,
     rest: Vec<u8>,
 }
 
@@ -202,10 +205,17 @@ impl Session {
         let (mut parser, mut previous) = (RequestParser::default(), None);
         let traces = (server.changes, server.pubsub.deliveries, server.reconfigurations);
         let mut stalled_len = None;
+        let mut awaits_part = false;
         while batch.replies.bytes.len() < MAX_REPLIES && !server.clients[self.handle].closing {
-            let before = commands.len();
+            let (unread, before) = (commands, commands.len());
             let Some(words) = parser.take(&mut commands) else { break };
             previous = table::find_again(previous, words[0]);
+            awaits_part = self.request_parts(server, previous, &words);
+            if awaits_part {
+                commands = unread;
+                stalled_len = Some(0);
+                break;
+            }
             if !self.run_command(server, &mut batch, previous, &words) {
                 stalled_len = Some(before - commands.len());
                 break;
@@ -232,7 +242,7 @@ impl Session {
         }
         if let Some(len) = stalled_len {
             batch.consumed += len;
-            self.stalled = Some(Box::new(Stalled { batch, rest: commands.to_vec() }));
+            self.stalled = Some(Box::new(Stalled { batch, awaits_part, rest: commands.to_vec() }));
             return;
         }
         if let Some(state) = &answer.state {
@@ -247,6 +257,24 @@ impl Session {
         gate.send(self.membership, &Event::Answer(self.id, answer));
         if is_last {
             self.disconnect(server);
+        }
+    }
+
+    /// Returns whether the command has to wait for any. One that cannot have them is refused when it runs.
+    #[inline]
+    fn request_parts(&self, server: &Server, named: Option<&'static Command>, args: Args) -> bool {
+        let missing = resolve(named, args).map_or(Parts::CORE, |it| server.missing_parts_on(self.handle, it));
+        let must_wait = !missing.is_empty() && missing.refusal().is_none();
+        if must_wait {
+            missing.request();
+        }
+        must_wait
+    }
+
+    pub fn parts_settled(&mut self, server: &mut Server, gate: &mut Gate) {
+        if let Some(mut stalled) = self.stalled.take_if(|it| it.awaits_part && !self.is_closed) {
+            stalled.batch.skips_log = false;
+            self.advance(server, gate, stalled.batch, &stalled.rest);
         }
     }
 

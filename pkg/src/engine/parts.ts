@@ -1,0 +1,79 @@
+import { loader } from 'built:loader'
+import { LoadError } from '../errors.js'
+import { PARTS, type PartName } from '../generated/parts.js'
+
+const NAMES = Object.keys(PARTS) as PartName[]
+/** What the page has compiled, for all its instances. */
+const modules = new Map<string, Promise<WebAssembly.Module>>()
+
+const namesIn = (bits: number): PartName[] => NAMES.filter((_, bit) => bits & (1 << bit))
+
+/** These parts, and those that they need. */
+export const bitsOf = (names: readonly PartName[]): number => names.reduce((bits, it) => bits | PARTS[it], 0)
+
+/** Gives `use` the package's own module. After a failure of either, the next call fetches the module again. */
+export async function withModule<T>(
+  name: 'core' | PartName,
+  use: (module: WebAssembly.Module) => T | Promise<T>,
+): Promise<T> {
+  const compiled = modules.get(name) ?? loader.load(name)
+  modules.set(name, compiled)
+  try {
+    return await use(await compiled)
+  } catch (cause) {
+    if (modules.get(name) === compiled) modules.delete(name)
+    if (cause instanceof LoadError) throw cause
+    throw new LoadError(`The part "${name}" of Minium could not be loaded: ${(cause as Error).message}`, {
+      cause,
+    })
+  }
+}
+
+/** Starts fetching parts beside the core. Whoever adds them hears of a failure. */
+export function prefetch(bits: number): void {
+  for (const name of namesIn(bits)) withModule(name, () => {}).catch(() => {})
+}
+
+/** Adds parts to one instance. They share its memory and its function table, and import its functions. */
+export class Parts {
+  readonly #imports: WebAssembly.Imports
+  readonly #exports: WebAssembly.Exports
+  readonly #added = new Map<PartName, Promise<void>>()
+
+  /** `exports` are the core's, and gain those of each part. */
+  constructor(imports: WebAssembly.Imports, exports: WebAssembly.Exports) {
+    this.#imports = { ...imports, engine: exports }
+    this.#exports = exports
+    for (const name of NAMES) if (this.#register(name)) this.#added.set(name, Promise.resolve())
+  }
+
+  /** Resolves once each of the parts has been added or has failed: with the first failure. */
+  async load(bits: number): Promise<Error | undefined> {
+    const outcomes = await Promise.allSettled(namesIn(bitsOf(namesIn(bits))).map((name) => this.#add(name)))
+    return outcomes.find((outcome) => outcome.status === 'rejected')?.reason
+  }
+
+  #add(name: PartName): Promise<void> {
+    let added = this.#added.get(name)
+    if (!added) {
+      const needs = Promise.all(namesIn(PARTS[name]).map((other) => other !== name && this.#add(other)))
+      // It is awaited only if the fetch succeeds.
+      needs.catch(() => {})
+      added = withModule(name, async (module) => {
+        await needs
+        Object.assign(this.#exports, (await WebAssembly.instantiate(module, this.#imports)).exports)
+        this.#register(name)
+      })
+      this.#added.set(name, added)
+      added.catch(() => this.#added.delete(name))
+    }
+    return added
+  }
+
+  /** Returns whether the part's code is there. */
+  #register(name: PartName): boolean {
+    const register = this.#exports[`part_${name.replace('-', '_')}`] as (() => void) | undefined
+    register?.()
+    return register !== undefined
+  }
+}

@@ -1,0 +1,79 @@
+//! Commands whose code has not arrived. They wait before they run or are queued, so none stops halfway.
+
+use super::admission::unknown_command;
+use super::{Block, Handle, Mode, Reason, Server};
+use crate::parts::Parts;
+use crate::resp::{Args, Error, Outcome, Reply};
+use crate::table::{Command, Group, Traits};
+
+pub const CLUSTER_DISABLED: Error = Error::new("ERR This instance has cluster support disabled");
+
+/// A store is a cluster's node or a sentinel from its start. In any other, their commands only have to say so.
+const LOADED_AT_START: Parts = Parts::CLUSTER.union(Parts::SENTINEL);
+
+impl Server {
+    /// What a command needs and the instance lacks.
+    #[inline]
+    pub fn missing_parts(&self, command: &Command) -> Parts {
+        if command.part.is_empty() { Parts::CORE } else { self.parts_of(command).missing() }
+    }
+
+    #[inline]
+    pub fn parts_of(&self, command: &Command) -> Parts {
+        // A log's libraries are only kept, and are compiled when Lua comes.
+        if command.group == Group::Scripting && !self.keys.replaying && Parts::LUA.exist() {
+            command.part | Parts::LUA
+        } else if LOADED_AT_START.intersects(command.part) && command.part.exist() {
+            Parts::CORE
+        } else {
+            command.part
+        }
+    }
+
+    /// As [`Server::missing_parts`], with those of a transaction that another leader's engine has queued.
+    pub fn missing_parts_on(&self, handle: Handle, command: &Command) -> Parts {
+        let client = &self.clients[handle];
+        match client.mode.contains(Mode::MULTI) {
+            true if self.gate.is_lifted => Parts::CORE,
+            true if command.has(Traits::RUNS_TRANSACTION) => client.transaction.parts.missing(),
+            _ => self.missing_parts(command),
+        }
+    }
+
+    /// Returns whether the current command has been put off until these parts arrive.
+    #[cold]
+    pub fn wait_for_parts(&mut self, parts: Parts, command: &'static Command, args: Args) -> Outcome<bool> {
+        let missing = parts.missing();
+        if !missing.is_empty() {
+            missing.refusal().map_or(Ok(()), Err)?;
+            missing.request();
+            self.postpone(Reason::Part, command, args);
+        }
+        Ok(!missing.is_empty())
+    }
+
+    /// For a call that cannot wait. Returns whether it was waiting for a part, and has been refused.
+    pub fn refuse_for_part(&mut self, handle: Handle, out: &mut Reply) -> bool {
+        let Some(Block::Paused(stored)) = self.clients[handle].block.as_deref() else { return false };
+        let (command, missing) = (stored.command, self.missing_parts_on(handle, stored.command));
+        if !missing.is_empty() {
+            let lead =
+                "ERR db.sync cannot wait for a part of the engine to load: open the store with preload: ['";
+            self.take_block(handle);
+            self.refuse(handle, Some(command), Error::quoting(lead, missing.name().as_bytes(), "']"), out);
+        }
+        !missing.is_empty()
+    }
+}
+
+/// The reply of a command that has no handler.
+#[cold]
+#[inline(never)]
+pub(super) fn without_handler(command: &Command, args: Args) -> Error {
+    command.part.missing().refusal().unwrap_or_else(|| match command.part {
+        Parts::CORE => Error::SYNTAX,
+        Parts::SENTINEL => unknown_command(args),
+        Parts::CLUSTER => CLUSTER_DISABLED,
+        part => Error::quoting("ERR the command needs the part ", part.name().as_bytes(), ""),
+    })
+}
