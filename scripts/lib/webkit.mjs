@@ -51,7 +51,9 @@ class Page extends EventEmitter {
   async goto(url) {
     const { sockets } = this.#browser
     const { port } = /** @type {import('node:net').AddressInfo} */ (sockets.address())
-    const script = `(${obey})('ws://${HOST}:${port}')`
+    // The driver can return from a navigation while the page's modules are still being fetched.
+    const script = `const start = () => (${obey})('ws://${HOST}:${port}')
+      document.readyState === 'complete' ? start() : addEventListener('load', start)`
     const socket = await this.#browser.inWindow(this.#handle, async () => {
       await this.#browser.command('POST', 'url', { url })
       const connected = once(sockets, 'connection')
