@@ -106,6 +106,32 @@ for (const [name, launch] of Object.entries({
       })
     }
 
+    for (const [kind, options] of Object.entries({ 'in memory': {}, 'in IndexedDB': { name: 'app' } })) {
+      test(`calls keep their order behind one whose part has to be fetched, ${kind}`, async (t) => {
+        const site = await siteFor(t, storeApps['built by Vite'])
+        const page = await visit(browser, site.url)
+        const results = await page.evaluate(async (options) => {
+          const db = await minium.open(options)
+          const blocked = await Promise.all([
+            db.xread('BLOCK', 0, 'STREAMS', 's', '$'),
+            db.xadd('s', '1-1', 'a', 'b'),
+          ])
+          const heard = []
+          await Promise.all([
+            db.geoadd('g', 1, 1, 'a'),
+            db.publish('c', 'before'),
+            db.subscribe('c', (it) => heard.push(it)),
+          ])
+          await db.publish('c', 'after')
+          const [, file] = await Promise.all([db.eval("redis.call('set', 'k', 'v')", 0), db.export()])
+          const copy = await minium.open()
+          await copy.import(file)
+          return [blocked, heard, await copy.get('k')]
+        }, options)
+        assert.deepEqual(results, [[[['s', [['1-1', ['a', 'b']]]]], '1-1'], ['after'], 'v'])
+      })
+    }
+
     for (const [kind, folder] of Object.entries(storeApps)) {
       test(`a failed fetch fails only the call that needs it, ${kind}`, async (t) => {
         const site = await siteFor(t, folder)

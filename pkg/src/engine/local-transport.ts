@@ -242,7 +242,24 @@ export class LocalTransport implements DirectTransport, Peer {
   }
 
   companion(onMessage?: MessageHandler, onEnd?: () => void): LocalTransport {
-    return this.#branch({ onMessage, onEnd }, true)
+    const companion = this.#branch({ onMessage, onEnd }, true)
+    // A member cannot tell whether the leader has postponed a call, so here the companion waits for the replies.
+    if (this.#traits.isShared && !this.#replies.isEmpty) companion.#waitFor(this.#answered())
+    return companion
+  }
+
+  #waitFor(event: Promise<unknown>): void {
+    this.#isReady = false
+    this.#backlog = []
+    this.#store.postponed.add(this)
+    event.then(() => this.#runBacklog())
+  }
+
+  /** Resolves once the calls so far have their outcomes, but for those that are blocked. */
+  #answered(): Promise<unknown> {
+    return new Promise((done) =>
+      this.#replies.add({ resolve: done, reject: done, binary: false, isBarrier: true, next: undefined }),
+    )
   }
 
   #branch(options: ConnectionOptions, waitsItsTurn: boolean): LocalTransport {
@@ -286,9 +303,7 @@ export class LocalTransport implements DirectTransport, Peer {
       if (!this.#hasEnded) this.#store.pump(({ exports }) => exports.finish(this.#id))
       await this.ended
     } else {
-      await new Promise((done) =>
-        this.#replies.add({ resolve: done, reject: done, binary: false, isBarrier: true, next: undefined }),
-      )
+      await this.#answered()
       // A blocked call that has been served may only be waiting for the log.
       await this.#store.committed()
       this.#drop(reason)
