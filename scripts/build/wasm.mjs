@@ -55,7 +55,7 @@ export async function buildWasm(profile) {
   const inputs = [compiledDir, join(splitter, 'src'), join(root, 'scripts/build/wasm.mjs')]
   const outputs = [partsDir, modulesDir, ...wholes.map(([, file]) => file)]
   await step({ name: 'wasm files', inputs, outputs, setting: profile }, async () => {
-    await split()
+    await split(profile)
     rmSync(partsDir, { recursive: true, force: true })
     const queue = [...wholes, ...pieces]
     const work = async () => {
@@ -66,11 +66,13 @@ export async function buildWasm(profile) {
   })
 }
 
-async function split() {
+/** @param {string} profile */
+async function split(profile) {
   const plan = {
     ...COMPILED,
     folder: splitDir,
     build: createHash('sha256').update(readFileSync(COMPILED.bound)).digest('hex').slice(0, 12),
+    explainsPanics: profile !== 'release',
     parts: readParts(),
     wholes: Object.fromEntries(ENGINES.map((engine) => [engine, partsOf(engine)])),
   }

@@ -18,6 +18,7 @@ use crate::server::admission::resolve;
 use crate::server::scripts::Policy;
 use crate::server::{Handle, Import, ImportReport, Job, Mode, Pace, Server, StoredCommand};
 use crate::table::{self, Command, Flags, Group};
+use crate::types::value::Pieces;
 
 /// Keys, commands or undone changes in one slice, and the bytes of commands.
 const SLICE: usize = 2000;
@@ -125,7 +126,7 @@ impl Application {
         }
         if has_failed {
             let entries = self.entries.flat_map(|(_, entry)| entry.into_pieces());
-            s.keys.garbage.add(0, Box::new(entries.chain(self.commands.into_iter().map(drop))));
+            s.keys.garbage.add(0, Pieces::of(entries.chain(self.commands.into_iter().map(drop))));
             put_back_libraries(s, &self.old_libraries);
         } else {
             match effects {

@@ -14,6 +14,7 @@ use crate::memory;
 use crate::parts::Parts;
 use crate::rdb::RdbError;
 use crate::server::{ImportFile, Server};
+use crate::types::value::Pieces;
 
 /// Enough of a file to tell its kind.
 const HEAD: usize = 9;
@@ -139,7 +140,7 @@ impl ImportFile for File {
             loader.discard(&mut s.keys);
         }
         s.keys.discard(self.keys);
-        s.keys.garbage.add(0, Box::new(self.commands.commands.into_iter().map(drop)));
+        s.keys.garbage.add(0, Pieces::of(self.commands.commands.into_iter()));
     }
 }
 

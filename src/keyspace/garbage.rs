@@ -59,7 +59,7 @@ impl Database {
     pub(super) fn into_pieces(self) -> Pieces {
         let entries = self.table.into_entries().flat_map(Entry::into_pieces);
         let indexes = [self.deadlines, self.field_deadlines, self.slots];
-        Box::new(entries.chain(indexes.into_iter().flat_map(Deadlines::into_pieces)))
+        Pieces::of(entries.chain(indexes.into_iter().flat_map(Deadlines::into_pieces)))
     }
 }
 

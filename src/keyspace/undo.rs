@@ -51,14 +51,14 @@ impl Undo {
 
     fn into_pieces(self) -> Pieces {
         let of_record = |record| match record {
-            Record::Changed(_, entry) => Some(Box::new(Entry::into_pieces(entry)) as Pieces),
+            Record::Changed(_, entry) => Some(Pieces::of(Entry::into_pieces(entry))),
             Record::Flushed(_, database) => Some(Database::into_pieces(*database)),
             _ => None,
         };
         let keys = self.recorded.into_iter().flatten().flat_map(Table::into_entries).map(drop);
         let records =
             self.log.into_iter().flat_map(move |it| of_record(it).into_iter().flatten().chain([()]));
-        Box::new(records.chain(keys))
+        Pieces::of(records.chain(keys))
     }
 }
 

@@ -25,8 +25,7 @@ pub use storage::{Census, Request, Response, Step, StoreError};
 use crate::server::Server;
 
 /// What an engine does with its host's storage.
-#[derive(Clone, Copy, PartialEq, Eq, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum StorageMode {
     Memory,
     Stored,

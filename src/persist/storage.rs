@@ -1,6 +1,6 @@
 //! What the engine asks of a host's storage: named streams of bytes, and nothing about their meaning.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// Only one is under way at a time.
 #[derive(Serialize)]
@@ -93,7 +93,6 @@ pub enum Response {
     Census(Census),
 }
 
-#[derive(Deserialize)]
 pub struct Census {
     /// Every tab that has the store open.
     pub tabs: Vec<u64>,

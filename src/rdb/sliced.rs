@@ -53,7 +53,7 @@ impl SlicedValue {
         }
         let (mut rest, mut unwanted) =
             (Self { code: self.code, steps: std::mem::take(&mut self.steps) }, Vec::new());
-        Some(Box::new(std::iter::from_fn(move || {
+        Some(Pieces::of(std::iter::from_fn(move || {
             unwanted.clear();
             rest.step(None, &mut unwanted).then_some(())
         })))

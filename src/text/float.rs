@@ -2,6 +2,8 @@
 
 use std::ops::Deref;
 
+use lexical_parse_float::FromLexical;
+
 use super::binary_number::{BinaryNumber, Numeral, spells_infinity, split_sign};
 use super::element::{Text, parse_integer};
 use super::grisu;
@@ -38,8 +40,22 @@ fn parse_saturating(text: &[u8]) -> Option<f64> {
     let (negative, unsigned) = split_sign(text);
     match BinaryNumber::parse_hex(unsigned).map(nearest_double) {
         Some(value) => Some(if negative { -value } else { value }),
-        None => str::from_utf8(text).ok()?.parse().ok().filter(|value: &f64| !value.is_nan()),
+        None => match parse_short_decimal(unsigned) {
+            Some(value) => Some(if negative { -value } else { value }),
+            // The standard library's parser has 10 KB of tables.
+            None => f64::from_lexical(text).ok().filter(|value| !value.is_nan()),
+        },
     }
+}
+
+/// Up to 15 digits and their power of ten are both exact in a double, so one division rounds correctly.
+#[inline]
+fn parse_short_decimal(text: &[u8]) -> Option<f64> {
+    let point = text.iter().position(|byte| *byte == b'.').filter(|_| (2..=16).contains(&text.len()))?;
+    let mut digits = text[..point].iter().chain(&text[point + 1..]);
+    let whole = digits
+        .try_fold(0, |sum: u64, digit| digit.is_ascii_digit().then(|| 10 * sum + u64::from(digit - b'0')))?;
+    Some(whole as f64 / 10u64.pow((text.len() - point - 1) as u32) as f64)
 }
 
 fn spells_zero(unsigned: &[u8]) -> bool {
@@ -251,6 +267,27 @@ mod tests {
                 assert_eq!(parse_double(&format_double(value)), Some(value));
                 assert_eq!(parse_double(&format_double_in_17_digits(value)), Some(value));
             }
+        }
+    }
+
+    #[test]
+    fn decimals_are_read_as_the_standard_library_reads_them() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let odd = ". +. -.5 5. 1.e2 .e2 1e 1e+ +1.5 --1.5 1..5 1.5x inf -Infinity infinit nan 1e999 1e-999 -0.0 1_0.0";
+        let mut texts: Vec<String> = odd.split(' ').map(String::from).collect();
+        for _ in 0..50_000 {
+            let mut text: String = (0..random.usize(1..24)).map(|_| random.digit(10)).collect();
+            text.insert(random.usize(..=text.len()), '.');
+            texts.extend([format!("{text}e{}", random.i32(-340..320)), text]);
+            texts.push(format!("{:e}", f64::from_bits(random.u64(..))));
+        }
+        for text in texts {
+            let expected = text.parse::<f64>().ok().filter(|value| !value.is_nan());
+            assert_eq!(
+                parse_saturating(text.as_bytes()).map(f64::to_bits),
+                expected.map(f64::to_bits),
+                "{text}"
+            );
         }
     }
 }

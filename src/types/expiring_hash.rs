@@ -276,7 +276,7 @@ impl ExpiringHash {
     }
 
     pub fn thaw(&mut self) -> Pieces {
-        Box::new(self.former_deadlines.0.take().unwrap_or_default().into_entries().map(drop))
+        Pieces::of(self.former_deadlines.0.take().unwrap_or_default().into_entries())
     }
 
     pub(super) fn unshare_deadlines(&mut self) {
@@ -296,6 +296,6 @@ impl ExpiringHash {
 
     pub(super) fn into_pieces(self) -> Option<Pieces> {
         let Form::Table { fields, deadlines } = self.form else { return None };
-        Some(Box::new(fields.into_entries().map(drop).chain(deadlines.into_pieces().into_iter().flatten())))
+        Some(Pieces::of(fields.into_entries().map(drop).chain(deadlines.into_pieces().into_iter().flatten())))
     }
 }

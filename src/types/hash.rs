@@ -204,7 +204,7 @@ impl Hash {
     pub(super) fn into_pieces(self) -> Option<Pieces> {
         match self {
             Self::Packed(_) => None,
-            Self::Table(table) => Some(Box::new(table.into_entries().map(drop))),
+            Self::Table(table) => Some(Pieces::of(table.into_entries())),
             Self::Expiring(hash) => hash.into_pieces(),
         }
     }

@@ -322,7 +322,7 @@ impl List {
 
     pub(super) fn into_pieces(self) -> Option<Pieces> {
         let Self::Chunked(chunks) = self else { return None };
-        Some(Box::new(chunks.nodes.into_iter().map(drop)))
+        Some(Pieces::of(chunks.nodes.into_iter()))
     }
 }
 

@@ -188,6 +188,6 @@ impl Set {
 
     pub(super) fn into_pieces(self) -> Option<Pieces> {
         let Self::Table(table) = self else { return None };
-        Some(Box::new(table.into_entries().map(drop)))
+        Some(Pieces::of(table.into_entries()))
     }
 }

@@ -350,6 +350,6 @@ impl SortedSet {
 
     pub(super) fn into_pieces(self) -> Option<Pieces> {
         let Self::Indexed(indexed) = self else { return None };
-        Some(Box::new(indexed.tree.into_pieces().chain(indexed.table.into_entries().map(drop))))
+        Some(Pieces::of(indexed.tree.into_pieces().chain(indexed.table.into_entries().map(drop))))
     }
 }

@@ -13,7 +13,22 @@ use crate::text::element::Element;
 pub const MAX_EMBEDDED: usize = 41;
 
 /// Each step frees a small part of something.
-pub type Pieces = Box<dyn Iterator<Item = ()>>;
+// A `dyn Iterator` would bring three more methods of each chain of adaptors into the wasm.
+pub struct Pieces(Box<dyn FnMut() -> bool>);
+
+impl Pieces {
+    pub fn of(mut pieces: impl Iterator + 'static) -> Self {
+        Self(Box::new(move || pieces.next().is_some()))
+    }
+}
+
+impl Iterator for Pieces {
+    type Item = ();
+
+    fn next(&mut self) -> Option<()> {
+        (self.0)().then_some(())
+    }
+}
 
 /// A clone shares what it can with the original, until either changes. See [`Value::duplicate`].
 #[derive(Clone)]

@@ -5,9 +5,9 @@
 use js_sys::Uint8Array;
 use wasm_bindgen::prelude::*;
 
-use super::instance::{Role, show_output, store_error, with};
+use super::instance::{Role, named_values, show_output, store_error, with};
 use crate::engine::Called;
-use crate::persist::Response;
+use crate::persist::{Census, Response};
 use crate::resp::Words;
 use crate::server::{Handle, LinkEvent, Origin};
 use crate::table::{self, COMMANDS};
@@ -231,17 +231,28 @@ pub fn next_storage() -> Result<JsValue, JsError> {
 }
 
 #[wasm_bindgen]
+extern "C" {
+    type HostCensus;
+    #[wasm_bindgen(method, getter)]
+    fn tabs(this: &HostCensus) -> Vec<f64>;
+    #[wasm_bindgen(method, getter)]
+    fn alone(this: &HostCensus) -> bool;
+}
+
+#[wasm_bindgen]
 pub fn storage_done(result: JsValue) -> Result<(), JsValue> {
     let response = if result.is_undefined() {
         Response::Written
     } else if let Some(is_partial) = result.as_bool() {
         Response::Full { is_partial }
     } else if js_sys::Array::is_array(&result) {
-        Response::Listing(serde_wasm_bindgen::from_value(result)?)
+        Response::Listing(named_values(result.unchecked_ref(), |len| len.as_f64().unwrap_or(0.0) as u64))
     } else if js_sys::ArrayBuffer::is_view(&result) {
         Response::Bytes(result.unchecked_into::<Uint8Array>().to_vec())
     } else {
-        Response::Census(serde_wasm_bindgen::from_value(result)?)
+        let census: &HostCensus = result.unchecked_ref();
+        let tabs = census.tabs().into_iter().map(|tab| tab as u64).collect();
+        Response::Census(Census { tabs, alone: census.alone() })
     };
     with(|it| it.role.machine().storage_done(response)).map_err(store_error)
 }

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
+use js_sys::Array;
 use wasm_bindgen::prelude::*;
 
 use crate::engine::{Engine, Machine};
@@ -118,6 +119,12 @@ pub fn mailbox() -> usize {
 #[wasm_bindgen]
 pub fn reserve(capacity: usize) -> bool {
     with(|it| capacity <= it.request.len() || it.resize_request(capacity))
+}
+
+/// Reads an array of `[name, value]`.
+pub fn named_values<T>(pairs: &Array, read: fn(JsValue) -> T) -> Vec<(String, T)> {
+    let pairs = pairs.iter().map(JsCast::unchecked_into::<Array>);
+    pairs.map(|pair| (pair.get(0).as_string().unwrap_or_default(), read(pair.get(1)))).collect()
 }
 
 /// The host knows it by its name.

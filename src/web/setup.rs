@@ -1,42 +1,49 @@
 //! Starting an instance in one of its roles.
 
-use js_sys::Function;
-use serde::Deserialize;
+use js_sys::{Array, Function};
 use wasm_bindgen::prelude::*;
 
 use super::config_file;
-use super::instance::{self, Role};
+use super::instance::{self, Role, named_values};
 use crate::engine::Engine;
 use crate::keyspace::Clock;
 use crate::persist::StorageMode;
 use crate::server::config::Config;
 use crate::server::{Host, Server};
-use crate::tabs::{Leader, Member, Succession, TabId};
+use crate::tabs::{Leader, Member, TabId, message};
 use crate::types::hashing;
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Tab {
-    id: TabId,
-    keeps_copy: bool,
-    /// Given to a leader only.
-    succession: Option<Succession>,
-}
-
-#[derive(Deserialize)]
-struct Options {
-    config: Vec<(String, String)>,
-    keeping: StorageMode,
-    tab: Option<Tab>,
-    runtime: String,
-    port: Option<u16>,
-    dir: Option<String>,
-    pid: Option<u32>,
-    hibernates: Option<bool>,
-}
 
 #[wasm_bindgen]
 extern "C" {
+    /// `InitOptions`. Reading it through serde would add 18 KB to the core, most of it to word errors.
+    pub type Options;
+    #[wasm_bindgen(method, getter)]
+    fn config(this: &Options) -> Array;
+    #[wasm_bindgen(method, getter)]
+    fn keeping(this: &Options) -> String;
+    #[wasm_bindgen(method, getter)]
+    fn tab(this: &Options) -> Option<Tab>;
+    #[wasm_bindgen(method, getter)]
+    fn runtime(this: &Options) -> String;
+    #[wasm_bindgen(method, getter)]
+    fn port(this: &Options) -> u16;
+    #[wasm_bindgen(method, getter)]
+    fn dir(this: &Options) -> Option<String>;
+    #[wasm_bindgen(method, getter)]
+    fn pid(this: &Options) -> u32;
+    #[wasm_bindgen(method, getter)]
+    fn hibernates(this: &Options) -> bool;
+
+    /// `TabRole`.
+    type Tab;
+    #[wasm_bindgen(method, getter)]
+    fn id(this: &Tab) -> f64;
+    #[wasm_bindgen(method, getter, js_name = keepsCopy)]
+    fn keeps_copy(this: &Tab) -> bool;
+    /// Given to a leader only.
+    #[wasm_bindgen(method, getter)]
+    fn succession(this: &Tab) -> Option<Vec<u8>>;
+
     /// A function that returns Unix milliseconds.
     #[wasm_bindgen(extends = Function, typescript_type = "() => number")]
     pub type Now;
@@ -56,22 +63,28 @@ extern "C" {
 }
 
 #[wasm_bindgen]
-pub fn init(options: JsValue, now: Now, cpu_time: Option<CpuTime>) -> Result<(), JsError> {
+pub fn init(options: &Options, now: Now, cpu_time: Option<CpuTime>) -> Result<(), JsError> {
     console_error_panic_hook::set_once();
-    let options: Options = serde_wasm_bindgen::from_value(options)?;
-    let from_options =
-        || Config::with(&options.runtime, options.keeping == StorageMode::Stored, &options.config);
+    let (runtime, tab) = (options.runtime(), options.tab());
+    let mode = match &*options.keeping() {
+        "stored" => StorageMode::Stored,
+        "salvaged" => StorageMode::Salvaged,
+        _ => StorageMode::Memory,
+    };
+    let settings = named_values(&options.config(), |value| value.as_string().unwrap_or_default());
+    let from_options = || Config::with(&runtime, mode == StorageMode::Stored, &settings);
     let mut config =
         config_file::take().map_or_else(from_options, Ok).map_err(|message| JsError::new(&message))?;
-    (config.port, config.dir) = (options.port.unwrap_or(0).into(), options.dir.unwrap_or_default().into());
+    config.port = options.port().into();
+    config.dir = options.dir().unwrap_or_default().into();
     let entropy = || getrandom::u64().map_err(|_| JsError::new("crypto.getRandomValues is not available"));
-    if options.tab.is_none() {
+    if tab.is_none() {
         hashing::seed(entropy()?);
     }
     let host = Host {
-        runtime: options.runtime,
-        process_id: options.pid.unwrap_or(0),
-        hibernates: options.hibernates == Some(true),
+        runtime,
+        process_id: options.pid(),
+        hibernates: options.hibernates(),
         entropy: Some(|buffer| getrandom::fill(buffer).is_ok()),
         cpu_time: cpu_time.map(|source| {
             Box::new(move || {
@@ -86,12 +99,13 @@ pub fn init(options: JsValue, now: Now, cpu_time: Option<CpuTime>) -> Result<(),
     if !needed.exist() {
         return Err(JsError::new(&format!("this build has no {}", needed.name())));
     }
-    instance::start(match options.tab {
-        None => Role::Engine(Engine::new(server, options.keeping)),
-        Some(Tab { id, succession: Some(succession), .. }) => {
+    instance::start(match tab.map(|tab| (tab.id() as TabId, tab.succession(), tab.keeps_copy())) {
+        None => Role::Engine(Engine::new(server, mode)),
+        Some((id, Some(succession), _)) => {
+            let succession = message::take(&mut &succession[..]).expect("take_lead wrote it");
             Role::Leader(Leader::new(server, id, succession).into())
         }
-        Some(Tab { id, keeps_copy, .. }) => Role::Member(Member::new(server, id, keeps_copy).into()),
+        Some((id, None, keeps_copy)) => Role::Member(Member::new(server, id, keeps_copy).into()),
     });
     Ok(())
 }

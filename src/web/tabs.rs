@@ -6,7 +6,7 @@ use web_sys::BroadcastChannel;
 
 use super::instance::{Role, show_output, store_error, with};
 use crate::server::{Handle, STORAGE_FULL};
-use crate::tabs::message::Fault;
+use crate::tabs::message::{self, Fault};
 use crate::tabs::{Address, TabId};
 
 #[wasm_bindgen]
@@ -72,8 +72,8 @@ pub fn knows_store() -> bool {
 }
 
 #[wasm_bindgen]
-pub fn take_lead() -> Result<JsValue, JsError> {
-    Ok(serde_wasm_bindgen::to_value(&with(|it| it.role.member().take_lead()))?)
+pub fn take_lead() -> Vec<u8> {
+    message::encode(&with(|it| it.role.member().take_lead()))
 }
 
 /// `cause` is given if a fault ended the leader.

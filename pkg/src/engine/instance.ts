@@ -14,7 +14,7 @@ export interface HostFacts {
 export interface TabRole {
   id: number
   keepsCopy: boolean
-  succession?: unknown
+  succession?: Uint8Array
 }
 
 export interface InitOptions extends HostFacts {
@@ -120,7 +120,7 @@ export interface Bindings {
   open_channel(name: string, listener: (event: MessageEvent) => void): BroadcastChannel
   send_post(channel: BroadcastChannel): void
   receive_post(length: number): void
-  take_lead(): unknown
+  take_lead(): Uint8Array
   lose_lead(leader: number, cause: string | undefined, hasTrapped: boolean): void
   IndexedDb: {
     open(name: string, create: boolean, onLost: () => void): Promise<IndexedDb | undefined>

@@ -8,10 +8,10 @@ use anyhow::{Context, Result};
 use wasm_encoder::reencode::{self, Reencode};
 use wasm_encoder::{
     CodeSection, ConstExpr, DataSection, ElementSection, Elements, EntityType, ExportKind, ExportSection,
-    FunctionSection, GlobalSection, ImportSection, MemorySection, NameMap, NameSection, TableSection,
-    TypeSection,
+    Function, FunctionSection, GlobalSection, ImportSection, Instruction, MemorySection, NameMap,
+    NameSection, TableSection, TypeSection,
 };
-use wasmparser::Export;
+use wasmparser::{Export, FunctionBody, Operator};
 
 use crate::graph::{Graph, Item, Items};
 use crate::module::Module;
@@ -80,7 +80,7 @@ impl Piece<'_> {
         let mut code = CodeSection::new();
         for &function in &defined {
             signatures.function(source.signatures[function as usize]);
-            numbers.parse_function_body(&mut code, source.body(function).expect("it is defined").clone())?;
+            code.function(&self.body(source.body(function).expect("it is defined"), &mut numbers)?);
         }
 
         let mut module = wasm_encoder::Module::new();
@@ -91,6 +91,19 @@ impl Piece<'_> {
         module.section(&self.exports(&defined, &mut numbers)?).section(&self.elements(&numbers));
         module.section(&code).section(&self.data()).section(&self.names(&numbers));
         Ok(module.finish())
+    }
+
+    fn body(&self, body: &FunctionBody, numbers: &mut Renumbering) -> Result<Function> {
+        let mut function = numbers.new_function_with_parsed_locals(body)?;
+        for operator in body.get_operators_reader()? {
+            function.instruction(&match operator? {
+                Operator::Call { function_index } if self.graph.traps.contains(&function_index) => {
+                    Instruction::Unreachable
+                }
+                other => numbers.instruction(other)?,
+            });
+        }
+        Ok(function)
     }
 
     fn imports(&self, functions: &[u32], numbers: &mut Renumbering) -> Result<ImportSection> {

@@ -25,6 +25,8 @@ pub type Items = BTreeSet<Item>;
 pub struct Graph {
     pub edges: BTreeMap<Item, Items>,
     pub read_only: Vec<Range<u32>>,
+    /// Functions whose calls become traps.
+    pub traps: BTreeSet<u32>,
 }
 
 fn data_of(linked: &Module, symbol: &SymbolInfo) -> Option<Item> {
@@ -44,7 +46,7 @@ impl Graph {
     pub fn new(linked: &Module, bound: &Module) -> Result<Self> {
         let read_only =
             linked.segments.iter().filter(|it| it.is_read_only).map(|it| it.addresses()).collect();
-        let mut graph = Self { read_only, edges: BTreeMap::new() };
+        let mut graph = Self { read_only, ..Self::default() };
         graph.add_calls(bound)?;
         graph.add_pointers(linked, bound)?;
         Ok(graph)

@@ -9,6 +9,7 @@
 mod emit;
 mod graph;
 mod module;
+mod panics;
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -23,6 +24,7 @@ use serde::Deserialize;
 use wasmparser::{Export, ExternalKind};
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Plan {
     /// The linker's module, with its relocations.
     linked: PathBuf,
@@ -31,6 +33,8 @@ struct Plan {
     /// Gets `core.wasm`, a file for each part and each whole, and `map.tsv`.
     folder: PathBuf,
     build: String,
+    /// Whether the core and the parts keep the messages of panics. A whole always does.
+    explains_panics: bool,
     /// Each comes after those that it needs.
     parts: Vec<Part>,
     /// Modules that have the core and these parts in one file.
@@ -80,6 +84,10 @@ fn main() -> Result<()> {
         plan.write(name, Piece { source, graph, items, exports, role: Role::Whole })?;
     }
 
+    let graph = match plan.explains_panics {
+        true => graph,
+        false => &panics::without_panics(graph, source, panics::panicking_functions(source)?),
+    };
     let core_exports = plan.exports(source, &[None]);
     let core = graph.reach(roots(&core_exports), &Items::new());
     let mut parts: BTreeMap<&str, Items> = BTreeMap::new();

@@ -72,6 +72,13 @@ impl<'a> Module<'a> {
         self.bodies.get((function as usize).checked_sub(self.imports.len())?)
     }
 
+    pub fn bytes_at(&self, addresses: Range<u32>) -> Option<&'a [u8]> {
+        let segment = self.segments.iter().find(|segment| segment.addresses().contains(&addresses.start))?;
+        segment
+            .bytes
+            .get((addresses.start - segment.address) as usize..(addresses.end - segment.address) as usize)
+    }
+
     fn add(&mut self, payload: Payload<'a>, section_starts: &[u64]) -> Result<()> {
         match payload {
             Payload::TypeSection(types) => self.types = Some(types),

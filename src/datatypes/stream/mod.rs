@@ -53,7 +53,7 @@ impl Extension for Stream {
 
     fn into_pieces(self: Box<Self>) -> Option<Pieces> {
         let pending = self.groups.into_items().flat_map(|group| group.pending.into_pieces());
-        Some(Box::new(self.entries.into_pieces().chain(pending)))
+        Some(Pieces::of(self.entries.into_pieces().chain(pending)))
     }
 
     fn write(&self, out: &mut Output) -> u8 {

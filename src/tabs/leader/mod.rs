@@ -375,7 +375,8 @@ impl Leader {
         match self.term.take_unsent().or_else(|| self.engine.next_storage())? {
             Request::Write { steps } if is_loading && self.term.is_borrowed => {
                 self.term.postponed.extend(steps);
-                self.engine.storage_done(Response::Written).expect("a write cannot be corrupt");
+                let outcome = self.engine.storage_done(Response::Written);
+                assert!(outcome.is_ok(), "a write cannot be corrupt");
                 self.end_round();
                 None
             }

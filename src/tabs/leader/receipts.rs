@@ -2,6 +2,8 @@
 //!
 //! A session has one for its last batch, and one for each parked command whose reply it has yet to confirm.
 
+use std::collections::BinaryHeap;
+
 use crate::server::Server;
 use crate::tabs::TabId;
 use crate::tabs::message::{self, Answer, Membership, Opening, SessionId};
@@ -99,14 +101,15 @@ impl Stale {
 /// Drops the oldest receipts of tabs other than those `present`, until the rest are within bounds and none is stale.
 pub fn trim(server: &mut Server, present: &[TabId], stale: &Stale) {
     let present: Vec<_> = present.iter().map(|tab| of_tab(*tab)).collect();
-    let mut absent: Vec<_> = (server.notes.under(PREFIX))
+    // A heap, since a sort would add 5 KB to the core.
+    let absent: BinaryHeap<_> = (server.notes.under(PREFIX))
         .filter(|(name, _)| !present.iter().any(|tab| name.starts_with(tab)))
         .map(|(name, value)| {
             (read(server, name).map_or(i64::MIN, |it| it.sent_at), value.len(), name.to_vec())
         })
         .collect();
     let (oldest_kept, mut bytes) = (server.keys.clock.read() - ABSENCE_MS, 0);
-    absent.sort_unstable();
+    let absent = absent.into_sorted_vec();
     let horizon = absent.iter().rposition(|(sent_at, len, name)| {
         bytes += len + name.len();
         bytes > MAX_ABSENT_BYTES || *sent_at < oldest_kept || stale.0.iter().any(|it| it.0 == *name)

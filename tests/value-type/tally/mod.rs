@@ -54,7 +54,7 @@ impl Extension for Tally {
 
     fn into_pieces(self: Box<Self>) -> Option<Pieces> {
         let numbers = Rc::into_inner(self.0).filter(|numbers| numbers.len() > MAX_SMALL)?;
-        Some(Box::new(numbers.into_iter().map(drop)))
+        Some(Pieces::of(numbers.into_iter()))
     }
 
     fn write(&self, out: &mut Output) -> u8 {
