@@ -81,7 +81,7 @@ class Client extends Methods {
     } catch (error) {
       return Promise.reject(error)
     } finally {
-      this.#live?.follow(method.command, args)
+      this.#live?.follow(method, args)
     }
   }
 

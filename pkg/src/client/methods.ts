@@ -72,11 +72,7 @@ function checkName(name: Word | undefined): void {
 
 /** Like `Session.send`, with the reply in the shape that the method promises. `atOnce` is for `db.sync`. */
 export function send(session: Session, method: Method, words: readonly Word[], atOnce = false): unknown {
-  const { direct } = session
-  // The session would do the same, at the cost of one more call on the path of every command.
-  const reply = direct
-    ? direct.call(method.command, words, method.binary, atOnce)
-    : session.send(method.command, words, method.binary)
+  const reply = session.caller.call(method.command, words, method.binary, atOnce)
   if (method.reshape === undefined) return reply
   return reply instanceof Promise ? reply.then(method.reshape) : method.reshape(reply)
 }

@@ -56,7 +56,7 @@ export class LiveQueries {
   }
 
   /** To be told of each of the client's calls, so that its queries have its database and its user. */
-  follow(command: number, [first]: unknown[]): void {
+  follow({ command }: { command: number }, [first]: unknown[]): void {
     const spec = command === BY_NAME ? typeof first === 'string' && specNamed(first) : TABLE[command]
     if (spec && changesIdentity(spec)) this.#tracker?.end()
   }

@@ -15,6 +15,8 @@ export class Session {
   readonly transport: Transport
   /** The same transport, if the store was opened here. */
   readonly direct: DirectTransport | undefined
+  /** What `send` uses. The methods of commands call it themselves, to stay small enough for V8 to inline. */
+  readonly caller: Pick<DirectTransport, 'call'>
   /** The session that closes this one. */
   readonly #owner: Session | undefined
   /** The first session, which owns all duplicates. */
@@ -26,6 +28,9 @@ export class Session {
   constructor(transport: Transport, original?: Session, owner?: Session) {
     this.transport = transport
     this.direct = 'call' in transport ? transport : undefined
+    this.caller = this.direct ?? {
+      call: (command, words, binary) => this.#send(newCall(command, words, binary)),
+    }
     this.#owner = owner
     this.#root = original ? original.#root : this
     if (owner) owner.#dependents.add(this)
@@ -37,8 +42,7 @@ export class Session {
    * an error is thrown or rejected likewise. With `binary`, the reply's strings are bytes.
    */
   send(command: number, words: readonly Word[], binary: boolean): unknown {
-    const { direct } = this
-    return direct ? direct.call(command, words, binary, false) : this.#send(newCall(command, words, binary))
+    return this.caller.call(command, words, binary, false)
   }
 
   /** Runs a command whose name is its first word. */
