@@ -9,6 +9,7 @@ import { parse } from 'smol-toml'
  * @property {string} name `object|encoding` for a subcommand
  * @property {string} group
  * @property {string} summary
+ * @property {string} [part]
  * @property {string} [syntax]
  * @property {string} [reply] absent for a container of subcommands
  * @property {string[]} [reply_with]

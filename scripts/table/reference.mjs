@@ -1,4 +1,5 @@
 // Generates the descriptions of the commands: docs/commands.md, and commands.json for consoles.
+import { readParts } from './parts.mjs'
 import { replyVariants } from './read.mjs'
 
 /** @import { Command } from './read.mjs' */
@@ -11,7 +12,26 @@ each token in \`[ ]\` is also a property of its option object. \`a...\` means on
 The result is the one in JavaScript. \`pairs\` is an array of strings, in which each member is followed by its
 score or value if the command returns those. An \`int64\` is a number, or a bigint beyond 2^53. An \`entry\` is
 \`[id, [field, value, …]]\`, and \`keyed<K, T>\` is an array of \`[K, T]\`.
+
+A command that names a part is not in the core, so a page [fetches that part](packaging.md#code-that-loads-on-demand) when it
+first runs the command.
 `
+
+const parts = readParts()
+
+/** @type {(command: Command) => string} */
+function partOf({ part, group }) {
+  const name = part ?? parts.find(({ groups }) => groups.includes(group))?.name ?? 'core'
+  // A caller's command of this part waits for Lua too.
+  return name === 'core' ? '' : code(name === 'functions' ? 'lua' : name)
+}
+
+function renderParts() {
+  const rows = parts.map(
+    ({ name, summary, needs }) => `| ${code(name)} | ${summary} | ${needs.map(code).join(', ')} |`,
+  )
+  return ['## Parts', '', '| Part | What it has | It brings along |', '|---|---|---|', ...rows, ''].join('\n')
+}
 
 /** @type {(command: Command) => string} */
 const title = ({ name }) => name.replace('|', ' ').toUpperCase()
@@ -29,7 +49,7 @@ const runnable = (table) => table.filter(({ reply }) => reply).sort((a, b) => (t
 function row(command) {
   const variants = replyVariants(command).map(({ word, reply }) => `with ${word}: ${code(reply)}`)
   const result = [code(command.reply ?? ''), ...variants].join('; ')
-  return `| ${code(`${title(command)} ${plainSyntax(command)}`)} | ${command.summary} | ${result} |`
+  return `| ${code(`${title(command)} ${plainSyntax(command)}`)} | ${command.summary} | ${result} | ${partOf(command)} |`
 }
 
 /** @type {(table: Command[]) => string} */
@@ -37,11 +57,16 @@ export function renderReference(table) {
   const sections = [...new Set(table.map(({ group }) => group))].sort().map((group) => {
     const heading = group.replace('_', ' ').replace(/^./, (letter) => letter.toUpperCase())
     const rows = runnable(table.filter((command) => command.group === group)).map(row)
-    return [`## ${heading}`, '', '| Command | What it does | Result |', '|---|---|---|', ...rows, ''].join(
-      '\n',
-    )
+    return [
+      `## ${heading}`,
+      '',
+      '| Command | What it does | Result | Part |',
+      '|---|---|---|---|',
+      ...rows,
+      '',
+    ].join('\n')
   })
-  return [INTRODUCTION, ...sections].join('\n')
+  return [INTRODUCTION, renderParts(), ...sections].join('\n')
 }
 
 /** @type {(table: Command[]) => string} */
