@@ -114,6 +114,10 @@ impl Gate {
     pub fn has_waiting(&self, reason: Reason) -> bool {
         !self.waiting[reason as usize].is_empty()
     }
+
+    pub fn is_waiting(&self, handle: Handle, reason: Reason) -> bool {
+        self.waiting[reason as usize].contains(&handle)
+    }
 }
 
 impl Server {

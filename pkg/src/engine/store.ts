@@ -143,6 +143,11 @@ export class Store {
     await this.#request
   }
 
+  /** Resolves once no part is on its way, and the commands that waited for one have run. */
+  async fetched(): Promise<void> {
+    while (this.#fetches.size > 0) await Promise.all(this.#fetches)
+  }
+
   /** Delivers pending replies and stores pending writes. Rejects if a failure has ended the store. */
   async close(): Promise<void> {
     if (this.postponed.size > 0) this.pump()

@@ -88,6 +88,7 @@ export class WirePeer implements Peer {
   /** A client that has stopped sending, as `nc` does, still gets the replies that it is owed. */
   async #finish(): Promise<void> {
     this.#hasEnded = true
+    await this.#store.fetched()
     await this.#store.committed()
     if (!this.#isFull) this.hangUp()
   }

@@ -2,7 +2,7 @@
 
 use super::gate::Gate;
 use crate::engine::Engine;
-use crate::server::{Handle, Origin, Server};
+use crate::server::{Handle, Origin, Reason, Server};
 use crate::tabs::TabId;
 use crate::tabs::message::{Event, Membership, REMOTE_WINDOW, RemoteEvent, SessionId};
 
@@ -72,7 +72,13 @@ impl Remotes {
 
     /// Ends those whose input has ended and run. The engine must have no output left.
     pub fn end_finished(&mut self, server: &mut Server, gate: &mut Gate) {
-        for remote in self.0.extract_if(.., |remote| remote.has_ended && remote.untaken < REMOTE_WINDOW) {
+        let is_finished = |remote: &mut Remote| {
+            remote.has_ended
+                && remote.untaken < REMOTE_WINDOW
+                && !server.gate.is_waiting(remote.handle, Reason::Part)
+        };
+        let finished: Vec<Remote> = self.0.extract_if(.., is_finished).collect();
+        for remote in finished {
             gate.send(remote.membership, &Event::Remote(remote.id, &[]));
             server.disconnect(remote.handle);
         }
