@@ -116,6 +116,15 @@ test('db.sync does not overtake a postponed call', async (t) => {
   assert.equal(db.sync.get('n'), '3')
 })
 
+test('a refused db.sync leaves a blocking call behind a postponed one free to block', async (t) => {
+  const db = await openFor(t)
+  const unpause = await pauseWrites(db)
+  const calls = [db.incr('n'), db.blpop('jobs', 0), db.rpush('jobs', 'job')]
+  assert.throws(() => db.sync.get('n'), { name: 'ReplyError' })
+  await unpause()
+  assert.deepEqual(await Promise.all(calls), [1, ['jobs', 'job'], 1])
+})
+
 test('a blocking call behind a long script holds up no other', { timeout: 60_000 }, async (t) => {
   const db = await openFor(t)
   const script = 'local n = 0 for i = 1, 3e6 do n = n + 1 end return n'

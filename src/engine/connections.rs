@@ -94,7 +94,10 @@ impl Engine {
             return self.call(handle, command, args, at_once);
         }
         if at_once {
-            self.out.error(MUST_WAIT);
+            match self.server.waiting_for_part(handle) {
+                Some((_, error)) => self.out.error(&error.0),
+                None => self.out.error(MUST_WAIT),
+            }
             return Called::Replied;
         }
         write_command(&mut self.server.clients[handle].input, args);
@@ -102,7 +105,8 @@ impl Engine {
     }
 
     /// Runs the calls that an import has held up. Returns whether the connection is free for the next.
-    fn catch_up(&mut self, handle: Handle) -> bool {
+    pub fn catch_up(&mut self, handle: Handle) -> bool {
+        self.clear_output();
         self.server.finish_import();
         self.run_queued_input(handle);
         self.server.clients[handle].outbox.push(&self.out.bytes);

@@ -52,17 +52,21 @@ impl Server {
         Ok(!missing.is_empty())
     }
 
+    /// If a connection's command waits for a part: that command, and what to tell a call that cannot wait.
+    pub fn waiting_for_part(&self, handle: Handle) -> Option<(&'static Command, Error)> {
+        let Some(Block::Paused(stored)) = self.clients[handle].block.as_deref() else { return None };
+        let missing = self.missing_parts_on(handle, stored.command);
+        let lead =
+            "ERR db.sync cannot wait for a part of the engine to load: open the store with preload: ['";
+        (!missing.is_empty()).then(|| (stored.command, Error::quoting(lead, missing.name().as_bytes(), "']")))
+    }
+
     /// For a call that cannot wait. Returns whether it was waiting for a part, and has been refused.
     pub fn refuse_for_part(&mut self, handle: Handle, out: &mut Reply) -> bool {
-        let Some(Block::Paused(stored)) = self.clients[handle].block.as_deref() else { return false };
-        let (command, missing) = (stored.command, self.missing_parts_on(handle, stored.command));
-        if !missing.is_empty() {
-            let lead =
-                "ERR db.sync cannot wait for a part of the engine to load: open the store with preload: ['";
-            self.take_block(handle);
-            self.refuse(handle, Some(command), Error::quoting(lead, missing.name().as_bytes(), "']"), out);
-        }
-        !missing.is_empty()
+        let Some((command, error)) = self.waiting_for_part(handle) else { return false };
+        self.take_block(handle);
+        self.refuse(handle, Some(command), error, out);
+        true
     }
 }
 

@@ -121,6 +121,12 @@ pub fn poll_call(connection: u32) -> u32 {
     })
 }
 
+/// Lets a postponed call start, if what it waits for can be finished at once.
+#[wasm_bindgen]
+pub fn hurry_call(connection: u32) {
+    with(|it| it.role.engine().catch_up(Handle(connection)));
+}
+
 /// The client has the same number if it gives the commands the same indexes.
 #[wasm_bindgen]
 pub fn table_id() -> u32 {

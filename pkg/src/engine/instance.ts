@@ -67,6 +67,7 @@ export interface Exports {
   disconnect(id: number): void
   call(id: number, command: number, length: number, atOnce: number): number
   poll_call(id: number): number
+  hurry_call(id: number): void
   offer_parts(bits: number): void
   wanted_parts(): number
   retry_parts(): void

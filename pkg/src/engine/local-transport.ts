@@ -150,8 +150,8 @@ export class LocalTransport implements DirectTransport, Peer {
   #callLater(command: number, words: readonly Word[], binary: boolean, atOnce: boolean): unknown {
     if (this.#closedBecause) throw this.#closedBecause
     if (atOnce && this.#id !== -1) {
-      // The engine can hurry some of what it waits for, and otherwise refuses the call.
-      this.flush()
+      this.#hurryBacklog()
+      // The engine refuses it if an earlier call is still postponed.
       return this.call(command, words, binary, true, true)
     }
     if (atOnce) throw new ReplyError('ERR this call would have to wait for an earlier one: await it')
@@ -205,7 +205,22 @@ export class LocalTransport implements DirectTransport, Peer {
     this.#isReady = !this.#closedBecause
   }
 
-  /** Hands the whole backlog to the engine, for what cannot wait here: a call of `db.sync`, or the store's closing. */
+  /** Runs as much of the backlog as can be made to run now. The rest stays here, where a blocking call holds up no other. */
+  #hurryBacklog(): void {
+    const { engine } = this.#store
+    while (this.#backlog) {
+      try {
+        if (this.#isPostponed) engine.exports.hurry_call(this.#id)
+        this.poll(engine)
+      } catch (error) {
+        throw this.#store.crash(error)
+      }
+      if (this.#isPostponed) return
+      this.#runBacklog()
+    }
+  }
+
+  /** Hands the whole backlog to the engine, when the store closes. */
   flush(): void {
     this.#runBacklog(true)
   }
