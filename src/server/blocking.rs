@@ -97,7 +97,7 @@ impl Server {
             queues: (0..wait.keys.len()).map(queue).collect(),
             arrival: self.blocking.arrivals,
             wanted: wait.wanted,
-            deadline: wait.deadline,
+            deadline: self.client().carried_deadline.or(wait.deadline),
             retry: StoredCommand::new(command, wait.retry),
             retry_at: None,
         };

@@ -192,6 +192,8 @@ impl Server {
         let client = &mut self.clients[handle];
         client.database = carried.database.min(self.keys.databases().len() - 1);
         (client.protocol, client.waits_for) = (protocol(carried.resp3), Some(owner_id));
+        // The command may first have to wait for a part.
+        client.carried_deadline = carried.deadline;
         self.block_again(handle, carried);
         handle
     }

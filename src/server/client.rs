@@ -122,6 +122,8 @@ pub struct Client {
     pub link_owner: Option<ProtocolKind>,
     /// The id of the connection whose blocked command this one was made to carry.
     pub waits_for: Option<u64>,
+    /// When its command times out, if that began with another engine.
+    pub carried_deadline: Option<i64>,
     /// No more commands run, and the connection ends once its output has gone.
     pub closing: bool,
     pub presence: Presence,

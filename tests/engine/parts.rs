@@ -67,6 +67,20 @@ fn a_transaction_from_another_engine_waits_at_exec() {
 }
 
 #[test]
+fn a_blocked_command_from_another_engine_keeps_its_deadline_while_its_part_loads() {
+    let mut first = empty();
+    first.run("XREAD BLOCK 1000 STREAMS s $");
+    let block = first.engine.server.carry_block(first.connection).unwrap();
+    cold(Parts::all(), || {
+        let mut host = empty();
+        host.wait(600);
+        let handle = host.engine.server.restore_block(host.connection, &block);
+        host.settle();
+        assert_eq!(host.engine.server.carry_block(handle).unwrap().deadline, block.deadline);
+    });
+}
+
+#[test]
 fn a_store_opens_with_the_parts_that_it_holds_or_not_at_all() {
     let long = format!("SET long {};", "x".repeat(60_000));
     for (commands, check, parts) in [
