@@ -1,36 +1,54 @@
-// What a page downloads for each entry: a minified bundle, as a user's bundler would make it.
+// What a Vite build makes Chromium fetch for an app, what each part adds, and the size of a bundle for an edge runtime.
 import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { brotliCompressSync, gzipSync } from 'node:zlib'
 import { build } from 'esbuild'
 import { root } from '../scripts/lib/system.mjs'
+import { readParts } from '../scripts/table/parts.mjs'
+import { filesOfClient, filesOfFirstReply, filesOfTypicalApp } from './apps.mjs'
 import { printRow } from './table.mjs'
 
-/** @typedef {{name: string, specifier: string, wasm?: string}} Download with `wasm`, as for edge runtimes */
+/** @typedef {{name: string, files(): Promise<Iterable<Uint8Array>>}} Download */
 
-/** @type {Download[]} */
-export const downloadWorkloads = [
-  ...['minium', 'minium/lite'].flatMap((specifier) => [
-    { name: `Download, ${specifier}`, specifier },
-    { name: `Download, ${specifier} with a .wasm file`, specifier, wasm: `${specifier}/minium.wasm` },
-  ]),
-  { name: 'Download, ioredis-mock', specifier: 'ioredis-mock/browser.js' },
-]
-
-/** @param {Download} download */
-async function filesOf({ specifier, wasm }) {
+/** @type {(specifier: string, condition: string) => Promise<Uint8Array>} */
+async function bundleOf(specifier, condition) {
   const { outputFiles } = await build({
     stdin: { contents: `import * as all from '${specifier}'; console.log(all)`, resolveDir: root },
     bundle: true,
     minify: true,
     format: 'esm',
-    conditions: [wasm ? 'workerd' : 'module'],
+    conditions: [condition],
     external: ['*.wasm'],
     write: false,
   })
-  const script = outputFiles[0].contents
-  return wasm ? [script, readFileSync(fileURLToPath(import.meta.resolve(wasm)))] : [script]
+  return outputFiles[0].contents
 }
+
+/** @type {(specifier: string) => Promise<Uint8Array[]>} */
+const filesAtEdge = async (specifier) => [
+  await bundleOf(specifier, 'workerd'),
+  readFileSync(fileURLToPath(import.meta.resolve(`${specifier}/minium.wasm`))),
+]
+
+/** @type {Download[]} */
+export const downloadWorkloads = [
+  { name: 'Download, to the first reply', files: async () => (await filesOfFirstReply()).values() },
+  { name: 'Download, a typical app', files: async () => (await filesOfTypicalApp()).values() },
+  { name: 'Download, minium/client', files: async () => (await filesOfClient()).values() },
+  ...['core', ...readParts().map(({ name }) => name)].map((part) => ({
+    name: `Download, ${part}.wasm`,
+    files: async () => [readFileSync(join(root, `pkg/dist/parts/${part}.wasm`))],
+  })),
+  ...['minium', 'minium/lite'].map((specifier) => ({
+    name: `Download, ${specifier} for an edge runtime`,
+    files: () => filesAtEdge(specifier),
+  })),
+  {
+    name: 'Download, ioredis-mock',
+    files: async () => [await bundleOf('ioredis-mock/browser.js', 'module')],
+  },
+]
 
 /** @type {Record<string, (file: Uint8Array) => Uint8Array>} */
 const ENCODINGS = {
@@ -39,16 +57,18 @@ const ENCODINGS = {
   Brotli: (file) => brotliCompressSync(file),
 }
 
+/** @type {(files: Iterable<Uint8Array>, encoding: string) => number} */
+export const sizeOf = (files, encoding) =>
+  [...files].reduce((sum, file) => sum + ENCODINGS[encoding](file).length, 0)
+
 /** @param {Download[]} downloads */
 export async function reportDownloads(downloads) {
+  const encodings = Object.keys(ENCODINGS)
   console.log()
-  printRow(['KB of wasm and JavaScript', ...Object.keys(ENCODINGS)])
-  printRow(['---', ...Object.keys(ENCODINGS).map(() => '--:')])
+  printRow(['KB', ...encodings])
+  printRow(['---', ...encodings.map(() => '--:')])
   for (const download of downloads) {
-    const files = await filesOf(download)
-    const sizes = Object.values(ENCODINGS).map((encode) =>
-      files.reduce((sum, file) => sum + encode(file).length, 0),
-    )
-    printRow([download.name, ...sizes.map((size) => String(Math.round(size / 1000)))])
+    const files = [...(await download.files())]
+    printRow([download.name, ...encodings.map((it) => String(Math.round(sizeOf(files, it) / 1000)))])
   }
 }

@@ -1,5 +1,6 @@
-// npm run bench -- [FILTER] [--rounds N] [--ms N] [--only WHO] [--no-build]
+// npm run bench -- [FILTER] [--rounds N] [--ms N] [--only WHO] [--compare FOLDER] [--no-build]
 // FILTER and WHO are regular expressions over the names of the workloads and of the clients.
+// FOLDER has another build of the package, which the `First visit` workloads measure too.
 import { readFileSync } from 'node:fs'
 import { availableParallelism, cpus, machine, totalmem, type } from 'node:os'
 import { join } from 'node:path'
@@ -12,6 +13,7 @@ import { objectWorkloads, reportObjects } from './cloudflare/workloads.mjs'
 import { contenders } from './contenders.mjs'
 import { downloadWorkloads, reportDownloads } from './download.mjs'
 import { failoverWorkloads, reportFailover } from './failover.mjs'
+import { firstVisitWorkloads, reportFirstVisits } from './first-visit.mjs'
 import { largeValueWorkloads, reportLargeValues } from './large-values.mjs'
 import { luaWorkloads, measureLua } from './lua.mjs'
 import { memoryWorkloads, reportMemory } from './memory.mjs'
@@ -29,6 +31,7 @@ const { values, positionals } = parseArgs({
     rounds: { type: 'string', default: '5' },
     ms: { type: 'string', default: '200' },
     only: { type: 'string', default: '' },
+    compare: { type: 'string' },
     'no-build': { type: 'boolean' },
   },
 })
@@ -55,6 +58,7 @@ const sections = [
   [largeValueWorkloads, reportLargeValues],
   [startWorkloads, reportStart],
   [downloadWorkloads, reportDownloads],
+  [firstVisitWorkloads, (chosen, given) => reportFirstVisits(chosen, given, values.compare)],
 ]
 const all = [workloads, serverWorkloads, luaWorkloads, ...sections.map(([list]) => list)].flat()
 const names = all.map(({ name }) => name)

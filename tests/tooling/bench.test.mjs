@@ -17,8 +17,8 @@ test('the benchmark gets a rate from every contender', () => {
 })
 
 test('the benchmark gives the size of a download', () => {
-  const output = outputIn(root, process.execPath, 'bench/main.mjs', '^Download, minium/lite$', '--no-build')
-  assert.match(output, /^\| Download, minium\/lite \|( \d+ \|){3}$/m)
+  const output = outputIn(root, process.execPath, 'bench/main.mjs', '^Download, minium/client$', '--no-build')
+  assert.match(output, /^\| Download, minium\/client \|( \d+ \|){3}$/m)
 })
 
 test('a mock that lacks a command gets an empty cell', () => {
