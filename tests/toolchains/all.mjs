@@ -7,10 +7,11 @@ import { servePackage } from '../../scripts/lib/browsers.mjs'
 import { HOST, scratchDir, startProgram } from '../../scripts/lib/servers.mjs'
 import { root } from '../../scripts/lib/system.mjs'
 import { findNpmTools, findRuntime } from '../../scripts/toolchain.mjs'
-import { launchBrowser } from '../support/browser.mjs'
+import { launchBrowser, startVite, VITE } from '../support/browser.mjs'
 import { outputIn, projectWithTarball } from '../support/project.mjs'
 
 const EXPECTED = 'Åda 42 null'
+const LEAST_SIZE_OF_LUA = 150_000
 const ESBUILD = join(root, 'node_modules/.bin/esbuild')
 
 // Below the tools, so that the project finds them as it would its own packages.
@@ -24,9 +25,10 @@ const node24 = findRuntime('node')
 const run = (...command) => outputIn(project, ...command)
 const tool = (name, ...args) => run(node24, join(tools, 'bin', name), ...args)
 
+const newPage = async (t) => (await launchBrowser(t)).newPage()
+
 /** Resolves to the first line that the page logs, and rejects at its first error. */
-async function firstLog(t, url) {
-  const page = await (await launchBrowser(t)).newPage()
+async function firstLog(page, url) {
   const logged = new Promise((resolve, reject) => {
     page.on('console', (message) => message.type() === 'log' && resolve(message.text()))
     page.on('pageerror', reject)
@@ -35,15 +37,30 @@ async function firstLog(t, url) {
   return line
 }
 
-/** Runs a script in a page that is not isolated by COOP and COEP, and may not use `eval`. */
-async function inBrowser(t, folder, script) {
+/** The page at `url` runs src/core.mjs. A script must then make it fetch Lua: as .wasm files, or else within scripts. */
+async function checkOnDemand(t, url, extension) {
+  const page = await newPage(t)
+  assert.equal(await firstLog(page, url), 'OK')
+  const responses = []
+  page.on('response', (response) => responses.push(response))
+  assert.equal(await page.evaluate(() => db.eval("return redis.call('get', 'name')", 0)), 'Åda')
+  const files = responses.filter((response) => new URL(response.url()).pathname.endsWith(extension))
+  const bodies = await Promise.all(files.map((response) => response.body()))
+  assert.ok(
+    bodies.some((body) => body.length > LEAST_SIZE_OF_LUA),
+    `it fetched only ${responses.map((response) => response.url())}`,
+  )
+}
+
+/** Gives the URL of a page that runs a script, is not isolated by COOP and COEP, and may not use `eval`. */
+async function pageWith(t, folder, script) {
   const server = await servePackage({
     folder,
     page: `<!doctype html><meta charset="utf-8"><script type="module" src="/${script}"></script>`,
     headers: { 'content-security-policy': "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'" },
   })
   t.after(server.close)
-  return firstLog(t, server.url)
+  return server.url
 }
 
 for (const [name, program, options, permissions] of [
@@ -62,7 +79,34 @@ for (const [name, program, options, permissions] of [
   })
 }
 
-test('a plain module script', async (t) => assert.equal(await inBrowser(t, project, 'src/plain.mjs'), 'Åda'))
+describe('a part loads on demand', () => {
+  test('with no bundler', async (t) => checkOnDemand(t, await pageWith(t, project, 'src/plain.mjs'), '.wasm'))
+
+  for (const [mode, extension] of [
+    ['dev', '.js'],
+    ['preview', '.wasm'],
+  ]) {
+    test(`with vite ${mode}`, async (t) => {
+      if (mode === 'preview') run(process.execPath, VITE, 'build')
+      const { url, kill } = await startVite(project, mode)
+      t.after(() => kill())
+      await checkOnDemand(t, url, extension)
+    })
+  }
+
+  test('with webpack', async (t) => {
+    const folder = scratchDir()
+    tool('webpack', './src/on-demand.mjs', '--mode=production', '-o', folder)
+    await checkOnDemand(t, await pageWith(t, folder, 'main.js'), '.wasm')
+  })
+
+  // Without --splitting, esbuild puts whatever a program may import into one file.
+  test('with esbuild', async (t) => {
+    const folder = scratchDir()
+    run(ESBUILD, 'src/on-demand.mjs', '--bundle', '--splitting', '--format=esm', `--outdir=${folder}`)
+    await checkOnDemand(t, await pageWith(t, folder, 'on-demand.js'), '.js')
+  })
+})
 
 for (const [name, bundle] of Object.entries({
   esbuild: (entry, platform, folder) =>
@@ -82,7 +126,7 @@ for (const [name, bundle] of Object.entries({
       test(`${entry} for a browser`, async (t) => {
         const folder = scratchDir()
         bundle(entry, 'browser', folder)
-        assert.equal(await inBrowser(t, folder, 'main.js'), EXPECTED)
+        assert.equal(await firstLog(await newPage(t), await pageWith(t, folder, 'main.js')), EXPECTED)
       })
 
       test(`${entry} for Node`, () => {
@@ -107,7 +151,12 @@ for (const bundler of ['turbopack', 'webpack']) {
     const { match, kill } = await startProgram(node24, start, /Local:\s+(http\S+)[\s\S]*Ready/, project)
     t.after(() => kill())
     const textOf = async (path) => (await fetch(match[1] + path)).text()
-    await t.test('client', async (t) => assert.equal(await firstLog(t, `${match[1]}/client`), EXPECTED))
+    await t.test('client', async (t) =>
+      assert.equal(await firstLog(await newPage(t), `${match[1]}/client`), EXPECTED),
+    )
+    await t.test('a part loads on demand', (t) =>
+      checkOnDemand(t, `${match[1]}/on-demand`, bundler === 'webpack' ? '.wasm' : '.js'),
+    )
     await t.test('server', async () => assert.ok((await textOf('/server')).includes(`<p>${EXPECTED}</p>`)))
     await t.test('edge', async () => assert.equal(await textOf('/edge'), EXPECTED))
   })

@@ -1,4 +1,4 @@
 import { open } from '../node_modules/minium/pkg/dist/web.js'
+import { openCore } from './core.mjs'
 
-const db = await open({ name: 'app' })
-console.log(await db.eval("return redis.call('echo', 'Åda')", 0))
+openCore(open)

@@ -1,0 +1,4 @@
+import { open } from 'minium'
+import { openCore } from './core.mjs'
+
+openCore(open)
