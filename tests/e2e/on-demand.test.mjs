@@ -1,20 +1,17 @@
 // What a page fetches of the package's JavaScript, and what happens when a fetch fails.
 import assert from 'node:assert/strict'
-import { once } from 'node:events'
-import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
-import { createServer } from 'node:http'
+import { cpSync, mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { after, before, describe, test } from 'node:test'
-import { gzipSync } from 'node:zlib'
 import { launchChromium, launchFirefox } from '../../scripts/lib/browsers.mjs'
-import { HOST, scratchDir } from '../../scripts/lib/servers.mjs'
+import { scratchDir } from '../../scripts/lib/servers.mjs'
 import { launchWebKit } from '../../scripts/lib/webkit.mjs'
 import { miniumFor, redisCli } from '../network/support.mjs'
-import { VITE, visit } from '../support/browser.mjs'
+import { siteFor, VITE, visit } from '../support/browser.mjs'
 import { outputIn, projectWithTarball } from '../support/project.mjs'
 import { eventually } from '../support/stores.mjs'
 
-const CLIENT_BUDGET = 25_000
+const unavailable = () => ({ status: 503 })
 
 const project = projectWithTarball()
 
@@ -35,25 +32,6 @@ function appsOf(name, specifier, names, file) {
 const clientApps = appsOf('client', 'minium/client', 'connect', 'client/web.js')
 const storeApps = appsOf('store', 'minium', 'open, connect', 'web.js')
 
-/** Serves a folder. `fetched` has the gzipped size of each file that was sent, and `isDown` makes requests fail. */
-async function siteFor(t, folder) {
-  const site = { fetched: new Map(), isDown: false }
-  const server = createServer((request, response) => {
-    const { pathname } = new URL(request.url, 'http://host')
-    const file = join(folder, pathname === '/' ? 'index.html' : pathname)
-    if (site.isDown || !existsSync(file))
-      return response.writeHead(503, { 'cache-control': 'no-store' }).end()
-    const body = readFileSync(file)
-    site.fetched.set(pathname, gzipSync(body).length)
-    response
-      .writeHead(200, { 'content-type': file.endsWith('.js') ? 'text/javascript' : 'text/html' })
-      .end(body)
-  })
-  await once(server.listen(0, HOST), 'listening')
-  t.after(() => server.close().closeAllConnections())
-  return Object.assign(site, { url: `http://${HOST}:${server.address().port}/` })
-}
-
 for (const [name, launch] of Object.entries({
   Chromium: launchChromium,
   Firefox: launchFirefox,
@@ -66,7 +44,7 @@ for (const [name, launch] of Object.entries({
     })
     after(() => browser.close())
 
-    test('minium/client runs commands and hears messages within its budget', async (t) => {
+    test('minium/client runs commands and hears messages', async (t) => {
       const site = await siteFor(t, clientApps['built by Vite'])
       const server = await miniumFor(t, { 'allow-origin': site.url })
       const page = await visit(browser, site.url)
@@ -80,9 +58,6 @@ for (const [name, launch] of Object.entries({
         return [heard, seen, await db.get('k')]
       }, server.url)
       assert.deepEqual(results, ['hello', { a: '1' }, 'é'])
-      const size = [...site.fetched.values()].reduce((sum, size) => sum + size)
-      t.diagnostic(`${size} bytes, gzipped`)
-      assert(size <= CLIENT_BUDGET, `${size} bytes in ${[...site.fetched.keys()]}`)
     })
 
     for (const [kind, folder] of Object.entries(clientApps)) {
@@ -99,9 +74,9 @@ for (const [name, launch] of Object.entries({
             (db) => db.exists('a', 'b'),
             ({ name }) => name,
           )
-        site.isDown = true
+        site.intercept = unavailable
         assert.equal(await page.evaluate(count, node.url), 'LoadError')
-        site.isDown = false
+        site.intercept = undefined
         assert.equal(await page.evaluate(count, node.url), 0)
       })
     }
@@ -150,11 +125,11 @@ for (const [name, launch] of Object.entries({
               ),
             ),
           )
-        site.isDown = true
+        site.intercept = unavailable
         for (let tries = 0; tries < 2; tries++)
           assert.deepEqual(await page.evaluate(useAll, server.url), ['LoadError', 'LoadError', 'done'])
         assert.deepEqual(await page.evaluate(() => db.mget('k', 'n')), [null, '2'])
-        site.isDown = false
+        site.intercept = undefined
         assert.deepEqual(await page.evaluate(useAll, server.url), ['done', 'done', 'done'])
         assert.deepEqual(await page.evaluate(() => db.mget('k', 'n')), ['v', '3'])
       })

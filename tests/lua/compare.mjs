@@ -11,7 +11,7 @@ const ENDING = 'for _, action in ipairs(waiting) do try(action) end return log'
 const BATCH = 20
 
 /** The statements of a program. Half of all programs make no mistakes with operators. */
-function generate(seed) {
+export function generate(seed) {
   const g = new Random(seed)
   const scope = new Scope(g, g.oneOf(0, 0, 0.002, 0.03))
   const statements = g.times(g.int(4, 14), () => statement(scope, 3))
@@ -20,7 +20,7 @@ function generate(seed) {
 }
 
 /** An error that ends a program still leaves its log to compare, if the program is run protected. */
-const sourceOf = (statements, isProtected) => {
+export const sourceOf = (statements, isProtected) => {
   const body = statements.join(';\n')
   return `${PRELUDE}${isProtected ? `try(function() ${body} end)` : body}\n${ENDING}`
 }

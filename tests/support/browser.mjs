@@ -1,15 +1,22 @@
-import { join } from 'node:path'
 import { launchChromium } from '../../scripts/lib/browsers.mjs'
 import { HOST, scratchDir, startProgram } from '../../scripts/lib/servers.mjs'
-import { root } from '../../scripts/lib/system.mjs'
+import { serveSite } from '../../scripts/lib/site.mjs'
+import { VITE } from '../../scripts/lib/vite-build.mjs'
 
-export const VITE = join(root, 'node_modules/vite/bin/vite.js')
+export { VITE }
 
 /** The browser closes with the test. */
 export async function launchBrowser(t, profile = scratchDir()) {
   const browser = await launchChromium(profile)
   t.after(() => browser.close())
   return browser
+}
+
+/** The site closes with the test. */
+export async function siteFor(t, folder) {
+  const site = await serveSite(folder)
+  t.after(site.close)
+  return site
 }
 
 export async function visit(browser, url) {

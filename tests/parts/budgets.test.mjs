@@ -1,0 +1,50 @@
+// No download may grow unnoticed. `npm run bench -- Download` prints the same figures.
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import { downloadWorkloads, sizeOf } from '../../bench/download.mjs'
+
+/** KB, gzipped. An app's is all that its Vite build makes Chromium fetch. */
+const BUDGETS = {
+  'to the first reply': 385,
+  'a typical app': 430,
+  'minium/client': 25,
+  'core.wasm': 353,
+  'acl.wasm': 16,
+  'bitmaps.wasm': 10,
+  'cluster.wasm': 48,
+  'data.wasm': 6,
+  'diagnostics.wasm': 28,
+  'extras.wasm': 46,
+  'field-expiry.wasm': 9,
+  'functions.wasm': 31,
+  'geo.wasm': 16,
+  'hyperloglog.wasm': 8,
+  'import.wasm': 22,
+  'lua.wasm': 217,
+  'replication.wasm': 36,
+  'sentinel.wasm': 44,
+  'server.wasm': 39,
+  'shard.wasm': 15,
+  'streams.wasm': 60,
+}
+
+const skip = process.env.MINIUM_PROFILE === 'quick' && 'a quick build is not made small'
+
+test('every part has a budget', () => {
+  const parts = downloadWorkloads.flatMap(({ name }) => name.match(/\S+\.wasm$/) ?? [])
+  assert.deepEqual(
+    Object.keys(BUDGETS)
+      .filter((name) => name.endsWith('.wasm'))
+      .sort(),
+    parts.sort(),
+  )
+})
+
+for (const [name, budget] of Object.entries(BUDGETS)) {
+  test(`${name} is within ${budget} KB`, { skip }, async (t) => {
+    const download = downloadWorkloads.find((it) => it.name === `Download, ${name}`)
+    const size = sizeOf(await download.files(), 'gzip') / 1000
+    t.diagnostic(`${name}: ${size} KB`)
+    assert(size <= budget, `it is ${size} KB`)
+  })
+}

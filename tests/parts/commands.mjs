@@ -1,0 +1,81 @@
+// What the differential test's generators do not say about running each command.
+import { createHash } from 'node:crypto'
+
+/** These report memory or durations, which differ from one engine to another. */
+export const isMeasurement = (name) =>
+  /^(info|memory\|(doctor|malloc-stats|stats)|client\|(info|list)|slowlog\|get|latency\|histogram)$/.test(
+    name,
+  )
+
+/** A dump of the string `v`, with no checksum. */
+const PAYLOAD = `\x00\x01v\x06${'\0'.repeat(9)}`
+const LIBRARY = `#!lua name=library
+redis.register_function{function_name = 'f', callback = function() return 1 end, flags = {'no-writes'}}`
+const SHA = createHash('sha1').update('return 1').digest('hex')
+const LOAD_SCRIPT = ['SCRIPT', 'LOAD', 'return 1']
+const LOAD_LIBRARY = ['FUNCTION', 'LOAD', LIBRARY]
+
+/** The commands of one connection, for what has no generator or needs more than its generator gives. */
+export const EXAMPLES = {
+  'acl|dryrun': ['ACL DRYRUN default GET k'],
+  bgrewriteaof: ['BGREWRITEAOF'],
+  bgsave: ['BGSAVE'],
+  command: ['COMMAND'],
+  'command|docs': ['COMMAND DOCS get xadd'],
+  'command|getkeys': ['COMMAND GETKEYS EVAL script 1 k', 'COMMAND GETKEYS SORT a STORE b'],
+  'client|caching': ['HELLO 3', 'CLIENT TRACKING ON OPTIN', 'CLIENT CACHING YES'],
+  'client|pause': ['CLIENT PAUSE 0 WRITE'],
+  'command|getkeysandflags': ['COMMAND GETKEYSANDFLAGS BITFIELD k GET u8 0'],
+  discard: ['MULTI', 'DISCARD'],
+  evalsha: [LOAD_SCRIPT, `EVALSHA ${SHA} 0`],
+  evalsha_ro: [LOAD_SCRIPT, `EVALSHA_RO ${SHA} 0`],
+  exec: ['MULTI', 'INCR n', 'EXEC'],
+  fcall: [LOAD_LIBRARY, 'FCALL f 0'],
+  fcall_ro: [LOAD_LIBRARY, 'FCALL_RO f 0'],
+  'function|delete': [LOAD_LIBRARY, 'FUNCTION DELETE library'],
+  info: ['INFO everything'],
+  migrate: ['MIGRATE 127.0.0.1 0 missing 0 1000'],
+  'minium|bus': ['MINIUM BUS bytes'],
+  'minium|export': ['MINIUM EXPORT'],
+  'minium|import-apply': [['MINIUM', 'IMPORT-FEED', 'PFADD h a\r\n'], 'MINIUM IMPORT-APPLY'],
+  'minium|import-feed': [['MINIUM', 'IMPORT-FEED', 'SET k v\r\n']],
+  'minium|shard-drop': ['MINIUM SHARD-DROP 0 0 0 0 16383'],
+  'minium|shard-map': ['MINIUM SHARD-MAP'],
+  'minium|shard-read': ['MINIUM SHARD-READ 0 0 0 0 16383'],
+  'minium|shard-read-part': ['RPUSH l a b', 'MINIUM SHARD-READ-PART 0 0 l 0'],
+  'minium|shard-set': [['MINIUM', 'SHARD-SET', 1, '{}', '']],
+  'minium|shard-setup': ['MINIUM SHARD-SETUP'],
+  'minium|shard-write': [`MINIUM SHARD-WRITE 0 0 k 0 ${PAYLOAD}`, 'GET k'],
+  'minium|shard-write-part': ['MINIUM SHARD-WRITE-PART 0 0 k string 0 0 2 ab', 'GET k'],
+  'module|help': ['MODULE HELP'],
+  'module|list': ['MODULE LIST'],
+  pfselftest: ['PFSELFTEST'],
+  psync: ['PSYNC ? -1'],
+  quit: ['QUIT'],
+  replicaof: ['REPLICAOF NO ONE'],
+  'restore-asking': [`RESTORE-ASKING k 0 ${PAYLOAD}`, 'GET k'],
+  save: ['SAVE'],
+  shutdown: ['SHUTDOWN ABORT'],
+  sync: ['SYNC'],
+  xidmprecord: ['XADD s 1-1 f v', 'XIDMPRECORD s producer message 1-1'],
+}
+
+/** The handlers that have only an error to give to an idle store in memory. */
+export const REFUSALS = {
+  'acl|load': /not configured to use an ACL file/,
+  'acl|save': /not configured to use an ACL file/,
+  bgrewriteaof: /in memory only/,
+  bgsave: /in memory only/,
+  'config|rewrite': /without a config file/,
+  debug: /DEBUG command not allowed/,
+  failover: /No failover in progress/,
+  'function|kill': /^-NOTBUSY/,
+  'latency|graph': /No samples available/,
+  'minium|bus': /cluster support disabled/,
+  'module|load': /MODULE command not allowed/,
+  'module|loadex': /MODULE command not allowed/,
+  'module|unload': /MODULE command not allowed/,
+  save: /in memory only/,
+  'script|kill': /^-NOTBUSY/,
+  shutdown: /No shutdown in progress/,
+}
