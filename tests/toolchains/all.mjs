@@ -154,9 +154,7 @@ for (const bundler of ['turbopack', 'webpack']) {
     await t.test('client', async (t) =>
       assert.equal(await firstLog(await newPage(t), `${match[1]}/client`), EXPECTED),
     )
-    await t.test('a part loads on demand', (t) =>
-      checkOnDemand(t, `${match[1]}/on-demand`, bundler === 'webpack' ? '.wasm' : '.js'),
-    )
+    await t.test('a part loads on demand', (t) => checkOnDemand(t, `${match[1]}/on-demand`, '.wasm'))
     await t.test('server', async () => assert.ok((await textOf('/server')).includes(`<p>${EXPECTED}</p>`)))
     await t.test('edge', async () => assert.equal(await textOf('/edge'), EXPECTED))
   })
