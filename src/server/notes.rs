@@ -102,7 +102,12 @@ impl Server {
     /// For a record such as a vote: whatever `appendfsync` says, output waits until it is flushed.
     pub fn write_vital_record<T: Serialize>(&mut self, name: &[u8], record: &T) {
         self.write_record(name, record);
-        self.saving.is_vital = self.saving.enabled;
+        self.flush_before_replying();
+    }
+
+    /// Whatever `appendfsync` says, output waits until the effects that are pending have been flushed.
+    pub fn flush_before_replying(&mut self) {
+        self.saving.is_vital |= self.saving.enabled && self.effects.pending_len() > 0;
     }
 
     pub fn write_note(&mut self, name: &[u8], value: Vec<u8>) {

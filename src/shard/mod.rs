@@ -75,7 +75,8 @@ impl Shard {
 
     /// Makes it the store's, in the place of any other.
     fn adopt(self, s: &mut Server) {
-        s.write_record(SHARD_NOTE, &self);
+        // If a power cut took it back, two shards could serve one slot.
+        s.write_vital_record(SHARD_NOTE, &self);
         let is_stranded = |client: &Client| match client.block.as_deref() {
             Some(Block::Keys(block)) => self.refuses_stored(&block.retry),
             _ => false,

@@ -1,7 +1,8 @@
 //! The stored map of `shard()`, and the steps of moving slots.
 //!
 //! Each step names the version of the map that it belongs to. So several clients may carry out the same move, and
-//! a slow one cannot undo what has happened since.
+//! a slow one cannot undo what has happened since. A step that writes is flushed before its reply, since the mover
+//! would not notice that a power cut has taken it back.
 
 mod parts;
 
@@ -134,6 +135,7 @@ pub fn minium_shard_write(s: &mut Server, args: Args, out: &mut Reply) -> Outcom
     for [key, deadline, value] in entries {
         s.within(database, |s| run_step(s, &[b"RESTORE", key, deadline, value, b"REPLACE", b"ABSTTL"]))?;
     }
+    s.flush_before_replying();
     out.ok();
     Ok(())
 }
@@ -151,6 +153,7 @@ pub fn minium_shard_drop(s: &mut Server, args: Args, out: &mut Reply) -> Outcome
             }
         }
     });
+    s.flush_before_replying();
     out.count(keys.len());
     Ok(())
 }

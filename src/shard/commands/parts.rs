@@ -158,6 +158,7 @@ pub fn minium_shard_write_part(s: &mut Server, args: Args, out: &mut Reply) -> O
         write_part(s, key, kind, cursor, elements)?;
         if is_new && deadline > 0 { run_step(s, &[b"PEXPIREAT", key, args[7]]) } else { Ok(()) }
     })?;
+    s.flush_before_replying();
     out.ok();
     Ok(())
 }
