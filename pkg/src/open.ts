@@ -30,7 +30,7 @@ export async function openOn(platform: Platform, options: OpenOptions = {}): Pro
   // A copy must be able to follow whatever another tab writes.
   const preload: PartName[] = [...(settings.preload ?? []), ...(keepsCopy ? ['data' as const] : [])]
   const module = settings.wasm === undefined ? undefined : await compile(platform, settings.wasm)
-  const newInstance = (): Promise<Instance> => (module ? instantiate(module) : ownEngine(preload))
+  const newInstance = (): Promise<Instance> => (module ? givenEngine(module) : ownEngine(preload))
   const openEmpty = () =>
     openOn(platform, { config: options.config, now: options.now, preload, wasm: module })
   if (location !== undefined && platform.share) {
@@ -89,6 +89,20 @@ export async function deleteOn(platform: Platform, options: StoreLocation): Prom
 
 export async function loadEngine(platform: Platform, wasm?: OpenOptions['wasm']): Promise<Instance> {
   return wasm === undefined ? ownEngine([]) : instantiate(await compile(platform, wasm))
+}
+
+/** The last module that the option `wasm` gave, and that was of this version. */
+let givenModule: WebAssembly.Module | undefined
+
+async function givenEngine(module: WebAssembly.Module): Promise<Instance> {
+  const instance = await instantiate(module)
+  givenModule = module
+  return instance
+}
+
+/** An instance with no store. A program that gives its stores an engine may be unable to load the package's own. */
+export function spareEngine(part: PartName): Promise<Instance> {
+  return givenModule ? instantiate(givenModule) : ownEngine([part])
 }
 
 async function ownEngine(preload: readonly PartName[]): Promise<Instance> {

@@ -3,6 +3,7 @@
 //! Refusing the keys of other slots is what stops a client with an old map from writing where nobody looks.
 
 pub mod commands;
+pub mod mover;
 
 use std::cell::Ref;
 
@@ -37,7 +38,7 @@ pub struct Shard {
 
 impl Shard {
     /// `None` in a store that is no shard.
-    fn of(s: &Server) -> Option<Ref<'_, Self>> {
+    pub fn of(s: &Server) -> Option<Ref<'_, Self>> {
         s.protocols.get_as(KIND)
     }
 

@@ -5,6 +5,7 @@ mod exports;
 mod hibernation;
 pub mod indexed_db;
 mod instance;
+mod mover;
 mod parts;
 mod setup;
 mod tabs;

@@ -3,10 +3,11 @@ import assert from 'node:assert/strict'
 import { cpSync, mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { after, before, describe, test } from 'node:test'
+import { shard } from 'minium'
 import { launchChromium, launchFirefox } from '../../scripts/lib/browsers.mjs'
 import { scratchDir } from '../../scripts/lib/servers.mjs'
 import { launchWebKit } from '../../scripts/lib/webkit.mjs'
-import { miniumFor, redisCli } from '../network/support.mjs'
+import { clientFor, miniumFor, redisCli } from '../network/support.mjs'
 import { siteFor, VITE, visit } from '../support/browser.mjs'
 import { outputIn, projectWithTarball } from '../support/project.mjs'
 import { eventually } from '../support/stores.mjs'
@@ -30,7 +31,7 @@ function appsOf(name, specifier, names, file) {
 }
 
 const clientApps = appsOf('client', 'minium/client', 'connect', 'client/web.js')
-const storeApps = appsOf('store', 'minium', 'open, connect', 'web.js')
+const storeApps = appsOf('store', 'minium', 'open, connect, shard', 'web.js')
 
 for (const [name, launch] of Object.entries({
   Chromium: launchChromium,
@@ -106,6 +107,28 @@ for (const [name, launch] of Object.entries({
         assert.deepEqual(results, [[[['s', [['1-1', ['a', 'b']]]]], '1-1'], ['after'], 'v'])
       })
     }
+
+    test('a page whose shards are all remote fetches the engine only to change their map', async (t) => {
+      const site = await siteFor(t, storeApps['with no bundler'])
+      const urls = {}
+      for (const name of 'ab') urls[name] = (await miniumFor(t, { 'allow-origin': site.url })).url
+      const home = await clientFor(t, urls.a)
+      await (await shard({ a: home })).mset('k', 'stays', 'x', 'moves')
+      const page = await visit(browser, site.url)
+      await page.evaluate(async (urls) => {
+        window.db = await minium.shard(['a'], { open: (name) => minium.connect(urls[name]) })
+      }, urls)
+      assert.doesNotMatch([...site.fetched.keys()].join(), /\.wasm/)
+      const grow = () =>
+        db.addShard('b').then(
+          async () => [db.shardOf('x'), await db.mget('k', 'x')],
+          ({ name }) => name,
+        )
+      site.isDown = true
+      assert.equal(await page.evaluate(grow), 'LoadError')
+      site.isDown = false
+      assert.deepEqual(await page.evaluate(grow), ['b', ['stays', 'moves']])
+    })
 
     for (const [kind, folder] of Object.entries(storeApps)) {
       test(`a failed fetch fails only the call that needs it, ${kind}`, async (t) => {

@@ -26,7 +26,7 @@ impl Readers {
             handles.push(handle);
         }
         let mut readers = Self { host, handles };
-        assert_eq!(readers.settle(), []);
+        assert_eq!(readers.settle(), [0_usize; 0]);
         readers
     }
 

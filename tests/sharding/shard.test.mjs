@@ -1,8 +1,12 @@
 import assert from 'node:assert/strict'
+import { copyFileSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { test } from 'node:test'
 import { setImmediate as turn } from 'node:timers/promises'
+import { pathToFileURL } from 'node:url'
 import { open, shard } from 'minium'
 import { scratchDir } from '../../scripts/lib/servers.mjs'
+import { root } from '../../scripts/lib/system.mjs'
 import { clientFor, miniumFor, networkTo, redisFor, statistic } from '../network/support.mjs'
 import { Random } from '../support/random.mjs'
 import { eventually, openFor } from '../support/stores.mjs'
@@ -162,6 +166,40 @@ test('one store grows, with every type, deadline, database and function', async 
   await db.select(7)
   for (const key of KEYS) assert.equal(await db.xlen(key), 1)
   await assert.rejects(shard({ a }), /"b" is missing/)
+})
+
+test('a move that makes no sense changes nothing', async (t) => {
+  const stores = await storesFor(t, 'abc')
+  const db = await clientOver(t, stores, 'ab', { timeout: Number.POSITIVE_INFINITY })
+  const before = await db.slots()
+  for (const slots of [
+    [-1, 0],
+    [1, 0],
+    [0.5, 1],
+    [0, 16384],
+    ['0', 1],
+  ])
+    await assert.rejects(db.moveSlots(...slots, 'b'), /^TypeError: moveSlots takes/)
+  for (const to of ['c', undefined])
+    await assert.rejects(db.moveSlots(0, 1, to), /^ShardMapError: There is no/)
+  for (const name of ['', 5, '\ud800']) await assert.rejects(db.addShard(name), TypeError)
+  await stores.c.set('k', 1)
+  await assert.rejects(db.addShard('c'), /"c" must be empty/)
+  await assert.rejects(db.addShard('r', await clientFor(t, (await redisFor(t)).tcp)), /not a Minium store/)
+  assert.deepEqual(await db.slots(), before)
+})
+
+test("slots move in a program that gives its stores an engine, and lacks the package's own", async () => {
+  const bundle = join(scratchDir(), 'minium.mjs')
+  copyFileSync(join(root, 'pkg/dist/node.js'), bundle)
+  const { open, shard } = await import(pathToFileURL(bundle))
+  await assert.rejects(open(), { name: 'LoadError' })
+  const wasm = readFileSync(join(root, 'pkg/dist/minium.wasm'))
+  const db = await shard({ a: await open({ wasm }) })
+  await db.set('x', 'moves')
+  await db.addShard('b', await open({ wasm }))
+  assert.deepEqual([db.shardOf('x'), await db.get('x')], ['b', 'moves'])
+  await db.close()
 })
 
 test('slots move under several writers and movers, with no write lost, repeated or reordered', async (t) => {

@@ -16,4 +16,5 @@ mod reply;
 mod schedule;
 mod seeds;
 mod sentinel;
+mod shard;
 mod tabs;

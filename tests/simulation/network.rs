@@ -31,6 +31,8 @@ struct End {
     handle: Option<Handle>,
     /// When the last thing that was sent to it arrives.
     busy_until: i64,
+    /// What has arrived, while it is the open end of a client that the simulation plays.
+    inbox: Option<Vec<u8>>,
 }
 
 enum Event {
@@ -203,6 +205,33 @@ impl Network {
         text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).unwrap_or_default().into()
     }
 
+    /// Opens a connection for a client on the machine of `from`, and gives the client's end.
+    pub fn dial(&mut self, from: usize, to: usize) -> usize {
+        self.join(End { node: from, handle: None, busy_until: 0, inbox: Some(Vec::new()) }, to)
+    }
+
+    pub fn write(&mut self, end: usize, bytes: Vec<u8>) {
+        self.send(end ^ 1, bytes);
+    }
+
+    /// What has arrived at a client's end. `None` once the connection is lost.
+    pub fn inbox(&mut self, end: usize) -> Option<&mut Vec<u8>> {
+        self.ends[end].inbox.as_mut()
+    }
+
+    /// What the client has written still arrives, however late.
+    pub fn hang_up(&mut self, end: usize) {
+        self.close(end);
+        self.send(end ^ 1, Vec::new());
+    }
+
+    fn join(&mut self, caller: End, target: usize) -> usize {
+        let end = self.ends.len();
+        self.ends.extend([caller, End { node: target, handle: None, busy_until: 0, inbox: None }]);
+        self.post(end + 1, Event::Accept(end + 1));
+        end
+    }
+
     pub fn run_for(&mut self, milliseconds: i64) {
         self.schedule.after(milliseconds, Event::Pause);
         loop {
@@ -233,7 +262,8 @@ impl Network {
     }
 
     fn close(&mut self, end: usize) {
-        let End { node, handle, .. } = &mut self.ends[end];
+        let End { node, handle, inbox, .. } = &mut self.ends[end];
+        *inbox = None;
         if let (Some(handle), Node { engine: Some(engine), ends, .. }) =
             (handle.take(), &mut self.nodes[*node])
         {
@@ -264,6 +294,9 @@ impl Network {
                 self.ends[end].handle = Some(handle);
             }
             (Event::Arrive(end, bytes), _) if bytes.is_empty() => self.close(end),
+            (Event::Arrive(end, bytes), _) if let Some(inbox) = &mut self.ends[end].inbox => {
+                return inbox.extend(bytes);
+            }
             (Event::Arrive(end, bytes), Some(engine)) => {
                 let Some(handle) = self.ends[end].handle else { return };
                 let reply = engine.feed(handle, &bytes).then(|| engine.take_output());
@@ -298,12 +331,10 @@ impl Network {
             return;
         }
         while let Some((handle, url)) = self.engine(node).server.next_dial() {
-            let (target, end) = (node_at(url.rsplit(':').next().unwrap().parse().unwrap()), self.ends.len());
-            self.ends.push(End { node, handle: Some(handle), busy_until: 0 });
-            self.ends.push(End { node: target, handle: None, busy_until: 0 });
+            let target = node_at(url.rsplit(':').next().unwrap().parse().unwrap());
+            let end = self.join(End { node, handle: Some(handle), busy_until: 0, inbox: None }, target);
             self.nodes[node].ends.insert(handle.0, end);
             self.engine(node).server.link_opened(handle, format!("{HOST}:{}", 20_000 + end));
-            self.post(end + 1, Event::Accept(end + 1));
         }
         while let Some(handle) = self.engine(node).next_output() {
             let (bytes, end) = (self.engine(node).take_output(), self.nodes[node].ends[&handle.0]);

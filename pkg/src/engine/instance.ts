@@ -94,6 +94,17 @@ export interface Exports {
   share_memory(neighbours: number): void
 }
 
+/** What a mover asks for, or how its job has ended: see src/shard/mover. An array among words stands for its items. */
+export type MoverStep =
+  | [kind: 'send', calls: [shard: string, words: (Uint8Array | Uint8Array[])[]][]]
+  | [kind: 'adopt', map: string]
+  | [kind: 'useNewStore', nothing: undefined]
+  | [kind: 'sleep', ms: number]
+  | [kind: 'done', nothing: undefined]
+  | [kind: 'failed', error: unknown]
+  | [kind: 'mismatch', message: string]
+  | [kind: 'unsupported', message: string]
+
 /** The exports that pass JavaScript values. */
 export interface Bindings {
   init(options: InitOptions, now: () => number, cpuTime: (() => number[]) | undefined): void
@@ -117,6 +128,8 @@ export interface Bindings {
   prepare_to_sleep(): boolean
   put_to_sleep(id: number): Uint8Array | undefined
   has_password(): boolean
+  start_mover(job: string, now: number): MoverStep
+  resume_mover(result: unknown, hasFailed: boolean, refusal: string | undefined, now: number): MoverStep
   watch_link(id: number): void
   open_channel(name: string, listener: (event: MessageEvent) => void): BroadcastChannel
   send_post(channel: BroadcastChannel): void

@@ -4,16 +4,7 @@ import { ShardMapError } from '../errors.js'
 import type { Word } from '../resp/words.js'
 import { bytesOf, SLOTS, slotOf, tagOf } from '../routing/slots.js'
 
-/** Slots on their way. Nobody serves them while they are copied; then what is left at `from` is dropped. */
-export interface Move {
-  first: number
-  last: number
-  from: string
-  to: string
-  phase: 'copy' | 'drop'
-}
-
-/** It is stored as JSON, so its fields are part of the stored format. */
+/** A client's view of `Map` in src/shard/mover/map.rs, which is stored as JSON. */
 export interface ShardMap {
   version: number
   /** In the order of their coming. The first is the home, whose copy of the map is the one that counts. */
@@ -23,7 +14,8 @@ export interface ShardMap {
   by: 'slots' | 'ranges' | 'prefixes'
   /** Each part's first slot, first key or prefix, in order, and its shard. */
   parts: [start: number | string, name: string][]
-  move?: Move | undefined
+  /** It is there while slots are on their way. */
+  move?: object
 }
 
 function compareBytes(a: Uint8Array, b: Uint8Array): number {
@@ -99,32 +91,4 @@ export function rangesOf({ parts }: ShardMap, name: string): [first: number, las
   return parts.flatMap(([first, owner], i): [number, number][] =>
     owner === name ? [[Number(first), Number(parts[i + 1]?.[0] ?? SLOTS) - 1]] : [],
   )
-}
-
-/** The last arguments of MINIUM SHARD-SET: a bitmap of slots, or else each part and whether the shard serves it. */
-export function refusedBy(map: ShardMap, name: string): Word[] {
-  if (map.by !== 'slots')
-    return ['', map.by, ...map.parts.flatMap(([start, owner]) => [String(start), owner === name ? '1' : '0'])]
-  const bits = new Uint8Array(SLOTS / 8)
-  const { first = 0, last = -1 } = map.move?.phase === 'copy' ? map.move : {}
-  ownersOf(map).forEach((owner, slot) => {
-    if (owner !== name || (slot >= first && slot <= last))
-      bits[slot >> 3] = Number(bits[slot >> 3]) | (1 << (slot & 7))
-  })
-  return [bits]
-}
-
-export const revised = (map: ShardMap, change: Partial<ShardMap>): ShardMap => ({
-  ...map,
-  ...change,
-  version: map.version + 1,
-})
-
-/** The map once a move's keys have been copied. */
-export function afterCopy(map: ShardMap, move: Move): ShardMap {
-  const owners = ownersOf(map).fill(move.to, move.first, move.last + 1)
-  const parts = owners.flatMap((name, slot): ShardMap['parts'] =>
-    name === owners[slot - 1] ? [] : [[slot, name]],
-  )
-  return revised(map, { parts, move: { ...move, phase: 'drop' } })
 }

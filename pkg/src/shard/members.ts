@@ -3,8 +3,7 @@ import { sessionOf } from '../client/client.js'
 import { ReplyError, ShardMapError } from '../errors.js'
 import type { Word } from '../resp/words.js'
 import type { Node } from '../routing/topology.js'
-import { BY_NAME } from '../table/spec.js'
-import { refusedBy, type ShardMap } from './map.js'
+import type { ShardMap } from './map.js'
 
 /** The stores of a map by their names, and what each has stored of it. */
 export class Members {
@@ -35,17 +34,8 @@ export class Members {
     throw new ShardMapError(`The shard "${name}" is missing: give its store, or the option "open"`)
   }
 
-  async ask(name: string, words: (Word | number)[], binary = false): Promise<unknown> {
-    const { session } = await this.node(name)
-    return session.send(
-      BY_NAME,
-      words.map((word) => (typeof word === 'number' ? `${word}` : word)),
-      binary,
-    )
-  }
-
-  askEach(names: string[], words: Word[], binary = false): Promise<unknown[]> {
-    return Promise.all(names.map((name) => this.ask(name, words, binary)))
+  async ask(name: string, words: Word[], binary = false): Promise<unknown> {
+    return (await this.node(name)).session.ask(words, binary)
   }
 
   async read(name: string): Promise<ShardMap | undefined> {
@@ -54,16 +44,6 @@ export class Members {
       throw isRedis ? new ShardMapError(`The shard "${name}" is not a Minium store`) : error
     })
     return text === null ? undefined : parse(name, text as string)
-  }
-
-  /** Resolves to the map that the shard has then: this one, unless it had one of this version or later. */
-  async offer(name: string, map: ShardMap, version = map.version): Promise<ShardMap> {
-    const words = ['MINIUM', 'SHARD-SET', version, JSON.stringify({ name, map }), ...refusedBy(map, name)]
-    return parse(name, (await this.ask(name, words)) as string)
-  }
-
-  async hasKeys(name: string): Promise<boolean> {
-    return /^db\d/m.test((await this.ask(name, ['INFO', 'keyspace'])) as string)
   }
 
   async close(): Promise<void> {

@@ -4,9 +4,10 @@ import { createClient } from '../client/client.js'
 import { ShardMapError } from '../errors.js'
 import { DEFAULT_TIMEOUT_MS } from '../remote/options.js'
 import { RoutedTransport } from '../routing/routed-transport.js'
-import { addShard, moveSlots } from './growing.js'
+import { SLOTS } from '../routing/slots.js'
 import { checkFit, firstMap, rangesOf, type ShardMap } from './map.js'
 import { Members } from './members.js'
+import { runMover } from './mover.js'
 import { ShardTopology } from './topology.js'
 
 /** Gives one client over many stores: those given by name, or those that the option `open` gives for these names. */
@@ -30,6 +31,11 @@ export async function shard(stores: ShardStores, options: ShardOptions = {}): Pr
   const map = await storedMap(members, wanted)
   const topology = new ShardTopology(members, map, timeout)
   await topology.adopt(map)
+  // The mover counts in whole milliseconds, and JSON has no infinity.
+  const common = {
+    home: map.names[0] as string,
+    timeout: Math.min(Math.ceil(timeout), Number.MAX_SAFE_INTEGER),
+  }
   return Object.assign(createClient(new RoutedTransport(topology)), {
     shardOf: (key) => topology.nameOf(topology.slotOf(key, false)),
     async slots() {
@@ -38,8 +44,17 @@ export async function shard(stores: ShardStores, options: ShardOptions = {}): Pr
         current.names.map((name) => [name, current.by === 'slots' ? rangesOf(current, name) : []]),
       )
     },
-    addShard: (name, store) => addShard(members, topology, name, store),
-    moveSlots: (first, last, to) => moveSlots(members, topology, first, last, to),
+    async addShard(name, store) {
+      if (typeof name !== 'string' || name === '')
+        throw new TypeError("A shard's name must be a string that is not empty")
+      const useNewStore = (): unknown => store !== undefined && members.add(name, store)
+      await topology.change({ addShard: { ...common, name } }, { useNewStore })
+    },
+    async moveSlots(first, last, to) {
+      if (!(Number.isInteger(first) && Number.isInteger(last) && first >= 0 && first <= last && last < SLOTS))
+        throw new TypeError(`moveSlots takes a first and a last slot from 0 to ${SLOTS - 1}`)
+      await topology.change({ moveSlots: { ...common, first, last, to: String(to) } })
+    },
   } satisfies Omit<Sharded, keyof Minium>)
 }
 
@@ -56,28 +71,17 @@ async function storedMap(members: Members, wanted: ShardMap): Promise<ShardMap> 
     if (copies.some((copy) => copy && copy.version > 1)) throw lacksMap(home)
     checkFit(wanted, found)
   }
-  if (wanted.names.length > 1)
-    await Promise.all(wanted.names.map((name) => assertUnused(members, name, wanted)))
-  // The home comes last: once it has a map, all have.
   let map = wanted
-  for (const name of [...wanted.names].reverse()) {
-    map = await members.offer(name, wanted)
-    checkFit(wanted, map)
+  const adopt = (stored: ShardMap): void => {
+    checkFit(wanted, stored)
+    map = stored
   }
+  await runMover({ found: { map: wanted } }, { members, adopt })
   return map
 }
 
 const lacksMap = (name: string): Error =>
   new ShardMapError(`The store that was given as "${name}" is not that shard`)
-
-/** Shards that have keys while their home has no map were not left by a start that broke off. */
-async function assertUnused(members: Members, name: string, { names }: ShardMap): Promise<void> {
-  // In this order, since another client may have stored the map and written since the last look.
-  if (!(await members.hasKeys(name)) || (await members.read(names[0] as string))) return
-  throw (await members.read(name))
-    ? lacksMap(names[0] as string)
-    : new ShardMapError(`The store for "${name}" must be empty`)
-}
 
 async function checked(
   members: Members,

@@ -4,7 +4,7 @@ import { bytesOf } from '../routing/slots.js'
 import { NO_SLOT, type Node, type Redirect, type Topology } from '../routing/topology.js'
 import { decidesSlot, ownersOf, type ShardMap, slotFinder } from './map.js'
 import type { Members } from './members.js'
-import { finishMove } from './moving.js'
+import { type Job, type MoverClient, runMover } from './mover.js'
 import { ShardWatcher } from './watcher.js'
 
 /** A move that has not gone on for this long may have lost its client, so one that waits for it takes part. */
@@ -109,8 +109,12 @@ export class ShardTopology implements Topology {
 
   async #recover(): Promise<void> {
     const map = await this.refresh()
-    if (map.move && Date.now() - this.#adoptedAt > STALLED_MOVE_MS)
-      await this.adopt(await finishMove(this.#members, map, () => {}))
+    if (map.move && Date.now() - this.#adoptedAt > STALLED_MOVE_MS) await this.change({ finishMove: { map } })
+  }
+
+  /** Follows the map as the job changes it. */
+  change(job: Job, more?: Pick<MoverClient, 'useNewStore'>): Promise<void> {
+    return runMover(job, { members: this.#members, adopt: (map) => this.adopt(map), ...more })
   }
 
   /** A move begins and ends at the home. */

@@ -1,22 +1,9 @@
 import { ShardMapError, StoreClosedError } from '../errors.js'
 import { Backoff } from '../net/backoff.js'
-import { pause } from '../routing/topology.js'
 import type { Session } from '../session/session.js'
-import type { ShardMap } from './map.js'
-import type { Members } from './members.js'
 
-/** It is a shard channel, since no pattern matches those. */
+/** The mover calls on it when there are more shards. It is a shard channel, since no pattern matches those. */
 const channelFor = (shards: number): string => `minium:shards:${shards}`
-
-/** Calls to the subscribers that lack one of the map's shards, until there are none or the time is up. */
-export async function awaitWatchers(members: Members, map: ShardMap, timeout: number): Promise<void> {
-  const deadline = Date.now() + timeout
-  for (let shards = map.founders; shards < map.names.length; shards++) {
-    const call = (): Promise<unknown> =>
-      members.ask(map.names[0] as string, ['SPUBLISH', channelFor(shards), ''])
-    for (let tries = 0; (await call()) !== 0 && Date.now() < deadline; tries++) await pause(tries)
-  }
-}
 
 /** Reads the map, subscribes at each of its shards, and gives their number. */
 type CatchUp = () => Promise<number>
