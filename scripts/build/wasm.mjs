@@ -104,9 +104,7 @@ async function optimize(file) {
   const wasmOpt = join(root, 'node_modules/binaryen/bin/wasm-opt')
   const features = WASM_FEATURES.map((feature) => `--enable-${feature}`)
   // Merged with its caller, Lua's interpreter loop gets so poor a share of V8's registers that it is four times slower.
-  const passes = ['--no-inline=*run_vm*', '-O3']
-  // In order of name, like functions lie within gzip's window of each other.
-  passes.push('--reorder-functions-by-name', '--strip-debug', '--strip-producers')
+  const passes = ['--no-inline=*run_vm*', '-O3', '--strip-debug', '--strip-producers']
   const optimized = file.replace(/\.wasm$/, '.optimized.wasm')
   await promisify(execFile)(process.execPath, [wasmOpt, ...passes, ...features, file, '-o', optimized])
   return optimized

@@ -16,12 +16,12 @@ const QUEUE_MARGIN_MS = 60_000
 /** Keeps the lease at KEYS[1] for the first waiter in the queue at KEYS[2], if there is one. */
 const PASS_ON = `
 local function pass_on()
-  local heir = redis.call('lpop', KEYS[2])
-  if heir then
-    redis.call('set', KEYS[1], heir, 'px', ${TURN_MS})
+  local waiter = redis.call('lpop', KEYS[2])
+  if waiter then
+    redis.call('set', KEYS[1], waiter, 'px', ${TURN_MS})
     redis.call('publish', KEYS[1], '')
   end
-  return heir
+  return waiter
 end`
 
 /** The last token of any lock. One counter for all leaves nothing behind for each name. */

@@ -15,6 +15,7 @@ use wasmparser::{Export, FunctionBody, Operator};
 
 use crate::graph::{Graph, Item, Items};
 use crate::module::Module;
+use crate::order::by_likeness;
 
 /// What a part imports from: the exports of the core and of the parts that it needs.
 const ENGINE: &str = "engine";
@@ -71,7 +72,9 @@ impl Piece<'_> {
     pub fn encode(&self) -> Result<Vec<u8>> {
         let source = self.source;
         let imported = outside_functions(source, self.graph, self.items);
-        let defined: Vec<u32> = functions(self.items).filter(|it| source.body(*it).is_some()).collect();
+        let (own, bodies): (Vec<u32>, Vec<&[u8]>) =
+            functions(self.items).filter_map(|it| Some((it, source.body(it)?.as_bytes()))).unzip();
+        let defined: Vec<u32> = by_likeness(&bodies).into_iter().map(|index| own[index]).collect();
         let mut numbers = Renumbering(imported.iter().chain(&defined).copied().zip(0..).collect());
 
         let mut types = TypeSection::new();

@@ -9,6 +9,7 @@
 mod emit;
 mod graph;
 mod module;
+mod order;
 mod panics;
 
 use std::collections::BTreeMap;
