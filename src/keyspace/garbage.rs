@@ -159,7 +159,9 @@ impl Garbage {
         if self.heaps.is_empty() {
             self.heaps = Vec::new();
             self.high_water = i64::MAX;
-            self.has_database = false;
+            if std::mem::take(&mut self.has_database) {
+                memory::slab::release_idle();
+            }
         } else {
             self.high_water = memory::used();
         }

@@ -1,7 +1,7 @@
 //! Moving data together after much has gone, so that its memory can serve values of any size.
 //!
 //! One walk over the keys does two things. It moves entries out of sparse slabs. And in a store that has reached
-//! its limit, if the free memory is all in small holes, it [evacuates](memory::heap) the top of the heap: it
+//! its limit, if the free memory is all in small holes, it [evacuates](memory::heap) the bottom of the heap: it
 //! copies the small values that lie there. The elements of large collections stay where they are.
 
 use super::{Entry, Keyspace};
@@ -15,6 +15,8 @@ const WASTE_SHARE: usize = 4;
 const WASTE_SHARE_AT_LIMIT: usize = 16;
 /// Buckets whose links one step moves. A large value that comes before all have gone would split the new hole.
 const LINKS_PER_STEP: usize = 16;
+/// Moving a segment of the table counts as so many buckets.
+const SEGMENT_COST: usize = 64;
 /// Keys that are looked at to choose the line of an evacuation.
 const SAMPLES: usize = 2048;
 /// The stack and the static data, which are no part of the heap.
@@ -25,6 +27,8 @@ enum Stage {
     /// With the cursor.
     Keys(u64),
     Links(u64),
+    /// With the number.
+    Segments(usize),
     /// With the rank.
     Deadlines(usize),
 }
@@ -33,7 +37,7 @@ enum Stage {
 pub(super) struct Packing {
     /// The database of the walk that is under way, which is past the last while plugs are freed.
     walk: Option<(usize, Stage)>,
-    /// What lies at this address or above is moved.
+    /// What lies below this address is moved.
     line: Option<usize>,
     /// The walk began in a store at its limit, and so moves the table and the index of deadlines too.
     is_thorough: bool,
@@ -52,7 +56,7 @@ impl Entry {
     /// The address and the size of the value, if it has memory of its own that may be moved.
     fn movable_block(&self, line: usize) -> Option<(usize, usize)> {
         let value = self.object()?;
-        let address = Some(value.address()).filter(|address| *address >= line)?;
+        let address = Some(value.address()).filter(|address| *address < line)?;
         Some((address, value.memory(ELEMENT_SAMPLES))).filter(|(_, size)| *size <= MAX_MOVED)
     }
 }
@@ -77,14 +81,16 @@ impl Keyspace {
         if !self.is_packing() && self.garbage.is_empty() {
             self.consider_packing(is_at_limit, random);
         }
-        for _ in 0..buckets {
-            let Some((number, stage)) = self.packing.walk else { return };
+        let mut left = buckets;
+        while let Some((number, stage)) = self.packing.walk.filter(|_| left > 0) {
+            left = left.saturating_sub(if matches!(stage, Stage::Segments(_)) { SEGMENT_COST } else { 1 });
             if memory::is_slice_over() {
                 memory::continue_evacuation();
                 return;
             }
             self.packing.walk = self.pack_step(number, stage);
             if self.packing.walk.is_none() {
+                slab::release_idle();
                 self.packing.floor = slab::usage().1.saturating_sub(self.packing.evicted_in_walk);
             } else if number == self.databases.len() && !is_at_limit {
                 return;
@@ -116,27 +122,27 @@ impl Keyspace {
         }
     }
 
-    /// An address above which the small values would fit well into the `holes` among the rest of them.
+    /// An address below which the small values would fit well into the `holes` among the rest of them.
     fn choose_line(&self, holes: usize, random: &mut fastrand::Rng) -> Option<usize> {
         // Each stands for as many bytes as it has, times the keys for each sample.
         let mut blocks = Vec::new();
         for table in self.databases.iter().map(|database| &database.table) {
             let samples = SAMPLES as u64 * table.len() as u64 / self.total_len().max(1) as u64;
-            blocks.extend((0..samples).filter_map(|_| table.random(random)?.movable_block(0)));
+            blocks.extend((0..samples).filter_map(|_| table.random(random)?.movable_block(usize::MAX)));
         }
         let weigh = |line: usize| {
             let sampled: usize =
-                blocks.iter().filter(|(address, _)| *address >= line).map(|(_, size)| size).sum();
+                blocks.iter().filter(|(address, _)| *address < line).map(|(_, size)| size).sum();
             sampled as u64 * self.total_len() as u64 / SAMPLES as u64
         };
-        let movable = weigh(0);
+        let movable = weigh(usize::MAX);
         let wanted = movable * holes as u64 / (movable + holes as u64) * 3 / 4;
         let (mut low, mut high) = (0, blocks.iter().map(|(address, _)| *address).max()?);
         while high - low > MAX_MOVED {
             let middle = low.midpoint(high);
-            *(if weigh(middle) > wanted { &mut low } else { &mut high }) = middle;
+            *(if weigh(middle) > wanted { &mut high } else { &mut low }) = middle;
         }
-        Some(high)
+        Some(low)
     }
 
     /// Returns where the walk goes on.
@@ -166,13 +172,17 @@ impl Keyspace {
             // These lie between the slabs, and are copied once those have gone, so that they end up together.
             Stage::Links(mut cursor) => {
                 let is_done = (0..LINKS_PER_STEP).any(|_| {
-                    cursor = database.table.move_links(cursor, line.unwrap_or(0));
+                    cursor = database.table.move_links(cursor, line.unwrap_or(usize::MAX));
                     cursor == 0
                 });
-                Some(if is_done { Stage::Deadlines(0) } else { Stage::Links(cursor) })
+                Some(if is_done { Stage::Segments(0) } else { Stage::Links(cursor) })
+            }
+            // Each would split a hole that large values could have, if it went where it fits best.
+            Stage::Segments(number) => {
+                Some(database.table.move_segment(number).map_or(Stage::Deadlines(0), Stage::Segments))
             }
             Stage::Deadlines(rank) => {
-                database.deadlines.move_nodes(rank, line.unwrap_or(0)).map(Stage::Deadlines)
+                database.deadlines.move_nodes(rank, line.unwrap_or(usize::MAX)).map(Stage::Deadlines)
             }
         };
         Some(next.map_or((number + 1, Stage::Keys(0)), |stage| (number, stage)))

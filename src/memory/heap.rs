@@ -1,9 +1,9 @@
-//! The general allocator of a linear memory: dlmalloc, which can also be asked to clear the top of the heap.
+//! The general allocator of a linear memory: dlmalloc, which can also be asked to clear the bottom of the heap.
 //!
 //! A few small blocks that stay, scattered among holes, leave no room for a large one. In an *evacuation*, new
-//! small blocks come only from below a line, so whoever copies its blocks moves them there. dlmalloc has no such
-//! option, so each hole that it offers above the line is taken and kept as a *plug*. When the plugs are freed,
-//! that part of the heap is one hole.
+//! small blocks come only from above a line, so whoever copies its blocks moves them there. dlmalloc has no such
+//! option, so each hole that it offers below the line is taken and kept as a *plug*. When the plugs are freed,
+//! that part of the heap is one hole. dlmalloc fills a hole from its start, so what is left of it joins the next one.
 //!
 //! Invariant: `plugs` is a list of live blocks that only this module knows, each starting with the next one's address.
 #![allow(unsafe_code)]
@@ -17,6 +17,8 @@ use dlmalloc::{Allocator, Dlmalloc};
 pub const MAX_MOVED: usize = 32 * 1024;
 /// The plugs that one slice may make or free.
 const PLUGS_PER_SLICE: usize = 16 * 1024;
+/// The places that are compared in a search for the lowest.
+const MAX_OFFERS: usize = 1024;
 
 /// Adds so many bytes or more to the memory, zeroed, and gives their address and number. Null if it cannot.
 pub type Grow = fn(usize) -> (*mut u8, usize);
@@ -61,12 +63,12 @@ unsafe impl Allocator for Pages {
 pub struct Heap {
     blocks: Dlmalloc<Pages>,
     line: usize,
-    /// The largest block that is kept below the line. 0 while there is no evacuation.
+    /// The largest block that is kept above the line. 0 while there is no evacuation.
     max_moved: usize,
     plugs: *mut u8,
     /// In this slice.
     plugs_left: usize,
-    /// In all. Past that there is no room below the line after all.
+    /// In all. Past that there is no room above the line after all.
     plug_bytes_left: usize,
 }
 
@@ -82,7 +84,7 @@ impl Heap {
     #[inline(always)]
     pub fn allocate(&mut self, layout: Layout) -> *mut u8 {
         if layout.size() <= self.max_moved {
-            return self.allocate_below_line(layout);
+            return self.allocate_above_line(layout);
         }
         // SAFETY: any layout will do.
         unsafe { self.blocks.malloc(layout.size(), layout.align()) }
@@ -114,15 +116,15 @@ impl Heap {
 
     #[cold]
     #[inline(never)]
-    fn allocate_below_line(&mut self, layout: Layout) -> *mut u8 {
+    fn allocate_above_line(&mut self, layout: Layout) -> *mut u8 {
         loop {
             let block = self.allocate_in_hole(layout.size().max(size_of::<*mut u8>()), layout.align());
             if block.is_null() {
-                // Every hole of this size has been plugged, so there is none below the line.
+                // Every hole of this size has been plugged, so there is none above the line.
                 self.max_moved = layout.size() - 1;
                 self.free_plugs(PLUGS_PER_SLICE);
                 return self.allocate(layout);
-            } else if block.addr() < self.line || self.plugs_left == 0 {
+            } else if block.addr() >= self.line || self.plugs_left == 0 {
                 return block;
             }
             // SAFETY: the block is new, and has room for an address.
@@ -135,6 +137,22 @@ impl Heap {
                 return self.allocate(layout);
             }
         }
+    }
+
+    /// The lowest block that can be had below `line`, or null. It is slow, and meant for a few large blocks.
+    pub fn allocate_lowest(&mut self, layout: Layout, line: usize) -> *mut u8 {
+        let mut offers = [null_mut(); MAX_OFFERS];
+        for offer in &mut offers {
+            *offer = self.allocate_in_hole(layout.size(), layout.align());
+            if offer.is_null() {
+                break;
+            }
+        }
+        let offers = offers.into_iter().take_while(|block| !block.is_null());
+        let lowest = offers.clone().min().filter(|block| block.addr() < line).unwrap_or(null_mut());
+        // SAFETY: each is new.
+        offers.filter(|block| *block != lowest).for_each(|block| unsafe { self.free(block) });
+        lowest
     }
 
     /// Whether a block of this size can be had without growing the memory.
@@ -156,7 +174,7 @@ impl Heap {
         self.plugs_left = PLUGS_PER_SLICE;
     }
 
-    /// Whether copying a block of this size now would move it below the line.
+    /// Whether copying a block of this size now would move it above the line.
     pub fn can_move(&self, size: usize) -> bool {
         size <= self.max_moved && self.plugs_left > 0
     }
@@ -215,7 +233,7 @@ mod tests {
         block
     }
 
-    /// Evacuates the top `percent` of a heap that is half holes, and returns whether that made a large hole.
+    /// Evacuates the bottom `percent` of a heap that is half holes, and returns whether that made a large hole.
     fn evacuate(percent: usize) -> bool {
         // SAFETY: the arena is this test's.
         let (mut heap, mut random) = (unsafe { Heap::new(grow) }, fastrand::Rng::with_seed(8));
@@ -228,10 +246,10 @@ mod tests {
         // SAFETY: each is freed once, and forgotten.
         blocks.drain(10_000..).for_each(|(block, _)| unsafe { heap.free(block) });
         let (start, len) = MEMORY.get();
-        let line = start.addr() + len / 100 * (100 - percent);
+        let line = start.addr() + len / 100 * percent;
         assert!(!heap.has_hole(len / 5));
         heap.start_evacuation(line, len);
-        for (block, bytes) in blocks.iter_mut().filter(|(block, _)| block.addr() >= line) {
+        for (block, bytes) in blocks.iter_mut().filter(|(block, _)| block.addr() < line) {
             heap.continue_evacuation();
             let old = std::mem::replace(block, block_of(&mut heap, bytes));
             // SAFETY: it has been replaced.
@@ -249,6 +267,23 @@ mod tests {
     #[test]
     fn blocks_keep_their_bytes_and_an_evacuation_joins_the_holes() {
         assert!(evacuate(25));
+    }
+
+    #[test]
+    fn the_lowest_hole_is_found_whatever_its_size() {
+        // SAFETY: the arena is this test's.
+        let mut heap = unsafe { Heap::new(grow) };
+        let blocks = [900, 5000, 3000, 1000].map(|size| {
+            let block = block_of(&mut heap, &vec![0; size]);
+            block_of(&mut heap, &[0]);
+            block
+        });
+        // SAFETY: each is freed once.
+        blocks.into_iter().for_each(|block| unsafe { heap.free(block) });
+        let layout = Layout::new::<[u8; 1000]>();
+        assert!(heap.allocate_lowest(layout, blocks[1].addr()).is_null());
+        assert_eq!(heap.allocate_lowest(layout, usize::MAX), blocks[1]);
+        assert_eq!(heap.allocate(layout), blocks[3], "the other offers are free again");
     }
 
     #[test]

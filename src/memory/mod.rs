@@ -131,6 +131,18 @@ fn on_heap<R>(method: impl FnOnce(&mut Heap) -> R) -> Option<R> {
     None.map(method)
 }
 
+/// Moves a buffer to the lowest hole below it that it fits, if there is one.
+pub fn move_down<T>(items: &mut Vec<T>) {
+    let Some(layout) = Layout::array::<T>(items.capacity()).ok().filter(|it| it.size() > 0) else { return };
+    let block = on_heap(|heap| heap.allocate_lowest(layout, items.as_ptr().addr())).unwrap_or_default();
+    if !counted(block, footprint(layout.size()) as i64).is_null() {
+        // SAFETY: the block is from the global allocator's heap, with the layout of this capacity.
+        let mut moved = unsafe { Vec::from_raw_parts(block.cast(), 0, items.capacity()) };
+        moved.append(items);
+        *items = moved;
+    }
+}
+
 /// See [`Heap`] for this and the following.
 pub fn has_hole(size: usize) -> bool {
     on_heap(|heap| heap.has_hole(size)).unwrap_or(true)

@@ -1,7 +1,7 @@
 //! Blocks with no header and no padding, for the entries of keys, which are most of a store's blocks.
 //!
 //! A page holds slots of one size. It comes from the general allocator and goes back there once it is empty.
-//! New blocks fill the lowest page first, so moving the blocks of the highest pages frees those, which lie together.
+//! New blocks fill the highest page first, so moving the blocks of the lowest pages frees those, which lie together.
 //!
 //! Invariants: a page owns `PAGE` bytes, so at most one starts in any aligned span of that length. Each slot
 //! below `fresh` is either live or on the page's free list, whose links lie in the free slots. `open` lists
@@ -47,9 +47,9 @@ impl Page {
 struct Slabs {
     /// By the number of the span in which they start.
     pages: HashMap<usize, Page, FixedState>,
-    /// Such numbers for each class, highest first.
+    /// Such numbers for each class, lowest first.
     open: [Vec<usize>; CLASSES],
-    /// Those of the full pages too, lowest first.
+    /// Those of the full pages too, in the same order.
     all: [Vec<usize>; CLASSES],
     /// The number of live slots in each class.
     taken: [usize; CLASSES],
@@ -107,15 +107,30 @@ pub unsafe fn free(block: NonNull<u8>, layout: Layout) {
     }
 }
 
-/// Whether the block lies above the pages that its class would fill if it had no gaps.
+/// Whether the block lies below the pages that its class would fill if it had no gaps.
 pub fn is_stranded(block: NonNull<u8>) -> bool {
     with(|slabs| {
         slabs.span_of(block).is_some_and(|span| {
             let slot = usize::from(slabs.pages[&span].slot);
             let needed = slabs.taken[class_of(slot)].div_ceil(PAGE / slot);
-            slabs.all[class_of(slot)].get(needed).is_some_and(|first_spare| span >= *first_spare)
+            let all = &slabs.all[class_of(slot)];
+            span < all[all.len() - needed]
         })
     })
+}
+
+/// Gives back the page and the lists of each class that has no block, as they would split the holes around them.
+pub fn release_idle() {
+    with(|slabs| {
+        for class in (0..CLASSES).filter(|class| slabs.taken[*class] == 0) {
+            slabs.open[class] = Vec::new();
+            for span in std::mem::take(&mut slabs.all[class]) {
+                let page = slabs.pages.remove(&span).expect("a listed page");
+                // SAFETY: `add_page` allocated it so, and no slot is live.
+                unsafe { System.dealloc(page.start.as_ptr(), PAGE_LAYOUT) };
+            }
+        }
+    });
 }
 
 /// The bytes of the pages that are in use, and those that are not.
@@ -177,7 +192,7 @@ impl Slabs {
         let span = self.span_of(block).expect("a block has a page");
         let page = self.pages.get_mut(&span).expect("a block has a page");
         let (slot, open) = (usize::from(page.slot), &mut self.open[class_of(page.slot.into())]);
-        let place = |open: &[usize]| open.partition_point(|other| *other > span);
+        let place = |open: &[usize]| open.partition_point(|other| *other < span);
         if page.is_full() {
             open.insert(place(open), span);
         }
@@ -248,6 +263,9 @@ mod tests {
             assert_eq!(usage().0, sizes.map(footprint).sum::<usize>());
         }
         assert_eq!(usage(), (0, 5 * PAGE), "one page stays for each class");
+        let block = Block::of(&[1; 37]);
+        release_idle();
+        assert_eq!((usage(), block.bytes()), ((37, PAGE - 37), &[1; 37][..]));
     }
 
     #[test]

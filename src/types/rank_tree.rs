@@ -146,7 +146,7 @@ impl<T: Clone> RankTree<T> {
         of_node(&self.root, samples)
     }
 
-    /// Copies the nodes on the way to `rank` that lie at the address `line` or above. Returns the first rank of
+    /// Copies the nodes on the way to `rank` that lie below the address `line`. Returns the first rank of
     /// the next leaf, unless `rank` is past the end.
     pub fn move_nodes(&mut self, rank: usize, line: usize) -> Option<usize> {
         let (mut node, mut index) = (&mut self.root, Some(rank).filter(|rank| *rank < self.len)?);
@@ -157,7 +157,7 @@ impl<T: Clone> RankTree<T> {
                 Node::Leaf(items) => items.as_ptr().addr(),
                 Node::Branch(children) => children.as_ptr().addr(),
             };
-            if buffer.max(Rc::as_ptr(child).addr()) >= line {
+            if buffer.min(Rc::as_ptr(child).addr()) < line {
                 *child = Rc::new(Node::clone(child));
             }
             node = Rc::make_mut(child);

@@ -104,7 +104,7 @@ impl Value {
         copy
     }
 
-    /// Where its memory lies. Of several blocks, it is the highest in a small table, and otherwise the first.
+    /// Where its memory lies. Of several blocks, it is the lowest in a small table, and otherwise the first.
     pub fn address(&self) -> usize {
         use std::ptr::from_ref;
         match self {
@@ -115,7 +115,7 @@ impl Value {
             | Self::Set(Set::Packed(pack))
             | Self::SortedSet(SortedSet::Packed(pack)) => pack.as_bytes().as_ptr().addr(),
             Self::Hash(Hash::Table(table)) | Self::Set(Set::Table(table)) => {
-                table.highest_address(Blob::address)
+                table.lowest_address(Blob::address)
             }
             Self::Hash(Hash::Expiring(hash)) => from_ref(&**hash).addr(),
             Self::List(List::Chunked(chunks)) => from_ref(&**chunks).addr(),

@@ -251,26 +251,22 @@ impl<T> Table<T> {
         next
     }
 
-    /// Copies the links of the bucket at `cursor`, and a segment that starts there, if they lie at the address `line` or above. Returns
-    /// the next cursor, as [`Table::scan`] does.
+    /// Moves a segment down in the heap. Returns the next one's number, if there is one.
+    pub fn move_segment(&mut self, number: usize) -> Option<usize> {
+        memory::move_down(self.segments.get_mut(number)?);
+        Some(number + 1)
+    }
+
+    /// Rebuilds the chain at `cursor` if it has a link below the address `line`. After deletes it may need no link at
+    /// all. Returns the next cursor, as [`Table::scan`] does.
     pub fn move_links(&mut self, cursor: u64, line: usize) -> u64 {
         if self.len == 0 {
             return 0;
         }
         let (index, next) = self.scan_step(cursor);
-        let segment = &mut self.segments[index / SEGMENT];
-        if index.is_multiple_of(SEGMENT) && segment.as_ptr().addr() >= line {
-            let mut moved = Vec::with_capacity(segment.capacity());
-            moved.append(segment);
-            *segment = moved;
-        }
-        let mut bucket = self.bucket_mut(index);
-        while let Some(link) = &mut bucket.overflow {
-            if std::ptr::from_ref(&**link).addr() >= line {
-                let moved = Box::new(std::mem::take(&mut **link));
-                *link = moved;
-            }
-            bucket = link;
+        if self.bucket(index).chain().skip(1).any(|link| std::ptr::from_ref(link).addr() < line) {
+            let chain = std::mem::take(self.bucket_mut(index));
+            self.spread_into(chain, index);
         }
         next
     }
@@ -303,6 +299,10 @@ impl<T> Table<T> {
             let Some(next) = bucket.overflow else { return };
             bucket = *next;
         }
+    }
+
+    fn spread_into(&mut self, chain: Bucket<T>, index: usize) {
+        self.spread(chain, |_, _| index);
     }
 
     /// The bucket that `index` was split from.
@@ -340,15 +340,14 @@ impl<T> Table<T> {
         } else if self.buckets < SEGMENT && segment.len() * 4 <= segment.capacity() {
             segment.shrink_to(segment.len() * 2);
         }
-        let parent = Self::parent_of(self.buckets);
-        self.spread(last.0, |_, _| parent);
+        self.spread_into(last.0, Self::parent_of(self.buckets));
     }
 
     /// Among the blocks of the table and of its first few entries.
-    pub fn highest_address(&self, of_entry: fn(&T) -> usize) -> usize {
-        let buckets = self.segments.first().map_or(0, |segment| segment.as_ptr().addr());
-        let own = std::ptr::from_ref(self).addr().max(self.segments.as_ptr().addr()).max(buckets);
-        self.iter().take(2 * SLOTS).map(of_entry).fold(own, usize::max)
+    pub fn lowest_address(&self, of_entry: fn(&T) -> usize) -> usize {
+        let buckets = self.segments.first().map_or(usize::MAX, |segment| segment.as_ptr().addr());
+        let own = std::ptr::from_ref(self).addr().min(buckets);
+        self.iter().take(2 * SLOTS).map(of_entry).fold(own, usize::min)
     }
 
     /// The bytes of the buckets and of what the entries own, going by `samples` of each.

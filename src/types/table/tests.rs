@@ -26,6 +26,13 @@ fn matches_a_plain_set_while_it_grows_and_shrinks() {
             let key = random.u32(..20_000).to_le_bytes();
             toggle(&mut table, &mut model, key, random.u32(..100) < share_present);
         }
+        let mut cursor = table.move_links(0, usize::MAX);
+        while cursor != 0 {
+            cursor = table.move_links(cursor, usize::MAX);
+        }
+        for bucket in (0..table.buckets).map(|index| table.bucket(index)) {
+            assert_eq!(bucket.chain().count(), bucket.entries().count().div_ceil(SLOTS).max(1));
+        }
         assert_eq!(table.len(), model.len());
         assert_eq!(table.iter().copied().collect::<BTreeSet<_>>(), model);
         assert_eq!(table.clone().into_entries().count(), model.len());
