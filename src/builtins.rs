@@ -80,6 +80,7 @@ parts! {
     GEO {}
     STREAMS { types: &[&stream::TYPE] }
     FIELD_EXPIRY { types: &[&rdb::EXPIRING_HASHES] }
+    SET_ALGEBRA {}
     EXTRAS {}
     FUNCTIONS { constructors: &[crate::scripting::CONSTRUCTOR] }
     DATA { types: &[&rdb::LEGACY_ENCODINGS] }

@@ -5,16 +5,16 @@ import { downloadWorkloads, sizeOf } from '../../bench/download.mjs'
 
 /** KB, gzipped. An app's is all that its Vite build makes Chromium fetch. */
 const BUDGETS = {
-  'to the first reply': 385,
-  'a typical app': 430,
+  'to the first reply': 378,
+  'a typical app': 395,
   'minium/client': 25,
-  'core.wasm': 353,
+  'core.wasm': 347,
   'acl.wasm': 16,
   'bitmaps.wasm': 10,
   'cluster.wasm': 48,
   'data.wasm': 6,
   'diagnostics.wasm': 28,
-  'extras.wasm': 46,
+  'extras.wasm': 32,
   'field-expiry.wasm': 9,
   'functions.wasm': 31,
   'geo.wasm': 16,
@@ -24,7 +24,8 @@ const BUDGETS = {
   'replication.wasm': 36,
   'sentinel.wasm': 44,
   'server.wasm': 39,
-  'shard.wasm': 15,
+  'set-algebra.wasm': 17,
+  'shard.wasm': 76,
   'streams.wasm': 60,
 }
 
