@@ -120,6 +120,24 @@ export function testWaiting(newSite) {
     })
   }
 
+  test('a fetch that hangs fails its call after a minute, and later calls go on', async (t) => {
+    const site = await newSite(t)
+    const [page, hold] = [await site.tab(), site.hold('bitmaps')]
+    await page.evaluate(() => {
+      const { setTimeout } = window
+      window.setTimeout = (action, ms, ...args) => {
+        if (ms === 60_000) window.passMinute = () => action(...args)
+        return setTimeout(action, ms, ...args)
+      }
+      window.replies = Promise.all([db.setbit('b', 1, 1), db.incr('n')].map(outcomeOf))
+    })
+    await hold.asked
+    await page.evaluate(() => passMinute())
+    assert.deepEqual(await page.evaluate(() => replies), ['LoadError', 1])
+    hold.release()
+    assert.equal(await call(page, 'SETBIT', 'b', 1, 1), 0)
+  })
+
   test('db.sync names the part to preload, and works with it', async (t) => {
     const site = await newSite(t)
     const addAtOnce = () => {

@@ -6,17 +6,33 @@ const NAMES = Object.keys(PARTS) as PartName[]
 /** What the page has compiled, for all its instances. */
 const modules = new Map<string, Promise<WebAssembly.Module>>()
 
+/** A fetch may hang for ever, and a client's later calls wait behind the one that needs it. */
+const FETCH_LIMIT_MS = 60_000
+
 const namesIn = (bits: number): PartName[] => NAMES.filter((_, bit) => bits & (1 << bit))
 
 /** These parts, and those that they need. */
 export const bitsOf = (names: readonly PartName[]): number => names.reduce((bits, it) => bits | PARTS[it], 0)
+
+function loadInTime(name: PartName): Promise<WebAssembly.Module> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(reject, FETCH_LIMIT_MS, new Error('it did not arrive within a minute'))
+    const loading = loader.load(name)
+    const arrive = (module: WebAssembly.Module): void => {
+      // If it is late, it serves the next call.
+      if (!modules.has(name)) modules.set(name, loading)
+      resolve(module)
+    }
+    loading.then(arrive, reject).finally(() => clearTimeout(timer))
+  })
+}
 
 /** Gives `use` the package's own module. After a failure of either, the next call fetches the module again. */
 export async function withModule<T>(
   name: 'core' | PartName,
   use: (module: WebAssembly.Module) => T | Promise<T>,
 ): Promise<T> {
-  const compiled = modules.get(name) ?? loader.load(name)
+  const compiled = modules.get(name) ?? (name === 'core' ? loader.load(name) : loadInTime(name))
   modules.set(name, compiled)
   try {
     return await use(await compiled)
