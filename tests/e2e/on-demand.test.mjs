@@ -124,9 +124,9 @@ for (const [name, launch] of Object.entries({
           async () => [db.shardOf('x'), await db.mget('k', 'x')],
           ({ name }) => name,
         )
-      site.isDown = true
+      site.intercept = unavailable
       assert.equal(await page.evaluate(grow), 'LoadError')
-      site.isDown = false
+      site.intercept = undefined
       assert.deepEqual(await page.evaluate(grow), ['b', ['stays', 'moves']])
     })
 

@@ -117,6 +117,9 @@ export function testConsole(site) {
       .allTextContents()
     assert.equal(titles.length, 7)
     for (const title of [...titles, ...titles]) await press(page, title)
+    // The console replies in order, so the examples have ended once this shows.
+    await enter(page, 'ECHO ended')
+    await see(logOf(page), '"ended"')
     await page.getByRole('heading', { name: 'demo:lock' }).waitFor()
     assert.equal(await run(page, 'GET demo:lock'), '"worker-1"')
     assert.equal(await logOf(page).locator('.error').count(), 0)
