@@ -5,9 +5,10 @@
 //! copies the small values that lie there. The elements of large collections stay where they are.
 
 use super::{Entry, Keyspace};
-use crate::memory::heap::MAX_MOVED;
 use crate::memory::{self, slab};
 
+/// Larger values are not moved.
+const MAX_MOVED: usize = 32 * 1024;
 /// Less than this is not worth a walk over the keys.
 const MIN_GAIN: usize = 1 << 20;
 /// A walk starts when the slabs have lost one part in so many, and in a store at its limit sooner.
@@ -61,6 +62,15 @@ impl Entry {
     }
 }
 
+/// The size beyond which values fit few of the `holes`. Those are what the evacuation makes room for, so they stay.
+fn largest_that_fits(holes: usize) -> usize {
+    let mut size = MAX_MOVED;
+    while size > 64 && !memory::has_holes(size / 2, holes / 2 / size) {
+        size /= 2;
+    }
+    size
+}
+
 impl Keyspace {
     #[inline]
     pub fn is_packing(&self) -> bool {
@@ -106,14 +116,15 @@ impl Keyspace {
             ((memory::reserved() - memory::used() - OUTSIDE_HEAP).max(0) as usize).saturating_sub(unused);
         self.packing.line = None;
         let (holes, mut is_scattered) = (holes.min(self.packing.evicted), false);
-        if is_at_limit && holes > MIN_GAIN.max(tolerated) && !memory::has_hole(holes) {
+        if is_at_limit && holes > MIN_GAIN.max(tolerated) && !memory::has_holes(holes, 1) {
             is_scattered = true;
             self.packing.evicted = holes / 4;
-            self.packing.line = self.choose_line(holes, random);
-        }
-        if let Some(line) = self.packing.line {
-            memory::start_evacuation(line, 2 * holes);
-            memory::continue_evacuation();
+            let max_moved = largest_that_fits(holes);
+            self.packing.line = self.choose_line(holes, max_moved, random);
+            if let Some(line) = self.packing.line {
+                memory::start_evacuation(line, max_moved, 2 * holes);
+                memory::continue_evacuation();
+            }
         }
         if is_scattered || unused - self.packing.floor > MIN_GAIN.max(tolerated) {
             self.packing.walk = Some((0, Stage::Keys(0)));
@@ -123,13 +134,14 @@ impl Keyspace {
     }
 
     /// An address below which the small values would fit well into the `holes` among the rest of them.
-    fn choose_line(&self, holes: usize, random: &mut fastrand::Rng) -> Option<usize> {
+    fn choose_line(&self, holes: usize, max_moved: usize, random: &mut fastrand::Rng) -> Option<usize> {
         // Each stands for as many bytes as it has, times the keys for each sample.
         let mut blocks = Vec::new();
         for table in self.databases.iter().map(|database| &database.table) {
             let samples = SAMPLES as u64 * table.len() as u64 / self.total_len().max(1) as u64;
             blocks.extend((0..samples).filter_map(|_| table.random(random)?.movable_block(usize::MAX)));
         }
+        blocks.retain(|(_, size)| *size <= max_moved);
         let weigh = |line: usize| {
             let sampled: usize =
                 blocks.iter().filter(|(address, _)| *address < line).map(|(_, size)| size).sum();

@@ -13,11 +13,9 @@ use std::ptr::null_mut;
 
 use dlmalloc::{Allocator, Dlmalloc};
 
-/// Larger blocks are not moved.
-pub const MAX_MOVED: usize = 32 * 1024;
 /// The plugs that one slice may make or free.
 const PLUGS_PER_SLICE: usize = 16 * 1024;
-/// The places that are compared in a search for the lowest.
+/// The holes that one search looks at.
 const MAX_OFFERS: usize = 1024;
 
 /// Adds so many bytes or more to the memory, zeroed, and gives their address and number. Null if it cannot.
@@ -65,6 +63,8 @@ pub struct Heap {
     line: usize,
     /// The largest block that is kept above the line. 0 while there is no evacuation.
     max_moved: usize,
+    /// The largest block for which plugs are freed rather than the memory grown. Likewise 0.
+    max_watched: usize,
     plugs: *mut u8,
     /// In this slice.
     plugs_left: usize,
@@ -77,13 +77,21 @@ impl Heap {
     /// The memory that `grow` gives must be this heap's alone, for as long as it is used.
     pub const unsafe fn new(grow: Grow) -> Self {
         let blocks = Dlmalloc::new_with_allocator(Pages { grow, may_grow: true });
-        Self { blocks, line: 0, max_moved: 0, plugs: null_mut(), plugs_left: 0, plug_bytes_left: 0 }
+        Self {
+            blocks,
+            line: 0,
+            max_moved: 0,
+            max_watched: 0,
+            plugs: null_mut(),
+            plugs_left: 0,
+            plug_bytes_left: 0,
+        }
     }
 
     /// Null if there is no room. The size must not be zero.
     #[inline(always)]
     pub fn allocate(&mut self, layout: Layout) -> *mut u8 {
-        if layout.size() <= self.max_moved {
+        if layout.size() <= self.max_watched {
             return self.allocate_above_line(layout);
         }
         // SAFETY: any layout will do.
@@ -121,10 +129,11 @@ impl Heap {
             let block = self.allocate_in_hole(layout.size().max(size_of::<*mut u8>()), layout.align());
             if block.is_null() {
                 // Every hole of this size has been plugged, so there is none above the line.
-                self.max_moved = layout.size() - 1;
+                self.max_moved = self.max_moved.min(layout.size() - 1);
                 self.free_plugs(PLUGS_PER_SLICE);
-                return self.allocate(layout);
-            } else if block.addr() >= self.line || self.plugs_left == 0 {
+                // SAFETY: any layout will do.
+                return unsafe { self.blocks.malloc(layout.size(), layout.align()) };
+            } else if block.addr() >= self.line || !self.can_move(layout.size()) {
                 return block;
             }
             // SAFETY: the block is new, and has room for an address.
@@ -134,38 +143,44 @@ impl Heap {
             self.plug_bytes_left = self.plug_bytes_left.saturating_sub(super::footprint(layout.size()));
             if self.plug_bytes_left == 0 {
                 self.max_moved = 0;
-                return self.allocate(layout);
             }
         }
     }
 
-    /// The lowest block that can be had below `line`, or null. It is slow, and meant for a few large blocks.
-    pub fn allocate_lowest(&mut self, layout: Layout, line: usize) -> *mut u8 {
+    /// Takes as many blocks as can be had without growing the memory, up to `most`. The caller frees them.
+    fn take_offers(&mut self, layout: Layout, most: usize) -> impl Iterator<Item = *mut u8> + Clone + use<> {
         let mut offers = [null_mut(); MAX_OFFERS];
-        for offer in &mut offers {
+        for offer in offers.iter_mut().take(most) {
             *offer = self.allocate_in_hole(layout.size(), layout.align());
             if offer.is_null() {
                 break;
             }
         }
-        let offers = offers.into_iter().take_while(|block| !block.is_null());
+        offers.into_iter().take_while(|block| !block.is_null())
+    }
+
+    /// The lowest block that can be had below `line`, or null. It is slow, and meant for a few large blocks.
+    pub fn allocate_lowest(&mut self, layout: Layout, line: usize) -> *mut u8 {
+        let offers = self.take_offers(layout, MAX_OFFERS);
         let lowest = offers.clone().min().filter(|block| block.addr() < line).unwrap_or(null_mut());
         // SAFETY: each is new.
         offers.filter(|block| *block != lowest).for_each(|block| unsafe { self.free(block) });
         lowest
     }
 
-    /// Whether a block of this size can be had without growing the memory.
-    pub fn has_hole(&mut self, size: usize) -> bool {
-        let block = self.allocate_in_hole(size, 1);
-        // SAFETY: it is new or null, which is ignored.
-        unsafe { self.free(block) };
-        !block.is_null()
+    /// Whether `count` blocks of this size, or else very many, can be had without growing the memory.
+    pub fn has_holes(&mut self, size: usize, count: usize) -> bool {
+        let Ok(layout) = Layout::array::<u8>(size) else { return false };
+        let offers = self.take_offers(layout, count);
+        // SAFETY: each is new.
+        offers.clone().for_each(|block| unsafe { self.free(block) });
+        offers.count() == count.min(MAX_OFFERS)
     }
 
-    pub fn start_evacuation(&mut self, line: usize, most_plugged: usize) {
+    pub fn start_evacuation(&mut self, line: usize, max_moved: usize, most_plugged: usize) {
         self.line = line;
-        self.max_moved = MAX_MOVED;
+        self.max_moved = max_moved;
+        self.max_watched = max_moved;
         self.plug_bytes_left = most_plugged;
     }
 
@@ -187,6 +202,7 @@ impl Heap {
     /// Does a slice of it, and returns whether it has ended.
     pub fn end_evacuation(&mut self) -> bool {
         self.max_moved = 0;
+        self.max_watched = 0;
         self.free_plugs(PLUGS_PER_SLICE);
         self.plugs.is_null()
     }
@@ -247,8 +263,8 @@ mod tests {
         blocks.drain(10_000..).for_each(|(block, _)| unsafe { heap.free(block) });
         let (start, len) = MEMORY.get();
         let line = start.addr() + len / 100 * percent;
-        assert!(!heap.has_hole(len / 5));
-        heap.start_evacuation(line, len);
+        assert!(!heap.has_holes(len / 5, 1));
+        heap.start_evacuation(line, 400, len);
         for (block, bytes) in blocks.iter_mut().filter(|(block, _)| block.addr() < line) {
             heap.continue_evacuation();
             let old = std::mem::replace(block, block_of(&mut heap, bytes));
@@ -261,7 +277,7 @@ mod tests {
             assert_eq!(unsafe { std::slice::from_raw_parts(*block, bytes.len()) }, bytes);
         }
         assert_eq!(MEMORY.get().1, len, "the memory grew");
-        heap.has_hole(len / 5)
+        heap.has_holes(len / 5, 1)
     }
 
     #[test]

@@ -144,12 +144,12 @@ pub fn move_down<T>(items: &mut Vec<T>) {
 }
 
 /// See [`Heap`] for this and the following.
-pub fn has_hole(size: usize) -> bool {
-    on_heap(|heap| heap.has_hole(size)).unwrap_or(true)
+pub fn has_holes(size: usize, count: usize) -> bool {
+    on_heap(|heap| heap.has_holes(size, count)).unwrap_or(true)
 }
 
-pub fn start_evacuation(line: usize, most_plugged: usize) {
-    on_heap(|heap| heap.start_evacuation(line, most_plugged));
+pub fn start_evacuation(line: usize, max_moved: usize, most_plugged: usize) {
+    on_heap(|heap| heap.start_evacuation(line, max_moved, most_plugged));
 }
 
 pub fn continue_evacuation() {
