@@ -135,7 +135,7 @@ for (const durability of [undefined, 'strict', 'deferred']) {
   })
 }
 
-for (const length of [120, 1000]) {
+for (const length of [36, 120, 1000]) {
   test(`values grow from ${length} bytes to 300 KB in the same memory, and the hot keys stay`, async (t) => {
     let [now, count] = [1e12, 0]
     const db = (await openFor(t, { now: () => now, config: CACHE })).sync

@@ -40,6 +40,19 @@ for (const [deleted, isKept] of Object.entries({ all: () => false, 'four in five
   }
 }
 
+test('a short value lies beside its long key, and stays raw under a shorter one', async (t) => {
+  const db = (await openFor(t)).sync
+  db.set(keyOf(1), 'x'.repeat(36))
+  assert.deepEqual([db.memory('USAGE', keyOf(1)), db.object('ENCODING', keyOf(1))], [5 + 16 + 36, 'raw'])
+  db.copy(keyOf(1), 'c')
+  db.rename(keyOf(1), 'r')
+  db.set('s', 'x'.repeat(36))
+  assert.deepEqual(
+    ['c', 'r', 's'].map((key) => db.object('ENCODING', key)),
+    ['raw', 'raw', 'embstr'],
+  )
+})
+
 test('a value keeps its encoding, wherever its length puts it', async (t) => {
   const db = (await openFor(t)).sync
   for (const [length, encoding] of [

@@ -19,7 +19,7 @@ use crate::bytes::copy_to;
 use crate::memory::slab;
 use crate::text::element::{Element, parse_integer};
 use crate::types::table::Keyed;
-use crate::types::value::{Kind, MAX_EMBEDDED, Value, ValueRef};
+use crate::types::value::{Kind, Value, ValueRef};
 
 const DEADLINE: u8 = 0x80;
 const EPOCH: u8 = 0x40;
@@ -39,10 +39,17 @@ struct Header {
     access: [u8; 3],
 }
 
-/// A string lies in the entry if its length alone then tells its encoding; see [`ValueRef::encoding`].
+/// Redis embeds a string up to this length, its key included.
+const MAX_EMBEDDED: usize = 41;
+
 #[inline]
-fn fits_inline(key: &[u8], bytes: &[u8]) -> bool {
-    key.len() + bytes.len() <= MAX_EMBEDDED || (MAX_EMBEDDED + 1..=MAX_TEXT.into()).contains(&bytes.len())
+fn fits_inline(bytes: &[u8]) -> bool {
+    bytes.len() <= MAX_TEXT.into()
+}
+
+/// For a string that lies in the entry, the lengths alone tell its encoding.
+fn is_embedded(key: &[u8], bytes: &[u8]) -> bool {
+    key.len() + bytes.len() <= MAX_EMBEDDED
 }
 
 /// A value on its way into an entry.
@@ -54,32 +61,37 @@ pub enum Payload<'a> {
 impl<'a> Payload<'a> {
     /// The inline form of a string, if it has one.
     #[inline]
-    pub fn inline(key: &[u8], bytes: &'a [u8]) -> Option<Element<'a>> {
-        let embedded = || fits_inline(key, bytes).then_some(Element::Bytes(bytes));
+    pub fn inline(bytes: &'a [u8]) -> Option<Element<'a>> {
+        let embedded = || fits_inline(bytes).then_some(Element::Bytes(bytes));
         parse_integer(bytes).map(Element::Integer).or_else(embedded)
     }
 
     /// Hands `take` the most compact form of a value, which may borrow from it.
-    pub(super) fn compact<R>(key: &[u8], value: Value, take: impl FnOnce(Payload) -> R) -> R {
-        match Vec::of(&value).and_then(|bytes| Payload::inline(key, bytes)) {
+    pub(super) fn compact<R>(value: Value, take: impl FnOnce(Payload) -> R) -> R {
+        match Vec::of(&value).and_then(|bytes| Payload::inline(bytes)) {
             Some(element) => take(Payload::Inline(element)),
             None => take(Payload::Object(value)),
         }
     }
 
     /// A string that stays text even if it spells an integer.
-    pub fn text(key: &[u8], bytes: &'a [u8]) -> Self {
-        if fits_inline(key, bytes) {
+    pub fn text(bytes: &'a [u8]) -> Self {
+        if fits_inline(bytes) {
             Self::Inline(Element::Bytes(bytes))
         } else {
             Self::Object(Value::String(bytes.to_vec()))
         }
     }
 
-    pub fn copy_of(key: &[u8], value: ValueRef<'a>) -> Self {
-        match value {
-            ValueRef::Inline(Element::Bytes(bytes)) => Self::text(key, bytes),
-            ValueRef::Inline(integer) => Self::Inline(integer),
+    /// The entry's value, for use under `key`. A raw string stays raw under a shorter key, as in Redis.
+    pub fn copy_of(key: &[u8], entry: &'a Entry) -> Self {
+        match entry.value() {
+            ValueRef::Inline(Element::Bytes(bytes))
+                if is_embedded(key, bytes) && !is_embedded(entry.key(), bytes) =>
+            {
+                Self::Object(Value::String(bytes.to_vec()))
+            }
+            ValueRef::Inline(element) => Self::Inline(element),
             ValueRef::Object(value) => Self::Object(value.duplicate()),
         }
     }
@@ -166,7 +178,7 @@ impl Entry {
 
     /// A string gets its most compact encoding.
     pub fn of_value(key: &[u8], value: Value, deadline: Option<i64>) -> Self {
-        Payload::compact(key, value, |payload| Self::new(key, payload, deadline))
+        Payload::compact(value, |payload| Self::new(key, payload, deadline))
     }
 
     #[inline]
@@ -239,6 +251,13 @@ impl Entry {
         (self.header().form == OBJECT).then(borrow)
     }
 
+    pub fn encoding(&self) -> &'static str {
+        match self.value() {
+            ValueRef::Inline(Element::Bytes(bytes)) if is_embedded(self.key(), bytes) => "embstr",
+            value => value.encoding(),
+        }
+    }
+
     /// The bytes of the entry and its value; see [`Value::memory`].
     pub fn memory(&self, samples: usize) -> usize {
         let owned = self.object().map_or(0, |value| value.memory(samples));
@@ -307,7 +326,7 @@ impl Entry {
     fn rebuild(&mut self, key: Option<&[u8]>, deadline: Option<i64>) {
         let object = self.take_object();
         let key = key.unwrap_or(self.key());
-        let payload = object.map_or_else(|| Payload::copy_of(key, self.value()), Payload::Object);
+        let payload = object.map_or_else(|| Payload::copy_of(key, self), Payload::Object);
         *self = self.successor(key, payload, deadline);
     }
 
@@ -376,15 +395,15 @@ mod tests {
         (0..len).map(|_| random.u8(..)).collect()
     }
 
-    fn payload<'a>(key: &[u8], value: &'a [u8]) -> Payload<'a> {
-        Payload::inline(key, value).map_or_else(|| Payload::text(key, value), Payload::Inline)
+    fn payload(value: &[u8]) -> Payload<'_> {
+        Payload::inline(value).map_or_else(|| Payload::text(value), Payload::Inline)
     }
 
     #[test]
     fn behaves_as_a_plain_record() {
         let mut random = fastrand::Rng::with_seed(4);
         let (mut key, mut value, mut deadline, mut access, mut epoch) = (vec![], vec![], None, 0, false);
-        let mut entry = Entry::new(&key, payload(&key, &value), deadline);
+        let mut entry = Entry::new(&key, payload(&value), deadline);
         for _ in 0..50_000 {
             match random.u8(..5) {
                 0 => {
@@ -402,7 +421,7 @@ mod tests {
                 }
                 _ => {
                     (value, deadline) = (bytes(&mut random), random.bool().then(|| random.i64(..)));
-                    entry.assign(payload(&key, &value), deadline);
+                    entry.assign(payload(&value), deadline);
                 }
             }
             assert_eq!(entry.key(), key);

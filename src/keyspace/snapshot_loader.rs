@@ -69,7 +69,7 @@ impl SnapshotLoader {
             };
             match record {
                 Record::Text { db, key, text, deadline } => {
-                    let entry = match Payload::inline(&key, &text) {
+                    let entry = match Payload::inline(&text) {
                         Some(element) => Entry::new(&key, Payload::Inline(element), deadline),
                         None => Entry::new(&key, Payload::Object(Value::String(text.into())), deadline),
                     };

@@ -79,14 +79,14 @@ impl Keyspace {
     /// Gives a key this value and no deadline, whatever it held. A string gets its most compact encoding.
     pub fn set_value(&mut self, key: &[u8], value: Value) {
         self.notice_overwrite(key, ValueRef::Object(&value));
-        Payload::compact(key, value, |payload| self.set(key, payload, Expiry::Never));
+        Payload::compact(value, |payload| self.set(key, payload, Expiry::Never));
     }
 
     /// As [`Keyspace::set_value`] with a choice of deadline, reusing the old string's memory if it is about the right size.
     pub fn set_string(&mut self, key: &[u8], bytes: &[u8], expiry: Expiry) {
         self.notice_overwrite(key, ValueRef::Inline(Element::Bytes(bytes)));
         let lookup = self.look_up(key);
-        if let Some(element) = Payload::inline(key, bytes) {
+        if let Some(element) = Payload::inline(bytes) {
             return self.assign(lookup, key, Payload::Inline(element), expiry);
         }
         if let Some(position) = lookup.position.filter(|_| !self.observers.any())

@@ -80,7 +80,7 @@ impl Recorder for Undo {
         let payload = match (entry.object_mut(), fate) {
             (Some(value), Fate::Loss) => Payload::Object(value.take()),
             (Some(value), Fate::Edit) => Payload::Object(value.clone()),
-            (None, _) => Payload::copy_of(key.key(), entry.value()),
+            (None, _) => Payload::copy_of(key.key(), entry),
         };
         let mut old = Entry::new(key.key(), payload, entry.deadline());
         old.set_access(entry.access());

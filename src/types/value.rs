@@ -9,9 +9,6 @@ use super::sorted_set::SortedSet;
 use crate::memory;
 use crate::text::element::Element;
 
-/// Redis embeds a string up to this length, its key included.
-pub const MAX_EMBEDDED: usize = 41;
-
 /// Each step frees a small part of something.
 // A `dyn Iterator` would bring three more methods of each chain of adaptors into the wasm.
 pub struct Pieces(Box<dyn FnMut() -> bool>);
@@ -197,10 +194,10 @@ impl<'a> ValueRef<'a> {
         }
     }
 
+    /// Whether a string is `embstr` depends on its key, so the key's entry tells that.
     pub fn encoding(self) -> &'static str {
         match self {
             Self::Inline(Element::Integer(_)) => "int",
-            Self::Inline(Element::Bytes(bytes)) if bytes.len() <= MAX_EMBEDDED => "embstr",
             Self::Inline(_) | Self::Object(Value::String(_)) => "raw",
             Self::Object(Value::List(list)) => list.encoding(),
             Self::Object(Value::Hash(hash)) => hash.encoding(),

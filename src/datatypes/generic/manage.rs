@@ -96,7 +96,7 @@ pub fn copy(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
     if allowed && let Some(source) = s.keys().find(from) {
         // The copy shares the members of a large value, so its allocations tell little of its time.
         crate::work::count(source.memory(1) / 16);
-        let mut entry = Entry::new(to, Payload::copy_of(to, source.value()), source.deadline());
+        let mut entry = Entry::new(to, Payload::copy_of(to, source), source.deadline());
         entry.set_access(source.access());
         s.within(target, |s| {
             let old = s.keys().put_moved(entry);

@@ -6,7 +6,7 @@ pub use crate::table::write_help as object_help;
 
 pub fn object_encoding(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
     match s.keys().inspect(args[2]) {
-        Some(entry) => out.text(entry.value().encoding()),
+        Some(entry) => out.text(entry.encoding()),
         None => out.null(),
     }
     Ok(())

@@ -140,7 +140,7 @@ pub fn increx(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
     }
     let (payload, event) = match request.rule {
         Rule::Integer(_) => (Payload::Inline(Element::compact(&new)), "incrby"),
-        Rule::Float(_) => (Payload::text(key, &new), "incrbyfloat"),
+        Rule::Float(_) => (Payload::text(&new), "incrbyfloat"),
     };
     s.keys().set(key, payload, expiry);
     s.changed(key, Event::String(event));

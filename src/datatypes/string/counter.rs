@@ -34,7 +34,7 @@ pub fn incrbyfloat(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
     let parse = |text: &[u8]| LongDouble::parse(text).ok_or(Error::NOT_FLOAT);
     let old = s.keys().check_string(key)?.map_or_else(|| parse(b"0"), |old| parse(&old.text()))?;
     let sum = old.checked_add(parse(args[2])?).ok_or(Error::NOT_FINITE)?.to_text();
-    s.keys().set(key, Payload::text(key, &sum), Expiry::Keep);
+    s.keys().set(key, Payload::text(&sum), Expiry::Keep);
     s.changed(key, Event::String("incrbyfloat"));
     s.propagate(&[b"SET", key, &sum, b"KEEPTTL"]);
     out.bulk(&sum);
