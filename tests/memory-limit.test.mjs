@@ -138,7 +138,9 @@ for (const durability of [undefined, 'strict', 'deferred']) {
 for (const length of [36, 120, 1000]) {
   test(`values grow from ${length} bytes to 300 KB in the same memory, and the hot keys stay`, async (t) => {
     let [now, count] = [1e12, 0]
-    const db = (await openFor(t, { now: () => now, config: CACHE })).sync
+    // On a busy machine the slow log fills, and its entries must not split the holes.
+    const config = { ...CACHE, 'slowlog-log-slower-than': 1000 }
+    const db = (await openFor(t, { now: () => now, config })).sync
     const [small, large] = ['x'.repeat(length), 'y'.repeat(300_000)]
     while (figure(db, 'evicted_keys') === 0) for (let i = 0; i < 1000; i++) db.set(`small:${count++}`, small)
     const hot = Array.from({ length: count / 60 }, (_, i) => `small:${i * 60}`)

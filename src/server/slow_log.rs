@@ -3,25 +3,17 @@
 use std::collections::VecDeque;
 
 use super::Client;
-use crate::resp::Args;
+use crate::resp::{Args, Reply};
 
 const MAX_WORDS: usize = 32;
 const MAX_WORD_LEN: usize = 128;
 
-pub struct SlowCommand {
-    pub id: u64,
-    /// Unix seconds.
-    pub at: i64,
-    pub microseconds: u64,
-    pub words: Vec<Vec<u8>>,
-    pub peer: String,
-    pub client_name: Vec<u8>,
-}
-
+/// It has two blocks in all. Small blocks that stay, one for each word, would split the holes that a cache reuses.
 #[derive(Default)]
 pub struct SlowLog {
-    /// Newest first.
-    pub entries: VecDeque<SlowCommand>,
+    /// The entries as SLOWLOG GET gives them, which is the same in both protocols. The oldest is first.
+    replies: VecDeque<u8>,
+    lengths: VecDeque<usize>,
     next_id: u64,
 }
 
@@ -38,13 +30,43 @@ impl SlowLog {
     #[cold]
     pub(super) fn add(&mut self, args: Args, client: &Client, at: i64, microseconds: u64, max_len: i64) {
         let kept = if args.len() > MAX_WORDS { MAX_WORDS - 1 } else { args.len() };
-        let mut words: Vec<_> = args[..kept].iter().map(|word| shortened(word)).collect();
-        if kept < args.len() {
-            words.push(format!("... ({} more arguments)", args.len() - kept).into());
+        let mut out = Reply::default();
+        out.array(6);
+        for number in [self.next_id as i64, at, microseconds as i64] {
+            out.integer(number);
         }
-        let (peer, client_name) = (client.origin.peer().into(), client.name.clone());
-        self.entries.push_front(SlowCommand { id: self.next_id, at, microseconds, words, peer, client_name });
-        self.entries.truncate(usize::try_from(max_len).unwrap_or(usize::MAX));
+        out.array(args.len().min(MAX_WORDS));
+        args[..kept].iter().for_each(|word| out.bulk(&shortened(word)));
+        if kept < args.len() {
+            out.text(&format!("... ({} more arguments)", args.len() - kept));
+        }
+        out.text(client.origin.peer());
+        out.bulk(&client.name);
+        self.replies.extend(&out.bytes);
+        self.lengths.push_back(out.bytes.len());
         self.next_id += 1;
+        while self.lengths.len() as i64 > max_len
+            && let Some(oldest) = self.lengths.pop_front()
+        {
+            self.replies.drain(..oldest);
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.lengths.len()
+    }
+
+    pub fn clear(&mut self) {
+        *self = Self { next_id: self.next_id, ..Self::default() };
+    }
+
+    /// Replies with so many of the newest entries.
+    pub fn write(&self, count: usize, out: &mut Reply) {
+        out.array(count.min(self.count()));
+        let mut end = self.replies.len();
+        for length in self.lengths.iter().rev().take(count) {
+            out.bytes.extend(self.replies.range(end - length..end));
+            end -= length;
+        }
     }
 }
