@@ -190,9 +190,12 @@ impl Keyspace {
                 Some(if is_done { Stage::Segments(0) } else { Stage::Links(cursor) })
             }
             // Each would split a hole that large values could have, if it went where it fits best.
-            Stage::Segments(number) => {
-                Some(database.table.move_segment(number).map_or(Stage::Deadlines(0), Stage::Segments))
-            }
+            Stage::Segments(number) => Some(
+                database
+                    .table
+                    .move_segment(number, line.unwrap_or(usize::MAX))
+                    .map_or(Stage::Deadlines(0), Stage::Segments),
+            ),
             Stage::Deadlines(rank) => {
                 database.deadlines.move_nodes(rank, line.unwrap_or(usize::MAX)).map(Stage::Deadlines)
             }

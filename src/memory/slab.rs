@@ -12,6 +12,7 @@ use std::alloc::{GlobalAlloc, Layout, handle_alloc_error};
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::mem::ManuallyDrop;
+use std::ops::Range;
 use std::ptr::NonNull;
 
 use foldhash::fast::FixedState;
@@ -117,6 +118,15 @@ pub fn is_stranded(block: NonNull<u8>) -> bool {
             span < all[all.len() - needed]
         })
     })
+}
+
+/// Whether pages lie on both sides of these addresses, so that freeing them would join no holes.
+pub fn is_between_pages(range: Range<usize>) -> bool {
+    let is_near = |address: usize| {
+        let span = address / PAGE;
+        with(|slabs| (span.saturating_sub(2)..=span + 1).any(|span| slabs.pages.contains_key(&span)))
+    };
+    is_near(range.start) && is_near(range.end)
 }
 
 /// Gives back the page and the lists of each class that has no block, as they would split the holes around them.

@@ -251,9 +251,15 @@ impl<T> Table<T> {
         next
     }
 
-    /// Moves a segment down in the heap. Returns the next one's number, if there is one.
-    pub fn move_segment(&mut self, number: usize) -> Option<usize> {
-        memory::move_down(self.segments.get_mut(number)?);
+    /// Moves a segment down in the heap, if it lies below the address `line` and may split a hole. Returns the next
+    /// one's number, if there is one.
+    pub fn move_segment(&mut self, number: usize, line: usize) -> Option<usize> {
+        let segment = self.segments.get_mut(number)?;
+        let start = segment.as_ptr().addr();
+        let end = start + segment.capacity() * size_of::<CacheLine<T>>();
+        if start < line && !memory::slab::is_between_pages(start..end) {
+            memory::move_down(segment);
+        }
         Some(number + 1)
     }
 
