@@ -156,7 +156,9 @@ function structUse(s) {
   const { g } = s
   const given = []
   const taking = (kind, ...codes) => {
-    given.push(ARGUMENTS[kind](s))
+    const argument = ARGUMENTS[kind](s)
+    // The sign of NaN depends on the machine, and packing would show it.
+    given.push(kind === 'n' ? `(function(n) return n == n and n or 0 end)(${argument})` : argument)
     return g.oneOf(...codes)
   }
   const code = () =>

@@ -63,7 +63,8 @@ function exchange(accept, commands) {
 async function playOn(wasm, play) {
   entropy = new Random(1)
   partsLoaded = 0
-  const db = await open({ wasm, now: () => NOW })
+  // How long a command takes is the one thing that the two do not share.
+  const db = await open({ wasm, now: () => NOW, config: { 'slowlog-log-slower-than': -1 } })
   const accept = await db[Symbol.for('minium.serving')].acceptor()
   const exchanges = []
   const send = async (...commands) => {
