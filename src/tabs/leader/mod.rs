@@ -134,7 +134,7 @@ impl Leader {
             Some((Message::Probe, _)) => self.answer_probe(),
             None if Message::is_foreign_call(bytes) => self.answer_probe(),
             _ if self.engine.server.shutting_down => {}
-            Some((message, rest)) if self.runs_script() && moves_connections(&message, rest) => {
+            Some((Message::Join(_), _)) if self.runs_script() => {
                 self.postponed.push(Postponed::Message(bytes.into()));
             }
             Some((Message::Join(join), _)) if join.membership.leader == self.id => self.join(join),
@@ -215,6 +215,13 @@ impl Leader {
 
     fn serve(&mut self, membership: Membership, mut requests: &[u8]) {
         while let Some(request) = message::take::<MemberRequest>(&mut requests) {
+            // An earlier request of this very message may have started the script.
+            if self.runs_script() && moves_connections(&request) {
+                let mut bytes = Message::Up(membership).encode();
+                message::append(&mut bytes, &request);
+                self.postponed.push(Postponed::Message(bytes));
+                continue;
+            }
             let Some(follower) = self.followers.iter_mut().find(|it| it.membership == membership) else {
                 return;
             };
@@ -385,14 +392,8 @@ impl Leader {
     }
 }
 
-fn moves_connections(message: &Message, mut requests: &[u8]) -> bool {
-    let moves = |request| {
-        matches!(request, MemberRequest::Close(_) | MemberRequest::Run(Batch { is_repeat: true, .. }))
-    };
-    match message {
-        Message::Up(_) => std::iter::from_fn(|| message::take(&mut requests)).any(moves),
-        other => matches!(other, Message::Join(_)),
-    }
+fn moves_connections(request: &MemberRequest) -> bool {
+    matches!(request, MemberRequest::Close(_) | MemberRequest::Run(Batch { is_repeat: true, .. }))
 }
 
 impl Machine for Leader {

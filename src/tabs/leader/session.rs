@@ -187,6 +187,10 @@ impl Session {
     }
 
     fn answer_again(&mut self, server: &mut Server, gate: &mut Gate, answer: Answer) {
+        debug_assert!(
+            !server.gate.is_suspended(),
+            "a script would put off the commands that restore the state"
+        );
         if let Some(state) = &answer.state {
             server.disconnect(self.handle);
             (self.handle, self.state) = (server.reconnect(state), state.clone());

@@ -28,6 +28,8 @@ pub struct Habits {
     pub reads_locally: bool,
     /// A deposed leader that is asked to write finds out at once, so only reads can show it to be stale.
     pub mostly_reads: bool,
+    /// So that a change of leader often finds a script among the batches to repeat.
+    pub runs_many_scripts: bool,
 }
 
 pub struct App {
@@ -94,7 +96,7 @@ impl App {
         random: &mut fastrand::Rng,
         habits: Habits,
     ) {
-        let Habits { reads_locally, mostly_reads } = habits;
+        let Habits { reads_locally, mostly_reads, runs_many_scripts } = habits;
         let kinds = if mostly_reads { 28..55 } else { 0..100 };
         let kind = match random.u32(kinds) {
             0..30 => Kind::Append,
@@ -109,7 +111,7 @@ impl App {
         };
         let call = history.begin(self.tab, kind);
         let lines = match kind {
-            Kind::Append if random.u32(..200) == 0 => {
+            Kind::Append if random.u32(..if runs_many_scripts { 3 } else { 200 }) == 0 => {
                 format!("EVAL {SLOW}return(redis.call('rpush','log',{call})) 0")
             }
             Kind::Append => format!("RPUSH log {call}"),

@@ -79,7 +79,7 @@ struct Browser {
     random: fastrand::Rng,
     schedule: Schedule<Event>,
     sabotage: Sabotage,
-    mostly_reads: bool,
+    habits: Habits,
     tabs: Vec<Tab>,
     /// The holder of the store's lock, and then those who wait for it.
     lock: VecDeque<usize>,
@@ -98,7 +98,11 @@ pub fn play(seed: u64, sabotage: Sabotage) -> Result<(), String> {
         random: fastrand::Rng::with_seed(seed),
         schedule: Schedule::start(),
         sabotage,
-        mostly_reads: seed.is_multiple_of(3),
+        habits: Habits {
+            reads_locally: false,
+            mostly_reads: seed.is_multiple_of(3),
+            runs_many_scripts: seed % 30 == 1,
+        },
         tabs: Vec::new(),
         lock: VecDeque::new(),
         database: Database::default(),
@@ -143,7 +147,7 @@ impl Browser {
         self.tabs.push(Tab {
             member: Member::new(server(true, &CONFIG, self.random.u64(..)), tab as u64 + 1, reads_locally),
             app: None,
-            habits: Habits { reads_locally, mostly_reads: self.mostly_reads },
+            habits: Habits { reads_locally, ..self.habits },
             deaf_until: 0,
             leader: None,
             candidacy: 0,
