@@ -26,7 +26,8 @@ test('a key of 16 + 16 bytes takes its 37 bytes, and a share of the table', asyn
 for (const [deleted, isKept] of Object.entries({ all: () => false, 'four in five': (n) => n % 5 === 0 })) {
   for (const length of [30, 200, 3000]) {
     test(`deleting ${deleted} of the keys makes room for values of ${length} bytes`, async (t) => {
-      const db = (await openFor(t)).sync
+      // On a busy machine a DEL may enter the slow log, which needs memory before any page is free.
+      const db = (await openFor(t, { config: { 'slowlog-log-slower-than': -1 } })).sync
       const textOf = (n) => keyOf(n).repeat(4)
       fill(db, textOf)
       const [reserved, used] = [figure(db, 'used_memory_rss'), figure(db, 'used_memory')]
