@@ -1,4 +1,4 @@
-//! A Redis-compatible engine that does no I/O of its own. See `docs/architecture.md`.
+//! A Redis-compatible engine that does no I/O of its own. See `docs/internals/architecture.md`.
 
 // The tests share helpers with those outside the crate.
 #[cfg(test)]

@@ -1,4 +1,4 @@
-// Gathers the files in groups/. docs/development.md describes what one may export.
+// Gathers the files in groups/. docs/internals/development.md describes what one may export.
 import { readdirSync } from 'node:fs'
 
 const folder = new URL('groups/', import.meta.url)

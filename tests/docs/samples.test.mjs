@@ -29,7 +29,7 @@ const GIVEN = {
   'docs/sentinel.md': '',
   'docs/sharding.md': 'const env = { STORE: { getByName: (name) => shardUrls[name] } }',
   'docs/tabs.md': '',
-  'docs/testing.md': '',
+  'docs/guides/testing.md': '',
 }
 
 const needsTestRunner = ({ code }) => /^(jest\.|vi\.|test\()/m.test(code)
