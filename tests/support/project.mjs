@@ -1,7 +1,8 @@
 // Empty projects outside the checkout, as a user of the package would have.
 import { execFileSync } from 'node:child_process'
-import { readdirSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { pathToFileURL } from 'node:url'
 import { scratchDir } from '../../scripts/lib/servers.mjs'
 import { root } from '../../scripts/lib/system.mjs'
 
@@ -29,4 +30,21 @@ export function projectWithTarball(folder = scratchDir()) {
   const destination = scratchDir()
   outputIn(root, 'npm', 'pack', '--ignore-scripts', '--pack-destination', destination)
   return makeProject(folder, [join(destination, readdirSync(destination)[0])])
+}
+
+/**
+ * A project with the tarball, and with these of the checkout's own dependencies beside it. `load` imports as a module
+ * of that project does.
+ */
+export async function installedWith(...libraries) {
+  const folder = projectWithTarball()
+  for (const library of libraries) {
+    const link = join(folder, 'node_modules', library)
+    mkdirSync(dirname(link), { recursive: true })
+    symlinkSync(join(root, 'node_modules', library), link)
+  }
+  const loader = join(folder, 'load.mjs')
+  writeFileSync(loader, 'export const load = (specifier) => import(specifier)\n')
+  const { load } = await import(pathToFileURL(loader))
+  return { folder, load }
 }
