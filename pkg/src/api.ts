@@ -189,6 +189,11 @@ export interface Minium
   estimate(): Promise<StorageEstimate>
   /** Another connection to the same store, which starts in the same database. */
   duplicate(): Minium
+  /**
+   * Calls the listener once this client has ended, or soon if it has already: with the error that ended it, or with
+   * nothing if it was closed. Returns the function that removes the listener.
+   */
+  onClose(listener: (cause: Error | undefined) => void): () => void
   /** Completes pending calls and closes the store, or only this connection if it is a duplicate. */
   close(): Promise<void>
 }

@@ -1,23 +1,13 @@
 import { useMemo, useSyncExternalStore } from 'react'
 import type { LiveOptions, Minium } from './api.js'
+import { type LiveSource, type LiveState, LOADING, watchState } from './live/state.js'
 
-/** `data` is the latest result, which stays through an error. `error` is cleared by the next result. */
-export interface LiveState<T> {
-  data: T | undefined
-  error: Error | undefined
-  /** Neither has come yet. */
-  isLoading: boolean
-}
+export type { LiveSource, LiveState }
 
 export interface UseLiveOptions extends Pick<LiveOptions, 'throttle'> {
   /** When `deps` change, show the old `data` until the new has come. */
   keepPrevious?: boolean | undefined
 }
-
-/** A client, or the promise from `open` or `connect`. With none, the query waits. */
-export type LiveSource = Minium | Promise<Minium> | null | undefined
-
-const LOADING = { data: undefined, error: undefined, isLoading: true }
 
 /**
  * The result of a live query, which starts again when `db` or one of `deps` changes. On a server it does not run,
@@ -30,32 +20,17 @@ export function useLive<T>(
   { throttle, keepPrevious }: UseLiveOptions = {},
 ): LiveState<T> {
   // biome-ignore lint/correctness/useExhaustiveDependencies: one store's data is never shown as another's
-  const latest = useMemo((): { data?: T } => ({}), [db])
+  const latest = useMemo((): { data?: T | undefined } => ({}), [db])
   // biome-ignore lint/correctness/useExhaustiveDependencies: `deps` stand for the query, as they do for useEffect's
   const { subscribe, read } = useMemo(() => {
     let state: LiveState<T> = keepPrevious ? { ...LOADING, data: latest.data } : LOADING
     const subscribe = (render: () => void): (() => void) => {
-      let isWanted = true
-      let stop: (() => void) | undefined
-      const onResult = (data: T): void => {
-        latest.data = data
-        state = { data, error: undefined, isLoading: false }
+      const show = (next: LiveState<T>): void => {
+        latest.data = next.data
+        state = next
         render()
       }
-      const onError = (error: Error): void => {
-        state = { data: state.data, error, isLoading: false }
-        render()
-      }
-      // Not at once, so that StrictMode's trial subscription runs nothing.
-      Promise.resolve(db)
-        .then((client) => {
-          if (isWanted) stop = client?.live(query, onResult, { onError, throttle })
-        })
-        .catch((error: Error) => isWanted && onError(error))
-      return () => {
-        isWanted = false
-        stop?.()
-      }
+      return watchState(db, query, show, { throttle, data: state.data })
     }
     return { subscribe, read: () => state }
   }, [db, throttle, ...deps])

@@ -28,6 +28,8 @@ import type { Listener } from './subscriptions.js'
 import { monitor, Subscriptions } from './subscriptions.js'
 import { onCompanion } from './transfer.js'
 
+type CloseListener = (cause: Error | undefined) => void
+
 const loadImport = onDemand(() => import('./import.js'))
 
 export function createClient(over: Session | Transport): Minium {
@@ -51,6 +53,7 @@ class Client extends Methods {
   readonly sync: SyncClient
   #subscriptions: Subscriptions | undefined
   #live: LiveQueries | undefined
+  #closeListeners: Set<CloseListener> | undefined
   readonly #defined = new Map<string, Installer>()
 
   static {
@@ -202,6 +205,23 @@ class Client extends Methods {
     for (const [name, install] of this.#defined) copy.#defined.set(name, install)
     copy.#withDefined(copy.sync)
     return copy.#withDefined(copy)
+  }
+
+  onClose(listener: unknown): () => void {
+    checkListener(listener)
+    if (!this.#closeListeners) {
+      const listeners = new Set<CloseListener>()
+      this.#closeListeners = listeners
+      this.#session.ended.then((cause) => {
+        this.#closeListeners = undefined
+        // A listener may throw, so each runs apart.
+        for (const it of listeners) queueMicrotask(() => listeners.has(it) && it(cause))
+      })
+    }
+    const listeners = this.#closeListeners
+    const own: CloseListener = (cause) => (listener as unknown as CloseListener)(cause)
+    listeners.add(own)
+    return () => void listeners.delete(own)
   }
 
   close(): Promise<void> {

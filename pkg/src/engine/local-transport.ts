@@ -60,8 +60,8 @@ export class LocalTransport implements DirectTransport, Peer {
   /** The connections of its blocked calls. */
   readonly #blocked = new Set<LocalTransport>()
   #closedBecause: Error | undefined
-  #onEnded!: () => void
-  readonly ended = new Promise<void>((resolve) => {
+  #onEnded!: (reason: Error) => void
+  readonly ended = new Promise<Error>((resolve) => {
     this.#onEnded = resolve
   })
   #hasEnded = false
@@ -237,7 +237,7 @@ export class LocalTransport implements DirectTransport, Peer {
     for (const step of this.#backlog?.splice(0) ?? []) step.fail(reason)
     this.#backlog = undefined
     this.#options.onEnd?.()
-    this.#onEnded()
+    this.#onEnded(reason)
     // Deferred, because the store may be in the middle of delivering.
     queueMicrotask(() => {
       for (const blocked of this.#blocked) blocked.#drop(reason)

@@ -1,4 +1,4 @@
-import { connectionClosed, ReplyError } from '../errors.js'
+import { connectionClosed, ReplyError, StoreClosedError } from '../errors.js'
 import type { MessageHandler } from '../resp/reply-queue.js'
 import type { Word } from '../resp/words.js'
 import { copyWords } from '../resp/words.js'
@@ -24,6 +24,12 @@ export class Session {
   readonly #dependents = new Set<Session>()
   #transaction: Transaction | undefined
   #closed: Promise<void> | undefined
+  #onEnded!: (cause: unknown) => void
+  /** Resolves once it has ended, however that came: with the failure, if one ended it. */
+  readonly ended = new Promise<Error | undefined>((resolve) => {
+    this.#onEnded = (cause) =>
+      resolve(cause instanceof Error && !(cause instanceof StoreClosedError) ? cause : undefined)
+  })
 
   constructor(transport: Transport, original?: Session, owner?: Session) {
     this.transport = transport
@@ -34,6 +40,7 @@ export class Session {
     this.#owner = owner
     this.#root = original ? original.#root : this
     if (owner) owner.#dependents.add(this)
+    transport.ended?.then(this.#onEnded)
     transport.ended?.then(() => this.#closeDependents().finally(this.#leaveOwner)).catch(() => {})
   }
 
@@ -101,7 +108,10 @@ export class Session {
   }
 
   close(): Promise<void> {
-    this.#closed ??= this.transport.close(this.#closeDependents).finally(this.#leaveOwner)
+    if (!this.#closed) {
+      this.#closed = this.transport.close(this.#closeDependents).finally(this.#leaveOwner)
+      this.#closed.then(this.#onEnded, this.#onEnded)
+    }
     return this.#closed
   }
 

@@ -25,7 +25,7 @@ export const SERVING: unique symbol = Symbol.for('minium.serving')
 
 interface Common {
   readonly storage?: StorageInfo | undefined
-  /** Resolves if it ends without being closed, as after QUIT. It may also resolve after `close`. */
+  /** Resolves if it ends without being closed, as after QUIT, with the reason if it knows one. It may also resolve after `close`. */
   readonly ended?: Promise<unknown>
   /** Another connection to the same store, with this one's database and user. */
   duplicate(): Transport
