@@ -18,10 +18,11 @@ export const workerd = createRequire(import.meta.url)('workerd')
  * @param {string} [options.dir] where the objects' data is kept
  * @param {string} [options.date] the compatibility date
  * @param {string[]} [options.inject] modules that run first
+ * @param {string} [options.minium] the folder of the package, if not this checkout
  */
 export async function startWorker(
   entry,
-  { objects = {}, vars = {}, dir = scratchDir(), date = '2026-01-01', inject = [] } = {},
+  { objects = {}, vars = {}, dir = scratchDir(), date = '2026-01-01', inject = [], minium = root } = {},
 ) {
   const folder = scratchDir()
   await build({
@@ -33,10 +34,10 @@ export async function startWorker(
     bundle: true,
     format: 'esm',
     conditions: ['workerd', 'worker', 'browser'],
-    alias: { 'minium/cloudflare': join(root, 'pkg/dist/cloudflare.js') },
+    alias: { 'minium/cloudflare': join(minium, 'pkg/dist/cloudflare.js') },
     external: ['cloudflare:*', '*.wasm'],
   })
-  copyFileSync(join(root, 'pkg/dist/minium.wasm'), join(folder, 'minium.wasm'))
+  copyFileSync(join(minium, 'pkg/dist/minium.wasm'), join(folder, 'minium.wasm'))
   const bindings = [
     ...Object.entries(objects).map(
       ([name, type]) => `(name = "${name}", durableObjectNamespace = "${type}")`,

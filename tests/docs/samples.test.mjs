@@ -1,6 +1,4 @@
 import assert from 'node:assert/strict'
-import { readdirSync } from 'node:fs'
-import { join } from 'node:path'
 import { test } from 'node:test'
 import { transformSync } from 'esbuild'
 import { startSentinelGroup } from 'minium/testing'
@@ -9,6 +7,7 @@ import { scratchDir } from '../../scripts/lib/servers.mjs'
 import { root } from '../../scripts/lib/system.mjs'
 import { miniumFor, relayFor, TOKEN } from '../network/support.mjs'
 import { launchBrowser, visit } from '../support/browser.mjs'
+import { pagesIn } from './pages.mjs'
 import { compile, samplesOf } from './samples.mjs'
 
 /** The pages whose samples run, with what those take for granted besides a `db`, a `password` and a `token`. */
@@ -16,6 +15,7 @@ const GIVEN = {
   'README.md': '',
   'docs/api.md': '',
   'docs/configuration.md': '',
+  'docs/limits.md': '',
   'docs/live.md': "const React = await load('react')",
   'docs/network.md': '',
   'docs/packaging.md': '',
@@ -106,7 +106,6 @@ test("the docs' samples run, and give what their comments say", async (t) => {
 })
 
 test('the samples that are parts of larger programs compile too', () => {
-  const pages = readdirSync(join(root, 'docs')).filter((file) => file.endsWith('.md'))
-  for (const { name, code, loader } of pages.flatMap((file) => samplesOf(`docs/${file}`)))
+  for (const { name, code, loader } of pagesIn(root).flatMap(samplesOf))
     transformSync(code, { loader, sourcefile: name })
 })
