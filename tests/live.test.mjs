@@ -18,6 +18,14 @@ function watch(t, db, query, options) {
   return seen
 }
 
+/** Makes a write, and resolves once a new query has seen it. Any other query that it affects has run by then. */
+async function witnessed(t, db, key, value) {
+  const witness = watch(t, db, (db) => db.get(key))
+  await witness.reaches(await db.get(key))
+  await db.set(key, value)
+  await witness.reaches(value)
+}
+
 /** A query whose second read depends on its first, one that is atomic, and one that names no key. */
 const QUERIES = [
   async (db) => db.get(`n:${await db.get('pointer')}`),
@@ -139,23 +147,23 @@ test('every way of naming keys is followed', async (t) => {
 
 test('a burst causes one run, and a key that is no longer read causes none', async (t) => {
   const db = await openFor(t)
-  const seen = watch(t, db, async (db) => db.get((await db.get('which')) ?? 'a'))
+  const query = t.mock.fn(async (db) => db.get((await db.get('which')) ?? 'a'))
+  const seen = watch(t, db, query)
   await seen.reaches(null)
   for (let i = 0; i < 500; i++) await db.incr('a')
   await seen.reaches('500')
   await db.mset({ which: 'b', b: 'first' })
   await seen.reaches('first')
-  await db.incr('a')
-  await sleep(10)
+  await witnessed(t, db, 'a', 'unread')
   assert.deepEqual(seen.results, [null, '500', 'first'])
+  assert.equal(query.mock.callCount(), 3)
 })
 
 test('a throttled query waits between runs', async (t) => {
   const db = await openFor(t)
   const seen = watch(t, db, (db) => db.get('k'), { throttle: 3_600_000 })
   await seen.reaches(null)
-  await db.set('k', 1)
-  await sleep(10)
+  await witnessed(t, db, 'k', '1')
   assert.deepEqual(seen.results, [null])
 })
 
@@ -196,7 +204,7 @@ test('stopping frees the connection, and closing ends a query quietly', async (t
   const closed = watch(t, db, (db) => db.get('k'))
   await closed.reaches('1')
   await db.close()
-  await sleep(10)
+  await witnessed(t, await openFor(t), 'k', 'in another store')
   assert.deepEqual([stopped.results, closed.results, closed.errors], [[0], ['1'], []])
   assert.throws(() => watch(t, db, (db) => db.get('k')), { name: 'StoreClosedError' })
 })

@@ -154,8 +154,12 @@ test('CLIENT PAUSE WRITE holds the scripts that may write', async (t) => {
 
 test('an error is counted once', async (t) => {
   const db = await openFor(t)
-  for (const source of ["redis.call('get')", "return redis.pcall('get')", "return {err = 'MY own'}"]) {
-    await assert.rejects(db.eval(source, 0))
+  for (const [source, message] of [
+    ["redis.call('get')", /^ERR Wrong number of args/],
+    ["return redis.pcall('get')", /^ERR Wrong number of args/],
+    ["return {err = 'MY own'}", /^MY own/],
+  ]) {
+    await assert.rejects(db.eval(source, 0), { name: 'ReplyError', message })
   }
   assert.match(await db.info('errorstats'), /errorstat_ERR:count=2\r\nerrorstat_MY:count=1\r\n/)
 })

@@ -66,10 +66,12 @@ for (const [size, count] of Object.entries({ small: 100, large: 20_000 })) {
     const [primary, replica] = [await clientFor(t, server.tcp), await clientFor(t, (await redisFor(t)).tcp)]
     await primary.set('old', 1)
     await replica.call('REPLICAOF', HOST, server.port)
-    await eventually(() => replica.exists('old').catch(() => false))
+    const arrives = (key) =>
+      eventually(() => replica.exists(key).catch(({ message }) => assert.match(message, /^LOADING/)))
+    await arrives('old')
     await primary.import(lines(count, (n) => `SET ${n} ${'v'.repeat(100)}`))
     await primary.set('later', 1)
-    await eventually(() => replica.exists('later').catch(() => false))
+    await arrives('later')
     assert.equal(await replica.dbsize(), count + 2)
     await server.kill()
     assert.equal(await (await openFor(t, { dir })).dbsize(), count + 2)
@@ -106,7 +108,7 @@ test('an export that is cancelled, or never read, holds nothing up', async () =>
   const unread = db.exportStream()
   await db.save()
   await db.close()
-  await assert.rejects(new Response(unread).arrayBuffer())
+  await assert.rejects(new Response(unread).arrayBuffer(), { name: 'StoreClosedError' })
 })
 
 const LONG_FILE = lines(20_000, (n) => `SET ${n} ${'v'.repeat(200)}`)

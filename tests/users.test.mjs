@@ -232,6 +232,9 @@ describe('in IndexedDB', () => {
     assert.equal(await call(later, 'AUTH', 'bob', 'pw'), 'OK')
     // The tab's own copy has every key, and must not serve this user.
     assert.match((await call(later, 'GET', 'ada:1')).message, /^NOPERM/)
-    await assert.rejects(later.evaluate(() => db.sync.get('ada:1')))
+    await assert.rejects(
+      later.evaluate(() => db.sync.get('ada:1')),
+      /db.sync runs only reads/,
+    )
   })
 })

@@ -13,10 +13,13 @@ const advanceTo = (time) => {
 
 /** Timers that were set in an earlier epoch do nothing. */
 let epoch = 0
+const pending = new Set()
 globalThis.platform = {
   beginEvent: () => advanceTo(realNow()),
   /** As an eviction does. */
   dropTimers: () => void epoch++,
+  /** A timer counts until the work that it starts has ended. */
+  pendingTimers: () => pending.size,
 }
 
 for (const name of ['setTimeout', 'setInterval']) {
@@ -24,11 +27,22 @@ for (const name of ['setTimeout', 'setInterval']) {
   globalThis[name] = (callback, delay = 0) => {
     const setIn = epoch
     let due = now
-    return start(() => {
+    const timer = start(async () => {
       due += delay
       advanceTo(due)
-      if (setIn === epoch) callback()
+      if (setIn === epoch) await callback()
+      if (name === 'setTimeout') pending.delete(timer)
     }, delay)
+    pending.add(timer)
+    return timer
+  }
+}
+
+for (const name of ['clearTimeout', 'clearInterval']) {
+  const clear = globalThis[name]
+  globalThis[name] = (timer) => {
+    pending.delete(timer)
+    clear(timer)
   }
 }
 

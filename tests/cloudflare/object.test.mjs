@@ -133,7 +133,7 @@ test('every acknowledged write survives a killed workerd, through compactions', 
     const writers = Promise.allSettled([write(), write(), write()])
     await eventually(() => acknowledged > 300 * round)
     await worker.kill()
-    await writers
+    for (const { reason } of await writers) assert.match(reason.name, /^(UnknownOutcome|Connection)Error$/)
     worker = await workerFor(t, { dir: worker.dir })
     const count = Number(await worker.run('call', 'kept', 'GET', 'count'))
     assert.ok(count >= acknowledged && count <= acknowledged + 3, `${count} against ${acknowledged}`)

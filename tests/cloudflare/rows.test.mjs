@@ -3,7 +3,6 @@ import assert from 'node:assert/strict'
 import { createHash } from 'node:crypto'
 import { readFileSync } from 'node:fs'
 import { test } from 'node:test'
-import { setTimeout as sleep } from 'node:timers/promises'
 import { gunzipSync } from 'node:zlib'
 import { connect } from 'minium'
 import { clientFor } from '../network/support.mjs'
@@ -57,8 +56,12 @@ test('reads do not set the alarm again, however far off it is', async (t) => {
   await run('call', 'o', 'SET', 'session', 'v', 'EX', 60 * 86_400)
   await eventually(() => run('method', 'o', 'alarmTime'))
   await run('method', 'o', 'rows')
-  for (const pause of [...Array(25).fill(100), 1500])
-    await run('call', 'o', 'GET', 'session').then(() => sleep(pause))
+  // The object sets its alarm from a timer, 200 ms after an event. Together these reads outlast the 2 s after which
+  // it would take itself for busy.
+  for (let reads = 0; reads < 15; reads++) {
+    await run('call', 'o', 'GET', 'session')
+    await eventually(async () => (await run('pendingTimers')) === 0)
+  }
   assert.equal((await run('method', 'o', 'rows')).written, 0)
 })
 

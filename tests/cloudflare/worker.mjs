@@ -81,7 +81,8 @@ const routines = {
   reset: (env, name) =>
     env.STORE.getByName(name)
       .reset()
-      .catch(() => {}),
+      .catch((error) => (error.durableObjectReset ? undefined : Promise.reject(error))),
+  pendingTimers: () => platform.pendingTimers(),
   dropTimers: () => platform.dropTimers(),
   visit: (env, name, page) => env.STORE.getByName(name).visit(page),
   call: async (env, name, ...words) => failureOf((await clientOf(env, name)).call(...words)),

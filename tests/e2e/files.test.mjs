@@ -114,7 +114,9 @@ test('a save point writes a snapshot once its changes and its seconds have both 
   const saves = async () => Number(/rdb_saves:(\d+)/.exec(await db.info('persistence'))[1])
   ahead = 3_601_000
   await db.mset({ a: 1, b: 2 })
-  await sleep(20)
+  // The tick that times this out also looks at the save points.
+  assert.equal(await db.blpop('nothing', 0.001), null)
+  assert.match(await db.info('persistence'), /rdb_bgsave_in_progress:0/)
   assert.equal(await saves(), 0)
   await db.set('c', 3)
   while ((await saves()) === 0) await sleep(5)

@@ -9,7 +9,7 @@ import { RespClient } from '../support/resp.mjs'
 const programs = await findRedis()
 
 async function serve(t) {
-  const { port, kill } = await startMinium()
+  const { port, kill, closed } = await startMinium()
   t.after(kill)
   const run = (program, args, input) => {
     const address = ['-h', HOST, '-p', String(port)]
@@ -17,7 +17,7 @@ async function serve(t) {
     assert.deepEqual({ status: result.status, stderr: result.stderr }, { status: 0, stderr: '' })
     return result.stdout.trim()
   }
-  return { port, run, cli: (...args) => run(programs.cli, args) }
+  return { port, closed, run, cli: (...args) => run(programs.cli, args) }
 }
 
 test('redis-cli runs commands in both protocols', async (t) => {
@@ -56,10 +56,11 @@ test('redis-benchmark runs its tests', async (t) => {
 })
 
 test('QUIT ends the connection, and SHUTDOWN the server', async (t) => {
-  const { port, cli } = await serve(t)
+  const { port, closed, cli } = await serve(t)
   const client = await RespClient.connect(port)
   assert.equal((await client.call('QUIT')).raw, '+OK\r\n')
   await assert.rejects(client.nextReply(), /closed/)
   assert.equal(cli('SHUTDOWN'), '')
-  await assert.rejects(async () => (await RespClient.connect(port)).call('PING'))
+  assert.deepEqual(await closed, [0, null])
+  await assert.rejects(RespClient.connect(port), { code: 'ECONNREFUSED' })
 })

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict'
 import { once } from 'node:events'
 import { connect as dial } from 'node:net'
+import { createInterface } from 'node:readline'
 import { test } from 'node:test'
-import { setTimeout as sleep } from 'node:timers/promises'
 import { createServer } from 'node:tls'
 import { connect } from 'minium'
 import { freePort, HOST } from '../../scripts/lib/servers.mjs'
@@ -13,6 +13,7 @@ import {
   exchange,
   makeCertificate,
   miniumFor,
+  networkTo,
   redisCli,
   redisFor,
   shareRunWhileUnread,
@@ -34,22 +35,28 @@ test('a reader that stalls holds the server back, through two bridges', async (t
 
 test('a server that stalls holds the writer back, through two bridges', async (t) => {
   const redis = await redisFor(t)
-  const { port } = await bridgeFor(t, (await bridgeFor(t, redis.tcp)).url)
+  const network = await networkTo(t, redis.tcp)
+  const { port } = await bridgeFor(t, (await bridgeFor(t, network.url)).url)
+  const append = `*3\r\n$6\r\nAPPEND\r\n$1\r\nk\r\n$1000000\r\n${'x'.repeat(1_000_000)}\r\n`
+  /** Resolves once the server has run all 96. */
+  async function write(socket, onSent = () => {}) {
+    for (let n = 0; n < 96; n++) await new Promise((resolve) => socket.write(append, resolve)).then(onSent)
+    socket.write('ECHO done\r\n')
+    for await (const line of createInterface(socket)) if (line === 'done') break
+    socket.destroy()
+  }
   const socket = dial({ host: HOST, port })
   socket.write('PING\r\n')
   await once(socket, 'data')
-  redis.signal('SIGSTOP')
-  const command = `*3\r\n$6\r\nAPPEND\r\n$1\r\nk\r\n$1000000\r\n${'x'.repeat(1_000_000)}\r\n`
+  const resume = network.stall()
   let sent = 0
-  const writing = (async () => {
-    for (; sent < 96; sent++) await new Promise((resolve) => socket.write(command, resolve))
-    socket.end()
-  })()
-  for (let before = -1; sent !== before; await sleep(300)) before = sent
+  const writing = write(socket, () => sent++)
+  // A later writer gets as much through the same bridges, so the first has had its chance.
+  await write(dial({ host: HOST, port }))
   assert(sent < 48, `${sent} MB went`)
-  redis.signal('SIGCONT')
-  await Promise.all([writing, once(socket.resume(), 'close')])
-  assert.equal(await redisCli(redis.port, 'STRLEN', 'k'), '96000000')
+  resume()
+  await writing
+  assert.equal(await redisCli(redis.port, 'STRLEN', 'k'), '192000000')
 })
 
 test('the bridge can log in upstream for its clients', async (t) => {

@@ -85,10 +85,11 @@ export function testNetwork(site) {
     const failure = (url) => page.evaluate((url) => minium.connect(url).catch(String), url)
     assert.match(await failure(server.url), /^ConnectionError.*--allow-origin/)
     assert.match(await failure(server.tcp), /^TypeError.*minium bridge/)
-    await page.evaluate(
-      (url) => fetch(url, { method: 'POST', mode: 'no-cors', body: 'SET k 1\r\n' }).catch(() => {}),
+    const posted = await page.evaluate(
+      (url) => fetch(url, { method: 'POST', mode: 'no-cors', body: 'SET k 1\r\n' }).catch(({ name }) => name),
       server.tcp.replace('redis', 'http'),
     )
+    assert.equal(posted, 'TypeError')
     assert.equal(await redisCli(server.port, 'EXISTS', 'k'), '0')
   })
 
@@ -116,7 +117,7 @@ export function testNetwork(site) {
       await client.config('SET', 'busy-reply-threshold', 10)
       const killer = await clientFor(t, relay.url, { password: TOKEN })
       const script = assert.rejects(client.eval('while true do end', 0), /killed/)
-      await eventually(() => killer.script('KILL').catch(() => false))
+      await eventually(() => killer.script('KILL').catch(({ message }) => assert.match(message, /^NOTBUSY/)))
       await script
 
       await page.evaluate(() => unexpose())

@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import { createRequire } from 'node:module'
 import { createServer } from 'node:net'
 import { describe, test } from 'node:test'
-import { setTimeout as sleep, setImmediate as turn } from 'node:timers/promises'
+import { setImmediate as turn } from 'node:timers/promises'
 import { connect } from 'minium'
 import { freePort, HOST } from '../../scripts/lib/servers.mjs'
 import { eventually, openFor } from '../support/stores.mjs'
@@ -135,11 +135,9 @@ const CASES = {
   }) {
     await db.subscribe('news', () => {})
     const stop = await db.subscribe('old', () => {})
-    const { attempts } = network
     network.cut()
     network.losesReplies = true
-    await eventually(() => network.attempts >= attempts + 2)
-    await sleep(50)
+    await eventually(() => network.unanswered.size >= 2)
     const stopped = stop()
     network.isDown = true
     network.cut()

@@ -70,14 +70,26 @@ export async function networkTo(t, url) {
   const address = new URL(url)
   const port = Number(address.port)
   const sockets = new Set()
+  const upstreams = new Map()
   const network = {
     /** Connections are closed as they come. */
     isDown: false,
     losesReplies: false,
     attempts: 0,
+    /** The connections that have lost a reply since the last cut. */
+    unanswered: new Set(),
     cut() {
       network.losesReplies = false
+      network.unanswered.clear()
       for (const socket of sockets) socket.destroy()
+    },
+    /** Stops reading from the present clients, and returns the function that goes on. Later clients are served. */
+    stall() {
+      const stalled = [...upstreams]
+      for (const [client] of stalled) client.unpipe()
+      return () => {
+        for (const [client, upstream] of stalled) client.pipe(upstream)
+      }
     },
   }
   const server = createServer({ noDelay: true }, (client) => {
@@ -92,7 +104,11 @@ export async function networkTo(t, url) {
       socket.on('error', () => {}).on('close', () => sockets.delete(socket) && other.destroySoon())
     }
     client.pipe(upstream)
-    upstream.on('data', (bytes) => network.losesReplies || client.write(bytes))
+    upstreams.set(client, upstream)
+    client.on('close', () => upstreams.delete(client))
+    upstream.on('data', (bytes) =>
+      network.losesReplies ? network.unanswered.add(client) : client.write(bytes),
+    )
   })
   await once(server.listen(0, HOST), 'listening')
   t.after(() => server.close() && network.cut())
@@ -108,23 +124,26 @@ export async function statistic(db, name) {
 const REPLY_SIZE = 1 << 20
 const REPLIES = 96
 
-/**
- * Asks for far more than any buffer on the way holds, and reads none of it until the server has stopped. Resolves
- * to the share of the commands that had run by then, once all the replies have come.
- */
-export async function shareRunWhileUnread(db, port, login = '') {
-  await db.set('large', 'x'.repeat(REPLY_SIZE))
-  const socket = dial({ host: HOST, port }).pause()
-  socket.end(`${login}${'GET large\r\nINCR served\r\n'.repeat(REPLIES)}`)
-  let served = 0
-  for (let still = 0; served === 0 || still < 20; still++) {
-    const now = Number(await db.get('served'))
-    if (now !== served) still = 0
-    served = now
-    await new Promise((resolve) => setTimeout(resolve, 10))
-  }
+async function readReplies(socket) {
   let length = 0
   for await (const chunk of socket) length += chunk.length
   if (length < REPLIES * REPLY_SIZE) throw new Error(`Only ${length} bytes came`)
+}
+
+/**
+ * Asks for far more than any buffer on the way holds, and reads none of it until a later client has asked for as
+ * much and has read it all. Resolves to the share of the first client's commands that had run by then.
+ */
+export async function shareRunWhileUnread(db, port, login = '') {
+  await db.set('large', 'x'.repeat(REPLY_SIZE))
+  const ask = (counter) =>
+    dial({ host: HOST, port })
+      .pause()
+      .end(`${login}${`GET large\r\nINCR ${counter}\r\n`.repeat(REPLIES)}`)
+  const unread = ask('served')
+  while (!(await db.exists('served')));
+  await readReplies(ask('served-later'))
+  const served = Number(await db.get('served'))
+  await readReplies(unread)
   return served / REPLIES
 }

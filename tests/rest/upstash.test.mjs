@@ -155,7 +155,7 @@ test('with no password, any token will do in the header, and none in the URL', a
   })
   await eventually(async () => (await db.info('clients')).includes('blocked_clients:1'))
   leaving.abort()
-  await assert.rejects(blocked)
+  await assert.rejects(blocked, { name: 'AbortError' })
   await eventually(async () => (await db.info('clients')).includes('blocked_clients:0'))
 })
 

@@ -34,7 +34,9 @@ test('SENTINEL FAILOVER needs no failure, and reaches servers by WebSocket', asy
   await replica.db.replicaof(primary.webSocketUrl)
   await eventually(async () => (await primary.db.info()).includes('ip=ws://'))
   await db.sentinel('MONITOR', name, primary.webSocketUrl, 0, 1)
-  await eventually(() => db.sentinel('FAILOVER', name).catch(() => false))
+  await eventually(() =>
+    db.sentinel('FAILOVER', name).catch(({ message }) => assert.match(message, /^NOGOODSLAVE/)),
+  )
   await eventually(async () => (await primary.db.replication()).primary === replica.webSocketUrl)
   assert.equal((await db.sentinel('GET-MASTER-ADDR-BY-NAME', name))[0], replica.webSocketUrl)
 })

@@ -163,7 +163,9 @@ export function testFaults(site) {
       return db.ping()
     })
     await leader.evaluate(() => (window.traps = true))
-    await other.evaluate(() => db.ttl('k').catch(() => {}))
+    // The trap comes at this call, or at a tick just before it.
+    const outcome = await call(other, 'TTL', 'k')
+    if (outcome !== -1) assert.equal(outcome.error, 'StoreCrashedError')
     assert.equal(await other.evaluate(() => blocked), 'StoreCrashedError')
     await until(other, () => db.isLeader)
     assert.equal(await call(leader, 'GET', 'k'), 'stored')
