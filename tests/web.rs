@@ -33,6 +33,12 @@ async fn write(storage: &IndexedDb, steps: &[JsValue]) -> Result<JsValue, JsValu
     storage.write(&steps.iter().collect())?.await
 }
 
+/// The name and the message of the error with which the write fails.
+async fn refusal(storage: &IndexedDb, steps: &[JsValue]) -> (String, String) {
+    let error: js_sys::Error = write(storage, steps).await.unwrap_err().unchecked_into();
+    (error.name().into(), error.message().into())
+}
+
 async fn listing(storage: &IndexedDb) -> String {
     JSON::stringify(&storage.list().unwrap().await.unwrap()).unwrap().into()
 }
@@ -137,7 +143,7 @@ async fn a_lost_chunk_shows_as_a_short_read() {
 async fn a_failed_write_changes_nothing() {
     let storage = open("failed").await;
     let steps = [step("append", "log-1", 0, b"ab"), step("shred", "log-1", 0, &[])];
-    assert!(write(&storage, &steps).await.is_err());
+    assert_eq!(refusal(&storage, &steps).await.1, "unknown storage step");
     assert_eq!(listing(&storage).await, "[]");
 }
 
@@ -145,7 +151,7 @@ async fn a_failed_write_changes_nothing() {
 async fn deleting_the_database_is_not_blocked_and_fails_later_writes() {
     let storage = open("deleted").await;
     result_of(&factory().delete_database("deleted").unwrap()).await;
-    assert!(write(&storage, &[step("append", "log-1", 0, b"ab")]).await.is_err());
+    assert_eq!(refusal(&storage, &[step("append", "log-1", 0, b"ab")]).await.0, "InvalidStateError");
 }
 
 #[wasm_bindgen_test]
@@ -156,9 +162,8 @@ async fn a_claim_or_a_guard_on_a_stream_that_exists_stops_the_whole_write() {
     assert_eq!(listing(&storage).await, r#"[["log-1",5]]"#);
     write(&storage, &guarded("claim")).await.unwrap();
     for op in ["guard", "claim"] {
-        assert!(
-            write(&storage, &[&guarded(op)[..], &[step("remove", "log-1", 0, &[])]].concat()).await.is_err()
-        );
+        let steps = [&guarded(op)[..], &[step("remove", "log-1", 0, &[])]].concat();
+        assert_eq!(refusal(&storage, &steps).await.0, "ConstraintError");
     }
     assert_eq!(listing(&storage).await, r#"[["epoch-2",0],["log-1",5]]"#);
     assert_eq!(contents(&storage, "log-1").await, b"claim");
@@ -170,8 +175,7 @@ async fn a_claim_keeps_its_bytes_until_it_is_cleared() {
     for name in ["tail-1-0", "tail-1-1", "tail-10-0"] {
         write(&storage, &[step("claim", name, 0, &[7]), step("flush", "log-1", 0, &[])]).await.unwrap();
     }
-    let refusal = write(&storage, &[step("claim", "tail-10-0", 0, &[8])]).await.unwrap_err();
-    assert_eq!(Reflect::get(&refusal, &"name".into()).unwrap(), "ConstraintError");
+    assert_eq!(refusal(&storage, &[step("claim", "tail-10-0", 0, &[8])]).await.0, "ConstraintError");
     let sealing = [step("clear", "tail-1-", 0, &[]), step("claim", "tail-1-2", 0, &[])];
     assert!(write(&storage, &sealing).await.unwrap().is_undefined());
     assert_eq!(listing(&storage).await, r#"[["tail-1-2",0],["tail-10-0",{"0":7}]]"#);
@@ -184,6 +188,6 @@ async fn a_write_that_only_removes_is_guarded_too() {
     write(&storage, &["log-1", "log-2"].map(|name| step("append", name, 0, b"ab"))).await.unwrap();
     write(&storage, &removal("log-1")).await.unwrap();
     write(&storage, &[step("claim", "epoch-2", 0, &[])]).await.unwrap();
-    assert!(write(&storage, &removal("log-2")).await.is_err());
+    assert_eq!(refusal(&storage, &removal("log-2")).await.1, "another tab leads the store");
     assert_eq!(listing(&storage).await, r#"[["epoch-2",0],["log-2",2]]"#);
 }
