@@ -1,8 +1,10 @@
 // The project of docs/guides/edge.md, as it is written there, with the tarball and on workerd.
 import assert from 'node:assert/strict'
+import { once } from 'node:events'
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
+import { WebSocket } from 'ws'
 import { root } from '../../scripts/lib/system.mjs'
 import { deploy, PASSWORD } from '../cloudflare/support.mjs'
 import { samplesOf } from '../docs/samples.mjs'
@@ -85,6 +87,23 @@ test('a page follows the results, and can do nothing else', async (t) => {
     ['HGETALL', 'another'],
   ])
     await assert.rejects(db.call(...words), { name: 'ReplyError', message: /^NOPERM/ })
+})
+
+test("the key names that a page can learn have no visitor's address", async (t) => {
+  const worker = await start(t)
+  const socket = new WebSocket(`${worker.ws}/live`)
+  t.after(() => socket.terminate())
+  let received = ''
+  socket.on('message', (bytes) => {
+    received += bytes
+  })
+  await once(socket, 'open')
+  socket.send(Buffer.from('HELLO 3 AUTH viewer public\r\nCLIENT TRACKING ON BCAST\r\n'))
+  await eventually(() => received.endsWith('+OK\r\n'))
+  // The vote is written after the limiter's key.
+  await worker.vote('192.0.2.7', 'pizza')
+  await eventually(() => received.includes('\r\nvotes\r\n'))
+  assert.doesNotMatch(received, /192\.0\.2\.7/)
 })
 
 test('no page gets in until the object has a password', async (t) => {
