@@ -1,8 +1,9 @@
 #!/usr/bin/env node
 import { VERSION } from './generated/version.js'
 import { bridge } from './node/bridge.js'
+import { announce } from './node/listeners.js'
 import { relay } from './node/relay.js'
-import { serve } from './node/serve.js'
+import { serveWith } from './node/serve.js'
 import type { ServerOptions } from './node/server.js'
 
 const USAGE = `Usage: minium serve [redis.conf] [options]
@@ -61,6 +62,20 @@ function readServeOptions(args: string[], isSentinel: boolean): ServerOptions {
   const settings = flags.filter(([name]) => name !== 'memory').map((flag) => flag.flat())
   if (isSentinel && !file) throw new Error('a sentinel needs its file: minium sentinel sentinel.conf')
   return { file, flags: settings, persistent: !memory, isSentinel }
+}
+
+/** Serves a store until SHUTDOWN, SIGTERM or SIGINT. */
+async function serve(options: ServerOptions): Promise<void> {
+  const starting = serveWith(options)
+  // A failure of the store is reported below.
+  const stop = (): unknown => starting.then(({ server }) => server.close()).catch(() => {})
+  for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, stop)
+  const { server, listeners } = await starting
+  if (listeners.urls[0] && !options.isSentinel)
+    console.log(`The playground is at ${listeners.urls[0].replace('ws', 'http')}/`)
+  announce(listeners)
+  const failure = await server.closed
+  if (failure) throw failure
 }
 
 async function main(args: string[]): Promise<void> {

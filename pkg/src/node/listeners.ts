@@ -9,9 +9,10 @@ import {
   isIPv6,
   type ListenOptions,
   type Server,
+  type Socket,
 } from 'node:net'
 import { resolve } from 'node:path'
-import { setTimeout as sleep } from 'node:timers/promises'
+import { clearTimeout, setTimeout } from 'node:timers'
 import type { Plan } from '../engine/instance.js'
 import type { Wire } from '../net/wire.js'
 import { codeOf } from './error-code.js'
@@ -45,7 +46,33 @@ const entriesOf = (list: string): string[] => list.match(/\S+/g) ?? []
 /** How long clients get to read their last replies. */
 const FAREWELL_MS = 1000
 
+/** Each server's open connections. */
+const connections = new WeakMap<Server, Set<Socket>>()
+
+/** If one address cannot be had, none is kept. */
 export async function listen(plan: ListenPlan, accept: Accept): Promise<Listeners> {
+  const servers: Server[] = []
+  const track = (server: Server): Server => {
+    const sockets = new Set<Socket>()
+    servers.push(server)
+    connections.set(server, sockets)
+    return server.on('connection', (socket) =>
+      sockets.add(socket.once('close', () => sockets.delete(socket))),
+    )
+  }
+  try {
+    return await listenWith(track, plan, accept)
+  } catch (error) {
+    await stopListening({ servers })
+    throw error
+  }
+}
+
+async function listenWith(
+  track: (server: Server) => Server,
+  plan: ListenPlan,
+  accept: Accept,
+): Promise<Listeners> {
   const http = httpOptionsOf(plan)
   const hosts = plan.port === undefined && !http ? [] : await hostsOf(plan)
   const exposure = exposureOf(hosts, http)
@@ -54,10 +81,13 @@ export async function listen(plan: ListenPlan, accept: Accept): Promise<Listener
   }
   const newHttpServer = http && (await prepareHttp(http, accept))
   const newRespServer = (path?: string): Server =>
-    createServer({ ...TCP_OPTIONS, allowHalfOpen: true }, (socket) => accept(new SocketWire(socket, path)))
+    track(
+      createServer({ ...TCP_OPTIONS, allowHalfOpen: true }, (socket) => accept(new SocketWire(socket, path))),
+    )
 
   const tcp = await bindAll(hosts, plan.port, '--port', newRespServer)
-  const web = newHttpServer && (await bindAll(hosts, plan.httpPort, '--http-port', newHttpServer))
+  const web =
+    newHttpServer && (await bindAll(hosts, plan.httpPort, '--http-port', () => track(newHttpServer())))
   const listeners: Listeners = {
     ...tcp,
     exposure,
@@ -85,12 +115,13 @@ export function announce({ urls, addresses }: Listeners): void {
   console.log(lines.map((line) => `Ready to accept ${line}`).join('\n'))
 }
 
-/** Resolves once the clients have gone, or have had their time. */
-export async function stopListening({ servers }: Listeners): Promise<void> {
-  await Promise.race([
-    Promise.all(servers.map((server) => once(server.close(), 'close'))),
-    sleep(FAREWELL_MS),
-  ])
+/** Resolves once the clients have gone, or have had their time and been dropped. */
+export async function stopListening({ servers }: Pick<Listeners, 'servers'>): Promise<void> {
+  const timer = setTimeout(() => {
+    for (const server of servers) for (const socket of connections.get(server) ?? []) socket.destroy()
+  }, FAREWELL_MS)
+  await Promise.all(servers.map((server) => once(server.close(), 'close')))
+  clearTimeout(timer)
 }
 
 function httpOptionsOf(plan: ListenPlan): HttpOptions | undefined {

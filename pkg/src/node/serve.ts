@@ -1,17 +1,39 @@
-import { announce } from './listeners.js'
+import { asyncDispose } from '../dispose.js'
+import { clientOf } from '../open.js'
+import type { Listeners } from './listeners.js'
 import { nodePlatform } from './platform.js'
+import type { ServeOptions, Server } from './serve-api.js'
+import { readServeOptions } from './serve-options.js'
 import { type ServerOptions, startServer } from './server.js'
 
-/** Serves a store until SHUTDOWN, SIGTERM or SIGINT. */
-export async function serve(options: ServerOptions): Promise<void> {
-  const starting = startServer(nodePlatform, options, console)
-  // A failure of the store is reported below.
-  const stop = (): unknown => starting.then(({ store }) => store.close()).catch(() => {})
-  for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, stop)
-  const { listeners, ended } = await starting
-  const [url] = options.isSentinel ? [] : listeners.urls
-  if (url) console.log(`The playground is at ${url.replace('ws', 'http')}/`)
-  announce(listeners)
-  const failure = await ended
-  if (failure) throw failure
+/** A wildcard is an address to listen on, and not one to dial. */
+const dialable = (url: string): string =>
+  url.replace('//0.0.0.0:', '//127.0.0.1:').replace('//[::]:', '//[::1]:')
+
+function urlsOf({ addresses, urls, port }: Listeners): Pick<Server, 'url' | 'wsUrl' | 'restUrl'> {
+  const [wsUrl] = urls.map(dialable)
+  const [direct] = addresses.map((at) => (port === undefined ? `unix://${at}` : dialable(`redis://${at}`)))
+  // A server with nothing to listen on does not start.
+  return { url: (direct ?? wsUrl) as string, wsUrl, restUrl: wsUrl?.replace('ws', 'http') }
+}
+
+/** `serve` once its options are read, which the command line does in its own way. */
+export async function serveWith(options: ServerOptions): Promise<{ server: Server; listeners: Listeners }> {
+  const { store, location, listeners, ended } = await startServer(nodePlatform, options, console)
+  const db = clientOf(nodePlatform, store, location)
+  const close = async (): Promise<void> => {
+    // The client completes its own calls first, but may have ended before, as after QUIT. `ended` has any failure.
+    await db.close().catch(() => {})
+    await store.close().catch(() => {})
+    const failure = await ended
+    if (failure) throw failure
+  }
+  const server = { ...urlsOf(listeners), db, closed: ended, close, [asyncDispose]: close }
+  // The compiler does not know `asyncDispose` for the symbol that it is.
+  return { server: server as unknown as Server, listeners }
+}
+
+/** Opens a store and serves it to Redis clients, and with `httpPort` to browsers. Resolves once it listens. */
+export async function serve(options: ServeOptions = {}): Promise<Server> {
+  return (await serveWith(readServeOptions(options))).server
 }

@@ -25,6 +25,8 @@ export interface Log {
 
 export interface Server {
   store: Store
+  /** The store's directory, unless it is in memory. */
+  location: string | undefined
   listeners: Listeners
   /** Resolves once the store has ended and its ports are free: with the failure, if one ended it. */
   ended: Promise<Error | undefined>
@@ -84,5 +86,5 @@ export async function startServer(platform: Platform, options: ServerOptions, lo
     await stopListening(listeners)
     return failure
   })
-  return { store, listeners, ended }
+  return { store, location, listeners, ended }
 }
