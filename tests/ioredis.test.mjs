@@ -112,7 +112,7 @@ describe('the option data', () => {
   test('and the other options refuse what cannot work', async (t) => {
     const wrong = [
       { data: { k: undefined } },
-      { data: { k: { a: {} } } },
+      { data: { k: { a: new Set() } } },
       { data: [] },
       { store: {} },
       { now: 5 },

@@ -3,10 +3,10 @@ import type * as ioredis from 'ioredis'
 import { Redis } from './ioredis/client.js'
 import { load, loadPart } from './ioredis/peer.js'
 
-export { storeAt } from './ioredis/addresses.js'
 export { Cluster, Redis } from './ioredis/client.js'
-export type { Address, Data, MockOptions } from './ioredis/options.js'
-export { socketFor } from './ioredis/socket-file.js'
+export { storeAt } from './mock/addresses.js'
+export type { Address, Data, MockOptions } from './mock/options.js'
+export { socketFor } from './mock/socket-file.js'
 
 export default Redis
 

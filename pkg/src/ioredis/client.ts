@@ -1,6 +1,7 @@
-import type { ClusterNode, ClusterOptions, Redis as RealRedis, RedisOptions } from 'ioredis'
+import type { Cluster as RealCluster, Redis as RealRedis, RedisOptions } from 'ioredis'
+import type { MockOptions } from '../mock/options.js'
+import { type ClusterClass, clusterOn } from './cluster.js'
 import { Connector } from './connector.js'
-import type { MockOptions } from './options.js'
 import { loadPart } from './peer.js'
 
 type Options = RedisOptions & MockOptions
@@ -37,22 +38,10 @@ export class Redis extends Base {
   }
 
   override duplicate(override?: Partial<Options>): Redis {
-    const once = { data: undefined, now: undefined, notifyKeyspaceEvents: undefined }
-    return new Redis({ ...(this.options as Options), ...once, ...override })
+    return new Redis({ ...(this.options as Options), ...override })
   }
 }
 
 /** Stands in for ioredis's `Cluster`: a client of the one store at the first node's address. */
-export class Cluster extends Redis {
-  constructor(nodes: ClusterNode[] = [], options: ClusterOptions & MockOptions = {}) {
-    const { redisOptions, ...own } = options
-    const [first = {}] = nodes
-    const merged = { ...redisOptions, ...own } as Options
-    if (typeof first === 'object') super({ ...merged, ...(first as Options) })
-    else super(first, merged)
-  }
-
-  nodes(role: 'all' | 'master' | 'slave' = 'all'): Redis[] {
-    return role === 'slave' ? [] : [this]
-  }
-}
+export const Cluster: ClusterClass = clusterOn(Redis as typeof Base, loadPart('Command'))
+export type Cluster = RealCluster

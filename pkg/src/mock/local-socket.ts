@@ -5,7 +5,7 @@ import { pooledCopy } from '../node/socket-wire.js'
 let lastPort = 0
 
 /**
- * As much of a `net.Socket` as ioredis uses, with a wire for its other end. It holds no handle, and waits only
+ * As much of a `net.Socket` as ioredis and node-redis use, with a wire for its other end. It holds no handle, and waits only
  * for promises, which fake timers leave alone.
  */
 export class LocalSocket extends Duplex {
@@ -43,13 +43,13 @@ export class LocalSocket extends Duplex {
     return true
   }
 
-  /** The connection is made as soon as ioredis waits for it. */
+  /** The connection is made as soon as the client waits for it. */
   override once(event: string, listener: Parameters<Duplex['once']>[1]): this {
-    if (event === 'connect') queueMicrotask(() => this.#connect())
+    if (event === 'connect') queueMicrotask(() => this.connect())
     return super.once(event, listener)
   }
 
-  #connect(): void {
+  protected connect(): void {
     if (!this.connecting) return
     this.connecting = false
     this.emit('connect')
@@ -82,6 +82,14 @@ export class LocalSocket extends Duplex {
   }
 
   setTimeout(): this {
+    return this
+  }
+
+  ref(): this {
+    return this
+  }
+
+  unref(): this {
     return this
   }
 }

@@ -1,4 +1,4 @@
-import type { Minium, Pairs, StreamEntry, Value } from '../api.js'
+import type { Minium, Value } from '../api.js'
 
 /** Where a client believes its server to be. The default is `localhost:6379`. */
 export interface Address {
@@ -7,20 +7,13 @@ export interface Address {
   path?: string | undefined
 }
 
-/** Keys with their values, in ioredis-mock's shapes: a string, list, stream, set, sorted set or hash. */
-export type Data = Readonly<
-  Record<
-    string,
-    | Value
-    | readonly Value[]
-    | readonly StreamEntry<Value>[]
-    | ReadonlySet<Value>
-    | ReadonlyMap<Value, number | { score: number }>
-    | Exclude<Pairs, ReadonlyMap<Value, Value>>
-  >
->
+/**
+ * Keys with their values, in ioredis-mock's shapes. An array is a list, an array of `[id, fields]` a stream, a `Set` a
+ * set, a `Map` of scores a sorted set and an object a hash. What is nested deeper is stored as JSON.
+ */
+export type Data = Readonly<Record<string, Value | boolean | object | null>>
 
-/** The options that ioredis itself does not have. */
+/** The options that ioredis and node-redis themselves do not have. */
 export interface MockOptions {
   /** Keys to set before any command runs. Other keys stay. */
   data?: Data | undefined

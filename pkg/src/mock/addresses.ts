@@ -31,7 +31,14 @@ export function placeAt({ host = 'localhost', port = 6379, path }: Address): Pla
   return place
 }
 
+function addressOf(url: string): Address {
+  if (!/^rediss?:\/\//.test(url))
+    throw new TypeError('An address must be { host, port }, { path } or a redis:// URL')
+  const { hostname, port } = new URL(url)
+  return { host: hostname.replace(/^\[|\]$/g, '') || undefined, port: port ? Number(port) : undefined }
+}
+
 /** The store that clients of this address share. Closing it leaves the address empty. */
-export function storeAt(address: Address = {}): Promise<Minium> {
-  return placeAt(address).opened
+export async function storeAt(address: Address | string = {}): Promise<Minium> {
+  return placeAt(typeof address === 'string' ? addressOf(address) : address).opened
 }
