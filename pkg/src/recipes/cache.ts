@@ -10,6 +10,10 @@ export interface CacheOptions<T> {
   load(key: string): T | Promise<T>
   /** Writes a value to its source, for `set`. */
   save?: ((key: string, value: T) => unknown) | undefined
+  /** For how long after `ttl` a value may still be given when its load fails, in milliseconds. The default is never. */
+  staleIfError?: number | undefined
+  /** Gets the error of a load, when a stale value was given in its place. */
+  onStale?: ((error: unknown, key: string) => void) | undefined
   /** How values become text. The default is `JSON`. */
   codec?: { stringify(value: T): string; parse(text: string): T } | undefined
   /** How long a tab that has died in a load holds the others up, in milliseconds. The default is 10,000. */
@@ -25,23 +29,34 @@ export interface Cache<T> {
   delete(key: string): Promise<void>
 }
 
-const KEEP = `${OWNER_ONLY} redis.call('set', KEYS[2], ARGV[2], 'px', ARGV[3]) return 1`
+/** KEYS[3] is a copy that outlasts the value. So the value's own key is fresh for any reader, whatever its options. */
+const KEEP = `${OWNER_ONLY}
+if ARGV[4] then redis.call('set', KEYS[3], ARGV[2], 'px', ARGV[4]) else redis.call('del', KEYS[3]) end
+redis.call('set', KEYS[2], ARGV[2], 'px', ARGV[3])
+return 1`
 
 /** A look-aside cache. A key's loads and writes take turns, so a slow load never replaces a newer value. */
 export function createCache<T>(db: Minium, name: string, options: CacheOptions<T>): Cache<T> {
-  const { ttl, load, save = () => {}, codec = JSON, lease: ms = DEFAULT_LEASE_MS, ...unknown } = options
+  const { ttl, load, save = () => {}, codec = JSON, lease: ms = DEFAULT_LEASE_MS, ...rest } = options
+  const { staleIfError, onStale = () => {}, ...unknown } = rest
   rejectUnknownOptions('createCache', unknown)
   checkType('name', name, 'string')
   checkCount('ttl', ttl)
   checkCount('lease', ms, MAX_TIMEOUT_MS)
   checkType('load', load, 'function')
   checkType('save', save, 'function')
+  checkType('onStale', onStale, 'function')
+  if (staleIfError !== undefined) checkCount('staleIfError', staleIfError, Number.MAX_SAFE_INTEGER - ttl)
+  const lifetimes = staleIfError === undefined ? [ttl] : [ttl, ttl + staleIfError]
   const loads = new Map<string, Promise<string | undefined>>()
 
   function placeOf(key: string): string {
     checkType('key', key, 'string')
     return `cache:{${name}:${key}}`
   }
+
+  const staleOf = (key: string): string => `${placeOf(key)}:stale`
+  const forget = (key: string): Promise<unknown> => db.del(placeOf(key), staleOf(key))
 
   async function inTurn<R>(
     key: string,
@@ -52,7 +67,9 @@ export function createCache<T>(db: Minium, name: string, options: CacheOptions<T
     const lease = new Lease(db, { key: turn, ms })
     await lease.take()
     try {
-      return await work((text) => db.eval(KEEP, 2, turn, place, lease.owner, text, ttl))
+      return await work((text) =>
+        db.eval(KEEP, 3, turn, place, staleOf(key), lease.owner, text, ...lifetimes),
+      )
     } finally {
       // If this fails the lease lapses.
       lease.release().catch(() => {})
@@ -63,8 +80,20 @@ export function createCache<T>(db: Minium, name: string, options: CacheOptions<T
     inTurn(key, async (keep) => {
       const theirs = await db.get(placeOf(key))
       if (theirs !== null) return theirs
-      const value = await load(key)
-      if (value === undefined) return undefined
+      let value: T
+      try {
+        value = await load(key)
+      } catch (error) {
+        const stale = staleIfError === undefined ? null : await db.get(staleOf(key))
+        if (stale === null) throw error
+        onStale(error, key)
+        return stale
+      }
+      if (value === undefined) {
+        // The source no longer has it, so a later failure must not bring it back.
+        if (staleIfError !== undefined) await db.del(staleOf(key))
+        return undefined
+      }
       const text = codec.stringify(value)
       await keep(text)
       return text
@@ -86,15 +115,15 @@ export function createCache<T>(db: Minium, name: string, options: CacheOptions<T
       if (typeof text !== 'string') throw new TypeError(`The cache cannot keep ${String(value)}`)
       await inTurn(key, async (keep) => {
         // First, so that a tab that dies while it saves leaves no old value behind.
-        await db.del(placeOf(key))
+        await forget(key)
         await save(key, value)
         // With the lease lost, another client may have loaded the old value.
-        if (!(await keep(text))) await db.del(placeOf(key))
+        if (!(await keep(text))) await forget(key)
       })
     },
 
     async delete(key) {
-      await inTurn(key, () => db.del(placeOf(key)))
+      await inTurn(key, () => forget(key))
     },
   }
 }
