@@ -12,6 +12,7 @@
  *   pkg/src/loaders; `inline` by default
  * @property {boolean} [isSplit] whether what loads on demand is in files of its own, under `chunksOf`
  * @property {boolean} [isClass] whether `require` gives the default export, with the others as its properties
+ * @property {boolean} [isNamespace] whether `require` also gives the properties of the default export
  *
  * @typedef {{[condition: string]: Bundle | Conditions}} Conditions the first that a resolver has wins
  */
@@ -74,6 +75,16 @@ const dual = (source, traits) => ({
   default: { file: `${source}.js`, source, ...traits },
 })
 
+/**
+ * `serve`. As in `store`, bundlers and Deno get the engine inline.
+ * @returns {Conditions}
+ */
+function server() {
+  /** @type {Bundle} */
+  const selfContained = { file: 'server-inline.js', source: 'server', host: 'node', wasm: 'inline' }
+  return { deno: selfContained, module: selfContained, ...dual('server', { host: 'node', wasm: 'file' }) }
+}
+
 /** @type {Bundle} */
 const CLOUDFLARE = { file: 'cloudflare.js', source: 'cloudflare', host: 'edge', wasm: 'import' }
 
@@ -85,9 +96,20 @@ export const ENTRIES = {
   // It runs only in workerd, but TypeScript does not know that condition.
   './cloudflare': { workerd: CLOUDFLARE, default: CLOUDFLARE },
   './ioredis': dual('ioredis', { host: 'node', wasm: 'file', isClass: true }),
+  './node-redis': dual('node-redis', { host: 'node', wasm: 'file', isNamespace: true }),
   './react': dual('react', { host: 'web' }),
   './recipes': dual('recipes', { host: 'web' }),
+  './server': server(),
   './testing': dual('testing', { host: 'node', wasm: 'file' }),
+  './vitest': {
+    require: { file: 'vitest.cjs', source: 'vitest-setup', host: 'node', wasm: 'file' },
+    default: { file: 'vitest.js', source: 'vitest', host: 'node' },
+  },
+  './storage': dual('storage', { host: 'web' }),
+  './keyv': dual('keyv', { host: 'web' }),
+  './unstorage': dual('unstorage', { host: 'web' }),
+  './vue': dual('vue', { host: 'web' }),
+  './svelte': dual('svelte', { host: 'web' }),
 }
 
 /** @type {Bundle} */

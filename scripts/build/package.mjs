@@ -39,7 +39,7 @@ const importAtOnce = {
 
 /** @type {(bundle: Bundle) => import('esbuild').BuildOptions} */
 function optionsOf(bundle) {
-  const { file, source, host, engine = 'minium', wasm = 'inline', isSplit, isClass } = bundle
+  const { file, source, host, engine = 'minium', wasm = 'inline', isSplit, isClass, isNamespace } = bundle
   const [loader, query] = wasm.split(/(?=\?)/)
   const wasmImport = `./minium.wasm${query ?? ''}`
   // CommonJS has no import.meta, by which the wasm file is found.
@@ -50,6 +50,13 @@ function optionsOf(bundle) {
   const classWithExports =
     'Object.defineProperties(module.exports.default, Object.getOwnPropertyDescriptors(module.exports))'
   const asClass = { footer: { js: `module.exports = ${classWithExports}` } }
+  // In place, since Jest may already hold this object as the mock of a package that the bundle requires.
+  const asNamespace = {
+    footer: {
+      js: `for (const [name, value] of Object.entries(module.exports.default))
+  if (!Object.hasOwn(module.exports, name)) module.exports[name] = value`,
+    },
+  }
   const split = {
     splitting: true,
     outdir: join(distDir, dirname(file)),
@@ -84,6 +91,7 @@ function optionsOf(bundle) {
     ],
     ...(isCommonJs(bundle) && wasm === 'file' ? importMeta : {}),
     ...(isCommonJs(bundle) && isClass ? asClass : {}),
+    ...(isCommonJs(bundle) && isNamespace ? asNamespace : {}),
   }
 }
 

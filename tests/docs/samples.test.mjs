@@ -29,7 +29,6 @@ const GIVEN = {
   'docs/sentinel.md': '',
   'docs/sharding.md': 'const env = { STORE: { getByName: (name) => shardUrls[name] } }',
   'docs/tabs.md': '',
-  'docs/guides/testing.md': '',
 }
 
 const needsTestRunner = ({ code }) => /^(jest\.|vi\.|test\()/m.test(code)

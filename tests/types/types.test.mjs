@@ -13,3 +13,4 @@ function check(project) {
 test('the published types are exact, and need neither DOM nor Node types', () => check('tests/types'))
 test('the recipes are typed, given an AbortSignal', () => check('tests/types/tsconfig.recipes.json'))
 test("minium/cloudflare's types fit Cloudflare's own", () => check('tests/types/tsconfig.worker.json'))
+test('the adapters and mocks fit their libraries', () => check('tests/types/tsconfig.adapters.json'))
