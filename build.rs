@@ -14,6 +14,9 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 /// The fields of a record that the engine needs.
 #[derive(Deserialize)]
 struct Record {
+    summary: String,
+    #[serde(default)]
+    syntax: String,
     arity: i8,
     reply: Option<String>,
     #[serde(default)]
@@ -115,6 +118,7 @@ fn generate(files: &[PathBuf], parts: &[Part], prefix: &str) -> Result<()> {
     }
     entries.sort_by_key(|entry| (entry.container().is_some(), entry.name.clone()));
     write(&format!("{prefix}commands.rs"), render(&entries, parts)?)?;
+    write(&format!("{prefix}help.txt"), render_help(&entries))?;
     write(&format!("{prefix}handlers.rs"), render_handlers(&entries, parts)?)
 }
 
@@ -179,6 +183,11 @@ fn render(entries: &[Entry], parts: &[Part]) -> Result<String> {
         )?;
     }
     Ok(code + "];\n")
+}
+
+/// A line for each command, with its summary, a tab and its syntax.
+fn render_help(entries: &[Entry]) -> String {
+    entries.iter().map(|Entry { record, .. }| format!("{}\t{}\n", record.summary, record.syntax)).collect()
 }
 
 /// For the core and each part, a list of its handlers with the numbers of their commands.

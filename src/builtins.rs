@@ -9,7 +9,7 @@ use crate::scripting::commands as scripting;
 use crate::sentinel::commands as sentinel;
 use crate::server::constructors::{self, Constructor};
 use crate::server::handlers::{self, Handler};
-use crate::server::settings;
+use crate::server::{config, settings};
 
 #[cfg(test)]
 #[path = "../tests/value-type/mod.rs"]
@@ -84,6 +84,8 @@ parts! {
     EXTRAS {}
     FUNCTIONS { constructors: &[crate::scripting::CONSTRUCTOR] }
     DATA { types: &[&rdb::LEGACY_ENCODINGS] }
+    CONFIG { constructors: &[Constructor::Other(config::uncommon::register)] }
+    HELP {}
     DIAGNOSTICS {}
     ACL { constructors: &[Constructor::Other(settings::register_restorer)] }
     IMPORT {}

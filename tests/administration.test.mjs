@@ -184,8 +184,8 @@ test('the latency monitor records slow commands', async (t) => {
 test('COMMAND, and what Minium lacks', async (t) => {
   const db = await openFor(t)
   assert.equal((await db.command()).length, await db.command('COUNT'))
-  assert.deepEqual(await db.command('DOCS', 'zadd', 'bogus'), ['zadd', ['group', 'sorted-set']])
-  await assert.rejects(db.call('COMMAND', 'DOCS'), /no help text/)
+  const [name, docs, ...others] = await db.command('DOCS', 'zadd', 'bogus')
+  assert.deepEqual([name, docs.slice(2, 5), others], ['zadd', ['group', 'sorted-set', 'arguments'], []])
   assert.deepEqual(await db.acl('CAT', 'list'), await db.command('LIST', 'FILTERBY', 'ACLCAT', 'list'))
   assert.deepEqual(await db.module('LIST'), [])
   assert.ok((await db.module('HELP')).includes('LIST'))

@@ -114,7 +114,7 @@ test('what cannot be honoured stops the start, with its line', async (t) => {
     ['tls-port 6380', /line 2: tls-port: Minium cannot honour/],
     ['TLS-ca-cert-file a.crt', /line 2: TLS-ca-cert-file: Minium cannot honour/],
     ['loadmodule a.so', /line 2: loadmodule: Minium cannot honour/],
-    ['rename-command FLUSHALL ""', /line 2: rename-command: Minium cannot honour/],
+    ['rename-command FLUSHALL WIPE', /line 2: rename-command: Minium can only disable a command/],
     ['requirepas x', /line 2: requirepas: unknown directive/],
     ['requirepass x # mine', /line 2: requirepass: too many arguments/],
     ['requirepass "x', /line 2: unbalanced quotes/],

@@ -115,14 +115,16 @@ async function ownEngine(preload: readonly PartName[]): Promise<Instance> {
   return instance
 }
 
-function prepare(
+async function prepare(
   platform: Platform,
   instance: Instance,
   settings: Settings,
   keeping: InitOptions['keeping'],
   tab?: TabRole,
-): Instance {
+): Promise<Instance> {
   const { location, config, now, port } = settings
+  const failure = await instance.parts.load(instance.bindings.parts_for_config(config))
+  if (failure) throw failure
   instance.bindings.init(
     { ...platform.describe(), config, keeping, tab, port, dir: location },
     now,
@@ -140,7 +142,7 @@ export async function openStore(
 ): Promise<Store> {
   const { location } = settings
   // Before storage is touched, so that a bad setting leaves nothing behind.
-  const { bindings } = prepare(platform, instance, settings, location === undefined ? 'memory' : keeping)
+  const { bindings } = await prepare(platform, instance, settings, location === undefined ? 'memory' : keeping)
   const storage =
     location === undefined
       ? undefined

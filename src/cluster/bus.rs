@@ -108,7 +108,7 @@ impl Cluster {
     }
 
     pub(super) fn tend_links(&mut self, s: &mut Server) {
-        let (now, timeout) = (s.keys.now(), s.config.cluster_node_timeout);
+        let (now, timeout) = (s.keys.now(), s.config.node_timeout());
         for index in 1..self.nodes.len() {
             let contact = &self.nodes[index].contact;
             let link = contact.link.as_ref().filter(|link| link.is_open(s));

@@ -41,7 +41,7 @@ impl Cluster {
     /// Whether the link was up so lately that the data is worth promoting.
     fn has_fresh_data(s: &mut Server) -> bool {
         let (now, config) = (s.keys.now(), &s.config);
-        let (factor, timeout) = (config.cluster_replica_validity_factor, config.cluster_node_timeout);
+        let (factor, timeout) = (config.cluster_replica_validity_factor, config.node_timeout());
         let limit = config.repl_ping_replica_period * 1000 + timeout.saturating_mul(factor + 1);
         let last_contact = Replication::of(s).and_then(|replication| {
             let upstream = replication.upstream.as_ref()?;
@@ -62,7 +62,7 @@ impl Cluster {
         if head == ME || primary.slots.is_empty() || !(is_manual || is_needed && Self::has_fresh_data(s)) {
             return;
         }
-        let (now, timeout) = (s.keys.now(), (2 * s.config.cluster_node_timeout).max(MIN_ELECTION_MS));
+        let (now, timeout) = (s.keys.now(), (2 * s.config.node_timeout()).max(MIN_ELECTION_MS));
         // Equals go by their ids, or they would stand together and split the vote.
         let is_ahead = |node: &&Node| {
             (node.contact.offset, node.id) > (offset, self.me().id)
@@ -120,7 +120,7 @@ impl Cluster {
             && primary.id != request.sender
             && (is_manual || primary.has_failed())
             && (is_manual
-                || primary.contact.voted_at.is_none_or(|at| now - at >= 2 * s.config.cluster_node_timeout))
+                || primary.contact.voted_at.is_none_or(|at| now - at >= 2 * s.config.node_timeout()))
             && request.claim.epoch >= primary.epoch
             && self.claims_that_beat(&request.claim).is_empty();
         is_granted.then(|| {

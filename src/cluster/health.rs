@@ -20,7 +20,7 @@ impl Cluster {
     }
 
     pub(super) fn check_timeouts(&mut self, s: &mut Server) {
-        let (now, timeout, mut has_news) = (s.keys.now(), s.config.cluster_node_timeout, false);
+        let (now, timeout, mut has_news) = (s.keys.now(), s.config.node_timeout(), false);
         for index in 1..self.nodes.len() {
             let contact = &mut self.nodes[index].contact;
             contact.reports.retain(|(_, at)| now - at <= VALIDITY * timeout);
@@ -74,7 +74,7 @@ impl Cluster {
         let (now, node) = (s.keys.now(), &mut self.nodes[index]);
         node.contact.ping_sent = None;
         node.contact.pong_at = Some(now);
-        let is_being_replaced = |since: i64| now - since <= VALIDITY * s.config.cluster_node_timeout;
+        let is_being_replaced = |since: i64| now - since <= VALIDITY * s.config.node_timeout();
         if !matches!(node.contact.health, Health::Failed(since) if !node.slots.is_empty() && is_being_replaced(since))
         {
             node.contact.health = Health::Ok;

@@ -26,7 +26,7 @@ pub(super) struct Handshake {
 impl Cluster {
     pub fn meet(&mut self, s: &mut Server, address: Address) {
         if !self.run.handshakes.iter().any(|handshake| handshake.address == address) {
-            let until = s.keys.now() + s.config.cluster_node_timeout.max(MIN_HANDSHAKE_MS);
+            let until = s.keys.now() + s.config.node_timeout().max(MIN_HANDSHAKE_MS);
             self.run.handshakes.push(Handshake { address, link: None, until });
             self.check_handshakes(s);
         }

@@ -57,9 +57,13 @@ impl Cluster {
         if rest.iter().any(|name| slot_of(name) != slot) {
             return Err(Refusal::CrossSlot);
         }
-        match (self.run.is_up || request.is_pubsub, config.cluster_allow_reads_when_down) {
+        let is_allowed = match request.is_pubsub {
+            true => config.cluster_allow_pubsubshard_when_down,
+            false => config.cluster_allow_reads_when_down,
+        };
+        match (self.run.is_up, is_allowed) {
             (false, false) => return Err(Refusal::Down),
-            (false, true) if writes => return Err(Refusal::ReadsOnly),
+            (false, true) if writes && !request.is_pubsub => return Err(Refusal::ReadsOnly),
             _ => {}
         }
         let target = self.migrating.get(&slot).filter(|_| owner == ME).and_then(|id| self.find(*id));

@@ -50,11 +50,17 @@ pub trait Data: Sized {
 
     fn is_from_primary(&self) -> bool;
 
+    fn is_from_script(&self) -> bool;
+
     /// Whether the user may have this command read keys that its words do not name.
     fn may_read_any_key(&mut self, args: Args) -> bool;
 
     /// A command that counts a change enters the effect stream as it was sent, unless it calls [`Data::propagate`].
     fn count_changes(&mut self, changes: u64);
+
+    /// Adds to what the command counts for in `rdb_changes_since_last_save` and towards the `save` points, which is
+    /// mostly its number of elements. A command that changes something and never calls this counts for one.
+    fn weigh(&mut self, changes: usize);
 
     /// Whether an effect is worth the trouble of making it.
     fn wants_effects(&self) -> bool;

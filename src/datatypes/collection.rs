@@ -88,7 +88,8 @@ pub fn difference_favours_lookups(sizes: impl Iterator<Item = usize> + Clone) ->
 }
 
 /// Reports that elements were removed, and deletes the key if they were the last.
-pub fn shrunk(s: &mut impl Data, key: &[u8], event: Event, emptied: bool) {
+pub fn shrunk(s: &mut impl Data, key: &[u8], event: Event, removed: usize, emptied: bool) {
+    s.weigh(removed);
     s.changed(key, event);
     if emptied {
         s.delete(key);

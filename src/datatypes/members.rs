@@ -168,7 +168,7 @@ pub fn remove<T: Kind + Members + Discard>(
         removed = args[2..].iter().filter(|name| members.discard(name)).count();
         let emptied = members.count() == 0;
         if removed > 0 {
-            shrunk(s, args[1], event, emptied);
+            shrunk(s, args[1], event, removed, emptied);
         }
     }
     out.count(removed);

@@ -5,7 +5,7 @@ use crate::resp::{Pending, until_nul};
 use crate::text::binary_number::split_sign;
 use crate::text::element::{Text, parse_integer};
 use crate::types::glob::Search;
-use crate::types::table::Table;
+use crate::types::table::{Keyed, Table};
 use crate::work;
 
 /// What is scanned, which decides the options that are allowed.
@@ -73,11 +73,11 @@ impl<'a> Scan<'a> {
         Ok(self.pattern.as_ref().map_or(Ok(()), Search::outcome)?)
     }
 
-    /// Visits whole buckets until it has seen COUNT entries, and returns the next cursor.
-    pub fn walk<'t, T>(&self, table: &'t Table<T>, mut visit: impl FnMut(&'t T)) -> u64 {
+    /// Visits COUNT entries, and returns the next cursor. A table with no more than that is one page.
+    pub fn walk<'t, T: Keyed>(&self, table: &'t Table<T>, mut visit: impl FnMut(&'t T)) -> u64 {
         let (mut cursor, mut seen) = (self.cursor, 0);
         loop {
-            cursor = table.scan(cursor, |entry| {
+            cursor = table.scan_some(cursor, self.count.saturating_sub(seen).max(1), &mut |entry| {
                 seen += 1;
                 visit(entry);
             });

@@ -43,10 +43,11 @@ struct Application {
 }
 
 fn authorize(s: &mut Server, words: Args) -> Result<(), String> {
-    if !s.client().mode.contains(Mode::RESTRICTED) {
+    if !s.client().mode.contains(Mode::RESTRICTED) && !s.has_disabled_commands() {
         return Ok(());
     }
-    let command = resolve(table::find(words[0]), words).map_err(|error| error.cause())?;
+    let named = table::find(words[0]).filter(|command| !s.is_disabled_for(s.current, command));
+    let command = resolve(named, words).map_err(|error| error.cause())?;
     s.authorize(command, words).map_err(|error| error.cause())
 }
 
@@ -78,6 +79,7 @@ impl Application {
         for (database, entry) in self.entries.by_ref().take(SLICE) {
             authorize(s, &[b"RESTORE", entry.key(), b"0", b""])?;
             report.keys += usize::from(s.within(database, |s| put(s, entry)));
+            s.saving.unsaved += 1;
             steps += 1;
         }
         let (mut bytes, mut out) = (0, Reply::default());

@@ -49,6 +49,24 @@ impl CommandFile {
         Ok(())
     }
 
+    /// Drops a last command that is not whole, and a last transaction that has no end. Returns whether there was any.
+    pub fn drop_unfinished(&mut self) -> bool {
+        // Anything else is damage, and not the start of a command or an annotation.
+        let is_within_command = matches!(self.pending.first(), Some(b'*' | b'#'));
+        if is_within_command {
+            self.pending.clear();
+            self.searched = 0;
+            self.parser = RequestParser::default();
+        }
+        let was_cut = is_within_command || self.in_transaction;
+        while self.in_transaction
+            && let Some((_, last)) = self.commands.pop_back()
+        {
+            self.in_transaction = !last.command.has(Traits::BEGINS_TRANSACTION);
+        }
+        was_cut
+    }
+
     pub fn finish(&mut self) -> Result<(), String> {
         if self.pending.starts_with(b"*") {
             return Err(format!("line {}: the file ends within a command", self.lines + 1));

@@ -39,6 +39,20 @@ pub fn minium_import_feed(s: &mut Server, args: Args, out: &mut Reply) -> Outcom
     Ok(())
 }
 
+/// For an append-only file whose writer may have crashed. Replies whether its end had to be dropped.
+pub fn minium_import_trim(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
+    let Import::Reading(file) = take_import(s) else {
+        return Err("ERR a file has been applied already".into());
+    };
+    let mut file = own(file);
+    match file.drop_unfinished(s) {
+        Ok(was_cut) => out.flag(was_cut),
+        Err(cause) => return give_up(s, file, cause),
+    }
+    s.client().import = Some(Import::Reading(file));
+    Ok(())
+}
+
 /// Replies with the numbers of keys and commands applied, and of the steps left.
 pub fn minium_import_apply(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let replace = has_option(args, "replace")?;

@@ -107,6 +107,12 @@ impl File {
         self.read(s, head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&head))
     }
 
+    /// The whole file has been fed. A snapshot that is cut short stays an error.
+    fn drop_unfinished(&mut self, s: &Server) -> Result<bool, String> {
+        self.start(s)?;
+        Ok(self.commands.drop_unfinished())
+    }
+
     /// The parts that its commands and its libraries need.
     fn parts(&self, s: &Server) -> Parts {
         let for_libraries =

@@ -8,6 +8,11 @@ use crate::types::table::Position;
 const PASSIVE_TRIES: usize = 100;
 
 impl Keyspace {
+    #[inline]
+    pub(super) fn only_hides_expired(&self) -> bool {
+        self.passive | self.paused
+    }
+
     #[cold]
     pub(super) fn expire_at(&mut self, hash: u32, position: Position) {
         let mut entry = self.remove_at(hash, position);
@@ -82,7 +87,7 @@ impl Keyspace {
 
     pub fn random_key(&mut self, random: &mut fastrand::Rng) -> Option<Vec<u8>> {
         // Each miss removes a key, except in a passive store, where all may be hidden.
-        for _ in 0..if self.passive { PASSIVE_TRIES } else { usize::MAX } {
+        for _ in 0..if self.only_hides_expired() { PASSIVE_TRIES } else { usize::MAX } {
             let key = self.database().table.random(random)?.key().to_vec();
             if self.contains(&key) {
                 return Some(key);

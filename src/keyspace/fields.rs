@@ -78,11 +78,11 @@ impl Keyspace {
     /// Readies a hash with field deadlines for a command. Returns whether any of it is left.
     #[cold]
     pub(super) fn expire_fields_on_lookup(&mut self, hash: u32, position: Position) -> bool {
-        let passive = self.passive;
+        let only_hides = self.only_hides_expired();
         let fields = self.hide_due_fields(position);
         // A hash that a command has just emptied is still there, for that command to delete.
         let is_over = fields.hidden_len() == fields.stored_len().max(1);
-        if passive {
+        if only_hides {
             return !is_over;
         }
         let most = if is_over { usize::MAX } else { LOOKUP_SLICE };

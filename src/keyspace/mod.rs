@@ -104,6 +104,8 @@ pub struct Keyspace {
     pub replaying: bool,
     /// In a replica or a copy of another store, what has expired is hidden, and stays until that store removes it.
     pub passive: bool,
+    /// During CLIENT PAUSE the data must not change, so what has expired is hidden as in a passive store.
+    pub paused: bool,
     /// Must be set before there are keys.
     pub indexes_slots: bool,
     pub notices: Vec<Notice>,
@@ -134,6 +136,7 @@ impl Keyspace {
             clock,
             replaying: false,
             passive: false,
+            paused: false,
             indexes_slots: false,
             notices: Vec::new(),
             notices_everything: false,
@@ -199,7 +202,7 @@ impl Keyspace {
         let found = self.databases[self.selected].table.locate(hash, |entry| bytes::equal(entry.key(), key));
         let Some((position, entry)) = found else { return Lookup { hash, position: None } };
         if entry.deadline().is_some_and(|deadline| deadline < self.clock.now()) && !self.replaying {
-            if !self.passive {
+            if !self.only_hides_expired() {
                 self.expire_at(hash, position);
             }
             return Lookup { hash, position: None };
@@ -261,7 +264,7 @@ impl Keyspace {
 
     /// The key must be absent.
     fn add(&mut self, hash: u32, mut entry: Entry) -> Position {
-        if self.passive && !self.replaying {
+        if self.only_hides_expired() && !self.replaying {
             self.expire_hidden(hash, entry.key());
         }
         self.observers.before_adding(self.selected, entry.key());

@@ -383,7 +383,7 @@ impl Journal {
         if server.saving.running {
             server.snapshot_finished();
         }
-        server.saving.snapshot_started(server.changes);
+        server.saving.snapshot_started();
         self.triggers.compaction_started(server);
         let stream = Appender::new(snapshot_name(self.streams.manifest.generation));
         let replaces = std::mem::take(&mut server.saving.is_log_void).then(|| server.mark());

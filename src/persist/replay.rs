@@ -76,5 +76,6 @@ pub fn end(server: &mut Server) {
     server.disconnect(REPLAYER);
     server.keys.replaying = false;
     server.keys.counters = Default::default();
+    server.saving.unsaved = 0;
     (server.changes, server.stats) = Default::default();
 }

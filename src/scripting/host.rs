@@ -12,8 +12,8 @@ use crate::{memory, work};
 /// What a command that Redis does not rate as fast counts for besides.
 const WORK_OF_SLOW_COMMAND: u64 = 256;
 
-fn find(words: Args) -> Option<&'static Command> {
-    resolve(table::find(words[0]), words).ok()
+fn find(s: &Server, words: Args) -> Option<&'static Command> {
+    resolve(table::find(words[0]), words).ok().filter(|command| !s.is_disabled_for(s.current, command))
 }
 
 /// The store, as one script sees it.
@@ -55,7 +55,7 @@ impl Store<'_> {
 
     /// Returns the work that it has counted, or that of its time if that is more.
     fn call_from_script(&mut self, words: Args, out: &mut Reply) -> u64 {
-        let Some(command) = find(words) else {
+        let Some(command) = find(self.s, words) else {
             self.s.reply_error(&"ERR Unknown Redis command called from script".into(), out);
             return 0;
         };
@@ -73,7 +73,7 @@ impl Store<'_> {
     }
 
     fn is_permitted(&mut self, words: Args) -> Outcome<bool> {
-        let command = find(words).ok_or("ERR Invalid command passed to redis.acl_check_cmd()")?;
+        let command = find(self.s, words).ok_or("ERR Invalid command passed to redis.acl_check_cmd()")?;
         check_arity(command, words).map_err(|_| "ERR Wrong number of args for redis.acl_check_cmd()")?;
         Ok(self.s.client().user.as_ref().is_none_or(|user| user.check(command, words).is_ok()))
     }

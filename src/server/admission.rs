@@ -112,7 +112,10 @@ impl Server {
             }
             Err(refusal) => return Err(refusal.into()),
         }
+        let queued = self.client().outbox.len();
         self.was_out_of_memory = self.is_over_limit();
+        let client = self.client();
+        client.early_messages = client.outbox.len().saturating_sub(queued);
         if self.was_out_of_memory && flags.contains(Flags::DENYOOM) {
             return Err(Error::OUT_OF_MEMORY);
         }

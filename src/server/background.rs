@@ -37,7 +37,7 @@ impl Server {
         }
         self.time_out_blocked();
         self.sweep_clients_if_due();
-        self.saving.request_if_due(&self.config.save_points, self.changes, &mut self.keys.clock);
+        self.saving.request_if_due(&self.config.save_points, &mut self.keys.clock);
         self.stats.sample(self.keys.now());
         self.keys.clock.forget();
     }
@@ -56,7 +56,7 @@ impl Server {
             self.pause.as_ref().map_or(self.keys.next_expiry(), Pause::end).min(self.protocols.due());
         let timeout = self.blocking.earliest_timeout.map_or(i64::MAX, |deadline| deadline.saturating_add(1));
         let timeout = timeout.min(self.clients.limits.next_sweep.unwrap_or(i64::MAX));
-        let saving = self.saving.next_due(&self.config.save_points, self.changes).min(self.snapshot_due());
+        let saving = self.saving.next_due(&self.config.save_points).min(self.snapshot_due());
         expiry.min(timeout).min(saving).min(self.keys.clock.stale_at().unwrap_or(i64::MAX))
     }
 

@@ -135,6 +135,7 @@ impl Server {
 
     pub fn take_block(&mut self, handle: Handle) -> Option<Block> {
         let block = *self.clients[handle].block.take()?;
+        self.clients[handle].blocked_call = None;
         if let Block::Keys(block) = &block {
             let database = self.clients[handle].database;
             for (key, queue) in block.keys.iter().zip(&block.queues) {
@@ -145,8 +146,16 @@ impl Server {
         Some(block)
     }
 
+    /// How many keys have a waiter that their deletion would wake, as it does XREADGROUP.
+    pub fn keys_awaited_until_gone(&self) -> usize {
+        self.blocking.waiting.count_keys(&|waiter| {
+            matches!(self.clients[waiter].block.as_deref(), Some(Block::Keys(KeyBlock { wanted: None, .. })))
+        })
+    }
+
     /// Ends a connection's wait with the reply that `write` gives.
     pub fn unblock(&mut self, handle: Handle, write: impl FnOnce(&mut Reply)) {
+        self.count_blocked_call(handle);
         self.take_block(handle);
         let start = self.clients[handle].outbox.len();
         self.send(handle, write);
@@ -243,8 +252,11 @@ impl Server {
             (self.current, self.blocking.retrying) = (handle, true);
             let words = retry.words();
             match self.authorize(retry.command, &words) {
-                Ok(()) => self.run_handler(retry.command, &words, &mut reply),
-                Err(error) => self.reject(Some(retry.command), error, &mut reply),
+                Ok(()) => self.run_again(retry.command, &words, &mut reply),
+                Err(error) => {
+                    self.client().blocked_call = None;
+                    self.reject(Some(retry.command), error, &mut reply);
+                }
             }
             self.blocking.retrying = false;
         }

@@ -1,7 +1,7 @@
 //! Passing on changes that no data command reports: flushes, swaps, expiry and eviction.
 
 use super::{Handle, Server};
-use crate::data::Event;
+use crate::data::{Data, Event};
 use crate::keyspace::{Fields, Happening, Keyspace};
 
 impl Server {
@@ -17,6 +17,7 @@ impl Server {
         if let Some(mut entry) = self.keys.remove(key) {
             self.keys.garbage.take_from(&mut entry, true);
             self.changes += 1;
+            self.saving.unsaved += 1;
             self.report_loss(self.keys.selected, key, Event::Generic("del"));
         }
         self.report_notices();
@@ -26,7 +27,9 @@ impl Server {
         for number in databases {
             self.break_watches_on_contents(number, number);
             self.blocking.signal_all(number);
-            self.changes += self.keys.flush(number, lazily) as u64;
+            let keys = self.keys.flush(number, lazily);
+            self.changes += keys as u64;
+            self.weigh(keys);
         }
         self.saving.has_flushed = true;
         self.saving.flushes += 1;

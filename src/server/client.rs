@@ -5,6 +5,7 @@ use std::rc::Rc;
 use bitflags::bitflags;
 
 use super::acl::User;
+use super::blocked_calls::BlockedCall;
 use super::outbox::Outbox;
 use super::pubsub::Subscriptions;
 use super::stats::Traffic;
@@ -98,6 +99,8 @@ impl Mode {
 pub struct Client {
     pub id: u64,
     pub origin: Origin,
+    /// It is not local, or it works for a connection that is not.
+    pub(super) is_outsider: bool,
     pub mode: Mode,
     /// `None` for a local connection that has never logged in, which may do anything.
     pub user: Option<Rc<User>>,
@@ -115,6 +118,9 @@ pub struct Client {
     pub subscriptions: Subscriptions,
     pub tracking: TrackingOptions,
     pub block: Option<Box<Block>>,
+    pub(super) blocked_call: Option<Box<BlockedCall>>,
+    /// How many bytes of messages the running command has caused before it began, by evicting keys.
+    pub(super) early_messages: usize,
     pub export: Option<SnapshotReader>,
     pub import: Option<Import>,
     pub replica_options: Option<Box<ReplicaOptions>>,

@@ -58,6 +58,10 @@ impl Data for Server {
         self.clients[self.current].mode.contains(Mode::LINK)
     }
 
+    fn is_from_script(&self) -> bool {
+        self.scripts.is_calling
+    }
+
     fn may_read_any_key(&mut self, args: Args) -> bool {
         let user = self.client().user.as_ref();
         table::find(args[0]).is_some_and(|command| user.is_none_or(|it| it.may_read_any_key(command, args)))
@@ -66,6 +70,11 @@ impl Data for Server {
     #[inline]
     fn count_changes(&mut self, changes: u64) {
         self.changes += changes;
+    }
+
+    #[inline]
+    fn weigh(&mut self, changes: usize) {
+        self.weight = Some(self.weight.unwrap_or(0) + changes);
     }
 
     #[inline]

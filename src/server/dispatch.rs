@@ -16,8 +16,9 @@ const MAX_QUICK_WORD_LEN: usize = 16 * 1024;
 const MAX_QUICK_MICROSECONDS: i64 = 1000;
 
 impl Server {
-    /// Runs a command that a connection sent. Its reply, and then any messages that it caused for its own
-    /// connection, are appended to `out`. Returns whether there were such messages.
+    /// Runs a command that a connection sent. Its reply, and any messages that it caused for its own
+    /// connection, are appended to `out`. Those of the evictions that made room for it come before the reply.
+    /// Returns whether there were such messages.
     #[inline(never)]
     pub fn execute(
         &mut self,
@@ -27,6 +28,7 @@ impl Server {
         out: &mut Reply,
     ) -> bool {
         self.keys.clock.advance();
+        let named = named.filter(|command| !self.is_disabled_for(handle, command));
         let client = &mut self.clients[handle];
         client.last_active = self.keys.clock.coarse();
         (self.current, self.keys.selected, out.protocol) = (handle, client.database, client.protocol);
@@ -41,12 +43,8 @@ impl Server {
                     Ok(true) => {
                         self.call(command, args, out);
                         if self.saving.can_reload && self.gate.script.is_none() {
-                            self.note_unstored_reply(
-                                command,
-                                args,
-                                queued + reply_start,
-                                &out.bytes[reply_start..],
-                            );
+                            let start = queued + reply_start + self.client().early_messages;
+                            self.note_unstored_reply(command, args, start, &out.bytes[reply_start..]);
                         }
                     }
                     Ok(false) => {}
@@ -70,7 +68,27 @@ impl Server {
             }
             self.settle();
         }
-        self.clients[handle].outbox.move_tail(queued, &mut out.bytes)
+        let has_messages = self.clients[handle].outbox.len() > queued;
+        if has_messages {
+            self.add_messages(handle, queued, reply_start, out);
+        }
+        has_messages
+    }
+
+    /// Moves the messages that a command has caused for its own connection to their places around its reply.
+    #[inline(never)]
+    fn add_messages(&mut self, handle: Handle, queued: usize, reply_start: usize, out: &mut Reply) {
+        let client = &mut self.clients[handle];
+        let reply_len = out.bytes.len().saturating_sub(reply_start);
+        client.outbox.move_tail(queued, &mut out.bytes);
+        if let early @ 1.. = std::mem::take(&mut client.early_messages)
+            && let Some(reply_and_early) = out.bytes.get_mut(reply_start..reply_start + reply_len + early)
+        {
+            // A rotation, in less code.
+            reply_and_early[..reply_len].reverse();
+            reply_and_early[reply_len..].reverse();
+            reply_and_early.reverse();
+        }
     }
 
     /// Follows the command that has left a script unfinished, or another connection's between its slices.
@@ -134,6 +152,7 @@ impl Server {
         self.call(command, args, out);
         self.nesting -= 1;
         self.effects.replaced = true;
+        self.weight = Some(0);
     }
 
     /// Runs a command of the primary's stream, which is admitted already and decides itself what has expired.
@@ -166,10 +185,14 @@ impl Server {
         let started = (!is_quick || is_sample).then(|| self.keys.clock.microseconds());
         self.keys.clock.watch_for_large_values(is_quick && command.quick_if_small);
         self.run_handler(command, args, out);
-        self.stats.of(command).calls += 1;
         let met_large_value = self.keys.clock.end_watch();
-        if let Some(started) = started.or(met_large_value) {
-            self.end_timing(command, args, started, is_sample && met_large_value.is_none());
+        let started = started.or(met_large_value);
+        let is_sample = is_sample && met_large_value.is_none();
+        if !(command.flags.contains(Flags::BLOCKING) && self.count_later(command, args, started, is_sample)) {
+            self.stats.of(command).calls += 1;
+            if let Some(started) = started {
+                self.end_timing(command, args, started, is_sample);
+            }
         }
         if !self.monitors.is_empty() && !command.flags.intersects(Flags::ADMIN | Flags::SKIP_MONITOR) {
             self.announce(command, args);
@@ -206,13 +229,7 @@ impl Server {
         let threshold = u64::try_from(self.config.slowlog_log_slower_than).unwrap_or(u64::MAX);
         if microseconds >= threshold && !command.flags.contains(Flags::SKIP_SLOWLOG) && !self.keys.replaying {
             let (client, at) = (&self.clients[self.current], self.keys.now() / 1000);
-            self.slow_log.add(
-                &without_secrets(command, args),
-                client,
-                at,
-                microseconds,
-                self.config.slowlog_max_len,
-            );
+            self.slow_log.add(&without_secrets(command, args), client, at, microseconds, &self.config);
         }
     }
 
@@ -221,6 +238,7 @@ impl Server {
     pub(super) fn run_handler(&mut self, command: &'static Command, args: Args, out: &mut Reply) {
         let (reply_start, changes) = (out.bytes.len(), self.changes);
         self.effects.replaced = false;
+        self.weight = None;
         // What a write returns it has mostly just freed, and to refuse the reply would be to lose it.
         out.limit = if command.flags.contains(Flags::WRITE) { usize::MAX } else { self.reply_limit };
         let mut outcome = match handlers::of(command) {
@@ -236,8 +254,11 @@ impl Server {
             self.reply_error(&error, out);
         }
         self.report_notices();
-        if self.changes != changes && !self.effects.replaced {
-            self.effects.push(self.keys.selected, args);
+        if self.changes != changes {
+            self.saving.unsaved += self.weight.unwrap_or(1) as u64;
+            if !self.effects.replaced {
+                self.effects.push(self.keys.selected, args);
+            }
         }
         if self.client().mode.contains(Mode::TRACKING) {
             self.remember_reads(command, args);

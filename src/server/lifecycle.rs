@@ -6,6 +6,7 @@ use crate::resp::{Protocol, Reply};
 impl Server {
     pub fn connect(&mut self, origin: Origin) -> Handle {
         let mut client = Client::default();
+        client.is_outsider = !origin.is_local();
         client.origin = origin;
         client.created = self.keys.clock.read();
         client.last_active = client.created;
@@ -21,10 +22,11 @@ impl Server {
     /// A new local connection with the database and the rights of another.
     pub fn duplicate(&mut self, original: Handle) -> Handle {
         let handle = self.connect(Origin::Local);
-        let Client { database, mode, ref user, .. } = self.clients[original];
+        let Client { database, mode, is_outsider, ref user, .. } = self.clients[original];
         let (user, rights) = (user.clone(), mode & (Mode::UNAUTHENTICATED | Mode::RESTRICTED));
         let client = &mut self.clients[handle];
         client.database = database;
+        client.is_outsider = is_outsider;
         client.user = user;
         client.mode = rights;
         handle
@@ -32,6 +34,7 @@ impl Server {
 
     /// Hands a connection's blocked command to a new one, which ends with its reply, and frees the first.
     pub fn detach_block(&mut self, original: Handle) -> Option<Handle> {
+        let blocked_call = self.clients[original].blocked_call.take();
         let block = self.take_block(original)?;
         let handle = self.duplicate(original);
         let Client { id, protocol, last_command, .. } = self.clients[original];
@@ -39,6 +42,7 @@ impl Server {
         client.waits_for = Some(id);
         client.protocol = protocol;
         client.last_command = last_command;
+        client.blocked_call = blocked_call;
         self.set_block(handle, block);
         Some(handle)
     }

@@ -4,6 +4,7 @@ pub mod acl;
 pub mod admission;
 mod background;
 mod backlog;
+mod blocked_calls;
 mod blocking;
 pub mod carried;
 mod changes;
@@ -15,6 +16,7 @@ pub mod config;
 pub mod constructors;
 mod data;
 mod description;
+mod disabled;
 mod dispatch;
 mod effects;
 mod feed;
@@ -119,6 +121,8 @@ pub struct Server {
     pub effects: Effects,
     /// Grows with every write.
     pub changes: u64,
+    /// What the running command has given to [`crate::data::Data::weigh`].
+    weight: Option<usize>,
     /// Grows with every change of a parameter or a user.
     pub reconfigurations: u64,
     pub notes: notes::Notes,
@@ -176,6 +180,7 @@ impl Server {
             current: Handle::default(),
             effects: Effects::default(),
             changes: 0,
+            weight: None,
             reconfigurations: 0,
             notes: Default::default(),
             watched: KeyRegistry::default(),

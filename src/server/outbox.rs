@@ -45,14 +45,9 @@ impl Outbox {
         self.bytes = reply.bytes;
     }
 
-    /// Hands over what was written since the length was `len`, and returns whether there was anything.
-    #[inline]
-    pub fn move_tail(&mut self, len: usize, out: &mut Vec<u8>) -> bool {
-        let has_tail = self.bytes.len() > len;
-        if has_tail {
-            out.extend(self.bytes.drain(len..));
-        }
-        has_tail
+    /// Hands over what was written since the length was `len`.
+    pub fn move_tail(&mut self, len: usize, out: &mut Vec<u8>) {
+        out.extend(self.bytes.drain(len..));
     }
 
     pub fn seal(&mut self) {

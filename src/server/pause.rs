@@ -28,6 +28,7 @@ impl Server {
         let pause = self.pause.get_or_insert(Pause { until, all, holders: 0 });
         pause.until = pause.until.max(until);
         pause.all |= all;
+        self.keys.paused |= until > 0;
     }
 
     pub fn hold_writes(&mut self, holds: bool) {
@@ -40,6 +41,7 @@ impl Server {
     pub(crate) fn end_pause_if_due(&mut self) {
         let now = self.keys.now();
         if let Some(pause) = self.pause.take_if(|pause| pause.end() <= now) {
+            self.keys.paused = false;
             // Reads go on again, even if writes are still held.
             self.pause = (pause.holders > 0).then_some(Pause { all: false, ..pause });
             self.resume(Reason::Pause);

@@ -26,8 +26,9 @@ pub struct Saving {
     pub finished: u64,
     /// Unix seconds.
     pub last_save: i64,
-    pub changes_saved: u64,
-    changes_in_running: u64,
+    /// The changes that no finished snapshot has, as Redis counts them, and how many of those the running one has.
+    pub unsaved: u64,
+    unsaved_in_running: u64,
     /// A database has been flushed, and storage still has what it held.
     pub has_flushed: bool,
     pub flushes: u64,
@@ -56,28 +57,27 @@ impl Saving {
 
     /// When the `save` parameter calls for the next snapshot, going by the changes so far.
     #[inline]
-    pub(super) fn next_due(&self, save_points: &[[i64; 2]], changes: u64) -> i64 {
-        let Saving { enabled, requested, running, last_save, changes_saved, .. } = *self;
+    pub(super) fn next_due(&self, save_points: &[[i64; 2]]) -> i64 {
+        let Saving { enabled, requested, running, last_save, unsaved, .. } = *self;
         if save_points.is_empty() || !enabled || requested || running {
             return i64::MAX;
         }
-        let changes = (changes - changes_saved) as i64;
-        let reached = save_points.iter().filter(|[_, needed]| changes >= (*needed).max(1));
+        let reached = save_points.iter().filter(|[_, needed]| unsaved as i64 >= (*needed).max(1));
         reached
             .map(|[seconds, _]| last_save.saturating_add(*seconds).saturating_mul(1000))
             .min()
             .unwrap_or(i64::MAX)
     }
 
-    pub(super) fn request_if_due(&mut self, save_points: &[[i64; 2]], changes: u64, clock: &mut Clock) {
-        let due = self.next_due(save_points, changes);
+    pub(super) fn request_if_due(&mut self, save_points: &[[i64; 2]], clock: &mut Clock) {
+        let due = self.next_due(save_points);
         self.requested |= due != i64::MAX && due <= clock.now();
     }
 
-    pub fn snapshot_started(&mut self, changes: u64) {
+    pub fn snapshot_started(&mut self) {
         self.requested = false;
         self.running = true;
-        self.changes_in_running = changes;
+        self.unsaved_in_running = self.unsaved;
     }
 
     pub(crate) fn void_log(&mut self) {
@@ -101,7 +101,7 @@ impl Server {
     pub fn snapshot_finished(&mut self) {
         self.saving.running = false;
         self.saving.finished += 1;
-        self.saving.changes_saved = self.saving.changes_in_running;
+        self.saving.unsaved -= std::mem::take(&mut self.saving.unsaved_in_running);
         self.saving.last_save = self.keys.clock.read() / 1000;
         let finished = self.saving.finished;
         let is_done = |block: &Block| matches!(block, Block::Save(awaited) if *awaited == finished);

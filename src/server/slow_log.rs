@@ -3,10 +3,8 @@
 use std::collections::VecDeque;
 
 use super::Client;
+use super::config::Config;
 use crate::resp::{Args, Reply};
-
-const MAX_WORDS: usize = 32;
-const MAX_WORD_LEN: usize = 128;
 
 /// It has two blocks in all. Small blocks that stay, one for each word, would split the holes that a cache reuses.
 #[derive(Default)]
@@ -17,8 +15,8 @@ pub struct SlowLog {
     next_id: u64,
 }
 
-fn shortened(word: &[u8]) -> Vec<u8> {
-    match word.split_at_checked(MAX_WORD_LEN) {
+fn shortened(word: &[u8], max_len: usize) -> Vec<u8> {
+    match word.split_at_checked(max_len) {
         Some((kept, rest @ [_, ..])) => {
             [kept, format!("... ({} more bytes)", rest.len()).as_bytes()].concat()
         }
@@ -28,15 +26,18 @@ fn shortened(word: &[u8]) -> Vec<u8> {
 
 impl SlowLog {
     #[cold]
-    pub(super) fn add(&mut self, args: Args, client: &Client, at: i64, microseconds: u64, max_len: i64) {
-        let kept = if args.len() > MAX_WORDS { MAX_WORDS - 1 } else { args.len() };
+    pub(super) fn add(&mut self, args: Args, client: &Client, at: i64, microseconds: u64, config: &Config) {
+        let [max_words, max_word_len, max_len] =
+            [config.slowlog_entry_max_argc, config.slowlog_entry_max_string_len, config.slowlog_max_len]
+                .map(|limit| usize::try_from(limit).unwrap_or(usize::MAX));
+        let kept = if args.len() > max_words { max_words - 1 } else { args.len() };
         let mut out = Reply::default();
         out.array(6);
         for number in [self.next_id as i64, at, microseconds as i64] {
             out.integer(number);
         }
-        out.array(args.len().min(MAX_WORDS));
-        args[..kept].iter().for_each(|word| out.bulk(&shortened(word)));
+        out.array(args.len().min(max_words));
+        args[..kept].iter().for_each(|word| out.bulk(&shortened(word, max_word_len)));
         if kept < args.len() {
             out.text(&format!("... ({} more arguments)", args.len() - kept));
         }
@@ -45,7 +46,7 @@ impl SlowLog {
         self.replies.extend(&out.bytes);
         self.lengths.push_back(out.bytes.len());
         self.next_id += 1;
-        while self.lengths.len() as i64 > max_len
+        while self.lengths.len() > max_len
             && let Some(oldest) = self.lengths.pop_front()
         {
             self.replies.drain(..oldest);

@@ -68,6 +68,22 @@ impl CommandStats {
             .collect()
     }
 
+    /// The nanoseconds within which this share of the calls ended. The histogram knows only between which powers of
+    /// two that is, so the calls in there are taken to be evenly spread.
+    pub fn percentile(&self, percent: f64) -> u64 {
+        let histogram = self.histogram();
+        let total = histogram.last().map_or(0, |[_, within]| *within);
+        let (rank, mut below) = (total as f64 * percent / 100.0, 0);
+        for [bound, within] in histogram {
+            if within as f64 >= rank {
+                let (floor, share) = (bound / 2, (rank - below as f64) / (within - below) as f64);
+                return floor * 1000 + (((bound - floor) * 1000) as f64 * share) as u64;
+            }
+            below = within;
+        }
+        0
+    }
+
     pub fn microseconds(&self) -> u64 {
         self.timed_microseconds + self.untimed() * self.last_sample
     }

@@ -63,6 +63,12 @@ impl Waiters {
         self.databases.iter().map(Table::len).sum()
     }
 
+    /// The keys that have a queue whose first waiter passes the test.
+    pub fn count_keys(&self, accept: &dyn Fn(Handle) -> bool) -> usize {
+        let has_one = |key: &&KeyWaiters| key.queues.0.iter().any(|queue| accept(queue.parties[0]));
+        self.databases.iter().flat_map(Table::iter).filter(has_one).count()
+    }
+
     /// The waiter at a place in a queue.
     pub fn get(&self, database: usize, key: &[u8], queue: &[u8], place: usize) -> Option<Handle> {
         self.databases.get(database)?.get(key)?.queues.0.get(queue)?.parties.get(place).copied()

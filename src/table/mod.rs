@@ -6,11 +6,12 @@
 mod help;
 pub mod keys;
 mod record;
+pub mod syntax;
 mod traits;
 
 use std::cell::Cell;
 
-pub use help::write_help;
+pub use help::{Help, write_help};
 pub use record::{BeginSearch, Categories, Command, FindKeys, Flags, KeyFlags, KeySpec};
 pub use traits::{ChannelWords, Effect, ScriptWord, Secrets, Traits};
 

@@ -62,6 +62,16 @@ extern "C" {
     fn stopwatch_milliseconds() -> f64;
 }
 
+fn settings_in(config: &Array) -> Vec<(String, String)> {
+    named_values(config, |value| value.as_string().unwrap_or_default())
+}
+
+/// The bits of the parts that [`init`] needs in order to read the option `config`.
+#[wasm_bindgen]
+pub fn parts_for_config(config: &Array) -> u32 {
+    Config::parts_for(&settings_in(config)).bits()
+}
+
 #[wasm_bindgen]
 pub fn init(options: &Options, now: Now, cpu_time: Option<CpuTime>) -> Result<(), JsError> {
     console_error_panic_hook::set_once();
@@ -71,7 +81,7 @@ pub fn init(options: &Options, now: Now, cpu_time: Option<CpuTime>) -> Result<()
         "salvaged" => StorageMode::Salvaged,
         _ => StorageMode::Memory,
     };
-    let settings = named_values(&options.config(), |value| value.as_string().unwrap_or_default());
+    let settings = settings_in(&options.config());
     let from_options = || Config::with(&runtime, mode == StorageMode::Stored, &settings);
     let mut config =
         config_file::take().map_or_else(from_options, Ok).map_err(|message| JsError::new(&message))?;

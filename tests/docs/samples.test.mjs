@@ -15,6 +15,7 @@ const GIVEN = {
   'README.md': '',
   'docs/api.md': '',
   'docs/configuration.md': '',
+  'docs/differences.md': '',
   'docs/limits.md': '',
   'docs/live.md': "const React = await load('react')",
   'docs/network.md': '',

@@ -39,6 +39,7 @@ export const EXAMPLES = {
   'minium|export': ['MINIUM EXPORT'],
   'minium|import-apply': [['MINIUM', 'IMPORT-FEED', 'PFADD h a\r\n'], 'MINIUM IMPORT-APPLY'],
   'minium|import-feed': [['MINIUM', 'IMPORT-FEED', 'SET k v\r\n']],
+  'minium|import-trim': [['MINIUM', 'IMPORT-FEED', '*3\r\n'], 'MINIUM IMPORT-TRIM'],
   'minium|shard-drop': ['MINIUM SHARD-DROP 0 0 0 0 16383'],
   'minium|shard-map': ['MINIUM SHARD-MAP'],
   'minium|shard-read': ['MINIUM SHARD-READ 0 0 0 0 16383'],

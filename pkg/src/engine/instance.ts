@@ -55,6 +55,8 @@ export interface RedisFiles {
   log: string
   /** What `appendonly` says, if it was given. */
   prefersLog: boolean | undefined
+  /** `aof-load-truncated`. */
+  logMayBeCut: boolean
 }
 
 /** The exports of `src/web/` that pass only numbers, and so are called without wasm-bindgen's glue. */
@@ -108,6 +110,8 @@ export type MoverStep =
 /** The exports that pass JavaScript values. */
 export interface Bindings {
   init(options: InitOptions, now: () => number, cpuTime: (() => number[]) | undefined): void
+  /** The bits of the parts that `init` needs in order to read this. */
+  parts_for_config(config: InitOptions['config']): number
   /** The configuration that it reads takes the place of the one given to `init`. */
   read_config(
     files: ConfigFiles,

@@ -24,7 +24,7 @@ export function placeAt({ host = 'localhost', port = 6379, path }: Address): Pla
   if (known) return known
 
   const place = { now: systemClock } as Place
-  place.opened = openOn(nodePlatform, { now: () => place.now() })
+  place.opened = openOn(nodePlatform, { now: () => place.now(), config: { 'simulate-saves': 'yes' } })
   places.set(key, place)
   const forget = (): boolean => places.delete(key)
   place.opened.then((db) => servingOf(db).ended).then(forget, forget)

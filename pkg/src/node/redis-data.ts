@@ -12,18 +12,21 @@ const WORK_FOLDER = 'minium-import.tmp'
 
 type Opener = (location: string) => Promise<Minium>
 
+/** `wasCut` says that the log ended within a command or a transaction, which has been left out. */
+type Loaded = ImportResult & { wasCut: boolean }
+
 /** Makes a store in `dir` from Redis's files there, unless it has one. Resolves to what was read, if anything. */
 export async function adoptRedisData(
   dir: string,
   names: RedisFiles,
   openAt: Opener,
-): Promise<(ImportResult & { source: string }) | undefined> {
+): Promise<(Loaded & { source: string }) | undefined> {
   const hasStore = (): boolean => existsSync(join(dir, MANIFEST))
   const source = hasStore() ? undefined : chooseSource(dir, names)
   if (!source) return undefined
   const lock = await lockDirectory(dir)
   try {
-    return hasStore() ? undefined : { source, ...(await convert(source, dir, openAt)) }
+    return hasStore() ? undefined : { source, ...(await convert(source, names.logMayBeCut, dir, openAt)) }
   } catch (cause) {
     const reason = (cause as Error).message.replace(/^ERR /, '')
     throw new Error(`${source} holds data of Redis that was not loaded: ${reason}`, { cause })
@@ -45,15 +48,15 @@ function chooseSource(dir: string, { dump, logFolder, log, prefersLog }: RedisFi
 }
 
 /** The store is built aside and its manifest arrives last, so a failure or a crash leaves no part of one. */
-async function convert(source: string, dir: string, openAt: Opener): Promise<ImportResult> {
+async function convert(source: string, mayBeCut: boolean, dir: string, openAt: Opener): Promise<Loaded> {
   const work = join(dir, WORK_FOLDER)
   const clear = (): Promise<void> => rm(work, { recursive: true, force: true })
   await clear()
   try {
     const db = await openAt(work)
-    let result: ImportResult
+    let result: Loaded
     try {
-      result = await db.import(contentsOf(source))
+      result = await load(db, source, mayBeCut)
       await db.save()
     } finally {
       await db.close()
@@ -69,11 +72,21 @@ async function convert(source: string, dir: string, openAt: Opener): Promise<Imp
   }
 }
 
-async function* contentsOf(source: string): AsyncGenerator<Uint8Array> {
+/** As `db.import`, but with `mayBeCut` the last file may end early, as it does after a crash of Redis. */
+async function load(db: Minium, source: string, mayBeCut: boolean): Promise<Loaded> {
   const paths = source.endsWith('.manifest')
     ? partsIn(await readFile(source, 'utf8')).map((name) => join(source, '..', name))
     : [source]
-  for (const path of paths) yield* createReadStream(path)
+  let wasCut = false
+  for (const path of paths) {
+    for await (const piece of createReadStream(path)) await db.call('MINIUM', 'IMPORT-FEED', piece)
+    wasCut = (await db.call('MINIUM', 'IMPORT-TRIM')) === 1
+    if (wasCut && !(mayBeCut && path === paths.at(-1))) throw new Error(`${path} is cut short`)
+  }
+  for (;;) {
+    const [keys, commands, left] = (await db.call('MINIUM', 'IMPORT-APPLY')) as [number, number, number]
+    if (left === 0) return { keys, commands, wasCut }
+  }
 }
 
 /** The base file, and then the incremental ones. Those of type `h` are history that awaits deletion. */

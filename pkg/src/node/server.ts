@@ -65,8 +65,10 @@ export async function startServer(platform: Platform, options: ServerOptions, lo
       location,
     )
   }
-  const adopted = location && (await adoptRedisData(location, plan.redisFiles, openAt))
+  const adopted = location ? await adoptRedisData(location, plan.redisFiles, openAt) : undefined
   if (adopted) log.log(`Loaded ${adopted.keys} keys and ${adopted.commands} commands from ${adopted.source}`)
+  if (adopted?.wasCut)
+    log.error('minium: the append-only file is cut short, so its last command or transaction was left out')
 
   let onOpened!: (store: Promise<Store>) => void
   const opened = new Promise<Store>((resolve) => {

@@ -57,7 +57,9 @@ pub fn readwrite(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn cluster_help(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    view(s)?;
+    if !s.protocols.has(crate::server::ProtocolKind::Cluster) {
+        return Err(DISABLED);
+    }
     crate::table::write_help(s, args, out)
 }
 

@@ -39,7 +39,12 @@ pub fn client_unblock(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     for handle in &blocked {
         match s.clients[*handle].block.as_deref() {
             _ if with_error => {
-                s.unblock(*handle, |out| out.error(b"UNBLOCKED client unblocked via CLIENT UNBLOCK"))
+                let error = b"UNBLOCKED client unblocked via CLIENT UNBLOCK";
+                if let Some(command) = s.clients[*handle].last_command {
+                    s.stats.of(command).failed += 1;
+                }
+                s.stats.count_error(error);
+                s.unblock(*handle, |out| out.error(error));
             }
             Some(Block::Keys(_)) => s.unblock(*handle, Reply::null_array),
             _ => s.end_wait(*handle),

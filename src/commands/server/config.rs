@@ -48,6 +48,9 @@ pub fn config_set(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     for (parameter, [name, value]) in parameters.iter().zip(pairs) {
         parameter.set(&mut config, value).map_err(|cause| set_failed(&name.to_ascii_lowercase(), &cause))?;
     }
+    for (parameter, [name, _]) in parameters.iter().zip(pairs) {
+        config.reconcile(*parameter).map_err(|cause| set_failed(&name.to_ascii_lowercase(), cause))?;
+    }
     if config.requirepass != s.config.requirepass {
         let mut user = User::clone(s.acl.default_user());
         user.set_only_password(&config.requirepass);

@@ -3,7 +3,8 @@
 use crate::server::prelude::*;
 
 pub fn dbsize(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
-    out.count(s.keys.live_len());
+    // A pause promises data that stands still.
+    out.count(if s.keys.paused { s.keys.database().table().len() } else { s.keys.live_len() });
     Ok(())
 }
 

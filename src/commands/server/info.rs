@@ -10,6 +10,7 @@ use crate::server::{Client, Id, Info, Mode, ProtocolKind};
 use crate::table::COMMANDS;
 use crate::table::REDIS_VERSION;
 use crate::text::element::Text;
+use crate::text::float::parse_double;
 
 /// A quotient, shown to two decimals without the weight of formatting floats.
 struct Ratio(i64, i64);
@@ -46,6 +47,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("Modules", |_, _| {}),
     ("Commandstats", command_stats),
     ("Errorstats", error_stats),
+    ("Latencystats", latency_stats),
     ("Cluster", |s, report| {
         report.numbers(&[("cluster_enabled", s.protocols.has(ProtocolKind::Cluster).into())])
     }),
@@ -93,6 +95,7 @@ fn clients(s: &mut Server, report: &mut Info) {
         ("clients_in_timeout_table", s.blocking.timeouts.len() as i64),
         ("total_watched_keys", s.watched.total_keys() as i64),
         ("total_blocking_keys", s.blocking.waiting.total_keys() as i64),
+        ("total_blocking_keys_on_nokey", s.keys_awaited_until_gone() as i64),
     ]);
 }
 
@@ -151,7 +154,7 @@ fn persistence(s: &mut Server, report: &mut Info) {
     report.numbers(&[
         ("loading", 0),
         ("async_loading", 0),
-        ("rdb_changes_since_last_save", (s.changes - saving.changes_saved) as i64),
+        ("rdb_changes_since_last_save", saving.unsaved as i64),
         ("rdb_bgsave_in_progress", in_progress),
         ("rdb_last_save_time", saving.last_save),
         ("rdb_saves", saving.finished as i64),
@@ -263,6 +266,22 @@ fn command_stats(s: &mut Server, report: &mut Info) {
     }
 }
 
+fn latency_stats(s: &mut Server, report: &mut Info) {
+    if s.config.value_of("latency-tracking") != b"yes" {
+        return;
+    }
+    let wanted = s.config.value_of("latency-tracking-info-percentiles");
+    let wanted = str::from_utf8(&wanted).unwrap_or_default();
+    for (command, stats) in COMMANDS.iter().zip(&s.stats.commands).filter(|(_, it)| it.calls > 0) {
+        let figure = |percent: &str| {
+            let nanoseconds = stats.percentile(parse_double(percent.as_bytes())?);
+            Some(format!("p{percent}={}.{:03}", nanoseconds / 1000, nanoseconds % 1000))
+        };
+        let figures: Vec<_> = wanted.split(' ').filter_map(figure).collect();
+        _ = write!(report.0, "latency_percentiles_usec_{}:{}\r\n", command.name, figures.join(","));
+    }
+}
+
 fn error_stats(s: &mut Server, report: &mut Info) {
     for (code, count) in &s.stats.errors {
         let code = String::from_utf8_lossy(code).replace([':', '#', '\r', '\n'], "_");
@@ -286,7 +305,8 @@ fn keyspace(s: &mut Server, report: &mut Info) {
 pub fn info(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let asked = |name: &str| args[1..].iter().any(|word| is(word, name));
     let (everything, usual) = (asked("all") || asked("everything"), args.len() == 1 || asked("default"));
-    let is_shown = |name: &str| everything || asked(name) || usual && name != "Commandstats";
+    let is_shown =
+        |name: &str| everything || asked(name) || usual && !matches!(name, "Commandstats" | "Latencystats");
     let mut report = Info::default();
     let sections = if s.protocols.has(ProtocolKind::Sentinel) { SENTINEL_SECTIONS } else { SECTIONS };
     for (name, section) in sections.iter().filter(|(name, _)| is_shown(name)) {

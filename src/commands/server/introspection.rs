@@ -85,17 +85,17 @@ fn write_info(command: &Command, out: &mut Reply) {
     command.key_specs.iter().for_each(|spec| write_key_spec(spec, out));
     match table::subcommands(command) {
         [] => out.set(0),
-        subcommands => write_all(subcommands, out),
+        subcommands => write_all(&Vec::from_iter(subcommands), out),
     }
 }
 
-fn write_all(commands: &[Command], out: &mut Reply) {
+fn write_all(commands: &[&Command], out: &mut Reply) {
     out.array(commands.len());
     commands.iter().for_each(|command| write_info(command, out));
 }
 
-pub fn command(_: &mut Server, _: Args, out: &mut Reply) -> Outcome {
-    write_all(&COMMANDS[..TOP_LEVEL], out);
+pub fn command(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
+    write_all(&s.offered(&COMMANDS[..TOP_LEVEL]), out);
     Ok(())
 }
 
@@ -105,7 +105,7 @@ pub fn command_info(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     }
     out.array(args.len() - 2);
     for name in &args[2..] {
-        match table::find_by_full_name(name) {
+        match s.find_offered(name) {
             _ if out.overflowed => break,
             Some(command) => write_info(command, out),
             None => out.null(),
@@ -114,12 +114,12 @@ pub fn command_info(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     Ok(())
 }
 
-pub fn command_count(_: &mut Server, _: Args, out: &mut Reply) -> Outcome {
-    out.count(TOP_LEVEL);
+pub fn command_count(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
+    out.count(s.offered(&COMMANDS[..TOP_LEVEL]).len());
     Ok(())
 }
 
-pub fn command_list(_: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+pub fn command_list(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let (mut filter, mut options) = (None, Options(&args[2..]));
     while let Some(option) = options.keyword() {
         let (kind, value) = (keyword(options.value()?), options.value()?);
@@ -135,31 +135,9 @@ pub fn command_list(_: &mut Server, args: Args, out: &mut Reply) -> Outcome {
             _ => false,
         })
     };
-    let listed: Vec<_> = COMMANDS.iter().filter(accepts).collect();
+    let listed: Vec<_> = s.offered(&COMMANDS).into_iter().filter(accepts).collect();
     out.array(listed.len());
     listed.iter().for_each(|command| out.text(command.name));
-    Ok(())
-}
-
-fn write_docs(commands: &[&Command], out: &mut Reply) {
-    out.map(commands.len());
-    for command in commands {
-        let subcommands: Vec<_> = table::subcommands(command).iter().collect();
-        out.field(command.name).map(if subcommands.is_empty() { 1 } else { 2 });
-        let group = format!("{:?}", command.group).to_ascii_lowercase();
-        out.field("group").text(if group == "sortedset" { "sorted-set" } else { &group });
-        if !subcommands.is_empty() {
-            write_docs(&subcommands, out.field("subcommands"));
-        }
-    }
-}
-
-/// redis-cli asks for all the docs when it starts. On an error it uses its own, and so still gives hints.
-pub fn command_docs(_: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    if args.len() == 2 {
-        return Err("ERR Minium carries no help text: name the commands, or use COMMAND INFO".into());
-    }
-    write_docs(&args[2..].iter().filter_map(|name| table::find_by_full_name(name)).collect::<Vec<_>>(), out);
     Ok(())
 }
 

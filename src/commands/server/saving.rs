@@ -5,16 +5,25 @@ use crate::server::prelude::*;
 
 /// A snapshot also replaces the log, so saving and rewriting are one job. One that is asked for while
 /// another runs follows it, because the running one is of older data.
-fn request_snapshot(s: &mut Server) -> Outcome<u64> {
-    if !s.saving.enabled {
+/// Returns what to wait for, unless it is done already.
+fn request_snapshot(s: &mut Server) -> Outcome<Option<u64>> {
+    if s.saving.enabled {
+        return Ok(Some(s.saving.request()));
+    }
+    // A store that was opened on storage has stopped saving for a reason.
+    if !s.config.simulate_saves || s.config.appendonly {
         return Err("ERR this store is in memory only, so there is nowhere to save it".into());
     }
-    Ok(s.saving.request())
+    s.saving.snapshot_started();
+    s.snapshot_finished();
+    Ok(None)
 }
 
-pub fn save(s: &mut Server, _: Args, _: &mut Reply) -> Outcome {
-    let awaited = request_snapshot(s)?;
-    s.set_block(s.current, Block::Save(awaited));
+pub fn save(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
+    match request_snapshot(s)? {
+        Some(awaited) => s.set_block(s.current, Block::Save(awaited)),
+        None => out.ok(),
+    }
     Ok(())
 }
 

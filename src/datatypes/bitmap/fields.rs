@@ -114,7 +114,7 @@ fn run(s: &mut impl Data, args: Args, may_write: bool, out: &mut Reply) -> Outco
     if !may_write {
         return Err("ERR BITFIELD_RO only supports the GET subcommand".into());
     }
-    let ((bytes, grew), mut changed) = (open_bits(s, key, &edited)?, false);
+    let ((bytes, grew), mut changed) = (open_bits(s, key, &edited)?, 0);
     for step in &steps {
         let old = step.read(bytes);
         let Some(new) = step.next(old) else {
@@ -124,10 +124,11 @@ fn run(s: &mut impl Data, args: Args, may_write: bool, out: &mut Reply) -> Outco
         out.integer(if matches!(step.action, Action::Set(_)) { old } else { new });
         if step.action != Action::Get {
             operations::write(bytes, step.offset, step.width, new as u64);
-            changed |= grew || new != old;
+            changed += usize::from(grew || new != old);
         }
     }
-    if changed {
+    s.weigh(changed);
+    if changed > 0 {
         s.changed(key, Event::String("setbit"));
     } else if grew {
         // Redis tells nobody that the string grew, but the log must know.

@@ -8,7 +8,9 @@ const SAME_OBJECT: Error = Error::new("ERR source and destination objects are th
 /// Replies with the number of keys for which `action` says yes.
 fn count_keys<S: Data>(s: &mut S, args: Args, out: &mut Reply, action: fn(&mut S, &[u8]) -> bool) -> Outcome {
     s.keys().warm_words(&args[1..], 1);
-    out.count(args[1..].iter().filter(|key| action(s, key)).count());
+    let count = args[1..].iter().filter(|key| action(s, key)).count();
+    s.weigh(count);
+    out.count(count);
     Ok(())
 }
 

@@ -113,10 +113,11 @@ impl<'a> Sort<'a> {
 
     /// The elements to sort or, if there is no sorting to do, those to give.
     fn elements(&mut self, s: &mut impl Data, key: &[u8]) -> Outcome<Vec<Vec<u8>>> {
+        let needs_order = self.destination.is_some() || s.is_from_script();
         let Some(entry) = s.keys().read(key) else { return Ok(Vec::new()) };
         let ValueRef::Object(value) = entry.value() else { return Err(Error::WRONG_TYPE) };
-        if self.unsorted && self.destination.is_some() && matches!(value, Value::Set(_)) {
-            // A set has no order of its own to store.
+        if self.unsorted && needs_order && matches!(value, Value::Set(_)) {
+            // A set has no order of its own, and what is stored or given to a script must not depend on a hash table.
             (self.unsorted, self.alpha, self.by) = (false, true, None);
         }
         let backwards = self.unsorted && self.descending;
@@ -180,6 +181,7 @@ impl<'a> Sort<'a> {
 fn store(s: &mut impl Data, key: &[u8], values: &[Option<Vec<u8>>]) {
     let texts = values.iter().map(|value| value.as_deref().unwrap_or_default());
     let words: Vec<_> = [b"RPUSH", key].into_iter().chain(texts).collect();
+    s.weigh(values.len().max(1));
     s.store(key, List::of(&words[2..], s.limits()).into(), Event::List("sortstore"));
     // The order of equal weights may depend on a hash table, so the effect is the result itself.
     s.propagate(&[b"DEL", key]);

@@ -211,6 +211,7 @@ fn run(s: &mut impl Data, args: Args, form: Form, out: &mut Reply) -> Outcome {
         result.insert(&found.member.text(), score, limits);
     }
     let event = if matches!(form, Form::Search { .. }) { "geosearchstore" } else { "georadiusstore" };
+    s.weigh(result.len().max(1));
     s.store(destination, result.into(), Event::SortedSet(event));
     Ok(())
 }

@@ -98,6 +98,7 @@ impl Plan<'_> {
             }
             hash.is_empty()
         })?;
+        s.weigh(changed.len());
         match emptied {
             Some(emptied) => self.change.report(s, key, &changed, emptied),
             None if self.gives_values => fields.iter().for_each(|_| out.null()),
@@ -179,6 +180,7 @@ pub fn hsetex<S: Data>(s: &mut S, args: Args, out: &mut Reply) -> Outcome {
         }
         hash.is_empty()
     })?;
+    s.weigh(words.len() / 2);
     s.changed_fields(key, "hset", fields);
     let count = Text::from(words.len() as i64 / 2);
     let effect = |s: &mut S, lifetime: Args| {

@@ -22,6 +22,7 @@ fn set_fields(s: &mut impl Data, args: Args, name: &str) -> Outcome<usize> {
         hash.expect(pairs.len(), limits);
         pairs.iter().filter(|[field, value]| hash.insert(field, value, limits)).count()
     })?;
+    s.weigh(pairs.len());
     s.changed_fields(args[1], "hset", fields);
     Ok(added.unwrap_or(0))
 }
@@ -94,6 +95,7 @@ pub fn hdel(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
         hash.is_empty()
     })?;
     if !removed.is_empty() {
+        s.weigh(removed.len());
         report_removal(s, args[1], &removed, emptied == Some(true));
     }
     out.count(removed.len());

@@ -57,11 +57,17 @@ fn write(s: &mut impl Data, key: &[u8], edit: Edit) -> Outcome<bool> {
 }
 
 pub fn pfadd(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
+    let mut changes = 0;
     out.flag(write(s, args[1], &mut |bytes, limit, changed| {
-        args[2..]
-            .iter()
-            .try_for_each(|element| hll::add(bytes, element, limit).map(|raised| *changed |= raised))
+        // A key that is new has changed already.
+        changes = usize::from(*changed);
+        for element in &args[2..] {
+            changes += usize::from(hll::add(bytes, element, limit)?);
+            *changed = changes > 0;
+        }
+        Ok(())
     })?);
+    s.weigh(changes);
     Ok(())
 }
 

@@ -30,6 +30,7 @@ fn push(s: &mut impl Data, args: Args, end: End, create: bool, out: &mut Reply) 
     let list = if create { Some(keys.get_or_create(args[1])?) } else { keys.get_mut(args[1])? };
     let len = list.map_or(0, |list| push_all(list, end, &args[2..], limits));
     if len > 0 {
+        s.weigh(args.len() - 2);
         s.changed(args[1], Event::List(push_name(end)));
     }
     out.count(len);
@@ -71,7 +72,7 @@ fn pop_from(
         list.for_each(indexes.clone(), end, |element| out.element(element));
         list.remove(indexes, limits);
         let emptied = list.is_empty();
-        shrunk(s, key, Event::List(pop_name(end)), emptied);
+        shrunk(s, key, Event::List(pop_name(end)), count, emptied);
     }
     Ok(Some(count))
 }
@@ -168,7 +169,7 @@ fn transfer(s: &mut impl Data, source: &[u8], target: &[u8], from: End, to: End)
         emptied = list.is_empty();
     }
     s.changed(target, Event::List(push_name(to)));
-    shrunk(s, source, Event::List(pop_name(from)), emptied);
+    shrunk(s, source, Event::List(pop_name(from)), 1, emptied);
     Ok(Some(element))
 }
 

@@ -119,7 +119,7 @@ pub fn lrem(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
         removed = list.remove_equal(args[3], start_of(count), zero_as_all(count.abs()), limits);
         let emptied = list.is_empty();
         if removed > 0 {
-            shrunk(s, args[1], Event::List("lrem"), emptied);
+            shrunk(s, args[1], Event::List("lrem"), removed, emptied);
         }
     }
     out.count(removed);
@@ -131,9 +131,10 @@ pub fn ltrim(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
     let (keys, limits) = s.keys_and_limits();
     if let Some(list) = keys.get_mut::<List>(args[1])? {
         let kept = index_range(start, stop, list.len());
+        let removed = list.len() - kept.len();
         list.remove(kept.end..list.len(), limits);
         list.remove(0..kept.start, limits);
-        shrunk(s, args[1], Event::List("ltrim"), kept.is_empty());
+        shrunk(s, args[1], Event::List("ltrim"), removed, kept.is_empty());
     }
     out.ok();
     Ok(())

@@ -24,6 +24,7 @@ fn add(s: &mut impl Data, key: &[u8], members: Args) -> Outcome<usize> {
     set.expect(members.len(), limits);
     let added = members.iter().filter(|member| set.insert(Element::Bytes(member), limits)).count();
     if added > 0 {
+        s.weigh(added);
         s.changed(key, Event::Set("sadd"));
     }
     Ok(added)
@@ -48,7 +49,7 @@ pub fn smove(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
         let set = s.keys().get_or_create::<Set>(source)?;
         set.remove(member);
         let emptied = set.is_empty();
-        shrunk(s, source, Event::Set("srem"), emptied);
+        shrunk(s, source, Event::Set("srem"), 1, emptied);
         add(s, target, &args[3..])?;
     }
     out.flag(found == Some(true));
@@ -102,7 +103,7 @@ fn pop_one(s: &mut impl Data, key: &[u8], out: &mut Reply) -> Outcome {
     {
         set.remove(Element::Bytes(&member));
         let emptied = set.is_empty();
-        shrunk(s, key, Event::Set("spop"), emptied);
+        shrunk(s, key, Event::Set("spop"), 1, emptied);
         s.propagate(&[b"SREM", key, &member]);
         out.bulk(&member);
     } else {
@@ -120,7 +121,8 @@ fn pop_many(s: &mut impl Data, key: &[u8], count: usize, out: &mut Reply) -> Out
     };
     if count >= set.len() {
         write_set(set, out);
-        shrunk(s, key, Event::Set("spop"), true);
+        let removed = set.len();
+        shrunk(s, key, Event::Set("spop"), removed, true);
         s.propagate(&[b"DEL", key]);
         return Ok(());
     }
@@ -136,6 +138,7 @@ fn pop_many(s: &mut impl Data, key: &[u8], count: usize, out: &mut Reply) -> Out
         set.iter().for_each(|member| _ = rest.insert(member, &limits));
         s.keys().set(key, Payload::Object(rest.into()), Expiry::Keep);
     }
+    s.weigh(count);
     s.changed(key, Event::Set("spop"));
     for batch in popped.chunks(EFFECT_BATCH) {
         s.propagate(&[b"SREM", key].into_iter().chain(batch.iter().map(Vec::as_slice)).collect::<Vec<_>>());

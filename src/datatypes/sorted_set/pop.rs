@@ -32,7 +32,7 @@ fn pop_from(
     if count > 0 {
         set.remove_range(ranks.clone());
         let emptied = set.is_empty();
-        shrunk(s, key, Event::SortedSet(pop_name(end)), emptied);
+        shrunk(s, key, Event::SortedSet(pop_name(end)), ranks.len(), emptied);
     }
     Ok(Some(ranks.len()))
 }

@@ -182,7 +182,7 @@ fn remove(s: &mut impl Data, args: Args, by: By, event: &'static str, out: &mut 
         removed = ranks.len();
         set.remove_range(ranks.clone());
         let emptied = set.is_empty();
-        shrunk(s, args[1], Event::SortedSet(event), emptied);
+        shrunk(s, args[1], Event::SortedSet(event), removed, emptied);
         if by == By::Name {
             propagate_by_rank(s, &[b"ZREMRANGEBYRANK", args[1]], ranks);
         }

@@ -76,6 +76,7 @@ fn add(s: &mut impl Data, args: Args, increment: bool, out: &mut Reply) -> Outco
         }
     }
     if added + updated > 0 {
+        s.weigh(added + updated);
         s.changed(key, Event::SortedSet(if options.increment { "zincr" } else { "zadd" }));
     }
     match latest {

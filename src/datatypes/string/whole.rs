@@ -246,6 +246,7 @@ fn pairs<'a>(args: Args<'a>, name: &str) -> Outcome<&'a [[&'a [u8]; 2]]> {
 pub fn mset(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
     s.keys().warm_words(&args[1..], 2);
     pairs(args, "mset")?.iter().for_each(|[key, value]| set_plain(s, key, value));
+    s.weigh(args.len() / 2);
     out.ok();
     Ok(())
 }
@@ -254,6 +255,7 @@ pub fn msetnx(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
     let pairs = pairs(args, "msetnx")?;
     let all_absent = pairs.iter().all(|[key, _]| s.keys().find(key).is_none());
     if all_absent {
+        s.weigh(pairs.len());
         pairs.iter().for_each(|[key, value]| set_plain(s, key, value));
     }
     out.flag(all_absent);
@@ -278,6 +280,7 @@ pub fn msetex(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
             }
             s.changed(key, Event::String("set"));
         }
+        s.weigh(pairs.len());
         propagate_with_expiry(s, &args[..2 + len], expiry);
     }
     out.flag(allowed);

@@ -7,6 +7,7 @@ pub use control::*;
 pub use describe::*;
 
 use crate::sentinel::{Context, Group, Sentinel};
+use crate::server::ProtocolKind;
 use crate::server::admission::unknown_command;
 use crate::server::prelude::*;
 
@@ -28,5 +29,8 @@ fn with_group(
 }
 
 pub fn sentinel_help(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    with(s, args, |_, s| crate::table::write_help(s, args, out))
+    if !s.protocols.has(ProtocolKind::Sentinel) {
+        return Err(unknown_command(args));
+    }
+    crate::table::write_help(s, args, out)
 }

@@ -2,10 +2,12 @@
 
 use serde::Serialize;
 
-use super::{Config, Kind, Parameter, inert};
+use super::uncommon::{Standing, UNSUPPORTED};
+use super::{Config, Kind, Parameter, foreign};
 use crate::resp::{is, split_words};
 use crate::server::acl::{BadRule, DEFAULT_USER, User, has_spaces};
 use crate::server::constructors::{self, DirectiveCheck};
+use crate::table;
 use crate::types::glob;
 
 /// More than any real configuration has; a file that includes itself gets here.
@@ -52,6 +54,8 @@ pub struct RedisFiles {
     pub log: String,
     /// What `appendonly` says, if it was given.
     pub prefers_log: Option<bool>,
+    /// `aof-load-truncated`.
+    pub log_may_be_cut: bool,
 }
 
 type Words = Vec<Vec<u8>>;
@@ -123,6 +127,17 @@ impl Reader<'_> {
         Ok(())
     }
 
+    fn disable(&mut self, name: &[u8], new_name: &[u8]) -> Result<(), &'static str> {
+        let command = table::find(name).ok_or("there is no such command")?;
+        if !new_name.is_empty() {
+            return Err(
+                "Minium can only disable a command, with \"\" as its new name: use ACL rules to keep it from some users",
+            );
+        }
+        self.config.extras.disabled_commands.push(command.id);
+        Ok(())
+    }
+
     fn ignore(&mut self, directive: String) {
         if !self.ignored.contains(&directive) {
             self.ignored.push(directive);
@@ -131,32 +146,38 @@ impl Reader<'_> {
 
     /// `depth` is 0 for a flag, and 1 for a line of the first file.
     fn apply(&mut self, place: &str, words: &Words, depth: usize) -> Result<(), String> {
-        let (name, values) = (words[0].to_ascii_lowercase(), &words[1..]);
+        let (name, values) = (foreign::translated(words[0].to_ascii_lowercase()), &words[1..]);
         let parameter = Parameter::find(&name);
         if name == b"appendonly" {
             self.prefers_log = values.first().map(|value| is(value, "yes"));
         }
         match (&name[..], values, parameter) {
-            (_, _, None) if inert::is_safeguard(&name) => return Err(inert::UNSUPPORTED.into()),
+            (_, _, None) if foreign::is_safeguard(&name) => {
+                if !foreign::is_off(values) {
+                    return Err(UNSUPPORTED.into());
+                }
+            }
             (b"sentinel", ..) => self.take_sentinel_line(values)?,
             (_, [], _) => return Err("it needs a value".into()),
             (b"include", [path], _) => self.include(&text(path), depth + 1)?,
+            (b"rename-command", [command, new_name], _) => self.disable(command, new_name)?,
             (b"user", ..) => self.user_lines.push((place.into(), words.clone())),
             (b"appendonly", [value], _) if is(value, "no") && self.config.appendonly => {
                 self.ignore("appendonly no (every write is logged, unless --memory is given)".into());
             }
             (_, _, Some(parameter)) => self.set(parameter, values, depth)?,
-            _ if inert::is_tuning(&name) => self.ignore(text(&name)),
+            _ if foreign::is_tuning(&name) => self.ignore(text(&name)),
             _ => return Err("unknown directive, or wrong number of arguments".into()),
         }
         Ok(())
     }
 
     fn set(&mut self, parameter: Parameter, values: &[Vec<u8>], depth: usize) -> Result<(), String> {
-        let is_list = matches!(
-            parameter.kind,
-            Kind::SavePoints(_) | Kind::OutputLimits(_) | Kind::Primary(_) | Kind::Unsupported { .. }
-        );
+        let (is_list, is_inert) = match parameter.kind {
+            Kind::SavePoints(_) | Kind::OutputLimits(_) | Kind::Primary(_) => (true, false),
+            Kind::Uncommon(keeper) => (keeper.takes_list(), keeper.standing() == Standing::Inert),
+            _ => (false, false),
+        };
         let has_comment = values[1..].iter().any(|word| word.starts_with(b"#"));
         if has_comment
             || values.len() > 1
@@ -187,7 +208,7 @@ impl Reader<'_> {
                 let mode = u32::from_str_radix(&text(&value), 8).ok().filter(|mode| *mode <= 0o777);
                 self.socket_mode = mode.ok_or("argument must be an octal number up to 777")?;
             }
-            _ if matches!(parameter.kind, Kind::Inert { .. }) => self.ignore(parameter.name().into()),
+            _ if is_inert => self.ignore(parameter.name().into()),
             _ => {}
         }
         Ok(())
@@ -271,6 +292,10 @@ pub fn read(
         );
     }
     let Reader { mut config, tcp_is_off, serves_http, socket_mode, prefers_log, ignored, .. } = reader;
+    // It is Redis's default, and so cannot be refused by itself.
+    if config.extras.uncommon(b"tls-auth-clients") == Some(b"yes") && !config.tls_cert_file.is_empty() {
+        return Err(format!("tls-auth-clients yes: {UNSUPPORTED}"));
+    }
     let default_user = users.iter().find(|user| user.name == DEFAULT_USER);
     let plan = Plan {
         port: (!tcp_is_off).then_some(config.port as u16),
@@ -288,6 +313,7 @@ pub fn read(
             log_folder: text(&config.appenddirname),
             log: text(&config.appendfilename),
             prefers_log,
+            log_may_be_cut: config.value_of("aof-load-truncated") == b"yes",
         },
         is_open: default_user.map_or(config.requirepass.is_empty(), User::is_open),
         ignored,

@@ -1,5 +1,6 @@
 //! Reading and writing the values of parameters.
 
+use super::uncommon::Standing;
 use super::{Config, MB, OutputLimit};
 use crate::address::Address;
 use crate::data::Classes;
@@ -22,21 +23,27 @@ pub(super) enum Kind {
     Primary(Field<Option<Address>>),
     /// A name, an IP address, a URL or nothing.
     Host(Field<Option<Address>>),
-    /// Remembered, to no effect. A value must have the form of the default.
-    Inert {
-        name: &'static str,
-        default: &'static str,
-    },
-    /// A safeguard that Minium lacks, and that therefore stays off.
-    Unsupported {
-        off: &'static str,
-    },
+    /// A choice whose names are in order of strictness, where Redis lists them otherwise.
+    Fsync(Field<usize>),
+    Uncommon(&'static dyn Keeper),
 }
+
+/// What is known of an uncommon parameter. Only the part `config` has any, which keeps their code out of the core.
+pub(super) trait Keeper: Sync {
+    fn default_value(&self) -> &'static str;
+    /// The value as CONFIG GET will give it, or what is wrong with it.
+    fn check(&self, value: &[u8]) -> Result<Vec<u8>, String>;
+    fn standing(&self) -> Standing;
+    /// Whether a line of a file may give it several words.
+    fn takes_list(&self) -> bool;
+}
+
+const FSYNC_NAMES: &[&str] = &["always", "everysec", "no"];
 
 const NOT_INTEGER: &str = "argument couldn't be parsed into an integer";
 const NOT_MEMORY: &str = "argument must be a memory value";
 
-fn parse_memory(text: &[u8]) -> Option<i64> {
+pub(super) fn parse_memory(text: &[u8]) -> Option<i64> {
     let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
     let unit = match &text[digits..].to_ascii_lowercase()[..] {
         b"" | b"b" => 1,
@@ -51,7 +58,7 @@ fn parse_memory(text: &[u8]) -> Option<i64> {
     str::from_utf8(&text[..digits]).ok()?.parse::<i64>().ok()?.checked_mul(unit)
 }
 
-fn parse_flag(text: &[u8]) -> Result<bool, &'static str> {
+pub(super) fn parse_flag(text: &[u8]) -> Result<bool, &'static str> {
     match &text.to_ascii_lowercase()[..] {
         b"yes" => Ok(true),
         b"no" => Ok(false),
@@ -59,7 +66,7 @@ fn parse_flag(text: &[u8]) -> Result<bool, &'static str> {
     }
 }
 
-fn words(text: &[u8]) -> Vec<&[u8]> {
+pub(super) fn words(text: &[u8]) -> Vec<&[u8]> {
     text.split(|byte| *byte == b' ').filter(|_| !text.is_empty()).collect()
 }
 
@@ -105,19 +112,27 @@ fn parse_primary(text: &[u8]) -> Result<Option<Address>, &'static str> {
     }
 }
 
-fn inert_value(default: &str, value: &[u8]) -> Result<Vec<u8>, &'static str> {
-    if parse_flag(default.as_bytes()).is_ok() {
-        parse_flag(value).map(|_| value.to_ascii_lowercase())
-    } else if parse_integer(default.as_bytes()).is_some() {
-        let number = parse_integer(value).or_else(|| parse_memory(value));
-        number.map(|number| Text::from(number).to_vec()).ok_or(NOT_INTEGER)
-    } else {
-        Ok(value.to_vec())
-    }
+fn within(number: i64, min: i64, max: i64) -> Result<i64, String> {
+    let error = || format!("argument must be between {min} and {max} inclusive");
+    (min..=max).contains(&number).then_some(number).ok_or_else(error)
+}
+
+pub(super) fn integer_within(text: &[u8], min: i64, max: i64) -> Result<i64, String> {
+    within(parse_integer(text).ok_or(NOT_INTEGER)?, min, max)
+}
+
+pub(super) fn memory_within(text: &[u8], min: i64, max: i64) -> Result<i64, String> {
+    within(parse_memory(text).ok_or(NOT_MEMORY)?, min, max)
+}
+
+/// The index of the name that `text` is.
+pub(super) fn choice(text: &[u8], names: &[&str]) -> Result<usize, String> {
+    let chosen = names.iter().position(|name| text.eq_ignore_ascii_case(name.as_bytes()));
+    chosen.ok_or_else(|| format!("argument(s) must be one of the following: {}", names.join(", ")))
 }
 
 impl Kind {
-    pub(super) fn get(self, config: &mut Config) -> Vec<u8> {
+    pub(super) fn get(self, name: &str, config: &mut Config) -> Vec<u8> {
         match self {
             Self::Integer(field, ..) | Self::Memory(field, ..) => Text::from(*field(config)).to_vec(),
             Self::Flag(field) | Self::AppendOnly(field) => if *field(config) { "yes" } else { "no" }.into(),
@@ -137,33 +152,20 @@ impl Kind {
             Self::Primary(field) => {
                 field(config).as_ref().map(|it| format!("{} {}", it.host, it.port)).unwrap_or_default().into()
             }
-            Self::Inert { name, default } => {
-                let given = config.extras.inert.iter().find(|(known, _)| *known == name);
-                given.map_or(default.into(), |(_, value)| value.clone())
+            Self::Fsync(field) => FSYNC_NAMES[*field(config)].into(),
+            Self::Uncommon(keeper) => {
+                config.extras.uncommon(name.as_bytes()).unwrap_or(keeper.default_value().as_bytes()).into()
             }
-            Self::Unsupported { off } => off.into(),
         }
     }
 
     /// The error says what is wrong with the value.
-    pub(super) fn set(self, config: &mut Config, value: &[u8]) -> Result<(), String> {
-        let within = |number: i64, min: i64, max: i64| {
-            let error = || format!("argument must be between {min} and {max} inclusive");
-            (min..=max).contains(&number).then_some(number).ok_or_else(error)
-        };
+    pub(super) fn set(self, name: &str, config: &mut Config, value: &[u8]) -> Result<(), String> {
         match self {
-            Self::Integer(field, min, max) => {
-                *field(config) = within(parse_integer(value).ok_or(NOT_INTEGER)?, min, max)?
-            }
-            Self::Memory(field, min, max) => {
-                *field(config) = within(parse_memory(value).ok_or(NOT_MEMORY)?, min, max)?
-            }
+            Self::Integer(field, min, max) => *field(config) = integer_within(value, min, max)?,
+            Self::Memory(field, min, max) => *field(config) = memory_within(value, min, max)?,
             Self::Flag(field) => *field(config) = parse_flag(value)?,
-            Self::Choice(field, names) => {
-                let chosen = names.iter().position(|name| value.eq_ignore_ascii_case(name.as_bytes()));
-                let error = || format!("argument(s) must be one of the following: {}", names.join(", "));
-                *field(config) = chosen.ok_or_else(error)?;
-            }
+            Self::Choice(field, names) => *field(config) = choice(value, names)?,
             Self::Text(field) => *field(config) = value.to_vec(),
             Self::SavePoints(field) => {
                 *field(config) = parse_save_points(value).ok_or("Invalid save parameters")?
@@ -181,13 +183,11 @@ impl Kind {
                 *field(config) = (!value.is_empty()).then(|| Address::new(value, 0)).transpose()?
             }
             Self::Primary(field) => *field(config) = parse_primary(value)?,
-            Self::Inert { name, default } => {
-                let value = inert_value(default, value)?;
-                config.extras.inert.retain(|(known, _)| *known != name);
-                config.extras.inert.push((name, value));
+            Self::Fsync(field) => {
+                choice(value, &["everysec", "always", "no"])?;
+                *field(config) = choice(value, FSYNC_NAMES)?;
             }
-            Self::Unsupported { off } if value.eq_ignore_ascii_case(off.as_bytes()) => {}
-            Self::Unsupported { .. } => return Err(super::inert::UNSUPPORTED.into()),
+            Self::Uncommon(keeper) => config.extras.set_uncommon(name.as_bytes(), keeper.check(value)?),
         }
         Ok(())
     }

@@ -1,9 +1,12 @@
 //! The parameters of a store, under Redis's names.
 
 pub mod file;
-mod inert;
+mod foreign;
 mod kind;
 mod parameters;
+pub mod uncommon;
+
+use std::cell::Cell;
 
 use kind::Kind;
 pub use parameters::Config;
@@ -11,6 +14,7 @@ pub use parameters::Config;
 use super::acl::User;
 use super::memory_limit;
 use crate::keyspace::{Order, Policy};
+use crate::parts::Parts;
 
 const MB: i64 = 1 << 20;
 
@@ -70,7 +74,29 @@ pub struct Extras {
     pub(super) users: Vec<User>,
     /// For a sentinel: the words of each of its own directives.
     pub sentinel: Option<Vec<Vec<Vec<u8>>>>,
-    inert: Vec<(&'static str, Vec<u8>)>,
+    /// The numbers of the commands that `rename-command` has taken away.
+    pub(super) disabled_commands: Vec<u16>,
+    /// The names and values of the uncommon parameters that have been set.
+    pub(super) uncommon: Vec<(Vec<u8>, Vec<u8>)>,
+}
+
+impl Extras {
+    pub(super) fn uncommon(&self, name: &[u8]) -> Option<&[u8]> {
+        self.uncommon.iter().find(|(known, _)| known == name).map(|(_, value)| &value[..])
+    }
+
+    /// The value has been checked.
+    pub(super) fn set_uncommon(&mut self, name: &[u8], value: Vec<u8>) {
+        match self.uncommon.iter_mut().find(|(known, _)| known == name) {
+            Some((_, old)) => *old = value,
+            None => self.uncommon.push((name.into(), value)),
+        }
+    }
+}
+
+thread_local! {
+    /// Empty until the part `config` has arrived.
+    static UNCOMMON: Cell<&'static [Parameter]> = const { Cell::new(&[]) };
 }
 
 /// When a parameter can be set.
@@ -95,7 +121,7 @@ pub struct Parameter {
 
 impl Parameter {
     pub fn all() -> impl Iterator<Item = Self> {
-        parameters::PARAMETERS.iter().copied().chain(inert::parameters())
+        parameters::PARAMETERS.iter().chain(UNCOMMON.get()).copied()
     }
 
     pub fn find(name: &[u8]) -> Option<Self> {
@@ -106,18 +132,22 @@ impl Parameter {
         self.names.split_once(' ').map_or(self.names, |(name, _)| name)
     }
 
+    pub(super) fn is_uncommon(&self) -> bool {
+        matches!(self.kind, Kind::Uncommon(_))
+    }
+
     /// Whether it is part of a login.
     pub fn is_secret(&self) -> bool {
         matches!(self.names, "requirepass" | "masterauth" | "masteruser")
     }
 
     pub fn get(&self, config: &mut Config) -> Vec<u8> {
-        self.kind.get(config)
+        self.kind.get(self.name(), config)
     }
 
     /// The error says what is wrong with the value.
     pub fn set(&self, config: &mut Config, value: &[u8]) -> Result<(), String> {
-        self.kind.set(config, value)
+        self.kind.set(self.name(), config, value)
     }
 }
 
@@ -145,6 +175,17 @@ impl Config {
             config.extras.given.push(parameter.names);
         }
         Ok(config)
+    }
+
+    /// The parts that [`Config::with`] needs for these settings.
+    pub fn parts_for(settings: &[(String, String)]) -> Parts {
+        let are_known = settings.iter().all(|(name, _)| Parameter::find(name.as_bytes()).is_some());
+        if are_known { Parts::CORE } else { Parts::CONFIG }
+    }
+
+    /// `cluster-node-timeout`, short enough to compute with.
+    pub fn node_timeout(&self) -> i64 {
+        self.cluster_node_timeout.min(i32::MAX.into())
     }
 
     pub fn policy_name(&self) -> &'static str {

@@ -1,4 +1,4 @@
-//! Every parameter that has an effect. A line here makes its field, its default and its entry in CONFIG.
+//! The parameters that the core knows. A line here makes its field, its default and its entry in CONFIG.
 
 use super::kind::Kind;
 use super::{Access, Extras, MB, OutputLimit, POLICIES, Parameter};
@@ -56,7 +56,7 @@ parameters! {
 
     Live "acl-pubsub-default" acl_pubsub_default: usize = 1, Choice(&["allchannels", "resetchannels"]);
     Live "acllog-max-len" acllog_max_len: i64 = 128, Integer(0, MAX);
-    Live "appendfsync" appendfsync: usize = 0, Choice(&["always", "everysec", "no"]);
+    Live "appendfsync" appendfsync: usize = 0, Fsync();
     /// Whether the store has storage, and so a log.
     Live "appendonly" appendonly: bool = false, AppendOnly();
     /// Redis waits for 64 MB, which is too much of a browser's quota and of its time to open.
@@ -65,6 +65,7 @@ parameters! {
     Live "busy-reply-threshold lua-time-limit" busy_reply_threshold: i64 = 5000, Integer(0, MAX);
     Live "client-output-buffer-limit" output_limits: [OutputLimit; 3] = OutputLimit::DEFAULTS, OutputLimits();
     Live "client-query-buffer-limit" client_query_buffer_limit: i64 = 1024 * MB, Memory(MB, MAX);
+    Live "cluster-allow-pubsubshard-when-down" cluster_allow_pubsubshard_when_down: bool = true, Flag();
     Live "cluster-allow-reads-when-down" cluster_allow_reads_when_down: bool = false, Flag();
     Live "cluster-allow-replica-migration" cluster_allow_replica_migration: bool = true, Flag();
     Live "cluster-announce-ip" cluster_announce_ip: Option<Address> = None, Host();
@@ -72,7 +73,7 @@ parameters! {
     /// Where browsers and the other nodes reach this one by WebSocket.
     Live "cluster-announce-url" cluster_announce_url: Option<Address> = None, Host();
     Served "cluster-enabled" cluster_enabled: bool = false, Flag();
-    Live "cluster-node-timeout" cluster_node_timeout: i64 = 15_000, Integer(0, INT_MAX);
+    Live "cluster-node-timeout" cluster_node_timeout: i64 = 15_000, Integer(0, MAX);
     Live "cluster-replica-no-failover cluster-slave-no-failover" cluster_replica_no_failover: bool = false, Flag();
     Live "cluster-replica-validity-factor cluster-slave-validity-factor" cluster_replica_validity_factor: i64 = 10, Integer(0, INT_MAX);
     Live "cluster-require-full-coverage" cluster_require_full_coverage: bool = true, Flag();
@@ -114,6 +115,10 @@ parameters! {
     Live "save" save_points: Vec<[i64; 2]> = Vec::new(), SavePoints();
     /// In units of about one Lua instruction.
     Live "script-max-work" script_max_work: i64 = crate::server::scripts::MAX_WORK, Integer(1, MAX);
+    /// For a store in memory that stands in for a server: SAVE and the like succeed, and write nothing.
+    Live "simulate-saves" simulate_saves: bool = false, Flag();
+    Live "slowlog-entry-max-argc" slowlog_entry_max_argc: i64 = 32, Integer(2, INT_MAX);
+    Live "slowlog-entry-max-string-len" slowlog_entry_max_string_len: i64 = 128, Integer(1, MAX);
     Live "slowlog-log-slower-than" slowlog_log_slower_than: i64 = 10_000, Integer(-1, MAX);
     Live "slowlog-max-len" slowlog_max_len: i64 = 128, Integer(0, MAX);
     Live "timeout" timeout: i64 = 0, Integer(0, INT_MAX);

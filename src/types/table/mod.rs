@@ -6,6 +6,7 @@
 //! joins. A scan walks the intervals in order, so it meets every key that is present throughout.
 
 mod frozen;
+mod paging;
 #[cfg(test)]
 mod tests;
 mod warming;

@@ -50,7 +50,10 @@ fn a_scan_meets_every_lasting_key_whatever_the_table_does() {
         lasting.iter().for_each(|key| toggle(&mut table, &mut model, *key, true));
         let (mut seen, mut cursor) = (BTreeSet::new(), 0);
         loop {
-            cursor = table.scan(cursor, |key| _ = seen.insert(*key));
+            cursor = match seed % 2 {
+                0 => table.scan(cursor, |key| _ = seen.insert(*key)),
+                _ => table.scan_some(cursor, random.usize(1..12), &mut |key| _ = seen.insert(*key)),
+            };
             if cursor == 0 {
                 break;
             }

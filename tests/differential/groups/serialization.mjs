@@ -60,4 +60,5 @@ export const coveredElsewhere = {
   'minium|export': TRANSFER,
   'minium|import-apply': { ...TRANSFER, through: 'import' },
   'minium|import-feed': { ...TRANSFER, through: 'import' },
+  'minium|import-trim': { test: 'tests/app/redis-server.test.mjs', reason: TRANSFER.reason },
 }

@@ -39,7 +39,7 @@ export const commands = {
   'config|get': {
     args: (g) =>
       g.times(g.int(1, 2), () => g.oneOf(threshold(g), threshold(g).toUpperCase(), 'bogus', 'zset-max-l*')),
-    // Redis has many parameters that mean nothing to Minium, and a loose pattern would list them.
+    // A loose pattern would list Minium's own parameters and defaults. See parameters.test.mjs.
     allowed: (args) => args.every((arg) => !mayBeGlob(arg) || arg.startsWith('zset-max-l')),
     check: viewedAs(sorted(2)),
   },

@@ -47,3 +47,12 @@ export const families = {
 }
 
 export const commands = { sort: { weight: 2, ...sort }, sort_ro: sort }
+
+export const scenarios = {
+  async sortInScript(scene) {
+    const { g } = scene
+    const [actor, key] = [await scene.actor(), g.key('set')]
+    const sort = ['SORT', key, 'BY', 'nosort', g.options('DESC', () => ['LIMIT', g.int(0, 3), g.int(1, 4)])]
+    await actor.say([['EVAL', 'return redis.pcall(unpack(ARGV))', 0, sort]])
+  },
+}

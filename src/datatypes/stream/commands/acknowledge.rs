@@ -15,6 +15,7 @@ pub fn xack(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
             None => 0,
         };
     s.count_changes(acknowledged as u64);
+    s.weigh(acknowledged);
     out.count(acknowledged);
     Ok(())
 }
@@ -59,6 +60,7 @@ pub fn xnack(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
     }
     if released > 0 {
         s.count_changes(released as u64);
+        s.weigh(released);
         s.wake_waiters(args[1]);
     }
     out.count(released);

@@ -169,6 +169,7 @@ pub fn xtrim(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
     match trimming.zip(s.keys().get_mut::<Stream>(args[1])?).map(|(trimming, stream)| trimming.apply(stream))
     {
         Some((count @ 1.., exact)) => {
+            s.weigh(count);
             s.changed_without_waking(args[1], Event::Stream("xtrim"));
             exact.propagate(s, &args[..2], &[]);
             out.count(count);

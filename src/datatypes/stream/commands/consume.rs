@@ -13,6 +13,8 @@ pub struct Visit<'a> {
     pub now: i64,
     /// Whether what the consumer is given makes it active.
     pub activates: bool,
+    /// What a read counts for among the unsaved changes. A claim counts for each entry that it gives or drops.
+    pub weight: Option<usize>,
     delivery_time: i64,
     given: Vec<(Id, i64)>,
     dropped: Vec<Id>,
@@ -55,13 +57,14 @@ pub fn visit(
         group,
         now,
         activates: true,
+        weight: None,
         delivery_time,
         given: Vec::new(),
         dropped: Vec::new(),
     };
     action(&mut visit);
 
-    let Visit { group, activates, given, dropped, .. } = visit;
+    let Visit { group, activates, weight, given, dropped, .. } = visit;
     let times = group.consumers.get_mut(consumer).expect("it has just been seen");
     if activates && !given.is_empty() {
         times.active = now;
@@ -70,6 +73,8 @@ pub fn visit(
     let (is_new, place) = (group.consumers.len() > consumers, (group.last_delivered, group.entries_read));
     let changes = usize::from(is_new) + given.len() + dropped.len() + usize::from(place != old_place);
     s.count_changes(changes as u64);
+    let claims = (given.len() + dropped.len()).max((place != old_place).into());
+    s.weigh(usize::from(is_new) + weight.unwrap_or(claims));
     if is_new {
         s.notify(key, Event::Stream("xgroup-createconsumer"));
     }

@@ -218,6 +218,7 @@ pub fn xreadgroup(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
                 UNDELIVERED => read_new(visit, &read, out),
                 _ => read_again(visit, place, read.limit, out),
             };
+            visit.weight = Some((count > 0 && place == UNDELIVERED).into());
             if count > 0 || place != UNDELIVERED {
                 served += 1;
                 out.resolve(header, |out| {

@@ -15,6 +15,7 @@ pub fn xdel(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
         None => 0,
     };
     if deleted > 0 {
+        s.weigh(deleted);
         s.changed_without_waking(args[1], Event::Stream("xdel"));
     }
     out.count(deleted);
@@ -47,12 +48,14 @@ fn delete_each(s: &mut impl Data, key: &[u8], group: Option<&[u8]>, words: Args,
         return Ok(());
     };
     let (old_len, mut acknowledged) = (stream.entries.len(), false);
+    let mut acknowledgements = 0;
     for id in ids(words)? {
         let was_pending = group.and_then(|name| stream.groups.get_mut(name)?.pending.remove(id)).is_some();
         acknowledged |= was_pending
             || group.is_none()
                 && references == References::Delete
                 && stream.groups.values().any(|group| group.pending.get(id).is_some());
+        acknowledgements += usize::from(was_pending);
         out.integer(if group.is_some() && !was_pending {
             NOT_FOUND
         } else if !references.release(&mut stream.groups, id) {
@@ -63,7 +66,9 @@ fn delete_each(s: &mut impl Data, key: &[u8], group: Option<&[u8]>, words: Args,
             NOT_FOUND
         });
     }
-    if stream.entries.len() < old_len {
+    let deleted = old_len - stream.entries.len();
+    s.weigh(if group.is_some() { acknowledgements } else { deleted });
+    if deleted > 0 {
         s.changed_without_waking(key, Event::Stream("xdel"));
     }
     s.count_changes(u64::from(acknowledged));
