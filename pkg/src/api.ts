@@ -4,8 +4,17 @@ import type { PartName } from './generated/parts.js'
 
 export type { PartName }
 
+/** A Blob or a File, whichever runtime's types are loaded. */
+interface BlobLike {
+  readonly size: number
+  arrayBuffer(): Promise<ArrayBuffer>
+}
+
 /** An argument. Text is stored as UTF-8, and numbers as their decimal text. */
-export type Value = string | number | bigint | Uint8Array | ArrayBuffer
+export type Value = string | number | bigint | Uint8Array | ArrayBuffer | BlobLike
+
+/** What the Buffer form of a method gives for a string. Its memory is its own. */
+export type Bytes = Uint8Array<ArrayBuffer>
 
 /** An argument that Redis reads as a number, or as a score bound such as `'(5'`. */
 export type Numeric = number | bigint | string
@@ -15,6 +24,9 @@ export type Many<T> = (T | readonly T[])[]
 
 /** Names with their values, for HSET, MSET and their like. */
 export type Pairs = Readonly<Record<string, Value>> | ReadonlyMap<Value, Value>
+
+/** The same as an object of any type, such as an interface, whose properties are all values. */
+export type Fields<T> = object & { readonly [Name in keyof T]: Value }
 
 /** Any reply, with strings as `Text`. */
 export type Reply<Text = string> = Text | number | bigint | null | Reply<Text>[]
@@ -28,12 +40,18 @@ export type Keyed<Key, T> = [key: Key, result: T][]
 /** The reply OK, which the Buffer form of a method gives as bytes. */
 export type Ok<Text> = Text extends string ? 'OK' : Text
 
-/** What a method returns, by the kind of object it is called on. */
-export interface Results<T> {
+/** A batch with no command yet. Any list of results fits it, so that `batch = batch.get(key)` compiles. */
+export type Empty = unknown[] & { readonly empty?: true }
+
+type Appended<Earlier extends unknown[], T> = 'empty' extends keyof Earlier ? [T] : [...Earlier, T]
+
+/** What a method returns, by the kind of object it is called on. `Earlier` has the results of a batch so far. */
+export interface Results<T, Earlier extends unknown[] = unknown[]> {
   async: Promise<T>
   sync: T
-  pipeline: Pipeline
-  multi: Transaction
+  pipeline: Pipeline<Appended<Earlier, T>>
+  multi: Transaction<Appended<Earlier, T>>
+  write: Writer<Appended<Earlier, T>>
 }
 
 export type Mode = keyof Results<unknown>
@@ -64,38 +82,69 @@ export interface CommandDefinition {
 // biome-ignore lint/suspicious/noEmptyInterface lint/correctness/noUnusedVariables: users fill it in
 export interface DefinedCommands<M extends Mode, Text> {}
 
-interface TextMethods<M extends Mode, Text> extends Commands<M, Text>, DefinedCommands<M, Text> {
+interface TextMethods<M extends Mode, Text, Earlier extends unknown[] = unknown[]>
+  extends Commands<M, Text, Earlier>,
+    DefinedCommands<M, Text> {
   /** Runs any command and gives its reply as it is, so HGETALL gives a flat array. */
-  call(command: string, ...args: Many<Value>): Results<Reply<Text>>[M]
+  call(command: string, ...args: Many<Value>): Results<Reply<Text>, Earlier>[M]
 }
 
 type BufferForms<Methods> = { [Name in keyof Methods & string as `${Name}Buffer`]: Methods[Name] }
 
-type BufferMethods<M extends Mode> = BufferForms<TextMethods<M, Uint8Array>>
+type BufferMethods<M extends Mode> = BufferForms<TextMethods<M, Bytes>>
 
 /** The commands, with results and no promises. */
 export interface SyncCommands extends TextMethods<'sync', string>, BufferMethods<'sync'> {}
 
-/** Commands gathered to be sent together. */
-export interface Pipeline extends TextMethods<'pipeline', string>, BufferMethods<'pipeline'> {
+/** Each command's error or result. */
+export type Outcomes<All extends unknown[]> = 'empty' extends keyof All
+  ? [error: Error | null, result: unknown][]
+  : { [Index in keyof All]: [error: Error, result: null] | [error: null, result: All[Index]] }
+
+/** Commands gathered to be sent together. `All` has the results of a chain of calls. */
+export interface Pipeline<All extends unknown[] = Empty>
+  extends TextMethods<'pipeline', string, All>,
+    BufferForms<TextMethods<'pipeline', Bytes, All>> {
   /** The number of commands gathered. */
   readonly length: number
   /** Runs the gathered commands in order. One that Redis refuses does not stop the others. */
-  exec(): Promise<[error: Error | null, result: unknown][]>
+  exec(): Promise<Outcomes<All>>
 }
 
 /** Commands gathered to run as one, with no other connection's between them. */
-export interface Transaction extends TextMethods<'multi', string>, BufferMethods<'multi'> {
+export interface Transaction<All extends unknown[] = Empty>
+  extends TextMethods<'multi', string, All>,
+    BufferForms<TextMethods<'multi', Bytes, All>> {
   /** The number of commands gathered. */
   readonly length: number
   /** Runs the gathered commands. Gives null, with none run, if a watched key has changed. */
-  exec(): Promise<[error: Error | null, result: unknown][] | null>
+  exec(): Promise<Outcomes<All> | null>
+}
+
+/** What a transaction reads through. It runs again if a key that it has read changes. */
+export interface Reader extends TextMethods<'async', string>, BufferMethods<'async'> {}
+
+declare const results: unique symbol
+
+/** Queues a transaction's writes, which run once its function has returned. */
+export interface Writer<All extends unknown[] = Empty>
+  extends TextMethods<'write', string, All>,
+    BufferForms<TextMethods<'write', Bytes, All>> {
+  readonly [results]: All
+}
+
+export interface TransactionOptions {
+  /** How often the function may run before the call rejects with `ConflictError`. The default is 100. */
+  attempts?: number | undefined
+  /** Gives the transaction up, unless its writes have been sent. */
+  signal?: Signal | undefined
 }
 
 /** Ends a subscription. Its listener is not called again. */
 export type Stop = () => Promise<void>
 
-type Names = Value | readonly Value[]
+type Name = Exclude<Value, BlobLike>
+type Names = Name | readonly Name[]
 
 interface Subscribing<Text> {
   /** Calls the listener with each message of one or more channels. Other calls go on meanwhile. */
@@ -113,12 +162,7 @@ export type ByteStream = typeof globalThis extends { Blob: { prototype: { stream
 
 /** A file's contents: bytes, text, a Blob or File, or a stream of bytes. */
 export type ImportSource =
-  | string
-  | Uint8Array
-  | ArrayBuffer
-  | { readonly size: number; arrayBuffer(): Promise<ArrayBuffer> }
-  | AsyncIterable<Uint8Array | string>
-  | ByteStream
+  string | Uint8Array | ArrayBuffer | BlobLike | AsyncIterable<Uint8Array | string> | ByteStream
 
 export interface ImportOptions {
   /** Put the contents in the place of all the data. If the import fails, that data stays. */
@@ -145,12 +189,20 @@ export interface Minium
   extends TextMethods<'async', string>,
     BufferMethods<'async'>,
     Subscribing<string>,
-    BufferForms<Subscribing<Uint8Array>>,
+    BufferForms<Subscribing<Bytes>>,
     AsyncDisposable {
   /** The same commands without promises. They work on in-memory stores; reads also with `reads: 'local'`. */
   readonly sync: SyncCommands
   pipeline(): Pipeline
   multi(): Transaction
+  /**
+   * Reads, decides and writes as one step. The function runs again if what it read has changed. The result is what it
+   * returns or, if that is a chain of calls on `write`, their results.
+   */
+  transaction<T>(
+    body: (read: Reader, write: Writer) => T | Promise<T>,
+    options?: TransactionOptions,
+  ): Promise<T extends { readonly [results]: infer All } ? All : T>
   /** Adds a method that runs a script, with a Buffer form, here and on `sync`, batches and later duplicates. */
   defineCommand(name: string, definition: CommandDefinition): void
   /** Calls the listener with MONITOR's line for each command that runs. */
@@ -234,6 +286,16 @@ export interface Salvage {
 /** Names a store, as for `open`. */
 export type StoreLocation = Pick<OpenOptions, 'name' | 'dir' | 'config' | 'wasm'>
 
+/** The runtime's `AbortSignal`, where its types are loaded. */
+type Signal = typeof globalThis extends { AbortSignal: { prototype: infer Signal } } ? Signal : never
+
+export interface DeleteOptions extends StoreLocation, Pick<OpenOptions, 'fallback'> {
+  /** Gives up waiting for a tab that does not let go of the store. The store then stays. */
+  signal?: Signal | undefined
+  /** Called once if such a tab has held up the deletion for a second. */
+  onBlocked?: (() => void) | undefined
+}
+
 /** What a reply to a write promises: flushed to disk, safe from a crash of the process, or neither yet. */
 export type Durability = 'strict' | 'relaxed' | 'deferred'
 
@@ -295,6 +357,14 @@ export interface OpenOptions {
   name?: string | undefined
   /** In Node: keep the store in this directory, which is created if need be. */
   dir?: string | undefined
+  /** Keep the store in memory where the runtime has no such storage, as in a server render or a unit test. */
+  fallback?: 'memory' | undefined
+  /** The version of your data's shape. The default is 0, which is also that of a new store. */
+  version?: number | undefined
+  /** Brings the data from an older version to `version`, before any tab is served. All of it is stored, or none. */
+  upgrade?: ((db: Minium, from: number) => unknown) | undefined
+  /** Called when this client has ended because a newer version has opened the store. */
+  onVersionChange?: (() => void) | undefined
   /** For a store with a `name` or a `dir`. The default is `'strict'`. */
   durability?: Durability | undefined
   /** With `name`: `'local'` keeps a copy in this tab and reads from it. It may lag behind other tabs' writes. */

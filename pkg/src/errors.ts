@@ -33,6 +33,11 @@ export class UnknownOutcomeError extends Error {
   override readonly name = 'UnknownOutcomeError'
 }
 
+/** What a transaction read changed before each of its attempts ended. It has written nothing. */
+export class ConflictError extends Error {
+  override readonly name = 'ConflictError'
+}
+
 /** The server cannot be reached. The command has changed nothing. */
 export class ConnectionError extends Error {
   override readonly name = 'ConnectionError'

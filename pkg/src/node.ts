@@ -1,4 +1,4 @@
-import type { Minium, OpenOptions, Salvage, StoreLocation } from './api.js'
+import type { DeleteOptions, Minium, OpenOptions, Salvage, StoreLocation } from './api.js'
 import { nodePlatform } from './node/platform.js'
 import { deleteOn, openOn, salvageOn } from './open.js'
 
@@ -16,6 +16,6 @@ export function salvage(location: StoreLocation): Promise<Salvage> {
 }
 
 /** Deletes a store's data for good. */
-export function deleteStore(location: StoreLocation): Promise<void> {
-  return deleteOn(nodePlatform, location)
+export function deleteStore(options: DeleteOptions): Promise<void> {
+  return deleteOn(nodePlatform, options)
 }

@@ -1,17 +1,20 @@
 import { loader } from 'built:loader'
-import type { Minium, OpenOptions, Salvage, StoreLocation } from './api.js'
-import { kindOf } from './checks.js'
+import type { DeleteOptions, Minium, OpenOptions, Salvage, StoreLocation } from './api.js'
+import { checkOption, kindOf } from './checks.js'
 import { createClient } from './client/client.js'
 import { type InitOptions, type Instance, instantiate, type TabRole } from './engine/instance.js'
-import { LocalTransport } from './engine/local-transport.js'
+import { LocalTransport, type StoreTraits } from './engine/local-transport.js'
 import { dialer } from './engine/outgoing.js'
 import { bitsOf, prefetch, withModule } from './engine/parts.js'
 import { storageError } from './engine/storage.js'
 import { Store, type StoreOptions } from './engine/store.js'
+import { StoreDeletedError, StoreLockedError } from './errors.js'
 import type { PartName } from './generated/parts.js'
 import { readLocation, readOptions, type Settings } from './options.js'
 import type { Platform } from './platform.js'
+import { evict, openOnce, type Running } from './realm.js'
 import type { StorageInfo } from './session/transport.js'
+import { upgradeIfDue } from './upgrade.js'
 
 const IN_MEMORY: StorageInfo = {
   persist: async () => false,
@@ -19,35 +22,67 @@ const IN_MEMORY: StorageInfo = {
   isLeader: true,
 }
 
+/** Another tab takes the lead from one that freezes, and its upgrade then starts again. */
+const MAX_UPGRADE_ATTEMPTS = 5
+
 function fail(error: unknown): never {
   throw storageError(error)
 }
 
 export async function openOn(platform: Platform, options: OpenOptions = {}): Promise<Minium> {
-  const settings = readOptions(options, platform.locationOption)
-  const { location, keepsCopy = false } = settings
+  const settings = readOptions(options, platform)
+  const place = placeOf(platform, settings)
+  const start = () => startUpgraded(platform, settings, options)
+  const hasOneEngine = settings.location === undefined || !platform.share
+  const db = place === undefined ? (await start()).db : await openOnce(place, settings, hasOneEngine, start)
+  const { onVersionChange } = settings
+  if (onVersionChange) db.onClose((cause) => cause?.name === 'StoreVersionError' && onVersionChange())
+  return db
+}
+
+/** What tells the store from the others of this realm. One that has no name or directory is always a new one. */
+function placeOf(platform: Platform, { location, standsFor }: Settings): string | undefined {
+  if (location !== undefined) return `"${platform.resolve?.(location) ?? location}"`
+  return standsFor && `"${standsFor}" in memory`
+}
+
+async function startUpgraded(
+  platform: Platform,
+  settings: Settings,
+  options: OpenOptions,
+): Promise<Running & { db: Minium }> {
+  for (let attempt = 1; ; attempt++) {
+    const running = await start(platform, settings, options)
+    const db = running.newClient()
+    try {
+      await upgradeIfDue(db, settings)
+      return { ...running, db }
+    } catch (error) {
+      const failure = await db.close().catch((failure: Error) => failure)
+      if (!(failure instanceof StoreLockedError) || attempt === MAX_UPGRADE_ATTEMPTS) throw failure ?? error
+    }
+  }
+}
+
+async function start(platform: Platform, settings: Settings, { config, now }: OpenOptions): Promise<Running> {
+  const { location, standsFor, keepsCopy = false } = settings
   if (location !== undefined) platform.warmUp?.()
   // A copy must be able to follow whatever another tab writes.
   const preload: PartName[] = [...(settings.preload ?? []), ...(keepsCopy ? ['data' as const] : [])]
   const module = settings.wasm === undefined ? undefined : await compile(platform, settings.wasm)
   const newInstance = (): Promise<Instance> => (module ? givenEngine(module) : ownEngine(preload))
-  const openEmpty = () =>
-    openOn(platform, { config: options.config, now: options.now, preload, wasm: module })
-  if (location !== undefined && platform.share) {
-    const { store, storage } = await platform.share(location, keepsCopy, async (tab: TabRole) =>
-      prepare(platform, await newInstance(), settings, 'stored', tab),
-    )
-    return createClient(
-      LocalTransport.owning(store, {
-        storage,
-        networking: platform,
-        synchronous: keepsCopy,
-        isShared: true,
-        openEmpty,
-      }),
-    )
+  const openEmpty = () => openOn(platform, { config, now, preload, wasm: module })
+  if (location === undefined || !platform.share) {
+    const store = await openStore(platform, await newInstance(), settings)
+    // What a unit test may do with `db.sync` is what the page may.
+    const synchronous = location === undefined && (standsFor === undefined || keepsCopy)
+    return { store, newClient: () => clientOf(platform, store, location, { openEmpty, synchronous }) }
   }
-  return clientOf(platform, await openStore(platform, await newInstance(), settings), location, openEmpty)
+  const { store, storage } = await platform.share(location, keepsCopy, async (tab: TabRole) =>
+    prepare(platform, await newInstance(), settings, 'stored', tab),
+  )
+  const traits = { storage, synchronous: keepsCopy, isShared: true, openEmpty }
+  return { store, newClient: () => clientOf(platform, store, location, traits) }
 }
 
 /** The client that owns a store whose engine runs here. */
@@ -55,7 +90,7 @@ export function clientOf(
   platform: Platform,
   store: Store,
   location?: string,
-  openEmpty = () => openOn(platform),
+  traits?: Partial<StoreTraits>,
 ): Minium {
   const storage =
     location === undefined
@@ -66,13 +101,14 @@ export function clientOf(
       storage,
       networking: platform,
       synchronous: location === undefined,
-      openEmpty,
+      openEmpty: () => openOn(platform),
+      ...traits,
     }),
   )
 }
 
 export async function salvageOn(platform: Platform, options: StoreLocation): Promise<Salvage> {
-  const settings = readLocation(options, platform.locationOption)
+  const settings = readLocation(options, platform)
   const store = await openStore(platform, await loadEngine(platform, settings.wasm), settings, 'salvaged')
   const damage = store.engine.bindings.damage()
   const db = clientOf(platform, store)
@@ -83,8 +119,17 @@ export async function salvageOn(platform: Platform, options: StoreLocation): Pro
   }
 }
 
-export async function deleteOn(platform: Platform, options: StoreLocation): Promise<void> {
-  await platform.deleteStorage(readLocation(options, platform.locationOption).location).catch(fail)
+export async function deleteOn(platform: Platform, options: DeleteOptions): Promise<void> {
+  const { signal, onBlocked, ...location } = Object(options) as DeleteOptions
+  const settings = readLocation(location, platform)
+  checkOption('signal', signal, typeof signal?.addEventListener === 'function', 'an AbortSignal')
+  checkOption('onBlocked', onBlocked, typeof onBlocked === 'function', 'a function')
+  signal?.throwIfAborted()
+  if (settings.location === undefined)
+    return evict(placeOf(platform, settings) as string, new StoreDeletedError('the store has been deleted'))
+  await platform.deleteStorage(settings.location, { signal, onBlocked }).catch((error: unknown) => {
+    throw signal?.aborted && error === signal.reason ? error : storageError(error)
+  })
 }
 
 export async function loadEngine(platform: Platform, wasm?: OpenOptions['wasm']): Promise<Instance> {
@@ -122,11 +167,11 @@ async function prepare(
   keeping: InitOptions['keeping'],
   tab?: TabRole,
 ): Promise<Instance> {
-  const { location, config, now, port } = settings
+  const { location, config, now, port, version } = settings
   const failure = await instance.parts.load(instance.bindings.parts_for_config(config))
   if (failure) throw failure
   instance.bindings.init(
-    { ...platform.describe(), config, keeping, tab, port, dir: location },
+    { ...platform.describe(), config, keeping, tab, port, dir: location, version },
     now,
     platform.cpuTime,
   )

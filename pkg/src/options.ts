@@ -1,13 +1,16 @@
 import type { OpenOptions, StoreLocation } from './api.js'
-import { checkClock, kindOf, rejectUnknownOptions } from './checks.js'
+import { checkClock, checkOption, kindOf, rejectUnknownOptions } from './checks.js'
 import { PARTS, type PartName } from './generated/parts.js'
 import type { Platform } from './platform.js'
 
-export interface Settings {
+export interface Settings extends Pick<OpenOptions, 'version' | 'upgrade' | 'onVersionChange'> {
   /** The directory or IndexedDB name; undefined for a store in memory. */
   location: string | undefined
+  /** The name or directory that was given, if the store is in memory for lack of such storage. */
+  standsFor?: string | undefined
   config: [name: string, value: string][]
   now(): number
+  hasOwnClock?: boolean
   wasm?: OpenOptions['wasm']
   keepsCopy?: boolean
   preload?: readonly PartName[]
@@ -27,7 +30,7 @@ export function systemClock(): number {
 }
 
 /** Checks the options of `open`. None is ever ignored. */
-export function readOptions(options: OpenOptions, locationOption: Platform['locationOption']): Settings {
+export function readOptions(options: OpenOptions, platform: Platform): Settings {
   if (kindOf(options) !== 'Object') throw new TypeError('The options of open() must be an object')
   const {
     name,
@@ -38,28 +41,44 @@ export function readOptions(options: OpenOptions, locationOption: Platform['loca
     config = {},
     now = systemClock,
     wasm,
+    fallback,
+    version,
+    upgrade,
+    onVersionChange,
     ...unknown
   } = options
   rejectUnknownOptions('open()', unknown)
-
-  const [location, foreign, foreignOption] =
-    locationOption === 'dir' ? [dir, name, 'name'] : [name, dir, 'dir']
-  if (foreign !== undefined) {
-    throw new TypeError(
-      `The option "${foreignOption}" does not work in this runtime: use "${locationOption}"`,
-    )
-  }
-  if (location !== undefined && (typeof location !== 'string' || location === '')) {
-    throw new TypeError(`The option "${locationOption}" must be a string that is not empty`)
-  }
+  checkOption('fallback', fallback, fallback === 'memory', '"memory"')
   checkClock(now)
+  const isVersion = typeof version === 'number' && version >>> 0 === version
+  checkOption('version', version, isVersion, 'a whole number from 0 to 4,294,967,295')
+  checkOption('upgrade', upgrade, typeof upgrade === 'function', 'a function')
+  checkOption('onVersionChange', onVersionChange, typeof onVersionChange === 'function', 'a function')
+  if (upgrade && version === undefined) throw new TypeError('The option "upgrade" needs "version"')
+
+  const { locationOption } = platform
+  const [option, given] = name === undefined ? ['dir', dir] : ['name', name]
+  if (name !== undefined && dir !== undefined)
+    throw new TypeError('Give the option "name" or "dir", not both')
+  checkOption(option, given, typeof given === 'string' && given !== '', 'a string that is not empty')
+  const fallsBack =
+    fallback !== undefined && (option !== locationOption || platform.lacksStorage?.() === true)
+  if (given !== undefined && option !== locationOption && !fallsBack) {
+    const advice = `use "${locationOption}", or add fallback: 'memory'`
+    throw new TypeError(`The option "${option}" does not work in this runtime: ${advice}`)
+  }
 
   const settings: Settings = {
-    location,
+    location: fallsBack ? undefined : given,
+    standsFor: fallsBack ? given : undefined,
     config: readConfig(config),
     now,
+    hasOwnClock: now !== systemClock,
     wasm,
     preload: readPreload(preload),
+    version: version ?? 0,
+    upgrade,
+    onVersionChange,
   }
   if (reads !== undefined) {
     if (reads !== 'local' && reads !== 'linearizable')
@@ -70,7 +89,7 @@ export function readOptions(options: OpenOptions, locationOption: Platform['loca
   if (durability !== undefined) {
     const appendfsync = APPENDFSYNC.get(durability)
     if (!appendfsync) throw new TypeError('The option "durability" must be "strict", "relaxed" or "deferred"')
-    if (location === undefined) throw new TypeError(`The option "durability" needs "${locationOption}"`)
+    if (given === undefined) throw new TypeError(`The option "durability" needs "${locationOption}"`)
     if (settings.config.some(([setting]) => setting.toLowerCase() === 'appendfsync')) {
       throw new TypeError('Give the option "durability" or the setting "appendfsync", not both')
     }
@@ -80,13 +99,11 @@ export function readOptions(options: OpenOptions, locationOption: Platform['loca
 }
 
 /** Checks the options of a function that works on stored data. */
-export function readLocation(
-  options: StoreLocation,
-  locationOption: Platform['locationOption'],
-): Settings & { location: string } {
-  const { location, ...settings } = readOptions(options, locationOption)
-  if (location === undefined) throw new TypeError(`The option "${locationOption}" is missing`)
-  return { location, ...settings }
+export function readLocation(options: StoreLocation, platform: Platform): Settings {
+  const settings = readOptions(options, platform)
+  if ((settings.location ?? settings.standsFor) === undefined)
+    throw new TypeError(`The option "${platform.locationOption}" is missing`)
+  return { ...settings, version: undefined }
 }
 
 function readPreload(preload: unknown): PartName[] {

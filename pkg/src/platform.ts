@@ -1,4 +1,4 @@
-import type { StorageEstimate } from './api.js'
+import type { DeleteOptions, StorageEstimate } from './api.js'
 import type { Bindings, HostFacts, Instance, TabRole } from './engine/instance.js'
 import type { Networking } from './engine/outgoing.js'
 import type { Storage } from './engine/storage.js'
@@ -11,6 +11,8 @@ export interface Opened {
   storage: StorageInfo
 }
 
+export type Waiting = Pick<DeleteOptions, 'signal' | 'onBlocked'>
+
 /** All that differs between runtimes. */
 export interface Platform extends Pick<StoreOptions, 'newAlarm'>, Networking {
   describe(): HostFacts
@@ -18,6 +20,10 @@ export interface Platform extends Pick<StoreOptions, 'newAlarm'>, Networking {
   cpuTime?: () => number[]
   /** The option of `open` that makes a store persistent here. */
   locationOption: 'name' | 'dir'
+  /** Whether the runtime has no storage of that kind at all. */
+  lacksStorage?(): boolean
+  /** One spelling for all the ways to write a location. */
+  resolve?(location: string): string
   readWasm(location: string | URL): Promise<BufferSource>
   /** Opens the store at `location` for this engine alone, and makes it only with `create`. */
   openStorage(location: string, bindings: Bindings, create: boolean): Promise<Storage>
@@ -29,7 +35,7 @@ export interface Platform extends Pick<StoreOptions, 'newAlarm'>, Networking {
     keepsCopy: boolean,
     newInstance: (role: TabRole) => Promise<Instance>,
   ): Promise<Opened>
-  deleteStorage(location: string): Promise<void>
+  deleteStorage(location: string, waiting: Waiting): Promise<void>
   /** Asks that the data not be evicted, and tells whether it is safe from that. */
   persist(): Promise<boolean>
   estimate(location: string): Promise<StorageEstimate>

@@ -3,7 +3,8 @@ import type { Bindings, HostFacts } from './engine/instance.js'
 import { onDemand } from './on-demand.js'
 import { loadEngine } from './open.js'
 import { fetchBytes, type Platform } from './platform.js'
-import { checkSupport, deleteDatabase, openDatabase } from './tabs/database.js'
+import { checkSupport, openDatabase } from './tabs/database.js'
+import { deleteDatabase } from './tabs/deletion.js'
 import { Names } from './tabs/locks.js'
 import { newTabId, Tab } from './tabs/tab.js'
 
@@ -12,6 +13,8 @@ export const loadNetwork = onDemand(() => import('./web-network.js'))
 export const webPlatform: Platform = {
   describe: () => ({ runtime: runtime() }),
   locationOption: 'name',
+  // A page that only may not use it gets an error, since its user's data would be lost without a word.
+  lacksStorage: () => !('indexedDB' in globalThis),
   readWasm: fetchBytes,
   async openStorage(name, bindings, create) {
     checkSupport()
@@ -38,9 +41,9 @@ export const webPlatform: Platform = {
       },
     }
   },
-  async deleteStorage(name) {
+  async deleteStorage(name, waiting) {
     checkSupport()
-    return deleteDatabase(name)
+    return deleteDatabase(name, waiting)
   },
   persist,
   estimate,

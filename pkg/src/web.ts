@@ -1,5 +1,6 @@
 import type {
   ConnectOptions,
+  DeleteOptions,
   Minium,
   OpenOptions,
   Salvage,
@@ -35,6 +36,6 @@ export function salvage(location: StoreLocation): Promise<Salvage> {
 }
 
 /** Deletes a store's data for good. */
-export function deleteStore(location: StoreLocation): Promise<void> {
-  return deleteOn(webPlatform, location)
+export function deleteStore(options: DeleteOptions): Promise<void> {
+  return deleteOn(webPlatform, options)
 }

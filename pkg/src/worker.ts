@@ -1,4 +1,4 @@
-import type { Minium, OpenOptions, Salvage, StoreLocation } from './api.js'
+import type { DeleteOptions, Minium, OpenOptions, Salvage, StoreLocation } from './api.js'
 import { workerPlatform } from './cloudflare/platform.js'
 import { deleteOn, openOn, salvageOn } from './open.js'
 
@@ -16,6 +16,6 @@ export function salvage(location: StoreLocation): Promise<Salvage> {
 }
 
 /** Rejects: a Worker has no stored data of its own. */
-export function deleteStore(location: StoreLocation): Promise<void> {
-  return deleteOn(workerPlatform, location)
+export function deleteStore(options: DeleteOptions): Promise<void> {
+  return deleteOn(workerPlatform, options)
 }

@@ -1,7 +1,7 @@
 // Generates what the client needs to know of each command at run time.
 import { isDeepStrictEqual } from 'node:util'
 import { replyVariants } from './read.mjs'
-import { formsOf, isOptional, isRepeated, propertiesOf, takesPairs } from './syntax.mjs'
+import { formsOf, isOptional, isRepeated, leaves, propertiesOf, takesPairs } from './syntax.mjs'
 
 /** @import { Command } from './read.mjs' */
 
@@ -22,6 +22,24 @@ function objectForm(command) {
     options: Object.fromEntries(counts),
     leading: form.after.length > 0 || undefined,
   }
+}
+
+/**
+ * Where a command takes one piece of the caller's data, for which an array would be a mistake.
+ * @param {Command} command
+ * @returns {object | undefined} a `ValuePlaces` of pkg/src/table/spec.ts
+ */
+function valuePlaces(command) {
+  const { before, after } = formsOf(command).at(-1) ?? { before: [], after: [] }
+  /** @type {(part: import('./syntax.mjs').Part | undefined) => boolean} */
+  const isData = (part) => part?.kind === 'argument' && /^(value|element|member|message)$/.test(part.name)
+  const parts = [...before, ...after]
+  const last = parts.at(-1)
+  const group = isRepeated(last) ? leaves([last]) : []
+  if (group.length > 1 && isData(group.at(-1)))
+    return { first: parts.length + group.length - 2, step: group.length }
+  const first = before.findIndex(isData)
+  return first > 0 ? { first } : undefined
 }
 
 /** @type {(command: Command, flag: string) => boolean} */
@@ -150,6 +168,7 @@ export function renderMethods(table) {
         ...behaviour(command),
         method: command.method,
         reply: replies.map((reply) => /^(object|pairs)$|^keyed/.exec(reply ?? '')?.[0]).find(Boolean),
+        values: command.method === false ? undefined : valuePlaces(command),
         forms: forms.length > 0 ? Object.fromEntries(forms) : undefined,
       }
     })

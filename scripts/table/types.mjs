@@ -5,7 +5,7 @@ import { formsOf, isOptional, isRepeated, leaves, propertiesOf, takesPairs } fro
 /**
  * @import { Command } from './read.mjs'
  * @import { Form, Group, Part } from './syntax.mjs'
- * @typedef {{ parameters: string[], reply: string }} Overload
+ * @typedef {{ parameters: string[], reply: string, generic?: string }} Overload
  * @typedef {{ reply: string, needed?: Group, excluded: Group[] }} Case A reply, and the options that cause it.
  */
 
@@ -170,8 +170,10 @@ function overloadsOf(command, form) {
   const { before, options, after } = form
   const cases = casesOf(command, form)
   const plain = { parameters: parameters([...before, ...after]), reply: cases.at(-1)?.reply ?? '' }
-  if (takesPairs(form))
-    return [{ ...plain, parameters: parameters(before.slice(0, -1), ['pairs: Pairs']) }, plain]
+  if (takesPairs(form)) {
+    const withObject = parameters(before.slice(0, -1), ['pairs: Pairs | T'])
+    return [{ ...plain, parameters: withObject, generic: '<T extends Fields<T>>' }, plain]
+  }
   if (options.length === 0) return [plain]
 
   // The last case serves option objects whose values are known only at run time.
@@ -197,14 +199,14 @@ function signatures(command) {
   const method = command.name.split('|')[0]
   return formsOf(command)
     .flatMap((form) => overloadsOf(command, form))
-    .map(({ parameters, reply }) => {
+    .map(({ parameters, reply, generic: own = '' }) => {
       const type = reply.replace(/\w+/g, (word) => {
         const replyType = REPLY_TYPES[word]
         if (!replyType) throw new Error(`Unknown word "${word}" in the reply of ${command.name}`)
         return replyType
       })
-      const generic = reply.includes('int64') ? '<Int extends number | bigint = number>' : ''
-      const result = `Results<${type.replace('Int', 'NoInfer<Int>')}>[M]`
+      const generic = reply.includes('int64') ? '<Int extends number | bigint = number>' : own
+      const result = `Results<${type.replace('Int', 'NoInfer<Int>')}, Earlier>[M]`
       return `  /** ${command.summary} */\n  '${method}'${generic}(${parameters.join(', ')}): ${result}`
     })
 }
@@ -226,10 +228,10 @@ function optionsInterface(command) {
 export function renderTypes(table) {
   const runnable = table.filter((command) => command.reply && command.method !== false)
   return [
-    "import type { AnyOrder, Keyed, Many, Mode, Numeric, Ok, Pairs, Reply, Results, StreamEntry, Value } from '../api.js'",
+    "import type { AnyOrder, Fields, Keyed, Many, Mode, Numeric, Ok, Pairs, Reply, Results, StreamEntry, Value } from '../api.js'",
     '',
     ...runnable.flatMap(optionsInterface),
-    'export interface Commands<M extends Mode, Text> {',
+    'export interface Commands<M extends Mode, Text, Earlier extends unknown[] = unknown[]> {',
     ...runnable.flatMap(signatures),
     '}',
     '',

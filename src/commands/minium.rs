@@ -1,4 +1,5 @@
-//! MINIUM EXPORT. Minium's own client needs it beyond Redis's commands, and as a command it works over any connection.
+//! MINIUM EXPORT and UPGRADE. Minium's own client needs them beyond Redis's commands, and as commands they work over any
+//! connection.
 
 use crate::server::Purpose;
 use crate::server::prelude::*;
@@ -24,6 +25,19 @@ pub fn minium_export(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
             s.client().export = reader;
             out.null();
         }
+    }
+    Ok(())
+}
+
+pub fn minium_upgrade(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let ends = has_option(args, "end")?;
+    if !s.is_upgrading() {
+        out.null();
+        return Ok(());
+    }
+    out.integer(s.stored_version().into());
+    if ends {
+        s.end_upgrade();
     }
     Ok(())
 }

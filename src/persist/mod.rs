@@ -22,7 +22,7 @@ pub use opening::await_parts;
 use opening::{Opened, Opening};
 pub use storage::{Census, Request, Response, Step, StoreError};
 
-use crate::server::Server;
+use crate::server::{Server, Upgrade};
 
 /// What an engine does with its host's storage.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -77,9 +77,13 @@ impl Persistence {
         Ok(())
     }
 
+    /// It rests during an upgrade.
     #[inline]
-    fn journal(&self) -> Option<&Journal> {
-        if let Self::Open(journal) = self { Some(journal) } else { None }
+    fn journal(&self, server: &Server) -> Option<&Journal> {
+        match self {
+            Self::Open(journal) if !server.is_upgrading() => Some(journal),
+            _ => None,
+        }
     }
 
     pub fn is_loading(&self) -> bool {
@@ -95,6 +99,7 @@ impl Persistence {
         match self {
             Self::Memory | Self::Starting => None,
             Self::Loading(opening) => opening.next_request(),
+            Self::Open(_) if server.is_upgrading() => None,
             Self::Open(journal) => journal.next_request(server),
             Self::Reloading { .. } if server.gate.is_importing() => None,
             Self::Reloading { opening, .. } => {
@@ -121,6 +126,9 @@ impl Persistence {
                     *self = Self::Memory;
                 }
                 Some(Opened::Stored(recovered)) => {
+                    if let Some(version) = server.newer_version() {
+                        return Err(StoreError::NewerData(version));
+                    }
                     server.effects.set_logging(true);
                     server.saving.enabled = true;
                     server.start();
@@ -138,12 +146,14 @@ impl Persistence {
         Ok(())
     }
 
-    /// `None` if the server cannot go back: its owner holds its output, or it has cast a vote that is not stored.
+    /// `None` if the server cannot go back: its owner holds its output, or a vote or an upgrade is not stored.
     fn reload(&mut self, server: &mut Server) -> Option<()> {
         let Self::Open(journal) = std::mem::replace(self, Self::Memory) else { return None };
+        let has_lost_upgrade =
+            std::mem::take(&mut server.saving.upgrade) == Upgrade::Ended && journal.commits == 0;
         let (leftovers, is_vital) = journal.give_up(server);
         let may_have_voted = is_vital && server.holds_elections();
-        if !server.saving.can_reload || !server.saving.enabled || may_have_voted {
+        if !server.saving.can_reload || !server.saving.enabled || may_have_voted || has_lost_upgrade {
             return None;
         }
         let mut stored = Box::new(server.empty_twin());
@@ -155,40 +165,42 @@ impl Persistence {
     #[inline]
     pub fn holds_replies(&self, server: &Server) -> bool {
         match self {
-            Self::Open(journal) => journal.holds_replies(server),
+            Self::Open(journal) => journal.holds_replies(server) && !server.is_upgrading(),
             _ => self.is_reloading(),
         }
     }
 
     /// Output written now may be seen once [`Persistence::commits`] has reached this.
     pub fn barrier(&self, server: &Server) -> u64 {
-        self.journal().map_or(0, |journal| journal.barrier(server))
+        self.journal(server).map_or(0, |journal| journal.barrier(server))
     }
 
     pub fn commits(&self) -> u64 {
-        self.journal().map_or(0, |journal| journal.commits)
+        if let Self::Open(journal) = self { journal.commits } else { 0 }
     }
 
     #[inline]
     pub fn needs_host(&self, server: &Server) -> bool {
-        self.journal().is_some_and(|journal| journal.needs_host(server))
+        self.journal(server).is_some_and(|journal| journal.needs_host(server))
     }
 
     pub fn has_work(&self, server: &Server) -> bool {
-        self.is_reloading() || self.journal().is_some_and(|journal| journal.has_work(server))
+        self.is_reloading() || self.journal(server).is_some_and(|journal| journal.has_work(server))
     }
 
     /// Whether everything is written and flushed.
     pub fn is_settled(&self, server: &Server) -> bool {
-        !self.is_reloading() && self.journal().is_none_or(|journal| journal.is_settled(server))
+        !self.is_reloading() && self.journal(server).is_none_or(|journal| journal.is_settled(server))
     }
 
     pub fn next_due(&self, server: &Server) -> i64 {
-        self.journal().map_or(i64::MAX, |journal| journal.next_due(server))
+        self.journal(server).map_or(i64::MAX, |journal| journal.next_due(server))
     }
 
     pub fn tick(&mut self, server: &mut Server) {
-        if let Self::Open(journal) = self {
+        if let Self::Open(journal) = self
+            && !server.is_upgrading()
+        {
             journal.tick(server);
         }
     }

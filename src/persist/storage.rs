@@ -105,6 +105,10 @@ pub struct Census {
 pub enum StoreError {
     Corrupt(String),
     NewerFormat(u16),
+    /// The app's data has this version, and the host expects an older one.
+    NewerData(u32),
+    /// Another tab took the lead during this one's upgrade, which may be tried again.
+    UpgradeInterrupted,
     /// The store needs code that this build lacks.
     MissingPart(&'static str),
     /// The store needs a part that could not be fetched.

@@ -32,6 +32,7 @@ impl Server {
             self.make_room();
         }
         self.cut_off_slow_exports();
+        self.bound_upgrade();
         if self.snapshot_due() <= self.keys.now() {
             self.advance_snapshot(PIECE);
         }

@@ -95,6 +95,7 @@ impl Server {
     /// Takes up the stored settings and what the store is to others.
     pub fn start(&mut self) {
         assert!(self.parts_to_start().missing().is_empty(), "a store must wait for its parts");
+        self.begin_upgrade_if_due();
         self.restore_settings();
         // A cluster directs replication, which therefore comes first.
         for kind in ProtocolKind::ALL.into_iter().rev() {

@@ -46,7 +46,11 @@ impl Server {
         let imports = command.has(Traits::APPLIES_IMPORT)
             && args.len() == 2
             && !matches!(self.client().import, Some(Import::Applying(_)));
-        if self.saving.storage == StorageState::Ample || !imports && !may_add_data(command, args, flags) {
+        // An upgrade learns only at its end whether there is room.
+        if self.saving.storage == StorageState::Ample
+            || self.is_upgrading()
+            || !imports && !may_add_data(command, args, flags)
+        {
             return Ok(true);
         }
         if self.saving.storage != (StorageState::Full { changes: self.changes }) {

@@ -58,6 +58,7 @@ pub mod stats;
 mod stored_command;
 mod tracking;
 mod transactions;
+mod versions;
 mod waiters;
 
 use acl::{Acl, User};
@@ -91,6 +92,7 @@ use stats::Stats;
 pub use stored_command::StoredCommand;
 pub use tracking::TrackingOptions;
 pub use transactions::Transaction;
+pub use versions::Upgrade;
 
 use crate::data::Classes;
 use crate::keyspace::{Clock, Frequency, Keyspace, Laziness, Order};
@@ -102,6 +104,8 @@ pub struct Host {
     pub process_id: u32,
     /// It drops the engine while no timer is due, so a heartbeat has a price.
     pub hibernates: bool,
+    /// The version of the data that its app expects. A host with none, such as a server, takes any.
+    pub version: Option<u32>,
     /// Fills a buffer with bytes that are fit for secrets, and returns whether it could.
     pub entropy: Option<fn(&mut [u8]) -> bool>,
     /// The microseconds that the process has spent in its own code and in the kernel.

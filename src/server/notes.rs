@@ -81,9 +81,12 @@ impl Notes {
     }
 
     /// Whether the store is the same store without any of them. A tab's receipt keeps a call from running twice
-    /// in a handover, so it is given up only for a flush, which could otherwise not happen at all.
+    /// in a handover, so it is given up only for a flush, which could otherwise not happen at all. So is the version:
+    /// an empty store is upgraded like a new one.
     pub(super) fn are_dispensable(&self, after_flush: bool) -> bool {
-        self.all.keys().all(|name| Self::is_position(name) || after_flush && name.starts_with(b"receipt"))
+        let goes_with_data =
+            |name: &[u8]| name.starts_with(b"receipt") || name == super::versions::VERSION_NOTE;
+        self.all.keys().all(|name| Self::is_position(name) || after_flush && goes_with_data(name))
     }
 
     pub(super) fn write_fields(&self, out: &mut Vec<u8>) {

@@ -31,9 +31,8 @@ impl Server {
     fn has_unstored_writes(&self) -> bool {
         let saving = &self.saving;
         let is_unlogged = saving.is_committing || self.effects.pending_len() > 0;
-        is_unlogged && self.config.durability() != Durability::Deferred
-            || saving.is_log_void
-            || saving.is_replacing
+        let waits = is_unlogged && self.config.durability() != Durability::Deferred;
+        (waits || saving.is_log_void || saving.is_replacing) && !self.is_upgrading()
     }
 
     /// Follows a connection's command, whose reply is going to lie at `start` in its outbox.
@@ -46,7 +45,8 @@ impl Server {
         reply: &[u8],
     ) {
         let is_silent = self.client().mode.intersects(Mode::REPLY_OFF | Mode::REPLY_SKIP);
-        let awaits_settings = std::mem::take(&mut self.settings.is_promised) && self.saving.is_vital;
+        let awaits_settings =
+            std::mem::take(&mut self.settings.is_promised) && self.saving.is_vital && !self.is_upgrading();
         if (awaits_settings || self.has_unstored_writes() && depends_on_data(command))
             && !reply.is_empty()
             && !is_silent

@@ -1,6 +1,6 @@
 //! What commands ask of persistence, and what they can learn about it.
 
-use super::{Block, Server, StorageState};
+use super::{Block, Server, StorageState, Upgrade};
 use crate::keyspace::Clock;
 use crate::resp::Reply;
 
@@ -35,6 +35,7 @@ pub struct Saving {
     /// The data has been loaded again because a commit found no room.
     pub has_refused_commit: bool,
     pub storage: StorageState,
+    pub upgrade: Upgrade,
     /// A commit is under way, or a snapshot that replaces the data.
     pub is_committing: bool,
     pub is_replacing: bool,

@@ -145,7 +145,8 @@ impl Server {
     /// Whether a snapshot can start now. If not, the one in the way makes haste.
     pub fn make_way_for_snapshot(&mut self) -> bool {
         // All output waits for that compaction, so no other snapshot could be read.
-        !(self.saving.is_log_void && self.saving.enabled) && self.make_way_for_compaction()
+        (!self.saving.is_log_void || !self.saving.enabled || self.is_upgrading())
+            && self.make_way_for_compaction()
     }
 
     pub fn make_way_for_compaction(&mut self) -> bool {

@@ -6,7 +6,7 @@ use super::TabId;
 use crate::server::carried::{Carried, CarriedBlock};
 
 /// Any change to this file's types needs a new number.
-pub const PROTOCOL: u8 = 2;
+pub const PROTOCOL: u8 = 3;
 /// The second byte of an announcement, in every protocol.
 const ANNOUNCEMENT: u8 = 0;
 
@@ -39,6 +39,8 @@ pub struct Announcement {
     /// Tells the store from an earlier one of the same name, and seeds its hash.
     pub store: u64,
     pub format: u16,
+    /// The version of the data that its tab expects.
+    pub version: u32,
     pub timeout: u32,
 }
 
@@ -60,6 +62,8 @@ pub struct Join {
     /// Its `appendfsync`. The strictest that any tab asks for applies.
     pub durability: usize,
     pub keeps_copy: bool,
+    /// The version of the data that it expects.
+    pub version: u32,
     pub sessions: Vec<Opening>,
 }
 
@@ -142,6 +146,10 @@ pub struct Batch<'a> {
 #[derive(Serialize, Deserialize)]
 pub enum Event<'a> {
     Welcome,
+    /// A welcome for the leader's own tab alone, which is to upgrade the data. A plain one follows once that is stored.
+    Upgrade,
+    /// The data has this version, which is newer than the member's.
+    Outdated(u32),
     /// The membership is over, and the member may join again.
     Dismissed,
     Answer(SessionId, #[serde(borrow)] Answer<'a>),

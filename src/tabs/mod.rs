@@ -35,4 +35,6 @@ pub struct Succession {
     /// The last leader ended because it could not write.
     pub after_failed_write: bool,
     pub after_full_storage: bool,
+    /// The tab has not been served yet, so it can still upgrade the data.
+    pub is_opening: bool,
 }

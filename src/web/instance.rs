@@ -139,6 +139,13 @@ pub fn store_error(error: StoreError) -> JsValue {
                 "the store has format {version}, and this Minium reads up to {FORMAT_VERSION}: upgrade it"
             ),
         ),
+        StoreError::NewerData(version) => (
+            "StoreVersionError",
+            format!("the data has version {version}, which is newer than the option \"version\""),
+        ),
+        StoreError::UpgradeInterrupted => {
+            ("StoreLockedError", "another tab took the store during its upgrade".into())
+        }
         StoreError::OtherProtocol => (
             "StoreVersionError",
             "another tab has the store open with a different version of Minium: reload both".into(),

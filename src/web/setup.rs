@@ -33,6 +33,8 @@ extern "C" {
     fn pid(this: &Options) -> u32;
     #[wasm_bindgen(method, getter)]
     fn hibernates(this: &Options) -> bool;
+    #[wasm_bindgen(method, getter)]
+    fn version(this: &Options) -> Option<u32>;
 
     /// `TabRole`.
     type Tab;
@@ -95,6 +97,7 @@ pub fn init(options: &Options, now: Now, cpu_time: Option<CpuTime>) -> Result<()
         runtime,
         process_id: options.pid(),
         hibernates: options.hibernates(),
+        version: options.version(),
         entropy: Some(|buffer| getrandom::fill(buffer).is_ok()),
         cpu_time: cpu_time.map(|source| {
             Box::new(move || {

@@ -67,6 +67,16 @@ pub fn wants_lock() -> bool {
 }
 
 #[wasm_bindgen]
+pub fn wants_upgrade() -> bool {
+    with(|it| it.role.member().wants_upgrade())
+}
+
+#[wasm_bindgen]
+pub fn is_upgrading() -> bool {
+    with(|it| it.role.member().is_upgrading())
+}
+
+#[wasm_bindgen]
 pub fn knows_store() -> bool {
     with(|it| it.role.member().knows_store())
 }

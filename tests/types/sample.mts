@@ -104,3 +104,27 @@ db.live(
   (top) => is<string[]>()(top),
 )
 is<string | null | undefined>()(useLive(open(), (db) => db.get('k')).data)
+
+// Batches and transactions.
+{
+  type Outcome<T> = [error: Error, result: null] | [error: null, result: T]
+  let batch = db.pipeline()
+  for (const key of ['a', 'b']) batch = batch.get(key)
+  is<[Error | null, unknown][]>()(await batch.exec())
+  const more = (batch: Pipeline): Pipeline => batch.incr('n')
+  more(db.pipeline().get('k'))
+  is<[Outcome<'OK'>, Outcome<string[]>] | null>()(await db.multi().set('k', 1).smembers('s').exec())
+  is<number>()(await db.transaction(async (read) => Number(await read.get('n'))))
+  is<['OK', number]>()(await db.transaction((_, write) => write.set('k', 1).incr('n')))
+  is<void>()(await db.transaction(async (_, write): Promise<void> => void write.set('k', 1)))
+}
+
+// An object whose type is an interface has no index signature.
+interface User {
+  name: string
+  age?: number
+}
+declare const user: User
+await db.hset('user', user)
+// @ts-expect-error: a field cannot be an array
+await db.hset('user', { tags: ['bug'] })

@@ -1,17 +1,41 @@
 import { kindOf } from '../checks.js'
 import type { Word } from '../resp/words.js'
-import type { ObjectForm, ObjectForms } from '../table/spec.js'
+import type { ObjectForm, Spec, ValuePlaces } from '../table/spec.js'
 import { decodeText } from '../text.js'
 
+/** A command's arguments. With `hasBlob`, some are Blobs that `withBlobsRead` must read first. */
+export type Words = Word[] & { hasBlob?: true }
+
+/** What decides how a method's arguments are read. */
+export type Signature = Pick<Spec, 'name'> & { readonly [K in 'forms' | 'values']?: Spec[K] | undefined }
+
 /** Checks and flattens a method's arguments. It may reuse `args` for the result. */
-export function toWords(command: string, forms: ObjectForms | undefined, args: unknown[]): Word[] {
+export function toWords(signature: Signature, args: unknown[]): Words {
   for (let i = 0; i < args.length; i++) {
     const arg = args[i]
     if (typeof arg === 'string') continue
-    if (typeof arg === 'object' && !ArrayBuffer.isView(arg)) return expand(command, forms, args)
-    args[i] = toWord(command, arg)
+    if (typeof arg === 'object' && !ArrayBuffer.isView(arg)) return expand(signature, args)
+    args[i] = toWord(signature.name, arg)
   }
   return args as Word[]
+}
+
+/** The same for names, which cannot wait for a Blob. */
+export function toNames(method: string, names: unknown): Word[] {
+  const words = toWords({ name: method }, [names])
+  if (words.hasBlob) throw new TypeError(`${method}: a name cannot be a Blob`)
+  return words
+}
+
+const isBlob = (value: unknown): value is Blob => /^(Blob|File)$/.test(kindOf(value))
+
+/** The other words are copied at once, since their caller may change them. */
+export function withBlobsRead(words: readonly (Word | Blob)[]): Promise<Word[]> {
+  const read = (word: Word | Blob): Word | Promise<Word> => {
+    if (typeof word === 'string') return word
+    return isBlob(word) ? word.arrayBuffer().then((bytes) => new Uint8Array(bytes)) : new Uint8Array(word)
+  }
+  return Promise.all(words.map(read))
 }
 
 function toWord(command: string, value: unknown): Word {
@@ -39,28 +63,49 @@ function digitsOf(integer: number): string {
   return decodeText(digits, start, digits.length)
 }
 
-function expand(command: string, forms: ObjectForms | undefined, args: unknown[]): Word[] {
+function expand({ name: command, forms, values }: Signature, args: unknown[]): Words {
   const form = forms && (forms[''] ?? ownProperty(forms, String(args[0]).toLowerCase()))
-  const words: Word[] = []
+  let words: Words = []
   let options: Word[] | undefined
+  const arrayStarts: number[] = []
+  let hasBlob = false
+  const add = (value: unknown): void => {
+    const waits = typeof value === 'object' && !ArrayBuffer.isView(value) && isBlob(value)
+    hasBlob ||= waits
+    words.push(waits ? (value as unknown as Word) : toWord(command, value))
+  }
   for (let i = 0; i < args.length; i++) {
     const arg = args[i]
     const last = i === args.length - 1
     const kind = typeof arg === 'object' ? kindOf(arg) : ''
     if (Array.isArray(arg)) {
-      for (const element of arg) words.push(toWord(command, element))
+      arrayStarts.push(words.length)
+      for (const element of arg) add(element)
     } else if (form && !form.options && last && i === form.after && (kind === 'Object' || kind === 'Map')) {
       const pairs = kind === 'Map' ? (arg as Map<unknown, unknown>) : Object.entries(arg as object)
-      for (const [name, value] of pairs) words.push(toWord(command, name), toWord(command, value))
+      for (const [name, value] of pairs) {
+        add(name)
+        add(value)
+      }
     } else if (form?.options && !options && kind === 'Object' && takesOptionsAt(form, words.length, last)) {
       options = optionWords(command, form.options, arg as object)
     } else {
-      words.push(toWord(command, arg))
+      add(arg)
     }
   }
-  if (!form || !options) return words
-  const at = form.leading ? form.after : words.length
-  return words.slice(0, at).concat(options, words.slice(at))
+  if (values && arrayStarts.some((start) => isValuePlace(values, start, words.length)))
+    throw new TypeError(`${command}: a value cannot be an array; give JSON.stringify(array), or spread it`)
+  if (form && options) {
+    const at = form.leading ? form.after : words.length
+    words = words.slice(0, at).concat(options, words.slice(at))
+  }
+  if (hasBlob) words.hasBlob = true
+  return words
+}
+
+/** Groups are counted from the end, since options may come before them. */
+function isValuePlace({ first, step }: ValuePlaces, index: number, length: number): boolean {
+  return step ? index >= first && (length - index) % step === 1 : index === first
 }
 
 /** An option object comes last, or where its tokens would. An object anywhere else is a stray value. */

@@ -1,18 +1,23 @@
 import { ReplyError } from '../errors.js'
-import type { Word } from '../resp/words.js'
 import type { Session } from '../session/session.js'
 import { decodeText } from '../text.js'
+import { type Words, withBlobsRead } from './arguments.js'
 import { CALL, CALL_BUFFER, type Method, Methods, run, send, wordsOf } from './methods.js'
 
-type Outcome = [error: Error | null, result: unknown]
+export type Outcome = [error: Error | null, result: unknown]
 
-interface Queued {
+export interface Queued {
   method: Method
-  words: Word[]
+  words: Words
 }
 
 /** Sends commands with nothing between them. A failure of the store, unlike a refused command, rejects. */
 async function sendAll(session: Session, queue: Queued[]): Promise<Outcome[]> {
+  // All are read first, so that one which cannot be read leaves no half of a transaction.
+  if (queue.some(({ words }) => words.hasBlob)) {
+    const read = queue.map(async ({ method, words }) => ({ method, words: await withBlobsRead(words) }))
+    return session.after(Promise.all(read), (whole) => sendAll(session, whole))
+  }
   const pending: Promise<unknown>[] = []
   let failure: Error | undefined
   const outcomes = queue.map(({ method, words }) => {
@@ -62,31 +67,35 @@ export class Pipeline extends Batch {
 }
 
 export class Transaction extends Batch {
-  async exec(): Promise<Outcome[] | null> {
-    const queue = this.queue.splice(0)
-    const anyBinary = queue.some(({ method }) => method.binary)
-    const outcomes = await sendAll(this.session, [
-      { method: CALL, words: ['MULTI'] },
-      ...queue,
-      { method: anyBinary ? CALL_BUFFER : CALL, words: ['EXEC'] },
-    ]).catch((error: unknown) => {
-      // An argument that was too large must not leave the connection queueing its later calls.
-      sendAll(this.session, [{ method: CALL, words: ['DISCARD'] }]).catch(() => {})
-      throw error
-    })
-    const [error, replies] = outcomes.pop() as [Error | null, unknown[] | null]
-    // A connection to many stores learns of the refusals only at EXEC, and has put them on the error.
-    if (error)
-      throw Object.assign(error, { previousErrors: outcomes.flatMap(([refusal]) => refusal ?? []), ...error })
-    return (
-      replies?.map((reply, index): Outcome => {
-        if (reply instanceof ReplyError) return [reply, null]
-        const { binary, reshape } = (queue[index] as Queued).method
-        const result = anyBinary && !binary ? withText(reply) : reply
-        return [null, reshape ? reshape(result) : result]
-      }) ?? null
-    )
+  exec(): Promise<Outcome[] | null> {
+    return sendAsOne(this.session, this.queue.splice(0))
   }
+}
+
+/** Sends commands between MULTI and EXEC. Gives null if a watched key has changed. */
+export async function sendAsOne(session: Session, queue: Queued[]): Promise<Outcome[] | null> {
+  const anyBinary = queue.some(({ method }) => method.binary)
+  const outcomes = await sendAll(session, [
+    { method: CALL, words: ['MULTI'] },
+    ...queue,
+    { method: anyBinary ? CALL_BUFFER : CALL, words: ['EXEC'] },
+  ]).catch((error: unknown) => {
+    // An argument that was too large must not leave the connection queueing its later calls.
+    sendAll(session, [{ method: CALL, words: ['DISCARD'] }]).catch(() => {})
+    throw error
+  })
+  const [error, replies] = outcomes.pop() as [Error | null, unknown[] | null]
+  // A connection to many stores learns of the refusals only at EXEC, and has put them on the error.
+  if (error)
+    throw Object.assign(error, { previousErrors: outcomes.flatMap(([refusal]) => refusal ?? []), ...error })
+  return (
+    replies?.map((reply, index): Outcome => {
+      if (reply instanceof ReplyError) return [reply, null]
+      const { binary, reshape } = (queue[index] as Queued).method
+      const result = anyBinary && !binary ? withText(reply) : reply
+      return [null, reshape ? reshape(result) : result]
+    }) ?? null
+  )
 }
 
 function withText(reply: unknown): unknown {

@@ -9,6 +9,7 @@ import type {
   ReplicationStatus,
   Stop,
   StorageEstimate,
+  TransactionOptions,
 } from '../api.js'
 import { asyncDispose } from '../dispose.js'
 import { LiveQueries } from '../live/queries.js'
@@ -16,8 +17,9 @@ import { onDemand } from '../on-demand.js'
 import { Session } from '../session/session.js'
 import type { Serving, StorageInfo, Transport } from '../session/transport.js'
 import { SERVING } from '../session/transport.js'
+import { Watch } from '../session/watch.js'
 import type { Topic } from '../table/spec.js'
-import { toWords } from './arguments.js'
+import { toNames } from './arguments.js'
 import { Pipeline, Transaction } from './batches.js'
 import { exportStore, exportStream } from './export.js'
 import type { Method } from './methods.js'
@@ -26,6 +28,7 @@ import { readStatus, replicaOf, watchStatus } from './replication.js'
 import { defineScript, type Installer } from './scripts.js'
 import type { Listener } from './subscriptions.js'
 import { monitor, Subscriptions } from './subscriptions.js'
+import { type Body, Transactions } from './transactions.js'
 import { onCompanion } from './transfer.js'
 
 type CloseListener = (cause: Error | undefined) => void
@@ -53,6 +56,7 @@ class Client extends Methods {
   readonly sync: SyncClient
   #subscriptions: Subscriptions | undefined
   #live: LiveQueries | undefined
+  #transactions: Transactions | undefined
   #closeListeners: Set<CloseListener> | undefined
   readonly #defined = new Map<string, Installer>()
 
@@ -96,6 +100,26 @@ class Client extends Methods {
     return this.#withDefined(new Transaction(this.#session))
   }
 
+  transaction(body: Body, options?: TransactionOptions): Promise<unknown> {
+    this.#transactions ??= new Transactions(this.#session, (target) => this.#withDefined(target))
+    return this.#transactions.run(body, options)
+  }
+
+  async watch(...args: unknown[]): Promise<unknown> {
+    const session = this.#session
+    const keys = toNames('watch', args.flat())
+    session.watch ??= new Watch(() => {
+      session.watch = undefined
+    })
+    const takeBack = session.watch.add(keys)
+    try {
+      return await Reflect.get(Methods.prototype, 'watch').apply(this, keys)
+    } catch (error) {
+      takeBack()
+      throw error
+    }
+  }
+
   defineCommand(name: string, definition: CommandDefinition): void {
     const install = defineScript(this, name, definition)
     this.#defined.set(name, install)
@@ -109,7 +133,7 @@ class Client extends Methods {
   }
 
   async #subscribe(topic: Topic, names: unknown, listener: unknown, binary: boolean): Promise<Stop> {
-    const words = toWords(`${topic}subscribe`, undefined, [names])
+    const words = toNames(`${topic}subscribe`, names)
     checkListener(listener)
     this.#subscriptions ??= new Subscriptions(this.#session)
     return this.#subscriptions.add(topic, words, listener, binary)
@@ -124,8 +148,12 @@ class Client extends Methods {
     if (typeof query !== 'function' || typeof listener !== 'function')
       throw new TypeError('live takes a query and a listener, which are functions')
     this.#live ??= new LiveQueries(this.#session)
-    const runOn = (reader: Session): unknown => query(this.#passDefinedTo(new Client(reader)))
-    return this.#live.add(runOn, listener as (result: unknown) => void, options)
+    const run = (reader: Session): unknown => query(this.#passDefinedTo(new Client(reader)))
+    return this.#live.add(
+      { run, takesClient: query.length > 0 },
+      listener as (result: unknown) => void,
+      options,
+    )
   }
 
   async export(): Promise<Uint8Array> {

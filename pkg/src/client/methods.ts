@@ -2,15 +2,13 @@ import { TABLE } from '../generated/table.js'
 import type { Word } from '../resp/words.js'
 import { keyword } from '../resp/words.js'
 import type { Session } from '../session/session.js'
-import type { ObjectForms, Spec } from '../table/spec.js'
+import type { Spec } from '../table/spec.js'
 import { BY_NAME, concernsMessages } from '../table/spec.js'
 import { decodeText } from '../text.js'
-import { toWords } from './arguments.js'
+import { type Signature, toWords, type Words, withBlobsRead } from './arguments.js'
 
-export interface Method {
-  readonly name: string
+export interface Method extends Signature {
   readonly command: number
-  readonly forms: ObjectForms | undefined
   readonly binary: boolean
   readonly reshape: ((reply: unknown) => unknown) | undefined
 }
@@ -54,14 +52,15 @@ const LISTENING = new RegExp(
   'i',
 )
 
-export function wordsOf(method: Method, args: unknown[]): Word[] {
-  const words = toWords(method.name, method.forms, args)
+export function wordsOf(method: Method, args: unknown[]): Words {
+  const words = toWords(method, args)
   if (method.command === BY_NAME) checkName(words[0])
   return words
 }
 
 function checkName(name: Word | undefined): void {
-  if (name === undefined) throw new TypeError('call: the command is missing')
+  if (typeof name !== 'string' && !ArrayBuffer.isView(name))
+    throw new TypeError('call: the command is missing')
   const command = LISTENING.exec(typeof name === 'string' ? name : keyword(name))?.[0]
   if (!command) return
   const method = keyword(command).replace('unsub', 'sub')
@@ -71,10 +70,17 @@ function checkName(name: Word | undefined): void {
 }
 
 /** Like `Session.send`, with the reply in the shape that the method promises. `atOnce` is for `db.sync`. */
-export function send(session: Session, method: Method, words: readonly Word[], atOnce = false): unknown {
+export function send(session: Session, method: Method, words: Words, atOnce = false): unknown {
+  if (words.hasBlob) return sendWithBlobs(session, method, words, atOnce)
+  session.watch?.follow(method.command, words)
   const reply = session.caller.call(method.command, words, method.binary, atOnce)
   if (method.reshape === undefined) return reply
   return reply instanceof Promise ? reply.then(method.reshape) : method.reshape(reply)
+}
+
+function sendWithBlobs(session: Session, method: Method, words: Words, atOnce: boolean): unknown {
+  if (atOnce) throw new TypeError(`db.sync cannot wait for a Blob: use await db.${method.name}()`)
+  return session.after(withBlobsRead(words), (read) => send(session, method, read))
 }
 
 export const run = Symbol('run')
@@ -93,8 +99,8 @@ export function addMethod(prototype: object, name: string, binary: boolean, valu
   })
 }
 
-function define({ name, forms, reply }: Spec, command: number, binary: boolean): Method {
-  const method: Method = { name, command, forms, binary, reshape: reply && RESHAPE[reply] }
+function define({ name, forms, values, reply }: Spec, command: number, binary: boolean): Method {
+  const method: Method = { name, command, forms, values, binary, reshape: reply && RESHAPE[reply] }
   addMethod(Methods.prototype, name, binary, function (this: Methods, ...args: unknown[]): unknown {
     return this[run](method, args)
   })

@@ -37,6 +37,7 @@ class RequestAlarm implements Timer {
 export const workerPlatform: Platform = {
   describe: () => ({ runtime: 'edge' }),
   locationOption: 'name',
+  lacksStorage: () => true,
   readWasm: fetchBytes,
   openStorage: noStorage,
   share: noStorage,

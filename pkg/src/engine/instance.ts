@@ -23,6 +23,8 @@ export interface InitOptions extends HostFacts {
   tab: TabRole | undefined
   port: number | undefined
   dir: string | undefined
+  /** The version of the app's data. With none, any will do. */
+  version?: number | undefined
 }
 
 /** How the engine reads a redis.conf and the files that it names. A relative path starts from `dir`. */
@@ -88,6 +90,8 @@ export interface Exports {
   finish(id: number): void
   come_back(): void
   wants_lock(): number
+  wants_upgrade(): number
+  is_upgrading(): number
   knows_store(): number
   leader_id(): number
   tab_gone(tab: number): void

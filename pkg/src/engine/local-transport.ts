@@ -24,8 +24,10 @@ export interface StoreTraits {
 }
 
 interface ConnectionOptions {
-  /** Closing the connection closes the store. */
+  /** Closing the connection closes its whole family, and the store unless another `open` shares that. */
   ownsStore?: boolean
+  /** The connection that `open` returned, and all that were made from it. */
+  family?: Set<LocalTransport> | undefined
   onMessage?: MessageHandler | undefined
   onEnd?: (() => void) | undefined
 }
@@ -68,8 +70,10 @@ export class LocalTransport implements DirectTransport, Peer {
 
   /** The connection that `open` returns. */
   static owning(store: Store, traits: StoreTraits): LocalTransport {
-    const transport = new LocalTransport(store, traits, { ownsStore: true })
+    const family = new Set<LocalTransport>()
+    const transport = new LocalTransport(store, traits, { ownsStore: true, family })
     transport.#open(({ exports }) => exports.connect_local())
+    store.holders.add(family)
     return transport
   }
 
@@ -79,7 +83,8 @@ export class LocalTransport implements DirectTransport, Peer {
     this.#traits = traits
     this.#store = store
     this.#options = options
-    const { onMessage } = options
+    const { onMessage, family } = options
+    family?.add(this)
     this.#replies = new ReplyQueue({ onReply: settleOrFail, onMessage, onStray: onMessage })
   }
 
@@ -236,7 +241,9 @@ export class LocalTransport implements DirectTransport, Peer {
     for (const waiter of this.#replies.takeAll()) waiter.reject(reason)
     for (const step of this.#backlog?.splice(0) ?? []) step.fail(reason)
     this.#backlog = undefined
-    this.#options.onEnd?.()
+    const { family, onEnd } = this.#options
+    if (family?.delete(this) && family.size === 0) this.#store.holders.delete(family)
+    onEnd?.()
     this.#onEnded(reason)
     // Deferred, because the store may be in the middle of delivering.
     queueMicrotask(() => {
@@ -279,7 +286,7 @@ export class LocalTransport implements DirectTransport, Peer {
 
   #branch(options: ConnectionOptions, waitsItsTurn: boolean): LocalTransport {
     if (this.#closedBecause) throw this.#closedBecause
-    const branch = new LocalTransport(this.#store, this.#traits, options)
+    const branch = new LocalTransport(this.#store, this.#traits, { ...options, family: this.#options.family })
     const run = (): void => branch.#open(({ exports }) => exports.duplicate(this.#id))
     if (waitsItsTurn && this.#backlog) this.#backlog.push({ run, fail: (reason) => branch.hangUp(reason) })
     else run()
@@ -307,7 +314,19 @@ export class LocalTransport implements DirectTransport, Peer {
   }
 
   async close(closeDependents: () => Promise<unknown>): Promise<void> {
-    if (this.#options.ownsStore) return this.#store.close()
+    const { ownsStore, family } = this.#options
+    if (!ownsStore || !family) {
+      await this.#finish()
+      await closeDependents()
+      return
+    }
+    this.#store.holders.delete(family)
+    if (this.#store.holders.size === 0) return this.#store.close()
+    await Promise.all([...family].map((it) => it.#finish()))
+  }
+
+  /** Ends this connection alone, after its calls. */
+  async #finish(): Promise<void> {
     const reason = connectionClosed()
     this.#stopTakingCalls(reason)
     const backlog = this.#backlog
@@ -323,7 +342,6 @@ export class LocalTransport implements DirectTransport, Peer {
       await this.#store.committed()
       this.#drop(reason)
     }
-    await closeDependents()
   }
 
   #drop(reason: Error): void {

@@ -6,6 +6,7 @@ import {
   StoreCorruptError,
   StoreCrashedError,
   StoreDeletedError,
+  StoreLockedError,
   StoreVersionError,
 } from '../errors.js'
 import { decodeText } from '../text.js'
@@ -51,6 +52,8 @@ export class Store {
   readonly ended: Promise<Error | undefined>
   /** The connections that have calls waiting behind one that the engine has postponed. */
   readonly postponed = new Set<{ poll(engine: Engine): void; flush(): void }>()
+  /** For each `open` that has given this store and has not been closed, its connections. */
+  readonly holders = new Set<object>()
   /** Dropped at the end, so that the memory is freed even if the user keeps the client. */
   #engine: Engine | undefined
   readonly #options: StoreOptions
@@ -61,6 +64,8 @@ export class Store {
   readonly #fetches = new Set<Promise<void>>()
   #closing = false
   #failure: Error | undefined
+  /** What its clients are told, if it is being closed over their heads. */
+  #eviction: Error | undefined
   #onReady: (() => void) | undefined
   #onEnded!: (failure: Error | undefined) => void
 
@@ -166,6 +171,12 @@ export class Store {
     if (failure) throw failure
   }
 
+  /** Closes the store, and gives its clients `cause` as the reason. */
+  async evict(cause: Error): Promise<void> {
+    this.#eviction = cause
+    await this.close().catch(() => {})
+  }
+
   /** Ends the store because the engine threw, and returns the error for its callers. */
   crash(cause: unknown): Error {
     this.end(engineError(cause))
@@ -173,7 +184,7 @@ export class Store {
   }
 
   #endReason(): Error {
-    return this.#failure ?? new StoreClosedError('The store is closed')
+    return this.#failure ?? this.#eviction ?? new StoreClosedError('The store is closed')
   }
 
   /** Tells the engine of an event, then does all that it asks for. */
@@ -221,7 +232,7 @@ export class Store {
       } else if (peer) {
         this.#peers.delete(id)
         exports.disconnect(id)
-        peer.hangUp(connectionClosed())
+        peer.hangUp(this.#eviction ?? connectionClosed())
       }
     }
   }
@@ -282,6 +293,7 @@ function engineError(cause: unknown): Error {
   if (name === 'StoreCorruptError') return new StoreCorruptError(message)
   if (name === 'StoreVersionError') return new StoreVersionError(message)
   if (name === 'StorageFullError') return new StorageError(message)
+  if (name === 'StoreLockedError') return new StoreLockedError(message)
   if (name === 'LoadError') return new LoadError(message)
   if (name === 'StoreDeletedError') return new StoreDeletedError(message)
   return new StoreCrashedError(`The engine crashed: ${message ?? String(cause)}`, { cause })

@@ -6,10 +6,18 @@ import { Backoff } from '../net/backoff.js'
 import { Session } from '../session/session.js'
 import { afterEventLoop, sleep } from '../sleep.js'
 import { BY_NAME, changesIdentity, specNamed } from '../table/spec.js'
+import { isSameResult } from './equality.js'
 import { Run } from './run.js'
 import { Tracker } from './tracker.js'
 
-type Query = (reader: Session) => unknown
+interface Query {
+  run(reader: Session): unknown
+  /** Whether its function has a parameter for the client. */
+  takesClient: boolean
+}
+
+const NOT_FOLLOWED =
+  'This live query would never update: it must read through the client that it is given, as in (db) => db.get(key)'
 
 /** Whether a query may get past this error with no change to its keys. */
 function isTransient(error: unknown): boolean {
@@ -23,6 +31,8 @@ export class LiveQueries {
   readonly #owner: Session
   #tracker: Tracker | undefined
   #count = 0
+  /** How many calls the owner has made. */
+  #ownersCalls = 0
   #turn: Promise<void> | undefined
 
   constructor(owner: Session) {
@@ -57,6 +67,7 @@ export class LiveQueries {
 
   /** To be told of each of the client's calls, so that its queries have its database and its user. */
   follow({ command }: { command: number }, [first]: unknown[]): void {
+    this.#ownersCalls++
     const spec = command === BY_NAME ? typeof first === 'string' && specNamed(first) : TABLE[command]
     if (spec && changesIdentity(spec)) this.#tracker?.end()
   }
@@ -76,17 +87,23 @@ export class LiveQueries {
   ): Promise<void> {
     let backoff: Backoff | undefined
     let run: Run | undefined
+    let last: { result: unknown } | undefined
     signal.addEventListener('abort', () => run?.end())
     // So that the query can use the function that stops it.
     await undefined
     while (!signal.aborted) {
       run = new Run(this.#currentTracker(), this.#owner.transport.storage)
       try {
-        onResult(await query(new Session(run)))
+        const result = await this.#resultOf(query, run)
+        if (!last || !isSameResult(last.result, result)) onResult(result)
+        last = { result }
         backoff = undefined
       } catch (error) {
         // The end of a tracker is no news if the client has closed, or if the next one does better.
-        if (backoff || !(run.isOutdated && isTransient(error))) onError(error as Error)
+        if (backoff || !(run.isOutdated && isTransient(error))) {
+          onError(error as Error)
+          last = undefined
+        }
         if (run.isOutdated || isTransient(error)) {
           run.end()
           backoff ??= new Backoff()
@@ -97,6 +114,16 @@ export class LiveQueries {
       run.end()
       await this.#nextTurn()
     }
+  }
+
+  /** A query may have nothing to read. One that has read through the owner instead is a mistake. */
+  async #resultOf(query: Query, run: Run): Promise<unknown> {
+    const callsBefore = this.#ownersCalls
+    const pending = query.run(new Session(run))
+    const mayUseOwner = !query.takesClient || this.#ownersCalls > callsBefore
+    const result = await pending
+    if (mayUseOwner && !run.hasRead) throw new TypeError(NOT_FOLLOWED)
+    return result
   }
 
   /** The writes of one turn of the event loop cause one run. */

@@ -12,6 +12,7 @@ export class Run implements CallTransport, Dependent {
   readonly storage: StorageInfo | undefined
   /** Resolves once the result is out of date, or no longer wanted. */
   readonly outdated: Promise<void>
+  hasRead = false
   #onOutdated!: () => void
   #isOutdated = false
   #isOver = false
@@ -46,6 +47,7 @@ export class Run implements CallTransport, Dependent {
   queue(call: Call): void {
     this.#assertRunning()
     const keys = keysOf(call)
+    this.hasRead = true
     if (!this.#isOutdated) this.#tracker.depend(this, keys)
   }
 

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs'
 import { readFile, statfs } from 'node:fs/promises'
+import { resolve } from 'node:path'
 import * as network from '../engine/network.js'
 import { StoreDeletedError } from '../errors.js'
 import { fetchBytes, type Platform } from '../platform.js'
@@ -13,6 +14,7 @@ export const nodePlatform: Platform = {
     return [user, system]
   },
   locationOption: 'dir',
+  resolve,
   readWasm(location) {
     const text = String(location)
     if (/^https?:/.test(text)) return fetchBytes(text)

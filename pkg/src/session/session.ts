@@ -2,10 +2,13 @@ import { connectionClosed, ReplyError, StoreClosedError } from '../errors.js'
 import type { MessageHandler } from '../resp/reply-queue.js'
 import type { Word } from '../resp/words.js'
 import { copyWords } from '../resp/words.js'
-import { BY_NAME, displayName } from '../table/spec.js'
+import { BY_NAME, changesIdentity, displayName } from '../table/spec.js'
 import type { Call, Transaction } from './call.js'
 import { endsTransaction, newCall, outcomeOf, statusReply } from './call.js'
 import type { CallTransport, DirectTransport, Transport } from './transport.js'
+import type { Watch } from './watch.js'
+
+type Caller = Pick<DirectTransport, 'call'>
 
 /**
  * One connection, as the client sees it, wherever the store runs. It follows MULTI, and closes the connections that
@@ -16,7 +19,14 @@ export class Session {
   /** The same transport, if the store was opened here. */
   readonly direct: DirectTransport | undefined
   /** What `send` uses. The methods of commands call it themselves, to stay small enough for V8 to inline. */
-  readonly caller: Pick<DirectTransport, 'call'>
+  caller: Caller
+  /** While `db.watch` has named keys. */
+  watch: Watch | undefined
+  /** How many calls may have changed the user or the database. It is not counted for a store that was opened here. */
+  logins = 0
+  /** The last of the calls that wait their turn: see `after`. */
+  #waiting: Promise<unknown> | undefined
+  readonly #ownCaller: Caller
   /** The session that closes this one. */
   readonly #owner: Session | undefined
   /** The first session, which owns all duplicates. */
@@ -34,9 +44,10 @@ export class Session {
   constructor(transport: Transport, original?: Session, owner?: Session) {
     this.transport = transport
     this.direct = 'call' in transport ? transport : undefined
-    this.caller = this.direct ?? {
+    this.#ownCaller = this.direct ?? {
       call: (command, words, binary) => this.#send(newCall(command, words, binary)),
     }
+    this.caller = this.#ownCaller
     this.#owner = owner
     this.#root = original ? original.#root : this
     if (owner) owner.#dependents.add(this)
@@ -57,8 +68,41 @@ export class Session {
     return this.send(BY_NAME, words, binary)
   }
 
+  /** Makes the calls of `action` once `ready` has resolved, in the turn that they have now. Later calls wait behind them. */
+  after<T, R>(ready: Promise<T>, action: (value: T) => R): Promise<Awaited<R>> {
+    ready.catch(() => {})
+    this.caller = this.#callerThatWaits
+    return new Promise((resolve, reject) => {
+      const turn: Promise<unknown> = Promise.resolve(this.#waiting)
+        .then(() => ready)
+        .then((value) => {
+          this.caller = this.#ownCaller
+          try {
+            resolve(action(value) as Awaited<R>)
+          } finally {
+            this.caller = this.#callerThatWaits
+          }
+        })
+        .catch(reject)
+        .then(() => {
+          if (this.#waiting !== turn) return
+          this.#waiting = undefined
+          this.caller = this.#ownCaller
+        })
+      this.#waiting = turn
+    })
+  }
+
+  readonly #callerThatWaits: Caller = {
+    call: (command, words, binary, atOnce) => {
+      if (atOnce) throw new ReplyError('ERR this call would have to wait for an earlier one: await it')
+      return this.after(Promise.resolve(copyWords(words)), (kept) => this.send(command, kept, binary))
+    },
+  }
+
   #send(call: Call): unknown {
     this.#assertOpen()
+    if (changesIdentity(call.spec)) this.logins++
     const transport = this.transport as CallTransport
     const status = transport.queue && this.#holdBack(call, transport)
     if (status) return statusReply(status, call)
@@ -98,8 +142,15 @@ export class Session {
     return new Session(this.transport.duplicate(), this, this.direct ? undefined : this.#root)
   }
 
+  /** A duplicate that ends when this session does. */
+  dependent(): Session {
+    this.#assertOpen()
+    // A store that was opened here starts a companion after the calls so far, and a duplicate at once.
+    return this.direct ? this.companion() : new Session(this.transport.duplicate(), this, this)
+  }
+
   /**
-   * A duplicate that ends when this session does. With `onEnd`, which must not call the store, it also ends where it
+   * The same for messages or for a transfer. With `onEnd`, which must not call the store, it also ends where it
    * would reconnect, so that it misses no message unnoticed.
    */
   companion(onMessage?: MessageHandler, onEnd?: () => void): Session {
@@ -108,6 +159,7 @@ export class Session {
   }
 
   close(): Promise<void> {
+    if (this.#waiting) return this.#waiting.then(() => this.close())
     if (!this.#closed) {
       this.#closed = this.transport.close(this.#closeDependents).finally(this.#leaveOwner)
       this.#closed.then(this.#onEnded, this.#onEnded)

@@ -48,6 +48,14 @@ export interface ObjectForm {
 /** Object forms by subcommand, or under the empty name for a command that has no subcommands. */
 export type ObjectForms = Readonly<Record<string, ObjectForm>>
 
+/** The arguments that each take one value, such as a field's. */
+export interface ValuePlaces {
+  /** Its index. With `step`, options may put the first one later. */
+  readonly first: number
+  /** The command ends with groups of so many arguments, and each ends with a value. */
+  readonly step?: number
+}
+
 /** A command's index in `TABLE` is its number. */
 export interface Spec {
   /** In lower case. A subcommand's is like `config|get`. */
@@ -63,6 +71,7 @@ export interface Spec {
   readonly method?: false
   readonly reply?: 'object' | 'pairs' | 'keyed'
   readonly forms?: ObjectForms
+  readonly values?: ValuePlaces
 }
 
 const SPECS = new Map([...TABLE, ...SUBCOMMANDS].map((spec) => [spec.name, spec]))

@@ -1,7 +1,7 @@
 import type { Bindings, IndexedDb } from '../engine/instance.js'
 import { NoRoom, type Storage, type Streams, storageError, type WriteStep } from '../engine/storage.js'
 import { StoreDeletedError, StoreUnsupportedError, StoreVersionError } from '../errors.js'
-import { Names, takeCensus } from './locks.js'
+import { type Names, takeCensus } from './locks.js'
 import { isQuotaError, Quota } from './quota.js'
 
 /** A later leader has claimed the store, so this one's write has not happened. */
@@ -85,12 +85,4 @@ function readingAhead(database: IndexedDb, quota: Quota): Streams {
 async function isFenced(database: IndexedDb, steps: WriteStep[]): Promise<boolean> {
   const names = new Set((await database.list()).map(([name]) => name))
   return steps.some(({ op, name }) => (op === 'claim' || op === 'guard') && names.has(name))
-}
-
-export function deleteDatabase(name: string): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const request = indexedDB.deleteDatabase(new Names(name).store)
-    request.onsuccess = () => resolve()
-    request.onerror = () => reject(request.error)
-  })
 }

@@ -4,11 +4,14 @@ export class Names {
   readonly store: string
   /** Shared by every engine on the store, deposed or not. */
   readonly engines: string
+  /** Held by the tab that takes the lead to upgrade the data, so that no other takes it for the same reason. */
+  readonly upgrade: string
   readonly #tabs: string
 
   constructor(name: string) {
     this.store = `minium:${name}`
     this.engines = `minium-engines:${name}`
+    this.upgrade = `minium-upgrade:${name}`
     this.#tabs = `minium-tab:${name}`
   }
 

@@ -38,6 +38,11 @@ export class Tab {
   /** Aborted when the tab gives up the lock, or its place in the queue for it. */
   #leaderLock = new AbortController()
   #leader: Leader | undefined
+  /** Aborted once the tab has no upgrade left to run. */
+  #upgradeLock: AbortController | undefined
+  #hasUpgradeLock = false
+  /** The request for the lead that it made for an upgrade. */
+  #takenForUpgrade: AbortController | undefined
   readonly #pageEvents = new AbortController()
   /** Whether the tab holds its own lock, without which a leader would take it for dead. */
   #hasTabLock = false
@@ -108,6 +113,7 @@ export class Tab {
   #disconnect(): void {
     this.#hasTabLock = false
     this.#tabLock.abort()
+    this.#releaseUpgradeLock()
     this.#channels.close()
     this.#releaseLeadership()
   }
@@ -116,6 +122,30 @@ export class Tab {
     if (!this.#hasTabLock) return
     this.#channels.sendAll(engine)
     if (engine.exports.wants_lock()) queueMicrotask(() => this.#leader || this.#requestLeadership(true))
+    if (!this.#isOpen && engine.exports.wants_upgrade()) queueMicrotask(() => this.#leadForUpgrade())
+    else if (this.#upgradeLock && this.#isOpen && !engine.exports.is_upgrading()) this.#releaseUpgradeLock()
+  }
+
+  #leadForUpgrade(): void {
+    if (!this.#upgradeLock && this.#hasTabLock) {
+      this.#upgradeLock = new AbortController()
+      const onGranted = (): void => {
+        this.#hasUpgradeLock = true
+        // The member says again whether it is needed.
+        this.member.pump()
+      }
+      // It rejects only if it is given up.
+      hold(this.#names.upgrade, {}, this.#upgradeLock.signal).then(onGranted, () => {})
+    } else if (this.#hasUpgradeLock && !this.#leader && this.#takenForUpgrade !== this.#leaderLock) {
+      this.#requestLeadership(true)
+      this.#takenForUpgrade = this.#leaderLock
+    }
+  }
+
+  #releaseUpgradeLock(): void {
+    this.#upgradeLock?.abort()
+    this.#upgradeLock = undefined
+    this.#hasUpgradeLock = false
   }
 
   /** Queues for the lock, or takes it from its holder. */
@@ -157,7 +187,8 @@ export class Tab {
     const counts = fault !== undefined && !(this.#isOpen && globalThis.document?.hidden)
     this.#failedStarts = leader.hasServed ? 0 : this.#failedStarts + Number(counts)
     const mayPass = fault instanceof StorageError || fault instanceof LoadError
-    const isTransient = mayPass || fault instanceof StoreCrashedError
+    const isUpgrading = member.accepting && member.engine.exports.is_upgrading() !== 0
+    const isTransient = (mayPass || fault instanceof StoreCrashedError) && !isUpgrading
     const maxFailures = this.#isOpen && mayPass ? MAX_FAILED_RESTARTS : MAX_FAILED_STARTS
     if (fault && (!isTransient || this.#failedStarts >= maxFailures)) return this.#fail(fault)
     // A part that this tab cannot fetch is no reason for the next leader to distrust storage.

@@ -7,6 +7,9 @@ use crate::server::prelude::*;
 /// another runs follows it, because the running one is of older data.
 /// Returns what to wait for, unless it is done already.
 fn request_snapshot(s: &mut Server) -> Outcome<Option<u64>> {
+    if s.is_upgrading() {
+        return Err("ERR nothing is saved until the upgrade has ended".into());
+    }
     if s.saving.enabled {
         return Ok(Some(s.saving.request()));
     }

@@ -8,6 +8,7 @@ mod remotes;
 mod session;
 mod tail;
 mod term;
+mod upgrade;
 
 use std::collections::VecDeque;
 
@@ -15,6 +16,7 @@ use follower::Follower;
 use gate::Gate;
 use remotes::Remotes;
 use term::Term;
+use upgrade::Upgrade;
 
 use super::message::{self, Announcement, Batch, Event, Join, Membership, Message, Request as MemberRequest};
 use super::{Address, Post, Succession, TabId};
@@ -55,6 +57,7 @@ pub struct Leader {
     timeout: u32,
     term: Term,
     stage: Stage,
+    upgrade: Upgrade,
     gate: Gate,
     link_output: VecDeque<links::HeldOutput>,
     /// How many times the data had been replaced when the copies last heard.
@@ -93,6 +96,7 @@ impl Leader {
             timeout: succession.timeout,
             term: Term::new(store, succession.after_failed_write),
             stage: Stage::Gathering { joins: Vec::new(), until: i64::MAX },
+            upgrade: Upgrade::new(succession.is_opening),
             gate: Gate::default(),
             link_output: VecDeque::new(),
             replacements: 0,
@@ -160,25 +164,28 @@ impl Leader {
                 joins.retain(|earlier| earlier.membership.tab != join.membership.tab);
                 joins.push(join);
             }
-            Stage::Serving => self.admit(&[join]),
+            Stage::Serving => self.admit(vec![join]),
             Stage::Doubting(_) => {}
         }
     }
 
-    fn admit(&mut self, joins: &[Join]) {
+    fn admit(&mut self, joins: Vec<Join>) {
         joins.iter().for_each(|join| self.dismiss(join.membership.tab));
+        let joins = self.screen_versions(joins);
         let server = &mut self.engine.server;
         let mut newcomers: Vec<_> = joins.iter().map(|join| Follower::new(server, join)).collect();
         newcomers.iter().flat_map(|it| &it.sessions).for_each(|session| session.restore(server));
-        for (follower, join) in newcomers.iter_mut().zip(joins) {
+        for (follower, join) in newcomers.iter_mut().zip(&joins) {
             server.config.appendfsync = server.config.appendfsync.min(join.durability);
-            self.gate.send(join.membership, &Event::Welcome);
+            self.gate
+                .send(join.membership, if server.is_upgrading() { &Event::Upgrade } else { &Event::Welcome });
             follower.park_again(server, &mut self.gate, &join.sessions);
         }
         self.followers.append(&mut newcomers);
     }
 
     fn dismiss(&mut self, tab: TabId) {
+        self.upgrade.forget(tab);
         if let Some(index) = self.followers.iter().position(|follower| follower.membership.tab == tab) {
             let mut follower = self.followers.swap_remove(index);
             follower.sessions.iter_mut().for_each(|session| session.disconnect(&mut self.engine.server));
@@ -270,7 +277,8 @@ impl Leader {
         server.take_over_settings(!all_came || joins.iter().any(|join| !join.is_new));
         // A connection keeps its id, perhaps with a tab that has yet to come back.
         server.clients.last_id = server.clients.last_id.max((self.term.epoch - 1) << 24);
-        self.admit(&joins);
+        self.begin_upgrade();
+        self.admit(joins);
         self.trim_receipts();
     }
 
@@ -302,6 +310,7 @@ impl Leader {
             return;
         }
         if matches!(self.stage, Stage::Serving) {
+            self.end_upgrade_if_due();
             self.engine.server.note_settings_for_handover();
             self.feed_copies();
             self.drop_flushed_receipts();
@@ -371,7 +380,8 @@ impl Leader {
         if std::mem::take(&mut self.owes_announcement) {
             let Term { epoch, store, .. } = self.term;
             let (leader, tab, format, timeout) = (self.id, self.tab, FORMAT_VERSION, self.timeout());
-            let announcement = Announcement { leader, tab, epoch, store, format, timeout };
+            let version = self.engine.server.host.version.unwrap_or(0);
+            let announcement = Announcement { leader, tab, epoch, store, format, version, timeout };
             return Some(Post { to: Address::All, bytes: Message::Announcement(announcement).encode() });
         }
         self.gate.release(self.engine.persistence.commits(), &self.term)

@@ -51,6 +51,8 @@ pub struct Member {
     fault: Option<Fault>,
     watchdog: Watchdog,
     wants_lock: bool,
+    /// Its commands are part of an upgrade, so no other membership may run them.
+    is_upgrading: bool,
     /// Encoded requests for the present membership.
     requests: Vec<u8>,
     unconfirmed: usize,
@@ -84,6 +86,7 @@ impl Member {
             leads: false,
             fault: None,
             wants_lock: false,
+            is_upgrading: false,
             requests: Vec::new(),
             unconfirmed: 0,
             broadcasts: [Message::Probe].into(),
@@ -227,6 +230,11 @@ impl Member {
                     message::take(&mut events).filter(|_| self.membership == Some(membership))
                 {
                     self.watchdog.reset();
+                    match event {
+                        Event::Outdated(version) => return Err(StoreError::NewerData(version)),
+                        Event::Dismissed if self.is_upgrading => return Err(StoreError::UpgradeInterrupted),
+                        _ => {}
+                    }
                     self.take_event(event).map_err(|cause| StoreError::corrupt("this tab's copy", &cause))?;
                 }
                 self.has_been_served |= self.is_served();
@@ -247,6 +255,9 @@ impl Member {
         self.watchdog.set_timeout(news.timeout);
         (self.known, self.fault) = (Some(news), None);
         if self.membership.is_none_or(|membership| membership.leader != news.leader) {
+            if self.is_upgrading {
+                return Err(StoreError::UpgradeInterrupted);
+            }
             self.join(news.leader);
         }
         Ok(())
@@ -264,8 +275,13 @@ impl Member {
             is_new: !self.has_been_served,
             durability: self.server.config.appendfsync,
             keeps_copy: self.copy.is_some(),
+            version: self.version(),
             sessions: self.sessions.iter_mut().filter(|it| !it.awaits_state).map(Session::open).collect(),
         }));
+    }
+
+    fn version(&self) -> u32 {
+        self.server.host.version.unwrap_or(0)
     }
 
     fn leave(&mut self) {
@@ -294,7 +310,11 @@ impl Member {
 
     fn take_event(&mut self, event: Event) -> Result<(), String> {
         match event {
-            Event::Welcome => self.is_welcome = true,
+            Event::Welcome | Event::Upgrade => {
+                self.is_welcome = true;
+                self.is_upgrading = matches!(event, Event::Upgrade);
+            }
+            Event::Outdated(_) => {}
             Event::Dismissed => {
                 self.membership.into_iter().for_each(|membership| self.join(membership.leader))
             }
@@ -348,6 +368,7 @@ impl Member {
             timeout: self.watchdog.timeout(),
             after_failed_write: matches!(self.fault, Some(Fault::Full | Fault::Storage(_))),
             after_full_storage: matches!(self.fault, Some(Fault::Full)),
+            is_opening: !self.has_been_served,
         }
     }
 
@@ -366,6 +387,15 @@ impl Member {
     /// True once for each time that the host should take the lock from its holder.
     pub fn wants_lock(&mut self) -> bool {
         std::mem::take(&mut self.wants_lock)
+    }
+
+    /// Whether the leader is of an older version. Only a leader can upgrade the data, so the host should take the lock.
+    pub fn wants_upgrade(&self) -> bool {
+        !self.has_been_served && self.known.is_some_and(|known| known.version < self.version())
+    }
+
+    pub fn is_upgrading(&self) -> bool {
+        self.is_upgrading
     }
 
     /// Whether it has ever heard from the store, which therefore must exist.
