@@ -1,6 +1,5 @@
 // A directory on a file system that is full, or that behaves as some other systems' do.
 import assert from 'node:assert/strict'
-import { spawnSync } from 'node:child_process'
 import { randomBytes } from 'node:crypto'
 import { readdirSync, readFileSync, rmSync, statfsSync, writeFileSync } from 'node:fs'
 import promises from 'node:fs/promises'
@@ -9,20 +8,11 @@ import { join } from 'node:path'
 import { test } from 'node:test'
 import { open, StorageError } from 'minium'
 import { scratchDir } from '../scripts/lib/servers.mjs'
-import { eventually } from './support/stores.mjs'
+import { eventually, mountDisk } from './support/stores.mjs'
 
 const MB = 1_000_000
 const free = (dir) => statfsSync(dir).bavail * statfsSync(dir).bsize
 const holds = (dir, text) => readdirSync(dir).some((name) => readFileSync(join(dir, name)).includes(text))
-
-/** A small file system, or nothing where the test may not mount one. tests/engine has a simulated one. */
-function mountDisk(t, size) {
-  const dir = scratchDir()
-  if (spawnSync('mount', ['-t', 'tmpfs', '-o', `size=${size}`, 'tmpfs', dir]).status !== 0)
-    return t.skip('it may not mount a tmpfs')
-  t.after(() => spawnSync('umount', ['--lazy', dir]))
-  return dir
-}
 
 async function fill(write) {
   for (let count = 0; ; count++) {

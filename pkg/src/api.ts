@@ -14,7 +14,7 @@ interface BlobLike {
 export type Value = string | number | bigint | Uint8Array | ArrayBuffer | BlobLike
 
 /** What the Buffer form of a method gives for a string. Its memory is its own. */
-export type Bytes = Uint8Array<ArrayBuffer>
+export type Bytes = ReturnType<typeof Uint8Array.of>
 
 /** An argument that Redis reads as a number, or as a score bound such as `'(5'`. */
 export type Numeric = number | bigint | string
@@ -40,10 +40,13 @@ export type Keyed<Key, T> = [key: Key, result: T][]
 /** The reply OK, which the Buffer form of a method gives as bytes. */
 export type Ok<Text> = Text extends string ? 'OK' : Text
 
-/** A batch with no command yet. Any list of results fits it, so that `batch = batch.get(key)` compiles. */
-export type Empty = unknown[] & { readonly empty?: true }
+/** The results of a batch whose commands are not known. Any list fits it, so `batch = batch.get(key)` compiles. */
+// biome-ignore lint/suspicious/noExplicitAny: only `any` is assignable in both directions
+type Untold = any
 
-type Appended<Earlier extends unknown[], T> = 'empty' extends keyof Earlier ? [T] : [...Earlier, T]
+type IsUntold<All> = 0 extends 1 & All ? true : false
+
+type Appended<Earlier extends unknown[], T> = IsUntold<Earlier> extends true ? [T] : [...Earlier, T]
 
 /** What a method returns, by the kind of object it is called on. `Earlier` has the results of a batch so far. */
 export interface Results<T, Earlier extends unknown[] = unknown[]> {
@@ -96,13 +99,15 @@ type BufferMethods<M extends Mode> = BufferForms<TextMethods<M, Bytes>>
 /** The commands, with results and no promises. */
 export interface SyncCommands extends TextMethods<'sync', string>, BufferMethods<'sync'> {}
 
-/** Each command's error or result. */
-export type Outcomes<All extends unknown[]> = 'empty' extends keyof All
-  ? [error: Error | null, result: unknown][]
-  : { [Index in keyof All]: [error: Error, result: null] | [error: null, result: All[Index]] }
+type Outcome<T> = [error: Error, result: null] | [error: null, result: T]
+type AnyOutcomes = [error: Error | null, result: unknown][]
+
+/** Each command's error or result. Those of commands that were added outside the chain have no known type. */
+export type Outcomes<All extends unknown[]> =
+  IsUntold<All> extends true ? AnyOutcomes : [...{ [Index in keyof All]: Outcome<All[Index]> }, ...AnyOutcomes]
 
 /** Commands gathered to be sent together. `All` has the results of a chain of calls. */
-export interface Pipeline<All extends unknown[] = Empty>
+export interface Pipeline<All extends unknown[] = Untold>
   extends TextMethods<'pipeline', string, All>,
     BufferForms<TextMethods<'pipeline', Bytes, All>> {
   /** The number of commands gathered. */
@@ -112,7 +117,7 @@ export interface Pipeline<All extends unknown[] = Empty>
 }
 
 /** Commands gathered to run as one, with no other connection's between them. */
-export interface Transaction<All extends unknown[] = Empty>
+export interface Transaction<All extends unknown[] = Untold>
   extends TextMethods<'multi', string, All>,
     BufferForms<TextMethods<'multi', Bytes, All>> {
   /** The number of commands gathered. */
@@ -127,7 +132,7 @@ export interface Reader extends TextMethods<'async', string>, BufferMethods<'asy
 declare const results: unique symbol
 
 /** Queues a transaction's writes, which run once its function has returned. */
-export interface Writer<All extends unknown[] = Empty>
+export interface Writer<All extends unknown[] = Untold>
   extends TextMethods<'write', string, All>,
     BufferForms<TextMethods<'write', Bytes, All>> {
   readonly [results]: All

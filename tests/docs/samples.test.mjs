@@ -30,6 +30,8 @@ const GIVEN = {
   'docs/sentinel.md': '',
   'docs/sharding.md': 'const env = { STORE: { getByName: (name) => shardUrls[name] } }',
   'docs/tabs.md': '',
+  'docs/transactions.md': '',
+  'docs/upgrades.md': '',
 }
 
 const needsTestRunner = ({ code }) => /^(jest\.|vi\.|test\()/m.test(code)
@@ -91,7 +93,7 @@ test("the docs' samples run, and give what their comments say", async (t) => {
           ${given}`
         const source = compile({ ...sample, code }, { before, after: ending(sample) })
         // The README's comes first, and leaves the store that later ones salvage.
-        const isForBrowser = /open\(\{ name:/.test(code)
+        const isForBrowser = /open\(\{\s+name:/.test(code)
         const run = isForBrowser
           ? runInBrowser
           : () => new Function(`return ${source}`)()((name) => import(name))

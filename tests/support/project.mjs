@@ -1,6 +1,6 @@
 // Empty projects outside the checkout, as a user of the package would have.
-import { execFileSync } from 'node:child_process'
-import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs'
+import { execFileSync, spawnSync } from 'node:child_process'
+import { cpSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { scratchDir } from '../../scripts/lib/servers.mjs'
@@ -47,4 +47,12 @@ export async function installedWith(...libraries) {
   writeFileSync(loader, 'export const load = (specifier) => import(specifier)\n')
   const { load } = await import(pathToFileURL(loader))
   return { folder, load }
+}
+
+/** What a TypeScript says of tests/types/app.mts in a project. */
+export function typeErrorsIn(cwd, node, tsc) {
+  cpSync(join(root, 'tests/types/app.mts'), join(cwd, 'types.mts'))
+  const flags = ['--strict', '--noEmit', '--module', 'nodenext', '--target', 'es2022', 'types.mts']
+  const { stdout, stderr } = spawnSync(node, [tsc, ...flags], { cwd, env, encoding: 'utf8' })
+  return stdout + stderr
 }

@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { open } from 'minium'
 import { scratchDir } from '../../scripts/lib/servers.mjs'
@@ -31,3 +32,12 @@ export const EVERY_STORE = [
   ['through a WebSocket', async (t) => clientFor(t, (await miniumFor(t)).url)],
   ['on Redis', async (t) => clientFor(t, (await redisFor(t)).tcp)],
 ]
+
+/** A small file system, or nothing where the test may not mount one. tests/engine has a simulated one. */
+export function mountDisk(t, size) {
+  const dir = scratchDir()
+  if (spawnSync('mount', ['-t', 'tmpfs', '-o', `size=${size}`, 'tmpfs', dir]).status !== 0)
+    return t.skip('it may not mount a tmpfs')
+  t.after(() => spawnSync('umount', ['--lazy', dir]))
+  return dir
+}

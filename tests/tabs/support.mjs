@@ -5,7 +5,7 @@ import { servePackage } from '../../scripts/lib/browsers.mjs'
 import { scratchDir } from '../../scripts/lib/servers.mjs'
 
 /** One browser for a suite. Each test gets a store of its own, and its tabs are closed after it. */
-export function useBrowser(launch, { isPrivate = false } = {}) {
+export function useBrowser(launch, { isPrivate = false, folder } = {}) {
   let stores = 0
   let isOver = false
   const pages = []
@@ -39,7 +39,7 @@ export function useBrowser(launch, { isPrivate = false } = {}) {
     },
   }
   before(async () => {
-    site.server = await servePackage({ headers: { 'access-control-allow-origin': '*' } })
+    site.server = await servePackage({ folder, headers: { 'access-control-allow-origin': '*' } })
     await site.launch()
   })
   beforeEach(async () => {

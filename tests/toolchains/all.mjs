@@ -8,7 +8,7 @@ import { HOST, scratchDir, startProgram } from '../../scripts/lib/servers.mjs'
 import { root } from '../../scripts/lib/system.mjs'
 import { findNpmTools, findRuntime } from '../../scripts/toolchain.mjs'
 import { launchBrowser, startVite, VITE } from '../support/browser.mjs'
-import { outputIn, projectWithTarball } from '../support/project.mjs'
+import { outputIn, projectWithTarball, typeErrorsIn } from '../support/project.mjs'
 
 const EXPECTED = 'Åda 42 null'
 const LEAST_SIZE_OF_LUA = 150_000
@@ -156,9 +156,20 @@ for (const bundler of ['turbopack', 'webpack']) {
     )
     await t.test('a part loads on demand', (t) => checkOnDemand(t, `${match[1]}/on-demand`, '.wasm'))
     await t.test('server', async () => assert.ok((await textOf('/server')).includes(`<p>${EXPECTED}</p>`)))
+    await t.test('one module opens a store in the server render and in the browser', async (t) => {
+      assert.ok((await textOf('/shared')).includes('<p>Loading</p>'))
+      const page = await newPage(t)
+      await page.goto(`${match[1]}/shared`)
+      await page.getByText('Åda').waitFor()
+      assert.deepEqual(await page.evaluate(async () => (await indexedDB.databases())[0].name), 'minium:shared')
+    })
     await t.test('edge', async () => assert.equal(await textOf('/edge'), EXPECTED))
   })
 }
+
+test("an app's code compiles with the newest TypeScript", () => {
+  assert.equal(typeErrorsIn(project, node24, join(tools, 'bin/tsc')), '')
+})
 
 test('publint finds nothing', () => {
   assert.match(tool('publint', 'node_modules/minium', '--pack=false', '--strict'), /All good/)

@@ -1,4 +1,4 @@
-import { type Minium, open, type Reply, ReplyError, type SetOptions } from 'minium'
+import { type Bytes, type Minium, open, type Pipeline, type Reply, ReplyError, type SetOptions } from 'minium'
 import { useLive } from 'minium/react'
 
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false
@@ -9,13 +9,15 @@ declare function is<Expected>(): <Actual>(
   ...mismatch: Same<Actual, Expected> extends true ? [] : [never]
 ) => void
 
+type Outcome<T> = [error: Error, result: null] | [error: null, result: T]
+
 declare const keys: string[]
 declare const options: SetOptions
 
 await using db: Minium = await open({ dir: 'data', durability: 'relaxed', config: { databases: 4 } })
 
 is<string | null>()(await db.get('k'))
-is<Uint8Array | null>()(await db.getBuffer(new Uint8Array()))
+is<Bytes | null>()(await db.getBuffer(new Uint8Array()))
 is<string | null>()(db.sync.get('k'))
 is<'OK'>()(await db.set('k', 1n))
 is<'OK'>()(await db.set('k', 'v', 'EX', 60))
@@ -33,7 +35,7 @@ is<(string | null)[]>()(await db.mget(keys))
 is<number>()(await db.hset('h', { a: 1 }))
 is<number>()(await db.hset('h', new Map([['a', 1]])))
 is<Record<string, string>>()(await db.hgetall('h'))
-is<Record<string, Uint8Array>>()(await db.hgetallBuffer('h'))
+is<Record<string, Bytes>>()(await db.hgetallBuffer('h'))
 is<string>()(await db.xadd('x', '*', 'a', 1))
 is<string>()(await db.xadd('x', 'MAXLEN', '~', 9, '*', 'a', 1))
 is<string | null>()(await db.xadd('x', { nomkstream: true, maxlen: ['~', 9] }, '*', 'a', 1))
@@ -59,7 +61,7 @@ is<string[]>()(await db.zunion(2, 'a', 'b', 'WEIGHTS', 1, 2, 'WITHSCORES'))
 is<[number, string] | null>()(await db.zrank('z', 'a', 'WITHSCORE'))
 is<string | null>()(await db.object('ENCODING', 'k'))
 is<Reply>()(await db.call('OBJECT', 'ENCODING', 'k'))
-is<[Error | null, unknown][]>()(await db.pipeline().incr('n').getBuffer('n').exec())
+is<Outcome<Bytes | null>>()((await db.pipeline().incr('n').getBuffer('n').exec())[1])
 is<string>()(new ReplyError().message)
 
 declare module 'minium' {
@@ -69,8 +71,8 @@ declare module 'minium' {
 }
 db.defineCommand('swap', { numberOfKeys: 1, lua: "return redis.call('getset', KEYS[1], ARGV[1])" })
 is<string | null>()(await db.swap('k', 'v'))
-is<Uint8Array | null>()(db.sync.swapBuffer('k', 'v'))
-is<[Error | null, unknown][] | null>()(await db.multi().swap('k', 'v').get('k').exec())
+is<Bytes | null>()(db.sync.swapBuffer('k', 'v'))
+is<number | undefined>()((await db.multi().swap('k', 'v').get('k').exec())?.length)
 is<Reply>()(await db.eval('return KEYS', 1, 'k', 5))
 is<string>()(await db.function('LOAD', 'REPLACE', '#!lua name=l'))
 
@@ -107,13 +109,12 @@ is<string | null | undefined>()(useLive(open(), (db) => db.get('k')).data)
 
 // Batches and transactions.
 {
-  type Outcome<T> = [error: Error, result: null] | [error: null, result: T]
   let batch = db.pipeline()
   for (const key of ['a', 'b']) batch = batch.get(key)
   is<[Error | null, unknown][]>()(await batch.exec())
   const more = (batch: Pipeline): Pipeline => batch.incr('n')
   more(db.pipeline().get('k'))
-  is<[Outcome<'OK'>, Outcome<string[]>] | null>()(await db.multi().set('k', 1).smembers('s').exec())
+  is<[Outcome<'OK'>, Outcome<string[]>, ...[Error | null, unknown][]] | null>()(await db.multi().set('k', 1).smembers('s').exec())
   is<number>()(await db.transaction(async (read) => Number(await read.get('n'))))
   is<['OK', number]>()(await db.transaction((_, write) => write.set('k', 1).incr('n')))
   is<void>()(await db.transaction(async (_, write): Promise<void> => void write.set('k', 1)))

@@ -13,7 +13,7 @@ interface Step {
   commands: Command[]
 }
 
-const command = (name: string, args: unknown[]): Command => [name, ...toWords(name, undefined, [args])]
+const command = (name: string, args: unknown[]): Command => [name, ...toWords({ name }, [args])]
 
 /** Redis has no empty collections. */
 const filling = (name: string, key: string, items: unknown[]): Command[] =>

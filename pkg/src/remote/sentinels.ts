@@ -35,7 +35,7 @@ class PrimaryFinder {
   #primary: URL | undefined
   /** That of the failover which made it the primary. A sentinel that was cut off reports a lower one. */
   #epoch = -1
-  #dialing = new AbortController()
+  readonly #attempts = new Set<AbortController>()
 
   constructor(group: SentinelGroup, settings: ConnectSettings) {
     const { sentinels, name, username, password, ...unknown } = group
@@ -90,8 +90,7 @@ class PrimaryFinder {
     this.#primary = primary
     this.#epoch = epoch
     if (!old || old.href === primary.href) return
-    this.#dialing.abort()
-    this.#dialing = new AbortController()
+    for (const attempt of this.#attempts) attempt.abort()
     for (const socket of this.sockets) socket.drop(new Error('the sentinels have named another primary'))
   }
 
@@ -107,14 +106,15 @@ class PrimaryFinder {
       )
     }
     const attempt = new AbortController()
-    const causes = [signal, this.#dialing.signal]
     const giveUp = (): void => attempt.abort()
     signal.throwIfAborted()
-    for (const cause of causes) cause.addEventListener('abort', giveUp)
+    signal.addEventListener('abort', giveUp)
+    this.#attempts.add(attempt)
     try {
       return await this.#settings.dial(this.#primary as URL, attempt.signal)
     } finally {
-      for (const cause of causes) cause.removeEventListener('abort', giveUp)
+      signal.removeEventListener('abort', giveUp)
+      this.#attempts.delete(attempt)
     }
   }
 
