@@ -104,7 +104,9 @@ type AnyOutcomes = [error: Error | null, result: unknown][]
 
 /** Each command's error or result. Those of commands that were added outside the chain have no known type. */
 export type Outcomes<All extends unknown[]> =
-  IsUntold<All> extends true ? AnyOutcomes : [...{ [Index in keyof All]: Outcome<All[Index]> }, ...AnyOutcomes]
+  IsUntold<All> extends true
+    ? AnyOutcomes
+    : [...{ [Index in keyof All]: Outcome<All[Index]> }, ...AnyOutcomes]
 
 /** Commands gathered to be sent together. `All` has the results of a chain of calls. */
 export interface Pipeline<All extends unknown[] = Untold>

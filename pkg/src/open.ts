@@ -187,7 +187,12 @@ export async function openStore(
 ): Promise<Store> {
   const { location } = settings
   // Before storage is touched, so that a bad setting leaves nothing behind.
-  const { bindings } = await prepare(platform, instance, settings, location === undefined ? 'memory' : keeping)
+  const { bindings } = await prepare(
+    platform,
+    instance,
+    settings,
+    location === undefined ? 'memory' : keeping,
+  )
   const storage =
     location === undefined
       ? undefined

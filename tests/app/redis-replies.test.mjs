@@ -86,7 +86,11 @@ test('during CLIENT PAUSE WRITE, what has expired is hidden and stays', async (t
   await db.client('PAUSE', 60_000, 'WRITE')
   now += 20
   const read = async () => [await db.get('key'), await db.hget('hash', 'f'), await db.randomkey()]
-  const state = async () => [await field(db, 'expired_keys'), await field(db, 'expired_subkeys'), await db.dbsize()]
+  const state = async () => [
+    await field(db, 'expired_keys'),
+    await field(db, 'expired_subkeys'),
+    await db.dbsize(),
+  ]
   assert.deepEqual(await read(), [null, null, null])
   assert.deepEqual(await state(), ['0', '0', 2])
   await db.client('UNPAUSE')
@@ -97,7 +101,8 @@ test('during CLIENT PAUSE WRITE, what has expired is hidden and stays', async (t
 
 test('a blocked command enters the statistics when it ends', async (t) => {
   const db = await openFor(t, { config: { 'slowlog-log-slower-than': 0 } })
-  const logged = async () => (await db.slowlog('GET', -1)).filter((entry) => /^(BLM|XREAD)/i.test(entry[3][0]))
+  const logged = async () =>
+    (await db.slowlog('GET', -1)).filter((entry) => /^(BLM|XREAD)/i.test(entry[3][0]))
   await db.xgroup('CREATE', 'jobs', 'group', '$', 'MKSTREAM')
   const moved = db.blmove('from', 'to', 'LEFT', 'LEFT', 0)
   const read = db.call('XREADGROUP', 'GROUP', 'group', 'me', 'BLOCK', 0, 'STREAMS', 'jobs', '>')
@@ -134,7 +139,8 @@ test('HELP and COMMAND DOCS describe the commands', async (t) => {
   assert.equal(help.at(-2), 'HELP')
   assert.deepEqual(await db.eval("return redis.call('XGROUP', 'HELP')", 0), help)
 
-  const asObject = (list) => Object.fromEntries(list.flatMap((word, i) => (i % 2 ? [] : [[word, list[i + 1]]])))
+  const asObject = (list) =>
+    Object.fromEntries(list.flatMap((word, i) => (i % 2 ? [] : [[word, list[i + 1]]])))
   const docs = asObject(await db.call('COMMAND', 'DOCS'))
   assert.equal(Object.keys(docs).length, await db.command('COUNT'))
   const scan = asObject(docs.sscan)
@@ -148,7 +154,9 @@ test('HELP and COMMAND DOCS describe the commands', async (t) => {
 })
 
 test("CONFIG has Redis's parameters and checks, and refuses a safeguard that it lacks", async (t) => {
-  const db = await openFor(t, { config: { 'io-threads': 4, 'tls-cluster': 'no', 'slowlog-entry-max-argc': 2 } })
+  const db = await openFor(t, {
+    config: { 'io-threads': 4, 'tls-cluster': 'no', 'slowlog-entry-max-argc': 2 },
+  })
   assert.deepEqual(await db.config('GET', 'io-threads'), ['io-threads', '4'])
   await assert.rejects(db.config('SET', 'io-threads', 2), /can't set immutable config/)
   await assert.rejects(db.config('SET', 'lookahead', 0), /must be between 1 and 2147483647/)

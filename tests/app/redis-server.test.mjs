@@ -30,12 +30,17 @@ async function serve(t, dir, ...flags) {
 
 const serveWith = (t, lines, files) => serve(t, folderWith({ 'redis.conf': lines, ...files }))
 
-for (const [name, find] of Object.entries({ Redis: async () => (await findRedis()).server, Valkey: findValkey })) {
+for (const [name, find] of Object.entries({
+  Redis: async () => (await findRedis()).server,
+  Valkey: findValkey,
+})) {
   test(`a file that spells out every default of ${name} starts`, async (t) => {
     const real = await startRedis({ program: await find() })
     t.after(real.kill)
     const { items } = await (await respClientFor(t, real.port)).call('CONFIG', 'GET', '*')
-    const lines = items.flatMap(({ text }, i) => (i % 2 ? [] : `${text} ${JSON.stringify(items[i + 1].text)}`))
+    const lines = items.flatMap(({ text }, i) =>
+      i % 2 ? [] : `${text} ${JSON.stringify(items[i + 1].text)}`,
+    )
     assert.ok(lines.length >= 218)
     const { client } = await serveWith(t, lines.join('\n'))
     assert.equal((await client.call('PING')).text, 'PONG')
@@ -71,7 +76,10 @@ test('rename-command with an empty name takes a command away, but not from the l
   assert.match(applied.text, /unknown command 'FLUSHALL'/)
   assert.equal((await client.call('COMMAND', 'INFO', 'flushall', 'config|get')).raw, '*2\r\n$-1\r\n$-1\r\n')
   assert.equal((await client.call('KEYS', '*')).raw, '*1\r\n$4\r\nkept\r\n')
-  await assert.rejects(serveWith(t, 'rename-command FLUSHAL ""'), /line 1: rename-command: there is no such command/)
+  await assert.rejects(
+    serveWith(t, 'rename-command FLUSHAL ""'),
+    /line 1: rename-command: there is no such command/,
+  )
 })
 
 const resp = (...lines) =>
@@ -83,7 +91,11 @@ const resp = (...lines) =>
 // Taking over runs MINIUM IMPORT-TRIM.
 test('aof-load-truncated decides whether a log that is cut short is taken over', async (t) => {
   const whole = resp('SELECT 0', 'SET a 1')
-  for (const tail of [resp('SET b 2').slice(0, -3), resp('MULTI', 'SET b 2'), `${resp('MULTI', 'SET b 2')}*1`]) {
+  for (const tail of [
+    resp('SET b 2').slice(0, -3),
+    resp('MULTI', 'SET b 2'),
+    `${resp('MULTI', 'SET b 2')}*1`,
+  ]) {
     const files = { 'appendonly.aof': whole + tail }
     const { client, output } = await serveWith(t, 'aof-load-truncated yes', files)
     assert.equal((await client.call('KEYS', '*')).raw, '*1\r\n$1\r\na\r\n')
@@ -119,6 +131,8 @@ test('the eviction that a read causes is announced before its reply', async (t) 
 
 test('redis-cli makes its help from COMMAND DOCS', async (t) => {
   const { port } = await serveWith(t, '')
-  const help = execFileSync((await findRedis()).cli, ['-p', port, 'help', 'minium', 'import-feed'], { encoding: 'utf8' })
+  const help = execFileSync((await findRedis()).cli, ['-p', port, 'help', 'minium', 'import-feed'], {
+    encoding: 'utf8',
+  })
   assert.match(help, /MINIUM IMPORT-FEED\S* \S*bytes.*summary:\S* Reads and checks/s)
 })

@@ -86,7 +86,10 @@ test('hot reloads leave the page with one engine', async (t) => {
   const page = await visit(await launchBrowser(t), url)
   await add(page, 'Crash')
   for (let edit = 1; edit <= 5; edit++) {
-    writeFileSync(main, `${source}\nopenFor(user).then(() => { window.edits = (window.edits ?? '') + ${edit} })`)
+    writeFileSync(
+      main,
+      `${source}\nopenFor(user).then(() => { window.edits = (window.edits ?? '') + ${edit} })`,
+    )
     await page.waitForFunction((edit) => window.edits?.endsWith(edit), edit)
   }
   const { held } = await page.evaluate(() => navigator.locks.query())

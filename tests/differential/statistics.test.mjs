@@ -7,7 +7,8 @@ import { Link } from './link.mjs'
 import { rulesOf, writeScript } from './script.mjs'
 
 const ROUNDS = 25
-const GROUPS = 'bitmap blocking generic geo hash hyperloglog list serialization set sort sorted-set stream string'
+const GROUPS =
+  'bitmap blocking generic geo hash hyperloglog list serialization set sort sorted-set stream string'
 
 async function linksFor(t, protocols) {
   const servers = { redis: await startRedis(), minium: await startMinium() }
@@ -20,7 +21,9 @@ async function linksFor(t, protocols) {
 test('each command adds to rdb_changes_since_last_save what it adds in Redis', async (t) => {
   const [link] = await linksFor(t, [2])
   const counts = async () =>
-    (await link.both(['INFO', 'persistence'])).map(({ text }) => Number(/since_last_save:(\d+)/.exec(text)[1]))
+    (await link.both(['INFO', 'persistence'])).map(({ text }) =>
+      Number(/since_last_save:(\d+)/.exec(text)[1]),
+    )
   const differences = new Map()
   for (let seed = 1; seed <= ROUNDS; seed++) {
     for (const args of resetCommands) await link.both(args)
@@ -30,14 +33,16 @@ test('each command adds to rdb_changes_since_last_save what it adds in Redis', a
       const after = await counts()
       const [want, got] = after.map((count, i) => count - before[i])
       // The check of SPOP repairs one server's set, to make up for the random choice.
-      if (want !== got && !/^spop$/i.test(args[0])) differences.set(args[0].toUpperCase(), `${args.join(' ')}: ${want} and ${got}`)
+      if (want !== got && !/^spop$/i.test(args[0]))
+        differences.set(args[0].toUpperCase(), `${args.join(' ')}: ${want} and ${got}`)
       before = after
     }
   }
   assert.deepEqual([...differences.values()], [])
   await link.both(['FLUSHALL'])
   const before = await counts()
-  for (const line of ['SADD s a b c d e f', 'SPOP s', 'SPOP s 2', 'SPOP s 9']) await link.both(line.split(' '))
+  for (const line of ['SADD s a b c d e f', 'SPOP s', 'SPOP s 2', 'SPOP s 9'])
+    await link.both(line.split(' '))
   const [want, got] = (await counts()).map((count, i) => count - before[i])
   assert.equal(got, want)
 })
@@ -45,11 +50,11 @@ test('each command adds to rdb_changes_since_last_save what it adds in Redis', a
 test('a blocked command is counted and logged when it ends, however it ends', async (t) => {
   const [observer, ...waiters] = await linksFor(t, Array(7).fill(2))
   const facts = ({ text }) =>
-    String(text.match(/^(total_blocking_keys\w*:|blocked_clients:|cmdstat_(b|x|wait)|errorstat).*/gm)?.sort()).replace(
-      /,(usec|slowlog)\w*=[\d.]+/g,
-      '',
-    )
-  const logged = ({ items }) => String(items.map((entry) => entry.items[3].raw).filter((raw) => /\n(B|XR|WAIT)/.test(raw)))
+    String(
+      text.match(/^(total_blocking_keys\w*:|blocked_clients:|cmdstat_(b|x|wait)|errorstat).*/gm)?.sort(),
+    ).replace(/,(usec|slowlog)\w*=[\d.]+/g, '')
+  const logged = ({ items }) =>
+    String(items.map((entry) => entry.items[3].raw).filter((raw) => /\n(B|XR|WAIT)/.test(raw)))
   async function compareAt(blocked) {
     const hasSettled = ({ text }) => text.includes(`blocked_clients:${blocked}\r`)
     while (!(await observer.both(['INFO', 'clients'])).every(hasSettled));

@@ -161,7 +161,10 @@ for (const bundler of ['turbopack', 'webpack']) {
       const page = await newPage(t)
       await page.goto(`${match[1]}/shared`)
       await page.getByText('Åda').waitFor()
-      assert.deepEqual(await page.evaluate(async () => (await indexedDB.databases())[0].name), 'minium:shared')
+      assert.deepEqual(
+        await page.evaluate(async () => (await indexedDB.databases())[0].name),
+        'minium:shared',
+      )
     })
     await t.test('edge', async () => assert.equal(await textOf('/edge'), EXPECTED))
   })

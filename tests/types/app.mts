@@ -7,7 +7,12 @@ interface User {
 }
 declare const user: User
 
-const db = await open({ name: 'app', fallback: 'memory', version: 1, upgrade: (db, from) => db.set('from', from) })
+const db = await open({
+  name: 'app',
+  fallback: 'memory',
+  version: 1,
+  upgrade: (db, from) => db.set('from', from),
+})
 await db.hset('user', user)
 await db.set('photo', new File([], 'a.png'))
 const bytes = await db.getBuffer('photo')

@@ -114,7 +114,9 @@ is<string | null | undefined>()(useLive(open(), (db) => db.get('k')).data)
   is<[Error | null, unknown][]>()(await batch.exec())
   const more = (batch: Pipeline): Pipeline => batch.incr('n')
   more(db.pipeline().get('k'))
-  is<[Outcome<'OK'>, Outcome<string[]>, ...[Error | null, unknown][]] | null>()(await db.multi().set('k', 1).smembers('s').exec())
+  is<[Outcome<'OK'>, Outcome<string[]>, ...[Error | null, unknown][]] | null>()(
+    await db.multi().set('k', 1).smembers('s').exec(),
+  )
   is<number>()(await db.transaction(async (read) => Number(await read.get('n'))))
   is<['OK', number]>()(await db.transaction((_, write) => write.set('k', 1).incr('n')))
   is<void>()(await db.transaction(async (_, write): Promise<void> => void write.set('k', 1)))
