@@ -29,7 +29,7 @@ const DISCONNECTS = /kill|shutdown|deluser|setuser|replicaof|slaveof|limit|maxme
 let host: { store: Store; db: Minium; requests: number } | undefined
 
 async function newHost(): Promise<NonNullable<typeof host>> {
-  const store = await openStore(OFFLINE, await loadEngine(OFFLINE), readOptions({ config: CONFIG }, 'dir'))
+  const store = await openStore(OFFLINE, await loadEngine(OFFLINE), readOptions({ config: CONFIG }, OFFLINE))
   const db = clientOf(OFFLINE, store)
   await db.call('ACL', 'SETUSER', 'reader', 'on', '>r', '~*', '+get')
   return { store, db, requests: 0 }

@@ -94,7 +94,7 @@ fn a_store_opens_with_the_parts_that_it_holds_or_not_at_all() {
             "HTTL h FIELDS 1 f;XLEN s;GET n",
             Parts::STREAMS | Parts::FIELD_EXPIRY,
         ),
-        ("ACL SETUSER ada on >secret +ping", "AUTH ada wrong;AUTH ada secret", Parts::ACL),
+        ("ACL SETUSER ada on >secret +ping", "AUTH ada wrong;AUTH ada secret", Parts::ACL | Parts::CONFIG),
     ] {
         for before in ["", &long] {
             let disk = after(&format!("{before}{commands}"));
