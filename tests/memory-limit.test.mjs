@@ -20,6 +20,15 @@ test('a full store refuses writes, and serves reads and deletes', async (t) => {
   assert.equal(db.set('k0', 'v'), 'OK')
 })
 
+test('the buffers of one large call do not go on taking the room of data', async (t) => {
+  const db = await limited(t, 'noeviction')
+  const before = figure(db, 'used_memory')
+  assert.throws(() => db.set('large', 'x'.repeat(5_000_000)), /^ReplyError: OOM/)
+  assert.equal(db.set('small', 'x'), 'OK')
+  assert.equal(db.echo('x'.repeat(1_000_000)).length, 1_000_000)
+  assert.ok(figure(db, 'used_memory') - before < LIMIT / 8)
+})
+
 for (const scope of ['allkeys', 'volatile']) {
   for (const order of ['lru', 'lfu', 'random', 'ttl']) {
     if (scope === 'allkeys' && order === 'ttl') continue

@@ -54,7 +54,8 @@ impl Engine {
     #[inline]
     fn clear_output(&mut self) {
         self.out.bytes.clear();
-        if self.out.bytes.capacity() > MAX_IDLE_BUFFER {
+        let capacity = self.out.bytes.capacity();
+        if capacity > MAX_IDLE_BUFFER || self.server.cannot_spare(capacity) {
             self.out.bytes = Vec::new();
         }
     }

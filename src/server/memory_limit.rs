@@ -12,6 +12,9 @@ const ADDRESSABLE: i64 = 3072 * MB;
 const EVICTION_SLICE: usize = 512;
 /// Once the data is over the limit by one part in this many, commands pay for all that they add.
 const OVERSHOOT_SHARE: i64 = 32;
+/// An idle buffer may keep one part in so many of the limit, or else so many bytes.
+const IDLE_BUFFER_SHARE: i64 = 16;
+const ALWAYS_SPARED: usize = 64 * 1024;
 
 /// The default `maxmemory`. Wasm memory never shrinks, and a runtime ends a program that outgrows it.
 pub fn default_limit(runtime: &str) -> i64 {
@@ -52,6 +55,12 @@ impl Server {
     #[inline]
     pub(crate) fn memory_limit(&self) -> i64 {
         self.configured_limit().min(self.memory.share.limit)
+    }
+
+    /// Whether an idle buffer of this size takes so much of the limit that it should be given back.
+    #[inline]
+    pub fn cannot_spare(&self, bytes: usize) -> bool {
+        bytes > ALWAYS_SPARED && bytes as i64 > self.memory_limit() / IDLE_BUFFER_SHARE
     }
 
     #[inline]

@@ -104,7 +104,20 @@ impl Instance {
 
     #[inline]
     pub fn end_request(&mut self) {
-        if self.request.len() > MAX_IDLE_REQUEST_BUFFER {
+        if self.request.len() > REQUEST_BUFFER {
+            self.end_large_request();
+        }
+    }
+
+    #[inline(never)]
+    fn end_large_request(&mut self) {
+        let len = self.request.len();
+        let is_missed = match &self.role {
+            Role::Engine(engine) => engine.server.cannot_spare(len),
+            Role::Leader(leader) => leader.server().cannot_spare(len),
+            Role::Member(_) => false,
+        };
+        if is_missed || len > MAX_IDLE_REQUEST_BUFFER {
             self.resize_request(REQUEST_BUFFER);
         }
     }

@@ -114,6 +114,10 @@ impl Leader {
         }
     }
 
+    pub fn server(&self) -> &Server {
+        &self.engine.server
+    }
+
     pub fn id(&self) -> TabId {
         self.id
     }
