@@ -2,9 +2,9 @@
 import { VERSION } from './generated/version.js'
 import { bridge } from './node/bridge.js'
 import { announce } from './node/listeners.js'
+import { nodePlatform } from './node/platform.js'
 import { relay } from './node/relay.js'
-import { serveWith } from './node/serve.js'
-import type { ServerOptions } from './node/server.js'
+import { type ServerOptions, startServer } from './node/server.js'
 
 const USAGE = `Usage: minium serve [redis.conf] [options]
        minium sentinel sentinel.conf [options]
@@ -64,17 +64,17 @@ function readServeOptions(args: string[], isSentinel: boolean): ServerOptions {
   return { file, flags: settings, persistent: !memory, isSentinel }
 }
 
-/** Serves a store until SHUTDOWN, SIGTERM or SIGINT. */
+/** The server of `minium/server`, without a client of its own, until SHUTDOWN, SIGTERM or SIGINT. */
 async function serve(options: ServerOptions): Promise<void> {
-  const starting = serveWith(options)
+  const starting = startServer(nodePlatform, options, console)
   // A failure of the store is reported below.
-  const stop = (): unknown => starting.then(({ server }) => server.close()).catch(() => {})
+  const stop = (): unknown => starting.then(({ store }) => store.close()).catch(() => {})
   for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, stop)
-  const { server, listeners } = await starting
+  const { listeners, ended } = await starting
   if (listeners.urls[0] && !options.isSentinel)
     console.log(`The playground is at ${listeners.urls[0].replace('ws', 'http')}/`)
   announce(listeners)
-  const failure = await server.closed
+  const failure = await ended
   if (failure) throw failure
 }
 

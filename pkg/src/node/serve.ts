@@ -4,7 +4,7 @@ import type { Listeners } from './listeners.js'
 import { nodePlatform } from './platform.js'
 import type { ServeOptions, Server } from './serve-api.js'
 import { readServeOptions } from './serve-options.js'
-import { type ServerOptions, startServer } from './server.js'
+import { startServer } from './server.js'
 
 /** A wildcard is an address to listen on, and not one to dial. */
 const dialable = (url: string): string =>
@@ -17,9 +17,13 @@ function urlsOf({ addresses, urls, port }: Listeners): Pick<Server, 'url' | 'wsU
   return { url: (direct ?? wsUrl) as string, wsUrl, restUrl: wsUrl?.replace('ws', 'http') }
 }
 
-/** `serve` once its options are read, which the command line does in its own way. */
-export async function serveWith(options: ServerOptions): Promise<{ server: Server; listeners: Listeners }> {
-  const { store, location, listeners, ended } = await startServer(nodePlatform, options, console)
+/** Opens a store and serves it to Redis clients, and with `httpPort` to browsers. Resolves once it listens. */
+export async function serve(options: ServeOptions = {}): Promise<Server> {
+  const { store, location, listeners, ended } = await startServer(
+    nodePlatform,
+    readServeOptions(options),
+    console,
+  )
   const db = clientOf(nodePlatform, store, location)
   const close = async (): Promise<void> => {
     // The client completes its own calls first, but may have ended before, as after QUIT. `ended` has any failure.
@@ -30,10 +34,5 @@ export async function serveWith(options: ServerOptions): Promise<{ server: Serve
   }
   const server = { ...urlsOf(listeners), db, closed: ended, close, [asyncDispose]: close }
   // The compiler does not know `asyncDispose` for the symbol that it is.
-  return { server: server as unknown as Server, listeners }
-}
-
-/** Opens a store and serves it to Redis clients, and with `httpPort` to browsers. Resolves once it listens. */
-export async function serve(options: ServeOptions = {}): Promise<Server> {
-  return (await serveWith(readServeOptions(options))).server
+  return server as unknown as Server
 }
