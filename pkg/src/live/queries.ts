@@ -100,7 +100,8 @@ export class LiveQueries {
         backoff = undefined
       } catch (error) {
         // The end of a tracker is no news if the client has closed, or if the next one does better.
-        if (backoff || !(run.isOutdated && isTransient(error))) {
+        const hasLostTracker = run.isOutdated || (error as Error)?.cause instanceof StoreClosedError
+        if (backoff || !(hasLostTracker && isTransient(error))) {
           onError(error as Error)
           last = undefined
         }
