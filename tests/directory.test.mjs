@@ -1,7 +1,7 @@
 // A store's directory: its files, its lock and its failures.
 import assert from 'node:assert/strict'
 import { once } from 'node:events'
-import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { join } from 'node:path'
 import { test } from 'node:test'
@@ -42,7 +42,11 @@ test('other files are left alone', async () => {
 
 test('of many openers at once, one wins, even where the path is too long for a socket', async () => {
   for (const dir of [scratchDir(), join(scratchDir(), 'long'.repeat(40))]) {
-    const outcomes = await Promise.allSettled(Array.from({ length: 5 }, () => open({ dir })))
+    mkdirSync(dir, { recursive: true })
+    // Under one name they would share an engine.
+    const names = Array.from({ length: 5 }, (_, n) => join(dir, `link-${n}`))
+    for (const name of names) symlinkSync(dir, name)
+    const outcomes = await Promise.allSettled(names.map((name) => open({ dir: name })))
     const winners = outcomes.filter(({ value }) => value)
     assert.equal(winners.length, 1)
     assert.equal(outcomes.filter(({ reason }) => reason instanceof StoreLockedError).length, 4)

@@ -42,7 +42,8 @@ for (const [kind, storeFor] of EVERY_STORE) {
       const patience = new AbortController()
       const waiting = acquireLock(clients[1], 'b', { signal: patience.signal })
       await eventually(async () => (await scriptsRun(db)) >= before + 2)
-      await sleep(50)
+      // A waiter that spun would get its tries in between these.
+      for (let turn = 0; turn < 50; turn++) await clients[1].ping()
       assert.equal(await scriptsRun(db), before + 2)
       patience.abort(new Error('enough'))
       await assert.rejects(waiting, /enough/)

@@ -1,5 +1,6 @@
 // Throwaway servers on loopback, for the tests and the benchmark.
 import { spawn } from 'node:child_process'
+import { randomInt } from 'node:crypto'
 import { once } from 'node:events'
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs'
 import { createServer } from 'node:net'
@@ -76,12 +77,20 @@ export function startProgram(program, args, ready, cwd = root) {
   })
 }
 
+/** It lies below the ports that systems hand out, so no server that asks for port 0 takes it meanwhile. */
 export async function freePort() {
-  const listener = createServer().listen(0, HOST)
-  await once(listener, 'listening')
-  const { port } = /** @type {import('node:net').AddressInfo} */ (listener.address())
-  await once(listener.close(), 'close')
-  return port
+  for (;;) {
+    const port = randomInt(20_000, 32_768)
+    const listener = createServer().listen(port, HOST)
+    const error = await once(listener, 'listening').then(
+      () => undefined,
+      (error) => error,
+    )
+    if (error?.code === 'EADDRINUSE') continue
+    if (error) throw error
+    await once(listener.close(), 'close')
+    return port
+  }
 }
 
 /**

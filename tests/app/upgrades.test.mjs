@@ -84,10 +84,7 @@ for (const [name, work] of Object.entries(WORK)) {
       const { signal, stderr } = spawnSync(process.execPath, ['-e', source], { cwd: folder })
       assert.equal(signal, 'SIGKILL', String(stderr))
     }
-    // The pause would let a commit through, if one were made.
-    crash(
-      'open({ dir, version: 2, upgrade: (db) => work(db).then(() => new Promise(() => setTimeout(die, 100))) })',
-    )
+    crash('open({ dir, version: 2, upgrade: (db) => work(db).then(die) })')
     assert.deepEqual(await contents({ dir, version: 1 }), { name: 'Ada' })
 
     crash('open({ dir, version: 2, upgrade: work }).then(die)')

@@ -7,6 +7,7 @@ import { test } from 'node:test'
 import { samplesOf } from '../docs/samples.mjs'
 import { launchBrowser, siteFor, startVite, VITE, visit } from '../support/browser.mjs'
 import { installedWith, outputIn } from '../support/project.mjs'
+import { eventually } from '../support/stores.mjs'
 
 const { folder, load } = await installedWith('react', 'react-dom')
 mkdirSync(join(folder, 'src'))
@@ -85,14 +86,17 @@ test('hot reloads leave the page with one engine', async (t) => {
   t.after(() => kill())
   const page = await visit(await launchBrowser(t), url)
   await add(page, 'Crash')
+  await page.evaluate(() => {
+    window.edits = new Set()
+  })
   for (let edit = 1; edit <= 5; edit++) {
-    writeFileSync(
-      main,
-      `${source}\nopenFor(user).then(() => { window.edits = (window.edits ?? '') + ${edit} })`,
-    )
-    await page.waitForFunction((edit) => window.edits?.endsWith(edit), edit)
+    // Vite's watcher drops a change that closely follows another, so the file is saved until it has been seen.
+    await eventually(() => {
+      writeFileSync(main, `${source}\nopenFor(user).then(() => edits.add(${edit}))`)
+      return page.waitForFunction((edit) => edits.has(edit), edit, { timeout: 2000 }).catch(() => false)
+    })
   }
   const { held } = await page.evaluate(() => navigator.locks.query())
-  assert.equal(await page.evaluate(() => edits), '12345')
+  assert.equal(await page.evaluate(() => edits.size), 5)
   assert.equal(held.filter(({ name }) => name.includes(':minium-tab:')).length, 1)
 })

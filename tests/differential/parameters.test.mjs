@@ -24,6 +24,7 @@ const SPECIAL = {
   'oom-score-adj-values': ['1 2 3000', '1 2 x', '5 300 900'],
   'proc-title-template': ['{title} {port}', '{x}', '{', '{{ a'],
   'shutdown-on-sigint': ['save nosave', 'force NOW', 'default now'],
+  'tls-auth-clients-user': ['CN'],
 }
 
 function valuesFor(name, standard) {

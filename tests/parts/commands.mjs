@@ -36,6 +36,7 @@ export const EXAMPLES = {
   info: ['INFO everything'],
   migrate: ['MIGRATE 127.0.0.1 0 missing 0 1000'],
   'minium|bus': ['MINIUM BUS bytes'],
+  'minium|upgrade': ['MINIUM UPGRADE'],
   'minium|export': ['MINIUM EXPORT'],
   'minium|import-apply': [['MINIUM', 'IMPORT-FEED', 'PFADD h a\r\n'], 'MINIUM IMPORT-APPLY'],
   'minium|import-feed': [['MINIUM', 'IMPORT-FEED', 'SET k v\r\n']],

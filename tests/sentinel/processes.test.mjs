@@ -114,16 +114,24 @@ test('events, scripts, settings and a restart', async (t) => {
 })
 
 test("SENTINEL's replies are Redis's", async (t) => {
-  const primary = await node(t, 'Redis')
+  // On one primary they would find each other, at different moments.
+  const ports = (await Promise.all([node(t, 'Redis'), node(t, 'Redis')])).map(({ port }) => `${port}`)
   const both = await Promise.all(['Redis', 'Minium'].map((kind) => sentinelFor(t, kind, [])))
-  const [at, [one, other]] = [`${HOST} ${primary.port}`, ['a', 'b'].map((it) => it.repeat(40))]
+  const [at, [one, other]] = [`${HOST} PORT`, ['a', 'b'].map((it) => it.repeat(40))]
   const script = `MASTERS; MASTER x; MONITOR m ${at} 0; MONITOR m ${at} 2; MONITOR m ${at} 2; GET-MASTER-ADDR-BY-NAME m;
     GET-MASTER-ADDR-BY-NAME x; SLAVES m; SENTINELS m; CKQUORUM m; SET m quorum 1; CKQUORUM m; SET m quorum x; SET m x 1; FAILOVER m;
     IS-MASTER-DOWN-BY-ADDR ${at} 0 *; IS-MASTER-DOWN-BY-ADDR ${at} 5 ${one}; IS-MASTER-DOWN-BY-ADDR ${at} 5 ${other};
     IS-MASTER-DOWN-BY-ADDR ${at} 6 ${other}; CONFIG SET announce-port 9; CONFIG GET announce-port; FLUSHCONFIG; RESET m*; REMOVE m; REMOVE m`
   for (const words of script.split(/;\s+/).map((line) => line.split(' '))) {
-    const [want, got] = await Promise.all(both.map(({ client }) => client.call('SENTINEL', ...words)))
-    assert.equal(got.raw, want.raw, words.join(' '))
+    const ask = async ({ client }, n) => {
+      const { raw } = await client.call(
+        'SENTINEL',
+        ...words.map((word) => (word === 'PORT' ? ports[n] : word)),
+      )
+      return raw.replace(ports[n], 'PORT')
+    }
+    const [want, got] = await Promise.all(both.map(ask))
+    assert.equal(got, want, words.join(' '))
   }
   assert.ok((await both[1].client.call('SENTINEL', 'HELP')).raw.includes('CKQUORUM'))
 })

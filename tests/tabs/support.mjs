@@ -1,8 +1,10 @@
+import { once } from 'node:events'
 import { readdirSync, readFileSync } from 'node:fs'
+import { createServer } from 'node:http'
 import { after, before, beforeEach } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { servePackage } from '../../scripts/lib/browsers.mjs'
-import { scratchDir } from '../../scripts/lib/servers.mjs'
+import { HOST, scratchDir } from '../../scripts/lib/servers.mjs'
 
 /** One browser for a suite. Each test gets a store of its own, and its tabs are closed after it. */
 export function useBrowser(launch, { isPrivate = false, folder } = {}) {
@@ -131,22 +133,44 @@ export function countUncommitted() {
 
 /**
  * Hangs the page between two of its tasks, as a browser freezes one, until its process gets SIGCONT. In Firefox a
- * transaction that waits for the page would hold up all others, so it picks a moment with none. In WebKit any open
- * transaction can, even after `commit()`.
+ * transaction that waits for the page would hold up all others, so it picks a moment with none.
  */
 export async function freeze(page, pid) {
+  if (await page.evaluate(() => navigator.vendor.startsWith('Apple'))) return freezeInWebKit(page, pid)
   const hangs = new Promise((resolve) => page.once('console', resolve))
   await page.evaluate(() => {
     function hang() {
-      window.onNoTransaction = undefined
       if (navigator.userAgent.includes('Firefox') && uncommitted.size > 0) return setTimeout(hang)
       console.log('hanging')
       for (const end = Date.now() + 1500; Date.now() < end; );
     }
-    if (navigator.vendor.startsWith('Apple')) window.onNoTransaction = hang
-    else setTimeout(hang)
+    setTimeout(hang)
   })
   await Promise.race([hangs, sleep(700)])
   await sleep(100)
   process.kill(pid, 'SIGSTOP')
+}
+
+/**
+ * There any open transaction holds up the others, even after `commit()`. A synchronous request keeps the page at a moment
+ * with none until its process has been stopped, however busy the machine is.
+ */
+async function freezeInWebKit(page, pid) {
+  const server = createServer().listen(0, HOST)
+  await once(server, 'listening')
+  const waits = once(server, 'request')
+  await page.evaluate((url) => {
+    const wait = () => {
+      window.onNoTransaction = undefined
+      const request = new XMLHttpRequest()
+      request.open('GET', url, false)
+      request.send()
+    }
+    // Later, so that this call is answered first.
+    setTimeout(() => Object.assign(window, { onNoTransaction: wait }), 50)
+  }, `http://${HOST}:${server.address().port}/`)
+  const [, response] = await waits
+  process.kill(pid, 'SIGSTOP')
+  response.writeHead(200, { 'access-control-allow-origin': '*', connection: 'close' }).end()
+  server.close()
 }

@@ -58,6 +58,7 @@ export const coveredElsewhere = {
     ]),
   ),
   'minium|export': TRANSFER,
+  'minium|upgrade': { ...TRANSFER, test: 'tests/app/upgrades.test.mjs' },
   'minium|import-apply': { ...TRANSFER, through: 'import' },
   'minium|import-feed': { ...TRANSFER, through: 'import' },
   'minium|import-trim': { test: 'tests/app/redis-server.test.mjs', reason: TRANSFER.reason },

@@ -53,6 +53,12 @@ export const scenarios = {
     const { g } = scene
     const [actor, key] = [await scene.actor(), g.key('set')]
     const sort = ['SORT', key, 'BY', 'nosort', g.options('DESC', () => ['LIMIT', g.int(0, 3), g.int(1, 4)])]
-    await actor.say([['EVAL', 'return redis.pcall(unpack(ARGV))', 0, sort]])
+    // Members that are equal up to a NUL would tie, and Redis leaves their order to its hash table.
+    const members = Array.from({ length: g.int(1, 12) }, () => `${g.int(0, 1) ? 'm' : ''}${g.int(0, 200)}`)
+    await actor.say([
+      ['DEL', key],
+      ['SADD', key, members],
+      ['EVAL', 'return redis.pcall(unpack(ARGV))', 0, sort],
+    ])
   },
 }
