@@ -91,6 +91,7 @@ for (const [name, make] of Object.entries(LARGE_VALUES)) {
     db.dumpBuffer('rehearsal')
     db.del('rehearsal')
     db.memory('PURGE')
+    db.info()
     const empty = figure(db, 'used_memory')
     make(db, 'original')
     const taken = figure(db, 'used_memory') - empty
