@@ -17,7 +17,7 @@ function fillUp(db, write) {
 
 const WRITES = {
   'small strings': (db, n) => db.set(`key:${n}`, 'sixteen bytes...'),
-  'long strings': (db, n) => db.set(`key:${n}`, 'x'.repeat(3_000_000)),
+  'long strings': (db, n) => db.set(`key:${n}`, 'x'.repeat(1_000_000)),
   'one hash': (db, n) => db.hset('hash', `field:${n}`, n),
   'one list': (db, n) => db.rpush('list', `element number ${n}`.repeat(4)),
   copies: (db, n) => (n < 2000 ? db.sadd('set', `${n}`.repeat(50)) : db.copy('set', `copy:${n}`)),

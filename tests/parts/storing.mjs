@@ -75,7 +75,8 @@ export function testRecovery(newSite) {
           assert.equal((await call(writer, ...words))?.error, undefined)
         await writer.evaluate(() => db.close())
 
-        const page = await site.page()
+        let page = await site.page()
+        site.takeParts()
         const tryToOpen = () =>
           outcomeOf(
             minium.open({ name: 'app' }).then((db) => {
@@ -83,9 +84,11 @@ export function testRecovery(newSite) {
               return db.get('n')
             }),
           )
-        site.takeParts()
+        // A page keeps the parts that it has fetched, so each fails in a page of its own.
         for (const part of parts) {
+          site.takeParts()
           site.fail(part)
+          page = await site.page()
           assert.equal(await page.evaluate(tryToOpen), 'LoadError')
         }
         site.mend()
