@@ -1,21 +1,13 @@
 import assert from 'node:assert/strict'
 import { once } from 'node:events'
-import { mkdirSync, statSync, writeFileSync } from 'node:fs'
+import { statSync } from 'node:fs'
 import { connect } from 'node:net'
-import { dirname, join } from 'node:path'
+import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { test } from 'node:test'
-import { BIN, scratchDir, startProgram } from '../scripts/lib/servers.mjs'
+import { BIN, startProgram } from '../scripts/lib/servers.mjs'
+import { folderWith } from './support/files.mjs'
 import { respClientFor } from './support/resp.mjs'
-
-function folderWith(files) {
-  const dir = scratchDir()
-  for (const [name, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(dir, name)), { recursive: true })
-    writeFileSync(join(dir, name), content)
-  }
-  return dir
-}
 
 async function serve(t, dir, flags = ['--port', '0']) {
   const server = await startProgram(

@@ -1,24 +1,16 @@
 // The installed `minium serve` in the place of a Redis or a Valkey.
 import assert from 'node:assert/strict'
 import { execFileSync } from 'node:child_process'
-import { mkdirSync, writeFileSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { test } from 'node:test'
-import { scratchDir, startProgram, startRedis } from '../../scripts/lib/servers.mjs'
+import { startProgram, startRedis } from '../../scripts/lib/servers.mjs'
 import { findRedis, findValkey } from '../../scripts/toolchain.mjs'
+import { folderWith } from '../support/files.mjs'
 import { installedWith } from '../support/project.mjs'
 import { respClientFor } from '../support/resp.mjs'
 
 const { folder } = await installedWith()
-
-function folderWith(files) {
-  const dir = scratchDir()
-  for (const [name, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(dir, name)), { recursive: true })
-    writeFileSync(join(dir, name), content)
-  }
-  return dir
-}
 
 async function serve(t, dir, ...flags) {
   const args = [join(folder, 'node_modules/.bin/minium'), 'serve', 'redis.conf', '--port', '0', '--dir', '.']
