@@ -74,7 +74,7 @@ macro_rules! parts {
 }
 
 parts! {
-    CORE {}
+    CORE { constructors: &[Constructor::Other(declare_types)] }
     BITMAPS {}
     HYPERLOGLOG {}
     GEO {}
@@ -83,6 +83,7 @@ parts! {
     SET_ALGEBRA {}
     EXTRAS {}
     FUNCTIONS { constructors: &[crate::scripting::CONSTRUCTOR] }
+    JSON { types: &[&json::TYPE] }
     DATA { types: &[&rdb::LEGACY_ENCODINGS] }
     CONFIG { constructors: &[Constructor::Other(config::uncommon::register)] }
     HELP {}
@@ -95,6 +96,11 @@ parts! {
     CLUSTER { constructors: &[crate::cluster::CONSTRUCTOR] }
     SENTINEL { constructors: &[crate::sentinel::CONSTRUCTOR, crate::sentinel::DIRECTIVES] }
     SERVER {}
+}
+
+/// The core knows which part reads each module's type, so that it can fetch that part.
+fn declare_types() {
+    rdb::declare(json::NAME, Parts::JSON);
 }
 
 /// For a native host, which has all the code. Call this on a thread before it makes its first server.

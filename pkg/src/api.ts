@@ -1,5 +1,5 @@
 /// <reference lib="esnext.disposable" preserve="true" />
-import type { Commands } from './generated/commands.js'
+import type { Commands, Namespaces } from './generated/commands.js'
 import type { PartName } from './generated/parts.js'
 
 export type { PartName }
@@ -48,6 +48,24 @@ type IsUntold<All> = 0 extends 1 & All ? true : false
 
 type Appended<Earlier extends unknown[], T> = IsUntold<Earlier> extends true ? [T] : [...Earlier, T]
 
+/** What a JSON document holds. */
+export type Json = null | boolean | number | string | Json[] | { [name: string]: Json }
+
+/** What `JSON.stringify` gives text for. An interface has no index signature, so it would not pass for a `Json`. */
+export type JsonInput = null | boolean | number | string | object
+
+type ByDialect<Path extends string, ForList, ForLegacy> = string extends Path
+  ? ForList | ForLegacy
+  : Path extends '$' | `$.${string}` | `$[${string}`
+    ? ForList
+    : ForLegacy
+
+/** A path that starts with `$` gives an entry for each match, with null for the wrong type. A legacy path gives one result. */
+export type PerMatch<Path extends string, T> = ByDialect<Path, (T | null)[], T>
+
+/** A boolean as JSON.TOGGLE gives it. */
+export type Toggled<Path extends string> = ByDialect<Path, 0 | 1, boolean>
+
 /** What a method returns, by the kind of object it is called on. `Earlier` has the results of a batch so far. */
 export interface Results<T, Earlier extends unknown[] = unknown[]> {
   async: Promise<T>
@@ -87,12 +105,15 @@ export interface DefinedCommands<M extends Mode, Text> {}
 
 interface TextMethods<M extends Mode, Text, Earlier extends unknown[] = unknown[]>
   extends Commands<M, Text, Earlier>,
+    Namespaces<M, Text, Earlier>,
     DefinedCommands<M, Text> {
   /** Runs any command and gives its reply as it is, so HGETALL gives a flat array. */
   call(command: string, ...args: Many<Value>): Results<Reply<Text>, Earlier>[M]
 }
 
-type BufferForms<Methods> = { [Name in keyof Methods & string as `${Name}Buffer`]: Methods[Name] }
+type BufferForms<Methods> = {
+  [Name in Exclude<keyof Methods & string, keyof Namespaces<Mode, Bytes>> as `${Name}Buffer`]: Methods[Name]
+}
 
 type BufferMethods<M extends Mode> = BufferForms<TextMethods<M, Bytes>>
 

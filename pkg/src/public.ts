@@ -11,6 +11,8 @@ export type {
   ImportOptions,
   ImportResult,
   ImportSource,
+  Json,
+  JsonInput,
   LiveOptions,
   Minium,
   Mode,

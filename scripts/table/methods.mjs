@@ -32,7 +32,7 @@ function objectForm(command) {
 function valuePlaces(command) {
   const { before, after } = formsOf(command).at(-1) ?? { before: [], after: [] }
   /** @type {(part: import('./syntax.mjs').Part | undefined) => boolean} */
-  const isData = (part) => part?.kind === 'argument' && /^(value|element|member|message)$/.test(part.name)
+  const isData = (part) => part?.kind === 'argument' && !part.json && /^(value|element|member|message)$/.test(part.name)
   const parts = [...before, ...after]
   const last = parts.at(-1)
   const group = isRepeated(last) ? leaves([last]) : []
@@ -40,6 +40,30 @@ function valuePlaces(command) {
     return { first: parts.length + group.length - 2, step: group.length }
   const first = before.findIndex(isData)
   return first > 0 ? { first } : undefined
+}
+
+/**
+ * @param {Command} command
+ * @returns {object | undefined} a `JsonPlaces` of pkg/src/table/spec.ts
+ */
+function jsonPlaces(command) {
+  const forms = formsOf(command)
+  /** @type {(form: import('./syntax.mjs').Form) => number} */
+  const placeIn = ({ before }) => leaves(before).findIndex((part) => part.kind === 'argument' && part.json)
+  const [first = -1, ...others] = new Set(forms.map(placeIn))
+  if (first < 0) return undefined
+  // An optional argument comes before it, so it is the last.
+  if (others.length > 0) return { first: -1 }
+  const last = forms.at(-1)?.before.at(-1)
+  return { first, step: isRepeated(last) ? leaves([last]).length : undefined }
+}
+
+/**
+ * How the client reshapes a reply.
+ * @param {string} reply
+ */
+function reshaping(reply = '') {
+  return /\b(json|number|boolean)\b/.test(reply) ? 'json' : /^(object|pairs)$|^keyed/.exec(reply)?.[0]
 }
 
 /** @type {(command: Command, flag: string) => boolean} */
@@ -167,7 +191,8 @@ export function renderMethods(table) {
         name: command.name,
         ...behaviour(command),
         method: command.method,
-        reply: replies.map((reply) => /^(object|pairs)$|^keyed/.exec(reply ?? '')?.[0]).find(Boolean),
+        reply: replies.map((reply) => reshaping(reply)).find(Boolean),
+        json: jsonPlaces(command),
         values: command.method === false ? undefined : valuePlaces(command),
         forms: forms.length > 0 ? Object.fromEntries(forms) : undefined,
       }

@@ -13,6 +13,9 @@ The result is the one in JavaScript. \`pairs\` is an array of strings, in which 
 score or value if the command returns those. An \`int64\` is a number, or a bigint beyond 2^53. An \`entry\` is
 \`[id, [field, value, …]]\`, and \`keyed<K, T>\` is an array of \`[K, T]\`.
 
+A command with a dot in its name is a method of a namespace, such as \`db.json.get\`. A \`json\` result is a JavaScript
+value. \`each<T>\` is an array with a \`T\` or null for each match of a [path](json.md#paths), or one \`T\` for a legacy path.
+
 A command that names a part is not in the core, so a page [fetches that part](packaging.md#code-that-loads-on-demand) when it
 first runs the command.
 `
@@ -37,7 +40,7 @@ function renderParts() {
 const title = ({ name }) => name.replace('|', ' ').toUpperCase()
 
 /** @type {(command: Command) => string} */
-const plainSyntax = ({ syntax = '' }) => syntax.replace(/:(int|num)\b/g, '')
+const plainSyntax = ({ syntax = '' }) => syntax.replace(/:(int|num|json)\b/g, '')
 
 /** @type {(text: string) => string} */
 const code = (text) => `\`${text.trim().replaceAll('|', '\\|')}\``
@@ -55,7 +58,7 @@ function row(command) {
 /** @type {(table: Command[]) => string} */
 export function renderReference(table) {
   const sections = [...new Set(table.map(({ group }) => group))].sort().map((group) => {
-    const heading = group.replace('_', ' ').replace(/^./, (letter) => letter.toUpperCase())
+    const heading = group.replace('_', ' ').replace('json', 'JSON').replace(/^./, (letter) => letter.toUpperCase())
     const rows = runnable(table.filter((command) => command.group === group)).map(row)
     return [
       `## ${heading}`,

@@ -2,7 +2,7 @@
 
 /**
  * @typedef {{ kind: 'token', name: string }} Token
- * @typedef {{ kind: 'argument', name: string, numeric: boolean }} Argument
+ * @typedef {{ kind: 'argument', name: string, numeric: boolean, json: boolean }} Argument
  * @typedef {{ kind: 'group', branches: Part[][], optional: boolean, repeated: boolean }} Group
  * @typedef {Token | Argument | Group} Part
  *
@@ -42,9 +42,9 @@ function parseSyntax(syntax) {
       return { kind: 'group', branches, optional: word === '[', repeated: false }
     }
     if (/^([A-Z][A-Z\d_-]*|[~=])$/.test(word)) return { kind: 'token', name: word }
-    const [, name, type] = /^([a-z][a-z\d-]*)(:int|:num)?$/.exec(word) ?? []
+    const [, name, type] = /^([a-z][a-z\d-]*)(:int|:num|:json)?$/.exec(word) ?? []
     if (!name) throw new Error(`Unexpected ${word} in: ${syntax}`)
-    return { kind: 'argument', name, numeric: type !== undefined }
+    return { kind: 'argument', name, numeric: type === ':int' || type === ':num', json: type === ':json' }
   }
 
   const parts = sequence()

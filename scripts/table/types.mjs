@@ -19,6 +19,10 @@ const REPLY_TYPES = {
   object: 'Record<string, Text>',
   entry: 'StreamEntry<Text>',
   keyed: 'Keyed',
+  json: 'NoInfer<T>',
+  number: 'number',
+  boolean: 'Toggled<Path>',
+  each: 'PerMatch',
   null: 'null',
   any: 'Reply<Text>',
 }
@@ -52,6 +56,7 @@ function isOneWord(part) {
 function wordType(part) {
   if (part.kind === 'group') return union(leaves([part]).map(wordType))
   if (part.kind === 'token') return `'${part.name}' | '${part.name.toLowerCase()}'`
+  if (part.json) return 'JsonInput'
   return part.numeric ? 'Numeric' : 'Value'
 }
 
@@ -73,6 +78,10 @@ function tuples(branches) {
 function element(part) {
   if (part.kind === 'argument') return `${camelCase(part.name)}: ${wordType(part)}`
   if (part.kind === 'token' || isOneWord(part)) return wordType(part)
+  const group = leaves([part])
+  // An array is one value here, so none is spread.
+  if (part.repeated && group.some((it) => it.kind === 'argument' && it.json))
+    return `...[${group.map(element).join(', ')}, ...more: JsonInput[]]`
   if (part.repeated) return `...Many<${wordType(part)}>`
   return `...(${tuples(part.optional ? [[], ...part.branches] : part.branches)})`
 }
@@ -194,9 +203,19 @@ function overloadsOf(command, form) {
   return [...(after.some(isRepeated) ? [] : [plain]), ...withObjects, ...tokens]
 }
 
+/** What precedes the dot in a command's name, or nothing. */
+const namespaceOf = (/** @type {Command} */ { name }) => /^(\w+)\./.exec(name)?.[1] ?? ''
+
+/** @type {(reply: string) => string | undefined} */
+function typeParameters(reply) {
+  if (reply.includes('int64')) return '<Int extends number | bigint = number>'
+  if (reply.includes('each')) return "<Path extends string = '.'>"
+  return reply.includes('json') ? '<T = Json>' : undefined
+}
+
 /** @type {(command: Command) => string[]} */
 function signatures(command) {
-  const method = command.name.split('|')[0]
+  const method = command.name.split('|')[0]?.replace(/^\w+\./, '')
   return formsOf(command)
     .flatMap((form) => overloadsOf(command, form))
     .map(({ parameters, reply, generic: own = '' }) => {
@@ -205,9 +224,10 @@ function signatures(command) {
         if (!replyType) throw new Error(`Unknown word "${word}" in the reply of ${command.name}`)
         return replyType
       })
-      const generic = reply.includes('int64') ? '<Int extends number | bigint = number>' : own
-      const result = `Results<${type.replace('Int', 'NoInfer<Int>')}, Earlier>[M]`
-      return `  /** ${command.summary} */\n  '${method}'${generic}(${parameters.join(', ')}): ${result}`
+      const result = type.replace('Int', 'NoInfer<Int>').replace('PerMatch<', 'PerMatch<Path, ')
+      const list = parameters.join(', ').replace('path: Value', reply.includes('each') ? 'path: Path' : '$&')
+      const head = `'${method}'${typeParameters(reply) ?? own}(${list})`
+      return `  /** ${command.summary} */\n  ${head}: Results<${result}, Earlier>[M]`
     })
 }
 
@@ -227,13 +247,26 @@ function optionsInterface(command) {
  */
 export function renderTypes(table) {
   const runnable = table.filter((command) => command.reply && command.method !== false)
-  return [
-    "import type { AnyOrder, Fields, Keyed, Many, Mode, Numeric, Ok, Pairs, Reply, Results, StreamEntry, Value } from '../api.js'",
-    '',
-    ...runnable.flatMap(optionsInterface),
-    'export interface Commands<M extends Mode, Text, Earlier extends unknown[] = unknown[]> {',
-    ...runnable.flatMap(signatures),
+  const namespaces = [...new Set(runnable.map(namespaceOf))].filter(Boolean)
+  /** @type {(name: string, members: string[]) => string[]} */
+  const declare = (name, members) => [
+    `export interface ${name}<M extends Mode, Text, Earlier extends unknown[] = unknown[]> {`,
+    ...members,
     '}',
     '',
+  ]
+  /** @type {(namespace: string) => string} */
+  const interfaceOf = (namespace) => `${camelCase(namespace && `-${namespace}`)}Commands`
+  return [
+    "import type { AnyOrder, Fields, Json, JsonInput, Keyed, Many, Mode, Numeric, Ok, Pairs, PerMatch, Reply, Results, StreamEntry, Toggled, Value } from '../api.js'",
+    '',
+    ...runnable.flatMap(optionsInterface),
+    ...['', ...namespaces].flatMap((namespace) =>
+      declare(interfaceOf(namespace), runnable.filter((it) => namespaceOf(it) === namespace).flatMap(signatures)),
+    ),
+    ...declare(
+      'Namespaces',
+      namespaces.map((namespace) => `  readonly ${namespace}: ${interfaceOf(namespace)}<M, Text, Earlier>`),
+    ),
   ].join('\n')
 }

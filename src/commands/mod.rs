@@ -2,6 +2,7 @@
 
 pub mod connection;
 pub mod minium;
+mod modules;
 pub mod pubsub;
 pub mod server;
 pub mod transactions;

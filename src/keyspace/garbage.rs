@@ -109,7 +109,8 @@ impl Garbage {
         self.free_database(database, true);
     }
 
-    fn start_freeing(&mut self, values: usize, mut pieces: Pieces) {
+    /// Frees as much at once as takes no noticeable time, and leaves the rest for the slices.
+    pub fn start_freeing(&mut self, values: usize, mut pieces: Pieces) {
         while self.credit > 0 {
             self.credit -= 1;
             if pieces.next().is_none() {

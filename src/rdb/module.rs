@@ -8,7 +8,7 @@ use std::fmt::{self, Write};
 
 use super::codes::MODULE;
 use super::error::{RdbError, Stop};
-use super::primitives::{Input, write_bytes, write_number};
+use super::primitives::{Input, write_bytes, write_length, write_number};
 use super::registry::{Format, ValueLoader, ValueType};
 use crate::types::limits::Limits;
 use crate::types::output::Output;
@@ -88,6 +88,12 @@ impl Field<'_> {
             }
         }
     }
+}
+
+/// Starts a [`Field::String`] whose bytes the caller writes.
+pub fn start_string(out: &mut Vec<u8>, len: usize) {
+    out.push(STRING);
+    write_length(out, len);
 }
 
 /// `None` at the end mark.

@@ -106,7 +106,9 @@ pub fn register(value_type: &'static ValueType) {
 
 /// Makes a module's type known before its part has registered it. Redis's own formats are always known.
 pub fn declare(name: ModuleName, part: Parts) {
-    DECLARED.with_borrow_mut(|names| names.push((name, part)));
+    if declared_part(name).is_none() {
+        DECLARED.with_borrow_mut(|names| names.push((name, part)));
+    }
 }
 
 fn declared_part(name: ModuleName) -> Option<Parts> {

@@ -131,6 +131,7 @@ bitflags! {
         const CONNECTION = 1 << 19;
         const TRANSACTION = 1 << 20;
         const SCRIPTING = 1 << 21;
+        const JSON = 1 << 22;
     }
 
     #[derive(Clone, Copy, PartialEq, Eq)]

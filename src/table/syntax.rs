@@ -83,6 +83,7 @@ impl Argument {
     fn of_word(word: &'static str) -> Self {
         let (name, kind) = match word.split_once(':') {
             Some((name, "int")) => (name, "integer"),
+            Some((name, "json")) => (name, "string"),
             Some((name, _)) => (name, "double"),
             None if KEY_NAMES.contains(&word) => (word, "key"),
             None if word == "pattern" => (word, "pattern"),

@@ -6,6 +6,7 @@ import type { Spec } from '../table/spec.js'
 import { BY_NAME, concernsMessages } from '../table/spec.js'
 import { decodeText } from '../text.js'
 import { type Signature, toWords, type Words, withBlobsRead } from './arguments.js'
+import { readJson, writeJson } from './json.js'
 
 export interface Method extends Signature {
   readonly command: number
@@ -13,7 +14,7 @@ export interface Method extends Signature {
   readonly reshape: ((reply: unknown) => unknown) | undefined
 }
 
-const RESHAPE = { object: toObject, pairs: flattenPairs, keyed: nestKeyed }
+const RESHAPE = { object: toObject, pairs: flattenPairs, keyed: nestKeyed, json: readJson }
 
 function toObject(reply: unknown): unknown {
   if (!Array.isArray(reply)) return reply
@@ -53,6 +54,7 @@ const LISTENING = new RegExp(
 )
 
 export function wordsOf(method: Method, args: unknown[]): Words {
+  if (method.json) writeJson(method.name, method.json, args)
   const words = toWords(method, args)
   if (method.command === BY_NAME) checkName(words[0])
   return words
@@ -99,16 +101,51 @@ export function addMethod(prototype: object, name: string, binary: boolean, valu
   })
 }
 
-function define({ name, forms, values, reply }: Spec, command: number, binary: boolean): Method {
-  const method: Method = { name, command, forms, values, binary, reshape: reply && RESHAPE[reply] }
-  addMethod(Methods.prototype, name, binary, function (this: Methods, ...args: unknown[]): unknown {
+/** The commands whose names start with one word and a dot, such as `db.json`. Their owner runs them. */
+class Namespace {
+  readonly #owner: Methods
+
+  constructor(owner: Methods) {
+    this.#owner = owner
+  }
+
+  [run](method: Method, args: unknown[]): unknown {
+    return this.#owner[run](method, args)
+  }
+}
+
+const namespaces = new Map<string, object>()
+
+/** Returns the prototype that takes its methods. */
+function namespaceNamed(name: string): object {
+  const known = namespaces.get(name)
+  if (known) return known
+  class Named extends Namespace {}
+  const made = new WeakMap<Methods, Named>()
+  Object.defineProperty(Methods.prototype, name, {
+    get(this: Methods): unknown {
+      return made.get(this) ?? made.set(this, new Named(this)).get(this)
+    },
+    configurable: true,
+  })
+  namespaces.set(name, Named.prototype)
+  return Named.prototype
+}
+
+function define({ name, forms, values, json, reply }: Spec, command: number, binary: boolean): Method {
+  const method: Method = { name, command, forms, values, json, binary, reshape: reply && RESHAPE[reply] }
+  const dot = name.indexOf('.')
+  const prototype = dot < 0 ? Methods.prototype : namespaceNamed(name.slice(0, dot))
+  addMethod(prototype, name.slice(dot + 1), binary, function (this: Methods, ...args: unknown[]): unknown {
     return this[run](method, args)
   })
   return method
 }
 
 TABLE.forEach((entry, command) => {
-  if (entry.method !== false) for (const binary of [false, true]) define(entry, command, binary)
+  if (entry.method === false) return
+  define(entry, command, false)
+  if (!entry.name.includes('.')) define(entry, command, true)
 })
 export const CALL = define({ name: 'call' }, BY_NAME, false)
 export const CALL_BUFFER = define({ name: 'call' }, BY_NAME, true)

@@ -56,6 +56,14 @@ export interface ValuePlaces {
   readonly step?: number
 }
 
+/** The arguments that are JavaScript values, and are sent as JSON text. */
+export interface JsonPlaces {
+  /** Its index, or -1 for the last. */
+  readonly first: number
+  /** There is another after every so many arguments. */
+  readonly step?: number
+}
+
 /** A command's index in `TABLE` is its number. */
 export interface Spec {
   /** In lower case. A subcommand's is like `config|get`. */
@@ -69,7 +77,8 @@ export interface Spec {
   readonly blocks?: true | string
   /** The client has a method of its own making, or none. */
   readonly method?: false
-  readonly reply?: 'object' | 'pairs' | 'keyed'
+  readonly reply?: 'object' | 'pairs' | 'keyed' | 'json'
+  readonly json?: JsonPlaces
   readonly forms?: ObjectForms
   readonly values?: ValuePlaces
 }

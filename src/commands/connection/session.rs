@@ -1,5 +1,6 @@
 //! Opening, naming and ending a connection.
 
+use crate::commands::modules;
 use crate::resp::{Protocol, until_nul};
 use crate::server::Mode;
 use crate::server::acl::DEFAULT_USER;
@@ -125,7 +126,7 @@ pub fn hello(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     out.text("id");
     out.integer(client.id as i64);
     ["mode", mode, "role", role, "modules"].iter().for_each(|word| out.text(word));
-    out.array(0);
+    modules::write_list(out);
     Ok(())
 }
 

@@ -22,8 +22,3 @@ pub fn module_load(_: &mut Server, _: Args, _: &mut Reply) -> Outcome {
 }
 
 pub use {module_load as module_loadex, module_load as module_unload};
-
-pub fn module_list(_: &mut Server, _: Args, out: &mut Reply) -> Outcome {
-    out.array(0);
-    Ok(())
-}

@@ -3,6 +3,7 @@
 use std::fmt::{Display, Write};
 
 use super::memory::Usage;
+use crate::commands::modules;
 use crate::memory;
 use crate::server::StorageState;
 use crate::server::prelude::*;
@@ -44,7 +45,15 @@ const SECTIONS: &[(&str, Section)] = &[
     ("Stats", stats),
     ("Replication", replication),
     ("CPU", cpu),
-    ("Modules", |_, _| {}),
+    ("Modules", |_, report| {
+        for module in modules::offered() {
+            let (name, version) = (module.name, modules::VERSION);
+            _ = write!(
+                report.0,
+                "module:name={name},ver={version},api=1,filters=0,usedby=[],using=[],options=[]\r\n"
+            );
+        }
+    }),
     ("Commandstats", command_stats),
     ("Errorstats", error_stats),
     ("Latencystats", latency_stats),

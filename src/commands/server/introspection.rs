@@ -1,5 +1,6 @@
 //! COMMAND: the command table, as clients read it.
 
+use crate::commands::modules;
 use crate::server::admission::{check_arity, resolve};
 use crate::server::prelude::*;
 pub use crate::table::write_help as command_help;
@@ -132,7 +133,7 @@ pub fn command_list(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         filter.as_ref().is_none_or(|(kind, value)| match &**kind {
             b"aclcat" => Categories::named(value).is_some_and(|it| command.categories.contains(it)),
             b"pattern" => glob::matches(value, command.name.as_bytes(), true),
-            _ => false,
+            _ => modules::offered().any(|it| it.name.as_bytes() == *value && it.part == command.part),
         })
     };
     let listed: Vec<_> = s.offered(&COMMANDS).into_iter().filter(accepts).collect();
@@ -169,5 +170,10 @@ pub fn command_getkeysandflags(_: &mut Server, args: Args, out: &mut Reply) -> O
         out.bulk(args[2 + key.index]);
         write_key_flags(key.flags, out);
     }
+    Ok(())
+}
+
+pub fn module_list(_: &mut Server, _: Args, out: &mut Reply) -> Outcome {
+    modules::write_list(out);
     Ok(())
 }

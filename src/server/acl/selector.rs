@@ -40,6 +40,15 @@ fn channels_of<'a>(command: &Command, args: Args<'a>) -> (Args<'a>, bool) {
 }
 
 /// The access that a key pattern must grant.
+/// Some modules do not declare what they do with a key, which would let a user write where they may only read.
+fn with_use(command: &Command, flags: KeyFlags) -> KeyFlags {
+    match flags {
+        KeyFlags::RO if command.flags.contains(Flags::MODULE) => KeyFlags::ACCESS,
+        KeyFlags::RW if command.flags.contains(Flags::MODULE) => KeyFlags::ACCESS | KeyFlags::UPDATE,
+        _ => flags,
+    }
+}
+
 fn access_for(flags: KeyFlags) -> u8 {
     let writes = flags.intersects(KeyFlags::INSERT | KeyFlags::UPDATE | KeyFlags::DELETE);
     u8::from(flags.contains(KeyFlags::ACCESS)) * READ + u8::from(writes) * WRITE
@@ -178,7 +187,7 @@ impl Selector {
         }
         if let Some(patterns) = &self.keys {
             for keys::KeyUse { index, flags } in keys::of(command, args).unwrap_or_default() {
-                let needed = access_for(flags);
+                let needed = access_for(with_use(command, flags));
                 let mut granting = patterns.iter().filter(|(access, _)| access & needed == needed);
                 if !granting.any(|(_, pattern)| glob::matches(pattern, args[index], false)) {
                     return Err(Denial { reason: Reason::Key, index });

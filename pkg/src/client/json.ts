@@ -1,0 +1,18 @@
+// JavaScript values in the arguments and the replies of the commands that take JSON text.
+import { kindOf } from '../checks.js'
+import type { JsonPlaces } from '../table/spec.js'
+
+/** Replaces the values among `args` with their text. */
+export function writeJson(method: string, { first, step }: JsonPlaces, args: unknown[]): void {
+  for (let i = first < 0 ? args.length + first : first; i < args.length; i += step ?? Infinity) {
+    const text: string | undefined = JSON.stringify(args[i])
+    if (text === undefined) throw new TypeError(`${method}: JSON cannot hold this ${kindOf(args[i])}`)
+    args[i] = text
+  }
+}
+
+/** Each string of the reply is the text of one value. */
+export function readJson(reply: unknown): unknown {
+  if (typeof reply === 'string') return JSON.parse(reply)
+  return Array.isArray(reply) ? reply.map(readJson) : reply
+}

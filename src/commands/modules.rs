@@ -1,0 +1,29 @@
+//! The parts that are modules in Redis. Clients look for them under Redis's names.
+
+use crate::parts::Parts;
+use crate::resp::Reply;
+
+pub struct Module {
+    pub name: &'static str,
+    pub part: Parts,
+}
+
+pub const VERSION: i64 = 80800;
+
+const MODULES: &[Module] = &[Module { name: "ReJSON", part: Parts::JSON }];
+
+/// Those that this build has.
+pub fn offered() -> impl Iterator<Item = &'static Module> {
+    MODULES.iter().filter(|module| module.part.exist())
+}
+
+pub fn write_list(out: &mut Reply) {
+    out.array(offered().count());
+    for module in offered() {
+        out.map(4);
+        out.field("name").text(module.name);
+        out.field("ver").integer(VERSION);
+        out.field("path").text("");
+        out.field("args").array(0);
+    }
+}

@@ -1,0 +1,79 @@
+//! The commands, and what they share. Each checks its arguments in the order that gives Redis's error.
+
+mod arrays;
+mod delete;
+mod get;
+mod inspect;
+mod replies;
+mod scalars;
+mod set;
+mod writing;
+
+pub use arrays::*;
+pub use delete::*;
+pub use get::*;
+pub use inspect::*;
+pub use scalars::*;
+pub use set::*;
+
+use super::document::Document;
+use super::parse::parse;
+use super::path::Path;
+use super::value::{Node, Precision};
+use crate::datatypes::prelude::*;
+
+const OTHER_TYPE: Error = Error::new("Existing key has wrong Redis type");
+const NO_KEY: Error = Error::new("ERR could not perform this operation on a key that doesn't exist");
+const NO_PATH: Error = Error::new("ERR Path does not exist");
+const NO_ARRAY: Error = Error::new("ERR Path does not exist or not an array");
+const NOT_STRING: Error = Error::new("WRONGTYPE wrong type of path value - expected string");
+
+const ROOT: &[u8] = b".";
+
+/// Shorter text cannot take much memory, whatever it holds.
+const MAX_UNCHECKED_TEXT: usize = 64 << 10;
+
+fn path_at<'a>(args: Args<'a>, index: usize) -> &'a [u8] {
+    args.get(index).copied().unwrap_or(ROOT)
+}
+
+fn utf8(word: &[u8]) -> Outcome<&str> {
+    str::from_utf8(word).map_err(|_| "Couldn't parse as UTF-8 string".into())
+}
+
+fn index(word: &[u8]) -> Outcome<i64> {
+    integer(word).map_err(|_| "Couldn't parse as integer".into())
+}
+
+fn parse_path(word: &[u8]) -> Outcome<Path> {
+    Path::parse(utf8(word)?.as_bytes())
+}
+
+fn check_room_for(s: &impl Data, text: &[u8]) -> Outcome {
+    if text.len() <= MAX_UNCHECKED_TEXT {
+        return Ok(());
+    }
+    // Each small value in a large container takes a node, which may be many times its text.
+    let nodes = text.iter().filter(|byte| matches!(byte, b',' | b':')).count();
+    s.ensure_room((nodes as u64 * size_of::<Node>() as u64).saturating_sub(2 * text.len() as u64))
+}
+
+fn parse_value(s: &impl Data, word: &[u8], precision: Option<Precision>) -> Outcome<Node> {
+    check_room_for(s, word)?;
+    parse(utf8(word)?, precision)
+}
+
+/// As [`parse_value`], for the commands that give a syntax error the code `ERR`.
+fn parse_operand(s: &impl Data, word: &[u8]) -> Outcome<Node> {
+    check_room_for(s, word)?;
+    parse(utf8(word)?, None).map_err(|error| Error::join(&[b"ERR ", error.cause().as_bytes()]))
+}
+
+fn read<'a>(s: &'a mut impl Data, key: &[u8]) -> Outcome<Option<&'a Document>> {
+    s.keys().get(key).map_err(|_| OTHER_TYPE)
+}
+
+/// For looking before a write.
+fn check<'a>(s: &'a mut impl Data, key: &[u8]) -> Outcome<Option<&'a Document>> {
+    s.keys().check(key).map_err(|_| OTHER_TYPE)
+}

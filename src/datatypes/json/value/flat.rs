@@ -1,0 +1,173 @@
+//! The encoding of a value in one buffer.
+//!
+//! A value starts with a tag. A container then has the size of its contents in two bytes, so it can be skipped at
+//! once, and an object holds a string before each value. A string's tag tells whether it prints without escapes.
+//! Only this module writes such buffers, so reading trusts them.
+
+use super::number::{Number, Precision};
+use super::view::Shape;
+
+/// The most bytes that a change has to copy, and that a lookup has to walk.
+pub const MAX_CONTAINER: usize = 4096;
+pub const HEADER: usize = 3;
+pub const MAX_NUMBER: usize = 9;
+const LONG_HEADER: usize = 5;
+
+pub const NULL: u8 = 0;
+pub const FALSE: u8 = 1;
+pub const TRUE: u8 = 2;
+const UNSIGNED: u8 = 3;
+/// And the next three, for 1, 2, 4 and 8 bytes.
+const INTEGER: u8 = 4;
+/// And the next three, for each [`Precision`].
+const FLOAT: u8 = 8;
+const OBJECT: u8 = 12;
+/// And the next three, for each [`Precision`].
+const ARRAY: u8 = 13;
+const LONG_STRING: u8 = 17;
+const ESCAPED_STRING: u8 = 18;
+/// With the value added.
+const SMALL_INTEGER: u8 = 19;
+/// With the length added.
+const SHORT_STRING: u8 = 128;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Container {
+    Object,
+    Array(Precision),
+}
+
+impl Container {
+    pub const ARRAY: Self = Self::Array(Precision::F64);
+
+    pub fn header(self, contents: usize) -> [u8; HEADER] {
+        let tag = if let Self::Array(precision) = self { ARRAY + precision as u8 } else { OBJECT };
+        [tag, contents as u8, (contents >> 8) as u8]
+    }
+
+    #[inline]
+    pub fn of(value: &[u8]) -> Option<Self> {
+        match value[0] {
+            OBJECT => Some(Self::Object),
+            tag @ ARRAY..LONG_STRING => Some(Self::Array(Precision::ALL[usize::from(tag - ARRAY)])),
+            _ => None,
+        }
+    }
+
+    /// For an array whose numbers have all been rounded to less than a double.
+    pub fn narrow_precision(self) -> Option<Precision> {
+        if let Self::Array(precision) = self {
+            Some(precision).filter(|it| *it != Precision::F64)
+        } else {
+            None
+        }
+    }
+}
+
+pub fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |bits, byte| bits << 8 | u64::from(*byte))
+}
+
+pub fn signed_little_endian(bytes: &[u8]) -> i64 {
+    let unused = 64 - 8 * bytes.len();
+    (little_endian(bytes) << unused) as i64 >> unused
+}
+
+/// Takes the first value.
+#[inline]
+pub fn take<'a>(values: &mut &'a [u8]) -> &'a [u8] {
+    let size = match values[0] {
+        tag @ SHORT_STRING.. => 1 + usize::from(tag - SHORT_STRING),
+        tag @ ..OBJECT => [1, 1, 1, 9, 2, 3, 5, 9, 3, 3, 5, 9u8][usize::from(tag)].into(),
+        OBJECT..LONG_STRING => HEADER + usize::from(u16::from_le_bytes([values[1], values[2]])),
+        LONG_STRING | ESCAPED_STRING => LONG_HEADER + little_endian(&values[1..LONG_HEADER]) as usize,
+        SMALL_INTEGER.. => 1,
+    };
+    let (first, rest) = values.split_at(size);
+    *values = rest;
+    first
+}
+
+#[inline]
+pub fn shape(value: &[u8]) -> Shape<'_> {
+    let rest = &value[1..];
+    Shape::Number(match value[0] {
+        NULL => return Shape::Null,
+        tag @ (FALSE | TRUE) => return Shape::Boolean(tag == TRUE),
+        OBJECT => return Shape::Object,
+        ARRAY..LONG_STRING => return Shape::Array,
+        LONG_STRING | ESCAPED_STRING | SHORT_STRING.. => return Shape::String(text(value)),
+        UNSIGNED => Number::Unsigned(little_endian(rest)),
+        INTEGER..FLOAT => Number::Integer(signed_little_endian(rest)),
+        tag @ FLOAT..OBJECT => {
+            Number::Float(Precision::ALL[usize::from(tag - FLOAT)].decode(little_endian(rest)))
+        }
+        tag @ SMALL_INTEGER.. => Number::Integer((tag - SMALL_INTEGER).into()),
+    })
+}
+
+/// Of a string.
+#[inline]
+pub fn text(string: &[u8]) -> &[u8] {
+    &string[if string[0] >= SHORT_STRING { 1 } else { LONG_HEADER }..]
+}
+
+#[inline]
+pub fn has_escapes(string: &[u8]) -> bool {
+    string[0] == ESCAPED_STRING
+}
+
+#[inline]
+pub fn needs_escape(byte: u8) -> bool {
+    byte < b' ' || byte == b'"' || byte == b'\\'
+}
+
+pub fn write_string(out: &mut Vec<u8>, text: &[u8]) {
+    if text.iter().any(|byte| needs_escape(*byte)) {
+        write_long(out, ESCAPED_STRING, text);
+    } else {
+        write_plain_string(out, text);
+    }
+}
+
+/// For text in which no byte [`needs_escape`].
+pub fn write_plain_string(out: &mut Vec<u8>, text: &[u8]) {
+    if text.len() > usize::from(u8::MAX - SHORT_STRING) {
+        return write_long(out, LONG_STRING, text);
+    }
+    out.push(SHORT_STRING + text.len() as u8);
+    out.extend_from_slice(text);
+}
+
+fn write_long(out: &mut Vec<u8>, tag: u8, text: &[u8]) {
+    write_bits(out, tag, text.len() as u64, LONG_HEADER - 1);
+    out.extend_from_slice(text);
+}
+
+/// The most that a string with this much text takes.
+pub fn string_size(len: usize) -> usize {
+    LONG_HEADER + len
+}
+
+pub fn write_number(out: &mut Vec<u8>, number: Number) {
+    match number {
+        Number::Integer(value) if (0..(SHORT_STRING - SMALL_INTEGER).into()).contains(&value) => {
+            out.push(SMALL_INTEGER + value as u8);
+        }
+        Number::Integer(value) => {
+            let bits = 65 - (value ^ (value >> 63)).leading_zeros();
+            let width = bits.div_ceil(8).next_power_of_two();
+            write_bits(out, INTEGER + width.ilog2() as u8, value as u64, width as usize);
+        }
+        Number::Unsigned(value) => write_bits(out, UNSIGNED, value, 8),
+        Number::Float(value) => {
+            let precision = Precision::narrowest(value);
+            write_bits(out, FLOAT + precision as u8, precision.encode(value), precision.width());
+        }
+    }
+}
+
+fn write_bits(out: &mut Vec<u8>, tag: u8, bits: u64, width: usize) {
+    out.push(tag);
+    out.extend_from_slice(&bits.to_le_bytes()[..width]);
+}
