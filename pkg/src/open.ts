@@ -5,7 +5,7 @@ import { createClient } from './client/client.js'
 import { type InitOptions, type Instance, instantiate, type TabRole } from './engine/instance.js'
 import { LocalTransport, type StoreTraits } from './engine/local-transport.js'
 import { dialer } from './engine/outgoing.js'
-import { bitsOf, prefetch, withModule } from './engine/parts.js'
+import { bitsOf, OFFERED, prefetch, withModule } from './engine/parts.js'
 import { storageError } from './engine/storage.js'
 import { Store, type StoreOptions } from './engine/store.js'
 import { StoreDeletedError, StoreLockedError } from './errors.js'
@@ -151,10 +151,10 @@ export function spareEngine(part: PartName): Promise<Instance> {
 }
 
 async function ownEngine(preload: readonly PartName[]): Promise<Instance> {
-  const bits = bitsOf(preload) & bitsOf(loader.parts)
+  const bits = bitsOf(preload)
   prefetch(bits)
   const instance = await instantiate(await withModule('core', (module) => module))
-  instance.exports.offer_parts(bitsOf(loader.parts))
+  instance.exports.offer_parts(OFFERED)
   const failure = await instance.parts.load(bits)
   if (failure) throw failure
   return instance

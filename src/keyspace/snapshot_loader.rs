@@ -48,6 +48,22 @@ impl Batch {
 impl SnapshotLoader {
     /// Stores the records that have arrived whole, and returns whether the snapshot has ended.
     pub fn load(&mut self, bytes: &[u8], keys: &mut Keyspace, limits: &Limits) -> Result<bool, String> {
+        let has_ended = self.load_or_await(bytes, keys, limits)?;
+        // Its caller has fetched all the parts that this build has for values.
+        self.awaited
+            .missing()
+            .refusal()
+            .filter(|_| !self.awaited.exist())
+            .map_or(Ok(has_ended), |it| Err(it.cause()))
+    }
+
+    /// As [`SnapshotLoader::load`], for a caller that looks at `awaited`.
+    pub fn load_or_await(
+        &mut self,
+        bytes: &[u8],
+        keys: &mut Keyspace,
+        limits: &Limits,
+    ) -> Result<bool, String> {
         self.reader.feed(bytes);
         self.batch.sizes.resize(keys.databases().len(), 0);
         let outcome = self.read_records(keys, limits);

@@ -170,7 +170,7 @@ impl Content {
             Self::Snapshot(loader) => loader,
         };
         let step = &bytes[..bytes.len().min(STEP)];
-        if loader.load(step, &mut server.keys, &server.config.limits)? {
+        if loader.load_or_await(step, &mut server.keys, &server.config.limits)? {
             server.restore_libraries(&loader.libraries, Policy::Flush).map_err(|error| error.cause())?;
             loader.fields.iter().for_each(|(name, value)| server.notes.load(name, value));
             *self = Self::EndedSnapshot;

@@ -10,6 +10,7 @@ mod fetching;
 mod full_storage;
 mod host;
 mod imports;
+mod json;
 mod large_values;
 mod limits;
 mod mirror;

@@ -11,8 +11,12 @@ const FETCH_LIMIT_MS = 60_000
 
 const namesIn = (bits: number): PartName[] => NAMES.filter((_, bit) => bits & (1 << bit))
 
-/** These parts, and those that they need. */
-export const bitsOf = (names: readonly PartName[]): number => names.reduce((bits, it) => bits | PARTS[it], 0)
+/** Those that this entry can fetch. In minium/lite, a part does without the others. */
+export const OFFERED = loader.parts.reduce((bits, it) => bits | (1 << NAMES.indexOf(it)), 0)
+
+/** These parts and those that they need, as far as they can be fetched. */
+export const bitsOf = (names: readonly PartName[]): number =>
+  names.reduce((bits, it) => bits | PARTS[it], 0) & OFFERED
 
 function loadInTime(name: PartName): Promise<WebAssembly.Module> {
   return new Promise((resolve, reject) => {
@@ -72,7 +76,7 @@ export class Parts {
   #add(name: PartName): Promise<void> {
     let added = this.#added.get(name)
     if (!added) {
-      const needs = Promise.all(namesIn(PARTS[name]).map((other) => other !== name && this.#add(other)))
+      const needs = Promise.all(namesIn(bitsOf([name])).map((other) => other !== name && this.#add(other)))
       // It is awaited only if the fetch succeeds.
       needs.catch(() => {})
       added = withModule(name, async (module) => {

@@ -1,18 +1,16 @@
 //! JSON documents.
 //!
-//! Other parts read a [`Document`] through a [`View`], and find values in it with a [`Path`].
+//! Other parts read a [`document::Document`] through a [`value::View`], and find values in it with a [`path::Path`].
 
 mod cbor;
 mod commands;
-mod document;
+pub mod document;
 mod edit;
-mod limits;
+pub mod limits;
 mod parse;
-mod path;
-mod print;
-#[cfg(test)]
-mod tests;
-mod value;
+pub mod path;
+pub mod print;
+pub mod value;
 
 pub use commands::*;
 pub use document::{NAME, TYPE};

@@ -184,7 +184,7 @@ impl Parser<'_> {
         let Some(number) = number_of(&self.text[start..self.at]) else {
             // Redis stops at the digit with which the exponent passes 32 bits.
             let fits = |end: &usize| {
-                number_of(&self.text[exponent..*end]).is_some_and(|it| it.to_f64() <= i32::MAX.into())
+                number_of(&self.text[exponent..*end]).is_some_and(|it| it.to_f64() <= f64::from(i32::MAX))
             };
             let zeros = self.text[exponent..self.at].iter().take_while(|byte| **byte == b'0').count();
             self.at = (exponent + zeros..self.at).find(|end| !fits(end)).unwrap_or(self.at);

@@ -8,7 +8,7 @@ use super::*;
 use crate::datatypes::json::value::{Container, Node, Number, Precision, Shape, Tree, View};
 
 fn write_head(out: &mut Vec<u8>, major: u8, argument: u64) {
-    if argument < FOLLOWS.into() {
+    if argument < u64::from(FOLLOWS) {
         out.push(major << 5 | argument as u8);
     } else {
         write_wide_head(out, major, argument, (argument.ilog2() as usize / 8 + 1).next_power_of_two());
