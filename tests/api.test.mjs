@@ -267,11 +267,14 @@ describe('open', () => {
       if (/^(multi|exec|discard|minium|monitor|.*subscribe)$/.test(method)) continue
       // REPLICAOF has a method of its own, and the others pass between servers only.
       if (/^(replicaof|p?sync|replconf|restore-asking)$/.test(method)) continue
-      assert.equal(typeof db[`${method}Buffer`], 'function', name)
+      const [own, namespace] = method.split('.').reverse()
+      if (!namespace) assert.equal(typeof db[`${method}Buffer`], 'function', name)
       // The engine names the command that it ran, so this also checks the numbering.
       const wrongArguments = method === 'persist' ? ['two', 'keys'] : []
       if (Math.abs(arity) > 1 && !name.includes(' '))
-        await assert.rejects(db[method](...wrongArguments), { message: new RegExp(`'${method}'`) })
+        await assert.rejects((db[namespace] ?? db)[own](...wrongArguments), {
+          message: new RegExp(`'${method}'`),
+        })
     }
   })
 

@@ -46,6 +46,9 @@ pub const TARGETS: &[Target] = &[
         run: |it| script(CMSGPACK, it),
     },
     Target { name: "struct", seeds: || texts(">!4bhI3dc2sBc0x"), run: |it| script(STRUCT, it) },
+    Target { name: "json", seeds: || texts(JSON), run: json_text },
+    Target { name: "jsonpath", seeds: || JSON_PATHS.split(';').map(Vec::from).collect(), run: json_path },
+    Target { name: "cbor", seeds: || texts(JSON).iter().map(|it| cbor_of(it)).collect(), run: cbor },
     Target { name: "glob", seeds: || texts(r"*a[^b-d]?\*[x]*"), run: globs },
     Target { name: "config", seeds: || texts(CONFIG), run: config },
     Target { name: "tabs", seeds: || tabs_with(b""), run: |message| _ = tabs_with(message) },
@@ -72,6 +75,14 @@ const CMSGPACK: &[u8] =
     b"pcall(cmsgpack.unpack_limit, ARGV[1], 2, 1) return cmsgpack.pack(cmsgpack.unpack(ARGV[1]))";
 const STRUCT: &[u8] = b"pcall(struct.size, ARGV[1]) pcall(struct.unpack, ARGV[1], ARGV[1]:rep(4)) \
     return struct.pack(ARGV[1], 1, 2, 3, 4.5, '67', '8', 1, '9')";
+const JSON: &str = r#"{"a":[1,-2.5e3,null,{"a":true}],"\u00e9\n":{"b":"\ud83d\ude00"},"n":18446744073709551615}|[[1.1,2],[]]"#;
+const JSON_PATHS: &str =
+    r#"$..a[-1,0];a[1:-1:2].*;$['n',"a"]..*;$..[?(@.a==true||(@>-1.5&&$.n!=@[0]))];$..[?@=~"(?i)^[^a]+$"]"#;
+/// Each is tried with a path in the place of `P`.
+const JSON_USES: &str = r#"JSON.GET k P;JSON.RESP k P;JSON.ARRINDEX k P 1;JSON.NUMMULTBY k P 2;JSON.STRAPPEND k P "x";JSON.TOGGLE k P;
+    JSON.ARRINSERT k P -1 [1];JSON.ARRPOP k P 0;JSON.MERGE k P {"a":{"a":null}};JSON.MSET k P [[2]] k P {};JSON.ARRTRIM k P 1 1;JSON.CLEAR k P;JSON.DEL k P"#;
+/// What precedes the string of CBOR in a payload.
+const JSON_HEADER: &[u8] = b"\x07\x81\x45\xe2\x52\x38\xdf\x91\x2c\x04\x05";
 const CONFIG: &str = "port 1\r\nsave 60 1\nmaxmemory 1gb\nuser a on >p ~k* (+get &c)\nrequirepass \"a\\x20b\"\nreplicaof h 1\ninclude *.conf|\
     sentinel monitor m h 1 2\nsentinel auth-pass m 'p'\nsentinel known-replica m r 2";
 
@@ -176,6 +187,58 @@ fn restore(body: &[u8]) {
     let sealed = payload::seal(body.into(), rdb::NEWEST_VERSION);
     if call(&mut engine, handle, &[b"RESTORE", b"k", b"0", &sealed]) == b"+OK\r\n" {
         use_key(&mut engine, handle, b"k");
+    }
+}
+
+/// The document at `k` must print the same after it has been stored and read back.
+fn check_stored_json(engine: &mut Engine, handle: Handle) {
+    let dump = text_of(&call(engine, handle, &[b"DUMP", b"k"]));
+    if !dump.is_empty() {
+        assert_eq!(call(engine, handle, &[b"RESTORE", b"copy", b"0", &dump, b"REPLACE"]), b"+OK\r\n");
+        assert_eq!(call(engine, handle, &[b"JSON.GET", b"copy"]), call(engine, handle, &[b"JSON.GET", b"k"]));
+    }
+}
+
+fn use_json(engine: &mut Engine, handle: Handle, path: &[u8]) {
+    for command in JSON_USES.split(';') {
+        let words: Vec<_> =
+            command.split_whitespace().map(|it| if it == "P" { path } else { it.as_bytes() }).collect();
+        check_stored_json(engine, handle);
+        call(engine, handle, &words);
+    }
+}
+
+fn json_text(text: &[u8]) {
+    let (mut engine, handle) = engine_with(|_| {});
+    if call(&mut engine, handle, &[b"JSON.SET", b"k", b"$", text]) == b"+OK\r\n" {
+        let printed = call(&mut engine, handle, &[b"JSON.GET", b"k"]);
+        call(&mut engine, handle, &[b"JSON.SET", b"again", b"$", &text_of(&printed)]);
+        assert_eq!(call(&mut engine, handle, &[b"JSON.GET", b"again"]), printed);
+        call(&mut engine, handle, &[b"JSON.SET", b"k", b"$", text, b"FPHA", b"BF16"]);
+        use_json(&mut engine, handle, b"$..*");
+    }
+}
+
+fn json_path(path: &[u8]) {
+    let (mut engine, handle) = engine_with(|_| {});
+    call(&mut engine, handle, &[b"JSON.SET", b"k", b"$", &texts(JSON)[0]]);
+    use_json(&mut engine, handle, path);
+}
+
+fn cbor_of(text: &[u8]) -> Vec<u8> {
+    let (mut engine, handle) = engine_with(|_| {});
+    call(&mut engine, handle, &[b"JSON.SET", b"k", b"$", text, b"FPHA", b"FP16"]);
+    let dump = text_of(&call(&mut engine, handle, &[b"DUMP", b"k"]));
+    let mut input = rdb::Input(&dump[JSON_HEADER.len()..]);
+    input.string().ok().and_then(|string| string.expand().ok()).expect("a document").into()
+}
+
+fn cbor(bytes: &[u8]) {
+    let ((mut engine, handle), mut body) = (engine_with(|_| {}), JSON_HEADER.to_vec());
+    rdb::write_bytes(&mut body, bytes);
+    body.push(0);
+    if call(&mut engine, handle, &[b"RESTORE", b"k", b"0", &payload::seal(body, 9)]) == b"+OK\r\n" {
+        use_json(&mut engine, handle, b"$..*");
     }
 }
 

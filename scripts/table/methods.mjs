@@ -32,7 +32,8 @@ function objectForm(command) {
 function valuePlaces(command) {
   const { before, after } = formsOf(command).at(-1) ?? { before: [], after: [] }
   /** @type {(part: import('./syntax.mjs').Part | undefined) => boolean} */
-  const isData = (part) => part?.kind === 'argument' && !part.json && /^(value|element|member|message)$/.test(part.name)
+  const isData = (part) =>
+    part?.kind === 'argument' && !part.json && /^(value|element|member|message)$/.test(part.name)
   const parts = [...before, ...after]
   const last = parts.at(-1)
   const group = isRepeated(last) ? leaves([last]) : []

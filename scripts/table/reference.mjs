@@ -58,7 +58,10 @@ function row(command) {
 /** @type {(table: Command[]) => string} */
 export function renderReference(table) {
   const sections = [...new Set(table.map(({ group }) => group))].sort().map((group) => {
-    const heading = group.replace('_', ' ').replace('json', 'JSON').replace(/^./, (letter) => letter.toUpperCase())
+    const heading = group
+      .replace('_', ' ')
+      .replace('json', 'JSON')
+      .replace(/^./, (letter) => letter.toUpperCase())
     const rows = runnable(table.filter((command) => command.group === group)).map(row)
     return [
       `## ${heading}`,

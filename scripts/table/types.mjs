@@ -262,7 +262,10 @@ export function renderTypes(table) {
     '',
     ...runnable.flatMap(optionsInterface),
     ...['', ...namespaces].flatMap((namespace) =>
-      declare(interfaceOf(namespace), runnable.filter((it) => namespaceOf(it) === namespace).flatMap(signatures)),
+      declare(
+        interfaceOf(namespace),
+        runnable.filter((it) => namespaceOf(it) === namespace).flatMap(signatures),
+      ),
     ),
     ...declare(
       'Namespaces',

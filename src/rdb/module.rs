@@ -96,8 +96,25 @@ pub fn start_string(out: &mut Vec<u8>, len: usize) {
     write_length(out, len);
 }
 
+/// If the next field is a string that is stored as it is, reads up to its bytes and returns their number.
+pub fn read_start_of_string(input: &mut Input) -> Result<Option<usize>, Stop> {
+    let mut rest = Input(input.0);
+    if rest.byte()? == STRING
+        && let Some((len, None)) = rest.string_lengths()?
+    {
+        *input = rest;
+        return Ok(Some(len));
+    }
+    Ok(None)
+}
+
+/// Reads a value's ID.
+pub fn read_version(input: &mut Input) -> Result<u16, Stop> {
+    Ok((input.number()? % (1 << VERSION_BITS)) as u16)
+}
+
 /// `None` at the end mark.
-pub(super) fn read_field<'a>(input: &mut Input<'a>) -> Result<Option<Field<'a>>, Stop> {
+pub fn read_field<'a>(input: &mut Input<'a>) -> Result<Option<Field<'a>>, Stop> {
     Ok(Some(match u8::try_from(input.number()?) {
         Ok(END) => return Ok(None),
         Ok(SIGNED | UNSIGNED) => Field::Integer(input.number()?),
@@ -144,8 +161,7 @@ impl ValueType {
 struct Framed<L>(Option<L>);
 
 fn start<L: ModuleLoader>(_: u8, input: &mut Input, _: &Limits) -> Result<Box<dyn ValueLoader>, Stop> {
-    let version = input.number()? % (1 << VERSION_BITS);
-    Ok(Box::new(Framed(Some(L::new(version as u16)?))))
+    Ok(Box::new(Framed(Some(L::new(read_version(input)?)?))))
 }
 
 impl<L: ModuleLoader> ValueLoader for Framed<L> {

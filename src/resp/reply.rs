@@ -148,9 +148,23 @@ impl Reply {
 
     #[inline]
     pub fn bulk(&mut self, bytes: &[u8]) {
-        let needed = bytes.len() + FRAMING;
-        if self.bytes.capacity() - self.bytes.len() >= needed || self.grow(needed) {
+        if self.reserve(bytes.len() + FRAMING) {
             write_bulk(&mut self.bytes, bytes);
+        }
+    }
+
+    /// Returns whether there is room for so many more bytes.
+    #[inline(always)]
+    pub fn reserve(&mut self, needed: usize) -> bool {
+        self.bytes.capacity() - self.bytes.len() >= needed || self.grow(needed)
+    }
+
+    /// Makes a bulk string of all that was written since [`Reply::defer`].
+    pub fn resolve_bulk(&mut self, pending: Pending) {
+        let len = self.bytes.len() - pending.0;
+        if self.reserve(FRAMING) {
+            self.resolve(pending, |out| write_header(&mut out.bytes, b'$', len));
+            self.bytes.extend_from_slice(b"\r\n");
         }
     }
 

@@ -16,6 +16,7 @@ const GIVEN = {
   'docs/api.md': '',
   'docs/configuration.md': '',
   'docs/differences.md': '',
+  'docs/json.md': `await db.json.set('issue:1', '$', { title: 'Crash', votes: 1, tags: ['ui', 'bug'] })`,
   'docs/limits.md': '',
   'docs/live.md': "const React = await load('react')",
   'docs/network.md': '',

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use minium::parts::Parts;
 use minium::rdb::{self, Style, payload};
-use minium::resp::write_command;
+use minium::resp::{Reply, write_command};
 use minium::types::value::ValueRef;
 
 use crate::disk::Disk;
@@ -36,7 +36,8 @@ const SCALARS: [&str; 14] = [
 ];
 
 fn name(random: &mut Rng) -> String {
-    format!("m{}", random.u32(..[8, 3000][usize::from(random.bool())]))
+    let choices = if random.bool() { 8 } else { 3000 };
+    format!("m{}", random.u32(..choices))
 }
 
 impl Model {
@@ -315,5 +316,92 @@ fn a_stored_document_or_command_fetches_the_part_or_names_it() {
         fetching::cold(Parts::all() - Parts::JSON, || {
             assert_eq!(format!("{:?}", Host::open(&disk, &[]).err().unwrap()), "MissingPart(\"json\")");
         });
+    }
+}
+
+#[test]
+fn what_would_pass_the_allowance_is_refused() {
+    let mut host = open();
+    host.engine.server.host.runtime = "edge".into();
+    host.run("CONFIG SET maxmemory 64mb");
+    call(&mut host, &["JSON.SET", "deep", "$", &("[".repeat(127) + &"]".repeat(127))]);
+    call(&mut host, &["JSON.SET", "wide", "$", &format!("[[\"{}\"]]", "x".repeat(100_000))]);
+    let (indent, repeats) = (" ".repeat(100_000), format!("${0}{0}", list_of("0", 300)));
+    for words in [
+        &["JSON.GET", "deep", "INDENT", &indent][..],
+        &["JSON.GET", "wide", &repeats],
+        &["JSON.MGET", "wide", &repeats],
+        &["JSON.RESP", "wide", &repeats],
+    ] {
+        assert!(call(&mut host, words).starts_with("-OOM the reply"), "{}", words[0]);
+    }
+    assert!(call(&mut host, &["JSON.SET", "new", "$", &list_of("0", 7_000_000)]).starts_with("-OOM command"));
+    assert_eq!(host.run("EXISTS new"), ":0\r\n");
+
+    // Each number takes a byte of the document's size, and a node of memory.
+    let (document, patch) = (list_of("1", 100), format!("{{\"a\":{}}}", list_of("0", 100_000)));
+    call(&mut host, &["JSON.SET", "k", "$", &format!("[{document}]")]);
+    let repeats = format!("${}", list_of("0", 100));
+    for words in [
+        &["JSON.SET", "k", "$[0][*]", &patch][..],
+        &["JSON.MERGE", "k", "$[0][*]", &patch],
+        &["JSON.MSET", "k", "$[0][0]", "2", "k", "$[0][*]", &patch],
+        &["JSON.ARRAPPEND", "k", &repeats, &patch],
+    ] {
+        assert!(call(&mut host, words).starts_with("-OOM command"), "{}", words[0]);
+        assert_eq!(host.run("JSON.GET k [0]"), bulk(&document));
+    }
+}
+
+/// What precedes the string of CBOR in a payload.
+const HEADER: &[u8] = b"\x07\x81\x45\xe2\x52\x38\xdf\x91\x2c\x04\x05";
+
+#[test]
+fn a_stored_document_is_read_as_its_bytes_arrive() {
+    let mut host = open();
+    call(
+        &mut host,
+        &["JSON.SET", "k", "$", &list_of(r#"{"text":"é","v":[1.5,2],"e":{}}"#, 500), "FPHA", "FP16"],
+    );
+    let value = host.engine.server.keys.read(b"k").unwrap().value();
+    let mut file = rdb::header(rdb::NEWEST_VERSION);
+    rdb::write_entry(&mut file, b"k", value, None, Style::Compact);
+    let (mut reader, mut loaded) = (rdb::Reader::default(), Vec::new());
+    for byte in file {
+        reader.feed(&[byte]);
+        if let Some(rdb::Record::Entry { value, .. }) = reader.next(&Default::default()).unwrap() {
+            loaded = payload::dump(ValueRef::Object(&value));
+        }
+        assert!(reader.rest().len() < 16);
+    }
+    assert!(loaded == payload::dump(value));
+}
+
+#[test]
+fn malformed_cbor_is_refused() {
+    let mut host = open();
+    let mut restore = |cbor: &[u8]| {
+        let (mut body, mut out) = (HEADER.to_vec(), Reply::default());
+        rdb::write_bytes(&mut body, cbor);
+        body.push(0);
+        let words: &[&[u8]] = &[b"RESTORE", b"k", b"0", &payload::seal(body, 9), b"REPLACE"];
+        host.engine.server.execute(host.connection, minium::table::find(words[0]), words, &mut out);
+        String::from_utf8(out.bytes).unwrap()
+    };
+    let nested = |depth: usize| [vec![0x81; depth], vec![0]].concat();
+    assert_eq!(restore(&nested(127)), "+OK\r\n");
+    for (fault, cbor) in [
+        ("nothing", &b""[..]),
+        ("too deep", &nested(128)),
+        ("two values", b"\x00\x00"),
+        ("too few elements", b"\x9b\xff\xff\xff\xff\xff\xff\xff\xff\x00"),
+        ("a name that is a number", b"\xa1\x00\x00"),
+        ("not UTF-8", b"\x61\xff"),
+        ("infinity", b"\xf9\x7c\x00"),
+        ("below 64 bits", b"\x3b\x80\0\0\0\0\0\0\0"),
+        ("half an element", b"\xd8\x55\x42\0\0"),
+        ("no length", b"\x9f\xff"),
+    ] {
+        assert_eq!(restore(cbor), "-ERR Bad data format\r\n", "{fault}");
     }
 }

@@ -14,6 +14,33 @@ redis.register_function{function_name = 'f', callback = function() return 1 end,
 const SHA = createHash('sha1').update('return 1').digest('hex')
 const LOAD_SCRIPT = ['SCRIPT', 'LOAD', 'return 1']
 const LOAD_LIBRARY = ['FUNCTION', 'LOAD', LIBRARY]
+const JSON_ARGUMENTS = {
+  arrappend: 'k $..* 1',
+  arrindex: 'k $..* 1',
+  arrinsert: 'k $..* 0 1',
+  arrlen: 'k $..*',
+  arrpop: 'k $..*',
+  arrtrim: 'k $..* 0 1',
+  clear: 'k $..*',
+  debug: 'MEMORY k',
+  del: 'k $..*',
+  forget: 'k $..*',
+  get: 'k $..[?(@=~"b")]',
+  merge: 'k $ {"a":null}',
+  mget: 'k $..*',
+  mset: 'k $..* 1.5',
+  numincrby: 'k $..* 1.5',
+  nummultby: 'k $..* 1.5',
+  numpowby: 'k $..* 1.5',
+  objkeys: 'k $..*',
+  objlen: 'k $..*',
+  resp: 'k $..*',
+  set: 'k $.a [1.1] FPHA FP16',
+  strappend: 'k $..* "c"',
+  strlen: 'k $..*',
+  toggle: 'k $..*',
+  type: 'k $..*',
+}
 
 /** The commands of one connection, for what has no generator or needs more than its generator gives. */
 export const EXAMPLES = {
@@ -34,6 +61,12 @@ export const EXAMPLES = {
   fcall_ro: [LOAD_LIBRARY, 'FCALL_RO f 0'],
   'function|delete': [LOAD_LIBRARY, 'FUNCTION DELETE library'],
   info: ['INFO everything'],
+  ...Object.fromEntries(
+    Object.entries(JSON_ARGUMENTS).map(([name, rest]) => [
+      `json.${name}`,
+      ['JSON.SET k $ {"a":[1,"b",true]}', `JSON.${name} ${rest}`],
+    ]),
+  ),
   migrate: ['MIGRATE 127.0.0.1 0 missing 0 1000'],
   'minium|bus': ['MINIUM BUS bytes'],
   'minium|upgrade': ['MINIUM UPGRADE'],

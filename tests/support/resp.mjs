@@ -8,7 +8,7 @@ const MARK = '(end of turn)'
 const CHILDREN_PER_ITEM = { '*': 1, '~': 1, '>': 1, '%': 2 }
 
 /** The reply `{ type, raw, text, items? }` that starts at `start`, or undefined if it is incomplete. */
-function parse(input, start) {
+export function parse(input, start) {
   const lineEnd = input.indexOf('\r\n', start)
   if (lineEnd < 0) return undefined
   const type = input[start]

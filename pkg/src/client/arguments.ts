@@ -7,7 +7,9 @@ import { decodeText } from '../text.js'
 export type Words = Word[] & { hasBlob?: true }
 
 /** What decides how a method's arguments are read. */
-export type Signature = Pick<Spec, 'name'> & { readonly [K in 'forms' | 'values' | 'json']?: Spec[K] | undefined }
+export type Signature = Pick<Spec, 'name'> & {
+  readonly [K in 'forms' | 'values' | 'json']?: Spec[K] | undefined
+}
 
 /** Checks and flattens a method's arguments. It may reuse `args` for the result. */
 export function toWords(signature: Signature, args: unknown[]): Words {

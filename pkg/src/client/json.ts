@@ -11,8 +11,8 @@ export function writeJson(method: string, { first, step }: JsonPlaces, args: unk
   }
 }
 
-/** Each string of the reply is the text of one value. */
+/** Each string of the reply is the text of one value, unless a transaction has only queued the command. */
 export function readJson(reply: unknown): unknown {
-  if (typeof reply === 'string') return JSON.parse(reply)
+  if (typeof reply === 'string') return reply === 'QUEUED' ? reply : JSON.parse(reply)
   return Array.isArray(reply) ? reply.map(readJson) : reply
 }

@@ -29,7 +29,15 @@ export function defineScript(client: object, name: string, definition: CommandDe
   const source = new TextEncoder().encode(lua)
   const lead = numberOfKeys === undefined ? [source] : [source, String(numberOfKeys)]
   const [text, bytes] = [false, true].map((binary) => {
-    const method: Method = { name, command, forms: undefined, values: undefined, json: undefined, binary, reshape: undefined }
+    const method: Method = {
+      name,
+      command,
+      forms: undefined,
+      values: undefined,
+      json: undefined,
+      binary,
+      reshape: undefined,
+    }
     return function (this: Methods, ...args: unknown[]): unknown {
       return this[run](method, [...lead, ...args])
     }

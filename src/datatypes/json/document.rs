@@ -1,21 +1,17 @@
-//! The value of a JSON key, and how it is stored.
+//! The value of a JSON key, and how it is written to storage.
 
 use super::cbor::{self, Encoder};
-use super::parse::parse;
 use super::value::{Discarded, Node, View};
-use crate::rdb::module::{self, Field, ModuleLoader, ModuleName};
-use crate::rdb::{RdbError, ValueType};
+use crate::rdb::module::{self, Field, ModuleName};
 use crate::types::extension::Extension;
-use crate::types::limits::Limits;
 use crate::types::output::Output;
-use crate::types::value::{Pieces, Value};
+use crate::types::value::Pieces;
 
 pub const NAME: ModuleName = ModuleName::new(b"ReJSON-RL");
-pub static TYPE: ValueType = ValueType::of_module::<Loader>();
 
-const AS_TEXT: u16 = 3;
-const AS_CBOR: u16 = 4;
-const MALFORMED: RdbError = RdbError::Damaged("a JSON document that is malformed or too large");
+/// The versions of the stored encoding.
+pub(super) const AS_TEXT: u16 = 3;
+pub(super) const AS_CBOR: u16 = 4;
 
 #[derive(Clone, Default)]
 pub struct Document(pub(super) Node);
@@ -90,38 +86,4 @@ fn field_in_pieces(frozen: Node) -> impl Iterator<Item = Vec<u8>> {
         }
         Some(piece)
     })
-}
-
-struct Loader {
-    version: u16,
-    root: Option<Node>,
-}
-
-impl ModuleLoader for Loader {
-    const NAME: ModuleName = NAME;
-
-    fn new(version: u16) -> Result<Self, RdbError> {
-        match version {
-            AS_TEXT | AS_CBOR => Ok(Self { version, root: None }),
-            _ => Err(RdbError::Damaged("a JSON document in an unknown encoding")),
-        }
-    }
-
-    fn add(&mut self, field: Field, _: &Limits) -> Result<(), RdbError> {
-        let (Field::String(bytes), None) = (field, &self.root) else { return Err(MALFORMED) };
-        let root = match self.version {
-            AS_CBOR => cbor::decode(&bytes),
-            _ => str::from_utf8(&bytes).ok().and_then(|text| parse(text, None).ok()),
-        };
-        self.root = Some(root.ok_or(MALFORMED)?);
-        Ok(())
-    }
-
-    fn finish(self) -> Result<Value, RdbError> {
-        self.abandon().ok_or(MALFORMED)
-    }
-
-    fn abandon(self) -> Option<Value> {
-        self.root.map(|root| Document(root).into())
-    }
 }

@@ -72,6 +72,22 @@ fn apply_below(node: &mut Node, targets: &[Target], depth: usize, change: Change
     node.settle();
 }
 
+/// The target that Redis changes last in a command that moves elements. It goes from the inside out, through an
+/// array from its end, and through an object in the order of the names.
+pub fn last_inside_out<'a>(mut value: View, mut sorted: &'a [Target]) -> Option<&'a Target> {
+    let mut depth = 0;
+    while sorted.first()?.place.len() > depth {
+        let mut groups = sorted.chunk_by(|left, right| left.place[depth] == right.place[depth]);
+        let child = |group: &[Target]| value.child(group[0].place[depth] as usize);
+        sorted = match value.is_array() {
+            true => groups.next()?,
+            false => groups.max_by_key(|group| child(group).map(|it| it.name()))?,
+        };
+        (value, depth) = (child(sorted)?.value, depth + 1);
+    }
+    sorted.iter().take_while(|target| target.place.len() == depth).last()
+}
+
 /// Leaves the array open. The positions ascend, and `count` is their number.
 pub fn remove_elements(
     array: &mut Node,

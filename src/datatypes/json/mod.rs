@@ -7,10 +7,12 @@ mod commands;
 pub mod document;
 mod edit;
 pub mod limits;
+mod load;
 mod parse;
 pub mod path;
 pub mod print;
 pub mod value;
 
 pub use commands::*;
-pub use document::{NAME, TYPE};
+pub use document::NAME;
+pub use load::TYPE;

@@ -1,10 +1,7 @@
 //! Writes JSON text.
 
 use super::value::{Container, Number, Precision, Shape, View, flat};
-use crate::resp::Reply;
-
-/// Beyond what a reply's own limit allows, as that may be none.
-const MAX_TEXT: usize = 1 << 30;
+use crate::resp::{Pending, Reply};
 
 #[derive(Clone, Copy, Default)]
 pub struct Layout<'a> {
@@ -14,10 +11,10 @@ pub struct Layout<'a> {
     pub space: &'a [u8],
 }
 
-/// Gathers the text of one string of a reply. Once that is too long, it stops.
+/// Writes one string of a reply, in place. It stops once the reply has overflowed.
 pub struct Printer<'a> {
-    text: Vec<u8>,
-    limit: usize,
+    out: &'a mut Reply,
+    start: Pending,
     layout: Layout<'a>,
     has_lines: bool,
     level: usize,
@@ -29,36 +26,40 @@ pub struct Printer<'a> {
 pub fn reply(out: &mut Reply, value: View, layout: Layout) {
     let mut printer = Printer::new(out, layout);
     printer.value(value);
-    printer.finish(out);
+    printer.finish();
 }
 
 impl<'a> Printer<'a> {
-    pub fn new(out: &Reply, layout: Layout<'a>) -> Self {
-        let limit = if out.overflowed { 0 } else { out.limit.min(MAX_TEXT).saturating_sub(out.bytes.len()) };
+    pub fn new(out: &'a mut Reply, layout: Layout<'a>) -> Self {
         let has_lines = !layout.indent.is_empty() || !layout.newline.is_empty();
-        Self { text: Vec::new(), limit, layout, has_lines, level: 0, is_first: true }
+        Self { start: out.defer(), out, layout, has_lines, level: 0, is_first: true }
     }
 
-    pub fn finish(self, out: &mut Reply) {
-        if self.is_full() { out.overflowed = true } else { out.bulk(&self.text) }
+    pub fn finish(self) {
+        self.out.resolve_bulk(self.start);
     }
 
-    #[inline]
-    fn is_full(&self) -> bool {
-        self.text.len() >= self.limit
-    }
-
-    fn new_line(&mut self) {
-        self.text.extend_from_slice(self.layout.newline);
-        for _ in 0..self.level {
-            if !self.is_full() {
-                self.text.extend_from_slice(self.layout.indent);
-            }
+    #[inline(always)]
+    fn byte(&mut self, byte: u8) {
+        if self.out.reserve(1) {
+            self.out.bytes.push(byte);
         }
     }
 
+    fn put(&mut self, bytes: &[u8]) {
+        if self.out.reserve(bytes.len()) {
+            self.out.bytes.extend_from_slice(bytes);
+        }
+    }
+
+    fn new_line(&mut self) {
+        let Layout { indent, newline, .. } = self.layout;
+        self.put(newline);
+        (0..self.level).for_each(|_| self.put(indent));
+    }
+
     pub fn open(&mut self, bracket: u8) {
-        self.text.push(bracket);
+        self.byte(bracket);
         self.level += 1;
         self.is_first = true;
     }
@@ -67,19 +68,19 @@ impl<'a> Printer<'a> {
     #[inline]
     pub fn separate(&mut self) {
         if !std::mem::take(&mut self.is_first) {
-            self.text.push(b',');
+            self.byte(b',');
         }
-        if self.has_lines && !self.is_full() {
+        if self.has_lines {
             self.new_line();
         }
     }
 
     pub fn close(&mut self, bracket: u8) {
         self.level -= 1;
-        if !std::mem::take(&mut self.is_first) && self.has_lines && !self.is_full() {
+        if !std::mem::take(&mut self.is_first) && self.has_lines {
             self.new_line();
         }
-        self.text.push(bracket);
+        self.byte(bracket);
     }
 
     pub fn name(&mut self, name: &[u8]) {
@@ -89,24 +90,16 @@ impl<'a> Printer<'a> {
 
     #[inline]
     fn colon(&mut self) {
-        self.text.push(b':');
-        if !self.layout.space.is_empty() && !self.is_full() {
-            self.text.extend_from_slice(self.layout.space);
+        self.byte(b':');
+        if !self.layout.space.is_empty() {
+            self.put(self.layout.space);
         }
     }
 
     pub fn value(&mut self, value: View) {
-        if !self.is_full() {
-            // Quotes and commas make the text a little longer than the flat encoding.
-            self.text.reserve((value.size() + value.size() / 2).min(self.limit - self.text.len()));
-            self.write(value);
-        }
-    }
-
-    fn write(&mut self, value: View) {
         match value.shape() {
-            Shape::Null => self.text.extend_from_slice(b"null"),
-            Shape::Boolean(value) => self.text.extend_from_slice(if value { b"true" } else { b"false" }),
+            Shape::Null => self.put(b"null"),
+            Shape::Boolean(value) => self.put(if value { b"true" } else { b"false" }),
             Shape::Number(Number::Integer(value)) => self.digits(itoa::Buffer::new().format(value)),
             Shape::Number(Number::Unsigned(value)) => self.digits(itoa::Buffer::new().format(value)),
             Shape::Number(Number::Float(value)) => self.float(value, Precision::F64),
@@ -122,7 +115,7 @@ impl<'a> Printer<'a> {
         let precision = container.container().and_then(Container::narrow_precision);
         self.open(opener);
         for child in container.children() {
-            if self.is_full() {
+            if self.out.overflowed {
                 break;
             }
             self.separate();
@@ -132,14 +125,14 @@ impl<'a> Printer<'a> {
             }
             match precision.and_then(|precision| Some((child.value.number()?, precision))) {
                 Some((number, precision)) => self.float(number.to_f64(), precision),
-                None => self.write(child.value),
+                None => self.value(child.value),
             }
         }
         self.close(closer);
     }
 
     fn digits(&mut self, digits: &str) {
-        self.text.extend_from_slice(digits.as_bytes());
+        self.put(digits.as_bytes());
     }
 
     fn float(&mut self, value: f64, precision: Precision) {
@@ -150,37 +143,40 @@ impl<'a> Printer<'a> {
             _ => buffer.format_finite(with_fewest_decimals(value, precision)),
         };
         // Redis gives a positive exponent no sign.
-        self.text.extend(digits.bytes().filter(|byte| *byte != b'+'));
+        digits.as_bytes().split(|byte| *byte == b'+').for_each(|part| self.put(part));
     }
 
     #[inline]
     fn string(&mut self, text: &[u8], has_escapes: bool) {
-        self.text.push(b'"');
+        if self.out.overflowed {
+            return;
+        }
+        self.byte(b'"');
         if has_escapes {
             self.escaped(text)
         } else {
-            self.text.extend_from_slice(text)
+            self.put(text)
         }
-        self.text.push(b'"');
+        self.byte(b'"');
     }
 
     fn escaped(&mut self, mut text: &[u8]) {
         while let Some(at) = text.iter().position(|byte| flat::needs_escape(*byte)) {
-            if self.is_full() {
+            if self.out.overflowed {
                 return;
             }
             let byte = text[at];
-            self.text.extend_from_slice(&text[..at]);
+            self.put(&text[..at]);
             match b"\"\\\x08\x0c\n\r\t".iter().position(|special| *special == byte) {
-                Some(index) => self.text.extend_from_slice(&[b'\\', b"\"\\bfnrt"[index]]),
+                Some(index) => self.put(&[b'\\', b"\"\\bfnrt"[index]]),
                 None => {
                     let [high, low] = [byte >> 4, byte & 15].map(|it| b"0123456789abcdef"[usize::from(it)]);
-                    self.text.extend_from_slice(&[b'\\', b'u', b'0', b'0', high, low]);
+                    self.put(&[b'\\', b'u', b'0', b'0', high, low]);
                 }
             }
             text = &text[at + 1..];
         }
-        self.text.extend_from_slice(text);
+        self.put(text);
     }
 }
 

@@ -1,8 +1,10 @@
 import { readTable } from '../../../scripts/table/read.mjs'
 import { help, shape, viewedAs } from '../checks.mjs'
+import { isOfModule } from './modules.mjs'
 
 /** The commands that both servers have. MINIUM is Minium's own, and only a sentinel of Redis's lists SENTINEL. */
 export const names = readTable()
+  .filter((command) => !isOfModule(command))
   .map(({ name }) => name)
   .filter((name) => !/^(minium|sentinel)\b/.test(name))
 

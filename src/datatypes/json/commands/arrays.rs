@@ -24,12 +24,16 @@ pub fn json_arrinsert(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome
 fn insert(s: &mut impl Data, args: Args, out: &mut Reply, index: Option<i64>, texts: Args) -> Outcome {
     let (key, path) = (args[1], args[2]);
     let values = texts.iter().map(|text| parse_value(s, text, None)).collect::<Outcome<Vec<_>>>()?;
-    let matches = Matches::find(s, key, path, &mut |value| match index {
-        Some(index) if value.is_array() && index.unsigned_abs() > value.count() as u64 => {
-            Err("ERR index out of bounds".into())
-        }
-        _ => Ok(value.is_array()),
-    })?;
+    let matches = match index {
+        None => Matches::find(s, key, path, &mut |value| Ok(value.is_array()))?,
+        Some(index) => Matches::find_arrays(s, key, path, &mut |array| {
+            if index.unsigned_abs() > array.count() as u64 {
+                Err("ERR index out of bounds".into())
+            } else {
+                Ok(true)
+            }
+        })?,
+    };
     let (mut depth, mut size, mut memory, mut copies) = (0, 0, 0, Vec::new());
     for value in values {
         depth = depth.max(value.view().depth());
@@ -73,9 +77,9 @@ pub fn json_arrpop(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
         return Err("Legacy paths are supported only with FORMAT STRINGS".into());
     }
     let mut has_elements = false;
-    let matches = Matches::find(s, key, path, &mut |value| {
-        has_elements |= value.is_array() && value.has_children();
-        Ok(value.is_array())
+    let matches = Matches::find_arrays(s, key, path, &mut |value| {
+        has_elements |= value.has_children();
+        Ok(true)
     })?;
     let mut results = matches.results();
     if has_elements {
@@ -95,7 +99,7 @@ pub fn json_arrpop(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
 
 pub fn json_arrtrim(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
     let (key, path, start, stop) = (args[1], args[2], index(args[3])?, index(args[4])?);
-    let matches = Matches::find(s, key, path, &mut |value| Ok(value.is_array()))?;
+    let matches = Matches::find_arrays(s, key, path, &mut |_| Ok(true))?;
     let mut results = matches.results();
     matches.change(s, key, "json.arrtrim", &mut |node, repeats, discarded| {
         for target in repeats {

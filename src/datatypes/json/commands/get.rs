@@ -54,7 +54,8 @@ pub fn json_get(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
     if format != Format::Text {
         out.array(paths.len());
         for path in paths {
-            let matches = parse_path(path)?.select(root, budget)?;
+            // In these formats, a malformed path has no matches.
+            let matches = parse_path(path).map_or(Ok(Vec::new()), |path| path.select(root, budget))?;
             out.array(matches.len());
             matches.into_iter().for_each(|value| replies::write(out, value, format, layout));
         }
@@ -75,7 +76,7 @@ pub fn json_get(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
             printer.close(b'}');
         }
     }
-    printer.finish(out);
+    printer.finish();
     Ok(())
 }
 
@@ -93,7 +94,7 @@ pub fn json_mget(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
         if !is_legacy(text) {
             let mut printer = Printer::new(out, Layout::default());
             print_matches(&mut printer, path, root, true, budget)?;
-            printer.finish(out);
+            printer.finish();
         } else if let Some(value) =
             if is_root(text) { Some(root) } else { path.select(root, budget)?.first().copied() }
         {

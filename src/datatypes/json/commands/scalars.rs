@@ -58,7 +58,7 @@ impl Arithmetic {
                 printer.value(result.unwrap_or_default().view());
             }
             printer.close(b']');
-            printer.finish(out);
+            printer.finish();
         }
         Ok(())
     }

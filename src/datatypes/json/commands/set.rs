@@ -142,8 +142,12 @@ fn write_one(
     // A patch for a new place is stored as it is, with its nulls.
     let merges = mode == Mode::Merge && old_size.is_some() && write.member.is_none();
     if let (true, Some(size), None) = (merges && write.value.view().is_object(), old_size, &write.matches) {
-        write.matches =
-            Some(Matches { targets: vec![Target { place: Place::new(), number: 0 }], count: 1, size });
+        write.matches = Some(Matches {
+            targets: vec![Target { place: Place::new(), number: 0 }],
+            count: 1,
+            size,
+            reported: None,
+        });
     }
     write.check_growth(s)?;
     edit_root(s, key, &mut |root, discarded| {
@@ -203,7 +207,9 @@ pub fn json_mset(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
         let value = parse_value(s, text, None);
         let root = check(s, key)?.map(|document| document.root());
         let size = root.map_or(0, View::size);
-        let Some(mut write) = Write::resolve(root, path, value?, Mode::Set, &mut budget)? else { continue };
+        let write = Write::resolve(root, path, Node::default(), Mode::Set, &mut budget)?;
+        let (value, Some(mut write)) = (value?, write) else { continue };
+        write.value = value;
         if !write.fits_in_depth() {
             return Err(TOO_DEEP);
         }

@@ -23,6 +23,8 @@ pub struct Matches {
     pub count: usize,
     /// The document's.
     pub size: usize,
+    /// The number of the match whose result a legacy path gives.
+    pub reported: Option<usize>,
 }
 
 pub fn budget(s: &impl Data) -> fn(usize) -> Budget {
@@ -40,8 +42,9 @@ impl Matches {
             count += 1;
             if count > MAX_MATCHES { Err(TOO_MANY_MATCHES) } else { Ok(()) }
         })?;
+        let reported = targets.last().map(|target| target.number);
         edit::sort(&mut targets);
-        Ok(Self { targets, count, size: root.size() })
+        Ok(Self { targets, count, size: root.size(), reported })
     }
 
     /// The key must exist.
@@ -49,6 +52,16 @@ impl Matches {
         let budget = budget(s);
         let root = check(s, key)?.ok_or(NO_KEY)?.root();
         Self::in_value(root, &parse_path(path)?, &mut budget(root.size()), suits)
+    }
+
+    /// As [`Matches::find`], for a command that moves the elements of arrays.
+    pub fn find_arrays(s: &mut impl Data, key: &[u8], path: &[u8], suits: Suits) -> Outcome<Self> {
+        let mut matches = Self::find(s, key, path, &mut |value| Ok(value.is_array() && suits(value)?))?;
+        if matches.targets.len() > 1 && is_legacy(path) {
+            let root = check(s, key)?.ok_or(NO_KEY)?.root();
+            matches.reported = edit::last_inside_out(root, &matches.targets).map(|target| target.number);
+        }
+        Ok(matches)
     }
 
     /// Whether each target can take a value that is so deep.
@@ -76,11 +89,6 @@ impl Matches {
         vec![None; self.count]
     }
 
-    /// The number of the match that a legacy path reports.
-    pub fn last(&self) -> Option<usize> {
-        self.targets.iter().map(|target| target.number).max()
-    }
-
     /// Changes the targets, if there are any.
     pub fn change(&self, s: &mut impl Data, key: &[u8], event: &'static str, change: Change) -> Outcome {
         if !self.targets.is_empty() {
@@ -92,7 +100,7 @@ impl Matches {
         Ok(())
     }
 
-    /// Replies with each match's result, or for a legacy path with the last, or else with `no_match`.
+    /// Replies with each match's result, or for a legacy path with one, or else with `no_match`.
     pub fn reply(
         &self,
         out: &mut Reply,
@@ -102,7 +110,7 @@ impl Matches {
         no_match: Error,
     ) -> Outcome {
         if is_legacy(path) {
-            write_result(out, &results[self.last().ok_or(no_match)?], format);
+            write_result(out, &results[self.reported.ok_or(no_match)?], format);
         } else {
             write_results(out, results, format);
         }

@@ -132,6 +132,13 @@ impl Builder {
         true
     }
 
+    /// The large parts of an unfinished value, in one array.
+    pub fn abandon(self) -> Node {
+        let mut parts = Tree::new(Container::ARRAY);
+        self.open.into_iter().filter_map(|open| open.tree).for_each(|tree| parts.push(tree.into()));
+        parts.into()
+    }
+
     pub fn finish(self) -> Node {
         self.large.unwrap_or_else(|| Node::of_flat(&self.bytes))
     }

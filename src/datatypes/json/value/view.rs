@@ -86,10 +86,9 @@ impl<'a> View<'a> {
 
     /// The work of finding or counting its children.
     pub fn steps(self) -> usize {
-        1 + if let Self::Flat(bytes) = self {
-            bytes.len().min(flat::MAX_CONTAINER) / BYTES_PER_STEP
-        } else {
-            0
+        match self {
+            Self::Flat(bytes) if self.container().is_some() => 1 + bytes.len() / BYTES_PER_STEP,
+            _ => 1,
         }
     }
 
