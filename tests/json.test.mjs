@@ -197,8 +197,8 @@ describe('limits', () => {
       [`$${'.a'.repeat(40_000)}`, /longer than 64 KiB/],
       [`$[?${'('.repeat(10_000)}]`, /nested too deeply/],
       [`$${'[?@'.repeat(10_000)}`, /nested too deeply/],
-      [`$${'..*'.repeat(20)}`, /too much work/],
-      [`$${'[0,0]'.repeat(100)}`, /too much work/],
+      [`$${'..*'.repeat(20)}.none`, /too much work/],
+      [`$${'[0,0]'.repeat(18)}`, /too many matches/],
       [`$${`${'[0]'.repeat(126)}[?$`.repeat(31)}${']'.repeat(31)}`, /too much work/],
       [`$${'..[?$'.repeat(31)}${']'.repeat(31)}`, /too much work/],
     ]

@@ -1,12 +1,11 @@
 // JavaScript values in the arguments and the replies of the commands that take JSON text.
-import { kindOf } from '../checks.js'
 import type { JsonPlaces } from '../table/spec.js'
 
 /** Replaces the values among `args` with their text. */
 export function writeJson(method: string, { first, step }: JsonPlaces, args: unknown[]): void {
-  for (let i = first < 0 ? args.length + first : first; i < args.length; i += step ?? Infinity) {
+  for (let i = first < 0 ? Math.max(args.length + first, 0) : first; i < args.length; i += step ?? Infinity) {
     const text: string | undefined = JSON.stringify(args[i])
-    if (text === undefined) throw new TypeError(`${method}: JSON cannot hold this ${kindOf(args[i])}`)
+    if (text === undefined) throw new TypeError(`${method}: a value of the type ${typeof args[i]} has no JSON text`)
     args[i] = text
   }
 }

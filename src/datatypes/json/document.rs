@@ -13,6 +13,9 @@ pub const NAME: ModuleName = ModuleName::new(b"ReJSON-RL");
 pub(super) const AS_TEXT: u16 = 3;
 pub(super) const AS_CBOR: u16 = 4;
 
+/// A snapshot counts a step that writes nothing as little work, so measuring takes one for each so many bytes.
+const BYTES_PER_STEP: usize = 32;
+
 #[derive(Clone, Default)]
 pub struct Document(pub(super) Node);
 
@@ -72,11 +75,18 @@ fn pieces_of(node: Node) -> Option<Pieces> {
 /// The string's length comes first, so the document is walked twice. Last, what only the frozen copy holds is freed.
 fn field_in_pieces(frozen: Node) -> impl Iterator<Item = Vec<u8>> {
     let (mut measuring, mut writing) = (Some(Encoder::new(frozen.clone())), Encoder::new(frozen.clone()));
-    let (mut len, mut freeing) = (0, pieces_of(frozen));
+    let (mut len, mut idle, mut freeing) = (0, 0, pieces_of(frozen));
     std::iter::from_fn(move || {
         let mut piece = Vec::new();
+        if idle > 0 {
+            idle -= 1;
+            return Some(piece);
+        }
         match measuring.as_mut().map(|encoder| encoder.step(&mut piece)) {
-            Some(true) => len += std::mem::take(&mut piece).len(),
+            Some(true) => {
+                let measured = std::mem::take(&mut piece).len();
+                (len, idle) = (len + measured, measured / BYTES_PER_STEP);
+            }
             Some(false) => {
                 measuring = None;
                 module::start_string(&mut piece, len);

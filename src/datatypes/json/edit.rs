@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::sort::heap_sort;
 use super::value::{Container, Discarded, Node, Shape, Tree, View};
 
 /// A position in each container, from the root down.
@@ -21,27 +22,7 @@ pub type Change<'a> = &'a mut dyn FnMut(&mut Node, &[Target]);
 
 /// Puts each place before those inside it.
 pub fn sort(targets: &mut [Target]) {
-    // A heap sort is the smallest to download.
-    fn sift(targets: &mut [Target], mut at: usize) {
-        while let Some(larger) =
-            (2 * at + 1..targets.len().min(2 * at + 3)).max_by_key(|it| key(&targets[*it]))
-            && key(&targets[at]) < key(&targets[larger])
-        {
-            targets.swap(at, larger);
-            at = larger;
-        }
-    }
-    fn key(target: &Target) -> (&[u32], usize) {
-        (&target.place, target.number)
-    }
-    if targets.is_sorted_by_key(key) {
-        return;
-    }
-    (0..targets.len() / 2).rev().for_each(|at| sift(targets, at));
-    for end in (1..targets.len()).rev() {
-        targets.swap(0, end);
-        sift(&mut targets[..end], 0);
-    }
+    heap_sort(targets, |left, right| (&left.place[..], left.number) < (&right.place[..], right.number));
 }
 
 /// Drops the sorted targets that repeat another or lie inside it.

@@ -29,7 +29,7 @@ fn start(_: u8, input: &mut Input, _: &Limits) -> Result<Box<dyn ValueLoader>, S
 
 fn read_whole(bytes: &[u8], is_cbor: bool) -> Option<Node> {
     if !is_cbor {
-        return parse(str::from_utf8(bytes).ok()?, None).ok();
+        return parse(str::from_utf8(bytes).ok()?, None, &|| Ok(())).ok();
     }
     let mut decoder = Decoder::new();
     (decoder.feed(bytes).ok()? == bytes.len() && decoder.has_ended()).then(|| decoder.finish())

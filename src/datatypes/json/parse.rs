@@ -13,12 +13,22 @@ const INVALID_ESCAPE: &str = "invalid escape";
 const OUT_OF_RANGE: &str = "number out of range";
 const LONE_SURROGATE: &str = "lone leading surrogate in hex escape";
 
-/// With a precision, each array of numbers is rounded to it.
-pub fn parse(text: &str, precision: Option<Precision>) -> Outcome<Node> {
+const BYTES_BETWEEN_CHECKS: usize = 64 << 10;
+
+/// With a precision, each array of numbers is rounded to it. A value can take many times the memory of its text, so
+/// `check_room` is asked now and then.
+pub fn parse(text: &str, precision: Option<Precision>, check_room: &dyn Fn() -> Outcome) -> Outcome<Node> {
     if text.len() > MAX_SIZE {
         return Err(TOO_LARGE);
     }
-    let mut parser = Parser { text: text.as_bytes(), at: 0, built: Builder::new(text.len()), precision };
+    let mut parser = Parser {
+        text: text.as_bytes(),
+        at: 0,
+        built: Builder::new(text.len()),
+        precision,
+        check_room,
+        checked_at: 0,
+    };
     parser.value()?;
     if parser.next_token().is_some() {
         return Err(parser.unexpected("trailing characters"));
@@ -44,6 +54,8 @@ struct Parser<'a> {
     at: usize,
     built: Builder,
     precision: Option<Precision>,
+    check_room: &'a dyn Fn() -> Outcome,
+    checked_at: usize,
 }
 
 impl Parser<'_> {
@@ -80,7 +92,7 @@ impl Parser<'_> {
         is_next
     }
 
-    #[inline]
+    #[inline(never)]
     fn next_token(&mut self) -> Option<u8> {
         while matches!(self.peek(), Some(b' ' | b'\n' | b'\t' | b'\r')) {
             self.at += 1;
@@ -137,6 +149,10 @@ impl Parser<'_> {
             }
             self.value()?;
             self.built.end_child();
+            if self.at - self.checked_at > BYTES_BETWEEN_CHECKS {
+                self.checked_at = self.at;
+                (self.check_room)()?;
+            }
         }
         match self.precision.filter(|_| !is_object) {
             None => self.built.end(),

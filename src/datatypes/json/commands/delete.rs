@@ -4,6 +4,7 @@ use super::writing::{Matches, edit_root};
 use super::{check, path_at};
 use crate::datatypes::json::edit;
 use crate::datatypes::json::path::is_root;
+use crate::datatypes::json::sort::heap_sort;
 use crate::datatypes::json::value::{Container, Discarded, Node, Number};
 use crate::datatypes::prelude::*;
 
@@ -57,7 +58,7 @@ fn delete_inside(s: &mut impl Data, key: &[u8], path: &[u8]) -> Outcome<(usize, 
 fn remove_members(object: &mut Node, positions: &mut dyn Iterator<Item = usize>, discarded: &mut Discarded) {
     let object = object.open();
     let mut names: Vec<Vec<u8>> = positions.map(|position| object.child(position).name().to_vec()).collect();
-    names.sort_unstable();
+    heap_sort(&mut names, |left, right| left < right);
     for name in names {
         if let Some(position) = object.position_of(&name) {
             discarded.add(object.remove(position));

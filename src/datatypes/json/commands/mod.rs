@@ -30,8 +30,8 @@ const NOT_STRING: Error = Error::new("WRONGTYPE wrong type of path value - expec
 
 const ROOT: &[u8] = b".";
 
-/// Shorter text cannot take much memory, whatever it holds.
-const MAX_UNCHECKED_TEXT: usize = 64 << 10;
+/// A long text is parsed only while the store has this much room left.
+const SPARE_ROOM: u64 = 2 << 20;
 
 fn path_at<'a>(args: Args<'a>, index: usize) -> &'a [u8] {
     args.get(index).copied().unwrap_or(ROOT)
@@ -49,24 +49,17 @@ fn parse_path(word: &[u8]) -> Outcome<Path> {
     Path::parse(utf8(word)?.as_bytes())
 }
 
-fn check_room_for(s: &impl Data, text: &[u8]) -> Outcome {
-    if text.len() <= MAX_UNCHECKED_TEXT {
-        return Ok(());
-    }
-    // Each small value in a large container takes a node, which may be many times its text.
-    let nodes = text.iter().filter(|byte| matches!(byte, b',' | b':')).count();
-    s.ensure_room((nodes as u64 * size_of::<Node>() as u64).saturating_sub(2 * text.len() as u64))
-}
-
 fn parse_value(s: &impl Data, word: &[u8], precision: Option<Precision>) -> Outcome<Node> {
-    check_room_for(s, word)?;
-    parse(utf8(word)?, precision)
+    parse(utf8(word)?, precision, &|| s.ensure_room(SPARE_ROOM))
 }
 
 /// As [`parse_value`], for the commands that give a syntax error the code `ERR`.
 fn parse_operand(s: &impl Data, word: &[u8]) -> Outcome<Node> {
-    check_room_for(s, word)?;
-    parse(utf8(word)?, None).map_err(|error| Error::join(&[b"ERR ", error.cause().as_bytes()]))
+    utf8(word)?;
+    parse_value(s, word, None).map_err(|error| match error.0.starts_with(b"OOM ") {
+        true => error,
+        false => Error::join(&[b"ERR ", error.cause().as_bytes()]),
+    })
 }
 
 fn read<'a>(s: &'a mut impl Data, key: &[u8]) -> Outcome<Option<&'a Document>> {

@@ -3,9 +3,9 @@
 use super::replies::{self, Format};
 use super::{NO_KEY, OTHER_TYPE, check, parse_path};
 use crate::datatypes::json::document::Document;
-use crate::datatypes::json::edit::{self, Target};
-use crate::datatypes::json::limits::{Budget, MAX_DEPTH, MAX_MATCHES, MAX_SIZE, TOO_LARGE};
-use crate::datatypes::json::path::{Path, TOO_MANY_MATCHES, is_legacy};
+use crate::datatypes::json::edit::{self, Place, Target};
+use crate::datatypes::json::limits::{Budget, MAX_DEPTH, MAX_SIZE, TOO_LARGE};
+use crate::datatypes::json::path::{Path, is_legacy};
 use crate::datatypes::json::print::Layout;
 use crate::datatypes::json::value::{Discarded, Node, View};
 use crate::datatypes::prelude::*;
@@ -37,10 +37,10 @@ impl Matches {
         path.visit(root, budget, &mut |value, place| {
             if suits(value)? {
                 targets.try_reserve(1)?;
-                targets.push(Target { place: place.into(), number: count });
+                targets.push(Target { place: Place::from_slice(place), number: count });
             }
             count += 1;
-            if count > MAX_MATCHES { Err(TOO_MANY_MATCHES) } else { Ok(()) }
+            Ok(())
         })?;
         let reported = targets.last().map(|target| target.number);
         edit::sort(&mut targets);

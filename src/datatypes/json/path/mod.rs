@@ -6,11 +6,9 @@ mod select;
 
 pub use select::Found;
 
-use super::limits::{Budget, MAX_MATCHES};
+use super::limits::Budget;
 use super::value::{Node, View};
-use crate::resp::{Error, Outcome};
-
-pub const TOO_MANY_MATCHES: Error = Error::new("ERR the path has too many matches");
+use crate::resp::Outcome;
 
 pub struct Path {
     steps: Vec<Step>,
@@ -95,7 +93,7 @@ impl Path {
         Some((self, ending))
     }
 
-    /// Gives `found` each match in order. It fails only if `found` does, or if the budget runs out.
+    /// Gives `found` each match in order. It fails only if `found` does, or at a limit.
     pub fn visit<'a>(&self, root: View<'a>, budget: &mut Budget, found: Found<'_, 'a>) -> Outcome {
         select::visit(&self.steps, root, budget, found)
     }
@@ -104,7 +102,7 @@ impl Path {
         let mut matches = Vec::new();
         self.visit(root, budget, &mut |value, _| {
             matches.push(value);
-            if matches.len() > MAX_MATCHES { Err(TOO_MANY_MATCHES) } else { Ok(()) }
+            Ok(())
         })?;
         Ok(matches)
     }

@@ -5,8 +5,8 @@ use std::cmp::Ordering;
 use smallvec::SmallVec;
 
 use super::pattern::Patterns;
-use super::{Comparison, Condition, Operand, Step, TOO_MANY_MATCHES};
-use crate::datatypes::json::limits::{Budget, MAX_MATCHES, TOO_MUCH_WORK};
+use super::{Comparison, Condition, Operand, Step};
+use crate::datatypes::json::limits::{Budget, TOO_MANY_MATCHES, TOO_MUCH_WORK, max_matches};
 use crate::datatypes::json::value::{Numbers, View, equal, order};
 use crate::resp::Outcome;
 
@@ -19,13 +19,14 @@ const BYTES_PER_STEP: usize = 32;
 pub type Found<'f, 'a> = &'f mut dyn FnMut(View<'a>, &[u32]) -> Outcome;
 
 pub fn visit<'a>(steps: &[Step], root: View<'a>, budget: &mut Budget, found: Found<'_, 'a>) -> Outcome {
-    Walk { root, budget, place: SmallVec::new(), patterns: Patterns::default() }.select(steps, root, found)
+    Walk { root, budget, place: SmallVec::new(), patterns: Patterns::default() }
+        .select_limited(steps, root, found)
 }
 
 struct Walk<'a, 'b> {
     root: View<'a>,
     budget: &'b mut Budget,
-    place: SmallVec<[u32; 8]>,
+    place: SmallVec<[u32; 4]>,
     patterns: Patterns,
 }
 
@@ -36,6 +37,14 @@ fn position_in(array: View, index: i64) -> usize {
 }
 
 impl<'a> Walk<'a, '_> {
+    fn select_limited(&mut self, steps: &[Step], start: View<'a>, found: Found<'_, 'a>) -> Outcome {
+        let mut left = max_matches(self.root.size());
+        self.select(steps, start, &mut |value, place| {
+            left = left.checked_sub(1).ok_or(TOO_MANY_MATCHES)?;
+            found(value, place)
+        })
+    }
+
     fn select(&mut self, steps: &[Step], value: View<'a>, found: Found<'_, 'a>) -> Outcome {
         match steps {
             [] => {
@@ -130,6 +139,7 @@ impl<'a> Walk<'a, '_> {
         }
     }
 
+    #[inline(never)]
     fn values<'v>(&mut self, operand: &'v Operand, current: View<'a>) -> Outcome<SmallVec<[View<'v>; 1]>>
     where
         'a: 'v,
@@ -140,9 +150,9 @@ impl<'a> Walk<'a, '_> {
             Operand::FromCurrent(steps) => (steps, current),
             Operand::FromRoot(steps) => (steps, self.root),
         };
-        self.select(steps, start, &mut |value, _| {
+        self.select_limited(steps, start, &mut |value, _| {
             values.push(value);
-            if values.len() > MAX_MATCHES { Err(TOO_MANY_MATCHES) } else { Ok(()) }
+            Ok(())
         })?;
         Ok(values)
     }

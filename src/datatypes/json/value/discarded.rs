@@ -18,6 +18,7 @@ pub struct Discarded {
 
 impl Discarded {
     /// A flat value is freed at once.
+    #[inline(never)]
     pub fn add(&mut self, node: Node) {
         if let Node::Tree(tree) = node {
             self.trees.push(tree);

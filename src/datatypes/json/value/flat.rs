@@ -74,7 +74,7 @@ pub fn signed_little_endian(bytes: &[u8]) -> i64 {
 }
 
 /// Takes the first value.
-#[inline]
+#[inline(never)]
 pub fn take<'a>(values: &mut &'a [u8]) -> &'a [u8] {
     let size = match values[0] {
         tag @ SHORT_STRING.. => 1 + usize::from(tag - SHORT_STRING),
@@ -88,7 +88,7 @@ pub fn take<'a>(values: &mut &'a [u8]) -> &'a [u8] {
     first
 }
 
-#[inline]
+#[inline(never)]
 pub fn shape(value: &[u8]) -> Shape<'_> {
     let rest = &value[1..];
     Shape::Number(match value[0] {

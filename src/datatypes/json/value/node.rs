@@ -33,6 +33,7 @@ impl From<Tree> for Node {
 }
 
 impl Node {
+    #[inline(never)]
     pub fn of_flat(bytes: &[u8]) -> Self {
         if bytes.len() > INLINE {
             return Self::Flat(bytes.into());

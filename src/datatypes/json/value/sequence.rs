@@ -26,7 +26,7 @@ impl Sequence {
     }
 
     /// A chunk's index, and the offset in it.
-    #[inline]
+    #[inline(never)]
     fn locate(&self, position: usize) -> (usize, usize) {
         // All chunks but the last are full, unless nodes have been put in or taken out before the end.
         let guess = position / CAPACITY;

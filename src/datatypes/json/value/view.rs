@@ -93,6 +93,7 @@ impl<'a> View<'a> {
     }
 
     /// The number of its children. Only a container has any.
+    #[inline(never)]
     pub fn count(self) -> usize {
         if let Self::Tree(tree) = self { tree.count() } else { self.children().count() }
     }
@@ -101,7 +102,7 @@ impl<'a> View<'a> {
         self.children().next().is_some()
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn children(self) -> Children<'a> {
         match self {
             Self::Tree(tree) => Children::Tree { tree, next: 0 },
@@ -144,7 +145,7 @@ pub enum Children<'a> {
 impl<'a> Iterator for Children<'a> {
     type Item = Child<'a>;
 
-    #[inline]
+    #[inline(never)]
     fn next(&mut self) -> Option<Child<'a>> {
         match self {
             Self::Flat { rest: [], .. } => None,
@@ -159,6 +160,7 @@ impl<'a> Iterator for Children<'a> {
         }
     }
 
+    #[inline(never)]
     fn nth(&mut self, skipped: usize) -> Option<Child<'a>> {
         match self {
             Self::Tree { next, .. } => *next = next.saturating_add(skipped),
