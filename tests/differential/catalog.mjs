@@ -19,7 +19,7 @@ export const resetCommands = groups.flatMap((group) => group.reset ?? [])
 /** Every generator by its name in the command table, with the defaults filled in. */
 export const generators = new Map(
   groups.flatMap((group) =>
-    Object.entries(group.commands).map(([name, given]) => {
+    Object.entries(group.commands ?? {}).map(([name, given]) => {
       const generator = typeof given === 'function' ? { args: given } : given
       const defaults = { allowed: () => true, check: (link, args) => link.same(args), alone: false }
       const weight = (generator.weight ?? 1) * (group.weight ?? 1)

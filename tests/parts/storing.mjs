@@ -11,6 +11,7 @@ const LIBRARY = "#!lua name=library\nredis.register_function('f', function() ret
 /** Commands, the parts that their log and their snapshot need, and a command with the reply that shows the data. */
 const STORED = {
   'a stream': [[['XADD', 's', '1-1', 'f', 'v']], ['streams'], ['streams'], ['XLEN', 's'], 1],
+  'a JSON document': [[['JSON.SET', 'j', '$', '[1]']], ['json'], ['json'], ['JSON.GET', 'j'], '[1]'],
   'a HyperLogLog': [[['PFADD', 'h', 'a', 'b']], ['hyperloglog'], [], ['PFCOUNT', 'h'], 2],
   'a field that expires': [
     [['HSETEX', 'h', 'EXAT', 4e9, 'FIELDS', 1, 'f', 'v']],
@@ -219,11 +220,13 @@ export function testTabs(newSite) {
       await db.function('LOAD', library)
       await db.call('HSETEX', 'h', 'EXAT', 4e9, 'FIELDS', 1, 'f', 'v')
       await db.eval("redis.call('pfadd', 'p', 'a') redis.call('geoadd', 'g', 1, 2, 'm')", 0)
-      await db.import('SETBIT b 1 1\r\n')
+      await db.eval("redis.call('json.set', 'j', '$', '[1]')", 0)
+      await db.import('JSON.ARRAPPEND j $ 2\r\nSETBIT b 1 1\r\n')
     }, LIBRARY)
     await eventually(() => copy.evaluate(() => db.sync.getbit('b', 1)))
     const read = () => [db.sync.xlen('s'), db.sync.hget('h', 'f'), db.sync.zcard('g'), db.sync.type('p')]
     assert.deepEqual(await copy.evaluate(read), [1, 'v', 1, 'string'])
+    assert.deepEqual(await copy.evaluate(() => db.sync.json.get('j')), [1, 2])
     assert.equal(await call(copy, 'FCALL', 'f', 0), 7)
     assert.equal(await call(copy, 'EVAL_RO', "return redis.call('xlen', 's')", 0), 1)
     assert.equal(typeof (await call(copy, 'MEMORY', 'USAGE', 's')), 'number')

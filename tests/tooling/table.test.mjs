@@ -16,7 +16,8 @@ test('a name with a dot gives sound TypeScript', () => {
   for (const source of [types, methods])
     assert.deepEqual(ts.transpileModule(source, { reportDiagnostics: true }).diagnostics, [])
   assert.match(types, /export interface TallySumOptions \{\n {2}'first'\?/)
-  assert.match(types, /'tally\.sum'<.*>\(key: Value, options\??: TallySumOptions/)
+  assert.match(types, /readonly tally: TallyCommands</)
+  assert.match(types, /interface TallyCommands<(.+\n)+ {2}'sum'<.*>\(key: Value, options\??: TallySumOptions/)
   assert.match(methods, /tally\.add/)
 })
 

@@ -5,7 +5,8 @@ import type { JsonPlaces } from '../table/spec.js'
 export function writeJson(method: string, { first, step }: JsonPlaces, args: unknown[]): void {
   for (let i = first < 0 ? Math.max(args.length + first, 0) : first; i < args.length; i += step ?? Infinity) {
     const text: string | undefined = JSON.stringify(args[i])
-    if (text === undefined) throw new TypeError(`${method}: a value of the type ${typeof args[i]} has no JSON text`)
+    if (text === undefined)
+      throw new TypeError(`${method}: a value of the type ${typeof args[i]} has no JSON text`)
     args[i] = text
   }
 }
