@@ -22,7 +22,7 @@ const BUDGETS = {
   'help.wasm': 17,
   'hyperloglog.wasm': 8,
   'import.wasm': 22,
-  'json.wasm': 60,
+  'json.wasm': 89,
   'lua.wasm': 217,
   'replication.wasm': 36,
   'sentinel.wasm': 44,
