@@ -159,6 +159,8 @@ test('a cache keeps its keys while a snapshot holds the large values that it evi
   const fill = (prefix) =>
     Array.from({ length: 500 }, (_, n) => db.sync.rpush(`${prefix}${n}`, Array(20).fill('x'.repeat(1000))))
   fill('old')
+  // Otherwise the export's own connection may evict a key before the snapshot starts.
+  db.sync.del('old498', 'old499')
   const [keys, stream] = [db.sync.dbsize(), db.exportStream()]
   fill('new')
   assert.ok(db.sync.dbsize() > 0.9 * keys)
