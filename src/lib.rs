@@ -23,6 +23,7 @@ pub mod replication;
 pub mod resp;
 pub mod script;
 pub mod scripting;
+pub mod search;
 pub mod sentinel;
 pub mod server;
 pub mod shard;

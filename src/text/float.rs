@@ -160,10 +160,28 @@ pub fn format_double(value: f64) -> DoubleText {
 
 /// As C's `%.17g`, which is how ZSCAN gives the scores of a large sorted set.
 pub fn format_double_in_17_digits(value: f64) -> DoubleText {
-    const TOO_LONG: u64 = 10u64.pow(17);
-    if !value.is_finite() || exact_integer(value).is_some_and(|integer| integer.unsigned_abs() < TOO_LONG) {
+    if exact_integer(value).is_some_and(|integer| integer.unsigned_abs() < 10u64.pow(17)) {
         return format_double(value);
     }
+    format_in_digits(value, 17)
+}
+
+/// How searches give numbers: a whole one in full, and any other as C's `%.12g`.
+pub fn format_double_in_12_digits(value: f64) -> DoubleText {
+    if value.fract() != 0.0 || value.abs() >= i64::MAX as f64 {
+        return format_in_digits(value, 12);
+    }
+    let mut text = DoubleText::default();
+    text.push_integer(value as i64);
+    text
+}
+
+/// As C's `%g`, for anything but zero.
+fn format_in_digits(value: f64, precision: i32) -> DoubleText {
+    if !value.is_finite() {
+        return format_double(value);
+    }
+    let too_long = 10u64.pow(precision as u32);
     let exact = BinaryNumber::of_double(value);
     let rounded_at = |scale: i32| {
         let mut scaled = Natural::new(exact.mantissa).times_power_of_ten((-scale).into());
@@ -171,11 +189,14 @@ pub fn format_double_in_17_digits(value: f64) -> DoubleText {
         let rounded = scaled.round_at(0);
         ((rounded.mantissa << rounded.exponent) as u64, scale)
     };
-    // The short form may have rounded up to a power of ten, so first try one place further down.
-    let (short, scale) = grisu::decimal(value.abs());
-    let scale = scale + short.ilog10() as i32 - 16;
-    let finer = Some(rounded_at(scale - 1)).filter(|(digits, _)| *digits < TOO_LONG);
-    let (mut digits, mut scale) = finer.unwrap_or_else(|| rounded_at(scale));
+    let (mut digits, mut scale) = grisu::decimal(value.abs());
+    // Up to 15 digits survive in a normal double, so a short form that fits is the answer.
+    if precision > 15 || digits >= too_long || !value.is_normal() {
+        // The short form may have rounded up to a power of ten, so first try one place further down.
+        let last = scale + digits.ilog10() as i32 + 1 - precision;
+        let finer = Some(rounded_at(last - 1)).filter(|(digits, _)| *digits < too_long);
+        (digits, scale) = finer.unwrap_or_else(|| rounded_at(last));
+    }
     while digits.is_multiple_of(10) {
         (digits, scale) = (digits / 10, scale + 1);
     }
@@ -184,7 +205,7 @@ pub fn format_double_in_17_digits(value: f64) -> DoubleText {
         text.push(b"-");
     }
     match digits.ilog10() as i32 + scale {
-        -4..17 => text.push_plain(&Text::from(digits as i64), scale),
+        exponent if (-4..precision).contains(&exponent) => text.push_plain(&Text::from(digits as i64), scale),
         exponent => text.push_scientific(&Text::from(digits as i64), exponent, true),
     }
     text

@@ -1,6 +1,7 @@
 //! Strings and numbers, as Redis reads and spells them.
 
 pub mod binary_number;
+pub mod case;
 pub mod element;
 pub mod float;
 mod grisu;

@@ -4,5 +4,6 @@ mod geohash;
 mod places;
 mod search;
 
+pub use geohash::Point;
 pub use places::*;
 pub use search::*;

@@ -1,0 +1,3 @@
+//! Indexes over hashes and JSON documents, and the commands that search them.
+
+pub mod expression;
