@@ -11,7 +11,17 @@ export const LAYERS = {
   data: ['memory', 'types', 'rdb', 'keyspace', 'data'],
   parts: ['datatypes', 'script'],
   server: ['server'],
-  protocols: ['scripting', 'import', 'persist', 'replication', 'migration', 'cluster', 'sentinel', 'shard'],
+  protocols: [
+    'scripting',
+    'import',
+    'persist',
+    'replication',
+    'migration',
+    'cluster',
+    'sentinel',
+    'shard',
+    'search',
+  ],
   engine: ['commands', 'engine', 'tabs', 'builtins'],
   hosts: ['web'],
 }
