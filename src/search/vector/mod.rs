@@ -1,5 +1,21 @@
 //! The index of a VECTOR field. See `docs/internals/search.md`.
+//!
+//! `graph`, `codes` and `exact` know only vectors and the numbers of their nodes. `owners`, `ranking` and `index`
+//! add documents.
 
+mod codes;
+mod exact;
+mod graph;
+mod index;
 pub mod options;
+mod owners;
+mod ranking;
+mod rows;
+mod scored;
+mod simd;
 
 pub use options::{Detail, Element, Hnsw, Metric, Options, Stored, Tuning, Vectors};
+
+pub fn new(options: &Options) -> Box<dyn Vectors> {
+    Box::new(index::Index::new(options))
+}
