@@ -52,6 +52,11 @@ impl Header {
         [row[0], row[1]] = cast([self.step, self.square, self.error, self.inverse]);
     }
 
+    /// Of the vector itself.
+    fn length(self) -> f64 {
+        self.inverse.sqrt().recip()
+    }
+
     #[inline]
     fn likely_error(self) -> f64 {
         self.error.min(LIKELY_STEPS * self.step)
@@ -136,6 +141,8 @@ pub struct Codes {
     centre: Numbers,
     /// The nodes and their vectors, until there are enough to choose the centre.
     sample: Option<Vec<(u32, Numbers)>>,
+    /// The least and the greatest length of a vector so far.
+    lengths: (f64, f64),
     /// The vector that `stage` was last given, and its row.
     staged: (Numbers, Vec<Block>),
 }
@@ -149,6 +156,7 @@ impl Codes {
             rows: Rows::new(width),
             centre: Numbers::zeros(dimensions),
             sample: Some(Vec::new()),
+            lengths: (f64::INFINITY, 0.0),
             staged: (Numbers::zeros(dimensions), vec![Block::ZERO; width]),
         }
     }
@@ -174,7 +182,12 @@ impl Codes {
     pub fn store(&mut self, node: u32) {
         let (vector, row) = &self.staged;
         self.rows.row_mut(node).copy_from_slice(row);
-        let Some(sample) = self.sample.as_mut().filter(|_| Header::of(row).error.is_finite()) else { return };
+        let header = Header::of(row);
+        if !header.error.is_finite() {
+            return;
+        }
+        self.lengths = (self.lengths.0.min(header.length()), self.lengths.1.max(header.length()));
+        let Some(sample) = &mut self.sample else { return };
         sample.push((node, vector.clone()));
         if sample.len() == SAMPLE_LEN {
             self.choose_centre();
@@ -289,9 +302,13 @@ impl Codes {
     pub fn reach(&self, probe: &Probe, distance: f64, margin: f64, like: u32) -> Scored {
         let other = Header::of(self.rows.row(like));
         Scored::limit(if probe.form == Form::Product {
-            // An IP distance has no natural zero. This is what it would lose if the node pointed as the query does.
-            let gap = (probe.header.inverse * other.inverse).sqrt().recip() + (distance + probe.offset - 1.0);
-            distance + margin * gap.max(0.0) + 2.0 * Self::doubt(probe, other, 0.0, Confidence::Likely)
+            // An IP distance has no natural zero. So the margin is a share of what the node could gain, by pointing
+            // as the query does and by being longer.
+            let length = probe.header.length();
+            let by_turning = length * other.length() + (distance + probe.offset - 1.0);
+            let by_growing = length * other.square.sqrt().min(self.lengths.1 - self.lengths.0);
+            let doubt = Self::doubt(probe, other, 0.0, Confidence::Likely);
+            distance + margin * (by_turning.max(0.0) + by_growing) + 2.0 * doubt
         } else {
             let root = (distance.max(0.0) * (1.0 + margin)).sqrt();
             (root + 2.0 * Self::doubt(probe, other, root, Confidence::Likely)).powi(2)

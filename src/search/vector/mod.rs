@@ -13,6 +13,8 @@ mod ranking;
 mod rows;
 mod scored;
 mod simd;
+#[cfg(test)]
+mod tests;
 
 pub use options::{Detail, Element, Hnsw, Metric, Options, Stored, Tuning, Vectors};
 

@@ -78,10 +78,15 @@ impl Choice {
         if self.level > 0 {
             return;
         }
-        // A candidate that nothing else leads to is better off with a redundant link than with none.
-        for candidate in &self.candidates {
-            if links.inbound(candidate.node()) == 0 && links.of(owner, 0).len() < links.capacity(0) {
-                links.push(owner, 0, candidate.node());
+        // Some redundant links are kept all the same: to a candidate that nothing else leads to, and enough that
+        // the owner does not hang on one hub, which is nearer to everything than anything else is.
+        let capacity = links.capacity(0);
+        for candidate in self.candidates.iter().map(|it| it.node()) {
+            let own = links.of(owner, 0);
+            let is_needed = own.len() < capacity / 4 || links.inbound(candidate) == 0;
+            if is_needed && own.len() < capacity && !own.contains(&candidate) {
+                links.push(owner, 0, candidate);
+                self.chosen.push(candidate);
             }
         }
     }

@@ -13,7 +13,9 @@ use crate::search::vector::scored::Scored;
 
 /// Without an EF: the width of the beam, and the margin as a share of the k-th distance.
 const DEFAULT_WIDTH: usize = 24;
-const DEFAULT_MARGIN: f64 = 0.15;
+const DEFAULT_MARGIN: f64 = 0.2;
+/// The beam on the upper levels is this many times narrower.
+const UPPER_SHARE: usize = 6;
 const DEFAULT_EPSILON: f64 = 0.01;
 /// Up to this many vectors are always scanned, which is exact and hardly slower.
 const ALWAYS_SCANNED: usize = 1024;
@@ -73,7 +75,8 @@ impl Graph {
 
         walk.start(&self.codes, probe, entry, self.nodes.end());
         for level in (1..=self.links.level(entry)).rev() {
-            walk.enter(level, 1);
+            // With a beam of one, it would often come down in the wrong cluster.
+            walk.enter(level, width.div_ceil(UPPER_SHARE));
             while walk.step(&self.codes, &self.links, probe, &mut |_| Verdict::Take) {}
         }
 
