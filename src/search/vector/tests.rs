@@ -371,7 +371,7 @@ fn flat_is_exact_and_reads_few_documents() {
             let query = model.vector(Shape::Offset);
             model.assert_exact(&query, 10, None);
         }
-        assert!(metric == Metric::Cosine || model.reads < 5 * 2 * 40, "{} for {metric:?}", model.reads);
+        assert!(model.reads < 5 * 2 * 40, "{} for {metric:?}", model.reads);
     }
 }
 
