@@ -7,6 +7,7 @@ use minium::keyspace::SnapshotLoader;
 use minium::persist::{Request, Response, Step, StorageMode};
 use minium::rdb::{self, payload};
 use minium::resp::{Answer, Reply, write_command};
+use minium::search::vector::{self, Tuning, Vectors};
 use minium::server::config::Config;
 use minium::server::config::file::{self, Files};
 use minium::server::{Handle, Origin, Purpose, Server};
@@ -49,6 +50,8 @@ pub const TARGETS: &[Target] = &[
     Target { name: "json", seeds: || texts(JSON), run: json_text },
     Target { name: "jsonpath", seeds: || JSON_PATHS.split(';').map(Vec::from).collect(), run: json_path },
     Target { name: "cbor", seeds: || texts(JSON).iter().map(|it| cbor_of(it)).collect(), run: cbor },
+    Target { name: "vector-field", seeds: || texts(VECTOR_FIELDS), run: vector_field },
+    Target { name: "vector-graph", seeds: saved_graph, run: vector_graph },
     Target { name: "glob", seeds: || texts(r"*a[^b-d]?\*[x]*"), run: globs },
     Target { name: "config", seeds: || texts(CONFIG), run: config },
     Target { name: "tabs", seeds: || tabs_with(b""), run: |message| _ = tabs_with(message) },
@@ -83,6 +86,8 @@ const JSON_USES: &str = r#"JSON.GET k P;JSON.RESP k P;JSON.ARRINDEX k P 1;JSON.N
     JSON.ARRINSERT k P -1 [1];JSON.ARRPOP k P 0;JSON.MERGE k P {"a":{"a":null}};JSON.MSET k P [[2]] k P {};JSON.ARRTRIM k P 1 1;JSON.CLEAR k P;JSON.DEL k P"#;
 /// What precedes the string of CBOR in a payload.
 const JSON_HEADER: &[u8] = b"\x07\x81\x45\xe2\x52\x38\xdf\x91\x2c\x04\x05";
+const VECTOR_FIELDS: &str = "HNSW 8 TYPE INT8 DIM 2 DISTANCE_METRIC L2 M 2|FLAT 8 TYPE FLOAT16 DIM 3 DISTANCE_METRIC COSINE BLOCK_SIZE 9|\
+    HNSW 12 TYPE FLOAT64 DIM 1 DISTANCE_METRIC IP EF_CONSTRUCTION 3 EF_RUNTIME 2 EPSILON 0.5";
 const CONFIG: &str = "port 1\r\nsave 60 1\nmaxmemory 1gb\nuser a on >p ~k* (+get &c)\nrequirepass \"a\\x20b\"\nreplicaof h 1\ninclude *.conf|\
     sentinel monitor m h 1 2\nsentinel auth-pass m 'p'\nsentinel known-replica m r 2";
 
@@ -240,6 +245,50 @@ fn cbor(bytes: &[u8]) {
     if call(&mut engine, handle, &[b"RESTORE", b"k", b"0", &payload::seal(body, 9)]) == b"+OK\r\n" {
         use_json(&mut engine, handle, b"$..*");
     }
+}
+
+fn vector_options(text: &[u8]) -> Option<vector::Options> {
+    let words: Vec<_> = text.split(|byte| *byte == b' ').collect();
+    vector::Options::parse(&words).ok().map(|(options, _)| options)
+}
+
+/// Adds documents whose vectors are cut from `source`, and links them. A search must find them all.
+fn use_vectors(index: &mut dyn Vectors, len: usize, source: &[u8]) {
+    let vector = |doc: u32| source.iter().cycle().skip(doc as usize).take(len).copied().collect::<Vec<_>>();
+    for doc in 0..24 {
+        index.insert(doc, &vector(doc));
+    }
+    index.finish_loading();
+    for doc in 0..4 {
+        while index.work() {}
+        index.remove(doc);
+    }
+    let stored = &mut |doc, out: &mut Vec<u8>| out.extend(vector(doc));
+    assert_eq!(index.nearest(&vector(0), 30, None, &Tuning::default(), stored).len(), 20);
+}
+
+fn vector_field(text: &[u8]) {
+    if let Some(options) = vector_options(text) {
+        use_vectors(&mut *vector::new(&options), options.byte_len(), text);
+    }
+}
+
+fn graph_with(piece: &[u8]) -> Box<dyn Vectors> {
+    let mut index = vector::new(&vector_options(&texts(VECTOR_FIELDS)[0]).expect("a definition"));
+    index.load(piece);
+    use_vectors(&mut *index, 2, VECTOR_FIELDS.as_bytes());
+    index
+}
+
+/// Without its checksum.
+fn saved_graph() -> Vec<Vec<u8>> {
+    let mut piece = Vec::new();
+    graph_with(b"").save(0, &mut piece);
+    vec![piece.split_off(8)]
+}
+
+fn vector_graph(body: &[u8]) {
+    graph_with(&[&xxhash_rust::xxh3::xxh3_64(body).to_le_bytes(), body].concat());
 }
 
 type Streams = std::collections::BTreeMap<String, Vec<u8>>;

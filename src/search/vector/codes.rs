@@ -26,6 +26,7 @@ const ROUNDING: f64 = 1e-6;
 /// off at most, but for one time in 200. The sum of two codes' shares fails one time in 10,000.
 const LIKELY_STEPS: f64 = 0.8;
 
+const BLOCKS_PER_LINE: usize = 64 / size_of::<Block>();
 /// A row starts with these.
 const HEADER_BLOCKS: usize = 2;
 
@@ -216,8 +217,8 @@ impl Codes {
 
     pub fn probe_of_query(&self, query: &Numbers) -> Probe {
         let mut row = vec![Block::ZERO; self.staged.1.len()];
-        let mut probe = Probe::default();
-        probe.stretch = if self.metric == Metric::Cosine { 2.0 } else { 1.0 };
+        let stretch = if self.metric == Metric::Cosine { 2.0 } else { 1.0 };
+        let mut probe = Probe { stretch, ..Probe::default() };
         if self.metric == Metric::InnerProduct {
             // Moving the query would change the order of the answers, so it keeps its offset.
             encode(query, self.metric, &Numbers::zeros(query.0.len()), &mut row);
@@ -239,6 +240,21 @@ impl Codes {
         probe.jitter = probe.header.jitter(node);
         probe.form = if self.metric == Metric::InnerProduct { Form::InvertedLink } else { Form::Link };
         probe.factor.set(&row[HEADER_BLOCKS..]);
+    }
+
+    /// Reads a little of each cache line of the nodes' rows, so that the waits for memory overlap.
+    pub fn warm(&self, nodes: &[u32]) {
+        let mut touched = Block::ZERO;
+        for &node in nodes {
+            let row = self.rows.row(node);
+            let mut at = 0;
+            while at < row.len() {
+                touched |= row[at];
+                at += BLOCKS_PER_LINE;
+            }
+            touched |= row[row.len() - 1];
+        }
+        std::hint::black_box(touched);
     }
 
     /// Appends the estimate for each node.

@@ -87,16 +87,16 @@ impl Index {
             let goal =
                 question.radius.map_or(Goal::Nearest(node_count), |it| Goal::Within(probe.as_estimate(it)));
             let found = self.graph.search(walk, probe, goal, &filter, tuning)?;
+            if question.radius.is_none() && !self.covers(&found, question) {
+                node_count = node_count.saturating_mul(4);
+                continue;
+            }
             let mut ranking = Ranking::new(self.sources(), question, probe, stored);
             ranking.offer(&found, Confidence::Likely);
             for nodes in self.graph.unreached() {
                 ranking.scan(nodes);
             }
-            let results = ranking.finish();
-            if question.radius.is_some() || self.covers(&found, question) {
-                return Some(results);
-            }
-            node_count = node_count.saturating_mul(4);
+            return Some(ranking.finish());
         }
     }
 

@@ -19,7 +19,8 @@ fn parse(text: &str) -> Result<(Options, usize), String> {
 }
 
 fn options(algorithm: &str, element: Element, dimensions: usize, metric: Metric, more: &str) -> Options {
-    let attributes = format!("TYPE {} DIM {dimensions} DISTANCE_METRIC {} {more}", element.name(), metric.name());
+    let attributes =
+        format!("TYPE {} DIM {dimensions} DISTANCE_METRIC {} {more}", element.name(), metric.name());
     parse(&format!("{algorithm} {} {attributes}", attributes.split_whitespace().count())).unwrap().0
 }
 
@@ -203,7 +204,11 @@ impl Model {
         let within = self.ask(query, Ask::Within(radius), among, Tuning::default());
         assert_eq!(within[..found.len()], found);
         assert!(within.iter().all(|it| it.1 <= radius));
-        assert!(truth.get(within.len()).is_none_or(|next| next.is_nan() || *next > radius || is_close(*next, radius)));
+        assert!(
+            truth
+                .get(within.len())
+                .is_none_or(|next| next.is_nan() || *next > radius || is_close(*next, radius))
+        );
     }
 
     /// The share of the true nearest 10 that searches find.
@@ -285,11 +290,15 @@ impl Shape {
 
 #[test]
 fn options_are_parsed_and_described() {
-    let (options, used) = parse("hnsw 10 type float64 dim 3 distance_metric cosine m 8 initial_cap 9 AS").unwrap();
+    let (options, used) =
+        parse("hnsw 10 type float64 dim 3 distance_metric cosine m 8 initial_cap 9 AS").unwrap();
     assert_eq!((used, options.byte_len()), (12, 24));
     let details: Vec<_> = options.describe().into_iter().map(|it| it.1).collect();
     let (text, integer) = (Detail::Text, Detail::Integer);
-    assert_eq!(details, [text("HNSW"), text("FLOAT64"), integer(3), text("COSINE"), integer(8), integer(200)]);
+    assert_eq!(
+        details,
+        [text("HNSW"), text("FLOAT64"), integer(3), text("COSINE"), integer(8), integer(200)]
+    );
 
     for (definition, ending) in [
         ("", "algorithm: Expected an argument, but none provided"),
@@ -331,7 +340,9 @@ fn products_of_bytes_are_exact() {
 #[test]
 fn small_indexes_are_exact_under_random_writes() {
     let kinds = Element::ALL.into_iter().flat_map(|element| Metric::ALL.map(|metric| (element, metric)));
-    for (seed, ((element, metric), shape)) in (0..).zip(kinds.flat_map(|it| Shape::ALL.map(|shape| (it, shape)))) {
+    for (seed, ((element, metric), shape)) in
+        (0..).zip(kinds.flat_map(|it| Shape::ALL.map(|shape| (it, shape))))
+    {
         let (algorithm, more) = if seed % 2 == 0 { ("FLAT", "") } else { ("HNSW", "M 2 EF_CONSTRUCTION 4") };
         let dimensions = [1, 2, 5, 17, 33][seed as usize % 5];
         let mut model = Model::new(options(algorithm, element, dimensions, metric, more), seed);
@@ -446,7 +457,9 @@ fn assert_recall_of_every_shape(metric: Metric) {
         let mut model = Model::graph(8, metric);
         model.add_many(WALKED, shape);
         model.settle();
-        model.assert_recall(shape);
+        // Queries with a large offset all point one way, which for IP would make them one query.
+        let is_one_query = metric == Metric::InnerProduct && matches!(shape, Shape::Offset);
+        model.assert_recall(if is_one_query { Shape::Plain } else { shape });
     }
 }
 

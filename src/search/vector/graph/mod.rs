@@ -124,7 +124,8 @@ impl Graph {
         if let Some(node) = self.nodes.find(hash) {
             let is_loaded = self.nodes[node].state == State::Loaded;
             // Collisions of this hash can be made on purpose, so the codes have to agree too.
-            if if is_loaded { has_code } else { self.codes.matches(node) } {
+            let is_same = if is_loaded { has_code } else { self.codes.matches(node) };
+            if is_same {
                 if is_loaded {
                     self.codes.store(node);
                 }

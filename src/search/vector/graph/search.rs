@@ -21,6 +21,9 @@ const DEFAULT_EPSILON: f64 = 0.01;
 const ALWAYS_SCANNED: usize = 1024;
 /// An estimate in a walk costs as much as this many in a scan, which reads memory in order.
 const WALK_COST: usize = 3;
+/// The same, once the codes are larger than `CACHE_BYTES`.
+const UNCACHED_WALK_COST: usize = 8;
+const CACHE_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Copy)]
 pub enum Goal {
@@ -66,7 +69,8 @@ impl Graph {
         let width = ef.unwrap_or(DEFAULT_WIDTH).max(k);
 
         let unreached = self.waiting.members().len() + self.strays.members().len();
-        let budget = filter.len.saturating_sub(unreached) / WALK_COST;
+        let cost = if self.codes.memory() > CACHE_BYTES { UNCACHED_WALK_COST } else { WALK_COST };
+        let budget = filter.len.saturating_sub(unreached) / cost;
         // A node's neighbours cost about M estimates, and the filter leaves only its share of them.
         let expected = width as f64 * self.settings.m as f64 * self.len() as f64 / filter.len as f64;
         if filter.len <= ALWAYS_SCANNED || expected > budget as f64 {

@@ -161,6 +161,11 @@ impl Walk {
             self.fresh[count] = neighbour;
             count += usize::from(self.marks.insert(neighbour));
         }
+        // The next step will probably want these links.
+        if let Some(Reverse(next)) = self.frontier.peek() {
+            std::hint::black_box(links.of(next.node(), self.level).last().copied());
+        }
+        codes.warm(&self.fresh[..count]);
         codes.estimate(probe, &self.fresh[..count], &mut self.estimated);
         true
     }
