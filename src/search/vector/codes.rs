@@ -352,7 +352,7 @@ fn median(column: [f64; SAMPLE_LEN]) -> f64 {
 
 fn encode(vector: &Numbers, metric: Metric, centre: &Numbers, row: &mut [Block]) {
     /// Adding this rounds a number, and leaves the integer in the low bits.
-    const ROUNDER: f64 = (3u64 << 51) as f64;
+    const ROUNDER: f64x4 = f64x4::splat((3u64 << 51) as f64);
 
     let square = vector.dot(vector);
     let min_square = if metric == Metric::Cosine { MAX_SQUARE.recip() } else { 0.0 };
@@ -381,12 +381,12 @@ fn encode(vector: &Numbers, metric: Metric, centre: &Numbers, row: &mut [Block])
         }
         *block = pack(&cast(code));
     }
-    let length = squares.reduce_add().sqrt() * step;
+    let coded_square = squares.reduce_add() * step * step;
     let floor = if metric == Metric::Cosine { ROUNDING } else { 1e-150 };
     Header {
         step,
-        square: squares.reduce_add() * step * step,
-        error: errors.reduce_add().sqrt() * step + ROUNDING * length + floor,
+        square: coded_square,
+        error: errors.reduce_add().sqrt() * step + ROUNDING * coded_square.sqrt() + floor,
         inverse: square.max(MAX_SQUARE.recip()).recip(),
     }
     .write(row);

@@ -18,6 +18,17 @@ fn convert<const WIDTH: usize>(bytes: &[u8], out: &mut [f64], read: impl Fn([u8;
     }
 }
 
+/// The common type is worth unrolling.
+fn widen(bytes: &[u8], out: &mut [f64]) {
+    let (fours, rest) = bytes.as_chunks::<16>();
+    for (numbers, four) in out.as_chunks_mut().0.iter_mut().zip(fours) {
+        let [a, b, c, d] = cast::<_, [u32; 4]>(*four);
+        let read = |bits| f64::from(f32::from_bits(u32::from_le(bits)));
+        *numbers = [read(a), read(b), read(c), read(d)];
+    }
+    convert(rest, &mut out[4 * fours.len()..], |it| f32::from_le_bytes(it).into());
+}
+
 impl Numbers {
     pub fn zeros(dimensions: usize) -> Self {
         Self(vec![0.0; dimensions.next_multiple_of(BLOCK_LEN)])
@@ -27,7 +38,7 @@ impl Numbers {
     pub fn read(&mut self, element: Element, bytes: &[u8]) {
         let out = &mut self.0;
         match element {
-            Element::Float32 => convert(bytes, out, |it| f32::from_le_bytes(it).into()),
+            Element::Float32 => widen(bytes, out),
             Element::Float64 => convert(bytes, out, f64::from_le_bytes),
             Element::Float16 => convert(bytes, out, |it| f16::from_le_bytes(it).to_f32().into()),
             Element::BFloat16 => {
@@ -57,12 +68,13 @@ impl Numbers {
     }
 
     /// A vector of zeros has no direction, so its cosine with any other counts as 0.
-    pub fn distance(&self, other: &Self, metric: Metric) -> f64 {
+    /// `square` is the dot product of this one with itself.
+    pub fn distance(&self, square: f64, other: &Self, metric: Metric) -> f64 {
         match metric {
             Metric::L2 => self.sum(other, |left, right| (left - right) * (left - right)),
             Metric::InnerProduct => 1.0 - self.dot(other),
             Metric::Cosine => {
-                let (left, right) = (self.dot(self), other.dot(other));
+                let (left, right) = (square, other.dot(other));
                 if left == 0.0 || right == 0.0 {
                     return 1.0;
                 }

@@ -44,6 +44,8 @@ pub struct Ranking<'a, 's> {
     sources: Sources<'a>,
     question: Question<'a>,
     probe: &'a Probe,
+    /// The squared length of the query.
+    square: f64,
     stored: &'a mut Stored<'s>,
     /// The ordered bits of each result's distance, and its document.
     best: BinaryHeap<(u64, u32)>,
@@ -71,6 +73,7 @@ impl<'a, 's> Ranking<'a, 's> {
             sources,
             question,
             probe,
+            square: question.query.dot(question.query),
             stored,
             best: BinaryHeap::new(),
             cutoff: question.radius.map_or(Scored::FARTHEST, |it| Scored::limit(probe.as_estimate(it))),
@@ -156,7 +159,7 @@ impl<'a, 's> Ranking<'a, 's> {
         crate::work::count(self.bytes.len() / 8);
         let distances = self.bytes.chunks_exact(options.byte_len()).map(|bytes| {
             self.vector.read(options.element, bytes);
-            ordered_bits(self.question.query.distance(&self.vector, options.metric))
+            ordered_bits(self.question.query.distance(self.square, &self.vector, options.metric))
         });
         distances.min()
     }

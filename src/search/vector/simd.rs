@@ -11,11 +11,15 @@ use wide::{i16x8, i32x4};
 pub const BLOCK_LEN: usize = 16;
 pub type Block = i16x8;
 
+// Where the compiler optimizes for size, `splat` at run time is a loop.
+const BIAS: Block = Block::splat(128);
+const LOW_BYTE: Block = Block::splat(255);
+
 /// The elements must be within ±127.
 #[inline]
 pub fn pack(elements: &[i16; BLOCK_LEN]) -> Block {
     let [lows, highs]: [Block; 2] = wide::bytemuck::cast(*elements);
-    (highs << 8) + lows + Block::splat(128)
+    (highs << 8) + lows + BIAS
 }
 
 /// A vector that is ready to be multiplied with many.
@@ -42,9 +46,9 @@ impl Factor {
         self.terms.resize(blocks.len(), Default::default());
         let mut excess = i32x4::ZERO;
         for (term, block) in self.terms.iter_mut().zip(blocks) {
-            let low = (*block & Block::splat(255)) - Block::splat(128);
+            let low = (*block & LOW_BYTE) - BIAS;
             *term = [low, (*block >> 8i32) - (low << 8i32)];
-            excess += low.dot(Block::splat(128));
+            excess += low.dot(BIAS);
         }
         self.excess = total(excess);
     }

@@ -50,7 +50,7 @@ impl Links {
         highest.filter(|highest| self.level(*highest) >= self.level(node)).or(Some(node))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of(&self, node: u32, level: u8) -> &[u32] {
         let list = match level {
             0 => self.lowest.row(node),

@@ -25,7 +25,7 @@ use sweep::Pass;
 pub use walk::Walk;
 
 /// One call of `work` goes through about this many blocks of codes, which takes some 0.1 ms.
-const BLOCKS_PER_CALL: usize = 64_000;
+const BLOCKS_PER_CALL: usize = 100_000;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Task {

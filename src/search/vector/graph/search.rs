@@ -84,12 +84,15 @@ impl Graph {
             while walk.step(&self.codes, &self.links, probe, &mut |_| Verdict::Take) {}
         }
 
-        let (mut found, mut best) = (Vec::new(), Beam::default());
+        // This saves looking each node up, which mostly waits for memory.
+        let is_all_settled =
+            self.backlog() + self.nodes.count(State::Released) + self.nodes.count(State::Doomed) == 0;
+        let (mut found, mut best) = (Vec::with_capacity(8 * width), Beam::default());
         best.reset(k);
         let mut judge = |scored: Scored| {
             let node = scored.node();
-            if self.nodes[node].state != State::Held || self.waiting.contains(node) || !(filter.accepts)(node)
-            {
+            let is_settled = is_all_settled || self.is_held(node) && !self.waiting.contains(node);
+            if !is_settled || !(filter.accepts)(node) {
                 return Verdict::Skip;
             }
             found.push(scored);
