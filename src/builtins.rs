@@ -84,6 +84,7 @@ parts! {
     EXTRAS {}
     FUNCTIONS { constructors: &[crate::scripting::CONSTRUCTOR] }
     JSON { types: &[&json::TYPE] }
+    SUGGESTIONS { types: &[&suggestions::TYPE] }
     DATA { types: &[&rdb::LEGACY_ENCODINGS] }
     CONFIG { constructors: &[Constructor::Other(config::uncommon::register)] }
     HELP {}
@@ -101,6 +102,7 @@ parts! {
 /// The core knows which part reads each module's type, so that it can fetch that part.
 fn declare_types() {
     rdb::declare(json::NAME, Parts::JSON);
+    rdb::declare(suggestions::NAME, Parts::SUGGESTIONS);
 }
 
 /// For a native host, which has all the code. Call this on a thread before it makes its first server.

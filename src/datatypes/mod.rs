@@ -16,6 +16,7 @@ pub mod set;
 pub mod sorted_set;
 pub mod stream;
 pub mod string;
+pub mod suggestions;
 
 /// What nearly every handler needs.
 mod prelude {

@@ -132,6 +132,7 @@ bitflags! {
         const TRANSACTION = 1 << 20;
         const SCRIPTING = 1 << 21;
         const JSON = 1 << 22;
+        const SEARCH = 1 << 23;
     }
 
     #[derive(Clone, Copy, PartialEq, Eq)]

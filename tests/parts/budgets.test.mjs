@@ -30,6 +30,7 @@ const BUDGETS = {
   'set-algebra.wasm': 17,
   'shard.wasm': 76,
   'streams.wasm': 60,
+  'suggestions.wasm': 16,
 }
 
 const skip = process.env.MINIUM_PROFILE === 'quick' && 'a quick build is not made small'

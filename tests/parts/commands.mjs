@@ -59,6 +59,10 @@ export const EXAMPLES = {
   exec: ['MULTI', 'INCR n', 'EXEC'],
   fcall: [LOAD_LIBRARY, 'FCALL f 0'],
   fcall_ro: [LOAD_LIBRARY, 'FCALL_RO f 0'],
+  'ft.sugadd': ['FT.SUGADD k Éclair 1 PAYLOAD p'],
+  'ft.sugdel': ['FT.SUGADD k a 1', 'FT.SUGDEL k a'],
+  'ft.sugget': ['FT.SUGADD k apple 1', 'FT.SUGGET k op FUZZY WITHSCORES'],
+  'ft.suglen': ['FT.SUGLEN k'],
   'function|delete': [LOAD_LIBRARY, 'FUNCTION DELETE library'],
   info: ['INFO everything'],
   ...Object.fromEntries(

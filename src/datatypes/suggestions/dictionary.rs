@@ -1,0 +1,79 @@
+//! Suggestions in the order of their lowercase forms, so that those with one prefix are one range.
+
+use std::ops::Range;
+
+use crate::text::case::lowercase;
+use crate::types::blob::Blob;
+use crate::types::rank_tree::RankTree;
+
+pub const MAX_TEXT: usize = 1024;
+
+#[derive(Clone)]
+pub struct Suggestion {
+    /// Outside the blob, so that a search passes over low scores without waiting for memory.
+    pub score: f32,
+    /// Zero where the text is its lowercase form, which is then stored once.
+    text_len: u16,
+    /// Its key is the lowercase form. Its tail is the text and then the payload.
+    pub(super) blob: Blob,
+}
+
+impl Suggestion {
+    /// The text has 1 to [`MAX_TEXT`] bytes. An empty payload is none.
+    pub fn new(text: &[u8], score: f32, payload: &[u8]) -> Self {
+        let folded = lowercase(text);
+        let text = if folded == text { &[] } else { text };
+        Self { score, text_len: text.len() as u16, blob: Blob::new(&folded, &[text, payload].concat()) }
+    }
+
+    pub fn folded(&self) -> &[u8] {
+        self.blob.key()
+    }
+
+    pub fn text(&self) -> &[u8] {
+        if self.text_len == 0 { self.folded() } else { &self.blob.tail()[..self.text_len.into()] }
+    }
+
+    pub fn payload(&self) -> &[u8] {
+        &self.blob.tail()[self.text_len.into()..]
+    }
+
+    fn order(&self) -> (&[u8], &[u8]) {
+        (self.folded(), self.text())
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Dictionary(pub(super) RankTree<Suggestion>);
+
+impl Dictionary {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// A suggestion, with its rank.
+    pub fn find(&self, text: &[u8]) -> Option<(usize, &Suggestion)> {
+        let folded = lowercase(text);
+        let rank = self.0.partition_point(|other| other.order() < (&folded, text));
+        self.0.get(rank).filter(|found| found.text() == text).map(|found| (rank, found))
+    }
+
+    /// Replaces one with the same text.
+    pub fn put(&mut self, suggestion: Suggestion) {
+        self.remove(suggestion.text());
+        self.0.insert(suggestion.clone(), |other| other.order() < suggestion.order());
+    }
+
+    pub fn remove(&mut self, text: &[u8]) {
+        if let Some((rank, _)) = self.find(text) {
+            self.0.remove_at(rank);
+        }
+    }
+
+    /// The ranks of those whose lowercase form starts so.
+    pub fn starting_with(&self, prefix: &[u8]) -> Range<usize> {
+        let end =
+            self.0.partition_point(|other| other.folded() < prefix || other.folded().starts_with(prefix));
+        self.0.partition_point(|other| other.folded() < prefix)..end
+    }
+}
