@@ -10,7 +10,7 @@ pub struct Module {
 
 pub const VERSION: i64 = 80800;
 
-const MODULES: &[Module] = &[Module { name: "ReJSON", part: Parts::JSON }];
+const MODULES: &[Module] = &[Module { name: "ReJSON", part: Parts::JSON.union(Parts::JSON_EXTRAS) }];
 
 /// Those that this build has.
 pub fn offered() -> impl Iterator<Item = &'static Module> {

@@ -117,7 +117,8 @@ impl File {
     fn parts(&self, s: &Server) -> Parts {
         let for_libraries =
             if self.libraries.is_empty() || !Parts::LUA.exist() { Parts::CORE } else { Parts::LUA };
-        let commands = self.commands.commands.iter().map(|(_, stored)| s.parts_of(stored.command));
+        let commands =
+            self.commands.commands.iter().map(|(_, stored)| s.parts_of(stored.command, &stored.words()));
         commands.fold(for_libraries, Parts::union)
     }
 

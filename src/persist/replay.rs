@@ -37,7 +37,8 @@ pub fn replay_first(server: &mut Server, log: &[u8], budget: usize) -> Result<(u
             continue;
         }
         let named = table::find(words[0]);
-        let missing = resolve(named, &words).map_or(Parts::CORE, |command| server.missing_parts(command));
+        let missing =
+            resolve(named, &words).map_or(Parts::CORE, |command| server.missing_parts(command, &words));
         if !missing.is_empty() {
             return Ok((done, missing));
         }

@@ -65,7 +65,7 @@ impl Server {
             || self.saving.storage != StorageState::Ample
             || self.protocols.restricts()
             || self.may_be_over_limit()
-            || !self.missing_parts(command).is_empty()
+            || !self.missing_parts(command, args).is_empty()
         {
             return self.admit_with_care(command, args, out);
         }
@@ -94,7 +94,7 @@ impl Server {
             return Err("ERR Command not allowed inside a transaction".into());
         }
         self.authorize(command, args)?;
-        let missing = self.missing_parts_on(self.current, command);
+        let missing = self.missing_parts_on(self.current, command, args);
         if !missing.is_empty() && self.wait_for_parts(missing, command, args)? {
             return Ok(false);
         }
@@ -150,7 +150,7 @@ impl Server {
 
     fn queue(&mut self, stored: StoredCommand, flags: Flags) -> Outcome {
         let limit = self.config.client_query_buffer_limit.min(self.command_allowance());
-        let parts = self.parts_of(stored.command);
+        let parts = self.parts_of(stored.command, &stored.words());
         let transaction = &mut self.client().transaction;
         if (transaction.bytes + stored.size()) as i64 > limit {
             return Err(format!("ERR a transaction can queue {limit} bytes at the most").into());

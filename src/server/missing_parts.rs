@@ -2,9 +2,10 @@
 
 use super::admission::unknown_command;
 use super::{Block, Handle, Mode, Reason, Server};
+use crate::datatypes::json::path::needs_filters;
 use crate::parts::Parts;
 use crate::resp::{Args, Error, Outcome, Reply};
-use crate::table::{Command, Group, Traits};
+use crate::table::{Command, Flags, Group, Traits};
 
 pub const CLUSTER_DISABLED: Error = Error::new("ERR This instance has cluster support disabled");
 
@@ -14,29 +15,31 @@ const LOADED_AT_START: Parts = Parts::CLUSTER.union(Parts::SENTINEL);
 impl Server {
     /// What a command needs and the instance lacks.
     #[inline]
-    pub fn missing_parts(&self, command: &Command) -> Parts {
-        if command.part.is_empty() { Parts::CORE } else { self.parts_of(command).missing() }
+    pub fn missing_parts(&self, command: &Command, args: Args) -> Parts {
+        if command.part.is_empty() { Parts::CORE } else { self.parts_of(command, args).missing() }
     }
 
     #[inline]
-    pub fn parts_of(&self, command: &Command) -> Parts {
+    pub fn parts_of(&self, command: &Command, args: Args) -> Parts {
         // A log's libraries are only kept, and are compiled when Lua comes.
         if command.group == Group::Scripting && !self.keys.replaying && Parts::LUA.exist() {
             command.part | Parts::LUA
         } else if LOADED_AT_START.intersects(command.part) && command.part.exist() {
             Parts::CORE
+        } else if command.part == Parts::JSON && has_json_filter(command, args) {
+            Parts::JSON | Parts::JSON_EXTRAS
         } else {
             command.part
         }
     }
 
     /// As [`Server::missing_parts`], with those of a transaction that another leader's engine has queued.
-    pub fn missing_parts_on(&self, handle: Handle, command: &Command) -> Parts {
+    pub fn missing_parts_on(&self, handle: Handle, command: &Command, args: Args) -> Parts {
         let client = &self.clients[handle];
         match client.mode.contains(Mode::MULTI) {
             true if self.gate.is_lifted => Parts::CORE,
             true if command.has(Traits::RUNS_TRANSACTION) => client.transaction.parts.missing(),
-            _ => self.missing_parts(command),
+            _ => self.missing_parts(command, args),
         }
     }
 
@@ -55,7 +58,7 @@ impl Server {
     /// If a connection's command waits for a part: that command, and what to tell a call that cannot wait.
     pub fn waiting_for_part(&self, handle: Handle) -> Option<(&'static Command, Error)> {
         let Some(Block::Paused(stored)) = self.clients[handle].block.as_deref() else { return None };
-        let missing = self.missing_parts_on(handle, stored.command);
+        let missing = self.missing_parts_on(handle, stored.command, &stored.words());
         let lead =
             "ERR db.sync cannot wait for a part of the engine to load: open the store with preload: ['";
         (!missing.is_empty()).then(|| (stored.command, Error::quoting(lead, missing.name().as_bytes(), "']")))
@@ -68,6 +71,14 @@ impl Server {
         self.refuse(handle, Some(command), error, out);
         true
     }
+}
+
+/// Any later word of a read may be a path. A write has a key, a path and a value in turn.
+#[inline(never)]
+fn has_json_filter(command: &Command, args: Args) -> bool {
+    let step = if command.flags.contains(Flags::WRITE) { 3 } else { 1 };
+    !Parts::JSON_EXTRAS.missing().is_empty()
+        && args.iter().enumerate().any(|(at, word)| at >= 2 && (at - 2) % step == 0 && needs_filters(word))
 }
 
 /// The reply of a command that has no handler.

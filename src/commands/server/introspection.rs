@@ -133,7 +133,9 @@ pub fn command_list(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         filter.as_ref().is_none_or(|(kind, value)| match &**kind {
             b"aclcat" => Categories::named(value).is_some_and(|it| command.categories.contains(it)),
             b"pattern" => glob::matches(value, command.name.as_bytes(), true),
-            _ => modules::offered().any(|it| it.name.as_bytes() == *value && it.part == command.part),
+            _ => {
+                modules::offered().any(|it| it.name.as_bytes() == *value && it.part.intersects(command.part))
+            }
         })
     };
     let listed: Vec<_> = s.offered(&COMMANDS).into_iter().filter(accepts).collect();

@@ -39,7 +39,6 @@ fn channels_of<'a>(command: &Command, args: Args<'a>) -> (Args<'a>, bool) {
     }
 }
 
-/// The access that a key pattern must grant.
 /// Some modules do not declare what they do with a key, which would let a user write where they may only read.
 fn with_use(command: &Command, flags: KeyFlags) -> KeyFlags {
     match flags {
@@ -49,6 +48,7 @@ fn with_use(command: &Command, flags: KeyFlags) -> KeyFlags {
     }
 }
 
+/// The access that a key pattern must grant.
 fn access_for(flags: KeyFlags) -> u8 {
     let writes = flags.intersects(KeyFlags::INSERT | KeyFlags::UPDATE | KeyFlags::DELETE);
     u8::from(flags.contains(KeyFlags::ACCESS)) * READ + u8::from(writes) * WRITE

@@ -267,7 +267,8 @@ impl Session {
     /// Returns whether the command has to wait for any. One that cannot have them is refused when it runs.
     #[inline]
     fn request_parts(&self, server: &Server, named: Option<&'static Command>, args: Args) -> bool {
-        let missing = resolve(named, args).map_or(Parts::CORE, |it| server.missing_parts_on(self.handle, it));
+        let missing =
+            resolve(named, args).map_or(Parts::CORE, |it| server.missing_parts_on(self.handle, it, args));
         let must_wait = !missing.is_empty() && missing.refusal().is_none();
         if must_wait {
             missing.request();

@@ -1,13 +1,13 @@
 //! Paths in both of Redis's dialects. A path is parsed once, and can then select from any number of values.
 
+pub mod filter;
 mod parse;
-mod pattern;
 mod select;
 
 pub use select::Found;
 
 use super::limits::Budget;
-use super::value::{Node, View};
+use super::value::View;
 use crate::resp::Outcome;
 
 pub struct Path {
@@ -27,31 +27,7 @@ enum Step {
     Wildcard,
     /// The value itself, and all that is in it.
     Descendants,
-    Filter(Box<Condition>),
-}
-
-enum Condition {
-    Any(Vec<Condition>),
-    All(Vec<Condition>),
-    Exists(Operand),
-    Compare(Operand, Comparison, Operand),
-}
-
-enum Operand {
-    Literal(Node),
-    FromCurrent(Vec<Step>),
-    FromRoot(Vec<Step>),
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Comparison {
-    Equal,
-    NotEqual,
-    Less,
-    AtMost,
-    Greater,
-    AtLeast,
-    Matches,
+    Filter(Box<dyn select::Filter>),
 }
 
 /// How a path of single names and indexes ends.
@@ -67,6 +43,11 @@ pub fn is_legacy(text: &[u8]) -> bool {
 
 pub fn is_root(text: &[u8]) -> bool {
     matches!(text, b"$" | b".")
+}
+
+/// Whether [`Path::parse`] may need the part `json-extras` for this text, because it seems to have a filter.
+pub fn needs_filters(text: &[u8]) -> bool {
+    text.split(|byte| *byte == b'[').skip(1).any(|rest| rest.trim_ascii_start().starts_with(b"?"))
 }
 
 impl Path {

@@ -1,26 +1,21 @@
 //! Reads a path. An error says what Redis would have expected, and where.
 
-use super::{Comparison, Condition, Operand, Step};
-use crate::datatypes::json::limits::{MAX_PATH_LEN, MAX_PATH_NESTING};
-use crate::datatypes::json::parse::number_of;
-use crate::datatypes::json::value::Node;
+use std::cell::Cell;
+
+use super::Step;
+use crate::datatypes::json::limits::MAX_PATH_LEN;
 use crate::resp::{Error, Outcome};
 
 const NAMES: &str = "'<string>[,<string>,...]'";
 const INDEX: &str = "'<number>'";
 const SLICE: &str = "['start:end:steps']";
-const JOINERS: &str = "and, or";
-const OPERANDS: &str = "decimal, from_current, from_root, boolean_true, boolean_false, null";
 
-const COMPARISONS: [(&str, Comparison); 7] = [
-    ("==", Comparison::Equal),
-    ("!=", Comparison::NotEqual),
-    ("<=", Comparison::AtMost),
-    (">=", Comparison::AtLeast),
-    ("<", Comparison::Less),
-    (">", Comparison::Greater),
-    ("=~", Comparison::Matches),
-];
+/// Reads what follows `[?`.
+pub(super) type ReadFilter = fn(&mut Parser) -> Outcome<Step>;
+
+thread_local! {
+    pub(super) static READ_FILTER: Cell<Option<ReadFilter>> = const { Cell::new(None) };
+}
 
 /// `text` starts with `$`.
 pub fn steps(text: &[u8]) -> Outcome<Vec<Step>> {
@@ -33,31 +28,33 @@ pub fn steps(text: &[u8]) -> Outcome<Vec<Step>> {
 }
 
 #[cold]
-fn expected(at: usize, choices: &[&str]) -> Error {
-    let choices = choices.join(", ");
-    format!(
-        "Error occurred at position {at}, Error at position {at}: expected one of the following: {choices}"
-    )
-    .into()
+pub(super) fn expected(at: usize, choices: &[&str]) -> Error {
+    let mut message =
+        format!("Error occurred at position {at}, Error at position {at}: expected one of the following: ");
+    for (index, choice) in choices.iter().enumerate() {
+        message.push_str(if index == 0 { "" } else { ", " });
+        message.push_str(choice);
+    }
+    message.into()
 }
 
 /// Redis's word for more steps.
-fn what_follows(steps: &[Step]) -> &'static str {
+pub(super) fn what_follows(steps: &[Step]) -> &'static str {
     if steps.is_empty() { "root" } else { "'..'" }
 }
 
-fn one_or_many<T>(mut items: Vec<T>, join: fn(Vec<T>) -> T) -> T {
+pub(super) fn one_or_many<T>(mut items: Vec<T>, join: fn(Vec<T>) -> T) -> T {
     if items.len() == 1 { items.remove(0) } else { join(items) }
 }
 
-struct Parser<'a> {
-    text: &'a [u8],
-    at: usize,
-    nesting: usize,
+pub(super) struct Parser<'a> {
+    pub text: &'a [u8],
+    pub at: usize,
+    pub nesting: usize,
 }
 
 impl<'a> Parser<'a> {
-    fn take_while(&mut self, accept: fn(&u8) -> bool) -> &'a [u8] {
+    pub(super) fn take_while(&mut self, accept: fn(&u8) -> bool) -> &'a [u8] {
         let rest = &self.text[self.at..];
         let run = &rest[..rest.iter().position(|byte| !accept(byte)).unwrap_or(rest.len())];
         self.at += run.len();
@@ -65,19 +62,19 @@ impl<'a> Parser<'a> {
     }
 
     /// Skips spaces.
-    fn peek(&mut self) -> Option<u8> {
+    pub(super) fn peek(&mut self) -> Option<u8> {
         self.take_while(|byte| *byte == b' ');
         self.text.get(self.at).copied()
     }
 
-    fn take(&mut self, token: &str) -> bool {
+    pub(super) fn take(&mut self, token: &str) -> bool {
         self.peek();
         let is_next = self.text[self.at..].starts_with(token.as_bytes());
         self.at += if is_next { token.len() } else { 0 };
         is_next
     }
 
-    fn steps(&mut self) -> Outcome<Vec<Step>> {
+    pub(super) fn steps(&mut self) -> Outcome<Vec<Step>> {
         let mut steps = Vec::new();
         loop {
             let descends = self.take("..");
@@ -104,7 +101,7 @@ impl<'a> Parser<'a> {
     fn bracket(&mut self, earlier: &[Step]) -> Outcome<Step> {
         let opener = self.at - 1;
         if self.take("?") {
-            return Ok(Step::Filter(Box::new(self.condition("]")?)));
+            return READ_FILTER.get().ok_or("ERR a filter in a path needs the part json-extras")?(self);
         }
         let start = self.at;
         let (step, others): (_, &[&str]) = if self.take("*") {
@@ -147,7 +144,7 @@ impl<'a> Parser<'a> {
     }
 
     /// The text of an integer. A zero ends it, if it comes first.
-    fn integer_text(&mut self) -> Option<&'a [u8]> {
+    pub(super) fn integer_text(&mut self) -> Option<&'a [u8]> {
         let sign = usize::from(self.peek() == Some(b'-'));
         let start = self.at;
         let first = self.text.get(start + sign).filter(|byte| byte.is_ascii_digit())?;
@@ -168,7 +165,7 @@ impl<'a> Parser<'a> {
         Some(if digits.len() < text.len() { -size } else { size })
     }
 
-    fn string(&mut self) -> Option<Vec<u8>> {
+    pub(super) fn string(&mut self) -> Option<Vec<u8>> {
         let quote = self.peek().filter(|byte| matches!(byte, b'"' | b'\''))?;
         let (mut rest, mut string) = (&self.text[self.at + 1..], Vec::new());
         loop {
@@ -180,73 +177,5 @@ impl<'a> Parser<'a> {
         }
         self.at = self.text.len() - rest.len();
         Some(string)
-    }
-
-    /// With the bracket that ends it.
-    fn condition(&mut self, closer: &str) -> Outcome<Condition> {
-        self.nesting += 1;
-        if self.nesting > MAX_PATH_NESTING {
-            return Err("ERR the path's filters are nested too deeply".into());
-        }
-        let (mut any, mut all) = (Vec::new(), Vec::new());
-        loop {
-            all.push(self.test()?);
-            if self.take("&&") {
-                continue;
-            }
-            if !self.take("||") && !self.take(closer) {
-                const OPERATORS: &str = "ge, gt, le, lt, eq, ne, re";
-                return Err(match all.last() {
-                    Some(Condition::Exists(Operand::FromCurrent(steps) | Operand::FromRoot(steps))) => {
-                        expected(self.at, &[OPERATORS, JOINERS, what_follows(steps)])
-                    }
-                    Some(Condition::Exists(_)) => expected(self.at, &[OPERATORS, JOINERS]),
-                    _ => expected(self.at, &[JOINERS]),
-                });
-            }
-            any.push(one_or_many(std::mem::take(&mut all), Condition::All));
-            if self.text[self.at - 1] != b'|' {
-                self.nesting -= 1;
-                return Ok(one_or_many(any, Condition::Any));
-            }
-        }
-    }
-
-    fn test(&mut self) -> Outcome<Condition> {
-        if self.take("(") {
-            return self.condition(")");
-        }
-        let left = self.operand("single_filter")?;
-        Ok(match COMPARISONS.iter().find(|(token, _)| self.take(token)) {
-            Some((_, comparison)) => Condition::Compare(left, *comparison, self.operand(OPERANDS)?),
-            None => Condition::Exists(left),
-        })
-    }
-
-    fn operand(&mut self, wanted: &str) -> Outcome<Operand> {
-        if self.take("@") {
-            return self.steps().map(Operand::FromCurrent);
-        }
-        if self.take("$") {
-            return self.steps().map(Operand::FromRoot);
-        }
-        let start = self.at;
-        self.literal().map(Operand::Literal).ok_or_else(|| expected(start, &[wanted]))
-    }
-
-    fn literal(&mut self) -> Option<Node> {
-        if let Some(index) = ["false", "true", "null"].iter().position(|word| self.take(word)) {
-            return Some(if index < 2 { Node::boolean(index == 1) } else { Node::default() });
-        }
-        if let Some(text) = self.string() {
-            return Some(Node::string(&text));
-        }
-        let start = self.at;
-        self.integer_text()?;
-        if let [b'.', b'0'..=b'9', ..] = self.text[self.at..] {
-            self.at += 1;
-            self.take_while(u8::is_ascii_digit);
-        }
-        number_of(&self.text[start..self.at]).map(Node::number)
     }
 }

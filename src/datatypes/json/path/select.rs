@@ -1,13 +1,12 @@
 //! Finds a path's matches.
 
-use std::cmp::Ordering;
+use std::any::Any;
 
 use smallvec::SmallVec;
 
-use super::pattern::Patterns;
-use super::{Comparison, Condition, Operand, Step};
+use super::Step;
 use crate::datatypes::json::limits::{Budget, TOO_MANY_MATCHES, TOO_MUCH_WORK, max_matches};
-use crate::datatypes::json::value::{Numbers, View, equal, order};
+use crate::datatypes::json::value::View;
 use crate::resp::Outcome;
 
 /// Levels that are being walked at one time. A filter may start again at the root, so a document's depth is no bound.
@@ -19,15 +18,20 @@ const BYTES_PER_STEP: usize = 32;
 pub type Found<'f, 'a> = &'f mut dyn FnMut(View<'a>, &[u32]) -> Outcome;
 
 pub fn visit<'a>(steps: &[Step], root: View<'a>, budget: &mut Budget, found: Found<'_, 'a>) -> Outcome {
-    Walk { root, budget, place: SmallVec::new(), patterns: Patterns::default() }
-        .select_limited(steps, root, found)
+    Walk { root, budget, place: SmallVec::new(), patterns: None }.select_limited(steps, root, found)
 }
 
-struct Walk<'a, 'b> {
-    root: View<'a>,
-    budget: &'b mut Budget,
+/// A trait, so that the code of filters stays in a part of its own.
+pub(super) trait Filter {
+    fn passes<'a>(&self, walk: &mut Walk<'a, '_>, child: View<'a>) -> Outcome<bool>;
+}
+
+pub(super) struct Walk<'a, 'b> {
+    pub root: View<'a>,
+    pub budget: &'b mut Budget,
     place: SmallVec<[u32; 4]>,
-    patterns: Patterns,
+    /// The regular expressions that filters have compiled.
+    pub patterns: Option<Box<dyn Any>>,
 }
 
 /// A negative index counts from the end, and stops at the start.
@@ -37,7 +41,7 @@ fn position_in(array: View, index: i64) -> usize {
 }
 
 impl<'a> Walk<'a, '_> {
-    fn select_limited(&mut self, steps: &[Step], start: View<'a>, found: Found<'_, 'a>) -> Outcome {
+    pub fn select_limited(&mut self, steps: &[Step], start: View<'a>, found: Found<'_, 'a>) -> Outcome {
         let mut left = max_matches(self.root.size());
         self.select(steps, start, &mut |value, place| {
             left = left.checked_sub(1).ok_or(TOO_MANY_MATCHES)?;
@@ -96,7 +100,7 @@ impl<'a> Walk<'a, '_> {
         while position < end
             && let Some(child) = children.nth(skipped)
         {
-            if !matches!(step, Step::Filter(condition) if !self.passes(condition, position, child.value)?) {
+            if !matches!(step, Step::Filter(filter) if !self.passes(&**filter, position, child.value)?) {
                 self.enter(position, rest, child.value, found)?;
             }
             (position, skipped) = (position + stride, stride - 1);
@@ -104,71 +108,10 @@ impl<'a> Walk<'a, '_> {
         Ok(())
     }
 
-    fn passes(&mut self, condition: &Condition, position: usize, child: View<'a>) -> Outcome<bool> {
+    fn passes(&mut self, filter: &dyn Filter, position: usize, child: View<'a>) -> Outcome<bool> {
         self.place.push(position as u32);
-        let passes = self.holds(condition, child)?;
+        let passes = filter.passes(self, child)?;
         self.place.pop();
         Ok(passes)
-    }
-
-    fn holds(&mut self, condition: &Condition, current: View<'a>) -> Outcome<bool> {
-        self.budget.spend(1)?;
-        match condition {
-            Condition::Any(conditions) | Condition::All(conditions) => {
-                let decisive = matches!(condition, Condition::Any(_));
-                for condition in conditions {
-                    if self.holds(condition, current)? == decisive {
-                        return Ok(decisive);
-                    }
-                }
-                Ok(!decisive)
-            }
-            Condition::Exists(operand) => Ok(!self.values(operand, current)?.is_empty()),
-            Condition::Compare(left, comparison, right) => {
-                let (lefts, rights) = (self.values(left, current)?, self.values(right, current)?);
-                let is_negated = *comparison == Comparison::NotEqual;
-                for left in &lefts {
-                    for right in &rights {
-                        if self.compare(*left, *comparison, *right)? {
-                            return Ok(!is_negated);
-                        }
-                    }
-                }
-                Ok(is_negated)
-            }
-        }
-    }
-
-    #[inline(never)]
-    fn values<'v>(&mut self, operand: &'v Operand, current: View<'a>) -> Outcome<SmallVec<[View<'v>; 1]>>
-    where
-        'a: 'v,
-    {
-        let mut values = SmallVec::new();
-        let (steps, start) = match operand {
-            Operand::Literal(node) => return Ok(SmallVec::from_buf([node.view()])),
-            Operand::FromCurrent(steps) => (steps, current),
-            Operand::FromRoot(steps) => (steps, self.root),
-        };
-        self.select_limited(steps, start, &mut |value, _| {
-            values.push(value);
-            Ok(())
-        })?;
-        Ok(values)
-    }
-
-    /// `!=` is tested as `==`, since it holds where no pair is equal.
-    fn compare(&mut self, left: View, comparison: Comparison, right: View) -> Outcome<bool> {
-        let accepts = match comparison {
-            Comparison::Equal | Comparison::NotEqual => {
-                return equal(left, right, Numbers::ByValue, self.budget);
-            }
-            Comparison::Matches => return self.patterns.is_match(left, right, self.budget),
-            Comparison::Less => Ordering::is_lt,
-            Comparison::AtMost => Ordering::is_le,
-            Comparison::Greater => Ordering::is_gt,
-            Comparison::AtLeast => Ordering::is_ge,
-        };
-        Ok(order(left, right, self.budget)?.is_some_and(accepts))
     }
 }
