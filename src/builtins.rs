@@ -84,7 +84,7 @@ parts! {
     EXTRAS {}
     FUNCTIONS { constructors: &[crate::scripting::CONSTRUCTOR] }
     JSON { types: &[&json::TYPE] }
-    JSON_EXTRAS { constructors: &[Constructor::Other(json::path::filter::register)] }
+    JSON_EXTRAS { constructors: &[Constructor::Other(json::register_extras)] }
     SUGGESTIONS { types: &[&suggestions::TYPE] }
     DATA { types: &[&rdb::LEGACY_ENCODINGS] }
     CONFIG { constructors: &[Constructor::Other(config::uncommon::register)] }

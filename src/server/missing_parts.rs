@@ -2,10 +2,10 @@
 
 use super::admission::unknown_command;
 use super::{Block, Handle, Mode, Reason, Server};
-use crate::datatypes::json::path::needs_filters;
+use crate::datatypes::json;
 use crate::parts::Parts;
 use crate::resp::{Args, Error, Outcome, Reply};
-use crate::table::{Command, Flags, Group, Traits};
+use crate::table::{Command, Group, Traits};
 
 pub const CLUSTER_DISABLED: Error = Error::new("ERR This instance has cluster support disabled");
 
@@ -26,7 +26,7 @@ impl Server {
             command.part | Parts::LUA
         } else if LOADED_AT_START.intersects(command.part) && command.part.exist() {
             Parts::CORE
-        } else if command.part == Parts::JSON && has_json_filter(command, args) {
+        } else if command.part == Parts::JSON && json::needs_extras(command, args) {
             Parts::JSON | Parts::JSON_EXTRAS
         } else {
             command.part
@@ -71,14 +71,6 @@ impl Server {
         self.refuse(handle, Some(command), error, out);
         true
     }
-}
-
-/// Any later word of a read may be a path. A write has a key, a path and a value in turn.
-#[inline(never)]
-fn has_json_filter(command: &Command, args: Args) -> bool {
-    let step = if command.flags.contains(Flags::WRITE) { 3 } else { 1 };
-    !Parts::JSON_EXTRAS.missing().is_empty()
-        && args.iter().enumerate().any(|(at, word)| at >= 2 && (at - 2) % step == 0 && needs_filters(word))
 }
 
 /// The reply of a command that has no handler.

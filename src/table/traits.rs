@@ -45,6 +45,8 @@ bitflags! {
         const IN_FILE = 1 << 18;
         /// A sentinel knows it, and all of its subcommands.
         const ON_SENTINEL = 1 << 19;
+        /// With two or more optional words, it needs the part `json-extras`.
+        const RARE_OPTIONS = 1 << 20;
     }
 }
 

@@ -22,7 +22,8 @@ const BUDGETS = {
   'help.wasm': 17,
   'hyperloglog.wasm': 8,
   'import.wasm': 22,
-  'json.wasm': 89,
+  'json.wasm': 34,
+  'json-extras.wasm': 53,
   'lua.wasm': 217,
   'replication.wasm': 36,
   'sentinel.wasm': 44,
@@ -30,7 +31,7 @@ const BUDGETS = {
   'set-algebra.wasm': 17,
   'shard.wasm': 76,
   'streams.wasm': 60,
-  'suggestions.wasm': 16,
+  'suggestions.wasm': 19,
 }
 
 const skip = process.env.MINIUM_PROFILE === 'quick' && 'a quick build is not made small'

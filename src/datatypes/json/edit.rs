@@ -22,7 +22,7 @@ pub type Change<'a> = &'a mut dyn FnMut(&mut Node, &[Target]);
 
 /// Puts each place before those inside it.
 pub fn sort(targets: &mut [Target]) {
-    heap_sort(targets, |left, right| (&left.place[..], left.number) < (&right.place[..], right.number));
+    heap_sort(targets, &|left, right| (&left.place[..], left.number) < (&right.place[..], right.number));
 }
 
 /// Drops the sorted targets that repeat another or lie inside it.

@@ -1,7 +1,7 @@
 //! Reads JSON text. Its errors have Redis's words and positions.
 
 use super::limits::{MAX_SIZE, TOO_LARGE};
-use super::value::{Builder, Container, Node, Number, Precision, flat};
+use super::value::{Builder, Container, Node, Number, flat};
 use crate::resp::{Error, Outcome};
 use crate::text::float::parse_double_leniently;
 
@@ -15,9 +15,11 @@ const LONE_SURROGATE: &str = "lone leading surrogate in hex escape";
 
 const BYTES_BETWEEN_CHECKS: usize = 64 << 10;
 
-/// With a precision, each array of numbers is rounded to it. A value can take many times the memory of its text, so
-/// `check_room` is asked now and then.
-pub fn parse(text: &str, precision: Option<Precision>, check_room: &dyn Fn() -> Outcome) -> Outcome<Node> {
+/// Ends an array, and rounds it if it has only numbers.
+pub type Rounding = fn(&mut Builder) -> Result<(), &'static str>;
+
+/// A value can take many times the memory of its text, so `check_room` is asked now and then.
+pub fn parse(text: &str, rounding: Option<Rounding>, check_room: &dyn Fn() -> Outcome) -> Outcome<Node> {
     if text.len() > MAX_SIZE {
         return Err(TOO_LARGE);
     }
@@ -25,7 +27,7 @@ pub fn parse(text: &str, precision: Option<Precision>, check_room: &dyn Fn() -> 
         text: text.as_bytes(),
         at: 0,
         built: Builder::new(text.len()),
-        precision,
+        rounding,
         check_room,
         checked_at: 0,
     };
@@ -53,7 +55,7 @@ struct Parser<'a> {
     text: &'a [u8],
     at: usize,
     built: Builder,
-    precision: Option<Precision>,
+    rounding: Option<Rounding>,
     check_room: &'a dyn Fn() -> Outcome,
     checked_at: usize,
 }
@@ -154,12 +156,9 @@ impl Parser<'_> {
                 (self.check_room)()?;
             }
         }
-        match self.precision.filter(|_| !is_object) {
+        match self.rounding.filter(|_| !is_object) {
             None => self.built.end(),
-            Some(precision) if self.built.end_rounded(precision) => {}
-            Some(precision) => {
-                return Err(self.error(&["value out of range for ", precision.name()].concat()));
-            }
+            Some(end_rounded) => end_rounded(&mut self.built).map_err(|message| self.error(message))?,
         }
         Ok(())
     }

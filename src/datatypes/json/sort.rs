@@ -1,6 +1,7 @@
 //! A heap sort, since each use of the standard library's sort adds some kilobytes to the download.
 
-pub fn heap_sort<T>(items: &mut [T], is_less: fn(&T, &T) -> bool) {
+#[inline(never)]
+pub fn heap_sort<T>(items: &mut [T], is_less: &dyn Fn(&T, &T) -> bool) {
     if items.is_sorted_by(is_less) {
         return;
     }
@@ -12,7 +13,7 @@ pub fn heap_sort<T>(items: &mut [T], is_less: fn(&T, &T) -> bool) {
 }
 
 #[inline(never)]
-fn sift_down<T>(heap: &mut [T], mut parent: usize, is_less: fn(&T, &T) -> bool) {
+fn sift_down<T>(heap: &mut [T], mut parent: usize, is_less: &dyn Fn(&T, &T) -> bool) {
     while let Some(children @ [first, ..]) = heap.get(2 * parent + 1..) {
         let larger =
             2 * parent + 1 + usize::from(children.get(1).is_some_and(|second| is_less(first, second)));

@@ -2,10 +2,10 @@
 
 use super::writing::{Matches, edit_root};
 use super::{check, path_at};
-use crate::datatypes::json::edit;
+use crate::datatypes::json::edit::{self, Place, Target};
 use crate::datatypes::json::path::is_root;
 use crate::datatypes::json::sort::heap_sort;
-use crate::datatypes::json::value::{Container, Discarded, Node, Number};
+use crate::datatypes::json::value::{Container, Discarded, Node, Number, Tree};
 use crate::datatypes::prelude::*;
 
 pub use json_del as json_forget;
@@ -41,11 +41,11 @@ fn delete_inside(s: &mut impl Data, key: &[u8], path: &[u8]) -> Outcome<(usize, 
     if !targets.is_empty() {
         edit_root(s, key, &mut |root, discarded| {
             edit::apply(root, &targets, &mut |container, children| {
-                let positions = &mut children.iter().map(|child| child.number);
                 if container.view().is_array() {
+                    let positions = &mut children.iter().map(|child| child.number);
                     edit::remove_elements(container, children.len(), positions, discarded);
                 } else {
-                    remove_members(container, positions, discarded);
+                    remove_members(container.open(), children, discarded);
                 }
             });
             is_emptied = !root.view().has_children();
@@ -55,12 +55,18 @@ fn delete_inside(s: &mut impl Data, key: &[u8], path: &[u8]) -> Outcome<(usize, 
 }
 
 /// They go in the order of their names, which decides where the other members end up.
-fn remove_members(object: &mut Node, positions: &mut dyn Iterator<Item = usize>, discarded: &mut Discarded) {
-    let object = object.open();
-    let mut names: Vec<Vec<u8>> = positions.map(|position| object.child(position).name().to_vec()).collect();
-    heap_sort(&mut names, |left, right| left < right);
-    for name in names {
-        if let Some(position) = object.position_of(&name) {
+fn remove_members(object: &mut Tree, members: &[Target], discarded: &mut Discarded) {
+    let mut sorted = Vec::new();
+    for member in members {
+        sorted.push(Target { place: Place::new(), number: member.number });
+    }
+    heap_sort(&mut sorted, &|left, right| object.name(left.number) < object.name(right.number));
+    let mut names = Vec::new();
+    for member in &sorted {
+        names.push(Node::string(object.name(member.number)));
+    }
+    for name in &names {
+        if let Some(position) = object.position_of(name.view().string().unwrap_or_default()) {
             discarded.add(object.remove(position));
         }
     }

@@ -1,15 +1,16 @@
 //! JSON.GET and JSON.MGET.
 
-use super::replies::{self, Format, NEEDS_RESP3};
-use super::{NO_PATH, ROOT, parse_path, read};
+use super::replies::NEEDS_RESP3;
+use super::{NO_PATH, ROOT, extras, parse_path, path_at, read};
+use crate::datatypes::json::document::Document;
 use crate::datatypes::json::limits::Budget;
 use crate::datatypes::json::path::{Path, is_legacy, is_root};
 use crate::datatypes::json::print::{self, Layout, Printer};
-use crate::datatypes::json::value::{Container, Node, Tree, View};
+use crate::datatypes::json::value::View;
 use crate::datatypes::prelude::*;
 
 /// Prints the first match, or with `as_list` all of them.
-fn print_matches(
+pub(super) fn print_matches(
     printer: &mut Printer,
     path: &Path,
     root: View,
@@ -31,50 +32,36 @@ fn print_matches(
 }
 
 pub fn json_get(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
-    let (mut words, mut paths) = (args[2..].iter().copied(), Vec::new());
-    let (mut layout, mut format) = (Layout::default(), Format::Text);
-    while let Some(word) = words.next() {
-        let mut value = || words.next().ok_or_else(|| Error::arity("json.get"));
-        match &*keyword(word) {
-            b"indent" => layout.indent = value()?,
-            b"newline" => layout.newline = value()?,
-            b"space" => layout.space = value()?,
-            b"noescape" => {}
-            b"format" if !out.is_resp3() => return Err(NEEDS_RESP3),
-            b"format" => format = Format::named(value()?, b"STRING")?,
-            _ => paths.push(word),
-        }
+    let root = read(s, args[1]).map(|document| document.map(Document::root));
+    if args.len() > 3 {
+        return (extras::registered()?.get)(root, &args[2..], out);
     }
-    let Some(document) = read(s, args[1])? else {
-        out.null();
-        return Ok(());
+    let word = path_at(args, 2);
+    let path = match &*keyword(word) {
+        b"noescape" => ROOT,
+        b"format" if !out.is_resp3() => return Err(NEEDS_RESP3),
+        b"indent" | b"newline" | b"space" | b"format" => return Err(Error::arity("json.get")),
+        _ => word,
     };
-    let (root, paths) = (document.root(), if paths.is_empty() { &[ROOT] } else { &paths[..] });
-    let budget = &mut Budget::new(root.size());
-    if format != Format::Text {
-        out.array(paths.len());
-        for path in paths {
-            // In these formats, a malformed path has no matches.
-            let matches = parse_path(path).map_or(Ok(Vec::new()), |path| path.select(root, budget))?;
-            out.array(matches.len());
-            matches.into_iter().for_each(|value| replies::write(out, value, format, layout));
-        }
-        return Ok(());
+    match root? {
+        Some(root) => reply_with_matches(out, root, path, Layout::default(), &mut Budget::new(root.size()))?,
+        None => out.null(),
     }
-    let (mut printer, as_lists) = (Printer::new(out, layout), !paths.iter().all(|path| is_legacy(path)));
-    match paths {
-        [ROOT] => printer.value(root),
-        [path] => print_matches(&mut printer, &parse_path(path)?, root, as_lists, budget)?,
-        _ => {
-            let mut seen = Tree::new(Container::Object);
-            printer.open(b'{');
-            for path in paths.iter().filter(|path| seen.set(path, Node::default()).is_none()) {
-                printer.separate();
-                printer.name(path);
-                print_matches(&mut printer, &parse_path(path)?, root, as_lists, budget)?;
-            }
-            printer.close(b'}');
-        }
+    Ok(())
+}
+
+pub(super) fn reply_with_matches(
+    out: &mut Reply,
+    root: View,
+    path: &[u8],
+    layout: Layout,
+    budget: &mut Budget,
+) -> Outcome {
+    let mut printer = Printer::new(out, layout);
+    if path == ROOT {
+        printer.value(root);
+    } else {
+        print_matches(&mut printer, &parse_path(path)?, root, !is_legacy(path), budget)?;
     }
     printer.finish();
     Ok(())

@@ -2,8 +2,10 @@
 
 mod arrays;
 mod delete;
+mod extras;
 mod get;
 mod inspect;
+mod options;
 mod replies;
 mod scalars;
 mod set;
@@ -11,15 +13,16 @@ mod writing;
 
 pub use arrays::*;
 pub use delete::*;
+pub use extras::{needs_extras, register_extras};
 pub use get::*;
 pub use inspect::*;
 pub use scalars::*;
 pub use set::*;
 
 use super::document::Document;
-use super::parse::parse;
+use super::parse::{Rounding, parse};
 use super::path::Path;
-use super::value::{Node, Precision};
+use super::value::Node;
 use crate::datatypes::prelude::*;
 
 const OTHER_TYPE: Error = Error::new("Existing key has wrong Redis type");
@@ -49,8 +52,8 @@ fn parse_path(word: &[u8]) -> Outcome<Path> {
     Path::parse(utf8(word)?.as_bytes())
 }
 
-fn parse_value(s: &impl Data, word: &[u8], precision: Option<Precision>) -> Outcome<Node> {
-    parse(utf8(word)?, precision, &|| s.ensure_room(SPARE_ROOM))
+fn parse_value(s: &impl Data, word: &[u8], rounding: Option<Rounding>) -> Outcome<Node> {
+    parse(utf8(word)?, rounding, &|| s.ensure_room(SPARE_ROOM))
 }
 
 /// As [`parse_value`], for the commands that give a syntax error the code `ERR`.

@@ -1,17 +1,18 @@
 //! JSON.SET, JSON.MSET and JSON.MERGE.
 
 use super::writing::{Copies, Matches, budget, edit_root};
-use super::{check, parse_path, parse_value};
+use super::{check, extras, parse_path, parse_value};
 use crate::datatypes::json::edit::{self, Place, Target};
 use crate::datatypes::json::limits::{Budget, MAX_DEPTH, TOO_DEEP};
+use crate::datatypes::json::parse::Rounding;
 use crate::datatypes::json::path::{Ending, is_root};
-use crate::datatypes::json::value::{Discarded, Node, Precision, View, flat};
+use crate::datatypes::json::value::{Discarded, Node, View, flat};
 use crate::datatypes::prelude::*;
 use crate::types::blob::Blob;
 use crate::types::table::Table;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Mode {
+pub(super) enum Mode {
     Set,
     IfAbsent,
     IfPresent,
@@ -127,10 +128,10 @@ fn write_one(
     args: Args,
     out: &mut Reply,
     mode: Mode,
-    precision: Option<Precision>,
+    rounding: Option<Rounding>,
 ) -> Outcome {
     let (key, mut budget) = (args[1], budget(s)(0));
-    let value = parse_value(s, args[3], precision);
+    let value = parse_value(s, args[3], rounding);
     let root = check(s, key)?.map(|document| document.root());
     let old_size = root.map(View::size);
     let Some(mut write) =
@@ -158,27 +159,20 @@ fn write_one(
     Ok(())
 }
 
-fn check_format(word: &[u8]) -> Outcome {
-    if matches!(word, b"JSON" | b"STRING") { Ok(()) } else { Err("ERR wrong format".into()) }
+pub fn json_set(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
+    let (mode, rounding) = match args[4..] {
+        [] => (Mode::Set, None),
+        [option] if is(option, "nx") => (Mode::IfAbsent, None),
+        [option] if is(option, "xx") => (Mode::IfPresent, None),
+        [option] if is(option, "format") || is(option, "fpha") => return Err(Error::arity("json.set")),
+        [_] => return Err(Error::SYNTAX),
+        _ => (extras::registered()?.set_options)(&args[4..])?,
+    };
+    write_one(s, args, out, mode, rounding)
 }
 
-pub fn json_set(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
-    let (mut options, mut mode, mut precision) = (Options(&args[4..]), Mode::Set, None);
-    while let Some(option) = options.keyword() {
-        let mut value = || options.value().map_err(|_| Error::arity("json.set"));
-        match &*option {
-            b"nx" if mode == Mode::Set => mode = Mode::IfAbsent,
-            b"xx" if mode == Mode::Set => mode = Mode::IfPresent,
-            b"format" => check_format(value()?)?,
-            b"fpha" => {
-                let word = value()?;
-                let index = ["fp16", "bf16", "fp32", "fp64"].iter().position(|name| is(word, name));
-                precision = Some(Precision::ALL[index.ok_or("ERR invalid FPHA type")?]);
-            }
-            _ => return Err(Error::SYNTAX),
-        }
-    }
-    write_one(s, args, out, mode, precision)
+pub(super) fn check_format(word: &[u8]) -> Outcome {
+    if matches!(word, b"JSON" | b"STRING") { Ok(()) } else { Err("ERR wrong format".into()) }
 }
 
 pub fn json_merge(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {

@@ -1,6 +1,6 @@
 //! Paths in both of Redis's dialects. A path is parsed once, and can then select from any number of values.
 
-pub mod filter;
+pub(super) mod filter;
 mod parse;
 mod select;
 

@@ -13,7 +13,6 @@ const NODES_PER_PIECE: usize = 4;
 pub struct Discarded {
     trees: Vec<Rc<Tree>>,
     sequences: Vec<Sequence>,
-    index: Option<Pieces>,
 }
 
 impl Discarded {
@@ -31,13 +30,11 @@ impl Discarded {
 
     /// Returns about how many nodes it has freed, or `None` once all is gone.
     fn free_some(&mut self) -> Option<usize> {
-        if self.index.as_mut().and_then(Pieces::next).is_some() {
-            return Some(0);
-        }
         if let Some(tree) = self.trees.pop() {
-            if let Some((sequences, index)) = Rc::into_inner(tree).map(Tree::into_parts) {
-                self.sequences.extend(sequences);
-                self.index = Some(Pieces::of(index.into_pieces()));
+            if let Some(tree) = Rc::into_inner(tree) {
+                for sequence in tree.into_parts() {
+                    self.sequences.push(sequence);
+                }
             }
             return Some(0);
         }

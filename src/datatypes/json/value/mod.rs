@@ -7,6 +7,7 @@ mod builder;
 mod compare;
 mod discarded;
 pub mod flat;
+mod index;
 mod node;
 mod number;
 mod sequence;

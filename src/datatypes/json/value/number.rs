@@ -47,10 +47,6 @@ pub enum Precision {
 impl Precision {
     pub const ALL: [Self; 4] = [Self::F16, Self::BF16, Self::F32, Self::F64];
 
-    pub fn name(self) -> &'static str {
-        ["F16", "BF16", "F32", "F64"][self as usize]
-    }
-
     /// In bytes.
     pub fn width(self) -> usize {
         [2, 2, 4, 8][self as usize]

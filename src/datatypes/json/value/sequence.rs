@@ -20,13 +20,12 @@ struct Chunk {
 pub struct Sequence(Vec<Chunk>);
 
 impl Sequence {
-    #[inline]
+    #[inline(never)]
     pub fn len(&self) -> usize {
         self.0.last().map_or(0, |chunk| chunk.start + chunk.nodes.len())
     }
 
     /// A chunk's index, and the offset in it.
-    #[inline(never)]
     fn locate(&self, position: usize) -> (usize, usize) {
         // All chunks but the last are full, unless nodes have been put in or taken out before the end.
         let guess = position / CAPACITY;
@@ -39,7 +38,7 @@ impl Sequence {
         (index, position - self.0[index].start)
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn get(&self, position: usize) -> &Node {
         let (index, offset) = self.locate(position);
         &self.0[index].nodes[offset]

@@ -1,18 +1,14 @@
 //! A container whose children are held one by one: a large one, or a small one while it is being changed.
 
 use super::flat::{self, Container};
+use super::index::{Index, name_at};
 use super::node::Node;
 use super::number::Number;
 use super::sequence::Sequence;
 use super::view::{Child, View};
-use crate::types::hashing::hash;
-use crate::types::rank_tree::RankTree;
 
 /// An object with more members gets an index.
 const MAX_SCANNED: usize = 32;
-
-/// The hash of each member's name and the member's position, in order.
-type Index = RankTree<(u32, u32)>;
 
 #[derive(Clone)]
 pub struct Tree {
@@ -71,31 +67,15 @@ impl Tree {
         self.values.get(position)
     }
 
-    fn name(&self, position: usize) -> &[u8] {
-        self.names.get(position).flat().map_or(b"", flat::text)
+    pub fn name(&self, position: usize) -> &[u8] {
+        name_at(&self.names, position)
     }
 
     pub fn position_of(&self, name: &[u8]) -> Option<usize> {
-        if self.index.is_empty() {
+        if self.index.len() == 0 {
             return (0..self.names.len()).find(|position| self.name(*position) == name);
         }
-        let wanted = hash(name);
-        let first = self.rank_of((wanted, 0));
-        let entries = (first..).map_while(|rank| self.index.get(rank).filter(|(hash, _)| *hash == wanted));
-        entries.map(|(_, position)| *position as usize).find(|position| self.name(*position) == name)
-    }
-
-    fn rank_of(&self, entry: (u32, u32)) -> usize {
-        self.index.partition_point(|other| *other < entry)
-    }
-
-    fn add_to_index(&mut self, position: usize) {
-        let entry = (hash(self.name(position)), position as u32);
-        self.index.insert(entry, |other| *other < entry);
-    }
-
-    fn remove_from_index(&mut self, position: usize) {
-        self.index.remove_at(self.rank_of((hash(self.name(position)), position as u32)));
+        self.index.find(&self.names, name)
     }
 
     fn push_name(&mut self, name: Node) {
@@ -105,8 +85,8 @@ impl Tree {
 
     /// A small object that is opened for one change is not worth an index.
     fn update_index(&mut self) {
-        if !self.index.is_empty() || self.names.len() > MAX_SCANNED && self.size > flat::MAX_CONTAINER {
-            (self.index.len()..self.names.len()).for_each(|position| self.add_to_index(position));
+        if self.index.len() > 0 || self.names.len() > MAX_SCANNED && self.size > flat::MAX_CONTAINER {
+            (self.index.len()..self.names.len()).for_each(|_| self.index.grow(&self.names));
         }
     }
 
@@ -155,7 +135,7 @@ impl Tree {
     /// In an object, the last member takes its place.
     pub fn remove(&mut self, position: usize) -> Node {
         let value = if self.container == Container::Object {
-            self.remove_name(position);
+            self.size -= self.index.swap_remove(&mut self.names, position).size();
             self.values.swap_remove(position)
         } else {
             self.values.remove(position)
@@ -165,21 +145,6 @@ impl Tree {
             self.container = Container::ARRAY;
         }
         value
-    }
-
-    fn remove_name(&mut self, position: usize) {
-        let (last, is_indexed) = (self.count() - 1, !self.index.is_empty());
-        if is_indexed {
-            self.remove_from_index(position);
-        }
-        let moves = is_indexed && position < last;
-        if moves {
-            self.remove_from_index(last);
-        }
-        self.size -= self.names.swap_remove(position).size();
-        if moves {
-            self.add_to_index(position);
-        }
     }
 
     /// It must be small enough for that.
@@ -197,14 +162,14 @@ impl Tree {
     pub fn unshare(&mut self) {
         self.names.unshare();
         self.values.unshare();
-        self.index.unshare();
+        self.index.0.unshare();
     }
 
     pub fn memory(&self, samples: usize) -> usize {
-        self.names.memory(samples) + self.values.memory(samples) + self.index.memory(samples)
+        self.names.memory(samples) + self.values.memory(samples) + self.index.0.memory(samples)
     }
 
-    pub(super) fn into_parts(self) -> ([Sequence; 2], Index) {
-        ([self.names, self.values], self.index)
+    pub(super) fn into_parts(self) -> [Sequence; 3] {
+        [self.names, self.values, self.index.0]
     }
 }
