@@ -12,6 +12,17 @@ const LIBRARY = "#!lua name=library\nredis.register_function('f', function() ret
 const STORED = {
   'a stream': [[['XADD', 's', '1-1', 'f', 'v']], ['streams'], ['streams'], ['XLEN', 's'], 1],
   'a JSON document': [[['JSON.SET', 'j', '$', '[1]']], ['json'], ['json'], ['JSON.GET', 'j'], '[1]'],
+  'a JSON write with a filter': [
+    [
+      ['JSON.SET', 'j', '$', '[1,2]'],
+      ['JSON.MSET', 'j', '$[0]', '0', 'j', '$[ ?(@ > 1)]', '3'],
+    ],
+    ['json', 'json-extras'],
+    ['json'],
+    ['JSON.GET', 'j'],
+    '[0,3]',
+  ],
+  'a suggestion': [[['FT.SUGADD', 's', 'Apple', 1]], ['suggestions'], ['suggestions'], ['FT.SUGGET', 's', 'a'], ['Apple']],
   'a HyperLogLog': [[['PFADD', 'h', 'a', 'b']], ['hyperloglog'], [], ['PFCOUNT', 'h'], 2],
   'a field that expires': [
     [['HSETEX', 'h', 'EXAT', 4e9, 'FIELDS', 1, 'f', 'v']],

@@ -9,7 +9,7 @@ use crate::datatypes::json::path::{filter, needs_filters};
 use crate::datatypes::json::value::View;
 use crate::datatypes::prelude::*;
 use crate::parts;
-use crate::table::{Command, Flags, Traits};
+use crate::table::{Command, Traits};
 
 pub(super) struct Extras {
     pub get: fn(Outcome<Option<View>>, Args, &mut Reply) -> Outcome,
@@ -29,11 +29,9 @@ pub(super) fn registered() -> Outcome<&'static Extras> {
     EXTRAS.get().ok_or("ERR the command needs the part json-extras".into())
 }
 
-/// For a command of the part `json`. Any later word of a read may be a path, and a write has a key, a path and a value
-/// in turn.
+/// For a command of the part `json`. Its first path is the third word, and JSON.MSET has one in each further three.
 #[inline(never)]
 pub fn needs_extras(command: &Command, args: Args) -> bool {
-    let step = if command.flags.contains(Flags::WRITE) { 3 } else { 1 };
     (command.has(Traits::RARE_OPTIONS) && args.len() > usize::from(command.arity.unsigned_abs()) + 1)
-        || (2..args.len()).any(|at| (at - 2) % step == 0 && needs_filters(args[at]))
+        || args.chunks_exact(3).any(|words| needs_filters(words[2]))
 }

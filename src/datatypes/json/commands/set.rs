@@ -123,12 +123,16 @@ fn followed(targets: &mut dyn Iterator<Item = &Target>, before: &Node, now: &Nod
     found
 }
 
+/// It is passed in, so that the code of merging stays out of the part `json`.
+type Change = fn(&mut Write, &mut Node, &mut Discarded);
+
 fn write_one(
     s: &mut impl Data,
     args: Args,
     out: &mut Reply,
     mode: Mode,
     rounding: Option<Rounding>,
+    change_existing: Change,
 ) -> Outcome {
     let (key, mut budget) = (args[1], budget(s)(0));
     let value = parse_value(s, args[3], rounding);
@@ -152,7 +156,7 @@ fn write_one(
     }
     write.check_growth(s)?;
     edit_root(s, key, &mut |root, discarded| {
-        if merges { write.merge(root, discarded) } else { write.set(root, discarded) }
+        if merges { change_existing(&mut write, root, discarded) } else { write.set(root, discarded) }
     })?;
     s.changed(key, Event::Module(if mode == Mode::Merge { "json.merge" } else { "json.set" }));
     out.ok();
@@ -168,7 +172,7 @@ pub fn json_set(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
         [_] => return Err(Error::SYNTAX),
         _ => (extras::registered()?.set_options)(&args[4..])?,
     };
-    write_one(s, args, out, mode, rounding)
+    write_one(s, args, out, mode, rounding, Write::set)
 }
 
 pub(super) fn check_format(word: &[u8]) -> Outcome {
@@ -182,7 +186,7 @@ pub fn json_merge(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
         }
         check_format(option.get(1).ok_or_else(|| Error::arity("json.merge"))?)?;
     }
-    write_one(s, args, out, Mode::Merge, None)
+    write_one(s, args, out, Mode::Merge, None, Write::merge)
 }
 
 /// A key of JSON.MSET.
