@@ -11,13 +11,18 @@ async function withWords(t, count) {
   return db
 }
 
-const everything = (db, key = 's') => db.ft.sugget(key, '', { withscores: true, withpayloads: true, max: 1e6 })
+const everything = (db, key = 's') =>
+  db.ft.sugget(key, '', { withscores: true, withpayloads: true, max: 1e6 })
 
 test('an entry keeps its payload when only its score changes, and the last one takes the key with it', async (t) => {
   const db = await openFor(t)
   await db.ft.sugadd('s', 'Éclair', 1, { payload: 'cake' })
   await db.ft.sugadd('s', 'Éclair', 3, { incr: true })
-  assert.deepEqual(await db.ft.sugget('s', 'écl', { withscores: true, withpayloads: true }), ['Éclair', '2', 'cake'])
+  assert.deepEqual(await db.ft.sugget('s', 'écl', { withscores: true, withpayloads: true }), [
+    'Éclair',
+    '2',
+    'cake',
+  ])
   assert.deepEqual(await db.ft.sugget('s', 'ecl', { fuzzy: true }), ['Éclair'])
   assert.equal(await db.ft.sugdel('s', 'éclair'), 0)
   assert.equal(await db.ft.sugdel('s', 'Éclair'), 1)

@@ -24,7 +24,9 @@ for (const [line, count] of Object.entries(PARTS_NEEDED)) {
   test(`${line} needs ${count === 1 ? 'one part' : 'both parts'}, alone and in a transaction`, async () => {
     const create = ['JSON.SET', 'k', '$', '{"a":[1,2]}']
     for (const commands of [[line.split(' ')], [['MULTI'], line.split(' '), ['EXEC']]]) {
-      const { exchanges, partsLoaded } = await compareEngines((send) => send(create, ...commands, ['JSON.GET', 'k']))
+      const { exchanges, partsLoaded } = await compareEngines((send) =>
+        send(create, ...commands, ['JSON.GET', 'k']),
+      )
       assert.doesNotMatch(exchanges[0].received, /^-/m)
       assert.equal(partsLoaded, count)
     }

@@ -22,7 +22,13 @@ const STORED = {
     ['JSON.GET', 'j'],
     '[0,3]',
   ],
-  'a suggestion': [[['FT.SUGADD', 's', 'Apple', 1]], ['suggestions'], ['suggestions'], ['FT.SUGGET', 's', 'a'], ['Apple']],
+  'a suggestion': [
+    [['FT.SUGADD', 's', 'Apple', 1]],
+    ['suggestions'],
+    ['suggestions'],
+    ['FT.SUGGET', 's', 'a'],
+    ['Apple'],
+  ],
   'a HyperLogLog': [[['PFADD', 'h', 'a', 'b']], ['hyperloglog'], [], ['PFCOUNT', 'h'], 2],
   'a field that expires': [
     [['HSETEX', 'h', 'EXAT', 4e9, 'FIELDS', 1, 'f', 'v']],

@@ -66,7 +66,8 @@ export const commands = {
     allowed: (args) => !CATEGORIES.includes(args[2]),
     // The reference Redis has no modules, and so lacks their categories.
     check: viewedAs(
-      ({ items, raw }) => items?.flatMap((it) => (/^(json|search)$/.test(it.text) ? [] : it.raw)).join() ?? raw,
+      ({ items, raw }) =>
+        items?.flatMap((it) => (/^(json|search)$/.test(it.text) ? [] : it.raw)).join() ?? raw,
     ),
   },
   'acl|deluser': { weight: 0.3, args: (g) => [g.oneOf(user(g), 'default', 'nobody'), g.maybe(user(g))] },
