@@ -27,7 +27,7 @@ test('each way to name a higher module is found', () => {
       source,
     )
   assert.match(upward('work.rs', '\nuse crate::*;')[0], /work\.rs:2 names \*/)
-  assert.match(upward('search/mod.rs', '')[0], /src\/search has no place among the layers/)
+  assert.match(upward('unplaced/mod.rs', '')[0], /src\/unplaced has no place among the layers/)
 })
 
 test('what points down, stays within a module or is not code passes', () => {
