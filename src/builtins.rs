@@ -6,6 +6,7 @@ use crate::datatypes::*;
 use crate::parts::Parts;
 use crate::rdb::{self, ValueType};
 use crate::scripting::commands as scripting;
+use crate::search::commands as search;
 use crate::sentinel::commands as sentinel;
 use crate::server::constructors::{self, Constructor};
 use crate::server::handlers::{self, Handler};
@@ -86,6 +87,10 @@ parts! {
     JSON { types: &[&json::TYPE] }
     JSON_EXTRAS { constructors: &[Constructor::Other(json::register_extras)] }
     SUGGESTIONS { types: &[&suggestions::TYPE] }
+    SEARCH {}
+    VECTORS { constructors: &[Constructor::Other(crate::search::register_vectors)] }
+    STEMMERS { constructors: &[Constructor::Other(crate::search::register_stemmers)] }
+    QUERY { constructors: &[Constructor::Other(crate::search::query::register)] }
     DATA { types: &[&rdb::LEGACY_ENCODINGS] }
     CONFIG { constructors: &[Constructor::Other(config::uncommon::register)] }
     HELP {}

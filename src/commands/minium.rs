@@ -1,5 +1,5 @@
-//! MINIUM EXPORT and UPGRADE. Minium's own client needs them beyond Redis's commands, and as commands they work over any
-//! connection.
+//! MINIUM EXPORT, UPGRADE and CATALOG. Minium's own client needs them beyond Redis's commands, and as commands they
+//! work over any connection.
 
 use crate::server::Purpose;
 use crate::server::prelude::*;
@@ -39,5 +39,25 @@ pub fn minium_upgrade(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     if ends {
         s.end_upgrade();
     }
+    Ok(())
+}
+
+pub fn minium_catalog(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    match args[2..] {
+        [] => {
+            out.array(2 * s.catalog.under(b"").count());
+            s.catalog.under(b"").flat_map(<[_; 2]>::from).for_each(|word| out.bulk(word));
+            return Ok(());
+        }
+        [name] => s.write_catalog(name, None),
+        [name, value] => {
+            if !s.keys.replaying {
+                s.catalog.ensure_room(1, name.len() + value.len())?;
+            }
+            s.write_catalog(name, Some(value));
+        }
+        _ => return Err(Error::SYNTAX),
+    }
+    out.ok();
     Ok(())
 }

@@ -10,7 +10,10 @@ pub struct Module {
 
 pub const VERSION: i64 = 80800;
 
-const MODULES: &[Module] = &[Module { name: "ReJSON", part: Parts::JSON.union(Parts::JSON_EXTRAS) }];
+const MODULES: &[Module] = &[
+    Module { name: "ReJSON", part: Parts::JSON.union(Parts::JSON_EXTRAS) },
+    Module { name: "search", part: Parts::QUERY },
+];
 
 /// Those that this build has.
 pub fn offered() -> impl Iterator<Item = &'static Module> {

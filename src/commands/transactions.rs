@@ -60,13 +60,13 @@ pub fn unwatch(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
     Ok(())
 }
 
-/// Whether no key that the current connection watches has changed or expired.
+/// Whether nothing that the current connection watches has changed or expired.
 fn watch_holds(s: &mut Server) -> bool {
     for (database, key) in s.client().watched.clone() {
         s.keys.within(database, |keys| keys.contains(&key));
     }
     s.report_notices();
-    !s.client().mode.contains(Mode::WATCH_BROKEN)
+    !s.client().mode.contains(Mode::WATCH_BROKEN) && s.watched_searches_hold()
 }
 
 fn watch_key(s: &mut Server, key: &[u8]) {

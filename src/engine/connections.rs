@@ -105,10 +105,11 @@ impl Engine {
         Called::Queued
     }
 
-    /// Runs the calls that an import has held up. Returns whether the connection is free for the next.
+    /// Runs the calls that an import or an index has held up. Returns whether the connection is free for the next.
     pub fn catch_up(&mut self, handle: Handle) -> bool {
         self.clear_output();
         self.server.finish_import();
+        self.server.hurry_search(handle);
         self.run_queued_input(handle);
         self.server.clients[handle].outbox.push(&self.out.bytes);
         self.server.clients.mark_ready(handle);
@@ -119,7 +120,7 @@ impl Engine {
 
     fn end_unusual_call(&mut self, handle: Handle, command: Option<&Command>, at_once: bool) -> Called {
         if at_once {
-            self.server.hurry_script(handle);
+            self.server.hurry(handle);
         }
         if at_once || may_block(command) {
             self.server.finish_import();

@@ -15,6 +15,7 @@ use crate::keyspace::{Entry, Undo};
 use crate::rdb::payload;
 use crate::resp::{Args, Error, Reply};
 use crate::server::admission::resolve;
+use crate::server::catalog::Catalog;
 use crate::server::scripts::Policy;
 use crate::server::{Handle, Import, ImportReport, Job, Mode, Pace, Server, StoredCommand};
 use crate::table::{self, Command, Flags, Group};
@@ -37,6 +38,7 @@ struct Application {
     set_aside: i64,
     /// The sources of the libraries that the store had.
     old_libraries: Vec<Rc<[u8]>>,
+    old_catalog: Catalog,
     /// Set once it has failed.
     rollback: Option<Undo>,
     report: Rc<RefCell<ImportReport>>,
@@ -52,8 +54,14 @@ fn authorize(s: &mut Server, words: Args) -> Result<(), String> {
 }
 
 impl Application {
-    /// The user needs the right to FLUSHALL for `replace`, and to restore libraries.
-    fn begin(&mut self, s: &mut Server, libraries: &[Vec<u8>], replace: bool) -> Result<(), String> {
+    /// The user needs the right to FLUSHALL for `replace`, and to restore libraries and indexes.
+    fn begin(
+        &mut self,
+        s: &mut Server,
+        libraries: &[Vec<u8>],
+        catalog: &Catalog,
+        replace: bool,
+    ) -> Result<(), String> {
         if replace {
             authorize(s, &[b"FLUSHALL"])?;
         }
@@ -68,6 +76,10 @@ impl Application {
         if replace {
             s.flush(0..s.keys.databases().len(), true);
             s.propagate(&[b"FLUSHALL", b"ASYNC"]);
+        }
+        for (name, value) in catalog.under(b"") {
+            authorize(s, &[b"MINIUM", b"CATALOG"])?;
+            s.write_catalog(name, Some(value));
         }
         Ok(())
     }
@@ -130,6 +142,7 @@ impl Application {
             let entries = self.entries.flat_map(|(_, entry)| entry.into_pieces());
             s.keys.garbage.add(0, Pieces::of(entries.chain(self.commands.into_iter().map(drop))));
             put_back_libraries(s, &self.old_libraries);
+            s.replace_catalog(self.old_catalog);
         } else {
             match effects {
                 Some(effects) => s.effects.release(effects),
@@ -212,6 +225,7 @@ pub(super) fn start(s: &mut Server, file: File, steps: usize, replace: bool) -> 
         needs_a_key,
         set_aside: file.bytes - file.key_bytes + old_data,
         old_libraries: s.scripts.library_sources(),
+        old_catalog: s.catalog.clone(),
         rollback: None,
         report: report.clone(),
     };
@@ -222,7 +236,7 @@ pub(super) fn start(s: &mut Server, file: File, steps: usize, replace: bool) -> 
         s.pubsub.withheld = Some(Vec::new());
     }
     s.current = runner;
-    if let Err(cause) = application.begin(s, &file.libraries, replace) {
+    if let Err(cause) = application.begin(s, &file.libraries, &file.catalog, replace) {
         application.fail(s, cause);
     }
     s.current = owner;

@@ -13,6 +13,7 @@ use crate::keyspace::{Keyspace, SnapshotLoader};
 use crate::memory;
 use crate::parts::Parts;
 use crate::rdb::RdbError;
+use crate::server::catalog::Catalog;
 use crate::server::{ImportFile, Server};
 use crate::types::value::Pieces;
 
@@ -37,6 +38,7 @@ struct File {
     has_snapshot: bool,
     keys: Keyspace,
     libraries: Vec<Vec<u8>>,
+    catalog: Catalog,
     commands: CommandFile,
     /// The memory that all of this takes, and that the keys do.
     bytes: i64,
@@ -52,6 +54,7 @@ impl File {
             has_snapshot: false,
             keys: Keyspace::staging(s.keys.databases().len()),
             libraries: Vec::new(),
+            catalog: Catalog::default(),
             commands: CommandFile::default(),
             bytes: 0,
             key_bytes: 0,
@@ -91,6 +94,7 @@ impl File {
                     self.commands.is_log = true;
                     self.commands.feed(loader.rest())?;
                     self.libraries = std::mem::take(&mut loader.libraries);
+                    self.catalog = Catalog::of_fields(&mut loader.fields);
                     self.stage = Stage::Commands;
                 }
             }

@@ -100,6 +100,26 @@ impl Keyspace {
 }
 
 impl Database {
+    /// Gives each key that has expired, or lost a field, from `since` until before `now`, and is still there.
+    pub fn visit_expired(&self, since: i64, now: i64, visit: &mut dyn FnMut(&[u8])) {
+        let expired = self.deadlines.passed(since)..self.deadlines.passed(now);
+        for deadline in expired.filter_map(|rank| self.deadlines.get(rank)) {
+            visit(self.holder_of(deadline).1.key());
+        }
+        for first in (0..self.field_deadlines.passed(now)).filter_map(|rank| self.field_deadlines.get(rank)) {
+            let entry = self.holder_of_field(first).1;
+            if entry.expiring_hash().is_some_and(|it| it.count_before(since) != it.count_before(now)) {
+                visit(entry.key());
+            }
+        }
+    }
+
+    pub(super) fn holder_of_field(&self, first: Deadline) -> (Position, &Entry) {
+        let is_it =
+            |entry: &Entry| entry.field_deadline() == Some(first.at) && hash(entry.key()) == first.hash;
+        self.table.locate(first.hash, is_it).expect("every deadline has its hash")
+    }
+
     pub(super) fn holder_of(&self, deadline: Deadline) -> (Position, &Entry) {
         let is_it =
             |entry: &Entry| entry.deadline() == Some(deadline.at) && hash(entry.key()) == deadline.hash;

@@ -8,7 +8,6 @@ use super::{Entry, Fate, Happening, Keyspace, Notice, Payload, WrongType};
 use crate::text::element::Element;
 use crate::types::expiring_hash::ExpiringHash;
 use crate::types::hash::Hash;
-use crate::types::hashing;
 use crate::types::table::Position;
 use crate::types::value::Kind;
 
@@ -92,11 +91,7 @@ impl Keyspace {
 
     /// Removes up to `budget` expired fields of the hash that `first` stands for, and returns how many.
     pub(super) fn expire_fields_due(&mut self, first: Deadline, budget: usize) -> usize {
-        let is_it = |entry: &Entry| {
-            entry.field_deadline() == Some(first.at) && hashing::hash(entry.key()) == first.hash
-        };
-        let position =
-            self.database().table.locate(first.hash, is_it).expect("every deadline has its hash").0;
+        let position = self.database().holder_of_field(first).0;
         let due: Vec<_> = self.hide_due_fields(position).hidden().take(budget).map(Element::to_vec).collect();
         let count = due.len();
         self.remove_expired_fields(first.hash, position, due);

@@ -372,7 +372,11 @@ impl Keyspace {
     /// Moves a key to a name in a database, and returns the entry that was there. An absent key stays so.
     pub fn rename(&mut self, from: &[u8], database: usize, to: &[u8]) -> Option<Entry> {
         let Lookup { hash, position } = self.look_up(from);
-        let mut entry = self.take_out(hash, position?, Fate::Edit);
+        let position = position?;
+        if database == self.selected && from != to {
+            self.observers.tell(Change::Rename { database, from, to });
+        }
+        let mut entry = self.take_out(hash, position, Fate::Edit);
         let frozen = self.observers.large.pick_up(self.selected, from);
         if from != to {
             entry.rename(to);

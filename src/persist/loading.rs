@@ -8,6 +8,7 @@ use super::storage::{Request, Response, StoreError};
 use crate::keyspace::SnapshotLoader;
 use crate::parts::Parts;
 use crate::server::Server;
+use crate::server::catalog::Catalog;
 use crate::server::scripts::Policy;
 
 /// What one turn of the event loop may load. Code that has yet to be optimized meets the time first.
@@ -173,6 +174,7 @@ impl Content {
         if loader.load_or_await(step, &mut server.keys, &server.config.limits)? {
             server.restore_libraries(&loader.libraries, Policy::Flush).map_err(|error| error.cause())?;
             loader.fields.iter().for_each(|(name, value)| server.notes.load(name, value));
+            server.replace_catalog(Catalog::of_fields(&mut loader.fields));
             *self = Self::EndedSnapshot;
             return Ok((step.len(), Parts::CORE));
         }

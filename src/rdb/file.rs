@@ -45,7 +45,7 @@ impl Style {
 pub fn version_of(code: u8) -> u16 {
     match code {
         0..=4 => OLDEST_WRITTEN_VERSION,
-        5..=15 => 9,
+        5..=15 | AUXILIARY => 9,
         16..=19 | LIBRARY => 10,
         20 | 21 => 11,
         22..=25 => 12,

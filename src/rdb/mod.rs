@@ -24,8 +24,8 @@ pub use checksum::Checksum;
 pub use error::{RdbError, Stop};
 pub use expiring_hash::EXPIRING_HASHES;
 pub use file::{
-    LIBRARY, NEWEST_VERSION, OLDEST_WRITTEN_VERSION, Style, header, version_of, write_auxiliary, write_entry,
-    write_footer, write_key, write_library, write_select, write_sizes,
+    AUXILIARY, LIBRARY, NEWEST_VERSION, OLDEST_WRITTEN_VERSION, Style, header, version_of, write_auxiliary,
+    write_entry, write_footer, write_key, write_library, write_select, write_sizes,
 };
 pub use legacy::LEGACY_ENCODINGS;
 pub use primitives::{Input, write_bytes, write_length, write_number};

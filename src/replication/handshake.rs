@@ -6,6 +6,7 @@ use super::failover::{self, Failover};
 use super::upstream::{Failure, PrimaryLink, Stage};
 use crate::keyspace::Keyspace;
 use crate::keyspace::SnapshotLoader;
+use crate::server::catalog::Catalog;
 use crate::server::scripts::Policy;
 use crate::server::{Handle, Id, Server, login_command};
 use crate::text::element::{Text, parse_integer};
@@ -207,7 +208,7 @@ impl PrimaryLink {
 impl Transfer {
     /// Puts the whole snapshot in the place of the data.
     fn replace_data(self, s: &mut Server, replicas: &mut Replicas) -> Result<(), Failure> {
-        let Self { id, offset, loader, keys, .. } = self;
+        let Self { id, offset, mut loader, keys, .. } = self;
         s.keys.replaying = true;
         let outcome = s.restore_libraries(&loader.libraries, Policy::Flush);
         s.keys.replaying = false;
@@ -222,7 +223,7 @@ impl Transfer {
         let database = field.and_then(|(_, value)| usize::try_from(parse_integer(value)?).ok());
         replicas.drop_all(s);
         replicas.asked_up_to = 0;
-        s.replace_data(keys);
+        s.replace_data(keys, Catalog::of_fields(&mut loader.fields));
         s.replication.replacements += 1;
         let database = database.filter(|it| *it < s.keys.databases().len()).unwrap_or(0);
         s.replication.history.restart(id, offset, database);

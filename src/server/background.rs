@@ -1,7 +1,7 @@
 //! The work that no command asks for, in bounded slices.
 
 use super::snapshots::PIECE;
-use super::{Pause, Reason, Server};
+use super::{Pace, Pause, Reason, Server};
 use crate::data::Classes;
 use crate::memory;
 
@@ -14,6 +14,9 @@ impl Server {
         if self.advance_jobs() {
             self.work_in_background();
             self.settle();
+            if std::mem::take(&mut self.indexing.may_resume) {
+                self.resume(Reason::Index);
+            }
         }
     }
 
@@ -31,6 +34,7 @@ impl Server {
         if self.memory.is_evicting {
             self.make_room();
         }
+        self.advance_indexes(Pace::InSlices);
         self.cut_off_slow_exports();
         self.bound_upgrade();
         if self.snapshot_due() <= self.keys.now() {
@@ -50,6 +54,8 @@ impl Server {
             || self.gate.has_job()
             || !self.keys.garbage.is_empty()
             || self.keys.is_packing()
+            || self.indexing.has_work.get()
+            || self.indexing.may_resume
         {
             return i64::MIN;
         }
@@ -70,5 +76,7 @@ impl Server {
             || self.gate.has_job()
             || self.blocking.earliest_timeout.is_some()
             || self.gate.has_waiting(Reason::Pause)
+            || self.gate.has_waiting(Reason::Index)
+            || self.indexing.owes_invalidation && self.indexing.has_work.get()
     }
 }

@@ -123,7 +123,9 @@ impl Server {
             naming: naming(client),
             modes: modes(client),
             listens: client.mode.intersects(Mode::SUBSCRIBED | Mode::MONITOR | Mode::TRACKING),
-            watches: !client.watched.is_empty() || client.mode.contains(Mode::WATCH_BROKEN),
+            watches: !client.watched.is_empty()
+                || !client.watched_searches.is_empty()
+                || client.mode.contains(Mode::WATCH_BROKEN),
             doomed: client.transaction.failed,
             transfers: client.export.is_some() || client.import.is_some(),
         }

@@ -1,5 +1,6 @@
 //! Passing on changes that no data command reports: flushes, swaps, expiry and eviction.
 
+use super::catalog::Catalog;
 use super::{Handle, Server};
 use crate::data::{Data, Event};
 use crate::keyspace::{Fields, Happening, Keyspace};
@@ -24,6 +25,10 @@ impl Server {
     }
 
     pub fn flush(&mut self, databases: std::ops::Range<usize>, lazily: bool) {
+        if databases.contains(&0) && !self.catalog.is_empty() {
+            self.replace_catalog(Catalog::default());
+            self.changes += 1;
+        }
         for number in databases {
             self.break_watches_on_contents(number, number);
             self.blocking.signal_all(number);
@@ -37,9 +42,10 @@ impl Server {
     }
 
     /// Puts other data in the place of all. The effect stream cannot say that, so storage needs a snapshot.
-    pub fn replace_data(&mut self, new: Keyspace) {
+    pub fn replace_data(&mut self, new: Keyspace, catalog: Catalog) {
         let databases = 0..self.keys.databases().len();
         self.flush(databases.clone(), true);
+        self.replace_catalog(catalog);
         self.keys.replace_contents(new);
         databases.for_each(|number| self.break_watches_on_contents(number, number));
         self.changes += 1 + self.keys.total_len() as u64;

@@ -115,6 +115,8 @@ pub struct Client {
     pub last_command: Option<&'static Command>,
     pub transaction: Transaction,
     pub watched: Vec<(usize, Box<[u8]>)>,
+    /// Each with the fingerprint of its result.
+    pub watched_searches: Vec<(super::StoredCommand, u64)>,
     pub subscriptions: Subscriptions,
     pub tracking: TrackingOptions,
     pub block: Option<Box<Block>>,

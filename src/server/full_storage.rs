@@ -89,6 +89,7 @@ impl Server {
     pub fn has_nothing_to_store(&self) -> bool {
         self.keys.total_len() == 0
             && self.scripts.library_sources().is_empty()
+            && self.catalog.is_empty()
             && self.notes.are_dispensable(self.saving.flushes > 0)
             && self.effects.pending_len() == 0
             && !self.gate.has_job()

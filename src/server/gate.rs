@@ -28,9 +28,11 @@ pub enum Reason {
     Storage,
     /// Its code, which the host is fetching.
     Part,
+    /// A search index, which has yet to catch up with the data.
+    Index,
 }
 
-const REASONS: usize = 4;
+const REASONS: usize = 5;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pace {
@@ -234,8 +236,9 @@ impl Server {
         self.notify_protocols(ServerEvent::Resumed);
     }
 
-    /// If the connection's command is a suspended script, takes it to its end now.
-    pub fn hurry_script(&mut self, handle: Handle) {
+    /// If the connection's command is a suspended script, or a search that waits, takes it to its end now.
+    pub fn hurry(&mut self, handle: Handle) {
+        self.hurry_search(handle);
         if self.gate.suspension.as_ref().is_some_and(|it| it.owner == handle) {
             self.advance_script(Pace::AtOnce);
         }

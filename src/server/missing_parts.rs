@@ -28,6 +28,8 @@ impl Server {
             Parts::CORE
         } else if command.part == Parts::JSON && json::needs_extras(command, args) {
             Parts::JSON | Parts::JSON_EXTRAS
+        } else if command.group == Group::Search && !self.catalog.is_empty() {
+            command.part | self.catalog.parts()
         } else {
             command.part
         }

@@ -7,6 +7,7 @@ mod backlog;
 mod blocked_calls;
 mod blocking;
 pub mod carried;
+pub mod catalog;
 mod changes;
 mod client;
 mod client_limits;
@@ -28,6 +29,7 @@ mod history;
 mod hooks;
 mod id;
 mod imports;
+pub mod indexing;
 mod info;
 pub mod latency;
 mod lifecycle;
@@ -130,6 +132,8 @@ pub struct Server {
     /// Grows with every change of a parameter or a user.
     pub reconfigurations: u64,
     pub notes: notes::Notes,
+    pub catalog: catalog::Catalog,
+    pub indexing: indexing::Indexing,
     pub watched: KeyRegistry,
     pub blocking: Blocking,
     pub pubsub: pubsub::PubSub,
@@ -187,6 +191,8 @@ impl Server {
             weight: None,
             reconfigurations: 0,
             notes: Default::default(),
+            catalog: Default::default(),
+            indexing: Default::default(),
             watched: KeyRegistry::default(),
             blocking: Blocking::default(),
             pubsub: Default::default(),

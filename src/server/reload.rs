@@ -101,7 +101,8 @@ impl Server {
         // A replica may have dialled its primary again meanwhile.
         self.leave_stream();
         let is_save_awaited = self.saving.requested && !self.saving.is_log_void;
-        self.replace_data(std::mem::replace(&mut stored.keys, Keyspace::staging(0)));
+        let keys = std::mem::replace(&mut stored.keys, Keyspace::staging(0));
+        self.replace_data(keys, std::mem::take(&mut stored.catalog));
         let sources = stored.scripts.library_sources();
         self.keys.replaying = true;
         // They have just been loaded with the same limits.

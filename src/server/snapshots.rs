@@ -9,6 +9,7 @@ use std::collections::VecDeque;
 use std::rc::{Rc, Weak};
 
 use super::Server;
+use super::indexing::GraphPlace;
 use crate::keyspace::Clock;
 use crate::memory;
 use crate::rdb::{self, Checksum, Style};
@@ -96,6 +97,8 @@ struct RunningSnapshot {
     opening: Vec<u8>,
     /// The newest type code in that.
     opening_code: u8,
+    /// While it has yet to write the graphs of vector indexes, which only storage gets.
+    graphs: Option<GraphPlace>,
     checksum: Checksum,
     hurried: bool,
     /// Unix milliseconds, and the stopwatch, as a user's clock may stand still.
@@ -168,7 +171,12 @@ impl Server {
         for source in &libraries {
             rdb::write_library(&mut opening, source);
         }
-        let opening_code = if libraries.is_empty() { 0 } else { rdb::LIBRARY };
+        let opening_code = match (libraries.is_empty(), self.catalog.is_empty()) {
+            (false, _) => rdb::LIBRARY,
+            (true, false) => rdb::AUXILIARY,
+            (true, true) => 0,
+        };
+        self.catalog.write_fields(&mut opening);
         if purpose == Purpose::Compaction {
             self.notes.write_fields(&mut opening);
         }
@@ -179,6 +187,7 @@ impl Server {
             pipes: Vec::new(),
             opening,
             opening_code,
+            graphs: (purpose == Purpose::Compaction).then(GraphPlace::default),
             checksum: Checksum::default(),
             hurried: false,
             last_read,
@@ -235,7 +244,9 @@ impl Server {
 
     pub(super) fn advance_snapshot(&mut self, bytes: usize) {
         let Some(mut running) = self.snapshots.running.take() else { return };
-        let (mut piece, newest_code) = self.keys.continue_snapshot(bytes);
+        running.graphs.take_if(|place| !self.save_graphs(place, &mut running.opening));
+        let (mut piece, newest_code) =
+            if running.graphs.is_some() { (Vec::new(), None) } else { self.keys.continue_snapshot(bytes) };
         piece.splice(..0, running.opening.drain(..));
         running.checksum.update(&piece);
         let header = newest_code.map(|code| match running.purpose {

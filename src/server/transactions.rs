@@ -59,6 +59,7 @@ impl KeyRegistry {
         for (database, key) in std::mem::take(&mut clients[handle].watched) {
             self.of_mut(database).remove(&key, handle);
         }
+        clients[handle].watched_searches.clear();
         clients[handle].mode.remove(Mode::WATCH_BROKEN);
     }
 }

@@ -47,6 +47,8 @@ bitflags! {
         const ON_SENTINEL = 1 << 19;
         /// With two or more optional words, it needs the part `json-extras`.
         const RARE_OPTIONS = 1 << 20;
+        /// It reads the index that its first argument names, so its result can be tracked and watched.
+        const SEARCHES = 1 << 21;
     }
 }
 

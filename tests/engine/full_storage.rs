@@ -270,7 +270,7 @@ fn data_that_replaces_all_is_stored_whole_or_not_at_all() {
         let mut host = Host::open(&disk_of(2 * MB), &[]).unwrap();
         fill(&mut host, |n| format!("SET key:{n} {}", text(n, 50_000)));
         let (old, new) = (contents(&mut host), contents(&mut other));
-        host.engine.server.replace_data(other.engine.server.keys);
+        host.engine.server.replace_data(other.engine.server.keys, Default::default());
         let mut random = fastrand::Rng::with_seed(0);
         host.settle_with(&mut |disk, steps| {
             let found = contents(&mut crash(disk, steps, &mut random));

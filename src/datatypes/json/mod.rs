@@ -11,7 +11,7 @@ mod load;
 mod parse;
 pub mod path;
 pub mod print;
-mod sort;
+pub mod sort;
 pub mod value;
 
 pub use commands::*;

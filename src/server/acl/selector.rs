@@ -249,6 +249,14 @@ impl Permissions for Selectors {
     fn allows_reading_any_key(&self, command: &Command, args: Args) -> bool {
         self.0.iter().any(|it| it.covers_all_keys(KeyFlags::ACCESS) && it.check(command, args).is_ok())
     }
+
+    fn allows_reading(&self, key: &[u8], command: &Command) -> bool {
+        let grants =
+            |(access, pattern): &(u8, Vec<u8>)| access & READ != 0 && glob::matches(pattern, key, false);
+        self.0.iter().any(|it| {
+            it.allowed[usize::from(command.id)] && it.keys.as_ref().is_none_or(|keys| keys.iter().any(grants))
+        })
+    }
 }
 
 impl Selectors {

@@ -31,6 +31,9 @@ pub(super) trait Permissions: Any {
 
     /// For a command that reads keys which its words do not name, as SORT does with a pattern.
     fn allows_reading_any_key(&self, command: &Command, args: Args) -> bool;
+
+    /// For a search, which shows only such keys.
+    fn allows_reading(&self, key: &[u8], command: &Command) -> bool;
 }
 
 pub(super) fn hash_of(password: &[u8]) -> Vec<u8> {
@@ -82,6 +85,10 @@ impl User {
 
     pub fn may_read_any_key(&self, command: &Command, args: Args) -> bool {
         self.permissions.as_ref().is_none_or(|it| it.allows_reading_any_key(command, args))
+    }
+
+    pub fn may_read(&self, key: &[u8], command: &Command) -> bool {
+        self.permissions.as_ref().is_none_or(|it| it.allows_reading(key, command))
     }
 
     pub(super) fn is_restricted(&self) -> bool {

@@ -29,6 +29,15 @@ impl<V: Value> Host<V> {
         scripts.dedup();
         self.send_all(scripts.into_iter().map(|it| Call::new(to, "SCRIPT LOAD").with(it)).collect()).await?;
 
+        let catalog = strings(self.send(Call::new(map.home(), "MINIUM CATALOG")).await?)?;
+        let records = catalog.as_chunks().0.iter();
+        self.send_all(
+            records
+                .map(|[name, value]| Call::new(to, "MINIUM CATALOG").with(&name[..]).with(&value[..]))
+                .collect(),
+        )
+        .await?;
+
         let libraries = self.send(Call::new(map.home(), "FUNCTION DUMP")).await?;
         self.send(Call::new(to, "FUNCTION RESTORE").relaying([libraries]).with("REPLACE")).await.map(drop)
     }

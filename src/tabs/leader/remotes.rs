@@ -76,6 +76,7 @@ impl Remotes {
             remote.has_ended
                 && remote.untaken < REMOTE_WINDOW
                 && !server.gate.is_waiting(remote.handle, Reason::Part)
+                && !server.gate.is_waiting(remote.handle, Reason::Index)
         };
         let finished: Vec<Remote> = self.0.extract_if(.., is_finished).collect();
         for remote in finished {

@@ -5,6 +5,7 @@ use crate::keyspace::SnapshotLoader;
 use crate::persist::replay;
 use crate::resp::{Args, Reply};
 use crate::server::carried::{Carried, protocol};
+use crate::server::catalog::Catalog;
 use crate::server::scripts::Policy;
 use crate::server::{Handle, Origin, Server};
 use crate::table::{Categories, Command, Flags, Traits};
@@ -54,6 +55,7 @@ impl Copy {
             return Ok(());
         }
         server.keys.replace_contents(incoming.keys);
+        server.replace_catalog(Catalog::of_fields(&mut incoming.loader.fields));
         server.restore_libraries(&incoming.loader.libraries, Policy::Flush).map_err(|error| error.cause())?;
         self.take_effects(server, &incoming.later_effects)
     }
@@ -69,6 +71,7 @@ impl Copy {
         outcome
     }
 
+    /// Returns `false` for a search that would have to wait, for its code or its index. The leader can answer that sooner.
     #[inline]
     pub fn read(
         &self,
@@ -76,10 +79,23 @@ impl Copy {
         state: &Carried,
         command: &'static Command,
         args: Args,
+        at_once: bool,
         out: &mut Reply,
-    ) {
+    ) -> bool {
         let client = &mut server.clients[self.reader];
         (client.database, client.protocol) = (state.database, protocol(state.resp3));
         server.execute(self.reader, Some(command), args, out);
+        server.clients[self.reader].block.is_none() || self.end_wait(server, at_once, out)
+    }
+
+    #[cold]
+    fn end_wait(&self, server: &mut Server, at_once: bool, out: &mut Reply) -> bool {
+        if !at_once {
+            server.take_block(self.reader);
+        } else if !server.refuse_for_part(self.reader, out) {
+            server.hurry_search(self.reader);
+            server.clients[self.reader].outbox.move_tail(0, &mut out.bytes);
+        }
+        at_once
     }
 }

@@ -163,8 +163,9 @@ impl Member {
         let is_in_order = |copy: &Copy| at_once || session.is_idle() && copy.is_current();
         let local = self.copy.as_ref().filter(|copy| session.state.is_plain() && is_in_order(copy));
         match (local, command) {
-            (Some(copy), Some(command)) if resolve(Some(command), args).is_ok_and(copy::can_serve) => {
-                copy.read(&mut self.server, &session.state, command, args, &mut self.out);
+            (Some(copy), Some(command))
+                if resolve(Some(command), args).is_ok_and(copy::can_serve)
+                    && copy.read(&mut self.server, &session.state, command, args, at_once, &mut self.out) => {
             }
             _ if at_once => self.out.error(NOT_LOCAL),
             _ => {
