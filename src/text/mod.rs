@@ -2,6 +2,7 @@
 
 pub mod binary_number;
 pub mod case;
+pub mod decimal;
 pub mod element;
 pub mod float;
 mod grisu;

@@ -3,6 +3,7 @@
 use super::limits::{MAX_SIZE, TOO_LARGE};
 use super::value::{Builder, Container, Node, Number, flat};
 use crate::resp::{Error, Outcome};
+use crate::text::decimal::take_decimal;
 use crate::text::float::parse_double_leniently;
 
 const END_IN_VALUE: &str = "EOF while parsing a value";
@@ -179,9 +180,24 @@ impl Parser<'_> {
         Ok(())
     }
 
+    /// Takes a number with a fraction and no exponent. A vector has hundreds of them.
+    fn plain_decimal(&mut self) -> Option<f64> {
+        let rest = &self.text[self.at..];
+        let (value, len) = take_decimal(rest)?;
+        if rest[0] == b'0' && rest[1] != b'.' || matches!(rest.get(len), Some(b'e' | b'E')) {
+            return None;
+        }
+        self.at += len;
+        Some(value)
+    }
+
     fn number(&mut self) -> Outcome {
         let start = self.at;
-        self.take(b'-');
+        let is_negative = self.take(b'-');
+        if let Some(value) = self.plain_decimal() {
+            self.built.number(Number::Float(if is_negative { -value } else { value }));
+            return Ok(());
+        }
         if !self.take(b'0') {
             self.digits()?;
         } else if self.peek().is_some_and(|byte| byte.is_ascii_digit()) {

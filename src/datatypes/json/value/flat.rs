@@ -106,6 +106,29 @@ pub fn shape(value: &[u8]) -> Shape<'_> {
     })
 }
 
+/// Appends the values as doubles. Returns `false` at the first that is no number.
+pub fn read_numbers(mut values: &[u8], out: &mut Vec<f64>) -> bool {
+    const SINGLE: u8 = FLOAT + Precision::F32 as u8;
+    const DOUBLE: u8 = FLOAT + Precision::F64 as u8;
+    loop {
+        out.push(match values {
+            [] => return true,
+            &[SINGLE, a, b, c, d, ref rest @ ..] => {
+                values = rest;
+                f32::from_le_bytes([a, b, c, d]).into()
+            }
+            &[DOUBLE, a, b, c, d, e, f, g, h, ref rest @ ..] => {
+                values = rest;
+                f64::from_le_bytes([a, b, c, d, e, f, g, h])
+            }
+            _ => match shape(take(&mut values)) {
+                Shape::Number(number) => number.to_f64(),
+                _ => return false,
+            },
+        });
+    }
+}
+
 /// Of a string.
 #[inline]
 pub fn text(string: &[u8]) -> &[u8] {

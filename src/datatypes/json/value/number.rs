@@ -81,8 +81,12 @@ impl Precision {
     }
 
     pub fn narrowest(value: f64) -> Self {
-        if !Self::F32.holds(value) {
+        if f64::from(value as f32) != value {
             return Self::F64;
+        }
+        // Neither narrow type has more than ten bits of fraction.
+        if value.to_bits().trailing_zeros() < 42 {
+            return Self::F32;
         }
         [Self::F16, Self::BF16].into_iter().find(|it| it.holds(value)).unwrap_or(Self::F32)
     }

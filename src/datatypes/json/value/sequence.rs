@@ -44,6 +44,11 @@ impl Sequence {
         &self.0[index].nodes[offset]
     }
 
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = &Node> {
+        self.0.iter().flat_map(|chunk| chunk.nodes.iter())
+    }
+
     pub fn get_mut(&mut self, position: usize) -> &mut Node {
         let (index, offset) = self.locate(position);
         &mut Rc::make_mut(&mut self.0[index].nodes)[offset]

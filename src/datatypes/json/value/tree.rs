@@ -67,6 +67,11 @@ impl Tree {
         self.values.get(position)
     }
 
+    #[inline]
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.values.iter()
+    }
+
     pub fn name(&self, position: usize) -> &[u8] {
         name_at(&self.names, position)
     }

@@ -71,6 +71,17 @@ impl<'a> View<'a> {
         if let Shape::Number(number) = self.shape() { Some(number) } else { None }
     }
 
+    /// Appends an array's elements. Returns `false`, with some appended, unless it is an array of numbers only.
+    pub fn numbers(self, out: &mut Vec<f64>) -> bool {
+        match self {
+            _ if !self.is_array() => false,
+            Self::Flat(bytes) => flat::read_numbers(&bytes[flat::HEADER..], out),
+            Self::Tree(tree) => {
+                tree.nodes().all(|it| it.flat().is_some_and(|it| flat::read_numbers(it, out)))
+            }
+        }
+    }
+
     pub fn string(self) -> Option<&'a [u8]> {
         if let Shape::String(text) = self.shape() { Some(text) } else { None }
     }
