@@ -57,6 +57,8 @@ pub struct OpenIndex {
     pub backlog: Rc<RefCell<Backlog>>,
     /// While it goes through the keys that were there before it: the cursor.
     pub scan: Option<u64>,
+    /// The pieces of stored graphs that it has yet to load, each with its field, the next one last.
+    stored_pieces: Vec<(usize, Vec<u8>)>,
     /// Its vectors may yet find their places in a stored graph.
     is_loading: bool,
     renumbering: Option<Renumbering>,
@@ -87,15 +89,13 @@ impl OpenIndex {
             return Err(super::indexes::needs_part(missing));
         }
         let mut index = Index::new(definition.clone());
-        for (field, vectors) in index.vectors() {
+        let mut stored_pieces = Vec::new();
+        for (field, _) in index.vectors() {
             let graph = graph_name(&name, field);
-            s.catalog.saved_graphs.retain(|(owner, piece)| {
-                if *owner == graph {
-                    vectors.load(piece);
-                }
-                *owner != graph
-            });
+            let own = s.catalog.saved_graphs.extract_if(.., |(owner, _)| *owner == graph);
+            stored_pieces.extend(own.map(|(_, piece)| (field, piece)));
         }
+        stored_pieces.reverse();
         Ok(Self {
             revision: s.catalog.get(&records::name_of(records::REVISION, &name)).map(Vec::from),
             name,
@@ -104,6 +104,7 @@ impl OpenIndex {
             filter: filter_of(&definition)?,
             backlog: Rc::new(RefCell::new(Backlog::new(definition))),
             scan: Some(0),
+            stored_pieces,
             is_loading: true,
             renumbering: None,
             expired_until: s.keys.now(),
@@ -136,6 +137,12 @@ impl OpenIndex {
 
     /// `None` once it can be searched.
     pub fn step(&mut self, s: &mut Server) -> Option<usize> {
+        if let Some((field, piece)) = self.stored_pieces.pop() {
+            if let Contents::Vectors(vectors) = &mut self.index.columns[field].contents {
+                vectors.load(&piece);
+            }
+            return Some(piece.len());
+        }
         if self.renumbering.is_some() {
             return Some(self.renumber());
         }

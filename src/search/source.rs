@@ -60,6 +60,12 @@ impl<'a, 'json: 'a> Item<'a, 'json> {
     }
 }
 
+/// If it is an array of as many numbers as the field has dimensions.
+pub fn numbers_of(view: View, options: &vector::Options) -> Option<Vec<f64>> {
+    let mut numbers = vec![0.0; options.dimensions()];
+    view.read_numbers(&mut numbers).then_some(numbers)
+}
+
 impl Locator {
     pub fn new(text: &[u8], is_json: bool) -> Outcome<Self> {
         let invalid = |_| Error::quoting("SEARCH_PARSE_ARGS Invalid JSONPath '", text, "'");
@@ -118,19 +124,11 @@ impl Locator {
             match item {
                 Item::Bytes(bytes) => out.extend_from_slice(bytes),
                 Item::Json(view) if matches!(view.shape(), Shape::Null) => return Ok(()),
-                Item::Json(view) if view.is_array() => {
-                    for child in view.children() {
-                        options.push_number(child.value.number().ok_or(WRONG_VECTOR)?.to_f64(), out);
-                    }
+                Item::Json(view) => {
+                    options.element().push(&numbers_of(view, options).ok_or(WRONG_VECTOR)?, out)
                 }
-                Item::Json(_) => {}
             }
-            let vector = &out[start..];
-            if vector.len() == options.byte_len() && options.accepts(vector) {
-                Ok(())
-            } else {
-                Err(WRONG_VECTOR)
-            }
+            if options.accepts(&out[start..]) { Ok(()) } else { Err(WRONG_VECTOR) }
         })
     }
 }

@@ -20,6 +20,8 @@ pub struct Printer<'a> {
     level: usize,
     /// Nothing has followed the last opening bracket.
     is_first: bool,
+    /// The addresses of arrays that print as `0`, because the reply has them in another form.
+    pub left_out: Vec<usize>,
 }
 
 /// Replies with a value's text.
@@ -32,7 +34,7 @@ pub fn reply(out: &mut Reply, value: View, layout: Layout) {
 impl<'a> Printer<'a> {
     pub fn new(out: &'a mut Reply, layout: Layout<'a>) -> Self {
         let has_lines = !layout.indent.is_empty() || !layout.newline.is_empty();
-        Self { start: out.defer(), out, layout, has_lines, level: 0, is_first: true }
+        Self { start: out.defer(), out, layout, has_lines, level: 0, is_first: true, left_out: Vec::new() }
     }
 
     pub fn finish(self) {
@@ -106,6 +108,7 @@ impl<'a> Printer<'a> {
             Shape::String(text) => {
                 self.string(text, matches!(value, View::Flat(it) if flat::has_escapes(it)))
             }
+            Shape::Array if self.left_out.contains(&value.address()) => self.byte(b'0'),
             Shape::Array => self.container(value, *b"[]"),
             Shape::Object => self.container(value, *b"{}"),
         }

@@ -11,6 +11,7 @@ use crate::search::definition::Definition;
 use crate::search::index::column::Contents;
 use crate::search::plan::{Node, Search, Term};
 use crate::search::records::Synonyms;
+use crate::search::vector::Tuning;
 use crate::search::words;
 use crate::text::float::parse_double;
 
@@ -32,6 +33,8 @@ pub struct Request<'a> {
     pub limit: usize,
     pub after: Option<Cursor>,
     pub with_cursors: bool,
+    pub is_packed: bool,
+    pub tuning: Tuning,
 }
 
 /// An empty `kind` stands for any.
@@ -62,6 +65,8 @@ impl<'a> Request<'a> {
             limit: DEFAULT_LIMIT,
             after: None,
             with_cursors: false,
+            is_packed: false,
+            tuning: Tuning::default(),
         };
         let mut args = Arguments(words);
         while !args.0.is_empty() {
@@ -103,6 +108,8 @@ impl<'a> Request<'a> {
                         }
                         b"limit" => request.limit = args.whole_number(word)?,
                         b"after" => request.after = Some(Cursor::parse(args.value(word)?)?),
+                        b"ef" => request.tuning.ef = Some(args.whole_number(word)?),
+                        b"packed" => request.is_packed = true,
                         b"withcursors" => request.with_cursors = true,
                         _ => return Err(Error::SYNTAX),
                     }

@@ -2,6 +2,7 @@
 
 mod clauses;
 mod cursor;
+mod packed;
 
 use clauses::Request;
 pub use clauses::{exclude, parse_bound};
@@ -55,7 +56,7 @@ pub fn minium_find(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     // One more tells whether there is a next page.
     let wanted = request.limit.min(total) + usize::from(request.limit > 0);
     let mut page = match request.near {
-        Some((field, query)) => nearest(&order, &hits, field, query, wanted, after)?,
+        Some(near) => nearest(&order, &hits, near, &request.tuning, wanted, after)?,
         None => order.first(hits, wanted, after),
     };
     let has_more = page.len() > request.limit;
@@ -65,14 +66,14 @@ pub fn minium_find(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let cursor_of = |hit: &Hit| {
         cursor::write(&order, order.value_of(*hit), open.index.documents.key(hit.doc), &statistics)
     };
-    out.array(3 + usize::from(request.with_cursors));
+    out.array(3 + usize::from(request.is_packed) + usize::from(request.with_cursors));
     out.count(total);
     match page.last().filter(|_| has_more) {
         Some(last) => out.bulk(&cursor_of(last)),
         None => out.null(),
     }
     let start = out.bytes.len();
-    write_documents(&search, &page, out);
+    write_documents(&search, &page, request.is_packed, out);
     indexes.tracked.page.set(Some((2 * total + usize::from(has_more), start..out.bytes.len())));
     if request.with_cursors {
         out.array(page.len());
@@ -81,17 +82,24 @@ pub fn minium_find(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     Ok(())
 }
 
-fn write_documents(search: &Search, page: &[Hit], out: &mut Reply) {
+fn write_documents(search: &Search, page: &[Hit], is_packed: bool, out: &mut Reply) {
+    let mut vectors = Vec::new();
     let mut printer = Printer::new(out, Layout::default());
     printer.open(b'[');
     for hit in page {
         if let Some(Source::Json(root)) = search.index.source(search.database, hit.doc) {
+            if is_packed {
+                printer.left_out = packed::pack_vectors(&search.index.definition, root, &mut vectors);
+            }
             printer.separate();
             printer.value(root);
         }
     }
     printer.close(b']');
     printer.finish();
+    if is_packed {
+        out.bulk(&vectors);
+    }
 }
 
 /// A graph can only be searched from the nearest on, and it settles ties in its own way. So this asks for more until it
@@ -99,14 +107,14 @@ fn write_documents(search: &Search, page: &[Hit], out: &mut Reply) {
 fn nearest(
     order: &Order,
     among: &Hits,
-    field: usize,
-    query: &[u8],
+    (field, query): (usize, &[u8]),
+    tuning: &Tuning,
     wanted: usize,
     after: Option<(SortValue, &[u8])>,
 ) -> Outcome<Vec<Hit>> {
     let mut asked = wanted;
     loop {
-        let found = order.search.nearest(field, query, asked, among, &Tuning::default())?;
+        let found = order.search.nearest(field, query, asked, among, tuning)?;
         let page = order.first(Hits::List(by_document(&found)), wanted, after);
         let is_settled = match (&page[..], found.last()) {
             ([.., last_shown, _], Some((_, furthest))) => {

@@ -203,7 +203,17 @@ impl<'a> Search<'a> {
         tuning: &Tuning,
     ) -> Outcome<Vec<(u32, f64)>> {
         let total = among.len();
-        let listed = (total < self.index.documents.count()).then(|| among.documents());
+        // Listing the documents would take longer than the search.
+        let has_every_vector = || match among {
+            Hits::Set(set) => {
+                let mut others = self.index.columns[field].present.clone();
+                others.intersect(&self.index.documents.live);
+                others.subtract(set);
+                others.count() == 0
+            }
+            Hits::List(_) => false,
+        };
+        let listed = (total < self.index.documents.count() && !has_every_vector()).then(|| among.documents());
         self.with_vectors(field, query, &|vectors, stored| {
             vectors.nearest(query, count.min(total), listed.as_deref(), tuning, stored)
         })

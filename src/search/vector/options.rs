@@ -38,6 +38,28 @@ impl Element {
     pub fn width(self) -> usize {
         [4, 8, 2, 2, 1, 1][self as usize]
     }
+
+    /// Appends the numbers. An integer type takes the whole part of each, or the nearest that fits.
+    pub fn push(self, numbers: &[f64], out: &mut Vec<u8>) {
+        #[inline(always)]
+        fn fill<const WIDTH: usize>(room: &mut [u8], numbers: &[f64], write: impl Fn(f64) -> [u8; WIDTH]) {
+            for (element, number) in room.as_chunks_mut().0.iter_mut().zip(numbers) {
+                *element = write(*number);
+            }
+        }
+
+        let start = out.len();
+        out.resize(start + numbers.len() * self.width(), 0);
+        let room = &mut out[start..];
+        match self {
+            Self::Float32 => fill(room, numbers, |it| (it as f32).to_le_bytes()),
+            Self::Float64 => fill(room, numbers, f64::to_le_bytes),
+            Self::Float16 => fill(room, numbers, |it| f16::from_f64(it).to_le_bytes()),
+            Self::BFloat16 => fill(room, numbers, |it| bf16::from_f64(it).to_le_bytes()),
+            Self::Int8 => fill(room, numbers, |it| (it as i8).to_le_bytes()),
+            Self::Uint8 => fill(room, numbers, |it| [it as u8]),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -224,19 +246,6 @@ impl Options {
     /// Whether the bytes are one vector.
     pub fn accepts(&self, bytes: &[u8]) -> bool {
         bytes.len() == self.byte_len()
-    }
-
-    /// Appends the number as one element. An integer type takes its whole part, or the nearest that fits.
-    #[inline]
-    pub fn push_number(&self, number: f64, out: &mut Vec<u8>) {
-        match self.element {
-            Element::Float32 => out.extend_from_slice(&(number as f32).to_le_bytes()),
-            Element::Float64 => out.extend_from_slice(&number.to_le_bytes()),
-            Element::Float16 => out.extend_from_slice(&f16::from_f64(number).to_le_bytes()),
-            Element::BFloat16 => out.extend_from_slice(&bf16::from_f64(number).to_le_bytes()),
-            Element::Int8 => out.push(number as i8 as u8),
-            Element::Uint8 => out.push(number as u8),
-        }
     }
 }
 

@@ -81,9 +81,7 @@ impl Model {
 
     fn bytes(&self, vector: &[f64]) -> Vec<u8> {
         let mut bytes = Vec::new();
-        for number in vector {
-            self.options.push_number(*number, &mut bytes);
-        }
+        self.options.element().push(vector, &mut bytes);
         bytes
     }
 

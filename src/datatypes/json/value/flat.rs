@@ -106,13 +106,14 @@ pub fn shape(value: &[u8]) -> Shape<'_> {
     })
 }
 
-/// Appends the values as doubles. Returns `false` at the first that is no number.
-pub fn read_numbers(mut values: &[u8], out: &mut Vec<f64>) -> bool {
+/// Returns whether the values are numbers, and exactly fill `out`.
+#[inline]
+pub fn read_numbers(mut values: &[u8], out: &mut [f64]) -> bool {
     const SINGLE: u8 = FLOAT + Precision::F32 as u8;
     const DOUBLE: u8 = FLOAT + Precision::F64 as u8;
-    loop {
-        out.push(match values {
-            [] => return true,
+    for number in out {
+        *number = match values {
+            [] => return false,
             &[SINGLE, a, b, c, d, ref rest @ ..] => {
                 values = rest;
                 f32::from_le_bytes([a, b, c, d]).into()
@@ -125,8 +126,9 @@ pub fn read_numbers(mut values: &[u8], out: &mut Vec<f64>) -> bool {
                 Shape::Number(number) => number.to_f64(),
                 _ => return false,
             },
-        });
+        };
     }
+    values.is_empty()
 }
 
 /// Of a string.

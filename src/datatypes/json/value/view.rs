@@ -71,14 +71,22 @@ impl<'a> View<'a> {
         if let Shape::Number(number) = self.shape() { Some(number) } else { None }
     }
 
-    /// Appends an array's elements. Returns `false`, with some appended, unless it is an array of numbers only.
-    pub fn numbers(self, out: &mut Vec<f64>) -> bool {
+    /// Returns whether it is an array of exactly as many numbers as `out` has room for.
+    pub fn read_numbers(self, out: &mut [f64]) -> bool {
         match self {
             _ if !self.is_array() => false,
             Self::Flat(bytes) => flat::read_numbers(&bytes[flat::HEADER..], out),
-            Self::Tree(tree) => {
-                tree.nodes().all(|it| it.flat().is_some_and(|it| flat::read_numbers(it, out)))
-            }
+            Self::Tree(tree) if tree.count() != out.len() => false,
+            Self::Tree(tree) => (tree.nodes().zip(out.chunks_mut(1)))
+                .all(|(node, out)| node.flat().is_some_and(|bytes| flat::read_numbers(bytes, out))),
+        }
+    }
+
+    /// It tells this value from every other in its document.
+    pub fn address(self) -> usize {
+        match self {
+            Self::Flat(bytes) => bytes.as_ptr().addr(),
+            Self::Tree(tree) => std::ptr::from_ref(tree).addr(),
         }
     }
 
