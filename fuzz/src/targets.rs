@@ -50,6 +50,8 @@ pub const TARGETS: &[Target] = &[
     Target { name: "json", seeds: || texts(JSON), run: json_text },
     Target { name: "jsonpath", seeds: || JSON_PATHS.split(';').map(Vec::from).collect(), run: json_path },
     Target { name: "cbor", seeds: || texts(JSON).iter().map(|it| cbor_of(it)).collect(), run: cbor },
+    Target { name: "query", seeds: || QUERIES.split('\n').map(Vec::from).collect(), run: query },
+    Target { name: "search-options", seeds: || SEARCHES.split('\n').map(Vec::from).collect(), run: search_options },
     Target { name: "vector-field", seeds: || texts(VECTOR_FIELDS), run: vector_field },
     Target { name: "vector-graph", seeds: saved_graph, run: vector_graph },
     Target { name: "glob", seeds: || texts(r"*a[^b-d]?\*[x]*"), run: globs },
@@ -86,6 +88,17 @@ const JSON_USES: &str = r#"JSON.GET k P;JSON.RESP k P;JSON.ARRINDEX k P 1;JSON.N
     JSON.ARRINSERT k P -1 [1];JSON.ARRPOP k P 0;JSON.MERGE k P {"a":{"a":null}};JSON.MSET k P [[2]] k P {};JSON.ARRTRIM k P 1 1;JSON.CLEAR k P;JSON.DEL k P"#;
 /// What precedes the string of CBOR in a payload.
 const JSON_HEADER: &[u8] = b"\x07\x81\x45\xe2\x52\x38\xdf\x91\x2c\x04\x05";
+const INDEXES: &str = r#"FT.CREATE i SCHEMA t TEXT g TAG INDEXMISSING n NUMERIC p GEO v VECTOR HNSW 6 TYPE INT8 DIM 1 DISTANCE_METRIC L2
+MINIUM.INDEX c ON JSON SCHEMA $.t AS t TEXT $.g AS g TAG $.n AS n NUMERIC $.v AS v VECTOR FLAT 6 TYPE INT8 DIM 1 DISTANCE_METRIC L2
+HSET a t walking,東京,red g x,y n 1 p 1,2 v a
+JSON.SET b $ {"t":"walked,東京","g":["x"],"n":[1,2],"v":[3]}"#;
+const QUERIES: &str = r#"(walk* | -"red 東京") ~%%wlk%% @t:(w'r?d' $q)=>{$weight:2;$slop:1;$inorder:true}
+@g:{x|"y"|*z*} @n:[(-1.5e3 +inf] @n>=$n @p:[1 2 3 km] ismissing(@g) @v:[VECTOR_RANGE 9 $q]
+(*)=>[KNN 2 @v $q EF_RUNTIME 3 AS far]"#;
+const SEARCHES: &str = "FT.SEARCH i walk RETURN 3 t AS u SORTBY n DESC LIMIT 0 9 SUMMARIZE LEN 1 HIGHLIGHT FILTER n 0 9 WITHSORTKEYS
+MINIUM.FIND c NOT TAG g 1 z RANGE n (0 9 PREFIX 東京,wa 1 t SORTBY n DESC AFTER N0000000000000001g62. WITHCURSORS
+MINIUM.FIND c NEAR v a LIMIT 1 AFTER N8000000000000000.62.0000000100000002
+FT.CREATE j ON JSON PREFIX 1 b FILTER @n>0 LANGUAGE french STOPWORDS 1 a SCHEMA $.t TEXT WEIGHT 2 SORTABLE $..n AS n NUMERIC";
 const VECTOR_FIELDS: &str = "HNSW 8 TYPE INT8 DIM 2 DISTANCE_METRIC L2 M 2|FLAT 8 TYPE FLOAT16 DIM 3 DISTANCE_METRIC COSINE BLOCK_SIZE 9|\
     HNSW 12 TYPE FLOAT64 DIM 1 DISTANCE_METRIC IP EF_CONSTRUCTION 3 EF_RUNTIME 2 EPSILON 0.5";
 const CONFIG: &str = "port 1\r\nsave 60 1\nmaxmemory 1gb\nuser a on >p ~k* (+get &c)\nrequirepass \"a\\x20b\"\nreplicaof h 1\ninclude *.conf|\
@@ -228,6 +241,34 @@ fn json_path(path: &[u8]) {
     let (mut engine, handle) = engine_with(|_| {});
     call(&mut engine, handle, &[b"JSON.SET", b"k", b"$", &texts(JSON)[0]]);
     use_json(&mut engine, handle, path);
+}
+
+fn engine_with_indexes() -> (Engine, Handle) {
+    let (mut engine, handle) = engine_with(|_| {});
+    for line in INDEXES.lines() {
+        let reply = call(&mut engine, handle, &line.split(' ').map(str::as_bytes).collect::<Vec<_>>());
+        assert_ne!(reply[0], b'-');
+    }
+    (engine, handle)
+}
+
+fn query(text: &[u8]) {
+    let (mut engine, handle) = engine_with_indexes();
+    call(&mut engine, handle, &[b"HSET", b"text", b"t", text, b"g", text]);
+    for (command, index, dialect) in [("FT.SEARCH", "i", "1"), ("FT.SEARCH", "c", "2"), ("FT.SEARCH", "i", "2"), ("FT.EXPLAIN", "i", "3")] {
+        let options = ["DIALECT", dialect, "PARAMS", "4", "q", "a", "n", "1"].map(str::as_bytes);
+        call(&mut engine, handle, &[&[command.as_bytes(), index.as_bytes(), text], &options[..]].concat());
+    }
+    call(&mut engine, handle, &[b"FT.SEARCH", b"i", text, b"HIGHLIGHT", b"SUMMARIZE", b"LEN", b"2"]);
+    call(&mut engine, handle, &[b"MINIUM.FIND", b"c", b"PREFIX", text, b"0"]);
+}
+
+fn search_options(line: &[u8]) {
+    if [&b"FT."[..], b"MINIUM."].iter().any(|lead| line.starts_with(lead)) {
+        let (mut engine, handle) = engine_with_indexes();
+        call(&mut engine, handle, &line.split(|byte| *byte == b' ').collect::<Vec<_>>());
+        call(&mut engine, handle, &[b"FT.SEARCH", b"j", b"*"]);
+    }
 }
 
 fn cbor_of(text: &[u8]) -> Vec<u8> {

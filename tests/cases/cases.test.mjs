@@ -4,6 +4,7 @@
 import assert from 'node:assert/strict'
 import { readdirSync, readFileSync } from 'node:fs'
 import { after, before, describe, test } from 'node:test'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { startMinium, startRedis } from '../../scripts/lib/servers.mjs'
 import { parse, respClientFor } from '../support/resp.mjs'
 
@@ -15,6 +16,17 @@ const SERVERS = [
   ['Redis', startRedis, files.filter((file) => !file.startsWith('modules'))],
 ]
 
+const NUMBER = /^-?\d+(\.\d+)?(e[-+]?\d+)?$/
+
+/** Numbers may differ by one part in 100,000, since Redis computes scores and distances in single precision. */
+function near(actual, expected) {
+  if (actual.type !== expected.type || actual.items?.length !== expected.items?.length) return false
+  if (expected.items) return expected.items.every((item, place) => near(actual.items[place], item))
+  if (actual.type === ':' || ![actual, expected].every(({ text }) => NUMBER.test(text)))
+    return actual.raw === expected.raw
+  return Math.abs(actual.text - expected.text) <= 1e-5 * Math.abs(expected.text)
+}
+
 function unordered({ type, raw, items }) {
   if (!items) return raw
   const entries = items.map(unordered)
@@ -22,8 +34,21 @@ function unordered({ type, raw, items }) {
   return `${type}[${units.sort()}]`
 }
 
-/** What must match, by a step's `compare`. */
-const VIEWS = { bytes: ({ raw }) => raw, type: ({ type }) => type, unordered }
+/** Whether a reply matches, by a step's `compare`. */
+const COMPARISONS = {
+  bytes: (actual, expected) => actual.raw === expected.raw,
+  type: (actual, expected) => actual.type === expected.type,
+  unordered: (actual, expected) => unordered(actual) === unordered(expected),
+  near,
+  // Of a reply with names and values, the case has only some.
+  named: (actual, expected) =>
+    actual.type === expected.type &&
+    expected.items.every((name, place) => {
+      if (place % 2) return true
+      const found = actual.items.findIndex((item, at) => at % 2 === 0 && item.raw === name.raw)
+      return found >= 0 && near(actual.items[found + 1], expected.items[place + 1])
+    }),
+}
 
 for (const [serverName, start, files] of SERVERS) {
   describe(serverName, () => {
@@ -38,9 +63,13 @@ for (const [serverName, start, files] of SERVERS) {
         test(`${file}: ${name}`, async (t) => {
           const client = await respClientFor(t, server.port)
           await client.call('FLUSHALL')
-          for (const { send, reply, compare = 'bytes' } of steps) {
-            const [actual, expected] = [await client.call(...send), parse(reply, 0)].map(VIEWS[compare])
-            assert.deepEqual({ send, reply: actual }, { send, reply: expected })
+          for (const { send, reply, compare = 'bytes', settle } of steps) {
+            // For a deadline of one millisecond.
+            if (settle) await sleep(5)
+            const actual = await client.call(...send)
+            if (!COMPARISONS[compare](actual, parse(reply, 0))) {
+              assert.deepEqual({ send, reply: actual.raw }, { send, reply })
+            }
           }
         })
       }

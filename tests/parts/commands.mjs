@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto'
 
 /** These report memory or durations, which differ from one engine to another. */
 export const isMeasurement = (name) =>
-  /^(info|memory\|(doctor|malloc-stats|stats)|client\|(info|list)|slowlog\|get|latency\|histogram)$/.test(
+  /^(info|ft\.(info|profile)|memory\|(doctor|malloc-stats|stats)|client\|(info|list)|slowlog\|get|latency\|histogram)$/.test(
     name,
   )
 
@@ -42,6 +42,27 @@ const JSON_ARGUMENTS = {
   type: 'k $..*',
 }
 
+const SCHEMA = 'ON JSON SCHEMA $.t AS t TEXT $.g AS g TAG $.n AS n NUMERIC $.p AS p GEO'
+const INDEXED = ['JSON.SET k $ {"t":"Walking","g":"a","n":1,"p":"1,2"}', `FT.CREATE i ${SCHEMA}`]
+const COLLECTION = [INDEXED[0], `MINIUM.INDEX i ${SCHEMA}`]
+const FIND = 'MINIUM.FIND i TEXT walked 0 TAG g 1 a RANGE n 0 2 WITHIN p 1 2 9'
+const INDEX_ARGUMENTS = {
+  _list: '',
+  aliasadd: ' a i',
+  aliasupdate: ' a i',
+  alter: ' i SCHEMA ADD $.a[?(@>1)] NUMERIC',
+  create: ' j LANGUAGE german FILTER @n>1 SCHEMA v VECTOR FLAT 6 TYPE INT8 DIM 1 DISTANCE_METRIC L2',
+  dropindex: ' i DD',
+  explain: ' i walk',
+  explaincli: ' i walk',
+  info: ' i',
+  profile: ' i SEARCH QUERY walk',
+  search: ' i %walkin%|@g:{a} SORTBY n',
+  syndump: ' i',
+  synupdate: ' i group a b',
+  tagvals: ' i g',
+}
+
 /** The commands of one connection, for what has no generator or needs more than its generator gives. */
 export const EXAMPLES = {
   'acl|dryrun': ['ACL DRYRUN default GET k'],
@@ -59,6 +80,10 @@ export const EXAMPLES = {
   exec: ['MULTI', 'INCR n', 'EXEC'],
   fcall: [LOAD_LIBRARY, 'FCALL f 0'],
   fcall_ro: [LOAD_LIBRARY, 'FCALL_RO f 0'],
+  ...Object.fromEntries(
+    Object.entries(INDEX_ARGUMENTS).map(([name, rest]) => [`ft.${name}`, [...INDEXED, `FT.${name}${rest}`]]),
+  ),
+  'ft.aliasdel': [...INDEXED, 'FT.ALIASADD a i', 'FT.ALIASDEL a'],
   'ft.sugadd': ['FT.SUGADD k Éclair 1 PAYLOAD p'],
   'ft.sugdel': ['FT.SUGADD k a 1', 'FT.SUGDEL k a'],
   'ft.sugget': ['FT.SUGADD k apple 1', 'FT.SUGGET k op FUZZY WITHSCORES'],
@@ -72,6 +97,15 @@ export const EXAMPLES = {
     ]),
   ),
   migrate: ['MIGRATE 127.0.0.1 0 missing 0 1000'],
+  'minium.find': [...COLLECTION, FIND],
+  'minium.index': [
+    'JSON.SET k $ {"t":"Kinder","v":[1]}',
+    'MINIUM.INDEX i ON JSON LANGUAGE german SCHEMA $.t TEXT $.v AS v VECTOR HNSW 6 TYPE INT8 DIM 1 DISTANCE_METRIC L2',
+    'MINIUM.FIND i TEXT kind 0 NEAR v a',
+  ],
+  'minium.track': [...COLLECTION, 'MINIUM.TRACK name FT.SEARCH i walk'],
+  'minium.watch': [...COLLECTION, `MINIUM.WATCH ${FIND}`, 'MULTI', 'EXEC'],
+  'minium|catalog': ['MINIUM CATALOG name value', 'MINIUM CATALOG'],
   'minium|bus': ['MINIUM BUS bytes'],
   'minium|upgrade': ['MINIUM UPGRADE'],
   'minium|export': ['MINIUM EXPORT'],

@@ -22,6 +22,16 @@ const STORED = {
     ['JSON.GET', 'j'],
     '[0,3]',
   ],
+  'an index': [
+    [
+      ['HSET', 'h', 't', 'Kinder'],
+      ['FT.CREATE', 'i', 'LANGUAGE', 'german', 'SCHEMA', 't', 'TEXT'],
+    ],
+    [],
+    [],
+    ['FT.SEARCH', 'i', 'kind', 'NOCONTENT'],
+    [1, 'h'],
+  ],
   'a suggestion': [
     [['FT.SUGADD', 's', 'Apple', 1]],
     ['suggestions'],

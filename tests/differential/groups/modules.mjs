@@ -2,11 +2,17 @@ import { readTable } from '../../../scripts/table/read.mjs'
 
 export const isOfModule = ({ flags = '' }) => flags.split(' ').includes('module')
 
+/** Those whose replies are Minium's own, so that none has been recorded. */
+const OWN = /^(minium\.|minium\|catalog|ft\.(explain|profile))/
+
 export const coveredElsewhere = Object.fromEntries(
   readTable()
-    .filter(isOfModule)
+    .filter((command) => isOfModule(command) || OWN.test(command.name))
     .map(({ name, group }) => [
       name,
-      { test: `tests/cases/modules/${group}.json`, reason: 'the reference Redis has no modules' },
+      {
+        test: OWN.test(name) ? 'tests/search/commands.test.mjs' : `tests/cases/modules/${group}.json`,
+        reason: 'the reference Redis has no modules',
+      },
     ]),
 )
