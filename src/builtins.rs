@@ -78,7 +78,7 @@ parts! {
     CORE { constructors: &[Constructor::Other(declare_types)] }
     BITMAPS {}
     HYPERLOGLOG {}
-    GEO {}
+    GEO { constructors: &[Constructor::Other(crate::search::register_distance)] }
     STREAMS { types: &[&stream::TYPE] }
     FIELD_EXPIRY { types: &[&rdb::EXPIRING_HASHES] }
     SET_ALGEBRA {}

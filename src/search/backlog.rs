@@ -3,14 +3,19 @@
 //! A write only notes its key here. The index reads the key later, once however often it has changed, and in the order of
 //! the last writes, since that order settles ties in a search.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::{Rc, Weak};
 
 use super::definition::Definition;
 use crate::keyspace::{Change, Observer};
+use crate::server::indexing::Progress;
 use crate::types::blob::Blob;
 use crate::types::table::Table;
+
+const BYTES_PER_TASK: usize = 64;
+/// Beyond so many RENAMEs that wait, a renamed document becomes the newest.
+const MAX_RENAMES: usize = 64;
 
 pub enum Task {
     Index(Blob),
@@ -31,18 +36,37 @@ pub struct Backlog {
     pub added: u64,
     /// The notices of changed keys that are still to come for a RENAME which has its task.
     renamed: Vec<Blob>,
+    /// Both names of each RENAME that waits.
+    renaming: Vec<Blob>,
     /// All keys have been replaced, so the index must start again.
     pub is_void: bool,
+    /// How many of the index's documents have gone or are about to, and roughly what each takes until it is renumbered.
+    pub garbage: usize,
+    pub bytes_per_document: usize,
 }
 
 impl Backlog {
     pub fn new(definition: Rc<Definition>) -> Self {
-        let (tasks, waiting, renamed) = (VecDeque::new(), Table::default(), Vec::new());
-        Self { definition, tasks, waiting, added: 0, renamed, is_void: false }
+        Self {
+            definition,
+            tasks: VecDeque::new(),
+            waiting: Table::default(),
+            added: 0,
+            renamed: Vec::new(),
+            renaming: Vec::new(),
+            is_void: false,
+            garbage: 0,
+            bytes_per_document: 0,
+        }
     }
 
-    pub fn len(&self) -> usize {
-        self.tasks.len()
+    pub fn has_tasks(&self) -> bool {
+        !self.tasks.is_empty()
+    }
+
+    /// The memory that will be free once the index has caught up and been renumbered.
+    pub fn reclaimable(&self) -> usize {
+        BYTES_PER_TASK * self.tasks.len() + self.bytes_per_document * self.garbage
     }
 
     #[inline]
@@ -64,12 +88,15 @@ impl Backlog {
         self.added += 1;
     }
 
-    pub fn push(&mut self, key: &[u8]) {
+    /// `has_document` is whether the index may have one for the key.
+    pub fn push(&mut self, key: &[u8], has_document: bool) {
         if matches!(self.tasks.back(), Some((_, Task::Index(last))) if last.key() == key) {
             return;
         }
+        let known = self.waiting.len();
         let task = self.note_waiting(key, self.added);
         self.add(task);
+        self.garbage += usize::from(has_document && self.waiting.len() > known);
         // A caller that writes the same keys over and over, and never yields, must not fill the memory.
         if self.added.is_multiple_of(1 << 16) && self.tasks.len() > 4 * self.waiting.len() {
             for (serial, task) in std::mem::take(&mut self.tasks) {
@@ -87,6 +114,7 @@ impl Backlog {
     /// The inner `None` is a task that a later one has made needless.
     pub fn pop(&mut self) -> Option<Option<Task>> {
         let Some((_, task)) = self.tasks.pop_front() else {
+            self.renaming.clear();
             if self.tasks.capacity() > 1024 {
                 self.tasks = VecDeque::new();
             }
@@ -101,6 +129,13 @@ impl Backlog {
     }
 
     fn rename(&mut self, from: &[u8], to: &[u8]) {
+        // Tasks read the keys as they are in the end, so a chain of names would mix up their documents.
+        if self.renaming.len() == 2 * MAX_RENAMES
+            || self.renaming.iter().any(|it| [from, to].contains(&it.key()))
+        {
+            return;
+        }
+        self.garbage += 1;
         let serial = self.waiting.get(from).and_then(|key| key.tail().first_chunk().copied());
         let (from, to) = (Blob::new(from, b""), Blob::new(to, b""));
         match serial.map(u64::from_le_bytes) {
@@ -113,6 +148,7 @@ impl Backlog {
             }
             None => {
                 self.waiting.remove(to.key());
+                self.renaming.extend([from.clone(), to.clone()]);
                 self.add(Task::Rename { from: from.clone(), to: to.clone() });
             }
         }
@@ -121,10 +157,10 @@ impl Backlog {
 
     fn hear(&mut self, change: Change) -> bool {
         match change {
-            Change::Key { database: 0, key, .. } if self.covers(key) => {
+            Change::Key { database: 0, key, old } if self.covers(key) => {
                 if self.renamed.pop_if(|next| next.key() == key).is_none() {
                     self.renamed.clear();
-                    self.push(key);
+                    self.push(key, old.is_some());
                 }
             }
             // A filter may depend on the name.
@@ -149,15 +185,19 @@ impl Backlog {
 /// The keyspace's observer, which tells each backlog.
 pub struct Listener {
     pub backlogs: Vec<Weak<RefCell<Backlog>>>,
-    pub has_work: Rc<Cell<bool>>,
+    pub progress: Rc<Progress>,
 }
 
 impl Observer for Listener {
     fn before(&mut self, change: Change) {
+        let mut reclaimable = 0;
         for backlog in self.backlogs.iter().filter_map(Weak::upgrade) {
-            if backlog.borrow_mut().hear(change) {
-                self.has_work.set(true);
+            let backlog = &mut *backlog.borrow_mut();
+            if backlog.hear(change) {
+                self.progress.has_work.set(true);
             }
+            reclaimable += backlog.reclaimable();
         }
+        self.progress.reclaimable.set(reclaimable);
     }
 }

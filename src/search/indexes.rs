@@ -29,6 +29,8 @@ const WORK_PER_LINKING: usize = 10_000;
 /// Graphs are stored again when they have gained this many vectors, and an eighth of all.
 const MIN_UNSAVED_LINKS: usize = 500;
 
+const OUT_OF_MEMORY: Error = Error::new("OOM the index does not fit in memory: delete some keys, or drop it");
+
 pub type Shared = Rc<RefCell<OpenIndex>>;
 
 #[derive(Default)]
@@ -90,6 +92,7 @@ fn catch_up(s: &mut Server, open: &mut OpenIndex, slice: &mut Slice) -> bool {
             None => is_ready = true,
         }
     }
+    open.estimate_garbage(is_ready);
     open.awaited_at = open.awaited_at.map(|_| open.backlog.borrow().added);
     open.microseconds += s.keys.clock.microseconds().saturating_sub(started);
     is_ready
@@ -172,8 +175,8 @@ impl Indexes {
         let all = &mut *self.open.borrow_mut();
         all.push(open.clone());
         let backlogs = all.iter().map(|open| Rc::downgrade(&open.borrow().backlog)).collect();
-        s.keys.add_observer(Listener { backlogs, has_work: s.indexing.has_work.clone() });
-        s.indexing.has_work.set(true);
+        s.keys.add_observer(Listener { backlogs, progress: s.indexing.progress.clone() });
+        s.indexing.progress.has_work.set(true);
         Ok(Some(open))
     }
 
@@ -190,9 +193,11 @@ impl Indexes {
         self.spent.set(self.spent.get() + allowed.saturating_sub(slice.work));
         if open.index.documents.changes != changes || !is_ready {
             self.tracked.note_change(Some(&open.name));
-            s.indexing.has_work.set(true);
+            s.indexing.progress.has_work.set(true);
         }
-        if let Some(command) = command.filter(|_| !is_ready) {
+        if open.lacks_memory {
+            return Err(OUT_OF_MEMORY);
+        } else if let Some(command) = command.filter(|_| !is_ready) {
             let added = open.backlog.borrow().added;
             open.awaited_at.get_or_insert(added);
             s.wait_for_index(command, args);
@@ -234,7 +239,7 @@ impl Indexer for Indexes {
         if s.keys.replaying {
             return;
         }
-        s.indexing.has_work.set(false);
+        s.indexing.progress.has_work.set(false);
         self.spent.set(0);
         self.drop_stale(s);
         let mut slice = Slice::of(if pace == Pace::AtOnce { usize::MAX } else { SLICE_WORK });
@@ -251,6 +256,10 @@ impl Indexer for Indexes {
                 self.tracked.note_change(Some(&open.name));
             }
         }
+        s.indexing
+            .progress
+            .reclaimable
+            .set(all.iter().map(|it| it.borrow().backlog.borrow().reclaimable()).sum());
         s.report_notices();
         let is_done = pace == Pace::InSlices
             && self.tracked.check(s, self, &mut slice)
@@ -258,7 +267,7 @@ impl Indexer for Indexes {
             && !s.indexing.may_resume
             && !Self::link_vectors(s, &all, &mut slice);
         if !is_done {
-            s.indexing.has_work.set(true);
+            s.indexing.progress.has_work.set(true);
         }
     }
 

@@ -21,6 +21,7 @@ mod words;
 
 pub use index::column::register_vectors;
 pub use language::register_stemmers;
+pub use plan::register_distance;
 
 pub mod commands {
     pub use super::create::{ft__list, minium_index};

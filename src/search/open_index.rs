@@ -62,6 +62,10 @@ pub struct OpenIndex {
     /// Its vectors may yet find their places in a stored graph.
     is_loading: bool,
     renumbering: Option<Renumbering>,
+    /// It has stopped short, since the store could not safely take more.
+    pub lacks_memory: bool,
+    /// How many numbers its documents had when its memory was last measured.
+    measured_at: usize,
     /// Up to when it knows what has expired.
     expired_until: i64,
     /// While a search waits for it: [`Backlog::added`] at the last slice.
@@ -107,6 +111,8 @@ impl OpenIndex {
             stored_pieces,
             is_loading: true,
             renumbering: None,
+            lacks_memory: false,
+            measured_at: 0,
             expired_until: s.keys.now(),
             awaited_at: None,
             unsaved_links: 0,
@@ -128,7 +134,7 @@ impl OpenIndex {
             let (now, backlog) = (s.keys.now(), &mut *self.backlog.borrow_mut());
             s.keys.databases()[0].visit_expired(self.expired_until, now, &mut |key| {
                 if backlog.covers(key) {
-                    backlog.push(key);
+                    backlog.push(key, true);
                 }
             });
             self.expired_until = now;
@@ -153,6 +159,10 @@ impl OpenIndex {
             self.renumbering = Some(Renumbering { numbers, column: 0, step: 0 });
             return Some(work);
         }
+        self.lacks_memory = s.room() < 0 && (self.scan.is_some() || self.backlog.borrow().has_tasks());
+        if self.lacks_memory {
+            return None;
+        }
         let task = self.backlog.borrow_mut().pop();
         match (task, self.scan) {
             (Some(task), _) => Some(WORK_PER_TASK + task.map_or(0, |task| self.perform(s, task))),
@@ -173,7 +183,7 @@ impl OpenIndex {
         let backlog = &mut *self.backlog.borrow_mut();
         let next = s.keys.databases()[0].table().scan(cursor, |entry| {
             if backlog.covers(entry.key()) && self.index.documents.find(entry.key()).is_none() {
-                backlog.push(entry.key());
+                backlog.push(entry.key(), false);
             }
         });
         self.scan = (next != 0).then_some(next);
@@ -216,10 +226,26 @@ impl OpenIndex {
             *column += 1;
             *step = 0;
             if *column > self.index.columns.len() {
+                let backlog = &mut *self.backlog.borrow_mut();
+                backlog.garbage = backlog.garbage.saturating_sub(numbers.len() - self.index.documents.end());
                 self.renumbering = None;
             }
         }
         WORK_PER_TASK + work.unwrap_or(0)
+    }
+
+    /// Follows some steps. The backlog has had to guess which of its keys had documents.
+    pub fn estimate_garbage(&mut self, is_ready: bool) {
+        let (backlog, documents) = (&mut *self.backlog.borrow_mut(), &self.index.documents);
+        if is_ready {
+            backlog.garbage = documents.dead();
+        }
+        if self.renumbering.is_none()
+            && documents.end().abs_diff(self.measured_at) > 16 + self.measured_at / 8
+        {
+            self.measured_at = documents.end();
+            backlog.bytes_per_document = self.index.memory() / documents.end();
+        }
     }
 
     /// A step on its graphs, which no search waits for. Returns whether more is left.

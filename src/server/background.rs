@@ -54,7 +54,7 @@ impl Server {
             || self.gate.has_job()
             || !self.keys.garbage.is_empty()
             || self.keys.is_packing()
-            || self.indexing.has_work.get()
+            || self.indexing.progress.has_work.get()
             || self.indexing.may_resume
         {
             return i64::MIN;
@@ -77,6 +77,6 @@ impl Server {
             || self.blocking.earliest_timeout.is_some()
             || self.gate.has_waiting(Reason::Pause)
             || self.gate.has_waiting(Reason::Index)
-            || self.indexing.owes_invalidation && self.indexing.has_work.get()
+            || self.indexing.owes_invalidation && self.indexing.progress.has_work.get()
     }
 }

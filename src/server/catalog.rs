@@ -18,7 +18,8 @@ const GRAPH_PREFIX: &[u8] = b"minium-graph:";
 /// The names of the records that define indexes start with this. Their first byte says what parts they need.
 pub const INDEX_RECORD: u8 = b'i';
 /// The part that each bit of that byte stands for.
-pub const OPTIONAL_PARTS: [Parts; 4] = [Parts::VECTORS, Parts::STEMMERS, Parts::QUERY, Parts::JSON_EXTRAS];
+pub const OPTIONAL_PARTS: [Parts; 5] =
+    [Parts::VECTORS, Parts::STEMMERS, Parts::QUERY, Parts::JSON_EXTRAS, Parts::GEO];
 
 /// A snapshot writes all records in one slice.
 const MAX_BYTES: usize = 16 << 20;

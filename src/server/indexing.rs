@@ -29,11 +29,18 @@ pub struct GraphPlace {
     pub cursor: usize,
 }
 
+/// Shared with the observer that hears of writes.
+#[derive(Default)]
+pub struct Progress {
+    pub has_work: Cell<bool>,
+    /// The memory that indexes hold only because they are behind the keys. Evicting more would not free it.
+    pub reclaimable: Cell<usize>,
+}
+
 #[derive(Default)]
 pub struct Indexing {
     pub indexer: Option<Rc<dyn Indexer>>,
-    /// Shared with the observer that hears of writes.
-    pub has_work: Rc<Cell<bool>>,
+    pub progress: Rc<Progress>,
     /// A live query's search may have a new result.
     pub owes_invalidation: bool,
     /// An index for which a search waits has caught up, or gone.
@@ -45,13 +52,14 @@ pub struct Indexing {
 impl Indexing {
     pub(super) fn note_new_catalog(&mut self) {
         self.has_new_catalog = true;
-        self.has_work.set(self.indexer.is_some());
+        self.progress.has_work.set(self.indexer.is_some());
     }
 }
 
 impl Server {
     pub(super) fn advance_indexes(&mut self, pace: Pace) {
-        if let Some(indexer) = self.indexing.indexer.clone().filter(|_| self.indexing.has_work.get()) {
+        if let Some(indexer) = self.indexing.indexer.clone().filter(|_| self.indexing.progress.has_work.get())
+        {
             indexer.advance(self, pace);
         }
     }

@@ -38,11 +38,12 @@ pub(super) struct MemoryLimit {
 
 impl Server {
     /// Memory in use, less buffers that are on their way to storage, as evicting would only grow those, and
-    /// less files that are being imported.
+    /// less files that are being imported and what indexes are about to free.
     #[inline]
     pub fn counted_memory(&self) -> i64 {
         memory::used()
             - self.imports.set_aside
+            - self.indexing.progress.reclaimable.get() as i64
             - (self.effects.pending_capacity() + self.snapshot_backlog() + self.replication.backed_up) as i64
     }
 

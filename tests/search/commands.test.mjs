@@ -131,12 +131,34 @@ describe('an index is exact', () => {
     assert.deepEqual([await keysOf(db, 'table'), await keysOf(db, 'sofa')], [[], ['d:b']])
   })
 
+  test('through chains of RENAME between two searches', async (t) => {
+    const db = await indexed(await openFor(t))
+    await keysOf(db, '*')
+    const batch = db.multi()
+    for (const line of [
+      'RENAME d:a d:c',
+      'HSET d:x t desk',
+      'RENAME d:b d:y',
+      'RENAME d:x d:y',
+      'RENAME d:c d:x',
+    ]) {
+      batch.call(...line.split(' '))
+    }
+    await batch.exec()
+    const found = await Promise.all(['sofa', 'table', 'desk'].map((word) => keysOf(db, word)))
+    assert.deepEqual(found, [['d:x'], [], ['d:y']])
+  })
+
   test('under eviction', async (t) => {
     const db = await indexed(
       await openFor(t, { config: { maxmemory: '3mb', 'maxmemory-policy': 'allkeys-lru' } }),
     )
     await fill(db, 40_000)
-    const [[total], size] = await db.multi().call('FT.SEARCH', 'i', '*', 'LIMIT', 0, 0).dbsize().exec()
+    const [[, [total]], [, size]] = await db
+      .multi()
+      .call('FT.SEARCH', 'i', '*', 'LIMIT', 0, 0)
+      .dbsize()
+      .exec()
     assert(size > 2000 && size < 40_000, `${size} keys are left`)
     assert.equal(total, size)
   })
@@ -172,7 +194,7 @@ describe('an index is exact', () => {
             .multi()
             .call(...search)
             .exec()
-        )[0],
+        )[0][1],
     })) {
       await run(db, `FT.ALTER i SCHEMA ADD ${field} TAG`)
       assert.deepEqual(await call(), [20_000])
@@ -224,11 +246,8 @@ describe('a change of a result', () => {
   test('is told to MINIUM.TRACK once, and no other write is', async (t) => {
     const server = await serverFor(t)
     const [db, client] = [await indexed(server.db), await respClientFor(t, server.port)]
-    const [listener, names] = [await db.duplicate(), []]
-    t.after(() => listener.close())
-    const id = await run(listener, 'CLIENT ID')
-    await listener.subscribe('__redis__:invalidate', (message) => names.push(String(message)))
-    await client.call('CLIENT', 'TRACKING', 'ON', 'REDIRECT', id)
+    await client.call('HELLO', 3)
+    await client.call('CLIENT', 'TRACKING', 'ON')
     const track = (name, index, query) => client.call('MINIUM.TRACK', name, 'FT.SEARCH', index, query)
     await Promise.all([
       track('red', 'i', '@g:{red}'),
@@ -243,8 +262,11 @@ describe('a change of a result', () => {
       ['PEXPIRE d:a 1', ['blue', 'later', 'red']],
     ]) {
       await run(db, line)
-      await eventually(() => names.length >= expected.length)
-      assert.deepEqual(names, expected)
+      await eventually(() => client.pushes.length >= expected.length)
+      assert.deepEqual(
+        client.pushes.map(({ items }) => items[1].items[0].text),
+        expected,
+      )
     }
   })
 

@@ -97,6 +97,7 @@ impl Definition {
     pub fn parts(&self) -> Parts {
         let mut parts = Parts::CORE;
         parts.set(Parts::VECTORS, self.fields.iter().any(|field| matches!(field.kind, Kind::Vector(_))));
+        parts.set(Parts::GEO, self.fields.iter().any(|field| matches!(field.kind, Kind::Geo)));
         parts.set(Parts::STEMMERS, self.language != Language::ENGLISH || self.language_field.is_some());
         parts.set(Parts::QUERY, self.filter.is_some());
         let mut locators = self.fields.iter().map(|field| &field.locator);

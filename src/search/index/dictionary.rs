@@ -77,7 +77,7 @@ impl Dictionary {
     }
 
     pub fn memory(&self) -> usize {
-        self.bytes + self.table.memory(0, &|_| 0) + 8 * self.texts.capacity()
+        self.bytes + self.table.memory(16, &|_| 0) + 8 * self.texts.capacity()
     }
 
     /// For freeing it in slices.

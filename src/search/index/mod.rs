@@ -126,6 +126,11 @@ impl Index {
         outcome
     }
 
+    pub fn memory(&self) -> usize {
+        let columns: usize = self.columns.iter().map(|column| column.memory() + column.sorted.memory()).sum();
+        self.documents.memory() + self.terms.memory() + columns
+    }
+
     /// Has it freed in slices.
     pub fn discard(self, keys: &mut Keyspace) {
         keys.garbage.add(0, Pieces::of(self.documents.into_pieces()));

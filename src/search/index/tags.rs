@@ -12,6 +12,7 @@ use crate::search::bits::{Bits, GONE};
 pub struct Tags {
     pub dictionary: Dictionary,
     tags: Vec<Tag>,
+    records: usize,
 }
 
 #[derive(Default)]
@@ -56,6 +57,7 @@ impl Tags {
         let documents = &mut self.tags[number].documents;
         if documents.last() != Some(&doc) {
             documents.push(doc);
+            self.records += 1;
         }
     }
 
@@ -66,6 +68,7 @@ impl Tags {
         for doc in old.iter().map(|doc| numbers[*doc as usize]).filter(|doc| *doc != GONE) {
             tag.documents.push(doc);
         }
+        self.records -= old.len() - tag.documents.len();
         if tag.documents.is_empty() {
             self.dictionary.remove(number as u32);
         }
@@ -73,8 +76,7 @@ impl Tags {
     }
 
     pub fn memory(&self) -> usize {
-        let lists: usize = self.tags.iter().map(|tag| 4 * tag.documents.len()).sum();
-        lists + size_of::<Tag>() * self.tags.capacity() + self.dictionary.memory()
+        4 * self.records + size_of::<Tag>() * self.tags.capacity() + self.dictionary.memory()
     }
 
     pub fn into_pieces(self) -> impl Iterator<Item = ()> {

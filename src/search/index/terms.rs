@@ -36,6 +36,7 @@ pub struct Terms {
     /// By that number: the field's place in the schema, and what each occurrence there counts for.
     pub fields: Vec<(usize, u32)>,
     pub records: usize,
+    list_bytes: usize,
 }
 
 /// A document whose text is being added.
@@ -56,8 +57,14 @@ impl Terms {
         });
         let fields: Vec<_> = weighted.collect();
         let field_bits = fields.len().next_power_of_two().trailing_zeros();
-        let mut terms =
-            Self { dictionary: Dictionary::default(), terms: Vec::new(), field_bits, fields, records: 0 };
+        let mut terms = Self {
+            dictionary: Dictionary::default(),
+            terms: Vec::new(),
+            field_bits,
+            fields,
+            records: 0,
+            list_bytes: 0,
+        };
         let mut stop_at = |word: &[u8]| {
             let number = terms.number_for(word);
             terms.terms[number].is_stop_word = true;
@@ -110,10 +117,12 @@ impl Terms {
     #[inline]
     fn record(&mut self, number: usize, adding: &mut Adding, place: u32, weight: u32) {
         let term = &mut self.terms[number];
+        let size = term.postings.size();
         if term.postings.push(adding.doc, place) {
             term.frequency = 0;
             self.records += 1;
         }
+        self.list_bytes += term.postings.size() - size;
         term.frequency = term.frequency.saturating_add(weight as u16);
         adding.peak = adding.peak.max(term.frequency);
     }
@@ -170,6 +179,7 @@ impl Terms {
         let new = term.postings.renumbered(numbers);
         let old = std::mem::replace(&mut term.postings, new);
         self.records -= (old.documents - term.postings.documents) as usize;
+        self.list_bytes -= old.size() - term.postings.size();
         // Its stem may be dropped, and the number reused.
         term.stem = UNKNOWN_STEM;
         if term.postings.documents == 0 && !term.is_stop_word {
@@ -179,8 +189,7 @@ impl Terms {
     }
 
     pub fn memory(&self) -> usize {
-        let lists: usize = self.terms.iter().map(|term| term.postings.size()).sum();
-        lists + size_of::<Term>() * self.terms.capacity() + self.dictionary.memory()
+        self.list_bytes + size_of::<Term>() * self.terms.capacity() + self.dictionary.memory()
     }
 
     pub fn into_pieces(self) -> impl Iterator<Item = ()> {

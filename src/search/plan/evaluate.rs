@@ -3,10 +3,13 @@
 //! Each node is asked only about the documents that are still in question, and an intersection asks its narrowest child
 //! first. Many documents without scores pass from node to node as a set of bits, and all others as a list.
 
+use std::cell::Cell;
+
 use super::hits::{Among, Hit, Hits, Union};
 use super::{Node, Scorer, Search, Term};
 use crate::datatypes::geo::Point;
 use crate::datatypes::json::sort::heap_sort;
+use crate::parts::register_in;
 use crate::resp::Outcome;
 use crate::search::bits::{Bits, GONE};
 use crate::search::index::column::Contents;
@@ -15,6 +18,17 @@ use crate::search::index::postings::Reader;
 const STEPS_PER_NODE: usize = 32;
 /// No degree of latitude is shorter.
 const METRES_PER_DEGREE: f64 = 111_000.0;
+
+type Distance = fn(Point, Point) -> f64;
+
+thread_local! {
+    static DISTANCE: Cell<Option<Distance>> = const { Cell::new(None) };
+}
+
+/// The trigonometry comes with the part `geo`.
+pub fn register_distance() {
+    register_in(&DISTANCE, Point::meters_to);
+}
 
 impl Search<'_> {
     /// Roughly how many documents it matches.
@@ -141,11 +155,15 @@ impl Search<'_> {
 
     fn find_points(&self, field: usize, centre: Point, metres: f64) -> Outcome<Bits> {
         let mut found = Bits::default();
-        if let Contents::Points(points) = &self.index.columns[field].contents {
+        if let (Contents::Points(points), Some(metres_between)) =
+            (&self.index.columns[field].contents, DISTANCE.get())
+        {
             self.spend(points.len())?;
             let degrees = metres / METRES_PER_DEGREE;
             for (doc, point) in points {
-                if (point.latitude - centre.latitude).abs() <= degrees && centre.meters_to(*point) <= metres {
+                if (point.latitude - centre.latitude).abs() <= degrees
+                    && metres_between(centre, *point) <= metres
+                {
                     found.insert(*doc);
                 }
             }

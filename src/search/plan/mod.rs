@@ -9,6 +9,7 @@ mod scoring;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+pub use evaluate::register_distance;
 pub use hits::{Hit, Hits};
 pub use scoring::Scorer;
 

@@ -131,7 +131,7 @@ fn write_figures(open: &OpenIndex, pairs: &mut Pairs) {
     pairs.megabytes("vector_index_sz_mb", vectors);
     pairs.megabytes("doc_table_size_mb", index.documents.memory());
     pairs.megabytes("sortable_values_size_mb", sortable);
-    pairs.megabytes("total_index_memory_sz_mb", inverted + vectors + sortable + index.documents.memory());
+    pairs.megabytes("total_index_memory_sz_mb", index.memory());
     pairs.name("records_per_doc_avg").double(index.terms.records as f64 / documents.max(1) as f64);
     pairs.name("hash_indexing_failures").count(index.failures.count);
     pairs.name("total_indexing_time").double(open.microseconds as f64 / 1000.0);
