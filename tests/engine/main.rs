@@ -18,5 +18,6 @@ mod observers;
 mod parts;
 mod protocols;
 mod scripts;
+mod search;
 mod settings;
 mod still_clock;
