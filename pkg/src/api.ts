@@ -13,6 +13,9 @@ interface BlobLike {
 /** An argument. Text is stored as UTF-8, and numbers as their decimal text. */
 export type Value = string | number | bigint | Uint8Array | ArrayBuffer | BlobLike
 
+/** A parameter of a search. A vector is sent as its bytes. */
+export type Parameter = Exclude<Value, BlobLike> | ArrayBufferView
+
 /** What the Buffer form of a method gives for a string. Its memory is its own. */
 export type Bytes = ReturnType<typeof Uint8Array.of>
 
@@ -65,6 +68,46 @@ export type PerMatch<Path extends string, T> = ByDialect<Path, (T | null)[], T>
 
 /** A boolean as JSON.TOGGLE gives it. */
 export type Toggled<Path extends string> = ByDialect<Path, 0 | 1, boolean>
+
+export interface SearchResult<T = Record<string, Json>> {
+  /** How many documents match, on all pages. */
+  total: number
+  documents: {
+    /** The document's key. */
+    id: string
+    /** A hash's fields as strings, or a JSON document's members, with any that the search has added. */
+    value: T
+    score?: number
+    payload?: string | null
+    sortkey?: string | null
+  }[]
+}
+
+export interface AggregateResult<T = Record<string, Json>> {
+  total: number
+  /** The numbers in a row are strings. */
+  results: T[]
+  /** With WITHCURSOR: what FT.CURSOR READ takes for more rows, or 0 after the last. */
+  cursor?: number
+}
+
+/** What FT.INFO tells, under its own names. */
+export interface IndexInfo {
+  index_name: string
+  index_definition: { key_type: 'HASH' | 'JSON'; prefixes: string[]; [name: string]: Json }
+  attributes: { identifier: string; attribute: string; type: string; flags: string[]; [name: string]: Json }[]
+  num_docs: number
+  hash_indexing_failures: number
+  indexing: number
+  percent_indexed: number
+  [name: string]: Json
+}
+
+/** A word of a query that the index lacks, with words that are like it. */
+export interface Spelling {
+  term: string
+  suggestions: { suggestion: string; score: number }[]
+}
 
 /** What a method returns, by the kind of object it is called on. `Earlier` has the results of a batch so far. */
 export interface Results<T, Earlier extends unknown[] = unknown[]> {

@@ -1,7 +1,7 @@
 // Generates what the client needs to know of each command at run time.
 import { isDeepStrictEqual } from 'node:util'
 import { replyVariants } from './read.mjs'
-import { formsOf, isOptional, isRepeated, leaves, propertiesOf, takesPairs } from './syntax.mjs'
+import { countingOf, formsOf, isOptional, isRepeated, leaves, propertiesOf, takesPairs } from './syntax.mjs'
 
 /** @import { Command } from './read.mjs' */
 
@@ -15,7 +15,8 @@ function objectForm(command) {
   if (!form?.options.length) return undefined
   const counts = propertiesOf(form.options).map(({ property, values }) => [
     property,
-    values.some(isRepeated) ? 'many' : values.some(isOptional) ? 'some' : values.length,
+    countingOf(values) ??
+      (values.some(isRepeated) ? 'many' : values.some(isOptional) ? 'some' : values.length),
   ])
   return {
     after: form.before.length,
@@ -64,7 +65,10 @@ function jsonPlaces(command) {
  * @param {string} reply
  */
 function reshaping(reply = '') {
-  return /\b(json|number|boolean)\b/.test(reply) ? 'json' : /^(object|pairs)$|^keyed/.exec(reply)?.[0]
+  if (reply === 'groups') return 'object'
+  return /\b(json|number|boolean)\b/.test(reply)
+    ? 'json'
+    : /^(object|pairs|documents|rows|info|spellings|keyed)\b(?!\[| )/.exec(reply)?.[0]
 }
 
 /** @type {(command: Command, flag: string) => boolean} */
@@ -132,13 +136,15 @@ function behaviour(command) {
   const words = clientWords(command)
   const reads = hasFlag(command, 'readonly')
   const readsNamedKeys = reads && command.keys?.length === 1
+  const searches = command.traits?.split(' ').includes('searches')
   const blocks = hasFlag(command, 'blocking') && !words.has('waits')
   return {
     role: words.has('sets')
       ? 'setting'
       : (ROLES.find((role) => words.has(role)) ?? (reads ? 'read' : undefined)),
     sets: words.get('sets'),
-    live: readsNamedKeys || words.has('live') ? keySpecs(command) : reads ? 'any' : undefined,
+    live: readsNamedKeys || words.has('live') || searches ? keySpecs(command) : reads ? 'any' : undefined,
+    search: searches || undefined,
     blocks: blocks ? (words.get('blocks_with') ?? true) : undefined,
   }
 }

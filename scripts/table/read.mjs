@@ -18,6 +18,7 @@ import { parse } from 'smol-toml'
  * @property {number} arity
  * @property {string} [flags]
  * @property {string} [tips]
+ * @property {string} [traits]
  * @property {string[]} [keys]
  */
 

@@ -128,3 +128,13 @@ export function takesPairs({ before, options }) {
   const pair = leaves([last])
   return pair.length === 2 && pair.every((part) => part.kind === 'argument' && !part.numeric)
 }
+
+/**
+ * Whether an option's values start with `nargs`, the number of the others, which a method can work out.
+ * @param {Part[]} values
+ * @returns {'counted' | 'named' | undefined} `named` if the others are pairs
+ */
+export function countingOf([first, ...rest]) {
+  if (first?.kind !== 'argument' || first.name !== 'nargs' || rest.length !== 1) return undefined
+  return takesPairs({ before: rest, options: [], after: [] }) ? 'named' : 'counted'
+}

@@ -1,6 +1,6 @@
 // Generates the TypeScript signatures of the command methods.
 import { replyVariants } from './read.mjs'
-import { formsOf, isOptional, isRepeated, leaves, propertiesOf, takesPairs } from './syntax.mjs'
+import { countingOf, formsOf, isOptional, isRepeated, leaves, propertiesOf, takesPairs } from './syntax.mjs'
 
 /**
  * @import { Command } from './read.mjs'
@@ -23,12 +23,19 @@ const REPLY_TYPES = {
   number: 'number',
   boolean: 'Toggled<Path>',
   each: 'PerMatch',
+  documents: 'SearchResult<NoInfer<T>>',
+  rows: 'AggregateResult<NoInfer<T>>',
+  info: 'IndexInfo',
+  groups: 'Record<string, Text[]>',
+  spellings: 'Spelling[]',
   null: 'null',
   any: 'Reply<Text>',
 }
 
 /** The compiler lists every order of a command's options, and there are factorially many. */
 const MAX_PERMUTED_OPTIONS = 4
+/** Even in one order, it lists every choice among them. */
+const MAX_LISTED_OPTIONS = 8
 
 /** @type {(items: string[]) => string} */
 const union = (items) => [...new Set(items)].join(' | ')
@@ -106,10 +113,13 @@ function parameters(parts, tail = []) {
 function propertyType(values) {
   const [first] = values
   if (!first) return 'boolean'
+  const counting = countingOf(values)
+  if (counting) return counting === 'named' ? 'Readonly<Record<string, Parameter>>' : 'readonly Value[]'
   if (isRepeated(first)) return `readonly (${wordType(first)})[]`
   const [, second] = values
   if (second && isOptional(first))
     return `${wordType(second)} | readonly [${wordType(first)}, ${wordType(second)}]`
+  if (isOptional(second)) return `${wordType(first)} | readonly ${tuples([values])}`
   return values.length === 1 ? wordType(first) : `readonly ${tuples([values])}`
 }
 
@@ -193,7 +203,7 @@ function overloadsOf(command, form) {
     if (after.length > 0) lists.push(parameters(before, [object, ...after.map(element)]))
     return lists.map((list) => ({ parameters: list, reply: replyCase.reply }))
   })
-  const tokens = cases.map((replyCase) => ({
+  const tokens = (options.length > MAX_LISTED_OPTIONS ? [] : cases).map((replyCase) => ({
     parameters: withTokens(form, replyCase),
     reply: replyCase.reply,
   }))
@@ -210,6 +220,7 @@ const namespaceOf = (/** @type {Command} */ { name }) => /^(\w+)\./.exec(name)?.
 function typeParameters(reply) {
   if (reply.includes('int64')) return '<Int extends number | bigint = number>'
   if (reply.includes('each')) return "<Path extends string = '.'>"
+  if (/documents|rows/.test(reply)) return '<T = Record<string, Json>>'
   return reply.includes('json') ? '<T = Json>' : undefined
 }
 
@@ -258,7 +269,7 @@ export function renderTypes(table) {
   /** @type {(namespace: string) => string} */
   const interfaceOf = (namespace) => `${camelCase(namespace && `-${namespace}`)}Commands`
   return [
-    "import type { AnyOrder, Fields, Json, JsonInput, Keyed, Many, Mode, Numeric, Ok, Pairs, PerMatch, Reply, Results, StreamEntry, Toggled, Value } from '../api.js'",
+    "import type { AggregateResult, AnyOrder, Fields, IndexInfo, Json, JsonInput, Keyed, Many, Mode, Numeric, Ok, Pairs, Parameter, PerMatch, Reply, Results, SearchResult, Spelling, StreamEntry, Toggled, Value } from '../api.js'",
     '',
     ...runnable.flatMap(optionsInterface),
     ...['', ...namespaces].flatMap((namespace) =>

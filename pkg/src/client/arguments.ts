@@ -128,10 +128,16 @@ function optionWords(command: string, known: NonNullable<ObjectForm['options']>,
       if (value !== true) throw new TypeError(`${command}: the option "${name}" must be true or false`)
     } else if (count === 1 || (count === 'some' && !Array.isArray(value))) {
       words.push(toWord(command, value))
+    } else if (count === 'named') {
+      if (kindOf(value) !== 'Object')
+        throw new TypeError(`${command}: the option "${name}" must be an object`)
+      const pairs = Object.entries(value).flat()
+      for (const word of [pairs.length, ...pairs]) words.push(toWord(command, word))
     } else if (Array.isArray(value) && (typeof count === 'string' || value.length === count)) {
+      if (count === 'counted') words.push(`${value.length}`)
       for (const element of value) words.push(toWord(command, element))
     } else {
-      const size = count === 'many' ? '' : ` of ${count}`
+      const size = typeof count === 'string' && count !== 'some' ? '' : ` of ${count}`
       throw new TypeError(`${command}: the option "${name}" must be an array${size}`)
     }
   }

@@ -31,6 +31,13 @@ function keysOf({ command, name }: Method, words: Words): Word[] {
   return findKeys(spec.live, whole).map((at) => whole[at] as Word)
 }
 
+/** A search names no keys, so the store watches its result. */
+async function watchSearch(session: Session, method: Method, name: string, words: Words): Promise<unknown> {
+  const search = method.command === BY_NAME ? words : [name, ...words]
+  const reply = await session.ask(['MINIUM.WATCH', ...search], method.binary)
+  return method.reshape ? method.reshape(reply, words) : reply
+}
+
 /** Watches each key before it reads it. */
 export class Reader extends Methods {
   readonly #attempt: Attempt
@@ -45,6 +52,8 @@ export class Reader extends Methods {
     const { session } = this.#attempt
     const words = wordsOf(method, args)
     const keys = keysOf(method, words)
+    const spec = specOf(method.command, words)
+    if (spec.search) return watchSearch(session, method, spec.name, words)
     const watching = keys.length > 0 && session.ask(['WATCH', ...keys])
     const reading = (async () => send(session, method, words))()
     return (await Promise.all([watching, reading]))[1]

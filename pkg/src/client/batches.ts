@@ -91,9 +91,10 @@ export async function sendAsOne(session: Session, queue: Queued[]): Promise<Outc
   return (
     replies?.map((reply, index): Outcome => {
       if (reply instanceof ReplyError) return [reply, null]
-      const { binary, reshape } = (queue[index] as Queued).method
+      const { method, words } = queue[index] as Queued
+      const { binary, reshape } = method
       const result = anyBinary && !binary ? withText(reply) : reply
-      return [null, reshape ? reshape(result) : result]
+      return [null, reshape ? reshape(result, words) : result]
     }) ?? null
   )
 }

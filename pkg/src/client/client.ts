@@ -12,6 +12,7 @@ import type {
   TransactionOptions,
 } from '../api.js'
 import { asyncDispose } from '../dispose.js'
+import { OWNER } from '../live/owner.js'
 import { LiveQueries } from '../live/queries.js'
 import { onDemand } from '../on-demand.js'
 import { Session } from '../session/session.js'
@@ -148,7 +149,8 @@ class Client extends Methods {
     if (typeof query !== 'function' || typeof listener !== 'function')
       throw new TypeError('live takes a query and a listener, which are functions')
     this.#live ??= new LiveQueries(this.#session)
-    const run = (reader: Session): unknown => query(this.#passDefinedTo(new Client(reader)))
+    const run = (reader: Session): unknown =>
+      query(Object.assign(this.#passDefinedTo(new Client(reader)), { [OWNER]: this }))
     return this.#live.add(
       { run, takesClient: query.length > 0 },
       listener as (result: unknown) => void,

@@ -1,37 +1,31 @@
 import { TABLE } from '../generated/table.js'
+import { toObject } from '../resp/maps.js'
 import type { Word } from '../resp/words.js'
 import { keyword } from '../resp/words.js'
 import type { Session } from '../session/session.js'
 import type { Spec } from '../table/spec.js'
 import { BY_NAME, concernsMessages } from '../table/spec.js'
-import { decodeText } from '../text.js'
 import { type Signature, toWords, type Words, withBlobsRead } from './arguments.js'
 import { readJson, writeJson } from './json.js'
+import { readDocuments, readInfo, readRows, readSpellings } from './search.js'
 
 export interface Method extends Signature {
   readonly command: number
   readonly binary: boolean
-  readonly reshape: ((reply: unknown) => unknown) | undefined
+  readonly reshape: Reshape | undefined
 }
 
-const RESHAPE = { object: toObject, pairs: flattenPairs, keyed: nestKeyed, json: readJson }
+type Reshape = (reply: unknown, words: readonly Word[]) => unknown
 
-function toObject(reply: unknown): unknown {
-  if (!Array.isArray(reply)) return reply
-  const flat = reply as Word[]
-  const object: Record<string, unknown> = {}
-  for (let i = 0; i < flat.length; i += 2) {
-    const field = flat[i] as Word
-    const name = typeof field === 'string' ? field : decodeText(field, 0, field.length)
-    const value = flat[i + 1]
-    // Assigning to this one name would call a setter instead of adding a field.
-    if (name === '__proto__') {
-      Object.defineProperty(object, name, { value, enumerable: true, writable: true, configurable: true })
-    } else {
-      object[name] = value
-    }
-  }
-  return object
+const RESHAPE = {
+  object: toObject,
+  pairs: flattenPairs,
+  keyed: nestKeyed,
+  json: readJson,
+  documents: readDocuments,
+  rows: readRows,
+  info: readInfo,
+  spellings: readSpellings,
 }
 
 /** RESP3 nests each member with its score; a method's result does not depend on the protocol. */
@@ -76,8 +70,12 @@ export function send(session: Session, method: Method, words: Words, atOnce = fa
   if (words.hasBlob) return sendWithBlobs(session, method, words, atOnce)
   session.watch?.follow(method.command, words)
   const reply = session.caller.call(method.command, words, method.binary, atOnce)
-  if (method.reshape === undefined) return reply
-  return reply instanceof Promise ? reply.then(method.reshape) : method.reshape(reply)
+  return method.reshape === undefined ? reply : reshaped(reply, method.reshape, words)
+}
+
+/** It is apart from `send`, or each of its calls would have to allocate for the closure. */
+function reshaped(reply: unknown, reshape: Reshape, words: Words): unknown {
+  return reply instanceof Promise ? reply.then((it) => reshape(it, words)) : reshape(reply, words)
 }
 
 function sendWithBlobs(session: Session, method: Method, words: Words, atOnce: boolean): unknown {

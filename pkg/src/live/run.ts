@@ -59,7 +59,7 @@ export class Run implements CallTransport, Dependent {
       ? [['MULTI'], ...transaction.queued.map(wholeCommand), ['EXEC']]
       : [wholeCommand(call)]
     if (role === 'discard') resolve(statusReply('OK', call))
-    else this.#tracker.read(commands, binary).then(resolve, reject)
+    else this.#tracker.read(this, commands, binary).then(resolve, reject)
   }
 
   #assertRunning(): void {

@@ -1,6 +1,8 @@
-import { ConnectionError, StoreClosedError } from '../errors.js'
+import { ConnectionError, ReplyError, StoreClosedError } from '../errors.js'
+import { valueNamed } from '../resp/maps.js'
 import type { Word } from '../resp/words.js'
 import type { Session } from '../session/session.js'
+import { specNamed } from '../table/spec.js'
 import { mapKey } from '../text.js'
 
 /** A run of a query. It hears of one change, and is then forgotten. */
@@ -9,9 +11,29 @@ export interface Dependent {
   onChange(): void
 }
 
+/** A connection that hears of every key with certain prefixes. */
+interface Broadcast {
+  readonly session: Session
+  readonly dependents: Set<Dependent>
+  started?: Promise<unknown> | undefined
+}
+
+type Command = readonly Word[]
+
+/** Starts the name of a pretend key. A real key of such a name would only cause a needless run. */
+const SEARCH = '\0search:'
+
+const isSearch = ([name]: Command): unknown => specNamed(name)?.search
+
+const refusesTrack = ({ message }: Error): boolean =>
+  /^(ERR unknown command|NOPERM .*run the) .minium\.track/i.test(message)
+
 /**
  * Runs reads on a connection that has CLIENT TRACKING on, and tells those who made them of changes. A dependent
  * is noted before its read is sent, so no change can fall between the two.
+ *
+ * A search names no keys. MINIUM.TRACK gives it a pretend key, which changes when the result may have. A server that
+ * lacks that command is asked for every change under the index's prefixes.
  */
 export class Tracker {
   readonly #owner: Session
@@ -19,10 +41,12 @@ export class Tracker {
   readonly #isTracking: Promise<unknown>
   readonly #byKey = new Map<string, Set<Dependent>>()
   readonly #keysOf = new Map<Dependent, Set<string>>()
-  /** Hears of every key, for the dependents in `#onAnyKey`. */
-  #broadcasts: Session | undefined
-  #isHearingAll: Promise<unknown> | undefined
-  readonly #onAnyKey = new Set<Dependent>()
+  /** By their prefixes. */
+  readonly #broadcasts = new Map<string, Broadcast>()
+  /** Using a pretend key again makes the store forget its last search, so that stopped ones do not pile up. */
+  readonly #spareNames = new Set<string>()
+  #names = 0
+  #hasTrack = true
   #hasEnded = false
 
   /** Throws if the owner is closed. */
@@ -66,9 +90,7 @@ export class Tracker {
     const own = this.#keysOf.get(dependent) ?? new Set()
     this.#keysOf.set(dependent, own)
     if (keys === 'any') {
-      this.#broadcasts ??= this.#companion(() => this.#hearOfAny())
-      this.#isHearingAll ??= this.#startTracking(this.#broadcasts, 'BCAST')
-      this.#onAnyKey.add(dependent)
+      this.#hear(dependent, [])
       return
     }
     for (const key of keys.map(mapKey)) {
@@ -77,28 +99,75 @@ export class Tracker {
     }
   }
 
+  /** No prefixes stand for all keys. */
+  #hear(dependent: Dependent, prefixes: string[]): void {
+    const name = JSON.stringify(prefixes)
+    const broadcast: Broadcast = this.#broadcasts.get(name) ?? {
+      session: this.#companion(() => this.#onBroadcast(broadcast)),
+      dependents: new Set(),
+    }
+    this.#broadcasts.set(name, broadcast)
+    const options = prefixes.flatMap((prefix) => ['PREFIX', prefix])
+    broadcast.started ??= this.#startTracking(broadcast.session, 'BCAST', ...options)
+    broadcast.dependents.add(dependent)
+  }
+
   /** Broadcasts stop until a query runs again, or a burst would bring a message for each of its writes. */
-  #hearOfAny(): void {
-    if (!this.#isHearingAll) return
-    this.#isHearingAll = undefined
-    this.#tell(this.#onAnyKey)
+  #onBroadcast(broadcast: Broadcast): void {
+    if (!broadcast.started) return
+    broadcast.started = undefined
+    this.#tell(broadcast.dependents)
     queueMicrotask(() => {
-      if (this.#isHearingAll) return
-      this.#broadcasts?.ask(['CLIENT', 'TRACKING', 'OFF']).catch(() => this.end())
+      if (!broadcast.started) broadcast.session.ask(['CLIENT', 'TRACKING', 'OFF']).catch(() => this.end())
     })
   }
 
-  /** Sends the commands with none between them, and gives the last one's reply. */
-  async read(commands: (readonly Word[])[], binary: boolean): Promise<unknown> {
+  async #hearOfIndex(dependent: Dependent, index: Word): Promise<void> {
+    let all: string[] = []
     try {
-      await Promise.all([this.#isTracking, this.#isHearingAll])
-      const replies = commands.map((command) => this.#session.ask(command, binary))
+      const info = await this.#session.ask(['FT.INFO', index])
+      all = [...new Set(valueNamed(valueNamed(info, 'index_definition'), 'prefixes') as string[])]
+    } catch (error) {
+      // If the index is missing, the search will say so itself.
+      if (!(error instanceof ReplyError)) throw error
+    }
+    // A server refuses prefixes that overlap.
+    const shortest = all.filter((it) => !all.some((other) => other !== it && it.startsWith(other)))
+    if (this.#keysOf.has(dependent)) this.#hear(dependent, shortest)
+  }
+
+  /** A name is chosen as its search is sent, so that no earlier search can take it over afterwards. */
+  #tracked(dependent: Dependent, search: Command): Command {
+    if (!this.#keysOf.has(dependent)) return search
+    const [name = SEARCH + this.#names++] = this.#spareNames
+    this.#spareNames.delete(name)
+    this.depend(dependent, [name])
+    return ['MINIUM.TRACK', name, ...search]
+  }
+
+  /** Sends the commands with none between them, and gives the last one's reply. */
+  async read(dependent: Dependent, commands: Command[], binary: boolean): Promise<unknown> {
+    const hasTrack = this.#hasTrack
+    try {
+      if (!hasTrack) {
+        for (const [, index = ''] of commands.filter(isSearch)) await this.#hearOfIndex(dependent, index)
+      }
+      await Promise.all([this.#isTracking, ...[...this.#broadcasts.values()].map((it) => it.started)])
+      const replies = commands.map((command) =>
+        this.#session.ask(
+          hasTrack && isSearch(command) ? this.#tracked(dependent, command) : command,
+          binary,
+        ),
+      )
       for (const reply of replies) reply.catch(() => {})
-      return await replies.at(-1)
+      const isRefused = hasTrack && (await Promise.all(replies).then(() => false, refusesTrack))
+      if (!isRefused) return await replies.at(-1)
     } catch (cause) {
       // If the client is closed too, the next tracker will find that out.
       throw cause instanceof StoreClosedError ? new ConnectionError(cause.message, { cause }) : cause
     }
+    this.#hasTrack = false
+    return this.read(dependent, commands, binary)
   }
 
   forget(dependent: Dependent): void {
@@ -106,9 +175,10 @@ export class Tracker {
       const dependents = this.#byKey.get(key)
       dependents?.delete(dependent)
       if (dependents?.size === 0) this.#byKey.delete(key)
+      if (key.startsWith(SEARCH)) this.#spareNames.add(key)
     }
     this.#keysOf.delete(dependent)
-    this.#onAnyKey.delete(dependent)
+    for (const { dependents } of this.#broadcasts.values()) dependents.delete(dependent)
   }
 
   #tell(dependents: Iterable<Dependent>): void {
@@ -124,7 +194,8 @@ export class Tracker {
     this.#hasEnded = true
     this.#tell(this.#keysOf.keys())
     queueMicrotask(() => {
-      for (const session of [this.#session, this.#broadcasts]) session?.close().catch(() => {})
+      for (const { session } of [{ session: this.#session }, ...this.#broadcasts.values()])
+        session.close().catch(() => {})
     })
   }
 }

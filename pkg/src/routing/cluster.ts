@@ -42,6 +42,7 @@ export async function connectToCluster(seed: URL, settings: ConnectSettings): Pr
 class Cluster implements Topology {
   readonly timeout: number
   readonly joinsSlots = false
+  readonly confirms = false
   readonly watchers = new Set<() => void>()
   primaries: Member[] = []
   replicas: Member[] = []

@@ -22,6 +22,8 @@ export interface Routing {
     | 'special'
     | 'random'
     | 'cursor'
+    | 'pages'
+    | 'wrapped'
   /** It only waits for the earlier writes of its connection. */
   readonly waits?: true
 }
@@ -34,7 +36,12 @@ export interface Command extends Routing {
   readonly places: readonly number[]
   /** SORT's BY and GET, which stand for more keys. */
   readonly patterns: readonly Word[]
+  /** Where the command begins that this one runs. */
+  readonly start?: number
 }
+
+/** MINIUM.TRACK's search follows a name. */
+const WRAPPED = 2
 
 const BY_FULL_NAME = /* @__PURE__ */ new Map(
   /* @__PURE__ */ ROUTINGS.map((routing) => [routing.name, routing]),
@@ -43,6 +50,11 @@ const BY_FULL_NAME = /* @__PURE__ */ new Map(
 export function describe(words: readonly Word[], binary: boolean): Command {
   const name = keyword(words[0])
   const routing = BY_FULL_NAME.get(name) ?? BY_FULL_NAME.get(`${name}|${keyword(words[1])}`) ?? { name }
+  if (routing.merge === 'wrapped') {
+    const inner = BY_FULL_NAME.get(keyword(words[WRAPPED]))
+    const own: Routing = inner?.merge === 'pages' ? inner : { name, spread: 'none' }
+    return { ...own, words, binary, places: [], patterns: [], start: WRAPPED }
+  }
   const places = routing.options === 'migrate' ? migratedKeys(words) : findKeys(routing.keys ?? [], words)
   const patterns: Word[] = []
   if (routing.options?.startsWith('sort')) {

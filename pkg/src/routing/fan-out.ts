@@ -6,9 +6,8 @@ import { keyword } from '../resp/words.js'
 import { BY_NAME, specOf } from '../table/spec.js'
 import { encoder } from '../text.js'
 import type { Command } from './command.js'
-import { type Node, type Topology, withRetries } from './topology.js'
-
-type Send = (node: Node, words: readonly Word[], binary: boolean) => Promise<unknown>
+import { findEverywhere } from './search.js'
+import { type Send, type Topology, withRetries } from './topology.js'
 
 /** A cursor is the node's own, then the node's index, then the topology's layout version. */
 const INDEXES = 1n << 14n
@@ -67,6 +66,7 @@ export function sendEverywhere(topology: Topology, send: Send, command: Command)
     const { layoutVersion, primaries, replicas } = topology
     let reply: unknown
     if (merge === 'cursor') reply = await scan(topology, send, command)
+    else if (merge === 'pages') reply = await findEverywhere(topology, send, command)
     else {
       const calls = [...primaries, ...(spread === 'all_nodes' ? replicas : [])].map((node) =>
         send(node, words, binary),

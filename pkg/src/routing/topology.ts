@@ -7,6 +7,8 @@ export interface Node {
   readonly session: Session
 }
 
+export type Send = (node: Node, words: readonly Word[], binary: boolean) => Promise<unknown>
+
 /** The slot of a command that has no keys. */
 export const NO_SLOT = -1
 
@@ -19,6 +21,8 @@ export interface Topology {
   readonly timeout: number
   /** Whether one command may use several slots of a node. */
   readonly joinsSlots: boolean
+  /** Whether `confirm` can really tell, so that what all nodes have answered is known to be whole. */
+  readonly confirms: boolean
   /** In an order that is the same for each client. */
   readonly primaries: readonly Node[]
   readonly replicas: readonly Node[]

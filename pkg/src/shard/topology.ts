@@ -17,6 +17,7 @@ const REFUSAL = /^(?:EXECABORT [^:]*: )?WRONGSHARD|^TRYAGAIN Slots/
 export class ShardTopology implements Topology {
   readonly timeout: number
   readonly joinsSlots = true
+  readonly confirms = true
   readonly replicas = []
   readonly watchers = new Set<() => void>()
   primaries: Node[] = []

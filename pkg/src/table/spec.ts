@@ -39,8 +39,9 @@ export type Setting =
 export interface ObjectForm {
   /** The number of arguments that must come before the object. */
   readonly after: number
-  /** For an option object: how many values follow each option's token. Without it, the object holds pairs. */
-  readonly options?: Readonly<Record<string, number | 'some' | 'many'>>
+  /** For an option object: how many values follow each option's token. Without it, the object holds pairs.
+   * An array is sent after its length if it is `counted`, and so are an object's names and values if they are `named`. */
+  readonly options?: Readonly<Record<string, number | 'some' | 'many' | 'counted' | 'named'>>
   /** The options are sent straight after those arguments, ahead of the remaining ones. */
   readonly leading?: true
 }
@@ -73,11 +74,13 @@ export interface Spec {
   readonly sets?: Setting
   /** A live query may run it, and then depends on these keys, or on any. */
   readonly live?: readonly KeySpec[] | 'any'
+  /** It searches the index that its first argument names, so MINIUM.TRACK can run it. */
+  readonly search?: true
   /** It may wait for keys: always, or if it has this word. */
   readonly blocks?: true | string
   /** The client has a method of its own making, or none. */
   readonly method?: false
-  readonly reply?: 'object' | 'pairs' | 'keyed' | 'json'
+  readonly reply?: 'object' | 'pairs' | 'keyed' | 'json' | 'documents' | 'rows' | 'info' | 'spellings'
   readonly json?: JsonPlaces
   readonly forms?: ObjectForms
   readonly values?: ValuePlaces
