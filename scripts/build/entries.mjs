@@ -85,6 +85,16 @@ function server() {
   return { deno: selfContained, module: selfContained, ...dual('server', { host: 'node', wasm: 'file' }) }
 }
 
+/**
+ * A long `put` waits for the event loop, which edge runtimes do in a way of their own.
+ * @returns {Conditions}
+ */
+function collections() {
+  /** @type {Bundle} */
+  const edge = { file: 'collections-edge.js', source: 'collections', host: 'edge' }
+  return { workerd: edge, 'edge-light': edge, ...dual('collections', { host: 'web' }) }
+}
+
 /** @type {Bundle} */
 const CLOUDFLARE = { file: 'cloudflare.js', source: 'cloudflare', host: 'edge', wasm: 'import' }
 
@@ -97,6 +107,7 @@ export const ENTRIES = {
   './cloudflare': { workerd: CLOUDFLARE, default: CLOUDFLARE },
   './ioredis': dual('ioredis', { host: 'node', wasm: 'file', isClass: true }),
   './node-redis': dual('node-redis', { host: 'node', wasm: 'file', isNamespace: true }),
+  './collections': collections(),
   './react': dual('react', { host: 'web' }),
   './recipes': dual('recipes', { host: 'web' }),
   './server': server(),

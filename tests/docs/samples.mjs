@@ -15,7 +15,7 @@ export function samplesOf(page) {
 
 /** An expression with its result in a comment, as a literal, an error's code or an ERR's message. Words may follow it. */
 const CLAIM =
-  /^((?:await|db\.).*?)\s+\/\/ ([[{'\d].*?|null|true|false|[A-Z]{4,}|OOM|ERR .*)(?:[,:] [a-z][a-z ]+)?$/gm
+  /^((?:await|db\.|page\.items).*?)\s+\/\/ ([[{'\d].*?|null|true|false|[A-Z]{4,}|OOM|ERR .*)(?:[,:] [a-z][a-z ]+)?$/gm
 
 function checkOf(_, expression, claim) {
   if (!/^[A-Z]/.test(claim)) return `claims.push([${expression}, ${claim.replaceAll('ReplyError', "'$&'")}])`

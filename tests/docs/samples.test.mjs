@@ -14,6 +14,14 @@ import { compile, samplesOf } from './samples.mjs'
 const GIVEN = {
   'README.md': '',
   'docs/api.md': '',
+  'docs/collections.md': `
+    const React = await load('react'), { defineCollection } = await load('minium/collections')
+    const indexes = { status: 'tag', labels: 'tag', votes: 'number', title: 'text', 'author.name': 'tag' }
+    const issues = defineCollection('issue', { indexes })
+    await issues(db).put([
+      { id: '1', status: 'open', labels: ['ui', 'bug'], votes: 5, title: 'Crash', author: { name: 'Ada' } },
+      { id: '2', status: 'closed', labels: ['bug'], votes: 1, title: 'Slow start' },
+    ])`,
   'docs/configuration.md': '',
   'docs/differences.md': '',
   'docs/json.md': `await db.json.set('issue:1', '$', { title: 'Crash', votes: 1, tags: ['ui', 'bug'] })`,

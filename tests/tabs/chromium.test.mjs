@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
 import { launchChromium } from '../../scripts/lib/browsers.mjs'
+import { testCollections } from './collections.mjs'
 import { testFaults } from './faults.mjs'
 import { testHandover } from './handover.mjs'
 import { testLive } from './live.mjs'
@@ -26,7 +27,15 @@ describe('tabs in Chromium', { timeout: 300_000 }, () => {
     assert.equal((await ask("db.get('k')")).result.value, 'meanwhile')
   })
 
-  for (const addTests of [testSharing, testFaults, testHandover, testLive, testSchemas, testPlatform])
+  for (const addTests of [
+    testSharing,
+    testFaults,
+    testHandover,
+    testLive,
+    testSchemas,
+    testCollections,
+    testPlatform,
+  ])
     addTests(site)
 
   test('a leader that the browser stops in the middle of a command fails no call', async () => {

@@ -1,0 +1,165 @@
+import type { Minium } from '../api.js'
+import { rejectUnknownOptions } from '../checks.js'
+import { afterEventLoop } from '../sleep.js'
+import { cleanerOf, dropSiblings, explain, type Found, search, searchAfter } from './indexes.js'
+import { wordsOf } from './query.js'
+import { checkObject, type Schema, schemaOf } from './schema.js'
+import type {
+  AnyDocument,
+  CollectionDefinition,
+  CollectionOptions,
+  Filter,
+  Identified,
+  Indexes,
+  OnlyFieldsOf,
+  Page,
+  Query,
+} from './types.js'
+import { commandsOfUpdate, idOf, keyOf, textOf } from './writes.js'
+
+/** A long `put` lets the event loop turn after so many characters, which take about 2 ms to store and index. */
+const SLICE = 24_000
+/** What a document costs apart from its text, in the same measure. */
+const PER_DOCUMENT = 100
+
+/**
+ * Defines documents that are stored as JSON at `name:id`, with one index over them. Call the result with a client, or
+ * with a transaction's `read` or `write`. Give the type of `indexes` too, and only indexed fields compile in a query.
+ */
+export function defineCollection<T extends Identified = AnyDocument, const I extends Indexes<T> = Indexes<T>>(
+  name: string,
+  options: CollectionOptions<OnlyFieldsOf<NoInfer<T>, I>> = {},
+): CollectionDefinition<T, I> {
+  const schema = schemaOf(name, options)
+  const clean = cleanerOf(schema)
+  function bind(db: Minium): Reading {
+    if (typeof db?.call !== 'function')
+      throw new TypeError(`The collection "${name}" takes a client; is an await missing?`)
+    return 'live' in db ? new OnClient(db, schema, clean) : new InBatch(db, schema, clean)
+  }
+  const extras = { index: schema.index, key: (id: unknown) => keyOf(schema, id) }
+  return Object.assign(bind, extras) as unknown as CollectionDefinition<T, I>
+}
+
+const listOf = (given: unknown): readonly unknown[] => (Array.isArray(given) ? given : [given])
+
+class Reading {
+  protected readonly db: Minium
+  protected readonly schema: Schema
+  readonly #clean: ReturnType<typeof cleanerOf>
+
+  constructor(db: Minium, schema: Schema, clean: ReturnType<typeof cleanerOf>) {
+    this.db = db
+    this.schema = schema
+    this.#clean = clean
+  }
+
+  /** Several are one command each, since their keys may be on different shards. */
+  async get(ids: unknown): Promise<unknown> {
+    const keys = listOf(ids).map((id) => keyOf(this.schema, id))
+    const documents = await Promise.all(keys.map((key) => this.db.json.get(key))).catch(explain)
+    return Array.isArray(ids) ? documents : documents[0]
+  }
+
+  async find(query: Query<AnyDocument> = {}): Promise<Page<unknown>> {
+    const { db, schema } = this
+    const words = wordsOf(schema, query)
+    const finding = search(db, words)
+    const cleaning = this.#clean(db)
+    let found: Found
+    try {
+      found = await finding
+    } catch (error) {
+      found = await searchAfter(error as Error, db, schema, words)
+    }
+    if (cleaning) await cleaning
+    return { items: JSON.parse(found[2]), total: found[0], next: found[1] }
+  }
+
+  async count(filter: Filter<AnyDocument> = {}): Promise<number> {
+    checkObject('filter', filter as unknown)
+    const { where, text, prefix, fields, ...unknown } = filter
+    rejectUnknownOptions('count', unknown)
+    return (await this.find({ where, text, prefix, fields, limit: 0 })).total
+  }
+}
+
+class OnClient extends Reading {
+  async put(given: unknown): Promise<void> {
+    const { db, schema } = this
+    const documents = listOf(given).slice()
+    for (const document of documents) idOf(document)
+    // No slice waits for the replies of the one before, so that many can share a commit or a round trip.
+    const slices: Promise<unknown>[] = []
+    let failure: Error | undefined
+    const onFailure = (error: Error): void => {
+      failure ??= error
+    }
+    for (let at = 0; at < documents.length && !failure; ) {
+      const calls: Promise<unknown>[] = []
+      try {
+        for (let size = 0; at < documents.length && size < SLICE; at++) {
+          const text = textOf(schema, documents[at])
+          calls.push(db.call('JSON.SET', keyOf(schema, idOf(documents[at])), '$', text))
+          size += text.length + PER_DOCUMENT
+        }
+      } catch (error) {
+        onFailure(error as Error)
+      }
+      slices.push(Promise.all(calls).catch(onFailure))
+      if (at < documents.length) await new Promise<void>(afterEventLoop)
+    }
+    await Promise.all(slices)
+    if (failure) explain(failure)
+  }
+
+  async update(id: unknown, changes: unknown): Promise<boolean> {
+    const commands = commandsOfUpdate(this.schema, id, changes)
+    const batch = this.db.multi()
+    batch.exists(keyOf(this.schema, id))
+    for (const command of commands) batch.call(...command)
+    const outcomes = await batch.exec().catch((error) => explain(error.previousErrors?.[0] ?? error))
+    if (!outcomes) throw new Error('update was not run, because a key that this client watches has changed')
+    if (outcomes.shift()?.[1] === 0) return false
+    outcomes.forEach(([error, reply], at) => {
+      if (error) throw error
+      const [, , path, , condition] = commands[at] ?? []
+      if (reply === null && !condition)
+        throw new TypeError(`update cannot set ${path}: its parent is no object`)
+    })
+    return true
+  }
+
+  async delete(ids: unknown): Promise<number> {
+    const keys = listOf(ids).map((id) => keyOf(this.schema, id))
+    return keys.length > 0 ? this.db.del(keys) : 0
+  }
+
+  prune(): Promise<void> {
+    return dropSiblings(this.db, this.schema).catch(explain)
+  }
+}
+
+/** On a transaction's `read` or `write`, or on a batch. Nothing is queued unless all of a call's arguments are good. */
+class InBatch extends Reading {
+  put(documents: unknown): unknown {
+    const { schema } = this
+    return this.#queue(
+      listOf(documents).map((it) => ['JSON.SET', keyOf(schema, idOf(it)), '$', textOf(schema, it)]),
+    )
+  }
+
+  update(id: unknown, changes: unknown): unknown {
+    return this.#queue(commandsOfUpdate(this.schema, id, changes))
+  }
+
+  delete(ids: unknown): unknown {
+    return this.#queue(listOf(ids).map((id) => ['DEL', keyOf(this.schema, id)]))
+  }
+
+  /** A `read` refuses each write with a promise, which the caller must get to see. */
+  #queue(commands: [string, ...string[]][]): unknown {
+    const results = commands.map((command) => this.db.call(...command))
+    return results[0] instanceof Promise ? Promise.all(results) : undefined
+  }
+}

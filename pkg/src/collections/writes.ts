@@ -1,0 +1,59 @@
+// The commands that change a collection's documents.
+import { checkObject, pathOf, type Schema } from './schema.js'
+
+export type Command = [name: string, ...words: string[]]
+
+function checked(id: unknown): unknown {
+  if (typeof id !== 'string' && !Number.isFinite(id))
+    throw new TypeError('An id must be a string or a number')
+  return id
+}
+
+export const keyOf = ({ name }: Schema, id: unknown): string => `${name}:${checked(id)}`
+
+export function idOf(document: unknown): unknown {
+  if (typeof document !== 'object' || document === null) throw new TypeError('A document must be an object')
+  return checked((document as { id?: unknown }).id)
+}
+
+/** `JSON.stringify` would write a Float32Array as an object, which is no vector. */
+const withArrays = (_: string, value: unknown): unknown =>
+  ArrayBuffer.isView(value) ? Array.from(value as Float32Array) : value
+
+const valueAt = (document: unknown, names: readonly string[]): unknown =>
+  names.reduce((value, name) => (value as Record<string, unknown> | undefined)?.[name], document)
+
+export function textOf({ vectors }: Schema, document: unknown): string {
+  // A replacer makes it several times slower.
+  const hasView = vectors.length > 0 && vectors.some((names) => ArrayBuffer.isView(valueAt(document, names)))
+  return hasView ? JSON.stringify(document, withArrays) : JSON.stringify(document)
+}
+
+/** None of these commands sets the root, so none can create a document. */
+export function commandsOfUpdate(schema: Schema, id: unknown, changes: unknown): Command[] {
+  const key = keyOf(schema, id)
+  checkObject('changes', changes)
+  const members: Command = ['JSON.MSET']
+  const others: Command[] = []
+  for (const [field, value] of Object.entries(changes)) {
+    const names = field.split('.')
+    if (names[0] === 'id') {
+      if (field === 'id' && value !== undefined && `${value}` === `${id}`) continue
+      throw new TypeError('update cannot change an id')
+    }
+    if (value === undefined) {
+      others.push(['JSON.DEL', key, pathOf(names)])
+      continue
+    }
+    const text: string | undefined = JSON.stringify(value, withArrays)
+    if (text === undefined) throw new TypeError(`The new value of "${field}" has no JSON text`)
+    // The top level is one command, so that the document is indexed once.
+    if (names.length === 1) members.push(key, pathOf(names), text)
+    else {
+      for (let depth = 1; depth < names.length; depth++)
+        others.push(['JSON.SET', key, pathOf(names.slice(0, depth)), '{}', 'NX'])
+      others.push(['JSON.SET', key, pathOf(names), text])
+    }
+  }
+  return members.length > 1 ? [members, ...others] : others
+}
