@@ -1,4 +1,4 @@
-// npm run test:toolchains: runs the packed tarball in the toolchains that are too heavy for `npm test`.
+// npm run test:toolchains: runs the packed tarball in the toolchains, and the build with the libraries, that are too heavy for `npm test`.
 import { installNpmPackages } from './lib/install.mjs'
 import { buildPackage, run, stage } from './lib/system.mjs'
 import { findChromium, findNpmTools, findRuntime } from './toolchain.mjs'
@@ -9,13 +9,20 @@ const OFFLINE = { NEXT_TELEMETRY_DISABLED: '1', DENO_NO_UPDATE_CHECK: '1', DO_NO
 installNpmPackages()
 await findChromium()
 findNpmTools()
+findNpmTools('tests/libraries/packages.json')
 for (const program of /** @type {const} */ (['node', 'deno', 'bun'])) findRuntime(program)
 
 await stage('Build', () => buildPackage(process.env))
 await stage('Toolchains', () =>
   run(
     process.execPath,
-    ['--test', '--test-reporter=spec', ...process.argv.slice(2), 'tests/toolchains/all.mjs'],
+    [
+      '--test',
+      '--test-reporter=spec',
+      ...process.argv.slice(2),
+      'tests/toolchains/all.mjs',
+      'tests/libraries/all.mjs',
+    ],
     { ...process.env, ...OFFLINE },
   ),
 )

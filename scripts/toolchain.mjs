@@ -143,9 +143,9 @@ export function findRuntime(program) {
   return join(cachedBin(name) ?? installFromCondaForge(name, [wanted], byHand), program)
 }
 
-/** @returns {string} a folder with the packages of tests/toolchains/tools.json in its `node_modules` */
-export function findNpmTools() {
-  const manifest = readFileSync(join(root, 'tests/toolchains/tools.json'))
+/** @returns {string} a folder that has in its `node_modules` the packages which a file of the checkout lists */
+export function findNpmTools(list = 'tests/toolchains/tools.json') {
+  const manifest = readFileSync(join(root, list))
   const name = `npm-tools-${createHash('sha256').update(manifest).digest('hex').slice(0, 12)}`
   /** @param {string} dir */
   const install = (dir) => {
