@@ -70,6 +70,13 @@ export const filesOfTypicalApp = () =>
     await check(await browser.newPage(), 3, true)
   })
 
+/** A first visit, and then one that reopens the store. */
+export const filesOfCollections = () =>
+  filesFetchedBy('collections', async (browser, url) => {
+    const page = await browser.newPage()
+    for (let visit = 0; visit < 2; visit++) assert.deepEqual((await outcomeAt(page, url)).reply, ['2', '1'])
+  })
+
 export const filesOfClient = () =>
   filesFetchedBy('client', async (browser, url) => {
     const server = await startMinium({ config: { 'http-port': '0', 'allow-origin': url } })

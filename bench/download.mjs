@@ -6,7 +6,7 @@ import { brotliCompressSync, gzipSync } from 'node:zlib'
 import { build } from 'esbuild'
 import { root } from '../scripts/lib/system.mjs'
 import { readParts } from '../scripts/table/parts.mjs'
-import { filesOfClient, filesOfFirstReply, filesOfTypicalApp } from './apps.mjs'
+import { filesOfClient, filesOfCollections, filesOfFirstReply, filesOfTypicalApp } from './apps.mjs'
 import { printRow } from './table.mjs'
 
 /** @typedef {{name: string, files(): Promise<Iterable<Uint8Array>>}} Download */
@@ -35,6 +35,7 @@ const filesAtEdge = async (specifier) => [
 export const downloadWorkloads = [
   { name: 'Download, to the first reply', files: async () => (await filesOfFirstReply()).values() },
   { name: 'Download, a typical app', files: async () => (await filesOfTypicalApp()).values() },
+  { name: 'Download, an app with collections', files: async () => (await filesOfCollections()).values() },
   { name: 'Download, minium/client', files: async () => (await filesOfClient()).values() },
   ...['core', ...readParts().map(({ name }) => name)].map((part) => ({
     name: `Download, ${part}.wasm`,

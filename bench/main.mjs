@@ -19,6 +19,7 @@ import { luaWorkloads, measureLua } from './lua.mjs'
 import { memoryWorkloads, reportMemory } from './memory.mjs'
 import { replicationWorkloads, reportReplication } from './replication.mjs'
 import { reportScale, scaleWorkloads } from './scale.mjs'
+import { reportSearch, searchWorkloads } from './search/workloads.mjs'
 import { measureServers, serverWorkloads } from './servers.mjs'
 import { reportStalls, stallWorkloads } from './stalls.mjs'
 import { reportStart, startWorkloads } from './start.mjs'
@@ -56,6 +57,10 @@ const sections = [
   [scaleWorkloads, reportScale],
   [stallWorkloads, reportStalls],
   [largeValueWorkloads, reportLargeValues],
+  [
+    searchWorkloads,
+    (chosen, given) => reportSearch(chosen, { ...given, only: new RegExp(values.only, 'i') }),
+  ],
   [startWorkloads, reportStart],
   [downloadWorkloads, reportDownloads],
   [firstVisitWorkloads, (chosen, given) => reportFirstVisits(chosen, given, values.compare)],
