@@ -36,6 +36,9 @@ const GIVEN = {
   'docs/replication.md': '',
   'docs/rest.md': '',
   'docs/scripting.md': '',
+  'docs/search.md': `
+    await db.call('FT.CREATE', 'shelf', 'PREFIX', 1, 'book:', 'SCHEMA', 'title', 'TEXT', 'kind', 'TAG')
+    await db.hset('book:2', { title: 'A Winter Walk', kind: 'nature' })`,
   'docs/sentinel.md': '',
   'docs/sharding.md': 'const env = { STORE: { getByName: (name) => shardUrls[name] } }',
   'docs/tabs.md': '',
