@@ -91,6 +91,7 @@ parts! {
     VECTORS { constructors: &[Constructor::Other(crate::search::register_vectors)] }
     STEMMERS { constructors: &[Constructor::Other(crate::search::register_stemmers)] }
     QUERY { constructors: &[Constructor::Other(crate::search::query::register)] }
+    AGGREGATE {}
     DATA { types: &[&rdb::LEGACY_ENCODINGS] }
     CONFIG { constructors: &[Constructor::Other(config::uncommon::register)] }
     HELP {}

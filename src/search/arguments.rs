@@ -8,7 +8,7 @@ use crate::text::float::parse_double;
 /// The words that are left.
 pub struct Arguments<'a>(pub Args<'a>);
 
-fn bad(option: &[u8], cause: &str) -> Error {
+pub fn bad(option: &[u8], cause: &str) -> Error {
     Error::join(&[
         b"SEARCH_PARSE_ARGS Bad arguments for ",
         &option[..option.len().min(64)],

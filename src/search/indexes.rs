@@ -4,7 +4,7 @@
 //! little. If that is not enough, the search is put off until the ticks have done the rest.
 
 use std::any::Any;
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use super::backlog::Listener;
@@ -33,6 +33,12 @@ const OUT_OF_MEMORY: Error = Error::new("OOM the index does not fit in memory: d
 
 pub type Shared = Rc<RefCell<OpenIndex>>;
 
+/// The cursors of aggregations, whose code is in another part.
+pub trait Sweep: Any {
+    /// Drops those that have been idle for too long, or have lost their index.
+    fn sweep(&self, s: &mut Server);
+}
+
 #[derive(Default)]
 pub struct Indexes {
     open: RefCell<Vec<Shared>>,
@@ -41,6 +47,7 @@ pub struct Indexes {
     /// Which index comes first in the next slice.
     turn: Cell<usize>,
     pub tracked: Tracked,
+    pub cursors: OnceCell<Rc<dyn Sweep>>,
 }
 
 /// What is left of a slice.
@@ -242,6 +249,9 @@ impl Indexer for Indexes {
         s.indexing.progress.has_work.set(false);
         self.spent.set(0);
         self.drop_stale(s);
+        if let Some(cursors) = self.cursors.get() {
+            cursors.sweep(s);
+        }
         let mut slice = Slice::of(if pace == Pace::AtOnce { usize::MAX } else { SLICE_WORK });
         let all = self.open.borrow().clone();
         let first = self.turn.replace(self.turn.get().wrapping_add(1));

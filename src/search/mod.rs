@@ -1,5 +1,6 @@
 //! Indexes over hashes and JSON documents, and the commands that search them. See `docs/internals/search.md`.
 
+mod aggregate;
 mod arguments;
 mod backlog;
 mod bits;
@@ -24,6 +25,7 @@ pub use language::register_stemmers;
 pub use plan::register_distance;
 
 pub mod commands {
+    pub use super::aggregate::*;
     pub use super::create::{ft__list, minium_index};
     pub use super::find::minium_find;
     pub use super::query::*;

@@ -63,6 +63,7 @@ impl Server {
             self.pause.as_ref().map_or(self.keys.next_expiry(), Pause::end).min(self.protocols.due());
         let timeout = self.blocking.earliest_timeout.map_or(i64::MAX, |deadline| deadline.saturating_add(1));
         let timeout = timeout.min(self.clients.limits.next_sweep.unwrap_or(i64::MAX));
+        let timeout = timeout.min(self.indexing.cursor_deadline.unwrap_or(i64::MAX));
         let saving = self.saving.next_due(&self.config.save_points).min(self.snapshot_due());
         expiry.min(timeout).min(saving).min(self.keys.clock.stale_at().unwrap_or(i64::MAX))
     }

@@ -45,6 +45,8 @@ pub struct Indexing {
     pub owes_invalidation: bool,
     /// An index for which a search waits has caught up, or gone.
     pub may_resume: bool,
+    /// When the first cursor of an aggregation will have been idle for too long.
+    pub cursor_deadline: Option<i64>,
     /// Until the indexer has compared its indexes with the catalog.
     pub has_new_catalog: bool,
 }
@@ -58,6 +60,9 @@ impl Indexing {
 
 impl Server {
     pub(super) fn advance_indexes(&mut self, pace: Pace) {
+        if self.indexing.cursor_deadline.is_some_and(|deadline| deadline <= self.keys.now()) {
+            self.indexing.progress.has_work.set(true);
+        }
         if let Some(indexer) = self.indexing.indexer.clone().filter(|_| self.indexing.progress.has_work.get())
         {
             indexer.advance(self, pace);

@@ -62,6 +62,13 @@ impl Expression {
         &self.properties
     }
 
+    /// About how many bytes it holds.
+    pub fn size(&self) -> usize {
+        let constants =
+            self.steps.iter().map(|step| if let Step::Constant(it) = step { it.size() } else { 0 });
+        size_of::<Step>() * self.steps.capacity() + constants.sum::<usize>()
+    }
+
     /// `values` are those of [`Expression::properties`].
     pub fn evaluate(&self, values: &[Value]) -> Outcome<Value> {
         let mut stack = Vec::with_capacity(8);

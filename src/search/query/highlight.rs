@@ -95,7 +95,7 @@ pub struct Marker<'a> {
     terms: Bits,
 }
 
-fn gather_terms(node: &Node, all: &mut Bits) {
+pub fn gather_terms(node: &Node, all: &mut Bits) {
     match node {
         Node::Terms(terms, _) => terms.iter().for_each(|term| all.insert(term.number)),
         Node::And(children) | Node::Or(children) | Node::Near { children, .. } => {
