@@ -181,7 +181,7 @@ for (const [seed, kind] of ['HASH', 'JSON', 'HASH', 'JSON'].entries()) {
       }
       const [[text, matches], { steps, keys }] = [query(random), pipeline(random)]
       const order = keys.map((key) => [key, random.oneOf('ASC', 'DESC')])
-      const [offset, count] = [random.oneOf(0, 0, 3), random.oneOf(0, 1, 5, 1000)]
+      const [offset, count] = random.oneOf([0, 0], [0, 1], [3, 5], [0, 1000], [3, 1000])
       const sort =
         keys.length > 0 ? ['SORTBY', 2 * keys.length, ...order.flatMap(([key, way]) => [`@${key}`, way])] : []
       const words = [

@@ -9,8 +9,9 @@ const INVALID_SCORE: Error = Error::new("ERR invalid score");
 const TOO_LONG: Error = Error::new("ERR a suggestion or a prefix may be 1024 bytes long");
 
 pub fn ft_sugadd(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
-    let (key, text) = (args[1], args[2]);
-    let mut options = Options(&args[4..]);
+    // Redis counts these words itself, and then names the command in upper case.
+    let [_, key, text, score, ref options @ ..] = *args else { return Err(Error::arity("FT.SUGADD")) };
+    let mut options = Options(options);
     let mut increments = false;
     let mut payload = None;
     while let Some(option) = options.keyword() {
@@ -20,7 +21,7 @@ pub fn ft_sugadd(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
             _ => return Err(Error::SYNTAX),
         }
     }
-    let mut score = double(args[3]).map_err(|_| INVALID_SCORE)? as f32;
+    let mut score = double(score).map_err(|_| INVALID_SCORE)? as f32;
     if text.len() > MAX_TEXT {
         return Err(TOO_LONG);
     }
