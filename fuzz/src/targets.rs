@@ -51,7 +51,16 @@ pub const TARGETS: &[Target] = &[
     Target { name: "jsonpath", seeds: || JSON_PATHS.split(';').map(Vec::from).collect(), run: json_path },
     Target { name: "cbor", seeds: || texts(JSON).iter().map(|it| cbor_of(it)).collect(), run: cbor },
     Target { name: "query", seeds: || QUERIES.split('\n').map(Vec::from).collect(), run: query },
-    Target { name: "search-options", seeds: || SEARCHES.split('\n').map(Vec::from).collect(), run: search_options },
+    Target {
+        name: "search-options",
+        seeds: || SEARCHES.split('\n').map(Vec::from).collect(),
+        run: search_options,
+    },
+    Target {
+        name: "expression",
+        seeds: || EXPRESSIONS.split('\n').map(Vec::from).collect(),
+        run: expression,
+    },
     Target { name: "vector-field", seeds: || texts(VECTOR_FIELDS), run: vector_field },
     Target { name: "vector-graph", seeds: saved_graph, run: vector_graph },
     Target { name: "glob", seeds: || texts(r"*a[^b-d]?\*[x]*"), run: globs },
@@ -98,7 +107,13 @@ const QUERIES: &str = r#"(walk* | -"red 東京") ~%%wlk%% @t:(w'r?d' $q)=>{$weig
 const SEARCHES: &str = "FT.SEARCH i walk RETURN 3 t AS u SORTBY n DESC LIMIT 0 9 SUMMARIZE LEN 1 HIGHLIGHT FILTER n 0 9 WITHSORTKEYS
 MINIUM.FIND c NOT TAG g 1 z RANGE n (0 9 PREFIX 東京,wa 1 t SORTBY n DESC AFTER N0000000000000001g62. WITHCURSORS
 MINIUM.FIND c NEAR v a LIMIT 1 AFTER N8000000000000000.62.0000000100000002
+FT.AGGREGATE i walk ADDSCORES LOAD 3 @g AS h APPLY split(@h) AS k GROUPBY 1 @k REDUCE QUANTILE 2 @n 0.5 REDUCE FIRST_VALUE 4 @t BY @n DESC SORTBY 2 @k DESC MAX 2 WITHCURSOR COUNT 1
+FT.HYBRID i SEARCH walk YIELD_SCORE_AS s VSIM @v $q RANGE 2 RADIUS 9 FILTER @g:{x} COMBINE LINEAR 4 ALPHA 1 WINDOW 2 LOAD * LIMIT 0 1 PARAMS 2 q a
+FT.SPELLCHECK i walkin DISTANCE 4 TERMS INCLUDE d
 FT.CREATE j ON JSON PREFIX 1 b FILTER @n>0 LANGUAGE french STOPWORDS 1 a SCHEMA $.t TEXT WEIGHT 2 SORTABLE $..n AS n NUMERIC";
+const EXPRESSIONS: &str = r#"case(exists(@n) && !(@n >= 2 || @t == NULL), -@n^2 % 1e3 / log(.5), geodistance(@p, 1, "2"))
+format('%s\'%%', substr(upper(@t), -9, strlen(@g))) != split(to_str(contains(@t, @g)), ",", " ")
+timefmt(month(@n) * 1e9 + parsetime("29 Feb 24 1:30 pm -01:00", "%d %b %y %I:%M %p %z"), "%c %G-%V %j") < matched_terms(2)"#;
 const VECTOR_FIELDS: &str = "HNSW 8 TYPE INT8 DIM 2 DISTANCE_METRIC L2 M 2|FLAT 8 TYPE FLOAT16 DIM 3 DISTANCE_METRIC COSINE BLOCK_SIZE 9|\
     HNSW 12 TYPE FLOAT64 DIM 1 DISTANCE_METRIC IP EF_CONSTRUCTION 3 EF_RUNTIME 2 EPSILON 0.5";
 const CONFIG: &str = "port 1\r\nsave 60 1\nmaxmemory 1gb\nuser a on >p ~k* (+get &c)\nrequirepass \"a\\x20b\"\nreplicaof h 1\ninclude *.conf|\
@@ -255,12 +270,24 @@ fn engine_with_indexes() -> (Engine, Handle) {
 fn query(text: &[u8]) {
     let (mut engine, handle) = engine_with_indexes();
     call(&mut engine, handle, &[b"HSET", b"text", b"t", text, b"g", text]);
-    for (command, index, dialect) in [("FT.SEARCH", "i", "1"), ("FT.SEARCH", "c", "2"), ("FT.SEARCH", "i", "2"), ("FT.EXPLAIN", "i", "3")] {
+    for (command, index, dialect) in
+        [("FT.SEARCH", "i", "1"), ("FT.SEARCH", "c", "2"), ("FT.SEARCH", "i", "2"), ("FT.EXPLAIN", "i", "3")]
+    {
         let options = ["DIALECT", dialect, "PARAMS", "4", "q", "a", "n", "1"].map(str::as_bytes);
         call(&mut engine, handle, &[&[command.as_bytes(), index.as_bytes(), text], &options[..]].concat());
     }
     call(&mut engine, handle, &[b"FT.SEARCH", b"i", text, b"HIGHLIGHT", b"SUMMARIZE", b"LEN", b"2"]);
     call(&mut engine, handle, &[b"MINIUM.FIND", b"c", b"PREFIX", text, b"0"]);
+}
+
+/// Its values then go through each kind of step.
+fn expression(text: &[u8]) {
+    let (mut engine, handle) = engine_with_indexes();
+    let line = "FT.AGGREGATE i walk LOAD * APPLY E AS x SORTBY 1 @x GROUPBY 1 @x REDUCE TOLIST 1 @x REDUCE STDDEV 1 @x";
+    let words: Vec<_> =
+        line.split(' ').map(|word| if word == "E" { text } else { word.as_bytes() }).collect();
+    let reply = call(&mut engine, handle, &words);
+    assert!(reply.starts_with(b"*") || reply.starts_with(b"-SEARCH_") || reply.starts_with(b"-OOM"));
 }
 
 fn search_options(line: &[u8]) {

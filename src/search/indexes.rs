@@ -33,10 +33,15 @@ const OUT_OF_MEMORY: Error = Error::new("OOM the index does not fit in memory: d
 
 pub type Shared = Rc<RefCell<OpenIndex>>;
 
+pub const MAX_CURSORS_PER_INDEX: usize = 128;
+
 /// The cursors of aggregations, whose code is in another part.
-pub trait Sweep: Any {
+pub trait OpenCursors: Any {
     /// Drops those that have been idle for too long, or have lost their index.
     fn sweep(&self, s: &mut Server);
+
+    /// How many there are in all, and of one index.
+    fn counts(&self, index: &Shared) -> [usize; 2];
 }
 
 #[derive(Default)]
@@ -47,7 +52,7 @@ pub struct Indexes {
     /// Which index comes first in the next slice.
     turn: Cell<usize>,
     pub tracked: Tracked,
-    pub cursors: OnceCell<Rc<dyn Sweep>>,
+    pub cursors: OnceCell<Rc<dyn OpenCursors>>,
 }
 
 /// What is left of a slice.

@@ -13,6 +13,11 @@ import { compile, samplesOf } from './samples.mjs'
 /** The pages whose samples run, with what those take for granted besides a `db`, a `password` and a `token`. */
 const GIVEN = {
   'README.md': '',
+  'docs/aggregation.md': `
+    await db.call('FT.CREATE', 'books', 'PREFIX', 1, 'book:', 'SCHEMA', 'title', 'TEXT', 'kind', 'TAG', 'price', 'NUMERIC')
+    await db.hset('book:1', { title: 'The Quiet Harbor', kind: 'novel', price: 12 })
+    await db.hset('book:2', { title: 'Harbor Birds', kind: 'guide', price: 30 })
+    await db.hset('book:3', { title: 'Winter Garden', kind: 'novel', price: 9 })`,
   'docs/api.md': '',
   'docs/collections.md': `
     const React = await load('react'), { defineCollection } = await load('minium/collections')

@@ -10,6 +10,7 @@ const BUDGETS = {
   'minium/client': 25,
   'core.wasm': 347,
   'acl.wasm': 16,
+  'aggregate.wasm': 36,
   'bitmaps.wasm': 10,
   'cluster.wasm': 48,
   'config.wasm': 16,

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto'
 
 /** These report memory or durations, which differ from one engine to another. */
 export const isMeasurement = (name) =>
-  /^(info|ft\.(info|profile)|memory\|(doctor|malloc-stats|stats)|client\|(info|list)|slowlog\|get|latency\|histogram)$/.test(
+  /^(info|ft\.(hybrid|info|profile)|memory\|(doctor|malloc-stats|stats)|client\|(info|list)|slowlog\|get|latency\|histogram)$/.test(
     name,
   )
 
@@ -48,16 +48,23 @@ const COLLECTION = [INDEXED[0], `MINIUM.INDEX i ${SCHEMA}`]
 const FIND = 'MINIUM.FIND i TEXT walked 0 TAG g 1 a RANGE n 0 2 WITHIN p 1 2 9'
 const INDEX_ARGUMENTS = {
   _list: '',
+  aggregate:
+    ' i walk LOAD * APPLY upper(@t) GROUPBY 1 @g REDUCE RANDOM_SAMPLE 2 @n 1 SORTBY 1 @g WITHCURSOR COUNT 1',
   aliasadd: ' a i',
   aliasupdate: ' a i',
   alter: ' i SCHEMA ADD $.a[?(@>1)] NUMERIC',
   create: ' j LANGUAGE german FILTER @n>1 SCHEMA v VECTOR FLAT 6 TYPE INT8 DIM 1 DISTANCE_METRIC L2',
+  cursor: ' READ i 1',
+  dictadd: ' d a',
+  dictdel: ' d a',
+  dictdump: ' d',
   dropindex: ' i DD',
   explain: ' i walk',
   explaincli: ' i walk',
   info: ' i',
   profile: ' i SEARCH QUERY walk',
   search: ' i %walkin%|@g:{a} SORTBY n',
+  spellcheck: ' i walkin',
   syndump: ' i',
   synupdate: ' i group a b',
   tagvals: ' i g',
@@ -84,6 +91,11 @@ export const EXAMPLES = {
     Object.entries(INDEX_ARGUMENTS).map(([name, rest]) => [`ft.${name}`, [...INDEXED, `FT.${name}${rest}`]]),
   ),
   'ft.aliasdel': [...INDEXED, 'FT.ALIASADD a i', 'FT.ALIASDEL a'],
+  'ft.hybrid': [
+    'FT.CREATE i SCHEMA t TEXT v VECTOR FLAT 6 TYPE INT8 DIM 1 DISTANCE_METRIC L2',
+    'HSET k t walk v a',
+    'FT.HYBRID i SEARCH walk VSIM @v $q PARAMS 2 q b',
+  ],
   'ft.sugadd': ['FT.SUGADD k Éclair 1 PAYLOAD p'],
   'ft.sugdel': ['FT.SUGADD k a 1', 'FT.SUGDEL k a'],
   'ft.sugget': ['FT.SUGADD k apple 1', 'FT.SUGGET k op FUZZY WITHSCORES'],
@@ -141,6 +153,7 @@ export const REFUSALS = {
   bgsave: /in memory only/,
   'config|rewrite': /without a config file/,
   debug: /DEBUG command not allowed/,
+  'ft.cursor': /Cursor not found/,
   failover: /No failover in progress/,
   'function|kill': /^-NOTBUSY/,
   'latency|graph': /No samples available/,

@@ -15,13 +15,12 @@ use crate::resp::{Outcome, Reply};
 use crate::search::arguments::Arguments;
 use crate::search::expression::Value;
 use crate::search::index::Index;
-use crate::search::indexes::{Indexes, Shared, Sweep};
+use crate::search::indexes::{Indexes, MAX_CURSORS_PER_INDEX, OpenCursors, Shared};
 use crate::search::open_index::OpenIndex;
 use crate::server::Server;
 use crate::server::acl::User;
 use crate::types::value::Pieces;
 
-const MAX_PER_INDEX: usize = 128;
 const MAX_IN_ALL: usize = 1024;
 const MAX_IDLE: usize = 300_000;
 const DEFAULT_COUNT: usize = 1000;
@@ -111,7 +110,7 @@ pub struct Cursors(RefCell<Vec<Cursor>>);
 impl Cursors {
     pub fn of(s: &mut Server) -> Rc<Self> {
         let cursors = Indexes::of(s).cursors.get_or_init(|| Rc::new(Self::default())).clone();
-        (cursors as Rc<dyn Any>).downcast().ok().expect("there is one kind of cursors")
+        (cursors as Rc<dyn Any>).downcast().expect("there is one kind of cursors")
     }
 
     /// Gives its ID.
@@ -119,7 +118,7 @@ impl Cursors {
         self.sweep(s);
         let all = self.0.borrow();
         let of_index = all.iter().filter(|other| other.index.ptr_eq(&cursor.index)).count();
-        if of_index >= MAX_PER_INDEX || all.len() >= MAX_IN_ALL {
+        if of_index >= MAX_CURSORS_PER_INDEX || all.len() >= MAX_IN_ALL {
             return Err("SEARCH_LIMIT_OVER There can be 128 cursors for an index, and 1024 in all".into());
         }
         let bytes = all.iter().fold(cursor.bytes, |sum, other| sum.saturating_add(other.bytes));
@@ -153,7 +152,7 @@ impl Cursors {
     }
 }
 
-impl Sweep for Cursors {
+impl OpenCursors for Cursors {
     fn sweep(&self, s: &mut Server) {
         let (all, now) = (&mut *self.0.borrow_mut(), s.keys.now());
         for cursor in all.extract_if(.., |cursor| cursor.deadline <= now || cursor.index.strong_count() == 0)
@@ -161,5 +160,10 @@ impl Sweep for Cursors {
             cursor.discard(s);
         }
         s.indexing.cursor_deadline = all.iter().map(|cursor| cursor.deadline).min();
+    }
+
+    fn counts(&self, index: &Shared) -> [usize; 2] {
+        let all = self.0.borrow();
+        [all.len(), all.iter().filter(|cursor| cursor.index.as_ptr() == Rc::as_ptr(index)).count()]
     }
 }

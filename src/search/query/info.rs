@@ -3,7 +3,7 @@
 use super::require_words;
 use crate::search::definition::{Definition, FIELD_OPTIONS, Field, INDEX_OPTIONS, IndexOptions, Kind};
 use crate::search::index::column::{Column, Contents, Failures};
-use crate::search::indexes::Indexes;
+use crate::search::indexes::{Indexes, MAX_CURSORS_PER_INDEX};
 use crate::search::language::Language;
 use crate::search::open_index::OpenIndex;
 use crate::search::plan::reading_rights;
@@ -145,6 +145,7 @@ fn write_figures(open: &OpenIndex, pairs: &mut Pairs) {
 pub fn ft_info(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let command = require_words(args, 2)?;
     let Some(open) = Indexes::of(s).ready(s, args[1], args)? else { return Ok(()) };
+    let [cursors, own_cursors] = Indexes::of(s).cursors.get().map_or([0; 2], |it| it.counts(&open));
     let (open, rights) = (open.borrow(), reading_rights(s, command));
     let may_read = |key: &[u8]| rights.as_ref().is_none_or(|may_read| may_read(key));
     let (index, definition) = (&open.index, &*open.index.definition);
@@ -157,6 +158,12 @@ pub fn ft_info(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         pairs.name("attributes").array(definition.fields.len());
         definition.fields.iter().for_each(|field| write_field(field, pairs.out));
         write_figures(&open, pairs);
+        write_pairs(pairs.name("cursor_stats"), |pairs| {
+            pairs.name("global_idle").count(cursors);
+            pairs.name("global_total").count(cursors);
+            pairs.name("index_capacity").count(MAX_CURSORS_PER_INDEX);
+            pairs.name("index_total").count(own_cursors);
+        });
         if let Some(words) = &definition.stop_words {
             pairs.name("stopwords_list").array(words.len());
             words.iter().for_each(|word| pairs.out.bulk(word));
