@@ -50,7 +50,7 @@ impl<'a> Printer<'a> {
 
     fn put(&mut self, bytes: &[u8]) {
         if self.out.reserve(bytes.len()) {
-            self.out.bytes.extend_from_slice(bytes);
+            crate::bytes::append(&mut self.out.bytes, bytes);
         }
     }
 
@@ -154,13 +154,15 @@ impl<'a> Printer<'a> {
         if self.out.overflowed {
             return;
         }
-        self.byte(b'"');
         if has_escapes {
-            self.escaped(text)
-        } else {
-            self.put(text)
+            self.byte(b'"');
+            self.escaped(text);
+            self.byte(b'"');
+        } else if self.out.reserve(text.len() + 2) {
+            self.out.bytes.push(b'"');
+            crate::bytes::append(&mut self.out.bytes, text);
+            self.out.bytes.push(b'"');
         }
-        self.byte(b'"');
     }
 
     fn escaped(&mut self, mut text: &[u8]) {

@@ -4,6 +4,8 @@ mod clauses;
 mod cursor;
 mod packed;
 
+use std::hint::black_box;
+
 use clauses::Request;
 pub use clauses::{exclude, parse_bound};
 
@@ -14,8 +16,10 @@ use super::records::Synonyms;
 use super::source::Source;
 use super::vector::Tuning;
 use crate::datatypes::json::print::{Layout, Printer};
+use crate::datatypes::json::value::View;
 use crate::server::prelude::*;
 use crate::table;
+use crate::types::table::WARM_BATCH;
 
 pub fn minium_find(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     if s.clients[s.current].database != 0 {
@@ -82,12 +86,27 @@ pub fn minium_find(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     Ok(())
 }
 
+/// It goes in passes that are so short that their waits for memory overlap.
+fn roots_of<'a>(search: &Search<'a>, hits: &[Hit]) -> Vec<View<'a>> {
+    let keys: Vec<_> = hits.iter().map(|hit| search.index.documents.key(hit.doc)).collect();
+    let mut roots = Vec::with_capacity(keys.len());
+    search.keys.warm(0, &mut keys.iter().copied());
+    for key in keys {
+        if let Some(Source::Json(root)) = Source::of(search.database, key, true) {
+            roots.push(root);
+        }
+    }
+    let ends_of = |root: &View| if let View::Flat([first, .., last]) = root { first ^ last } else { 0 };
+    black_box(roots.iter().fold(0, |sum, root| sum ^ ends_of(root)));
+    roots
+}
+
 fn write_documents(search: &Search, page: &[Hit], is_packed: bool, out: &mut Reply) {
     let mut vectors = Vec::new();
     let mut printer = Printer::new(out, Layout::default());
     printer.open(b'[');
-    for hit in page {
-        if let Some(Source::Json(root)) = search.index.source(search.database, hit.doc) {
+    for hits in page.chunks(2 * WARM_BATCH) {
+        for root in roots_of(search, hits) {
             if is_packed {
                 printer.left_out = packed::pack_vectors(&search.index.definition, root, &mut vectors);
             }

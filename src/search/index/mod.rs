@@ -4,6 +4,7 @@ pub mod column;
 pub mod dictionary;
 pub mod documents;
 pub mod numbers;
+mod pages;
 pub mod postings;
 pub mod strings;
 pub mod tags;

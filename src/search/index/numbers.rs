@@ -149,14 +149,20 @@ impl Numbers {
         let (low, span) = (u8x16::splat(low), u8x16::splat(high - low));
         let mut found = among.clone();
         found.0.truncate(self.codes.len());
+        let mut unsure = Vec::new();
         for (place, (word, codes)) in found.0.iter_mut().zip(&self.codes).enumerate() {
             if *word != 0 {
                 *word &= between(codes, low, span);
-                for_each_in(place, *word & !(between(codes, sure_low, sure_span) & has_sure), |doc| {
-                    let value = self.values[doc as usize];
-                    *word ^= u64::from((value < min) | (value > max)) << (doc % 64);
-                });
+                if *word != 0 {
+                    for_each_in(place, *word & !(between(codes, sure_low, sure_span) & has_sure), |doc| {
+                        unsure.push(doc)
+                    });
+                }
             }
+        }
+        for doc in unsure {
+            let value = self.values[doc as usize];
+            found.0[doc as usize / 64] ^= u64::from((value < min) | (value > max)) << (doc % 64);
         }
         for (doc, value) in &self.further {
             if min <= *value && *value <= max && among.has(*doc) {
@@ -184,6 +190,9 @@ impl Numbers {
         for step in 0..words {
             // Values tend to grow with the documents' numbers.
             let place = if is_descending { words - 1 - step } else { step };
+            if among.0[place] == 0 {
+                continue;
+            }
             let (low, span) = (rank_of(if is_descending { last } else { first }), last - first);
             let word = among.0[place] & between(&self.codes[place], u8x16::splat(low), u8x16::splat(span));
             for_each_in(place, word, |doc| {

@@ -39,9 +39,13 @@ pub struct Reader<'a> {
 }
 
 impl Postings {
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, mut value: u32) {
         loop {
+            // Doubling would leave a third of an index's memory unused.
+            if self.bytes.len() == self.bytes.capacity() {
+                self.bytes.grow(self.bytes.len() * 11 / 8 + 9);
+            }
             self.bytes.push(value as u8 & 0x7F | u8::from(value > 0x7F) << 7);
             value >>= 7;
             if value == 0 {

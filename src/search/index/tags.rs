@@ -6,12 +6,13 @@ use smallvec::SmallVec;
 
 use super::dictionary::Dictionary;
 use super::documents::Documents;
+use super::pages::Pages;
 use crate::search::bits::{Bits, GONE};
 
 #[derive(Default)]
 pub struct Tags {
     pub dictionary: Dictionary,
-    tags: Vec<Tag>,
+    tags: Pages<Tag>,
     records: usize,
 }
 
@@ -50,7 +51,7 @@ impl Tags {
     }
 
     pub fn add(&mut self, doc: u32, text: &[u8]) {
-        let number = self.dictionary.add(text) as usize;
+        let number = self.dictionary.find(text).unwrap_or_else(|| self.dictionary.add(text)) as usize;
         if number == self.tags.len() {
             self.tags.push(Tag::default());
         }
@@ -76,10 +77,10 @@ impl Tags {
     }
 
     pub fn memory(&self) -> usize {
-        4 * self.records + size_of::<Tag>() * self.tags.capacity() + self.dictionary.memory()
+        4 * self.records + size_of::<Tag>() * self.tags.len() + self.dictionary.memory()
     }
 
     pub fn into_pieces(self) -> impl Iterator<Item = ()> {
-        self.tags.into_iter().map(drop).chain(self.dictionary.into_pieces())
+        self.tags.into_pieces().chain(self.dictionary.into_pieces())
     }
 }

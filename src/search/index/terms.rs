@@ -3,6 +3,7 @@
 //! A term is a word, the stem of some words, or a group of synonyms. The last two start with a byte that no word has.
 
 use super::dictionary::Dictionary;
+use super::pages::Pages;
 use super::postings::Postings;
 use crate::search::definition::{Definition, FieldOptions, Kind, USUAL_STOP_WORDS};
 use crate::search::language::Language;
@@ -30,7 +31,7 @@ pub struct Term {
 
 pub struct Terms {
     pub dictionary: Dictionary,
-    terms: Vec<Term>,
+    terms: Pages<Term>,
     /// The low bits of a place are the number of its field among the TEXT fields, and the rest is its position.
     pub field_bits: u32,
     /// By that number: the field's place in the schema, and what each occurrence there counts for.
@@ -59,7 +60,7 @@ impl Terms {
         let field_bits = fields.len().next_power_of_two().trailing_zeros();
         let mut terms = Self {
             dictionary: Dictionary::default(),
-            terms: Vec::new(),
+            terms: Pages::default(),
             field_bits,
             fields,
             records: 0,
@@ -100,8 +101,12 @@ impl Terms {
         });
     }
 
-    #[inline]
+    #[inline(always)]
     fn number_for(&mut self, text: &[u8]) -> usize {
+        self.dictionary.find(text).map_or_else(|| self.add_term(text), |number| number as usize)
+    }
+
+    fn add_term(&mut self, text: &[u8]) -> usize {
         let number = self.dictionary.add(text) as usize;
         if number == self.terms.len() {
             self.terms.push(Term {
@@ -142,7 +147,7 @@ impl Terms {
             let number = self.number_for(b"");
             self.record(number, adding, place_of(adding.position), weight);
         }
-        words::split(text, definition.splitting(), &mut Vec::new(), &mut |word| {
+        words::split(text, definition.splitting(), &mut Vec::with_capacity(32), &mut |word| {
             let number = self.number_for(word.text);
             if self.terms[number].is_stop_word {
                 return;
@@ -189,10 +194,10 @@ impl Terms {
     }
 
     pub fn memory(&self) -> usize {
-        self.list_bytes + size_of::<Term>() * self.terms.capacity() + self.dictionary.memory()
+        self.list_bytes + size_of::<Term>() * self.terms.len() + self.dictionary.memory()
     }
 
     pub fn into_pieces(self) -> impl Iterator<Item = ()> {
-        self.terms.into_iter().map(drop).chain(self.dictionary.into_pieces())
+        self.terms.into_pieces().chain(self.dictionary.into_pieces())
     }
 }

@@ -20,7 +20,7 @@ use super::language::Language;
 use super::records::Synonyms;
 use super::vector::{Stored, Tuning, Vectors};
 use crate::datatypes::geo::Point;
-use crate::keyspace::Database;
+use crate::keyspace::{Database, Keyspace};
 use crate::resp::{Error, Outcome};
 use crate::search::definition::Kind;
 use crate::server::Server;
@@ -84,6 +84,7 @@ impl Node {
 /// One query's view of an index that is ready.
 pub struct Search<'a> {
     pub index: &'a Index,
+    pub keys: &'a Keyspace,
     pub database: &'a Database,
     pub scorer: Scorer,
     /// The count of documents, the bits of their mean length, and then how many documents have each term that the query
@@ -98,6 +99,7 @@ impl<'a> Search<'a> {
         let documents = &index.documents;
         Self {
             index,
+            keys: &s.keys,
             database: &s.keys.databases()[0],
             scorer,
             statistics: RefCell::new(vec![documents.count() as u32, documents.mean_length().to_bits()]),

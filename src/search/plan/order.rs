@@ -1,6 +1,7 @@
 //! Picks the first few matches in some order, without sorting them all.
 
 use std::cmp::Ordering;
+use std::hint::black_box;
 
 use super::{Hit, Hits, Search};
 use crate::datatypes::json::sort::heap_sort;
@@ -105,10 +106,12 @@ impl Order<'_> {
         }
     }
 
+    #[inline(always)]
     fn is_before(&self, (left_rank, left): &Candidate, (right_rank, right): &Candidate) -> bool {
-        if left_rank != right_rank {
-            return left_rank < right_rank;
-        }
+        if left_rank != right_rank { left_rank < right_rank } else { self.wins_tie(left, right) }
+    }
+
+    fn wins_tie(&self, left: &Hit, right: &Hit) -> bool {
         let documents = &self.search.index.documents;
         let by_value = self.compare_rest(self.value_of(*left), self.value_of(*right));
         let order = by_value.then_with(|| match self.ties {
@@ -140,6 +143,8 @@ impl Order<'_> {
                 let after =
                     if let Some((SortValue::Number(number), _)) = after { Some(number) } else { None };
                 let shortlist = numbers.shortlist(&set, count, self.is_descending, after);
+                // In a loop of their own, the waits for these values overlap.
+                black_box(shortlist.iter().filter_map(|doc| numbers.get(*doc)).sum::<f64>());
                 shortlist.into_iter().map(|doc| Hit { doc, score: 0.0 }).collect()
             }
             (_, hits) => hits.into_list(),
@@ -168,7 +173,9 @@ impl Order<'_> {
             }
             last_rank = heap[0].0;
         }
-        self.make_heap(&mut heap);
+        if heap.len() < count {
+            self.make_heap(&mut heap);
+        }
         for end in (1..heap.len()).rev() {
             heap.swap(0, end);
             self.sift_down(&mut heap[..end], 0);

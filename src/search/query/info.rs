@@ -129,10 +129,20 @@ fn write_figures(open: &OpenIndex, pairs: &mut Pairs) {
     pairs.name("num_records").count(index.terms.records);
     pairs.megabytes("inverted_sz_mb", inverted);
     pairs.megabytes("vector_index_sz_mb", vectors);
+    // Some clients read these by position, so those of Redis's figures that mean nothing here are there as 0.
+    pairs.name("total_inverted_index_blocks").count(0);
+    pairs.megabytes("offset_vectors_sz_mb", 0);
     pairs.megabytes("doc_table_size_mb", index.documents.memory());
     pairs.megabytes("sortable_values_size_mb", sortable);
+    for name in ["key_table_size_mb", "tag_overhead_sz_mb", "text_overhead_sz_mb"] {
+        pairs.megabytes(name, 0);
+    }
     pairs.megabytes("total_index_memory_sz_mb", index.memory());
+    pairs.megabytes("geoshapes_sz_mb", 0);
     pairs.name("records_per_doc_avg").double(index.terms.records as f64 / documents.max(1) as f64);
+    pairs.name("bytes_per_record_avg").double(inverted as f64 / index.terms.records.max(1) as f64);
+    pairs.name("offsets_per_term_avg").double(0.0);
+    pairs.name("offset_bits_per_record_avg").double(0.0);
     pairs.name("hash_indexing_failures").count(index.failures.count);
     pairs.name("total_indexing_time").double(open.microseconds as f64 / 1000.0);
     // Searches are exact by now, but they are slower until the graphs have all their links.
@@ -140,6 +150,12 @@ fn write_figures(open: &OpenIndex, pairs: &mut Pairs) {
     pairs.name("indexing").flag(unlinked > 0);
     pairs.name("percent_indexed").double(1.0 - unlinked.min(documents) as f64 / documents.max(1) as f64);
     pairs.name("number_of_uses").count(open.uses.get());
+    pairs.name("cleaning").count(0);
+    write_pairs(pairs.name("gc_stats"), |pairs| {
+        let names = "bytes_collected total_ms_run total_cycles average_cycle_time_ms last_run_time_ms \
+            gc_numeric_trees_missed gc_blocks_denied";
+        names.split(' ').for_each(|name| pairs.name(name).double(0.0));
+    });
 }
 
 pub fn ft_info(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
