@@ -80,6 +80,16 @@ for (const protocol of [2, 3]) {
       assert.deepEqual([results, rest.results, rest.cursor], [rows.slice(0, 1), rows.slice(1), 0])
     })
 
+    test('hybrid gives rows', async (t) => {
+      const db = await withBooks(t)
+      const field = 'at VECTOR FLAT 6 TYPE FLOAT32 DIM 2 DISTANCE_METRIC L2'.split(' ')
+      await db.ft.create('points', { prefix: ['p:'] }, 'SCHEMA', 'name', 'TEXT', field)
+      for (const { name, at } of POINTS) await db.hset(`p:${name}`, { name, at: Float32Array.from(at) })
+      const words = ['SEARCH', 'north', 'VSIM', '@at', '$to', 'PARAMS', 2, 'to', Float32Array.of(0, 1).buffer]
+      const { total, results } = await db.ft.hybrid('points', ...words)
+      assert.deepEqual([total, ...results.map((row) => row.__key)], [2, 'p:north', 'p:east'])
+    })
+
     test('info, spellcheck and syndump give objects', async (t) => {
       const db = await withBooks(t)
       const info = await db.ft.info('books')

@@ -228,6 +228,16 @@ describe('writes', () => {
     ])
   })
 
+  test('half a character is replaced, and not refused', async (t) => {
+    const all = issues(await openFor(t))
+    const [cut, stored] = ['😀 \\ud83d \\😀'.slice(0, -1), '😀 \\ud83d \\\ufffd']
+    await all.put({ id: 1, title: cut })
+    await all.update(1, { body: cut })
+    assert.deepEqual((await all.find({ where: { title: cut } })).items, [
+      { id: 1, title: stored, body: stored },
+    ])
+  })
+
   test('update creates no document', async (t) => {
     const db = await openFor(t)
     for (const changes of [{ status: 'open' }, { 'author.name': 'Ada' }, { body: undefined }, {}])
@@ -337,7 +347,7 @@ describe('definitions', () => {
     assert.equal(await found({ where: { status: 'open' } }), 'z')
   })
 
-  test('a user who may only read can search, and sees only their keys', async (t) => {
+  test('a user who may only read can search', async (t) => {
     const server = await miniumFor(t)
     const { db, found } = await filled(t, await clientFor(t, server.url))
     await found()

@@ -90,7 +90,9 @@ test("the docs' samples run, and give what their comments say", async (t) => {
   async function runInBrowser(source) {
     const page = await visit(browser, site.url)
     try {
-      return await page.evaluate(`(${source})(async () => minium)`)
+      const load = async (name) =>
+        name === 'minium/collections' ? import('/pkg/dist/collections.js') : minium
+      return await page.evaluate(`(${source})(${load})`)
     } finally {
       await page.close()
     }

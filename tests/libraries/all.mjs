@@ -106,15 +106,19 @@ describe('@langchain/langgraph-checkpoint-redis', async () => {
     return items
   }
 
-  for (const [Saver, history] of [
-    [RedisSaver, [-1, 0, 1, 2]],
-    [ShallowRedisSaver, [2]],
+  for (const [Saver, durability, history] of [
+    [RedisSaver, 'async', [-1, 0, 1, 2]],
+    // If it saves each step, it reads a checkpoint and writes it back while it stores the next, and so can lose that.
+    [ShallowRedisSaver, 'exit', [2]],
   ]) {
     test(`${Saver.name} resumes a graph, and lists its checkpoints by a search`, async (t) => {
       const client = await clientFor(t)
       const saver = new Saver(client)
       await saver.ensureIndexes()
-      const [thread, other] = ['thread-1', 'thread-2'].map((id) => ({ configurable: { thread_id: id } }))
+      const [thread, other] = ['thread-1', 'thread-2'].map((id) => ({
+        configurable: { thread_id: id },
+        durability,
+      }))
       for (const config of [thread, other]) await graphOn(saver).invoke({ steps: ['asked'] }, config)
 
       const later = graphOn(new Saver(client))
@@ -125,7 +129,7 @@ describe('@langchain/langgraph-checkpoint-redis', async () => {
       const steps = async (...args) =>
         (await all(saver.list(...args))).map(({ metadata }) => metadata.step).sort((a, b) => a - b)
       assert.deepEqual(await steps(thread, { filter: {} }), history)
-      assert.deepEqual(await steps(thread, { filter: { source: 'loop', step: 2 } }), [2])
+      assert.deepEqual(await steps({ configurable: {} }, { filter: { source: 'loop', step: 2 } }), [2])
       assert.match(await client.info('commandstats'), /cmdstat_ft\.search:calls=\d+,.*failed_calls=0/i)
       await saver.deleteThread('thread-1')
       assert.deepEqual(await steps(thread), [])

@@ -17,10 +17,12 @@ import type {
 } from './types.js'
 import { commandsOfUpdate, idOf, keyOf, textOf } from './writes.js'
 
-/** A long `put` lets the event loop turn after so many characters, which take about 2 ms to store and index. */
+/** A long `put` lets the event loop turn after so many characters, which take about 1 ms to store and index. */
 const SLICE = 24_000
 /** What a document costs apart from its text, in the same measure. */
 const PER_DOCUMENT = 100
+/** All ids are checked before anything is written, so many at a time. */
+const IDS_PER_SLICE = 20_000
 
 /**
  * Defines documents that are stored as JSON at `name:id`, with one index over them. Call the result with a client, or
@@ -88,7 +90,10 @@ class OnClient extends Reading {
   async put(given: unknown): Promise<void> {
     const { db, schema } = this
     const documents = listOf(given).slice()
-    for (const document of documents) idOf(document)
+    for (let at = 0; at < documents.length; at++) {
+      idOf(documents[at])
+      if ((at + 1) % IDS_PER_SLICE === 0) await new Promise<void>(afterEventLoop)
+    }
     // No slice waits for the replies of the one before, so that many can share a commit or a round trip.
     const slices: Promise<unknown>[] = []
     let failure: Error | undefined

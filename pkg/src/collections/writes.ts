@@ -23,10 +23,14 @@ const withArrays = (_: string, value: unknown): unknown =>
 const valueAt = (document: unknown, names: readonly string[]): unknown =>
   names.reduce((value, name) => (value as Record<string, unknown> | undefined)?.[name], document)
 
+/** The store refuses half a character, as `slice` may leave of an emoji. It becomes U+FFFD, as in any other argument. */
+const wellFormed = (json: string): string =>
+  json.includes('\\ud') ? json.replace(/\\\\|\\ud.../g, (it) => (it === '\\\\' ? it : '\ufffd')) : json
+
 export function textOf({ vectors }: Schema, document: unknown): string {
   // A replacer makes it several times slower.
   const hasView = vectors.length > 0 && vectors.some((names) => ArrayBuffer.isView(valueAt(document, names)))
-  return hasView ? JSON.stringify(document, withArrays) : JSON.stringify(document)
+  return wellFormed(hasView ? JSON.stringify(document, withArrays) : JSON.stringify(document))
 }
 
 /** None of these commands sets the root, so none can create a document. */
@@ -48,11 +52,11 @@ export function commandsOfUpdate(schema: Schema, id: unknown, changes: unknown):
     const text: string | undefined = JSON.stringify(value, withArrays)
     if (text === undefined) throw new TypeError(`The new value of "${field}" has no JSON text`)
     // The top level is one command, so that the document is indexed once.
-    if (names.length === 1) members.push(key, pathOf(names), text)
+    if (names.length === 1) members.push(key, pathOf(names), wellFormed(text))
     else {
       for (let depth = 1; depth < names.length; depth++)
         others.push(['JSON.SET', key, pathOf(names.slice(0, depth)), '{}', 'NX'])
-      others.push(['JSON.SET', key, pathOf(names), text])
+      others.push(['JSON.SET', key, pathOf(names), wellFormed(text)])
     }
   }
   return members.length > 1 ? [members, ...others] : others
