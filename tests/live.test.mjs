@@ -209,6 +209,20 @@ test('stopping frees the connection, and closing ends a query quietly', async (t
   assert.throws(() => watch(t, db, (db) => db.get('k')), { name: 'StoreClosedError' })
 })
 
+test('closing a client between two reads of a query is no error', async (t) => {
+  const db = await open()
+  let failure
+  const seen = watch(t, db, async (reader) => {
+    await reader.get('a')
+    await db.close()
+    failure = await reader.get('b').catch((error) => error)
+    throw failure
+  })
+  await eventually(() => failure)
+  await turn()
+  assert.deepEqual([failure.name, seen.results, seen.errors], ['ConnectionError', [], []])
+})
+
 test('queries follow SELECT, and outlive CLIENT KILL', async (t) => {
   const db = await openFor(t)
   await db.set('k', 'zero')

@@ -23,7 +23,9 @@ const NOT_FOLLOWED =
 function isTransient(error: unknown): boolean {
   if (error instanceof ReplyError)
     return /^(BUSY|LOADING|MASTERDOWN|TRYAGAIN|CLUSTERDOWN) /.test(error.message)
-  return isStoreError(error) || (error instanceof Error && /^(Session|UnknownOutcome)Error$/.test(error.name))
+  return (
+    isStoreError(error) || (error instanceof Error && /^(Connection|UnknownOutcome)Error$/.test(error.name))
+  )
 }
 
 /** A client's live queries. They share one tracker, which is replaced when it ends. */
