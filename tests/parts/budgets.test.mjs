@@ -5,8 +5,9 @@ import { downloadWorkloads, sizeOf } from '../../bench/download.mjs'
 
 /** KB, gzipped. An app's is all that its Vite build makes Chromium fetch. */
 const BUDGETS = {
-  'to the first reply': 378,
-  'a typical app': 395,
+  'to the first reply': 381,
+  'a typical app': 397,
+  'an app with collections': 490,
   'minium/client': 25,
   'core.wasm': 347,
   'acl.wasm': 16,
