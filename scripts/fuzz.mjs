@@ -16,7 +16,7 @@ const { values, positionals } = parseArgs({
   },
 })
 const source = readFileSync(join(root, 'fuzz/src/targets.rs'), 'utf8')
-const inRust = [...source.matchAll(/name: "(\w+)"/g)].map(([, name = '']) => name)
+const inRust = [...source.matchAll(/name: "([\w-]+)"/g)].map(([, name = '']) => name)
 const inTypeScript = ['rest', 'replies']
 const all = [...inRust, ...inTypeScript]
 

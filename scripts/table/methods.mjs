@@ -193,7 +193,9 @@ export function renderMethods(table) {
       const forms = family
         .map((member) => [member.name.split('|')[1] ?? '', objectForm(member)])
         .filter(([, form]) => form)
-      const replies = [command, ...replyVariants(command)].map(({ reply }) => reply)
+      // In a namespace, a reply of another shape passes through the reshaping as it is.
+      const replying = command.name.includes('.') ? family : [command]
+      const replies = [...replying, ...replyVariants(command)].map(({ reply }) => reply)
       return {
         name: command.name,
         ...behaviour(command),

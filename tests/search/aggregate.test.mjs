@@ -44,7 +44,7 @@ describe('pipelines', () => {
     const db = await withDocuments(t)
     await db.hset('shut:1', 'note', 'hi')
     assert.deepEqual(await rowsOf(db, 'FT.AGGREGATE i secret LOAD * APPLY upper(@note) AS g'), [
-      ['note', 'hi', 'g', 'HI', 't', 'harbour secret', 'n', '40', 'v', 'b'],
+      ['t', 'harbour secret', 'n', '40', 'v', 'b', 'note', 'hi', 'g', 'HI'],
     ])
   })
 

@@ -8,10 +8,16 @@ use crate::types::rank_tree::RankTree;
 
 pub const MAX_TEXT: usize = 1024;
 
+/// The bytes of each.
+pub fn letters(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.chunk_by(|_, next| next & 0xc0 == 0x80)
+}
+
 #[derive(Clone)]
 pub struct Suggestion {
-    /// Outside the blob, so that a search passes over low scores without waiting for memory.
+    /// These two lie outside the blob, so that a search ranks a match without waiting for memory.
     pub score: f32,
+    pub letters: u16,
     /// Zero where the text is its lowercase form, which is then stored once.
     text_len: u16,
     /// Its key is the lowercase form. Its tail is the text and then the payload.
@@ -22,8 +28,14 @@ impl Suggestion {
     /// The text has 1 to [`MAX_TEXT`] bytes. An empty payload is none.
     pub fn new(text: &[u8], score: f32, payload: &[u8]) -> Self {
         let folded = lowercase(text);
+        let letters = letters(&folded).count() as u16;
         let text = if folded == text { &[] } else { text };
-        Self { score, text_len: text.len() as u16, blob: Blob::new(&folded, &[text, payload].concat()) }
+        Self {
+            score,
+            letters,
+            text_len: text.len() as u16,
+            blob: Blob::new(&folded, &[text, payload].concat()),
+        }
     }
 
     pub fn folded(&self) -> &[u8] {

@@ -1,14 +1,14 @@
 //! Picks the best suggestions for a prefix.
 //!
-//! A suggestion ranks by its score over the root of one more than the letters left to type. Each match is looked at,
-//! but a score is a bound of that rank, so most are passed over by their score alone. A fuzzy search makes each prefix
-//! that is one edit away, trying only the letters that the dictionary has at that place.
+//! A suggestion ranks by its score over the root of one more than the letters left to type. Each match is ranked,
+//! and a heap keeps the best. A fuzzy search makes each prefix that is one edit away, trying only the letters that the
+//! dictionary has at that place.
 
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use super::dictionary::{Dictionary, Suggestion};
+use super::dictionary::{Dictionary, Suggestion, letters};
 use crate::text::case::lowercase;
 use crate::work;
 
@@ -44,10 +44,6 @@ impl PartialEq for Ranked<'_> {
 
 impl Eq for Ranked<'_> {}
 
-fn letters(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.chunk_by(|_, next| next & 0xc0 == 0x80)
-}
-
 pub fn best<'a>(dictionary: &'a Dictionary, prefix: &[u8], fuzzy: bool, most: usize) -> Vec<Ranked<'a>> {
     let prefix = lowercase(prefix);
     let typed = letters(&prefix).count();
@@ -56,7 +52,7 @@ pub fn best<'a>(dictionary: &'a Dictionary, prefix: &[u8], fuzzy: bool, most: us
         |range: Range<usize>| ranges.extend((!range.is_empty()).then_some((range.start, range.end)));
     let plain = dictionary.starting_with(&prefix);
     let exact = plain.start..dictionary.0.partition_point(|other| other.folded() <= &prefix[..]);
-    add(plain);
+    add(plain.clone());
     if fuzzy {
         each_edit(dictionary, &prefix, &mut |edited| add(dictionary.starting_with(edited)));
     }
@@ -67,28 +63,23 @@ pub fn best<'a>(dictionary: &'a Dictionary, prefix: &[u8], fuzzy: bool, most: us
         seen = seen.max(end);
         work::count(range.len());
         for (position, suggestion) in range.clone().zip(dictionary.0.range(range)) {
-            let is_full = kept.len() >= most;
-            let is_low = is_full && kept.peek().is_none_or(|worst| suggestion.score.max(0.0) < worst.rank);
-            if is_low && !exact.contains(&position) {
-                continue;
-            }
-            kept.push(Ranked { rank: rank_of(suggestion, &prefix, typed), suggestion, position });
-            if is_full {
-                kept.pop();
+            let untyped = usize::from(suggestion.letters).abs_diff(typed);
+            let rank = match (f64::from(suggestion.score) / (1.0 + untyped as f64).sqrt()) as f32 {
+                _ if exact.contains(&position) => EXACT,
+                rank if plain.contains(&position) => rank,
+                rank => rank * AFTER_EDIT,
+            };
+            let ranked = Ranked { rank, suggestion, position };
+            if kept.len() < most {
+                kept.push(ranked);
+            } else if let Some(mut worst) = kept.peek_mut()
+                && ranked < *worst
+            {
+                *worst = ranked;
             }
         }
     }
     kept.into_sorted_vec()
-}
-
-fn rank_of(suggestion: &Suggestion, prefix: &[u8], typed: usize) -> f32 {
-    let folded = suggestion.folded();
-    if folded == prefix {
-        return EXACT;
-    }
-    let untyped = letters(folded).count().abs_diff(typed);
-    let rank = (f64::from(suggestion.score) / (1.0 + untyped as f64).sqrt()) as f32;
-    if folded.starts_with(prefix) { rank } else { rank * AFTER_EDIT }
 }
 
 /// Gives the prefix with a letter dropped, changed or added.

@@ -85,24 +85,27 @@ pub fn ft_aggregate(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     Ok(())
 }
 
-pub fn ft_cursor(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
-    require_words(args, 4)?;
+fn cursor_id(word: &[u8]) -> Outcome<i64> {
+    parse_integer(word).ok_or("Bad cursor ID".into())
+}
+
+pub fn ft_cursor_del(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let Some(shared) = Indexes::of(s).open(s, args[2], args)? else { return Ok(()) };
+    Cursors::of(s).take(s, cursor_id(args[3])?, &shared).ok_or("Cursor does not exist")?.discard(s);
+    out.ok();
+    Ok(())
+}
+
+pub fn ft_cursor_read(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let count = match args[4..] {
-        _ if !is(args[1], "read") && !is(args[1], "del") => return Err("Unknown subcommand".into()),
         [] => None,
         [option, count] if is(option, "count") => Some(parse_count(count).ok_or("Bad value for COUNT")?),
         _ => return Err(Error::SYNTAX),
     };
     let Some(shared) = Indexes::of(s).ready(s, args[2], args)? else { return Ok(()) };
-    let id = parse_integer(args[3]).ok_or("Bad cursor ID")?;
-    let cursors = Cursors::of(s);
-    let cursor = cursors.take(s, id, &shared);
-    if is(args[1], "del") {
-        cursor.ok_or("Cursor does not exist")?.discard(s);
-        out.ok();
-        return Ok(());
-    }
-    let mut cursor = cursor.ok_or_else(|| Error::quoting("Cursor not found, id: ", args[3], ""))?;
+    let (id, cursors) = (cursor_id(args[3])?, Cursors::of(s));
+    let not_found = || Error::quoting("Cursor not found, id: ", args[3], "");
+    let mut cursor = cursors.take(s, id, &shared).ok_or_else(not_found)?;
     cursor.pace.count = count.filter(|count| *count > 0).unwrap_or(cursor.pace.count);
     out.array(2);
     let has_more = cursor.read(s, &shared.borrow().index, out);

@@ -17,6 +17,6 @@ mod row;
 mod sorting;
 mod spelling;
 
-pub use command::{ft_aggregate, ft_cursor};
+pub use command::{ft_aggregate, ft_cursor_del, ft_cursor_read};
 pub use hybrid::ft_hybrid;
 pub use spelling::{ft_dictadd, ft_dictdel, ft_dictdump, ft_spellcheck};
