@@ -4,6 +4,7 @@ use super::Replicas;
 use super::upstream::{Failure, PrimaryLink, Stage};
 use crate::resp::{Args, Error, Outcome, Reply, RequestLimits, RequestParser, is};
 use crate::server::admission::{check_arity, resolve};
+use crate::server::catalog;
 use crate::server::{Handle, Lookahead, Server};
 use crate::table::{self, Command, Flags, Traits};
 
@@ -95,7 +96,7 @@ impl Stream {
                     continue;
                 }
                 _ if has(Traits::HEARTBEAT) => {}
-                _ if has(Traits::ASKS_REPLICA) => {
+                _ if has(Traits::ASKS_REPLICA) && !words[1..].starts_with(&catalog::COMMAND) => {
                     self.is_asked |= words.get(1).is_some_and(|word| is(word, "getack"))
                 }
                 _ => apply(s, link, previous, &words, &mut out)
@@ -116,6 +117,9 @@ fn apply(
     out: &mut Reply,
 ) -> Outcome {
     let command = resolve(named, words).map_err(|_| "Minium has no such command")?;
+    if command.has(Traits::ASKS_REPLICA) && words[1..].starts_with(&catalog::COMMAND) {
+        return apply(s, link, table::find(words[1]), &words[1..], out);
+    }
     if !belongs_in_stream(command) {
         return if command.has(Traits::BEGINS_TRANSACTION | Traits::HEARTBEAT) {
             Ok(())

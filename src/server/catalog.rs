@@ -26,6 +26,8 @@ const MAX_BYTES: usize = 16 << 20;
 const BYTES_PER_RECORD: usize = 64;
 const FULL: Error = Error::new("ERR indexes, synonyms and dictionaries can take 16 MiB in all");
 
+pub const COMMAND: [&[u8]; 2] = [b"MINIUM", b"CATALOG"];
+
 pub type Field = (Vec<u8>, Vec<u8>);
 
 #[derive(Clone, Default)]
@@ -115,7 +117,7 @@ impl Server {
             self.catalog.put(name, value);
             self.indexing.note_new_catalog();
             self.changes += 1;
-            let words = [b"MINIUM", &b"CATALOG"[..], name, value.unwrap_or_default()];
+            let words = [COMMAND[0], COMMAND[1], name, value.unwrap_or_default()];
             self.propagate(&words[..3 + usize::from(value.is_some())]);
         }
     }

@@ -1,5 +1,6 @@
 //! A primary's effects in the form that replicas take: the writes of one command are one transaction.
 
+use super::catalog;
 use super::effects::write_in;
 
 /// A buffer that grew past this gives its memory back.
@@ -17,7 +18,12 @@ pub struct Feed {
 
 impl Feed {
     pub(super) fn push(&mut self, database: usize, words: &[&[u8]], is_write: bool) {
-        write_in(&mut self.bytes, &mut self.database, database, words);
+        if words.starts_with(&catalog::COMMAND) {
+            // A replica may be Redis, which drops a whole transaction for a command that it does not know.
+            write_in(&mut self.bytes, &mut self.database, database, &[&[&b"REPLCONF"[..]], words].concat());
+        } else {
+            write_in(&mut self.bytes, &mut self.database, database, words);
+        }
         self.commands += 1;
         self.has_written |= is_write;
     }

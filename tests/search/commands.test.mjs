@@ -5,6 +5,7 @@ import { connect, open } from 'minium'
 import { open as openLite } from 'minium/lite'
 import { serve } from 'minium/server'
 import { scratchDir } from '../../scripts/lib/servers.mjs'
+import { clientFor, redisFor } from '../network/support.mjs'
 import { respClientFor } from '../support/resp.mjs'
 import { eventually, openFor } from '../support/stores.mjs'
 
@@ -90,6 +91,22 @@ describe('definitions', () => {
     await run(db, 'FT.DROPINDEX i DD')
     await db.wait(2, 0)
     assert.deepEqual([await run(early.db, 'FT._LIST'), await early.db.keys('*')], [[], ['k']])
+  })
+
+  test('do not cost a Redis replica the other writes of their transaction', async (t) => {
+    const [primary, redis] = [await serverFor(t), await redisFor(t)]
+    const [db, replica] = [await clientFor(t, primary.url), await clientFor(t, redis.tcp)]
+    await run(replica, `REPLICAOF 127.0.0.1 ${primary.port}`)
+    await indexed(db)
+    await db.wait(1, 0)
+    await db
+      .multi()
+      .call('FT.DROPINDEX', 'i', 'DD')
+      .call('FT.CREATE', 'j', 'SCHEMA', 't', 'TEXT')
+      .set('k', 1)
+      .exec()
+    await db.wait(1, 0)
+    assert.deepEqual(await replica.keys('*'), ['k'])
   })
 
   test('pass through export and import, and an import that fails leaves them as they were', async (t) => {

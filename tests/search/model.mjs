@@ -92,7 +92,12 @@ export function leafOf(random, step) {
     ],
     [`@${number}:[(${min} +inf]`, (doc) => doc[number] > min, ['RANGE', number, `(${min}`, '+inf']],
     [`@${number}<${max}`, (doc) => doc[number] < max, ['RANGE', number, '-inf', `(${max}`]],
-    [`@${number}!=${min}`, (doc) => doc[number] !== min, ['NOT', 'RANGE', number, min, min]],
+    [`@${number}!=${min}`, (doc) => doc[number] !== min, ['NOT', 'NUMBER', number, 1, min]],
+    [
+      `@${number}==${min} | @${number}==${max}`,
+      (doc) => [min, max].includes(doc[number]),
+      ['NUMBER', number, 2, min, max],
+    ],
     ['ismissing(@price)', (doc) => doc.price === undefined, ['MISSING', 'price']],
     [
       `@place:[${centre.join(' ')} 300 km]`,

@@ -113,7 +113,6 @@ function numberOf({ alias }: Field, value: unknown): number {
   return value
 }
 
-/** Clauses cannot be alternatives, so several numbers are the range around them, less each gap between two. */
 function addAnyOf(words: Words, field: Field, values: unknown[]): void {
   const { alias, type } = field
   if (type === 'tag') {
@@ -124,10 +123,8 @@ function addAnyOf(words: Words, field: Field, values: unknown[]): void {
       words.push(`${value}`)
     }
   } else if (type === 'number') {
-    const numbers = values.map((value) => numberOf(field, value)).sort((a, b) => a - b)
-    words.push('RANGE', alias, numbers[0] ?? 1, numbers.at(-1) ?? 0)
-    for (let i = 1; i < numbers.length; i++)
-      words.push('NOT', 'RANGE', alias, beyond(numbers[i - 1] as number), beyond(numbers[i] as number))
+    words.push('NUMBER', alias, values.length)
+    for (const value of values) words.push(numberOf(field, value))
   } else {
     const advice = type === 'text' ? `: search it with "text", or index it as ['tag', 'text']` : ''
     throw new TypeError(`The ${type} field "${alias}" cannot be compared with a value${advice}`)
@@ -135,10 +132,8 @@ function addAnyOf(words: Words, field: Field, values: unknown[]): void {
 }
 
 function addNoneOf(words: Words, field: Field, values: unknown[]): void {
-  for (const group of field.type === 'tag' ? [values] : values.map((value) => [value])) {
-    words.push('NOT')
-    addAnyOf(words, field, group)
-  }
+  words.push('NOT')
+  addAnyOf(words, field, values)
 }
 
 function addText(words: Words, schema: Schema, text: string, prefix: unknown, names?: string[]): void {

@@ -16,6 +16,7 @@ const DEFAULT_LIMIT = 20
 /** How many words follow each token. With `counted`, the last of them says how many more do. */
 const FOLLOWING = new Map<string, [words: number, counted?: true]>([
   ['tag', [2, true]],
+  ['number', [2, true]],
   ['text', [2, true]],
   ['prefix', [2, true]],
   ['range', [3]],

@@ -77,6 +77,14 @@ impl<'a> Request<'a> {
             let clause = match &*name {
                 b"tag" => Clause::Tags(field_of("TAG")?, args.counted(word)?),
                 b"missing" => Clause::Other(Node::Missing(field_of("")?)),
+                b"number" => {
+                    let (field, mut any) = (field_of("NUMERIC")?, Vec::new());
+                    for value in args.counted(word)? {
+                        let value = parse_double(value).ok_or(Error::NOT_FLOAT)?;
+                        any.push(Node::Range { field, min: value, max: value });
+                    }
+                    Clause::Other(Node::Or(any))
+                }
                 b"range" => {
                     let field = field_of("NUMERIC")?;
                     let mut bound = |is_min| parse_bound(args.value(word)?, is_min).ok_or(Error::NOT_FLOAT);

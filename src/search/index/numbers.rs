@@ -6,6 +6,8 @@
 //! in about the time that a tree takes to list a few hundred, and a write is two appends. When one code has become too
 //! common, the bounds are chosen again.
 
+use std::hint::black_box;
+
 use wide::u8x16;
 
 use crate::datatypes::json::sort::heap_sort;
@@ -46,6 +48,12 @@ impl Default for Numbers {
             recoding: None,
         }
     }
+}
+
+/// The compiler would move a plain splat into the loop that uses it.
+#[inline(always)]
+fn splat(code: u8) -> u8x16 {
+    black_box(u8x16::splat(code))
 }
 
 /// One bit for each code from `low` to `low + span`.
@@ -143,26 +151,23 @@ impl Numbers {
         // The codes at the ends need a look at the values, unless the range is open there.
         let first_sure = i32::from(low) + i32::from(min > f64::NEG_INFINITY);
         let last_sure = i32::from(high) - i32::from(max < f64::INFINITY);
-        let (sure_low, sure_span) =
-            (u8x16::splat(first_sure as u8), u8x16::splat((last_sure - first_sure) as u8));
+        let (sure_low, sure_span) = (splat(first_sure as u8), splat((last_sure - first_sure) as u8));
         let has_sure = if first_sure <= last_sure { u64::MAX } else { 0 };
-        let (low, span) = (u8x16::splat(low), u8x16::splat(high - low));
+        let (low, span) = (splat(low), splat(high - low));
         let mut found = among.clone();
         found.0.truncate(self.codes.len());
-        let mut unsure = Vec::new();
+        // This loop has no branch that depends on the data, since those would take most of its time.
+        let (mut unsure, mut count) = (vec![(0, 0); found.0.len() + 1], 0);
         for (place, (word, codes)) in found.0.iter_mut().zip(&self.codes).enumerate() {
-            if *word != 0 {
-                *word &= between(codes, low, span);
-                if *word != 0 {
-                    for_each_in(place, *word & !(between(codes, sure_low, sure_span) & has_sure), |doc| {
-                        unsure.push(doc)
-                    });
-                }
-            }
+            *word &= between(codes, low, span);
+            unsure[count] = (place, *word & !(between(codes, sure_low, sure_span) & has_sure));
+            count += usize::from(unsure[count].1 != 0);
         }
-        for doc in unsure {
-            let value = self.values[doc as usize];
-            found.0[doc as usize / 64] ^= u64::from((value < min) | (value > max)) << (doc % 64);
+        for (place, word) in &unsure[..count] {
+            for_each_in(*place, *word, |doc| {
+                let value = self.values[doc as usize];
+                found.0[*place] ^= u64::from((value < min) | (value > max)) << (doc % 64);
+            });
         }
         for (doc, value) in &self.further {
             if min <= *value && *value <= max && among.has(*doc) {
@@ -187,14 +192,15 @@ impl Numbers {
         let (first, mut last) = (uncounted.unwrap_or(0), MISSING - 1);
         let (mut counts, mut counted, mut found) = ([0; 256], 0, Vec::new());
         let (codes, words) = (self.codes.as_flattened(), among.0.len().min(self.codes.len()));
+        let window_to = |last: u8| {
+            let low = rank_of(if is_descending { last } else { first });
+            (splat(low), splat(last - first))
+        };
+        let mut window = window_to(last);
         for step in 0..words {
             // Values tend to grow with the documents' numbers.
             let place = if is_descending { words - 1 - step } else { step };
-            if among.0[place] == 0 {
-                continue;
-            }
-            let (low, span) = (rank_of(if is_descending { last } else { first }), last - first);
-            let word = among.0[place] & between(&self.codes[place], u8x16::splat(low), u8x16::splat(span));
+            let word = among.0[place] & between(&self.codes[place], window.0, window.1);
             for_each_in(place, word, |doc| {
                 let rank = rank_of(codes[doc as usize]);
                 if rank <= last {
@@ -209,13 +215,16 @@ impl Numbers {
                     }
                 }
             });
+            if word != 0 {
+                window = window_to(last);
+            }
         }
         found.retain(|doc| rank_of(codes[*doc as usize]) <= last);
         if counted < wanted {
-            let missing = u8x16::splat(MISSING);
+            let missing = splat(MISSING);
             for (place, word) in among.0.iter().enumerate() {
                 let without =
-                    self.codes.get(place).map_or(u64::MAX, |codes| between(codes, missing, u8x16::splat(0)));
+                    self.codes.get(place).map_or(u64::MAX, |codes| between(codes, missing, splat(0)));
                 for_each_in(place, word & without, |doc| found.push(doc));
             }
         }
