@@ -14,6 +14,9 @@ const PAGE: usize = 64 * 1024;
 /// heap. So a larger memory than this grows by one part in `STEP_SHARE`. Untouched pages cost no real memory.
 const LARGE: i64 = 60 << 20;
 const STEP_SHARE: i64 = 16;
+/// Smaller buffers add up to those 64 MB too, so that from this size on a few growths are enough.
+const MEDIUM: i64 = 16 << 20;
+const MEDIUM_STEP_SHARE: i64 = 32;
 /// Past the store's limit, all that is added is waste.
 const STEP_SHARE_PAST_LIMIT: i64 = 64;
 
@@ -22,8 +25,13 @@ static mut HEAP: Heap = unsafe { Heap::new(grow) };
 
 fn grow(size: usize) -> (*mut u8, usize) {
     let reserved = super::reserved();
-    let share = if reserved > super::LIMIT.get() { STEP_SHARE_PAST_LIMIT } else { STEP_SHARE };
-    let step = if reserved > LARGE { (reserved / share) as usize } else { 0 };
+    let limit = super::LIMIT.get();
+    let step = match reserved {
+        LARGE.. if reserved > limit => reserved / STEP_SHARE_PAST_LIMIT,
+        LARGE.. => reserved / STEP_SHARE,
+        MEDIUM.. => (reserved / MEDIUM_STEP_SHARE).min(limit - reserved).max(0),
+        _ => 0,
+    } as usize;
     for pages in [size.max(step), size].map(|size| size.div_ceil(PAGE)) {
         // The last page is left out, as no address can be its end.
         if reserved as u64 / PAGE as u64 + (pages as u64) < 1 << 16 && memory_grow::<0>(pages) != usize::MAX {
