@@ -6,6 +6,7 @@ import { longestStall } from '../stalls.mjs'
 import { defineNouns, PAGE_CONTENDERS, TEXT_CONTENDERS } from './contenders.mjs'
 import { checkTexts, nounsOf, TOP, textQueriesOf } from './nouns.mjs'
 import { checkPages, measurerOf, pageQueriesOf, rowsOf } from './rows.mjs'
+import * as vectors from './vectors.mjs'
 
 /** V8 optimizes wasm on another thread, whose time would count as the queries'. */
 const WARM_UP_MS = 1000
@@ -95,6 +96,55 @@ const jobs = {
     })
     await db.close()
     return { put, build, reopen }
+  },
+
+  trueNearest: async () => vectors.trueNearest(size),
+
+  /** Building lasts until every vector is linked. */
+  async vectors(truth) {
+    const { notes, queries } = vectors.notesOf(size)
+    const build = await vectors.VECTOR_CONTENDERS[contender]()
+    const [start, spent] = [performance.now(), processorMs()]
+    const { find, findIds } = await build(notes)
+    const times = { ms: performance.now() - start, processorMs: processorMs() - spent }
+    const recallAt = (/** @type {number | undefined} */ ef) =>
+      vectors.recallOf(notes, queries, truth, find, ef)
+    const { ef, recall } = await vectors.leastEfFor(recallAt)
+    measurers.tuned = measurerOf(queries, (query) => find(query, ef), processorMs)
+    measurers.ids = measurerOf(queries, (query) => findIds(query, ef), processorMs)
+    measurers.untuned = measurerOf(queries, find, processorMs)
+    return { ...times, ef, recall, untunedRecall: contender === 'Minium' ? await recallAt(undefined) : 0 }
+  },
+
+  async vectorStalls() {
+    const [{ open }, notes] = [await import('minium'), await vectors.defineNotes()]
+    const options = /** @type {const} */ ({ dir: scratchDir(), durability: 'deferred' })
+    const given = vectors.notesOf(size)
+    let db = await open(options)
+    const near = { embedding: given.queries[0] }
+    await notes(db).count()
+    await vectors.unlinkedIn(db, notes.index)
+    await bytesInUse()
+    const put = await longestStall(async () => {
+      await notes(db).put(given.notes.splice(0))
+      await vectors.untilLinked(db, notes.index)
+    })
+    await db.close()
+    await bytesInUse()
+    const start = performance.now()
+    const reopen = await longestStall(async () => {
+      db = await open(options)
+      assert.equal((await notes(db).find({ near })).items.length, 20)
+    })
+    const reopenMs = performance.now() - start
+    // Links that turn out to be stale are counted only after they have been checked.
+    let unlinked = 0
+    for (let i = 0; i < 50; i++) {
+      unlinked = Math.max(unlinked, await vectors.unlinkedIn(db, notes.index))
+      await sleep(10)
+    }
+    await db.close()
+    return { put, reopen, reopenMs, relinked: Math.round(unlinked * size) }
   },
 }
 

@@ -5,6 +5,7 @@ import { withNewBrowser } from '../apps.mjs'
 import { median, medianRates } from '../rounds.mjs'
 import { printRow, startTable } from '../table.mjs'
 import { PAGE_CONTENDERS, TEXT_CONTENDERS } from './contenders.mjs'
+import { VECTOR_CONTENDERS } from './vectors.mjs'
 
 /**
  * @typedef {{rounds: number, budgetMs: number, only: RegExp}} Settings
@@ -13,6 +14,7 @@ import { PAGE_CONTENDERS, TEXT_CONTENDERS } from './contenders.mjs'
  */
 
 const SIZES = [50_000, 500_000]
+const VECTOR_SIZES = [20_000, 200_000]
 const ORDERS = { created: "sorted by the range's field", updated: 'sorted by another field' }
 
 /** @type {(contender: string, size: number) => Worker} */
@@ -64,7 +66,7 @@ async function reportQueries(job, contenders, rows, size, { rounds, budgetMs, on
  */
 async function mediansOf(job, names, size, rounds) {
   const samples = byName(names, () => /** @type {Record<string, number>[]} */ ([]))
-  for (let round = 0; round < (size === SIZES[0] ? rounds : rounds / 5); round++) {
+  for (let round = 0; round < (size <= SIZES[0] ? rounds : rounds / 5); round++) {
     for (const name of names) {
       const worker = startWorker(name, size)
       samples[name].push(await worker.ask(job))
@@ -131,13 +133,65 @@ const REPORTS = {
   },
 }
 
-export const searchWorkloads = SIZES.flatMap((size) =>
-  Object.entries(REPORTS).map(([kind, report]) => ({
-    name: `Search ${size / 1000}K: ${kind}`,
-    size,
-    report,
-  })),
-)
+/** @type {Record<string, Report>} */
+const VECTOR_REPORTS = {
+  /** Each contender builds once. */
+  async vectors(size, { rounds, budgetMs, only }) {
+    const names = Object.keys(VECTOR_CONTENDERS).filter((name) => only.test(name))
+    const workers = byName(names, (name) => startWorker(name, size))
+    const truth = await workers[names[0]].ask('trueNearest')
+    /** @type {Record<string, Record<string, number>>} */
+    const built = {}
+    for (const name of names) built[name] = await workers[name].ask('vectors', truth)
+    /** @type {(kind: string, chosen: string[]) => Promise<Record<string, number>>} */
+    const rates = (kind, chosen) =>
+      medianRates(
+        byName(chosen, (name) => () => workers[name].ask('measure', kind, budgetMs)),
+        rounds,
+      )
+    /** @type {(title: string, figure: string) => void} */
+    const printFigure = (title, figure) =>
+      printRow([
+        title,
+        ...names.map((name) => `${built[name][figure] || ''}`),
+        ...names.slice(1).map(() => ''),
+      ])
+
+    const print = tableOf(names, size, 'per second of processor time')
+    print('nearest 10, at the least EF with a recall of 0.95', await rates('tuned', names))
+    printFigure('that EF', 'ef')
+    printFigure('its recall', 'recall')
+    print('the same, only the ids', await rates('ids', names))
+    if (built.Minium) print('nearest 10, without an EF', await rates('untuned', ['Minium']))
+    printFigure('its recall', 'untunedRecall')
+    /** @type {(figure: string) => Record<string, number>} */
+    const linked = (figure) => byName(names, (name) => (1000 * size) / built[name][figure])
+    print('vectors stored and linked', linked('processorMs'))
+    print('the same, per second of the clock', linked('ms'))
+    for (const name of names) workers[name].stop()
+  },
+
+  async 'stalls with vectors'(size, { rounds }) {
+    const medians = await mediansOf('vectorStalls', ['Minium'], size, rounds)
+    const print = tableOf(['Minium'], size, 'with vectors')
+    print('longest stall in put and linking, ms', medians('put'))
+    print('longest stall in reopening, ms', medians('reopen'))
+    print('seconds from reopening to the first result', medians('reopenMs', 1000))
+    print('vectors that are linked again after reopening', medians('relinked'))
+  },
+}
+
+/** @type {(sizes: number[], reports: Record<string, Report>) => {name: string, size: number, report: Report}[]} */
+const workloadsOf = (sizes, reports) =>
+  sizes.flatMap((size) =>
+    Object.entries(reports).map(([kind, report]) => ({
+      name: `Search ${size / 1000}K: ${kind}`,
+      size,
+      report,
+    })),
+  )
+
+export const searchWorkloads = [...workloadsOf(SIZES, REPORTS), ...workloadsOf(VECTOR_SIZES, VECTOR_REPORTS)]
 
 /** @type {(chosen: typeof searchWorkloads, settings: Settings) => Promise<void>} */
 export async function reportSearch(chosen, settings) {
