@@ -331,7 +331,7 @@ fn use_vectors(index: &mut dyn Vectors, len: usize, source: &[u8]) {
         while index.work() {}
         index.remove(doc);
     }
-    let stored = &mut |doc, out: &mut Vec<u8>| out.extend(vector(doc));
+    let stored = &mut |doc: u32, out: &mut Vec<u8>| out.extend(vector(doc));
     assert_eq!(index.nearest(&vector(0), 30, None, &Tuning::default(), stored).len(), 20);
 }
 

@@ -119,11 +119,13 @@ impl Locator {
 
     /// Appends each of its vectors, in the field's type.
     pub fn read_vectors(&self, source: Source, options: &vector::Options, out: &mut Vec<u8>) -> Outcome {
+        let is_single = options.element() == vector::Element::Float32;
         self.visit(source, &mut |item| {
             let start = out.len();
             match item {
                 Item::Bytes(bytes) => out.extend_from_slice(bytes),
                 Item::Json(view) if matches!(view.shape(), Shape::Null) => return Ok(()),
+                Item::Json(view) if is_single && view.copy_singles(options.dimensions(), out) => {}
                 Item::Json(view) => {
                     options.element().push(&numbers_of(view, options).ok_or(WRONG_VECTOR)?, out)
                 }

@@ -15,6 +15,34 @@ async function filled(t, db) {
 }
 
 for (const [kind, start] of EVERY_STORE.filter(([kind]) => kind !== 'on Redis')) {
+  test(`vectors come back as they were stored ${kind}`, async (t) => {
+    const db = await start(t)
+    const indexes = { small: { vector: 2 }, 'deep.large': { vector: 1000, exact: true } }
+    const points = defineCollection('point', { indexes })
+    const large = (scale) => Array.from({ length: 1000 }, (_, at) => (at - 500) * scale)
+    const stored = [
+      { id: 'a', small: [0.5, -3], deep: { large: large(0.25) }, same: [0.5, -3] },
+      { id: 'b', small: [0.1, 2 ** 60], deep: { large: large(Math.PI) } },
+      { id: 'c', small: [1, 2, 3], deep: 0 },
+      { id: 'd', small: [1, 'two'], deep: { large: 0 } },
+      { id: 'e' },
+    ]
+    await points(db).put(stored)
+    await db.call('JSON.SET', 'point:f', '$', '{"id":"f","small":[0.1,0.2]}', 'FPHA', 'FP32')
+    assert.deepEqual((await points(db).find()).items, [...stored, { id: 'f', small: [0.1, 0.2] }])
+    const described = { toJSON: () => ({ id: 'g', small: [7, 8] }) }
+    await points(db).put([
+      { id: 'g', small: [1, 2], ...described },
+      { id: 'h', small: Float32Array.of(Number.NaN, 1), deep: { large: Float32Array.from(large(1)) } },
+    ])
+    assert.deepEqual(await points(db).get(['g', 'h']), [
+      described.toJSON(),
+      { id: 'h', small: [null, 1], deep: { large: large(1) } },
+    ])
+    const near = { small: new Float32Array([0.5, -3]) }
+    assert.deepEqual((await points(db).find({ near, ef: 5, limit: 1 })).items, [stored[0]])
+  })
+
   test(`documents are put, found, changed and deleted ${kind}`, async (t) => {
     const { db, all, found } = await filled(t, await start(t))
     assert.deepEqual(await all.find({ where: { status: 'open' }, orderBy: '-votes' }), {

@@ -116,6 +116,7 @@ export const EXAMPLES = {
     'MINIUM.INDEX i ON JSON LANGUAGE german SCHEMA $.t TEXT $.v AS v VECTOR HNSW 6 TYPE INT8 DIM 1 DISTANCE_METRIC L2',
     'MINIUM.FIND i TEXT kind 0 NEAR v a',
   ],
+  'minium.put': ['MINIUM.PUT k {"v":0} $.v 4 abcd', 'JSON.GET k'],
   'minium.track': [...COLLECTION, 'MINIUM.TRACK name FT.SEARCH i walk'],
   'minium.watch': [...COLLECTION, `MINIUM.WATCH ${FIND}`, 'MULTI', 'EXEC'],
   'minium|catalog': ['MINIUM CATALOG name value', 'MINIUM CATALOG'],

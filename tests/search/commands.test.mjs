@@ -319,6 +319,41 @@ test("MINIUM.FIND keeps a ranking's order from page to page, although writes cha
   assert.deepEqual(found, expected)
 })
 
+describe('MINIUM.PUT', () => {
+  const singles = Float32Array.of(0.1, -2, -0, 3e38)
+
+  test('stores what JSON.SET would, and logs it as that', async (t) => {
+    const dir = scratchDir()
+    let db = await open({ dir })
+    t.after(() => db.close())
+    const doubles = Float64Array.from({ length: 2000 }, (_, at) => Math.sin(at))
+    await db.call('MINIUM.PUT', 'k', '{"a":0,"b":{"c":0},"d":1}', '$.a', 4, singles, '$.b.c', 8, doubles)
+    await db.call('JSON.SET', 'text', '$', JSON.stringify({ a: [...singles], b: { c: [...doubles] }, d: 1 }))
+    const expected = await run(db, 'JSON.GET text')
+    assert.equal(await run(db, 'JSON.GET k'), expected)
+    await db.close()
+    db = await open({ dir })
+    assert.equal(await run(db, 'JSON.GET k'), expected)
+  })
+
+  test('changes nothing when it is refused', async (t) => {
+    const db = await openFor(t)
+    await db.set('string', 'v')
+    for (const [words, error] of [
+      [['k', '{"a":0}', '$.a', 4], /wrong number of arguments/],
+      [['k', '{"a":0}', '$.a', 2, singles], /finite floats/],
+      [['k', '{"a":0}', '$.a', 8, 'abcd'], /finite floats/],
+      [['k', '{"a":0}', '$.a', 4, Float32Array.of(Number.NaN)], /finite floats/],
+      [['k', '{"a":0}', '$.b', 4, singles], /Path does not exist/],
+      [['k', '{"a":', '$.a', 4, singles], /EOF while parsing/],
+      [['k', '[0]', ...Array(1025).fill(['$[0]', 4, '']).flat()], /1024 vectors/],
+      [['string', '{}'], /wrong Redis type/],
+    ])
+      await assert.rejects(db.call('MINIUM.PUT', ...words), error)
+    assert.deepEqual([await db.keys('*'), await db.get('string')], [['string'], 'v'])
+  })
+})
+
 test('FT.EXPLAIN and FT.EXPLAINCLI show the terms that the index has', async (t) => {
   const db = await indexed(await openFor(t))
   const lines = ['all of', '  in any text: "table", stem "tabl"', '  not', '    "n" from 1 to 2']

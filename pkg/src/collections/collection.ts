@@ -1,7 +1,7 @@
 import type { Minium } from '../api.js'
 import { rejectUnknownOptions } from '../checks.js'
 import { afterEventLoop } from '../sleep.js'
-import { cleanerOf, dropSiblings, explain, type Found, search, searchAfter } from './indexes.js'
+import { cleanerOf, dropSiblings, explain, type Found, pageOf, search, searchAfter } from './indexes.js'
 import { wordsOf } from './query.js'
 import { checkObject, type Schema, schemaOf } from './schema.js'
 import type {
@@ -15,7 +15,7 @@ import type {
   Page,
   Query,
 } from './types.js'
-import { commandsOfUpdate, idOf, keyOf, textOf } from './writes.js'
+import { type Command, commandOfPut, commandsOfUpdate, idOf, keyOf } from './writes.js'
 
 /** A long `put` lets the event loop turn after so many characters, which take about 1 ms to store and index. */
 const SLICE = 24_000
@@ -66,7 +66,7 @@ class Reading {
   async find(query: Query<AnyDocument> = {}): Promise<Page<unknown>> {
     const { db, schema } = this
     const words = wordsOf(schema, query)
-    const finding = search(db, words)
+    const finding = search(db, schema, words)
     const cleaning = this.#clean(db)
     let found: Found
     try {
@@ -75,7 +75,7 @@ class Reading {
       found = await searchAfter(error as Error, db, schema, words)
     }
     if (cleaning) await cleaning
-    return { items: JSON.parse(found[2]), total: found[0], next: found[1] }
+    return pageOf(schema, found)
   }
 
   async count(filter: Filter<AnyDocument> = {}): Promise<number> {
@@ -104,9 +104,10 @@ class OnClient extends Reading {
       const calls: Promise<unknown>[] = []
       try {
         for (let size = 0; at < documents.length && size < SLICE; at++) {
-          const text = textOf(schema, documents[at])
-          calls.push(db.call('JSON.SET', keyOf(schema, idOf(documents[at])), '$', text))
-          size += text.length + PER_DOCUMENT
+          const command = commandOfPut(schema, documents[at])
+          calls.push(db.call(...command))
+          for (const word of command) size += typeof word === 'string' ? word.length : word.byteLength / 4
+          size += PER_DOCUMENT
         }
       } catch (error) {
         onFailure(error as Error)
@@ -148,10 +149,7 @@ class OnClient extends Reading {
 /** On a transaction's `read` or `write`, or on a batch. Nothing is queued unless all of a call's arguments are good. */
 class InBatch extends Reading {
   put(documents: unknown): unknown {
-    const { schema } = this
-    return this.#queue(
-      listOf(documents).map((it) => ['JSON.SET', keyOf(schema, idOf(it)), '$', textOf(schema, it)]),
-    )
+    return this.#queue(listOf(documents).map((it) => commandOfPut(this.schema, it)))
   }
 
   update(id: unknown, changes: unknown): unknown {
@@ -163,7 +161,7 @@ class InBatch extends Reading {
   }
 
   /** A `read` refuses each write with a promise, which the caller must get to see. */
-  #queue(commands: [string, ...string[]][]): unknown {
+  #queue(commands: Command[]): unknown {
     const results = commands.map((command) => this.db.call(...command))
     return results[0] instanceof Promise ? Promise.all(results) : undefined
   }

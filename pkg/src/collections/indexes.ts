@@ -6,10 +6,13 @@
 import type { Minium } from '../api.js'
 import { OWNER } from '../live/owner.js'
 import { valueNamed } from '../resp/maps.js'
+import { type Packed, unpack } from './packed.js'
 import type { Words } from './query.js'
 import { isSibling, type Schema } from './schema.js'
+import type { Page } from './types.js'
 
-export type Found = [total: number, next: string | null, documents: string]
+type Plain = [total: number, next: string | null, documents: string]
+export type Found = Plain | Packed
 
 /** The index may be dropped again before the search is repeated, as by a FLUSHALL. */
 const MAX_CREATIONS = 5
@@ -25,7 +28,7 @@ export async function searchAfter(error: Error, db: Minium, schema: Schema, word
   for (let creations = 0; creations < MAX_CREATIONS && LACKS_INDEX.test(error.message); creations++) {
     await db.call('MINIUM.INDEX', schema.index, schema.definition).catch(explain)
     try {
-      return await search(db, words)
+      return await search(db, schema, words)
     } catch (next) {
       error = next as Error
     }
@@ -33,8 +36,13 @@ export async function searchAfter(error: Error, db: Minium, schema: Schema, word
   return explain(error)
 }
 
-export const search = (db: Minium, words: Words): Promise<Found> =>
-  db.call('MINIUM.FIND', words as string[]) as Promise<Found>
+export const search = (db: Minium, { vectors }: Schema, words: Words): Promise<Found> =>
+  db[vectors.length > 0 ? 'callBuffer' : 'call']('MINIUM.FIND', words as string[]) as Promise<Found>
+
+export const pageOf = (schema: Schema, found: Found): Page<unknown> =>
+  found.length === 3
+    ? { items: JSON.parse(found[2]), total: found[0], next: found[1] }
+    : unpack(schema, found)
 
 async function siblingsOf(db: Minium, schema: Schema): Promise<string[]> {
   // Over shards, each gives its own list.

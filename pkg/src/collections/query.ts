@@ -1,5 +1,6 @@
 // Turns a query into the arguments of MINIUM.FIND. Each value is an argument of its own, so none is read as syntax.
-import { checkOption, checkType, kindOf, rejectUnknownOptions } from '../checks.js'
+import { checkCount, checkOption, checkType, kindOf, rejectUnknownOptions } from '../checks.js'
+import { areFinite } from './packed.js'
 import { checkObject, type Field, type Schema } from './schema.js'
 import type { AnyDocument, Query } from './types.js'
 
@@ -15,7 +16,7 @@ const OPERATORS = {
 
 export function wordsOf(schema: Schema, query: Query<AnyDocument>): Words {
   checkObject('query', query as unknown)
-  const { where, text, prefix, fields, orderBy, near, limit, after, ...unknown } = query
+  const { where, text, prefix, fields, orderBy, near, ef, limit, after, ...unknown } = query
   rejectUnknownOptions('A query', unknown)
   const words: Words = [schema.index]
   if (where !== undefined) {
@@ -26,6 +27,10 @@ export function wordsOf(schema: Schema, query: Query<AnyDocument>): Words {
   if (near !== undefined) {
     if (orderBy !== undefined) throw new TypeError('A query can have "near" or "orderBy", but not both')
     addNear(words, schema, near)
+  }
+  if (ef !== undefined) {
+    checkCount('ef', ef)
+    words.push('EF', ef)
   }
   if (orderBy !== undefined) {
     checkType('orderBy', orderBy, 'string')
@@ -42,6 +47,7 @@ export function wordsOf(schema: Schema, query: Query<AnyDocument>): Words {
     checkType('after', after, 'string')
     words.push('AFTER', after)
   }
+  if (schema.vectors.length > 0) words.push('PACKED')
   return words
 }
 
@@ -158,7 +164,7 @@ function addNear(words: Words, schema: Schema, near: unknown): void {
   const given = near[name] as ArrayLike<number>
   // A copy, since the search may be sent again after the caller has changed it.
   const vector = new Float32Array(typeof given === 'object' ? given : [])
-  if (vector.length !== dimensions || !vector.every(Number.isFinite))
+  if (vector.length !== dimensions || !areFinite(vector))
     throw new TypeError(`A vector of "${name}" must have ${dimensions} finite numbers`)
   words.push('NEAR', alias, vector)
 }

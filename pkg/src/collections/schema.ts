@@ -11,6 +11,13 @@ export interface Field {
   readonly dimensions?: number
 }
 
+export interface VectorField {
+  /** The names on the way to the object that has it. */
+  readonly parent: readonly string[]
+  readonly name: string
+  readonly dimensions: number
+}
+
 export interface Schema {
   readonly name: string
   /** It ends with a hash of the definition, so no definition can use or replace the index of another. */
@@ -21,8 +28,8 @@ export interface Schema {
   readonly fields: ReadonlyMap<string, Field>
   /** The aliases of the text fields, by name. */
   readonly texts: ReadonlyMap<string, string>
-  /** The names on the way to each vector. */
-  readonly vectors: readonly (readonly string[])[]
+  /** In the order of the definition. */
+  readonly vectors: readonly VectorField[]
 }
 
 /** Each name is quoted, so it may have any characters. */
@@ -46,7 +53,7 @@ export function schemaOf(name: string, options: CollectionOptions<unknown>): Sch
   definition.push('SCHEMA')
   const fields = new Map<string, Field>()
   const texts = new Map<string, string>()
-  const vectors: string[][] = []
+  const vectors: VectorField[] = []
   // Sorted, so that the order in which they were written makes no other index.
   for (const field of Object.keys(indexes).sort()) {
     const kinds = [indexes[field]].flat().map((kind) => describe(field, kind as Kind))
@@ -56,8 +63,10 @@ export function schemaOf(name: string, options: CollectionOptions<unknown>): Sch
       const alias = fields.has(field) ? `${field}__text` : field
       if (!fields.has(field)) fields.set(field, { alias, ...kind })
       if (kind.type === 'text') texts.set(field, alias)
-      if (kind.type === 'vector') vectors.push(field.split('.'))
-      definition.push(pathOf(field.split('.')), 'AS', alias, ...words)
+      const names = field.split('.')
+      const { dimensions } = kind
+      if (dimensions) vectors.push({ parent: names.slice(0, -1), name: `${names.at(-1)}`, dimensions })
+      definition.push(pathOf(names), 'AS', alias, ...words)
     }
   }
   // An index needs a field, and this one is in no document.
@@ -86,6 +95,8 @@ function describeVector(field: string, kind: VectorKind): ReturnType<typeof desc
   checkCount('vector', vector)
   checkOption('metric', metric, /^(cosine|l2|ip)$/.test(metric), "'cosine', 'l2' or 'ip'")
   const attributes = ['TYPE', 'FLOAT32', 'DIM', `${vector}`, 'DISTANCE_METRIC', metric.toUpperCase()]
+  // Half of Redis's default, and so twice as fast. A search makes up for it, as it looks as far as the data needs.
+  if (!exact) attributes.push('EF_CONSTRUCTION', '100')
   const words = ['VECTOR', exact ? 'FLAT' : 'HNSW', `${attributes.length}`, ...attributes]
   return { type: 'vector', dimensions: vector, words }
 }

@@ -127,6 +127,8 @@ export interface Query<T, I = Indexes<T>> extends Filter<T, I> {
   orderBy?: `${'' | '-'}${Having<I, 'tag' | 'number' | TextKind> & string}` | undefined
   /** A vector field and a vector. The nearest documents come first. */
   near?: { [F in Having<I, VectorKind>]?: readonly number[] | Float32Array } | undefined
+  /** How many candidates a search for `near` keeps. Fewer are faster, but miss more. The default adapts to the data. */
+  ef?: number | undefined
   /** The default is 20. */
   limit?: number | undefined
   /** The `next` of the page before. */

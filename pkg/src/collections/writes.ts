@@ -1,7 +1,8 @@
 // The commands that change a collection's documents.
+import { pack, valueAt } from './packed.js'
 import { checkObject, pathOf, type Schema } from './schema.js'
 
-export type Command = [name: string, ...words: string[]]
+export type Command = [name: string, ...words: (string | Uint8Array)[]]
 
 function checked(id: unknown): unknown {
   if (typeof id !== 'string' && !Number.isFinite(id))
@@ -20,17 +21,20 @@ export function idOf(document: unknown): unknown {
 const withArrays = (_: string, value: unknown): unknown =>
   ArrayBuffer.isView(value) ? Array.from(value as Float32Array) : value
 
-const valueAt = (document: unknown, names: readonly string[]): unknown =>
-  names.reduce((value, name) => (value as Record<string, unknown> | undefined)?.[name], document)
-
 /** The store refuses half a character, as `slice` may leave of an emoji. It becomes U+FFFD, as in any other argument. */
 const wellFormed = (json: string): string =>
   json.includes('\\ud') ? json.replace(/\\\\|\\ud.../g, (it) => (it === '\\\\' ? it : '\ufffd')) : json
 
-export function textOf({ vectors }: Schema, document: unknown): string {
+export function commandOfPut(schema: Schema, document: unknown): Command {
+  const key = keyOf(schema, idOf(document))
+  if (schema.vectors.length === 0) return ['JSON.SET', key, '$', wellFormed(JSON.stringify(document))]
   // A replacer makes it several times slower.
-  const hasView = vectors.length > 0 && vectors.some((names) => ArrayBuffer.isView(valueAt(document, names)))
-  return wellFormed(hasView ? JSON.stringify(document, withArrays) : JSON.stringify(document))
+  const hasView = schema.vectors.some(({ parent, name }) =>
+    ArrayBuffer.isView(valueAt(document, [...parent, name])),
+  )
+  const [rest, vectors] = pack(schema, document)
+  const text = hasView ? JSON.stringify(rest, withArrays) : JSON.stringify(rest)
+  return ['MINIUM.PUT', key, wellFormed(text), ...vectors]
 }
 
 /** None of these commands sets the root, so none can create a document. */

@@ -24,6 +24,7 @@ const FOLLOWING = new Map<string, [words: number, counted?: true]>([
   ['within', [4]],
   ['near', [2]],
   ['sortby', [2]],
+  ['ef', [1]],
   ['limit', [1]],
   ['after', [1]],
 ])
@@ -71,6 +72,8 @@ export async function findEverywhere(topology: Topology, send: Send, command: Co
     (places.has('text') || places.has('prefix')) && !places.has('sortby') && !places.has('near')
   const own =
     isRanked && after !== undefined ? cursorsIn(after, topology) : primaries.map(() => after ?? null)
+  // The documents are merged as text, so their vectors have to stay in it.
+  if (places.has('packed')) words[Number(places.get('packed'))] = 'WITHCURSORS'
   if (after !== undefined) words.splice(Number(places.get('after')), 2)
   if (!places.has('withcursors')) words.push('WITHCURSORS')
 
@@ -102,6 +105,7 @@ export async function findEverywhere(topology: Topology, send: Send, command: Co
     pages.reduce((sum, [total]) => sum + total, 0),
     hasMore && last ? asked(last.cursor) : null,
     asked(JSON.stringify(taken.map(({ document }) => document))),
+    ...(places.has('packed') ? [asked('')] : []),
     ...(places.has('withcursors') ? [taken.map(({ cursor }) => asked(cursor))] : []),
   ]
 }

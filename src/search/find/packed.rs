@@ -7,7 +7,7 @@
 use crate::datatypes::json::value::{Container, View};
 use crate::search::definition::{Definition, Kind};
 use crate::search::source::{Item, Source, numbers_of};
-use crate::search::vector::Element;
+use crate::search::vector::{Element, Options};
 
 /// Returns the addresses of the arrays that it has appended.
 pub fn pack_vectors(definition: &Definition, root: View, out: &mut Vec<u8>) -> Vec<usize> {
@@ -24,15 +24,24 @@ pub fn pack_vectors(definition: &Definition, root: View, out: &mut Vec<u8>) -> V
         });
         // An array that has been rounded to fewer bits prints with fewer digits, and so reads back as other doubles.
         let array = last.filter(|it| matches == 1 && it.container() == Some(Container::ARRAY));
-        let Some((array, numbers)) = array.and_then(|it| Some((it, numbers_of(it, options)?))) else {
-            out.push(0);
-            continue;
-        };
-        let is_single = numbers.iter().all(|it| f64::from(*it as f32) == *it);
-        let element = if is_single { Element::Float32 } else { Element::Float64 };
-        out.push(element.width() as u8);
-        element.push(&numbers, out);
-        packed.push(array.address());
+        let record = out.len();
+        out.push(0);
+        if let Some((array, element)) = array.and_then(|it| Some((it, append(it, options, out)?))) {
+            out[record] = element.width() as u8;
+            packed.push(array.address());
+        }
     }
     packed
+}
+
+/// In the narrower type, if that holds all the numbers.
+fn append(array: View, options: &Options, out: &mut Vec<u8>) -> Option<Element> {
+    if array.copy_singles(options.dimensions(), out) {
+        return Some(Element::Float32);
+    }
+    let numbers = numbers_of(array, options)?;
+    let is_single = numbers.iter().all(|it| f64::from(*it as f32) == *it);
+    let element = if is_single { Element::Float32 } else { Element::Float64 };
+    element.push(&numbers, out);
+    Some(element)
 }

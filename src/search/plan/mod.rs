@@ -1,6 +1,7 @@
 //! A query as a tree over one index, and finding what it matches. FT.SEARCH's language and MINIUM.FIND both lead here.
 
 mod evaluate;
+mod exact;
 mod hits;
 pub mod order;
 mod proximity;
@@ -189,11 +190,10 @@ impl<'a> Search<'a> {
             )
             .into());
         }
-        Ok(action(&**vectors, &mut |doc, out| {
-            if let Some(source) = self.index.source(self.database, doc) {
-                _ = definition.locator.read_vectors(source, options, out);
-            }
-        }))
+        Ok(action(
+            &**vectors,
+            &mut exact::FieldVectors { search: self, locator: &definition.locator, options },
+        ))
     }
 
     /// The nearest of `among`, nearest first, each with its distance.

@@ -16,7 +16,7 @@ mod simd;
 #[cfg(test)]
 mod tests;
 
-pub use options::{Detail, Element, Hnsw, Metric, Options, Stored, Tuning, Vectors};
+pub use options::{Detail, Element, Exact, Hnsw, Metric, Options, Stored, Tuning, Vectors};
 
 pub fn new(options: &Options) -> Box<dyn Vectors> {
     Box::new(index::Index::new(options))

@@ -249,9 +249,22 @@ impl Options {
     }
 }
 
-/// Appends the bytes of a document's vectors, as they were inserted. It reads them from the key, so that the
-/// index needs no exact copy. If it appends nothing, the search passes over that document.
-pub type Stored<'a> = dyn FnMut(u32, &mut Vec<u8>) + 'a;
+/// The documents' exact vectors. They are read from the keys, so that the index needs no copy.
+pub trait Exact {
+    /// Appends the bytes that were inserted. If it appends nothing, the search passes over that document.
+    fn read(&mut self, doc: u32, out: &mut Vec<u8>);
+
+    /// These are about to be read, so their waits for memory may be made to overlap.
+    fn warm(&self, _docs: &[u32]) {}
+}
+
+impl<F: FnMut(u32, &mut Vec<u8>)> Exact for F {
+    fn read(&mut self, doc: u32, out: &mut Vec<u8>) {
+        self(doc, out);
+    }
+}
+
+pub type Stored<'a> = dyn Exact + 'a;
 
 /// The index of one vector field. Documents are numbers, which should be small, since they index an array.
 ///

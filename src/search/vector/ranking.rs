@@ -15,6 +15,8 @@ use super::scored::{Scored, from_ordered_bits, ordered_bits};
 /// That gives it a cutoff early, and so it need not keep a bound for every node.
 const FIRST_BATCH: usize = 1024;
 const BATCH_GROWTH: usize = 16;
+/// More documents than these would push each other out of the processor's cache.
+const MAX_WARMED: usize = 32;
 
 /// What a search asks for.
 #[derive(Clone, Copy)]
@@ -116,6 +118,9 @@ impl<'a, 's> Ranking<'a, 's> {
     fn rank_pending(&mut self) {
         let mut pending = std::mem::take(&mut self.pending);
         pending.sort_unstable();
+        let sure = pending.iter().take((self.question.k - self.best.len()).min(MAX_WARMED));
+        let docs: Vec<u32> = sure.filter_map(|bound| self.sources.owners.docs(bound.node()).next()).collect();
+        self.stored.warm(&docs);
         for bound in pending {
             if bound > self.cutoff {
                 break;
@@ -155,7 +160,7 @@ impl<'a, 's> Ranking<'a, 's> {
     fn read_distance(&mut self, doc: u32) -> Option<u64> {
         let options = self.sources.options;
         self.bytes.clear();
-        (self.stored)(doc, &mut self.bytes);
+        self.stored.read(doc, &mut self.bytes);
         crate::work::count(self.bytes.len() / 8);
         let distances = self.bytes.chunks_exact(options.byte_len()).map(|bytes| {
             self.vector.read(options.element, bytes);

@@ -175,7 +175,7 @@ impl Model {
 
     /// Whatever is found must be admitted, in order, and have its exact distance.
     fn ask(&mut self, query: &[u8], goal: Ask, among: Option<&[u32]>, tuning: Tuning) -> Vec<(u32, f64)> {
-        let stored = &mut |doc, out: &mut Vec<u8>| {
+        let stored = &mut |doc: u32, out: &mut Vec<u8>| {
             self.reads += 1;
             out.extend_from_slice(&self.docs[&doc]);
         };
@@ -414,7 +414,7 @@ fn a_document_that_cannot_be_read_is_passed_over() {
     for value in [1.0, 1.0, 2.0, 3.0] {
         model.add(model.bytes(&[value]));
     }
-    let stored = &mut |doc, out: &mut Vec<u8>| out.extend(model.docs[&doc].iter().filter(|_| doc != 0));
+    let stored = &mut |doc: u32, out: &mut Vec<u8>| out.extend(model.docs[&doc].iter().filter(|_| doc != 0));
     let found = model.index.nearest(&model.bytes(&[0.0]), 2, None, &Tuning::default(), stored);
     assert_eq!(found, [(1, 1.0), (2, 4.0)]);
 }
@@ -431,7 +431,7 @@ fn numbers_that_are_not_finite_or_are_extreme_do_no_harm() {
         }
         model.settle();
         for query in &vectors {
-            let stored = &mut |doc, out: &mut Vec<u8>| out.extend(&model.docs[&doc]);
+            let stored = &mut |doc: u32, out: &mut Vec<u8>| out.extend(&model.docs[&doc]);
             assert_eq!(model.index.nearest(query, 3, None, &Tuning::default(), stored).len(), 3);
             let within = model.index.within(query, -1.0, None, &Tuning::default(), stored);
             assert!(within.iter().all(|it| it.1 <= -1.0));

@@ -6,6 +6,7 @@ mod extras;
 mod get;
 mod inspect;
 mod options;
+mod put;
 mod replies;
 mod scalars;
 mod set;
@@ -16,6 +17,7 @@ pub use delete::*;
 pub use extras::{needs_extras, register_extras};
 pub use get::*;
 pub use inspect::*;
+pub use put::*;
 pub use scalars::*;
 pub use set::*;
 

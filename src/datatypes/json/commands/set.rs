@@ -1,7 +1,7 @@
 //! JSON.SET, JSON.MSET and JSON.MERGE.
 
 use super::writing::{Copies, Matches, budget, edit_root};
-use super::{check, extras, parse_path, parse_value};
+use super::{NO_PATH, check, extras, parse_path, parse_value};
 use crate::datatypes::json::edit::{self, Place, Target};
 use crate::datatypes::json::limits::{Budget, MAX_DEPTH, TOO_DEEP};
 use crate::datatypes::json::parse::Rounding;
@@ -173,6 +173,24 @@ pub fn json_set(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
         _ => (extras::registered()?.set_options)(&args[4..])?,
     };
     write_one(s, args, out, mode, rounding, Write::set)
+}
+
+/// Replaces what the path matches, in a value that is not yet stored.
+pub(super) fn replace_at(
+    s: &impl Data,
+    root: &mut Node,
+    path: &[u8],
+    value: Node,
+    budget: &mut Budget,
+) -> Outcome {
+    let mut write =
+        Write::resolve(Some(root.view()), path, value, Mode::IfPresent, budget)?.ok_or(NO_PATH)?;
+    if !write.fits_in_depth() {
+        return Err(TOO_DEEP);
+    }
+    write.check_growth(s)?;
+    write.set(root, &mut Discarded::default());
+    Ok(())
 }
 
 pub(super) fn check_format(word: &[u8]) -> Outcome {

@@ -4,6 +4,8 @@
 //! once, and an object holds a string before each value. A string's tag tells whether it prints without escapes.
 //! Only this module writes such buffers, so reading trusts them.
 
+use wide::u8x16;
+
 use super::number::{Number, Precision};
 use super::view::Shape;
 
@@ -106,11 +108,45 @@ pub fn shape(value: &[u8]) -> Shape<'_> {
     })
 }
 
+const SINGLE: u8 = FLOAT + Precision::F32 as u8;
+const DOUBLE: u8 = FLOAT + Precision::F64 as u8;
+
+/// Appends the values' bytes, if they are `count` numbers that are all held in single precision.
+pub fn copy_singles(values: &[u8], count: usize, out: &mut Vec<u8>) -> bool {
+    // Four take 20 bytes. The first 16 have all four tags and three of the numbers, and the last 16 end with the fourth.
+    const SINGLES: u8x16 = u8x16::splat(SINGLE);
+    const TAGS: u8x16 = u8x16::from_array([255, 0, 0, 0, 0, 255, 0, 0, 0, 0, 255, 0, 0, 0, 0, 255]);
+    const FIRST_THREE: u8x16 =
+        u8x16::from_array([1, 2, 3, 4, 6, 7, 8, 9, 11, 12, 13, 14, 255, 255, 255, 255]);
+    const LAST: u8x16 = u8x16::from_array([0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 255, 255, 255, 255]);
+
+    if values.len() != 5 * count {
+        return false;
+    }
+    let start = out.len();
+    out.resize(start + 4 * count, 0);
+    let ((fours, rest), (room, rest_room)) = (values.as_chunks::<20>(), out[start..].as_chunks_mut::<16>());
+    let mut other_tags = u8x16::ZERO;
+    for (four, room) in fours.iter().zip(room) {
+        let (Some(head), Some(tail)) = (four.first_chunk(), four.last_chunk()) else { break };
+        let (head, tail) = (u8x16::from(*head), u8x16::from(*tail));
+        other_tags |= head ^ SINGLES;
+        *room = (head.shuffle_zeroing(FIRST_THREE) | (tail & LAST)).to_array();
+    }
+    let mut are_singles = other_tags & TAGS == u8x16::ZERO;
+    for ([tag, bytes @ ..], room) in rest.as_chunks::<5>().0.iter().zip(rest_room.as_chunks_mut().0) {
+        are_singles &= *tag == SINGLE;
+        *room = *bytes;
+    }
+    if !are_singles {
+        out.truncate(start);
+    }
+    are_singles
+}
+
 /// Returns whether the values are numbers, and exactly fill `out`.
 #[inline]
 pub fn read_numbers(mut values: &[u8], out: &mut [f64]) -> bool {
-    const SINGLE: u8 = FLOAT + Precision::F32 as u8;
-    const DOUBLE: u8 = FLOAT + Precision::F64 as u8;
     for number in out {
         *number = match values {
             [] => return false,
@@ -195,4 +231,32 @@ pub fn write_number(out: &mut Vec<u8>, number: Number) {
 fn write_bits(out: &mut Vec<u8>, tag: u8, bits: u64, width: usize) {
     out.push(tag);
     out.extend_from_slice(&bits.to_le_bytes()[..width]);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn singles_are_copied_only_if_every_value_is_one() {
+        for count in 0..11 {
+            let numbers: Vec<f32> = (0..count).map(|at| 0.1 + at as f32).collect();
+            // An integer of four bytes is as long as a single.
+            for integer_at in 0..=count {
+                let mut values = Vec::new();
+                for (at, number) in numbers.iter().enumerate() {
+                    let number = if at == integer_at {
+                        Number::Integer(70_000)
+                    } else {
+                        Number::Float((*number).into())
+                    };
+                    write_number(&mut values, number);
+                }
+                let mut out = vec![9];
+                assert_eq!(copy_singles(&values, count, &mut out), integer_at == count);
+                let copied = numbers.iter().flat_map(|it| it.to_le_bytes()).filter(|_| integer_at == count);
+                assert_eq!(out, [9].into_iter().chain(copied).collect::<Vec<u8>>());
+            }
+        }
+    }
 }

@@ -82,6 +82,12 @@ impl<'a> View<'a> {
         }
     }
 
+    /// A quick way to read most embeddings. Returns whether it has appended an array's `count` numbers as `f32`s,
+    /// without rounding any.
+    pub fn copy_singles(self, count: usize, out: &mut Vec<u8>) -> bool {
+        matches!(self, Self::Flat(bytes) if self.is_array() && flat::copy_singles(&bytes[flat::HEADER..], count, out))
+    }
+
     /// It tells this value from every other in its document.
     pub fn address(self) -> usize {
         match self {
