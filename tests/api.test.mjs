@@ -264,7 +264,7 @@ describe('open', () => {
     const db = await openFor(t)
     for (const { name, arity } of require('minium/commands.json')) {
       const method = name.split(' ')[0].toLowerCase()
-      if (/^(multi|exec|discard|minium|monitor|.*subscribe)$/.test(method)) continue
+      if (/^(multi|exec|discard|minium(\..*)?|monitor|.*subscribe)$/.test(method)) continue
       // REPLICAOF has a method of its own, and the others pass between servers only.
       if (/^(replicaof|p?sync|replconf|restore-asking)$/.test(method)) continue
       const [own, namespace] = method.split('.').reverse()

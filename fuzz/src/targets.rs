@@ -151,7 +151,7 @@ fn commands_of(text: &str) -> Vec<u8> {
 fn call(engine: &mut Engine, handle: Handle, words: &[&[u8]]) -> Vec<u8> {
     let mut out = Reply::default();
     engine.server.execute(handle, table::find(words[0]), words, &mut out);
-    engine.server.hurry_script(handle);
+    engine.server.hurry(handle);
     out.bytes
 }
 
