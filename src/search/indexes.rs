@@ -139,7 +139,7 @@ pub fn check_place(s: &Server) -> Outcome {
 impl Indexes {
     pub fn of(s: &mut Server) -> Rc<Self> {
         let indexer = s.indexing.indexer.get_or_insert_with(|| Rc::new(Self::default())).clone();
-        (indexer as Rc<dyn Any>).downcast().ok().expect("there is one kind of indexer")
+        (indexer as Rc<dyn Any>).downcast().expect("there is one kind of indexer")
     }
 
     /// Drops those that no longer follow from the catalog or the keys. Whoever needs one opens it again.

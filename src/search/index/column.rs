@@ -36,7 +36,7 @@ pub struct Column {
 
 pub enum Contents {
     Text,
-    Tags(Tags),
+    Tags(Box<Tags>),
     Numbers(Numbers),
     /// In the order of the documents.
     Points(Vec<(u32, Point)>),
@@ -76,7 +76,7 @@ impl Column {
     pub fn new(field: &Field) -> Self {
         let contents = match &field.kind {
             Kind::Text { .. } => Contents::Text,
-            Kind::Tag { .. } => Contents::Tags(Tags::default()),
+            Kind::Tag { .. } => Contents::Tags(Box::default()),
             Kind::Numeric => Contents::Numbers(Numbers::default()),
             Kind::Geo => Contents::Points(Vec::new()),
             Kind::Vector(options) => {

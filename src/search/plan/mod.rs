@@ -33,6 +33,9 @@ const FREE_STEPS: usize = 100_000_000;
 const STEPS_PER_DOCUMENT: usize = 256;
 const TOO_MUCH_WORK: Error = Error::new("SEARCH_LIMIT_OVER The query takes too much work");
 
+/// Documents with their distances.
+pub type Neighbours = Vec<(u32, f64)>;
+
 pub enum Node {
     All,
     /// Any of these terms, in the fields that are `true` by their place in the schema, or else in all.
@@ -174,8 +177,8 @@ impl<'a> Search<'a> {
         &self,
         field: usize,
         query: &[u8],
-        action: &dyn Fn(&dyn Vectors, &mut Stored) -> Vec<(u32, f64)>,
-    ) -> Outcome<Vec<(u32, f64)>> {
+        action: &dyn Fn(&dyn Vectors, &mut Stored) -> Neighbours,
+    ) -> Outcome<Neighbours> {
         let definition = &self.index.definition.fields[field];
         let (Kind::Vector(options), Contents::Vectors(vectors)) =
             (&definition.kind, &self.index.columns[field].contents)
@@ -204,7 +207,7 @@ impl<'a> Search<'a> {
         count: usize,
         among: &Hits,
         tuning: &Tuning,
-    ) -> Outcome<Vec<(u32, f64)>> {
+    ) -> Outcome<Neighbours> {
         let total = among.len();
         // Listing the documents would take longer than the search.
         let has_every_vector = || match among {
