@@ -336,6 +336,14 @@ describe('MINIUM.PUT', () => {
     assert.equal(await run(db, 'JSON.GET k'), expected)
   })
 
+  test('gives arrays that come back from a DUMP, with runs of each kind of number', async (t) => {
+    const db = await openFor(t)
+    const mixed = [...singles, 0.1, 0.2, 0.5, 7, ...singles, Math.PI]
+    await db.call('MINIUM.PUT', 'k', '[0]', '$[0]', 8, Float64Array.from(mixed))
+    await db.restore('copy', 0, await db.dumpBuffer('k'))
+    assert.equal(JSON.stringify(await db.json.get('copy')), JSON.stringify([mixed]))
+  })
+
   test('changes nothing when it is refused', async (t) => {
     const db = await openFor(t)
     await db.set('string', 'v')

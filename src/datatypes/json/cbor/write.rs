@@ -5,7 +5,7 @@
 use std::rc::Rc;
 
 use super::*;
-use crate::datatypes::json::value::{Container, Node, Number, Precision, Shape, Tree, View};
+use crate::datatypes::json::value::{Container, Node, Number, Precision, Shape, Tree, View, flat};
 
 fn write_head(out: &mut Vec<u8>, major: u8, argument: u64) {
     if argument < u64::from(FOLLOWS) {
@@ -61,9 +61,35 @@ fn start_child(out: &mut Vec<u8>, container: Container, name: &[u8], value: View
     true
 }
 
+/// Floats have the same size here, so a run of them is copied at once, and then given its heads and byte order.
+fn write_elements(out: &mut Vec<u8>, mut values: &[u8]) {
+    const SINGLE: u8 = SIMPLE << 5 | (FOLLOWS + 2);
+    while !values.is_empty() {
+        let Some((floats, size)) = flat::take_floats(&mut values) else {
+            encode(out, View::Flat(flat::take(&mut values)));
+            continue;
+        };
+        let start = out.len();
+        out.extend_from_slice(floats);
+        for float in out[start..].chunks_exact_mut(size) {
+            match float {
+                [head, a, b, c, d] => (*head, *a, *b, *c, *d) = (SINGLE, *d, *c, *b, *a),
+                [head, double @ ..] => {
+                    *head = SINGLE + 1;
+                    double.reverse();
+                }
+                [] => {}
+            }
+        }
+    }
+}
+
 pub fn encode(out: &mut Vec<u8>, value: View) {
     write_start(out, value);
     let Some(container) = value.container() else { return };
+    if let (View::Flat(bytes), Container::ARRAY) = (value, container) {
+        return write_elements(out, &bytes[flat::HEADER..]);
+    }
     for child in value.children() {
         if start_child(out, container, child.name(), child.value) {
             encode(out, child.value);

@@ -175,7 +175,7 @@ pub fn json_set(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
     write_one(s, args, out, mode, rounding, Write::set)
 }
 
-/// Replaces what the path matches, in a value that is not yet stored.
+/// Replaces what the path matches, in a value that is not yet stored, with an array of scalars.
 pub(super) fn replace_at(
     s: &impl Data,
     root: &mut Node,
@@ -185,7 +185,7 @@ pub(super) fn replace_at(
 ) -> Outcome {
     let mut write =
         Write::resolve(Some(root.view()), path, value, Mode::IfPresent, budget)?.ok_or(NO_PATH)?;
-    if !write.fits_in_depth() {
+    if !write.matches.as_ref().is_none_or(|matches| matches.has_depth_for(1)) {
         return Err(TOO_DEEP);
     }
     write.check_growth(s)?;

@@ -111,6 +111,36 @@ pub fn shape(value: &[u8]) -> Shape<'_> {
 const SINGLE: u8 = FLOAT + Precision::F32 as u8;
 const DOUBLE: u8 = FLOAT + Precision::F64 as u8;
 
+/// Takes the first values that are all singles or all doubles, as those of a vector are. Each is a tag followed by
+/// little-endian bytes, and this also gives their size. If the first is neither, it takes nothing.
+pub fn take_floats<'a>(values: &mut &'a [u8]) -> Option<(&'a [u8], usize)> {
+    let (tag, size) = match *values.first()? {
+        SINGLE => (SINGLE, 5),
+        DOUBLE => (DOUBLE, 9),
+        _ => return None,
+    };
+    let mut end = size;
+    while values.get(end) == Some(&tag) {
+        end += size;
+    }
+    Some((values.split_off(..end)?, size))
+}
+
+/// Of an array's contents.
+pub fn count(mut values: &[u8]) -> usize {
+    let mut count = 0;
+    while !values.is_empty() {
+        count += match take_floats(&mut values) {
+            Some((floats, size)) => floats.len() / size,
+            None => {
+                take(&mut values);
+                1
+            }
+        };
+    }
+    count
+}
+
 /// Appends the values' bytes, if they are `count` numbers that are all held in single precision.
 pub fn copy_singles(values: &[u8], count: usize, out: &mut Vec<u8>) -> bool {
     // Four take 20 bytes. The first 16 have all four tags and three of the numbers, and the last 16 end with the fourth.

@@ -120,7 +120,11 @@ impl<'a> View<'a> {
     /// The number of its children. Only a container has any.
     #[inline(never)]
     pub fn count(self) -> usize {
-        if let Self::Tree(tree) = self { tree.count() } else { self.children().count() }
+        match self {
+            Self::Tree(tree) => tree.count(),
+            Self::Flat(bytes) if self.is_array() => flat::count(&bytes[flat::HEADER..]),
+            Self::Flat(_) => self.children().count(),
+        }
     }
 
     pub fn has_children(self) -> bool {
