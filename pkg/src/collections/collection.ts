@@ -21,6 +21,8 @@ import { type Command, commandOfPut, commandsOfUpdate, idOf, keyOf } from './wri
 const SLICE = 24_000
 /** What a document costs apart from its text, in the same measure. */
 const PER_DOCUMENT = 100
+/** A store that persists prints a vector for its log. */
+const PER_VECTOR_BYTE = 2
 /** All ids are checked before anything is written, so many at a time. */
 const IDS_PER_SLICE = 20_000
 
@@ -106,7 +108,7 @@ class OnClient extends Reading {
         for (let size = 0; at < documents.length && size < SLICE; at++) {
           const command = commandOfPut(schema, documents[at])
           calls.push(db.call(...command))
-          for (const word of command) size += typeof word === 'string' ? word.length : word.byteLength / 4
+          for (const word of command) size += word.length * (typeof word === 'string' ? 1 : PER_VECTOR_BYTE)
           size += PER_DOCUMENT
         }
       } catch (error) {
