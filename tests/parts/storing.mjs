@@ -258,4 +258,22 @@ export function testTabs(newSite) {
     assert.equal(await call(copy, 'EVAL_RO', "return redis.call('xlen', 's')", 0), 1)
     assert.equal(typeof (await call(copy, 'MEMORY', 'USAGE', 's')), 'number')
   })
+
+  test("with reads: 'local', the leader searches until the copy has the code and the index", async (t) => {
+    const site = await newSite(t)
+    const leader = await site.tab(APP)
+    await leader.evaluate(async () => {
+      await db.call('FT.CREATE', 'i', 'SCHEMA', 't', 'TEXT')
+      await Promise.all(Array.from({ length: 5000 }, (_, n) => db.hset(`d:${n}`, 't', 'kelp')))
+    })
+    const copy = await site.tab({ ...APP, reads: 'local' })
+    const search = ['FT.SEARCH', 'i', 'kelp', 'LIMIT', 0, 0]
+    assert.deepEqual(await call(copy, ...search), [5000])
+    await call(copy, 'DEL', 'd:0')
+    assert.deepEqual(await call(copy, ...search), [4999])
+    const searchCopy = () => copy.evaluate((words) => db.sync.call(...words), search)
+    assert.deepEqual(await eventually(() => searchCopy().catch(() => false)), [4999])
+    await call(copy, 'FT.DROPINDEX', 'i')
+    await assert.rejects(searchCopy(), /Index not found/)
+  })
 }
