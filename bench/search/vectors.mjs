@@ -108,7 +108,7 @@ export async function untilLinked(db, index) {
 export const VECTOR_CONTENDERS = {
   async Minium() {
     const [db, collection] = [await (await import('minium')).open(), await defineNotes()]
-    /** @type {FindNear} */
+    /** @type {(embedding: Float32Array, ef?: number) => Promise<Note[]>} */
     const find = async (embedding, ef) =>
       (await collection(db).find({ near: { embedding }, ef, limit: NEAREST })).items
     /** @type {Finders['findIds']} */
