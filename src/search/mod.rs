@@ -13,6 +13,7 @@ mod indexes;
 mod language;
 mod open_index;
 mod plan;
+mod put;
 pub mod query;
 mod records;
 mod source;
@@ -28,6 +29,7 @@ pub mod commands {
     pub use super::aggregate::*;
     pub use super::create::{ft__list, minium_index};
     pub use super::find::minium_find;
+    pub use super::put::minium_put;
     pub use super::query::*;
     pub use super::tracking::{minium_track, minium_watch};
 }

@@ -146,11 +146,11 @@ fn scripts_replicas_and_copies_bring_every_command_that_they_can_run() {
     };
     let of_scripts = with_needs(Parts::LUA) | Parts::CLUSTER | Parts::SENTINEL;
     assert_eq!(names(of_scripts, &|it| !it.flags.contains(Flags::NOSCRIPT)), [""; 0]);
-    // The effects of these two, of Minium's own commands and of search's are other commands. A copy that lacks the code
+    // The effects of MIGRATE, of Minium's own commands and of search's are other commands. A copy that lacks the code
     // for a search hands that to the leader.
     let on_data = |it: &Command| {
         it.flags.intersects(Flags::WRITE | Flags::READONLY)
             && !matches!(it.group, Group::Minium | Group::Search)
     };
-    assert_eq!(names(with_needs(Parts::DATA), &on_data), ["migrate", "minium.put"]);
+    assert_eq!(names(with_needs(Parts::DATA), &on_data), ["migrate"]);
 }

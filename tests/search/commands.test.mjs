@@ -256,6 +256,8 @@ test('a user sees nothing of the keys that it may not read', async (t) => {
   ]) {
     await assert.rejects(run(db, `${lead} *`), /NOPERM/)
   }
+  await run(db, 'ACL SETUSER ada -@json')
+  await assert.rejects(run(db, 'MINIUM.PUT own {}'), /NOPERM/)
   assert.equal(await db.exists('own'), 1)
 })
 

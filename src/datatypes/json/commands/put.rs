@@ -47,7 +47,7 @@ fn array_of(s: &impl Data, width: &[u8], bytes: &[u8]) -> Outcome<Node> {
     Ok(built.finish())
 }
 
-pub fn minium_put(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
+pub fn put_with_vectors(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
     let (key, mut budget) = (args[1], budget(s)(0));
     let (vectors, []) = args[3..].as_chunks() else { return Err(Error::arity("minium.put")) };
     if vectors.len() > MAX_VECTORS {
