@@ -187,7 +187,10 @@ test('COMMAND, and what Minium lacks', async (t) => {
   const [name, docs, ...others] = await db.command('DOCS', 'zadd', 'bogus')
   assert.deepEqual([name, docs.slice(2, 5), others], ['zadd', ['group', 'sorted-set', 'arguments'], []])
   assert.deepEqual(await db.acl('CAT', 'list'), await db.command('LIST', 'FILTERBY', 'ACLCAT', 'list'))
-  assert.deepEqual(await db.module('LIST'), [['name', 'ReJSON', 'ver', 80800, 'path', '', 'args', []]])
+  assert.deepEqual(
+    await db.module('LIST'),
+    ['ReJSON', 'search'].map((name) => ['name', name, 'ver', 80800, 'path', '', 'args', []]),
+  )
   assert.ok((await db.module('HELP')).includes('LIST'))
   await assert.rejects(db.cluster('SLOTS'), /cluster support disabled/)
 })

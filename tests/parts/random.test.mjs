@@ -24,7 +24,7 @@ async function compareScript(seed, onlyGroups) {
 }
 
 // A part that happens to be loaded could supply what another lacks, so most rounds keep to one group.
-for (const { name } of groups) {
+for (const { name } of groups.filter((group) => group.commands)) {
   test(`random commands of the group ${name} give what the whole engine gives`, async () => {
     for (let seed = 1; seed <= 4; seed++) await compareScript(seed, [name])
   })
