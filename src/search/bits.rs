@@ -75,7 +75,11 @@ pub fn for_each_in(place: usize, mut word: u64, mut visit: impl FnMut(u32)) {
 
 /// Drops the items of the documents that have gone, from a column with an item for each number.
 pub fn renumber_column<T: Copy>(column: &mut Vec<T>, numbers: &[u32]) {
-    let kept =
-        column.iter().zip(numbers).enumerate().filter(|(doc, (_, number))| *doc == 0 || **number != GONE);
-    *column = kept.map(|(_, (item, _))| *item).collect();
+    let mut kept = column.len().min(1);
+    for doc in 1..column.len() {
+        column[kept] = column[doc];
+        kept += usize::from(numbers[doc] != GONE);
+    }
+    column.truncate(kept);
+    column.shrink_to(2 * kept);
 }

@@ -5,7 +5,7 @@ use super::{Block, Handle, Mode, Reason, Server};
 use crate::datatypes::json;
 use crate::parts::Parts;
 use crate::resp::{Args, Error, Outcome, Reply};
-use crate::table::{Command, Group, Traits};
+use crate::table::{self, Command, Group, Traits};
 
 pub const CLUSTER_DISABLED: Error = Error::new("ERR This instance has cluster support disabled");
 
@@ -28,8 +28,10 @@ impl Server {
             Parts::CORE
         } else if command.part == Parts::JSON && json::needs_extras(command, args) {
             Parts::JSON | Parts::JSON_EXTRAS
-        } else if command.group == Group::Search && !self.catalog.is_empty() {
-            command.part | self.catalog.parts()
+        } else if command.group == Group::Search {
+            // MINIUM.TRACK has a search among its words.
+            let inner = args.get(2).and_then(|word| table::find(word)).filter(|it| it.has(Traits::SEARCHES));
+            command.part | self.catalog.parts() | inner.map_or(Parts::CORE, |inner| inner.part)
         } else {
             command.part
         }

@@ -27,17 +27,17 @@ const BUDGETS = {
   'json.wasm': 35,
   'json-extras.wasm': 55,
   'lua.wasm': 204,
-  'query.wasm': 80,
+  'query.wasm': 83,
   'replication.wasm': 36,
-  'search.wasm': 71,
+  'search.wasm': 74,
   'sentinel.wasm': 44,
   'server.wasm': 39,
   'set-algebra.wasm': 17,
   'shard.wasm': 71,
-  'stemmers.wasm': 35,
+  'stemmers.wasm': 36,
   'streams.wasm': 60,
   'suggestions.wasm': 22,
-  'vectors.wasm': 31,
+  'vectors.wasm': 32,
 }
 
 const skip = process.env.MINIUM_PROFILE === 'quick' && 'a quick build is not made small'

@@ -117,7 +117,7 @@ export const EXAMPLES = {
     'MINIUM.FIND i TEXT kind 0 NEAR v a',
   ],
   'minium.put': ['MINIUM.PUT k {"v":0} $.v 4 abcd', 'JSON.GET k'],
-  'minium.track': [...COLLECTION, 'MINIUM.TRACK name FT.SEARCH i walk'],
+  'minium.track': [...COLLECTION, 'MULTI', 'MINIUM.TRACK name FT.SEARCH i walk', 'EXEC'],
   'minium.watch': [...COLLECTION, `MINIUM.WATCH ${FIND}`, 'MULTI', 'EXEC'],
   'minium|catalog': ['MINIUM CATALOG name value', 'MINIUM CATALOG'],
   'minium|bus': ['MINIUM BUS bytes'],
