@@ -121,6 +121,22 @@ describe('definitions', () => {
     }
   })
 
+  test('are read from these stored records, in every later release', async (t) => {
+    const db = await openFor(t)
+    const records = [
+      ['ashop', 'i'],
+      ['ii', '\0\0*3\r\n$6\r\nSCHEMA\r\n$1\r\nt\r\n$4\r\nTEXT\r\n'],
+      ['ri', '\x01\0\0\0\0\0\0\0'],
+      ['s\x01\0\0\0icouch', '*1\r\n$5\r\nseats\r\n'],
+      ['s\x01\0\0\0isofa', '*1\r\n$5\r\nseats\r\n'],
+      ['d\x01\0\0\0wkelp', ''],
+    ]
+    for (const record of records) await db.call('MINIUM', 'CATALOG', ...record)
+    await run(db, 'HSET d:a t sofa')
+    await check(db)
+    assert.deepEqual(await run(db, 'FT.DICTDUMP w'), ['kelp'])
+  })
+
   test('that cannot be read are an error, and can be dropped', async (t) => {
     const db = await openFor(t)
     await run(db, 'MINIUM CATALOG ii \0\0nonsense')
