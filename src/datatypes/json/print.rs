@@ -31,6 +31,13 @@ pub fn reply(out: &mut Reply, value: View, layout: Layout) {
     printer.finish();
 }
 
+/// What `write` prints, as plain text and not as a reply.
+pub fn text(write: &dyn Fn(&mut Printer)) -> Vec<u8> {
+    let mut out = Reply::default();
+    write(&mut Printer::new(&mut out, Layout::default()));
+    out.bytes
+}
+
 impl<'a> Printer<'a> {
     pub fn new(out: &'a mut Reply, layout: Layout<'a>) -> Self {
         let has_lines = !layout.indent.is_empty() || !layout.newline.is_empty();

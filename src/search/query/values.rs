@@ -1,8 +1,8 @@
 //! A document's properties as RETURN, LOAD and an index's FILTER see them.
 
-use crate::datatypes::json::print::{Layout, Printer};
+use crate::datatypes::json::print;
 use crate::datatypes::json::value::{Shape, View};
-use crate::resp::{Outcome, Reply};
+use crate::resp::Outcome;
 use crate::search::definition::{Definition, FieldOptions, Kind};
 use crate::search::expression::{Expression, Value};
 use crate::search::open_index::Filter;
@@ -16,23 +16,16 @@ pub enum Property {
     Absent,
 }
 
-/// The text of some JSON values: of the only one, or of an array of all.
-fn print(views: &[View], as_array: bool) -> Value {
-    let mut out = Reply::default();
-    let mut printer = Printer::new(&mut out, Layout::default());
-    if as_array {
+fn array_text(views: &[View]) -> Value {
+    let text = print::text(&|printer| {
         printer.open(b'[');
-    }
-    for view in views {
-        printer.separate();
-        printer.value(*view);
-    }
-    if as_array {
+        for view in views {
+            printer.separate();
+            printer.value(*view);
+        }
         printer.close(b']');
-    }
-    printer.finish();
-    let start = out.bytes.iter().position(|byte| *byte == b'\n').map_or(0, |end| end + 1);
-    Value::Text(out.bytes[start..out.bytes.len() - 2].into())
+    });
+    Value::Text(text.into())
 }
 
 impl Property {
@@ -66,13 +59,15 @@ impl Property {
         match views.first().map(|first| first.shape()) {
             None => value,
             Some(_) if dialect >= 3 && !field.is_some_and(|it| it.has(FieldOptions::SORTABLE)) => {
-                print(&views, true)
+                array_text(&views)
             }
             Some(Shape::Null) => Value::Null,
             Some(Shape::Boolean(truth)) => truth.into(),
             Some(Shape::Number(number)) => Value::Number(number.to_f64()),
             Some(Shape::String(text)) => Value::Text(text.into()),
-            Some(Shape::Array | Shape::Object) => print(&views[..1], false),
+            Some(Shape::Array | Shape::Object) => {
+                Value::Text(print::text(&|printer| printer.value(views[0])).into())
+            }
         }
     }
 }

@@ -7,7 +7,7 @@ use super::set::replace_at;
 use super::writing::{budget, edit_root};
 use super::{check, parse_value};
 use crate::datatypes::json::limits::{MAX_SIZE, TOO_LARGE};
-use crate::datatypes::json::print::{self, Layout};
+use crate::datatypes::json::print;
 use crate::datatypes::json::value::{Builder, Container, Node, Number, flat};
 use crate::datatypes::prelude::*;
 
@@ -60,10 +60,7 @@ pub fn put_with_vectors(s: &mut impl Data, args: Args, out: &mut Reply) -> Outco
     check(s, key)?;
     // The log and replicas get a command that Redis knows too.
     if s.wants_effects() {
-        let mut printed = Reply::default();
-        print::reply(&mut printed, document.view(), Layout::default());
-        let start = printed.bytes.iter().position(|byte| *byte == b'\n').map_or(0, |at| at + 1);
-        s.propagate(&[b"JSON.SET", key, b"$", &printed.bytes[start..printed.bytes.len() - 2]]);
+        s.propagate(&[b"JSON.SET", key, b"$", &print::text(&|printer| printer.value(document.view()))]);
     }
     edit_root(s, key, &mut |root, discarded| discarded.replace(root, std::mem::take(&mut document)))?;
     s.changed(key, Event::Module("json.set"));
