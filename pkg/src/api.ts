@@ -1,8 +1,9 @@
 /// <reference lib="esnext.disposable" preserve="true" />
+import type { SyncError, SyncErrorCode } from './errors.js'
 import type { Commands, Namespaces } from './generated/commands.js'
 import type { PartName } from './generated/parts.js'
 
-export type { PartName }
+export type { PartName, SyncErrorCode }
 
 /** A Blob or a File, whichever runtime's types are loaded. */
 interface BlobLike {
@@ -304,6 +305,10 @@ export interface Minium
   replication(): Promise<ReplicationStatus>
   /** Calls the listener now, and whenever the role or the link's state changes. */
   onReplication(listener: (status: ReplicationStatus) => void): Promise<Stop>
+  /** Queues the store's writes for a server, and keeps a copy of the user's keys. It resolves with or without a network. */
+  syncWith(url: string, options?: SyncOptions): Promise<SyncLink>
+  /** Whether the server has yet to decide a write to this key. A live query follows it. */
+  isPending(key: Value): Promise<boolean>
   /** Whether the engine runs here. Of the tabs that share a store, one leads. */
   readonly isLeader: boolean
   /** With a key, Redis's PERSIST. With none, asks the browser never to evict the store, and tells if it agreed. */
@@ -324,6 +329,47 @@ export interface Minium
 export interface Credentials {
   username?: string | undefined
   password?: string | undefined
+}
+
+export interface SyncOptions extends Credentials {
+  /** What the server's `authenticate` gets. A function is called for each connection, and before the token expires. */
+  token?: string | (() => string | Promise<string>) | undefined
+  /** Glob patterns of the keys that stay on this device. */
+  local?: readonly string[] | undefined
+}
+
+export interface SyncStatus {
+  readonly online: boolean
+  /** How many commands, transactions and scripts the server has yet to decide, from all tabs. */
+  readonly pending: number
+  readonly error: SyncError | undefined
+}
+
+/** A write that the server has refused, and that has been undone. */
+export interface Rejection {
+  /** A word is bytes only where it is not UTF-8. */
+  commands: (string | Uint8Array)[][]
+  /** The server's reason as a `ReplyError`, or an `UnknownOutcomeError` if it may have applied the write. */
+  error: Error
+}
+
+export interface SyncLink extends AsyncDisposable {
+  /** It is a new object only when it has changed. */
+  readonly status: SyncStatus
+  /** Calls the listener whenever the status changes. Returns the function that removes it. */
+  onStatus(listener: (status: SyncStatus) => void): () => void
+  /** Calls the listener with each rejection, also with those that no listener has had yet. Returns the function that removes it. */
+  onRejected(listener: (rejection: Rejection) => void): () => void
+  /** Resolves once the server has decided each write so far, and its data up to then is here. It waits while offline. */
+  confirmed(): Promise<void>
+  /** The same as `db.isPending`. */
+  isPending(key: Value): Promise<boolean>
+  /** After the error `RESET`: offers this device's keys to the server, or lets the server's data replace them. */
+  recover(choice: 'upload' | 'discard'): Promise<void>
+  /** Deletes the synced keys and ends the links of all tabs. It rejects while writes are pending, unless `force` drops them. */
+  logout(options?: { force?: boolean | undefined }): Promise<void>
+  /** Ends this link. Writes are still queued, and the next link sends them. */
+  stop(): Promise<void>
 }
 
 export interface ReplicationStatus {

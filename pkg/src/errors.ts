@@ -70,6 +70,22 @@ export class ShardMapError extends Error {
   override readonly name = 'ShardMapError'
 }
 
+/**
+ * - `NETWORK`, `SERVER`, `STORAGE`: the server cannot be reached or cannot go on, or this device is full.
+ * - `LOGIN`: there are no credentials, or the server has refused them.
+ * - `OTHER_USER`: the credentials are not those of the user whose data is here.
+ * - `RESET`: the server is another, or has lost writes. Nothing moves until `link.recover`.
+ * - `LEFT`, `STOPPED`: the link has ended, by a logout in any tab or by `link.stop`.
+ */
+export type SyncErrorCode =
+  'NETWORK' | 'SERVER' | 'STORAGE' | 'LOGIN' | 'OTHER_USER' | 'RESET' | 'LEFT' | 'STOPPED'
+
+/** Why a device is not syncing. Its pending writes are kept. */
+export class SyncError extends Error {
+  override readonly name = 'SyncError'
+  declare readonly code: SyncErrorCode
+}
+
 /** Whether an error already says what is wrong with a store. */
 export function isStoreError(error: unknown): error is Error {
   return error instanceof Error && /^(Store[A-Z]\w+|Storage|Load)Error$/.test(error.name)

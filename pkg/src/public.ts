@@ -25,6 +25,7 @@ export type {
   PartName,
   Pipeline,
   Reader,
+  Rejection,
   ReplicationStatus,
   Reply,
   Results,
@@ -39,6 +40,10 @@ export type {
   StoreLocation,
   StreamEntry,
   SyncCommands,
+  SyncErrorCode,
+  SyncLink,
+  SyncOptions,
+  SyncStatus,
   Transaction,
   TransactionOptions,
   Value,
@@ -58,6 +63,7 @@ export {
   StoreLockedError,
   StoreUnsupportedError,
   StoreVersionError,
+  SyncError,
   UnknownOutcomeError,
 } from './errors.js'
 export type * from './generated/commands.js'

@@ -2,8 +2,9 @@ import { readable, toStore } from 'svelte/store'
 import type { UseLiveOptions } from './adapters/live-options.js'
 import type { Minium } from './api.js'
 import { type LiveSource, type LiveState, LOADING, watchState } from './live/state.js'
+import { NOT_STARTED, type SyncState, type UseSyncOptions, watchSync } from './sync/state.js'
 
-export type { LiveSource, LiveState, UseLiveOptions }
+export type { LiveSource, LiveState, SyncState, UseLiveOptions, UseSyncOptions }
 
 /** A readable store. Svelte's own type cannot be named from CommonJS. */
 export interface LiveStore<T> {
@@ -46,5 +47,17 @@ export function useLive<T>(
       unsubscribe()
       running?.stop()
     }
+  })
+}
+
+export interface SyncStore {
+  subscribe(listener: (state: SyncState) => void): () => void
+}
+
+/** A store with a link and its status. It syncs while it has subscribers, and not in a server render. */
+export function useSync(db: LiveSource, url: string, options: UseSyncOptions = {}): SyncStore {
+  return readable(NOT_STARTED, (set) => {
+    set(NOT_STARTED)
+    return watchSync(db, url, () => options, set)
   })
 }

@@ -12,8 +12,9 @@ import {
 import type { UseLiveOptions } from './adapters/live-options.js'
 import type { Minium } from './api.js'
 import { type LiveSource, type LiveState, LOADING, watchState } from './live/state.js'
+import { NOT_STARTED, type SyncState, type UseSyncOptions, watchSync } from './sync/state.js'
 
-export type { LiveSource, LiveState, UseLiveOptions }
+export type { LiveSource, LiveState, SyncState, UseLiveOptions, UseSyncOptions }
 
 export type LiveRefs<T> = { [Name in keyof LiveState<T>]: ComputedRef<LiveState<T>[Name]> }
 
@@ -49,5 +50,34 @@ export function useLive<T>(
     data: computed(() => state.value.data),
     error: computed(() => state.value.error),
     isLoading: computed(() => state.value.isLoading),
+  }
+}
+
+export type SyncRefs = { [Name in keyof SyncState]: ComputedRef<SyncState[Name]> }
+
+/**
+ * Syncs the store with a server for as long as the component or effect scope lasts, and gives the link with its status.
+ * It starts again when `db` or `url` changes, and waits while one is missing.
+ */
+export function useSync(
+  db: MaybeRefOrGetter<LiveSource>,
+  url: MaybeRefOrGetter<string | null | undefined>,
+  options: UseSyncOptions = {},
+): SyncRefs {
+  const state = shallowRef(NOT_STARTED)
+  const show = (next: SyncState): void => {
+    state.value = next
+  }
+  const [source, address] = [computed((): LiveSource => toRaw(toValue(db))), computed(() => toValue(url))]
+  // A server render skips this effect.
+  watchPostEffect((onCleanup) => {
+    show(NOT_STARTED)
+    onCleanup(watchSync(source.value, address.value, () => options, show))
+  })
+  return {
+    link: computed(() => state.value.link),
+    online: computed(() => state.value.online),
+    pending: computed(() => state.value.pending),
+    error: computed(() => state.value.error),
   }
 }

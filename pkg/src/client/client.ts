@@ -9,7 +9,10 @@ import type {
   ReplicationStatus,
   Stop,
   StorageEstimate,
+  SyncLink,
+  SyncOptions,
   TransactionOptions,
+  Value,
 } from '../api.js'
 import { asyncDispose } from '../dispose.js'
 import { OWNER } from '../live/owner.js'
@@ -25,7 +28,7 @@ import { Pipeline, Transaction } from './batches.js'
 import { exportStore, exportStream } from './export.js'
 import type { Method } from './methods.js'
 import { addMethod, Methods, run, send, wordsOf } from './methods.js'
-import { readStatus, replicaOf, watchStatus } from './replication.js'
+import { replicaOf } from './replication.js'
 import { defineScript, type Installer } from './scripts.js'
 import type { Listener } from './subscriptions.js'
 import { monitor, Subscriptions } from './subscriptions.js'
@@ -35,6 +38,7 @@ import { onCompanion } from './transfer.js'
 type CloseListener = (cause: Error | undefined) => void
 
 const loadImport = onDemand(() => import('./import.js'))
+const loadLinks = onDemand(() => import('./links.js'))
 
 export function createClient(over: Session | Transport): Minium {
   // The command methods are defined from the table, which also generates their types.
@@ -200,12 +204,23 @@ class Client extends Methods {
   }
 
   replication(): Promise<ReplicationStatus> {
-    return readStatus(this as unknown as Minium)
+    return this.#session.after(loadLinks(), (links) => links.readStatus(this as unknown as Minium))
   }
 
   async onReplication(listener: unknown): Promise<Stop> {
     checkListener(listener)
-    return watchStatus(this as unknown as Minium, listener as () => void)
+    return (await loadLinks()).watchStatus(this as unknown as Minium, listener as () => void)
+  }
+
+  async syncWith(url: string | URL, options?: SyncOptions): Promise<SyncLink> {
+    const session = this.#session
+    if (!session.direct) notOpenedHere()
+    // Later writes wait, so that each is queued as the command that it is.
+    return session.after(loadLinks(), (links) => links.startLink(this, session, url, options))
+  }
+
+  async isPending(key: Value): Promise<boolean> {
+    return (await (this as unknown as Minium).call('MINIUM', 'PENDING', key)) !== 0
   }
 
   get isLeader(): boolean {

@@ -13,6 +13,9 @@ const TURN_MS = 1000
 /** How long the queue outlasts the time at which its waiters will next try. */
 const QUEUE_MARGIN_MS = 60_000
 
+/** A device refuses a script with this first line on keys that sync: offline, two devices would both get the lock. */
+const LOCK = '--!lock'
+
 /** Keeps the lease at KEYS[1] for the first waiter in the queue at KEYS[2], if there is one. */
 const PASS_ON = `
 local function pass_on()
@@ -38,7 +41,7 @@ end`
  * Gives 0 and the holder's time left, or else 1 and a token. A key with no deadline may yet be deleted. KEYS[3] is
  * the lock's own counter and KEYS[4] the common one, without which the token is only the lock's last.
  */
-const TAKE = `${PASS_ON} ${DRAW_TOKEN}
+const TAKE = `${LOCK}${PASS_ON} ${DRAW_TOKEN}
 local holder = redis.call('get', KEYS[1]) or pass_on()
 if holder and holder ~= ARGV[1] then
   local left = redis.call('pttl', KEYS[1])
@@ -63,7 +66,7 @@ export const OWNER_ONLY = `if redis.call('get', KEYS[1]) ~= ARGV[1] then return 
 const DRAW = `${DRAW_TOKEN} return draw_token(KEYS[1], tonumber(ARGV[1]))`
 const CONFIRM = `${OWNER_ONLY} redis.call('del', KEYS[2]) return 1`
 const RENEW = `${OWNER_ONLY} return redis.call('pexpire', KEYS[1], ARGV[2])`
-const RELEASE = `${PASS_ON}
+const RELEASE = `${LOCK}${PASS_ON}
 redis.call('lrem', KEYS[2], 1, ARGV[1])
 ${OWNER_ONLY}
 if not pass_on() then redis.call('del', KEYS[1]) end
