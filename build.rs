@@ -33,6 +33,7 @@ struct Record {
     quick_if_small: bool,
     #[serde(default)]
     traits: String,
+    scope: Option<String>,
     secrets: Option<String>,
     channel_words: Option<String>,
     script_word: Option<String>,
@@ -162,11 +163,12 @@ fn render(entries: &[Entry], parts: &[Part]) -> Result<String> {
         let end = entries.iter().rposition(is_child).map_or(0, |last| last + 1);
         writeln!(
             code,
-            "Command {{ id: {id}, name: {name:?}, arity: {}, flags: {}, categories: {}, \
+            "Command {{ id: {id}, name: {name:?}, arity: {}, scope: {}, flags: {}, categories: {}, \
              key_specs: &KEYS_{}, all_keys: {}, tips: {:?}, quick_if_small: {}, group: Group::{}, \
              traits: {}, secrets: {}, channel_words: {}, script_word: {}, effect: {}, part: Parts::{}, \
              subcommands: std::ops::Range {{ start: {first}, end: {end} }} }},",
             record.arity,
+            choice("Scope", &record.scope),
             flag_set("Flags", &record.flags),
             flag_set("Categories", &record.categories),
             key_lists.partition_point(|keys| *keys < &record.keys[..]),

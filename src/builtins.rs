@@ -25,6 +25,7 @@ mod generic {
 }
 
 mod minium {
+    pub use crate::access::commands::*;
     pub use crate::cluster::commands::minium_bus;
     pub use crate::commands::minium::*;
     pub use crate::import::commands::*;

@@ -4,6 +4,7 @@
 #[cfg(test)]
 extern crate self as minium;
 
+pub mod access;
 pub mod address;
 pub mod builtins;
 mod bytes;

@@ -12,6 +12,7 @@ export const LAYERS = {
   parts: ['datatypes', 'script'],
   server: ['server'],
   protocols: [
+    'access',
     'scripting',
     'import',
     'persist',

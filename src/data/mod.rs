@@ -9,7 +9,7 @@ pub use events::{Classes, Event};
 
 use crate::keyspace::{Entry, Fields, Keyspace};
 use crate::rdb::payload;
-use crate::resp::{Args, Error, Outcome};
+use crate::resp::{Args, Error, Outcome, Reply};
 use crate::text::element::{Element, Text};
 use crate::types::limits::Limits;
 use crate::types::value::Value;
@@ -23,6 +23,17 @@ pub struct Wait<'a> {
     pub deadline: Option<i64>,
     /// The words to run again.
     pub retry: Args<'a>,
+}
+
+/// What a command tells of the keys that there are.
+#[derive(Clone, Copy)]
+pub enum Listing {
+    /// As SCAN.
+    Page,
+    /// As KEYS.
+    Matches,
+    Count,
+    Random,
 }
 
 pub trait Data: Sized {
@@ -54,6 +65,9 @@ pub trait Data: Sized {
 
     /// Whether the user may have this command read keys that its words do not name.
     fn may_read_any_key(&mut self, args: Args) -> bool;
+
+    /// Answers in the command's place if the user may know only of its own keys.
+    fn list_own_keys(&mut self, listing: Listing, args: Args, out: &mut Reply) -> Option<Outcome>;
 
     /// A command that counts a change enters the effect stream as it was sent, unless it calls [`Data::propagate`].
     fn count_changes(&mut self, changes: u64);

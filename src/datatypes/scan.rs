@@ -18,7 +18,7 @@ pub enum Target {
 
 pub struct Scan<'a> {
     cursor: u64,
-    count: usize,
+    pub count: usize,
     pattern: Option<Search<'a>>,
     pub type_name: Option<&'a [u8]>,
     pub no_values: bool,

@@ -1,6 +1,6 @@
 //! The scripts that EVALSHA can run.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::{Scripting, check_source_size, shebang};
@@ -8,6 +8,7 @@ use crate::bytes;
 use crate::resp::{Error, Outcome};
 use crate::script::{Kind, Script, sha1_hex};
 use crate::server::Server;
+use crate::types::blob::Blob;
 use crate::types::hashing::hash;
 use crate::types::table::{Keyed, Table};
 
@@ -22,6 +23,8 @@ struct Cached {
     /// The revision that added or pinned it.
     revision: u64,
     last_use: Cell<u64>,
+    /// The users with tokens who have sent its source. It is hidden from other such users.
+    senders: RefCell<Table<Blob>>,
 }
 
 impl Keyed for Rc<Cached> {
@@ -56,6 +59,21 @@ impl Cache {
         self.entry(digest).map(|entry| &entry.script)
     }
 
+    /// Whether the current connection's user must be told that there is no such script.
+    pub fn hides(&self, s: &Server, digest: &[u8]) -> bool {
+        s.clients[s.current].grant().is_some_and(|grant| {
+            self.entry(digest).is_none_or(|entry| entry.senders.borrow().get(&grant.user).is_none())
+        })
+    }
+
+    pub fn note_sender(&self, s: &Server, script: &Script) {
+        if let Some(grant) = s.clients[s.current].grant().filter(|_| self.hides(s, &script.name))
+            && let Some(entry) = self.entry(&script.name)
+        {
+            entry.senders.borrow_mut().insert(Blob::new(&grant.user, &[]));
+        }
+    }
+
     /// As [`Cache::get`], for a script that is about to run.
     pub fn fetch(&mut self, digest: &[u8]) -> Option<Rc<Script>> {
         self.entry(digest).map(|entry| self.mark_used(entry))
@@ -88,11 +106,14 @@ impl Cache {
 
     /// The script may be there already, but not pinned.
     fn add(&mut self, script: Rc<Script>, is_pinned: bool) {
+        let senders = RefCell::default();
         if let Some(old) = self.by_digest.remove(&script.name) {
+            senders.swap(&old.senders);
             self.evaluated.retain(|entry| !Rc::ptr_eq(entry, &old));
         }
         self.revision += 1;
-        let entry = Rc::new(Cached { script, is_pinned, revision: self.revision, last_use: Cell::new(0) });
+        let entry =
+            Rc::new(Cached { script, is_pinned, revision: self.revision, last_use: Cell::new(0), senders });
         self.mark_used(&entry);
         self.by_digest.insert(entry.clone());
         if is_pinned { self.pinned.push(entry) } else { self.evaluated.push(entry) }

@@ -33,6 +33,9 @@ impl Store<'_> {
             let cause = denial.message(self.s.client().user_name(), command, words);
             Error::join(&[b"ERR ACL failure in script: ", &cause])
         })?;
+        if let Some(guard) = self.s.guard() {
+            guard.charge_script(self.s, command, words)?;
+        }
         let run = &mut *self.run;
         let writes = command.flags.contains(Flags::WRITE);
         if run.is_read_only && (writes || command.has(Traits::MAY_REPLICATE)) {
@@ -75,7 +78,12 @@ impl Store<'_> {
     fn is_permitted(&mut self, words: Args) -> Outcome<bool> {
         let command = find(self.s, words).ok_or("ERR Invalid command passed to redis.acl_check_cmd()")?;
         check_arity(command, words).map_err(|_| "ERR Wrong number of args for redis.acl_check_cmd()")?;
-        Ok(self.s.client().user.as_ref().is_none_or(|user| user.check(command, words).is_ok()))
+        Ok(self
+            .s
+            .client()
+            .user
+            .as_ref()
+            .is_none_or(|user| user.check_in(Context::Lua, command, words).is_ok()))
     }
 }
 

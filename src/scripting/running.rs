@@ -117,7 +117,11 @@ impl Scripting {
         }
         let allowance = s.command_allowance();
         let vm = &mut *self.vm(kind)?;
-        vm.start(script.clone(), words, key_count, limits(s));
+        let mut limits = limits(s);
+        if let Some(grant) = s.client().grant() {
+            limits.work = limits.work.min(grant.limits.script_work as u64);
+        }
+        vm.start(script.clone(), words, key_count, limits);
         let mut run = Run {
             database: s.keys.selected,
             is_read_only: is_read_only || never_writes == Some(true),

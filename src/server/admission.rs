@@ -145,7 +145,12 @@ impl Server {
             out.status("QUEUED");
             return Ok(false);
         }
-        self.check_storage(command, args, flags)
+        if !self.check_storage(command, args, flags)? {
+            return Ok(false);
+        }
+        self.guard()
+            .filter(|_| !self.gate.is_lifted)
+            .map_or(Ok(true), |guard| guard.admit(self, command, args))
     }
 
     fn queue(&mut self, stored: StoredCommand, flags: Flags) -> Outcome {

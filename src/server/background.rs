@@ -17,6 +17,9 @@ impl Server {
             if std::mem::take(&mut self.indexing.may_resume) {
                 self.resume(Reason::Index);
             }
+            if let Some(guard) = self.acl.guard.clone().filter(|_| !self.gate.is_suspended()) {
+                guard.tick(self);
+            }
         }
     }
 
@@ -64,6 +67,7 @@ impl Server {
         let timeout = self.blocking.earliest_timeout.map_or(i64::MAX, |deadline| deadline.saturating_add(1));
         let timeout = timeout.min(self.clients.limits.next_sweep.unwrap_or(i64::MAX));
         let timeout = timeout.min(self.indexing.cursor_deadline.unwrap_or(i64::MAX));
+        let timeout = timeout.min(self.acl.guard_due.unwrap_or(i64::MAX));
         let saving = self.saving.next_due(&self.config.save_points).min(self.snapshot_due());
         expiry.min(timeout).min(saving).min(self.keys.clock.stale_at().unwrap_or(i64::MAX))
     }

@@ -101,7 +101,7 @@ impl Server {
         let is_external = !is_on_this_machine(self.clients[handle].origin.peer());
         let refusal = if self.clients.len() as i64 > self.config.maxclients {
             b"ERR max number of clients reached"
-        } else if is_guarded && is_external && self.acl.default_user().is_open() {
+        } else if is_guarded && is_external && self.acl.is_open() {
             UNPROTECTED
         } else {
             return self.schedule_idle_sweep();

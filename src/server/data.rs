@@ -1,9 +1,9 @@
 //! What the server shows of itself to data commands.
 
 use super::{Mode, Server};
-use crate::data::{Data, Event, Wait};
+use crate::data::{Data, Event, Listing, Wait};
 use crate::keyspace::{Fields, Keyspace};
-use crate::resp::{Args, Error, Outcome};
+use crate::resp::{Args, Error, Outcome, Reply};
 use crate::table;
 use crate::types::limits::Limits;
 
@@ -41,7 +41,10 @@ impl Data for Server {
 
     #[inline]
     fn max_string_len(&self) -> u64 {
-        self.config.proto_max_bulk_len as u64
+        let limit = self.config.proto_max_bulk_len as u64;
+        // SETRANGE would otherwise make a write of any size from a few bytes.
+        let grant = self.acl.guard.as_ref().and_then(|_| self.clients[self.current].grant());
+        grant.map_or(limit, |grant| limit.min(grant.limits.write_bytes as u64))
     }
 
     fn ensure_room(&self, bytes: u64) -> Outcome {
@@ -65,6 +68,10 @@ impl Data for Server {
     fn may_read_any_key(&mut self, args: Args) -> bool {
         let user = self.client().user.as_ref();
         table::find(args[0]).is_some_and(|command| user.is_none_or(|it| it.may_read_any_key(command, args)))
+    }
+
+    fn list_own_keys(&mut self, listing: Listing, args: Args, out: &mut Reply) -> Option<Outcome> {
+        Some(self.guard()?.list(self, listing, args, out))
     }
 
     #[inline]

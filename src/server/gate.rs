@@ -154,13 +154,18 @@ impl Server {
     /// Tries again the commands that were put off for a reason. They may be put off again, or leave a script suspended.
     pub fn resume(&mut self, reason: Reason) {
         for handle in std::mem::take(&mut self.gate.waiting[reason as usize]) {
-            let paused = |block: &mut Box<Block>| matches!(**block, Block::Paused(_));
-            let block = self.clients.get_mut(handle).and_then(|client| client.block.take_if(paused));
-            if let Some(Block::Paused(stored)) = block.map(|block| *block) {
-                let mut reply = Reply::default();
-                self.execute(handle, Some(stored.command), &stored.words(), &mut reply);
-                self.send(handle, |out| out.bytes.extend_from_slice(&reply.bytes));
-            }
+            self.resume_connection(handle);
+        }
+    }
+
+    /// Tries a connection's command again, if that has been put off.
+    pub fn resume_connection(&mut self, handle: Handle) {
+        let paused = |block: &mut Box<Block>| matches!(**block, Block::Paused(_));
+        let block = self.clients.get_mut(handle).and_then(|client| client.block.take_if(paused));
+        if let Some(Block::Paused(stored)) = block.map(|block| *block) {
+            let mut reply = Reply::default();
+            self.execute(handle, Some(stored.command), &stored.words(), &mut reply);
+            self.send(handle, |out| out.bytes.extend_from_slice(&reply.bytes));
         }
     }
 

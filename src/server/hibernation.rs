@@ -11,6 +11,8 @@ const SILENCING: Mode = Mode::REPLY_OFF.union(Mode::REPLY_SKIP).union(Mode::REPL
 #[derive(Serialize, Deserialize)]
 struct Hibernated {
     state: Carried,
+    /// In the place of the state's user, if a token has logged it in.
+    login: Option<Vec<u8>>,
     addresses: [String; 2],
     times: [i64; 2],
     silencing: u32,
@@ -37,7 +39,11 @@ impl Server {
     /// `None` while the connection is in the middle of something that cannot be carried.
     pub fn put_to_sleep(&self, handle: Handle) -> Option<Vec<u8>> {
         let (client, block) = (&self.clients[handle], self.carry_block(handle));
-        let state = self.carry(handle);
+        let mut state = self.carry(handle);
+        let login = self.acl.guard.as_ref().and_then(|guard| guard.put_to_sleep(self, handle));
+        if login.is_some() {
+            state.user.clear();
+        }
         let replication = self.protocols.get(ProtocolKind::Replication);
         let replica = replication.and_then(|it| it.hibernate_replica(self, handle));
         let is_busy = client.closing
@@ -48,6 +54,7 @@ impl Server {
             || client.mode.contains(Mode::REPLICA) != replica.is_some();
         let connection = Hibernated {
             state,
+            login,
             addresses: [client.origin.peer().into(), client.origin.local().into()],
             times: [client.created, client.last_active],
             silencing: (client.mode & SILENCING).bits(),
@@ -66,19 +73,35 @@ impl Server {
             |it: &Option<Hibernated>| self.reconnect(it.as_ref().map_or(&Carried::default(), |it| &it.state));
         let handles: Vec<_> = connections.iter().map(&mut reconnect).collect();
         for (&handle, connection) in handles.iter().zip(connections) {
-            let Some(Hibernated { state, addresses: [peer, local], times, silencing, block, replica, input }) =
-                connection
+            let Some(Hibernated {
+                state,
+                login,
+                addresses: [peer, local],
+                times,
+                silencing,
+                block,
+                replica,
+                input,
+            }) = connection
             else {
                 self.close(handle);
                 continue;
             };
             self.restore(handle, &state);
             self.clients[handle].origin = Origin::Remote { peer, local };
+            if let Some(login) = &login
+                && !self.acl.guard.clone().is_some_and(|guard| guard.wake(self, handle, login))
+            {
+                self.close(handle);
+            }
             if self.clients[handle].closing {
                 continue;
             }
             if let Some(block) = &block {
+                // The guard has admitted it already.
+                self.gate.is_lifted = login.is_some();
                 self.block_again(handle, block);
+                self.gate.is_lifted = false;
             }
             let client = &mut self.clients[handle];
             client.mode.insert(Mode::from_bits_truncate(silencing));

@@ -21,6 +21,8 @@ pub enum ServerEvent {
     /// A pause or a suspended script has ended.
     Resumed,
     ShuttingDown,
+    /// The user of a connection has been replaced.
+    RightsChanged(Handle),
 }
 
 /// Where a command comes from.

@@ -49,6 +49,7 @@ impl Server {
 
     /// Takes a connection out of everything that could send it something.
     fn withdraw(&mut self, handle: Handle) {
+        self.forget_login(handle);
         self.take_block(handle);
         self.take_transaction(handle);
         self.pubsub.unsubscribe_all(&mut self.clients, handle);

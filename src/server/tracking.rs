@@ -88,7 +88,9 @@ impl Tracking {
                 let under_prefix =
                     changed.range(prefix.clone()..).take_while(|(key, _)| key.starts_with(&prefix));
                 let wanted = under_prefix.filter(|(_, writer)| unwanted.is_none() || **writer != unwanted);
-                let keys: Vec<&[u8]> = wanted.map(|(key, _)| &key[..]).collect();
+                let grant = clients[handle].grant();
+                let own = wanted.filter(|(key, _)| grant.is_none_or(|grant| grant.may_read(key)));
+                let keys: Vec<&[u8]> = own.map(|(key, _)| &key[..]).collect();
                 if !keys.is_empty() {
                     clients.send_invalidation(clock, handle, Some(&keys));
                 }

@@ -13,7 +13,7 @@ use std::cell::Cell;
 
 pub use help::{Help, write_help};
 pub use record::{BeginSearch, Categories, Command, FindKeys, Flags, KeyFlags, KeySpec};
-pub use traits::{ChannelWords, Effect, ScriptWord, Secrets, Traits};
+pub use traits::{ChannelWords, Effect, Scope, ScriptWord, Secrets, Traits};
 
 use crate::parts::Parts;
 use crate::resp::is;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bitflags::bitflags;
 
-use super::{ChannelWords, Effect, Group, ScriptWord, Secrets, Traits};
+use super::{ChannelWords, Effect, Group, Scope, ScriptWord, Secrets, Traits};
 use crate::parts::Parts;
 use crate::resp::is;
 
@@ -15,6 +15,8 @@ pub struct Command {
     pub name: &'static str,
     /// The number of words, the name included; `-n` means at least `n`.
     pub arity: i8,
+    /// `None` closes it to users who have logged in with a token.
+    pub scope: Option<Scope>,
     pub flags: Flags,
     pub categories: Categories,
     pub key_specs: &'static [KeySpec],

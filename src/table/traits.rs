@@ -52,6 +52,21 @@ bitflags! {
     }
 }
 
+/// How a command is kept to the keys and channels of a user who has logged in with a token.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    /// It concerns only its own connection, or tells what is the same in every store.
+    Nothing,
+    /// It uses only the keys that its key specs find.
+    Keys,
+    /// It uses only the channels that `channel_words` finds.
+    Channels,
+    /// It runs a script, whose commands are checked one by one.
+    Script,
+    /// Its handler looks at the user's grant.
+    Handler,
+}
+
 /// Which words MONITOR and the slow log must hide.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Secrets {

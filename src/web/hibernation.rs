@@ -46,7 +46,7 @@ pub fn share_memory(neighbours: f64) {
 
 #[wasm_bindgen]
 pub fn has_password() -> bool {
-    with(|it| !it.role.engine().server.acl.default_user().is_open())
+    with(|it| !it.role.engine().server.acl.is_open())
 }
 
 /// The host keeps watch over a link that the engine has dialled, whose other end would wake at each heartbeat.

@@ -1,5 +1,6 @@
 //! The engine as a WebAssembly module, and the storage that browsers offer.
 
+mod access;
 mod config_file;
 mod exports;
 mod hibernation;

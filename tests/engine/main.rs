@@ -1,6 +1,7 @@
 //! The engine under a simulated clock and disk.
 #![cfg(not(target_arch = "wasm32"))]
 
+mod access;
 mod blocking;
 mod connections;
 mod damage;

@@ -121,6 +121,7 @@ export const EXAMPLES = {
   'minium.watch': [...COLLECTION, `MINIUM.WATCH ${FIND}`, 'MULTI', 'EXEC'],
   'minium|catalog': ['MINIUM CATALOG name value', 'MINIUM CATALOG'],
   'minium|bus': ['MINIUM BUS bytes'],
+  'minium|token': ['MINIUM TOKEN token'],
   'minium|upgrade': ['MINIUM UPGRADE'],
   'minium|export': ['MINIUM EXPORT'],
   'minium|import-apply': [['MINIUM', 'IMPORT-FEED', 'PFADD h a\r\n'], 'MINIUM IMPORT-APPLY'],

@@ -12,6 +12,9 @@ fn parse_tracking(s: &Server, words: Args) -> Outcome<TrackingOptions> {
                 if parsed.redirect.is_some() {
                     return Err("ERR A client can only redirect to a single other client".into());
                 }
+                if s.guard().is_some() {
+                    return Err("NOPERM No permissions to redirect to another client".into());
+                }
                 let id = integer(word)? as u64;
                 let found = s.clients.iter().find(|(_, client)| client.id == id);
                 let (handle, _) = found.ok_or("ERR The client ID you want redirect to does not exist")?;

@@ -1,8 +1,12 @@
 //! Commands on whole databases.
 
+use crate::data::Listing;
 use crate::server::prelude::*;
 
-pub fn dbsize(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
+pub fn dbsize(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    if let Some(outcome) = s.list_own_keys(Listing::Count, args, out) {
+        return outcome;
+    }
     // A pause promises data that stands still.
     out.count(if s.keys.paused { s.keys.database().table().len() } else { s.keys.live_len() });
     Ok(())

@@ -1,16 +1,20 @@
 //! Finding out which keys there are.
 
+use crate::data::Listing;
 use crate::datatypes::prelude::*;
 use crate::datatypes::scan::{self, Scan, Target};
 use crate::keyspace::Entry;
 use crate::types::glob::Search;
 use crate::work;
 
-fn is_live(entry: &Entry, now: i64) -> bool {
+pub fn is_live(entry: &Entry, now: i64) -> bool {
     entry.deadline().is_none_or(|deadline| deadline >= now) && !entry.has_lost_all_fields(now)
 }
 
 pub fn keys(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
+    if let Some(outcome) = s.list_own_keys(Listing::Matches, args, out) {
+        return outcome;
+    }
     let (search, now) = (Search::new(args[1], false), s.keys().now());
     let (items, mut len) = (out.defer(), 0);
     work::count(work::PER_ENTRY * s.keys().database().table().len());
@@ -25,6 +29,9 @@ pub fn keys(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
 }
 
 pub fn scan(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
+    if let Some(outcome) = s.list_own_keys(Listing::Page, args, out) {
+        return outcome;
+    }
     let scan = Scan::parse(Target::Keys, scan::parse_cursor(args[1])?, &args[2..])?;
     let now = s.keys().now();
     let (items, mut len) = (out.defer(), 0);
@@ -39,7 +46,10 @@ pub fn scan(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
     scan.outcome()
 }
 
-pub fn randomkey(s: &mut impl Data, _: Args, out: &mut Reply) -> Outcome {
+pub fn randomkey(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
+    if let Some(outcome) = s.list_own_keys(Listing::Random, args, out) {
+        return outcome;
+    }
     let (keys, random) = s.keys_and_random();
     match keys.random_key(random) {
         Some(key) => out.bulk(&key),

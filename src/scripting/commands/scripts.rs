@@ -13,6 +13,7 @@ pub fn eval(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let (scripting, command) = announce(s, args)?;
     let key_count = key_count(integer(args[2])?, args)?;
     let script = scripting.cache_script(s, args[1], false)?;
+    scripting.cache.borrow().note_sender(s, &script);
     scripting.start_script(s, command, script, &args[3..], key_count, out)
 }
 
@@ -22,6 +23,9 @@ pub fn evalsha(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         return Err(NO_SCRIPT);
     }
     let key_count = key_count(integer(args[2])?, args)?;
+    if scripting.cache.borrow().hides(s, args[1]) {
+        return Err(NO_SCRIPT);
+    }
     let script = scripting.cache.borrow_mut().fetch(args[1]).ok_or(NO_SCRIPT)?;
     scripting.start_script(s, command, script, &args[3..], key_count, out)
 }
@@ -29,7 +33,11 @@ pub fn evalsha(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 pub fn script_load(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let scripting = Scripting::of(s);
     scripting.require_lua()?;
-    out.bulk(&scripting.cache_script(s, args[2], true)?.name);
+    // A user with a token cannot fill the cache for good.
+    let pins = s.client().grant().is_none();
+    let script = scripting.cache_script(s, args[2], pins)?;
+    scripting.cache.borrow().note_sender(s, &script);
+    out.bulk(&script.name);
     scripting.store_if_due(s);
     Ok(())
 }
@@ -38,7 +46,8 @@ pub fn script_exists(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     out.array(args.len() - 2);
     let scripting = Scripting::of(s);
     for digest in &args[2..] {
-        out.flag(scripting.cache.borrow().get(digest).is_some());
+        let cache = scripting.cache.borrow();
+        out.flag(cache.get(digest).is_some() && !cache.hides(s, digest));
     }
     Ok(())
 }

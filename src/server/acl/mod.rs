@@ -3,6 +3,8 @@
 //! A store needs only this file and `user` until someone gives it a rule. `rules` and `selector` are reached through a
 //! user that they have made.
 
+mod grant;
+mod guard;
 mod log;
 mod rules;
 mod selector;
@@ -10,12 +12,14 @@ mod user;
 
 use std::rc::Rc;
 
+pub use grant::{Grant, RESERVED_KEYS, UserLimits, is_write, literal_prefix};
+pub use guard::{Guard, Vetting};
 use log::{Log, Refusal};
 pub use rules::{BadRule, StoredUser};
 pub use selector::Selector;
 pub use user::User;
 
-use super::{Client, Handle, Mode, Server, Topic};
+use super::{Client, Handle, Mode, Server, ServerEvent, Topic};
 use crate::resp::{Args, Error, Outcome, until_nul};
 use crate::table::{COMMANDS, Command, Traits};
 
@@ -98,6 +102,10 @@ pub struct Acl {
     /// Sorted by name. A change replaces a user, here and in each of its connections.
     pub users: Vec<Rc<User>>,
     pub log: Log,
+    /// It is there if the host has an `authenticate`.
+    pub guard: Option<Rc<dyn Guard>>,
+    /// When the guard needs a tick.
+    pub guard_due: Option<i64>,
 }
 
 impl Acl {
@@ -111,6 +119,16 @@ impl Acl {
 
     pub fn default_user(&self) -> &Rc<User> {
         self.user(DEFAULT_USER).expect("the default user cannot be deleted")
+    }
+
+    /// Whether a connection is the default user without logging in.
+    pub fn is_open(&self) -> bool {
+        self.guard.is_none() && self.default_user().is_open()
+    }
+
+    /// Where tokens are taken, nobody gets in without a secret.
+    fn accepting(&self, name: &[u8], password: &[u8]) -> Option<&Rc<User>> {
+        self.user(name).filter(|user| user.accepts(password) && !(user.no_password && self.guard.is_some()))
     }
 
     /// Adds or replaces a user, and leaves its connections and its stored form as they are.
@@ -170,7 +188,7 @@ impl Server {
 
     fn check_user(&mut self, command: &Command, args: Args, context: Context) -> Result<(), Denial> {
         let Some(user) = self.client().user.clone() else { return Ok(()) };
-        let Err(denial) = user.check(command, args) else { return Ok(()) };
+        let Err(denial) = user.check_in(context, command, args) else { return Ok(()) };
         let object = denial.object(command, args).into();
         Refusal { reason: denial.reason, context, object, user: user.name.clone() }.record(self);
         Err(denial)
@@ -186,16 +204,18 @@ impl Server {
 
     /// `command_word` is how the connection spelt AUTH or HELLO.
     pub fn log_in(&mut self, command_word: &[u8], name: &[u8], password: &[u8]) -> Outcome {
-        let Some(user) = self.acl.user(name).filter(|user| user.accepts(password)).cloned() else {
+        let Some(user) = self.acl.accepting(name, password).cloned() else {
             let (context, object) = (self.client().context(), until_nul(command_word).into());
             Refusal { reason: Reason::Auth, context, object, user: name.into() }.record(self);
             return Err("WRONGPASS invalid username-password pair or user is disabled.".into());
         };
+        self.forget_login(self.current);
         self.client().set_user(user);
         self.client().mode.remove(Mode::UNAUTHENTICATED);
         if !self.may_keep_streaming(self.current) {
             self.close(self.current);
         }
+        self.notify_protocols(ServerEvent::RightsChanged(self.current));
         Ok(())
     }
 
@@ -214,17 +234,19 @@ impl Server {
     /// Gives a connection the rights of one that has just come from outside.
     pub(super) fn log_out(&mut self, handle: Handle) {
         let (client, user) = (&mut self.clients[handle], self.acl.default_user());
-        client.mode.set(Mode::UNAUTHENTICATED, !user.is_open());
+        client.mode.set(Mode::UNAUTHENTICATED, !self.acl.is_open());
         client.set_user(user.clone());
     }
 
     #[inline]
     pub fn needs_password(&self, handle: Handle) -> bool {
-        self.clients[handle].mode.contains(Mode::UNAUTHENTICATED) && !self.acl.default_user().is_open()
+        self.clients[handle].mode.contains(Mode::UNAUTHENTICATED) && !self.acl.is_open()
     }
 
+    /// A token's user may have the same name, and is another.
     fn connections_of(&self, name: &[u8]) -> Vec<Handle> {
-        self.clients.matching(|client| client.user.as_ref().is_some_and(|user| user.name == name))
+        let is_it = |user: &Rc<User>| user.name == name && user.grant().is_none();
+        self.clients.matching(|client| client.user.as_ref().is_some_and(is_it))
     }
 
     /// Adds or replaces a user. Those of its connections that receive what it no longer allows end.
@@ -237,6 +259,7 @@ impl Server {
             if !self.clients[handle].keeps_its_channels_as(&user) || !self.may_keep_streaming(handle) {
                 self.close(handle);
             }
+            self.notify_protocols(ServerEvent::RightsChanged(handle));
         }
     }
 

@@ -30,7 +30,7 @@ pub struct Selector {
 }
 
 /// The words of a command that name channels, and whether they are patterns.
-fn channels_of<'a>(command: &Command, args: Args<'a>) -> (Args<'a>, bool) {
+pub(super) fn channels_of<'a>(command: &Command, args: Args<'a>) -> (Args<'a>, bool) {
     match command.channel_words {
         Some(ChannelWords::First) => (&args[1..2], false),
         Some(ChannelWords::All) => (&args[1..], false),
@@ -223,6 +223,26 @@ impl Selector {
         parts.retain(|part| !part.is_empty());
         parts.join(&b' ')
     }
+}
+
+/// The globs of the keys that may be read, and written. A selector counts only if some command of its own does that.
+pub(super) fn key_patterns(selectors: &[Selector]) -> [Vec<Vec<u8>>; 2] {
+    [(READ, Flags::READONLY), (WRITE, Flags::WRITE)].map(|(access, flag)| {
+        let has_access = |command: &&Command| {
+            let mut specs = command.key_specs.iter();
+            command.flags.contains(flag)
+                && specs.any(|it| access_for(with_use(command, it.flags)) & access != 0)
+        };
+        let mut globs = Vec::new();
+        for selector in selectors {
+            if !COMMANDS.iter().filter(has_access).any(|it| selector.allowed[usize::from(it.id)]) {
+                continue;
+            }
+            let Some(patterns) = &selector.keys else { return vec![b"*".into()] };
+            globs.extend(patterns.iter().filter(|it| it.0 & access != 0).map(|it| it.1.clone()));
+        }
+        globs
+    })
 }
 
 /// All of a user's selectors. There is at least one.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use sha2::{Digest, Sha256};
 
-use super::{DEFAULT_USER, Denial, hex};
+use super::{Context, DEFAULT_USER, Denial, Grant, hex};
 use crate::resp::Args;
 use crate::table::Command;
 
@@ -23,17 +23,25 @@ pub struct User {
     pub(super) permissions: Option<Rc<dyn Permissions>>,
 }
 
-/// The commands, keys and channels that a user may use. Only applying rules makes one.
+/// The commands, keys and channels that a user may use. Only applying rules, or a token, makes one.
 pub(super) trait Permissions: Any {
     fn allows_everything(&self) -> bool;
 
     fn check(&self, command: &Command, args: Args) -> Result<(), Denial>;
+
+    fn check_in_script(&self, command: &Command, args: Args) -> Result<(), Denial> {
+        self.check(command, args)
+    }
 
     /// For a command that reads keys which its words do not name, as SORT does with a pattern.
     fn allows_reading_any_key(&self, command: &Command, args: Args) -> bool;
 
     /// For a search, which shows only such keys.
     fn allows_reading(&self, key: &[u8], command: &Command) -> bool;
+
+    fn grant(&self) -> Option<&Grant> {
+        None
+    }
 }
 
 pub(super) fn hash_of(password: &[u8]) -> Vec<u8> {
@@ -53,6 +61,39 @@ impl User {
         };
         user.set_only_password(password);
         user
+    }
+
+    /// It is not among the ACL's users, and no password is its own.
+    pub(super) fn with_grant(grant: Grant) -> Self {
+        let name = grant.user.clone();
+        Self { name, no_password: false, permissions: Some(Rc::new(grant)), ..Self::standard(b"") }
+    }
+
+    /// `None` for a user of the ACL.
+    #[inline]
+    pub fn grant(&self) -> Option<&Grant> {
+        self.permissions.as_ref()?.grant()
+    }
+
+    /// The globs of the keys that it may read, and of those that it may write.
+    pub fn key_patterns(&self) -> [Vec<Vec<u8>>; 2] {
+        match self.grant() {
+            Some(grant) => [grant.read.clone(), grant.write.clone()],
+            None => super::selector::key_patterns(&self.selectors()),
+        }
+    }
+
+    /// The functions to which it is limited.
+    pub fn functions(&self) -> Option<&[Vec<u8>]> {
+        self.grant()?.functions.as_deref()
+    }
+
+    pub fn max_write_bytes(&self) -> usize {
+        self.grant().map_or(usize::MAX, |grant| grant.limits.write_bytes as usize)
+    }
+
+    pub fn is_enabled(&self) -> bool {
+        self.enabled
     }
 
     /// An empty one means that none is needed.
@@ -81,6 +122,13 @@ impl User {
 
     pub fn check(&self, command: &Command, args: Args) -> Result<(), Denial> {
         self.permissions.as_ref().map_or(Ok(()), |it| it.check(command, args))
+    }
+
+    pub fn check_in(&self, context: Context, command: &Command, args: Args) -> Result<(), Denial> {
+        match &self.permissions {
+            Some(permissions) if context == Context::Lua => permissions.check_in_script(command, args),
+            _ => self.check(command, args),
+        }
     }
 
     pub fn may_read_any_key(&self, command: &Command, args: Args) -> bool {

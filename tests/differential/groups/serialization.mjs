@@ -59,6 +59,7 @@ export const coveredElsewhere = {
   ),
   'minium|export': TRANSFER,
   'minium|upgrade': { ...TRANSFER, test: 'tests/app/upgrades.test.mjs' },
+  'minium|token': { test: 'tests/users/tokens.test.mjs', reason: 'Redis has no such command' },
   'minium|import-apply': { ...TRANSFER, through: 'import' },
   'minium|import-feed': { ...TRANSFER, through: 'import' },
   'minium|import-trim': { test: 'tests/app/redis-server.test.mjs', reason: TRANSFER.reason },
