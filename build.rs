@@ -38,6 +38,7 @@ struct Record {
     channel_words: Option<String>,
     script_word: Option<String>,
     effect: Option<String>,
+    inverse: Option<String>,
     part: Option<String>,
 }
 
@@ -184,7 +185,10 @@ fn render(entries: &[Entry], parts: &[Part]) -> Result<String> {
             constant_of(entry.part(parts)),
         )?;
     }
-    Ok(code + "];\n")
+    // These lie apart from the records, so that only a store that syncs downloads them.
+    let inverses = Vec::from_iter(entries.iter().map(|entry| choice("Inverse", &entry.record.inverse)));
+    writeln!(code, "];\nstatic INVERSES: [Option<Inverse>; COMMAND_COUNT] = [{}];", inverses.join(", "))?;
+    Ok(code)
 }
 
 /// A line for each command, with its summary, a tab and its syntax.

@@ -30,6 +30,7 @@ mod minium {
     pub use crate::commands::minium::*;
     pub use crate::import::commands::*;
     pub use crate::shard::commands::*;
+    pub use crate::sync::values::minium_edit;
 }
 
 mod server {
@@ -102,6 +103,7 @@ parts! {
     REPLICATION { constructors: &[crate::replication::CONSTRUCTOR] }
     LUA { constructors: &[Constructor::Lua(crate::script::new_vm)] }
     SHARD { constructors: &[crate::shard::CONSTRUCTOR] }
+    SYNC {}
     CLUSTER { constructors: &[crate::cluster::CONSTRUCTOR] }
     SENTINEL { constructors: &[crate::sentinel::CONSTRUCTOR, crate::sentinel::DIRECTIVES] }
     SERVER {}

@@ -28,6 +28,7 @@ pub mod search;
 pub mod sentinel;
 pub mod server;
 pub mod shard;
+pub mod sync;
 pub mod table;
 pub mod tabs;
 pub mod text;

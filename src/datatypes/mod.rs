@@ -2,7 +2,7 @@
 
 pub mod bitmap;
 pub mod blocking;
-mod collection;
+pub mod collection;
 pub mod generic;
 pub mod geo;
 pub mod hash;

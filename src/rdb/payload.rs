@@ -7,6 +7,7 @@ use super::load::Loader;
 use super::portable::write_portable;
 use super::primitives::Input;
 use super::reader::Dialect;
+use super::value::write_value;
 use crate::types::limits::Limits;
 use crate::types::output::Output;
 use crate::types::value::{Value, ValueRef};
@@ -16,6 +17,21 @@ pub fn dump(value: ValueRef) -> Vec<u8> {
     payload[0] = write_portable(&mut Output::whole(&mut payload), value);
     let version = version_of(payload[0]);
     seal(payload, version)
+}
+
+/// A payload that is quicker to write and to read: in the value's own encoding, and with no checksum. Redis refuses it.
+pub fn dump_unchecked(value: ValueRef) -> Vec<u8> {
+    let mut payload = Vec::with_capacity(256);
+    payload.push(0);
+    payload[0] = write_value(&mut Output::whole(&mut payload), value);
+    seal_unchecked(payload)
+}
+
+/// The body starts with its type code.
+pub fn seal_unchecked(mut body: Vec<u8>) -> Vec<u8> {
+    body.extend(version_of(body[0]).to_le_bytes());
+    body.extend([0; 8]);
+    body
 }
 
 /// As FUNCTION DUMP gives them.

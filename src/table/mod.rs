@@ -13,7 +13,7 @@ use std::cell::Cell;
 
 pub use help::{Help, write_help};
 pub use record::{BeginSearch, Categories, Command, FindKeys, Flags, KeyFlags, KeySpec};
-pub use traits::{ChannelWords, Effect, Scope, ScriptWord, Secrets, Traits};
+pub use traits::{ChannelWords, Effect, Inverse, Scope, ScriptWord, Secrets, Traits};
 
 use crate::parts::Parts;
 use crate::resp::is;
@@ -53,6 +53,10 @@ pub fn subcommands(container: &Command) -> &'static [Command] {
 }
 
 impl Command {
+    pub fn inverse(&self) -> Option<Inverse> {
+        INVERSES[usize::from(self.id)]
+    }
+
     pub fn is_subcommand(&self) -> bool {
         usize::from(self.id) >= TOP_LEVEL
     }

@@ -126,3 +126,50 @@ pub enum Effect {
     /// It replaces its key if it has the option REPLACE.
     Restores,
 }
+
+/// What must be saved of a key to undo a write to it. Without one, that is the whole value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Inverse {
+    /// Only the deadline, which an option such as PX may give.
+    Deadline,
+    /// Only the deadline, which follows the key as a time from now.
+    Lifetime,
+    /// Only the deadline, which follows the key in seconds.
+    UnixSeconds,
+    /// Only the deadline, which follows the key in milliseconds.
+    UnixMilliseconds,
+    /// The members or fields that any word after the key names.
+    Members,
+    /// The fields that every other word after the key names.
+    Pairs,
+    /// The members that every other word from the end names.
+    ScoredPairs,
+    /// The lowest and highest members: as many as the last word says, or one.
+    Extremes,
+    /// The members between two ranks.
+    RankRange,
+    /// The members between two scores.
+    ScoreRange,
+    /// The members between two names.
+    NameRange,
+    /// The members of a set that the reply lists.
+    Replied,
+    /// Only the length of a string.
+    Growth,
+    /// The bytes that an offset and a string cover.
+    Bytes,
+    /// The bytes at the offsets of bits.
+    Bits,
+    /// Only the length of a list that grows at its head.
+    PushFront,
+    /// Only the length of a list that grows at its tail.
+    PushBack,
+    /// The first elements: as many as follows the key, or one.
+    PopFront,
+    /// The last elements: as many as follows the key, or one.
+    PopBack,
+    /// Only a stream's counters if an ID follows the key, and else as `Comparison`.
+    NewEntry,
+    /// What differs afterwards from a copy that shares the nodes of a list, a stream or a document. A string is copied.
+    Comparison,
+}

@@ -41,7 +41,7 @@ impl Node {
     }
 
     #[inline]
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         match self {
             Self::Plain(pack) => pack.len(),
             Self::Compressed(compressed) => compressed.len,

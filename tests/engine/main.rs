@@ -22,3 +22,4 @@ mod scripts;
 mod search;
 mod settings;
 mod still_clock;
+mod values;

@@ -123,6 +123,7 @@ export const EXAMPLES = {
   'minium|bus': ['MINIUM BUS bytes'],
   'minium|token': ['MINIUM TOKEN token'],
   'minium|upgrade': ['MINIUM UPGRADE'],
+  'minium|edit': ['MINIUM EDIT k LENGTH 0'],
   'minium|export': ['MINIUM EXPORT'],
   'minium|import-apply': [['MINIUM', 'IMPORT-FEED', 'PFADD h a\r\n'], 'MINIUM IMPORT-APPLY'],
   'minium|import-feed': [['MINIUM', 'IMPORT-FEED', 'SET k v\r\n']],

@@ -1,6 +1,6 @@
 //! HyperLogLog, which is kept in a string.
 
 mod commands;
-mod registers;
+pub mod registers;
 
 pub use commands::*;

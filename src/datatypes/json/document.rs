@@ -17,7 +17,7 @@ pub(super) const AS_CBOR: u16 = 4;
 const BYTES_PER_STEP: usize = 32;
 
 #[derive(Clone, Default)]
-pub struct Document(pub(super) Node);
+pub struct Document(pub(crate) Node);
 
 impl Document {
     pub fn root(&self) -> View<'_> {

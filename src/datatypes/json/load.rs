@@ -1,6 +1,6 @@
 //! Reads a JSON key's value from a snapshot or a payload. It is one string, of CBOR or in an older encoding of text.
 
-use super::cbor::{Decoder, MALFORMED};
+use super::cbor::{Decoder, MALFORMED, decode};
 use super::document::{AS_CBOR, AS_TEXT, Document, NAME};
 use super::parse::parse;
 use super::value::Node;
@@ -31,8 +31,7 @@ fn read_whole(bytes: &[u8], is_cbor: bool) -> Option<Node> {
     if !is_cbor {
         return parse(str::from_utf8(bytes).ok()?, None, &|| Ok(())).ok();
     }
-    let mut decoder = Decoder::new();
-    (decoder.feed(bytes).ok()? == bytes.len() && decoder.has_ended()).then(|| decoder.finish())
+    decode(bytes)
 }
 
 impl ValueLoader for Loader {

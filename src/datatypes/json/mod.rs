@@ -5,7 +5,7 @@
 mod cbor;
 mod commands;
 pub mod document;
-mod edit;
+pub mod edit;
 pub mod limits;
 mod load;
 mod parse;
@@ -14,6 +14,7 @@ pub mod print;
 pub mod sort;
 pub mod value;
 
+pub use cbor::{decode, encode};
 pub use commands::*;
 pub use document::NAME;
 pub use load::TYPE;

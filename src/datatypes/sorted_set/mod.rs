@@ -7,6 +7,7 @@ mod range;
 mod scores;
 
 pub use algebra::*;
+pub use interval::{By, Interval};
 pub use pop::*;
 pub use range::*;
 pub use scores::*;

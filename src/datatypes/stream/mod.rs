@@ -3,7 +3,7 @@
 mod codec;
 mod commands;
 mod parts;
-mod value;
+pub mod value;
 
 pub use commands::*;
 use value::{Group, Stream};

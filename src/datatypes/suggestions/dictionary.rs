@@ -63,6 +63,10 @@ impl Dictionary {
         self.0.len()
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Suggestion> {
+        self.0.range(0..self.len())
+    }
+
     /// A suggestion, with its rank.
     pub fn find(&self, text: &[u8]) -> Option<(usize, &Suggestion)> {
         let folded = lowercase(text);

@@ -8,4 +8,5 @@ mod stored;
 mod tests;
 
 pub use commands::*;
+pub use dictionary::Dictionary;
 pub use stored::{NAME, TYPE};

@@ -57,6 +57,7 @@ export const coveredElsewhere = {
       { ...TRANSFER, test: 'tests/sharding/shard.test.mjs', through: 'addShard' },
     ]),
   ),
+  'minium|edit': { test: 'tests/engine/values/undo.rs', reason: 'Redis has no such command.' },
   'minium|export': TRANSFER,
   'minium|upgrade': { ...TRANSFER, test: 'tests/app/upgrades.test.mjs' },
   'minium|token': { test: 'tests/users/tokens.test.mjs', reason: 'Redis has no such command' },

@@ -14,9 +14,9 @@ pub use estimate::estimate;
 
 const INDEX_BITS: u32 = 14;
 pub const REGISTERS: usize = 1 << INDEX_BITS;
-const HEADER: usize = 16;
+pub const HEADER: usize = 16;
 const ENCODING: usize = 4;
-const COUNT: usize = 8;
+pub const COUNT: usize = 8;
 const STALE: u8 = 0x80;
 const DENSE_SIZE: usize = HEADER + REGISTERS * 6 / 8;
 

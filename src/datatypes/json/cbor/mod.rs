@@ -3,7 +3,7 @@
 mod read;
 mod write;
 
-pub use read::{Decoder, MALFORMED};
+pub use read::{Decoder, MALFORMED, decode};
 pub use write::{Encoder, encode};
 
 const UNSIGNED: u8 = 0;

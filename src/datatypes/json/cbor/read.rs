@@ -72,6 +72,12 @@ pub struct Decoder {
     has_ended: bool,
 }
 
+/// `None` unless the bytes are one whole value.
+pub fn decode(bytes: &[u8]) -> Option<Node> {
+    let mut decoder = Decoder::new();
+    (decoder.feed(bytes).ok()? == bytes.len() && decoder.has_ended()).then(|| decoder.finish())
+}
+
 impl Decoder {
     pub fn new() -> Self {
         Self { built: Builder::new(0), open: Vec::new(), has_ended: false }

@@ -21,4 +21,4 @@ pub use flat::Container;
 pub use node::Node;
 pub use number::{Number, Precision};
 pub use tree::Tree;
-pub use view::{Shape, View};
+pub use view::{Child, Shape, View};

@@ -49,6 +49,12 @@ impl Sequence {
         self.0.iter().flat_map(|chunk| chunk.nodes.iter())
     }
 
+    /// The nodes from a position to the end of its chunk.
+    pub fn run_at(&self, position: usize) -> &[Node] {
+        let (index, offset) = self.locate(position);
+        &self.0[index].nodes[offset..]
+    }
+
     pub fn get_mut(&mut self, position: usize) -> &mut Node {
         let (index, offset) = self.locate(position);
         &mut Rc::make_mut(&mut self.0[index].nodes)[offset]

@@ -72,6 +72,20 @@ impl Tree {
         self.values.iter()
     }
 
+    /// How many children from a position on lie in a chunk that a copy of this container has at `other_position`.
+    pub fn shared_with(&self, position: usize, other: &Self, other_position: usize) -> usize {
+        let shared = |own: &Sequence, others: &Sequence| {
+            let run = own.run_at(position);
+            if std::ptr::eq(run, others.run_at(other_position)) { run.len() } else { 0 }
+        };
+        let values = shared(&self.values, &other.values);
+        if self.container == Container::Object {
+            values.min(shared(&self.names, &other.names))
+        } else {
+            values
+        }
+    }
+
     pub fn name(&self, position: usize) -> &[u8] {
         name_at(&self.names, position)
     }

@@ -147,6 +147,13 @@ impl Entries {
         follows
     }
 
+    /// The new entries must lie between those of the nodes around the replaced ones.
+    pub fn replace_nodes(&mut self, indexes: std::ops::Range<usize>, new: Self) {
+        self.len += new.len;
+        self.len -= self.nodes.drain(indexes.clone()).map(|node| node.live_and_deleted()[0]).sum::<usize>();
+        (indexes.start..).zip(new.nodes).for_each(|(index, node)| self.nodes.insert(index, node));
+    }
+
     pub fn remove(&mut self, id: Id) -> bool {
         let Some(mark) = self.get(id).map(|entry| entry.mark()) else { return false };
         let index = self.nodes_through(id) - 1;

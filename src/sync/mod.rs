@@ -1,0 +1,3 @@
+//! Offline writes that sync.
+
+pub mod values;
