@@ -88,8 +88,10 @@ impl Store {
     /// Returns whether the write has succeeded.
     pub fn capture(&mut self, args: Args, steps: &mut Vec<Step>) -> bool {
         let (command, mut out) = (command_of(args), Reply::default());
-        // This makes the connection the current one, and lets the clock move on.
+        // This makes the connection the current one, and lets the clock move on. Nothing may expire in the background.
+        let was_passive = std::mem::replace(&mut self.server.keys.passive, true);
         self.call(&[b"PING"]);
+        self.server.keys.passive = was_passive;
         // As inside a transaction, a blocking command must not wait.
         let run: handlers::Handler = |s, args, out| {
             s.call_nested(command_of(args), args, out);
@@ -169,7 +171,7 @@ impl Store {
     }
 }
 
-/// Shows only the keys that differ.
+/// Shows only the first difference.
 #[track_caller]
 pub fn assert_same<T: PartialEq + std::fmt::Debug>(
     found: &BTreeMap<String, T>,
@@ -177,6 +179,12 @@ pub fn assert_same<T: PartialEq + std::fmt::Debug>(
     context: &str,
 ) {
     for key in found.keys().chain(expected.keys()) {
-        assert_eq!(found.get(key), expected.get(key), "{key}, {context}");
+        if found.get(key) != expected.get(key) {
+            let texts = [found, expected].map(|it| format!("{:?}", it.get(key)));
+            let same = texts[0].chars().zip(texts[1].chars()).take_while(|(a, b)| a == b).count();
+            let [found, expected] =
+                texts.map(|it| String::from_iter(it.chars().skip(same.saturating_sub(80)).take(200)));
+            panic!("{key} differs, {context}\n   found: {found}\nexpected: {expected}");
+        }
     }
 }

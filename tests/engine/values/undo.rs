@@ -196,7 +196,7 @@ fn a_damaged_edit_leaves_a_sound_value() {
         let (mut whole, mut copy) = (Vec::new(), Store::new(&[]));
         store.entries().for_each(|entry| write_whole(entry, &mut whole));
         copy.replay(&whole);
-        assert_same(&copy.digests(), &store.digests(), &format!("seed {seed}"));
+        assert_same(&copy.content(), &store.content(), &format!("seed {seed}"));
     }
     assert!(refused > 100);
 }

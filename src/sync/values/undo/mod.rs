@@ -75,26 +75,31 @@ pub fn capture(
         steps.extend(s.keys.databases()[0].table().iter().map(step));
         return run(s, args, out);
     }
-    let (mut before, mut has_expired) = (SmallVec::<[_; 2]>::new(), false);
-    for (key, is_read_only) in keys_of(command, args) {
-        let expiry = expiry_of(&mut s.keys, key);
-        has_expired |= expiry != Expiry::None;
-        if is_read_only && (expiry == Expiry::None || s.keys.passive) {
+    let (keys, mut before) = (keys_of(command, args), SmallVec::<[_; 2]>::new());
+    let expired: SmallVec<[_; 4]> = keys.iter().map(|(key, _)| expired_of(&mut s.keys, key)).collect();
+    // A replay has no clock, so a key that the write takes for absent must really go, even from a passive store.
+    let (was_passive, only_hides) = (s.keys.passive, s.keys.passive && !expired.contains(&Expired::Key));
+    for (&(key, is_read_only), expired) in keys.iter().zip(&expired) {
+        let may_expire = *expired != Expired::Nothing && !only_hides;
+        if is_read_only && !may_expire {
             continue;
         }
-        let inverse =
-            command.inverse().filter(|it| expiry != Expiry::Any && !may_delete(&mut s.keys, *it, args));
+        let inverse = command.inverse().filter(|it| !may_expire && !may_delete(&mut s.keys, *it, args));
         let entry = stored(&s.keys, key);
         let saved = entry.zip(inverse).and_then(|(entry, inverse)| save(inverse, entry, args));
         let saved = saved.unwrap_or_else(|| Saved::Whole(whole(key, entry)));
         before.push((key, entry.and_then(Entry::deadline), saved));
     }
     let (changes, reply_start) = (s.changes, out.bytes.len());
+    s.keys.passive = only_hides;
     let outcome = run(s, args, out);
-    let is_unchanged = s.changes == changes && outcome.is_ok() && !has_expired;
+    s.keys.passive = was_passive;
+    let is_unchanged =
+        s.changes == changes && outcome.is_ok() && expired.iter().all(|it| *it == Expired::Nothing);
     let reply = out.bytes.get(reply_start..).filter(|_| outcome.is_ok()).unwrap_or_default();
     for (key, deadline, saved) in before {
-        let commands = if is_unchanged {
+        // A consumer that finds nothing to read is still seen, which counts as no change.
+        let commands = if is_unchanged && !matches!(saved, Saved::Shared(_)) {
             Vec::new()
         } else {
             way_back(saved, key, deadline, stored(&s.keys, key), reply)
@@ -130,25 +135,25 @@ fn keys_of<'a>(command: &Command, args: Args<'a>) -> SmallVec<[(&'a [u8], bool);
     keys
 }
 
-/// What a command may remove of a key because its time has passed.
+/// What has expired of a key, and is still stored.
 #[derive(PartialEq)]
-enum Expiry {
-    None,
-    NamedFields,
-    Any,
+enum Expired {
+    Nothing,
+    SomeFields,
+    Key,
 }
 
-fn expiry_of(keys: &mut Keyspace, key: &[u8]) -> Expiry {
-    let Some(entry) = stored(keys, key).filter(|_| !keys.replaying) else { return Expiry::None };
+fn expired_of(keys: &mut Keyspace, key: &[u8]) -> Expired {
+    let Some(entry) = stored(keys, key).filter(|_| !keys.replaying) else { return Expired::Nothing };
     let deadlines = [entry.deadline(), entry.object().and_then(Hash::of).and_then(Hash::next_deadline)];
     match deadlines.map(|deadline| deadline.is_some_and(|at| at < keys.now())) {
-        [false, false] => Expiry::None,
-        [false, true] if keys.passive => {
+        [false, false] => Expired::Nothing,
+        [false, true] => {
             let now = keys.now();
             let is_over = stored(keys, key).is_some_and(|entry| entry.has_lost_all_fields(now));
-            if is_over { Expiry::Any } else { Expiry::NamedFields }
+            if is_over { Expired::Key } else { Expired::SomeFields }
         }
-        _ => Expiry::Any,
+        [true, _] => Expired::Key,
     }
 }
 

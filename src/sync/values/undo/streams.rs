@@ -5,7 +5,7 @@ use crate::datatypes::stream::value::{
     Consumer, Entries, Entry, Group, Id, Idempotency, MAX_ENTRY_SIZE, Node, Pending, Stream,
 };
 use crate::rdb::payload;
-use crate::resp::args::integer;
+use crate::resp::args::{at_least, integer};
 use crate::resp::{Args, Outcome};
 use crate::sync::values::Tail;
 use crate::text::element::{Element, Text};
@@ -158,7 +158,11 @@ fn edit_group(group: &mut Group, edit: &[u8], words: Args) -> Outcome {
         }
         (b"PENDING", [entry]) => _ = group.pending.remove(id(entry)?),
         (b"PENDING", [entry, delivered, deliveries, owner @ ..]) => {
-            let (entry, delivered, deliveries) = (id(entry)?, integer(delivered)?, integer(deliveries)?);
+            let (entry, delivered, deliveries) = (
+                id(entry)?,
+                integer(delivered)?,
+                at_least(deliveries, 0, "ERR a negative count of deliveries")?,
+            );
             let owner =
                 owner.first().map(|name| group.consumers.get_or_insert(name, Consumer::new(0)).0.clone());
             group.pending.set(entry, owner, delivered, deliveries);
