@@ -30,6 +30,8 @@ mod minium {
     pub use crate::commands::minium::*;
     pub use crate::import::commands::*;
     pub use crate::shard::commands::*;
+    pub use crate::sync::device::commands::*;
+    pub use crate::sync::hub::commands::*;
     pub use crate::sync::values::minium_edit;
 }
 
@@ -103,9 +105,10 @@ parts! {
     REPLICATION { constructors: &[crate::replication::CONSTRUCTOR] }
     LUA { constructors: &[Constructor::Lua(crate::script::new_vm)] }
     SHARD { constructors: &[crate::shard::CONSTRUCTOR] }
-    SYNC {}
     CLUSTER { constructors: &[crate::cluster::CONSTRUCTOR] }
     SENTINEL { constructors: &[crate::sentinel::CONSTRUCTOR, crate::sentinel::DIRECTIVES] }
+    SYNC { constructors: &[crate::sync::device::CONSTRUCTOR] }
+    HUB { constructors: &[crate::sync::hub::CONSTRUCTOR] }
     SERVER {}
 }
 

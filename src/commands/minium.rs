@@ -1,5 +1,5 @@
-//! MINIUM EXPORT, UPGRADE and CATALOG. Minium's own client needs them beyond Redis's commands, and as commands they
-//! work over any connection.
+//! MINIUM EXPORT, UPGRADE, CATALOG and PENDING. Minium's own client needs them beyond Redis's commands, and as commands
+//! they work over any connection.
 
 use crate::server::Purpose;
 use crate::server::prelude::*;
@@ -59,5 +59,11 @@ pub fn minium_catalog(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         _ => return Err(Error::SYNTAX),
     }
     out.ok();
+    Ok(())
+}
+
+pub fn minium_pending(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let device = s.protocols.get(crate::server::ProtocolKind::Device).filter(|_| s.keys.selected == 0);
+    out.count(device.map_or(0, |device| device.count_pending(args[2])));
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Subscribing and publishing.
 
-use crate::server::Topic;
 use crate::server::prelude::*;
+use crate::server::{ServerEvent, Topic};
 pub use crate::table::write_help as pubsub_help;
 use crate::types::glob;
 
@@ -25,6 +25,7 @@ fn join(s: &mut Server, args: Args, out: &mut Reply, topic: Topic) -> Outcome {
         s.pubsub.subscribe(&mut s.clients, s.current, topic, name);
         confirm(s, out, topic, "subscribe", Some(name));
     }
+    s.notify_protocols(ServerEvent::Subscribed);
     Ok(())
 }
 

@@ -41,7 +41,7 @@ impl Engine {
     pub fn set_writable(&mut self, handle: Handle, writable: bool) {
         if let Some(client) = self.server.clients.get_mut(handle) {
             client.congested = !writable;
-            self.server.protocols.has_output |= client.mode.contains(Mode::REPLICA);
+            self.server.protocols.has_output |= client.mode.intersects(Mode::REPLICA | Mode::SYNC);
             self.server.clients.mark_ready(handle);
         }
     }

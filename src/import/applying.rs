@@ -17,7 +17,7 @@ use crate::resp::{Args, Error, Reply};
 use crate::server::admission::resolve;
 use crate::server::catalog::Catalog;
 use crate::server::scripts::Policy;
-use crate::server::{Handle, Import, ImportReport, Job, Mode, Pace, Server, StoredCommand};
+use crate::server::{Handle, Import, ImportReport, Job, Mode, Pace, Server, ServerEvent, StoredCommand};
 use crate::table::{self, Command, Flags, Group};
 use crate::types::value::Pieces;
 
@@ -34,6 +34,7 @@ struct Application {
     is_log: bool,
     /// It replaces the data and is only text, which is easily the wrong file.
     needs_a_key: bool,
+    replaces: bool,
     /// Its part of [`crate::server::Imports::set_aside`].
     set_aside: i64,
     /// The sources of the libraries that the store had.
@@ -148,6 +149,9 @@ impl Application {
                 Some(effects) => s.effects.release(effects),
                 None => s.start_over_from_data(),
             }
+            if self.replaces {
+                s.notify_protocols(ServerEvent::Restored);
+            }
             for (topic, channel, message) in messages.unwrap_or_default() {
                 s.publish(topic, &channel, &message);
             }
@@ -223,6 +227,7 @@ pub(super) fn start(s: &mut Server, file: File, steps: usize, replace: bool) -> 
         commands: file.commands.commands,
         is_log,
         needs_a_key,
+        replaces: replace,
         set_aside: file.bytes - file.key_bytes + old_data,
         old_libraries: s.scripts.library_sources(),
         old_catalog: s.catalog.clone(),

@@ -38,6 +38,12 @@ impl Keyspace {
         !self.replaying && deadline <= self.now()
     }
 
+    /// It may also hold for a while after the last has gone.
+    #[inline]
+    pub fn has_deadlines(&self) -> bool {
+        self.earliest_deadline != i64::MAX
+    }
+
     /// The first moment at which [`Keyspace::expire_due`] may have something to do.
     #[inline]
     pub fn next_expiry(&self) -> i64 {

@@ -106,6 +106,8 @@ pub struct Keyspace {
     pub passive: bool,
     /// During CLIENT PAUSE the data must not change, so what has expired is hidden as in a passive store.
     pub paused: bool,
+    /// When the running write was made, if that was earlier, on a device. Its deadlines count from then.
+    pub made_at: Option<i64>,
     /// Must be set before there are keys.
     pub indexes_slots: bool,
     pub notices: Vec<Notice>,
@@ -137,6 +139,7 @@ impl Keyspace {
             replaying: false,
             passive: false,
             paused: false,
+            made_at: None,
             indexes_slots: false,
             notices: Vec::new(),
             notices_everything: false,
@@ -185,6 +188,11 @@ impl Keyspace {
     #[inline]
     pub fn now(&mut self) -> i64 {
         self.clock.now()
+    }
+
+    /// The moment from which a write's time to live counts.
+    pub fn time_of_write(&mut self) -> i64 {
+        self.made_at.unwrap_or_else(|| self.clock.now())
     }
 
     /// Runs `action` with another database selected.

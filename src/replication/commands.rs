@@ -21,6 +21,9 @@ pub fn replicaof(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     if Replication::of(s).is_some_and(|it| it.failover.is_some()) {
         return Err("ERR REPLICAOF not allowed while failing over.".into());
     }
+    if s.protocols.has(crate::server::ProtocolKind::Device) {
+        return Err("ERR a store that syncs cannot be a replica too".into());
+    }
     let primary = if is(args[1], "no") && is(args[2], "one") {
         None
     } else if s.client().mode.contains(Mode::REPLICA) {

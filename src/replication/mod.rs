@@ -175,7 +175,7 @@ impl Hooks for Replication {
             ServerEvent::WaitEnded => self.answer_waiters(s),
             ServerEvent::Resumed => self.wake_at(i64::MIN),
             ServerEvent::ShuttingDown => self.close_link(s),
-            ServerEvent::RightsChanged(_) => {}
+            _ => {}
         }
     }
 

@@ -145,6 +145,10 @@ impl Interpreter for Scripting {
         self.load_libraries(s, sources, policy)
     }
 
+    fn source_of(&self, digest: &[u8]) -> Option<Vec<u8>> {
+        self.cache.borrow().get(digest).map(|script| script.source.to_vec())
+    }
+
     fn pinned_scripts(&self) -> Vec<Vec<u8>> {
         let cache = self.cache.borrow();
         cache

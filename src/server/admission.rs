@@ -153,6 +153,21 @@ impl Server {
             .map_or(Ok(true), |guard| guard.admit(self, command, args))
     }
 
+    /// For a running command that is about to make writes with these flags, which its own do not show. Returns `false`
+    /// if it has been put off.
+    pub fn admit_writes(&mut self, command: &'static Command, args: Args, flags: Flags) -> Outcome<bool> {
+        self.was_out_of_memory = self.is_over_limit();
+        if self.was_out_of_memory && flags.contains(Flags::DENYOOM) {
+            return Err(Error::OUT_OF_MEMORY);
+        }
+        self.check_role(flags)?;
+        if self.pause.is_some() {
+            self.postpone(Reason::Pause, command, args);
+            return Ok(false);
+        }
+        self.check_storage(command, args, flags)
+    }
+
     fn queue(&mut self, stored: StoredCommand, flags: Flags) -> Outcome {
         let limit = self.config.client_query_buffer_limit.min(self.command_allowance());
         let parts = self.parts_of(stored.command, &stored.words());

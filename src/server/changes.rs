@@ -13,6 +13,11 @@ impl Server {
         self.tracking.invalidate(&mut self.clients, &mut self.keys.clock, key, writer);
     }
 
+    /// Tells those who have cached a key, although no command has changed it.
+    pub fn invalidate_tracked(&mut self, key: &[u8]) {
+        self.tracking.invalidate(&mut self.clients, &mut self.keys.clock, key, None);
+    }
+
     /// Deletes a key that goes with no command running.
     pub fn remove_key(&mut self, key: &[u8]) {
         if let Some(mut entry) = self.keys.remove(key) {
@@ -38,6 +43,7 @@ impl Server {
         }
         self.saving.has_flushed = true;
         self.saving.flushes += 1;
+        self.protocols.has_output = true;
         self.tracking.invalidate_all(&mut self.clients, &mut self.keys.clock);
     }
 

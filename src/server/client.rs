@@ -79,6 +79,8 @@ bitflags! {
         const READONLY = 1 << 17;
         /// The link to this store's primary.
         const PRIMARY = 1 << 18;
+        /// It carries the sync protocol, at either end.
+        const SYNC = 1 << 19;
     }
 }
 

@@ -40,6 +40,10 @@ impl<T> CommandLink<T> {
         self.has_answered && self.is_open(s)
     }
 
+    pub fn handle(&self) -> Handle {
+        self.client.handle
+    }
+
     pub fn is(&self, handle: Handle) -> bool {
         self.client.handle == handle
     }

@@ -14,6 +14,9 @@ use crate::script::NewVm;
 /// Holds what `replicaof` said at the start, and what REPLICAOF has said since.
 pub const ROLE_NOTE: &[u8] = b"replication:role";
 pub const SHARD_NOTE: &[u8] = b"shard";
+/// A store has this once a device has synced with it.
+pub const HUB_NOTE: &[u8] = b"sync:lineage";
+pub const DEVICE_NOTE: &[u8] = b"sync:device";
 
 /// Takes the words after `sentinel`, for each such line of a file in turn.
 pub type DirectiveCheck = Box<dyn FnMut(&[Vec<u8>]) -> Result<(), &'static str>>;
@@ -77,6 +80,8 @@ impl Server {
         match kind {
             ProtocolKind::Migration => false,
             ProtocolKind::Shard => self.notes.get(SHARD_NOTE).is_some(),
+            ProtocolKind::Hub => self.notes.get(HUB_NOTE).is_some(),
+            ProtocolKind::Device => self.notes.get(DEVICE_NOTE).is_some(),
             ProtocolKind::Cluster => self.config.cluster_enabled,
             ProtocolKind::Sentinel => self.config.extras.sentinel.is_some(),
             ProtocolKind::Replication => {

@@ -143,6 +143,7 @@ impl Server {
         if self.effects.feed.as_ref().is_some_and(|feed| !feed.is_empty()) {
             self.feed_backlog();
         }
+        self.protocols.has_output |= self.effects.has_transcribed();
     }
 
     /// Runs a command as part of another one. It cannot block, and its effects are its own.
@@ -241,9 +242,10 @@ impl Server {
         self.weight = None;
         // What a write returns it has mostly just freed, and to refuse the reply would be to lose it.
         out.limit = if command.flags.contains(Flags::WRITE) { usize::MAX } else { self.reply_limit };
-        let mut outcome = match handlers::of(command) {
-            Some(run) => run(self, args, out),
-            None => Err(without_handler(command, args)),
+        let mut outcome = match (handlers::of(command), &self.interceptor) {
+            (Some(run), None) => run(self, args, out),
+            (Some(run), Some(interceptor)) => interceptor.clone().run(self, run, command, args, out),
+            (None, _) => Err(without_handler(command, args)),
         };
         if std::mem::take(&mut out.overflowed) {
             outcome = Err(Error::REPLY_TOO_LARGE);

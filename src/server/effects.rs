@@ -31,6 +31,24 @@ impl Withheld {
     }
 }
 
+/// Effects that sync has yet to look at. Each run of them starts in database 0.
+pub struct Transcript {
+    bytes: Vec<u8>,
+    database: Option<usize>,
+}
+
+impl Default for Transcript {
+    fn default() -> Self {
+        Self { bytes: Vec::new(), database: Some(0) }
+    }
+}
+
+impl Transcript {
+    pub fn take(&mut self) -> Vec<u8> {
+        std::mem::take(self).bytes
+    }
+}
+
 #[derive(Default)]
 pub struct Effects {
     /// Whether anything consumes the stream. If not, nothing is written.
@@ -46,6 +64,7 @@ pub struct Effects {
     noted: usize,
     /// The same without notes, while some tab keeps a copy of the data.
     pub tap: Option<Vec<u8>>,
+    transcript: Option<Transcript>,
     /// What the stream has selected, if that can be relied on.
     database: Option<usize>,
     withheld: Option<Withheld>,
@@ -61,7 +80,7 @@ pub(super) fn write_in(out: &mut Vec<u8>, selected: &mut Option<usize>, database
 
 impl Effects {
     pub fn set_logging(&mut self, logs: bool) {
-        (self.logs, self.enabled) = (logs, logs || self.feed.is_some());
+        (self.logs, self.enabled) = (logs, logs || self.feed.is_some() || self.transcript.is_some());
     }
 
     pub fn set_feeding(&mut self, feeds: bool) {
@@ -69,8 +88,31 @@ impl Effects {
         self.set_logging(self.logs);
     }
 
+    /// Returns the one that was being written.
+    pub fn replace_transcript(&mut self, transcript: Option<Transcript>) -> Option<Transcript> {
+        let old = std::mem::replace(&mut self.transcript, transcript);
+        self.set_logging(self.logs);
+        old
+    }
+
+    pub fn take_transcript(&mut self) -> Vec<u8> {
+        self.transcript.as_mut().map_or_else(Vec::new, Transcript::take)
+    }
+
+    #[inline]
+    pub(super) fn has_transcribed(&self) -> bool {
+        self.transcript.as_ref().is_some_and(|it| !it.bytes.is_empty())
+    }
+
+    fn transcribe(&mut self, database: usize, words: &[&[u8]]) {
+        if let Some(transcript) = &mut self.transcript {
+            write_in(&mut transcript.bytes, &mut transcript.database, database, words);
+        }
+    }
+
     /// For a command that replicas must hear of, although it changes no data.
     pub fn relay(&mut self, database: usize, words: &[&[u8]]) {
+        self.transcribe(database, words);
         match (&mut self.feed, &mut self.withheld) {
             (Some(_), Some(withheld)) => withheld.push(database, words, false),
             (Some(feed), None) => feed.push(database, words, false),
@@ -115,6 +157,9 @@ impl Effects {
         }
         if let Some(feed) = &mut self.feed {
             feed.push(database, words, true);
+        }
+        if self.transcript.is_some() {
+            self.transcribe(database, words);
         }
         if !self.logs {
             return;
@@ -166,6 +211,7 @@ impl Effects {
     pub(super) fn take_back(&mut self, len: usize) {
         self.pending.truncate(len);
         self.noted = 0;
+        self.transcript = None;
         self.set_feeding(false);
     }
 

@@ -36,12 +36,7 @@ fn may_add_data(command: &Command, args: Args, flags: Flags) -> bool {
 
 impl Server {
     /// Returns `false` for a command that has been put off.
-    pub(super) fn check_storage(
-        &mut self,
-        command: &'static Command,
-        args: Args,
-        flags: Flags,
-    ) -> Outcome<bool> {
+    pub fn check_storage(&mut self, command: &'static Command, args: Args, flags: Flags) -> Outcome<bool> {
         // An import that replaces the data may make its own room.
         let imports = command.has(Traits::APPLIES_IMPORT)
             && args.len() == 2

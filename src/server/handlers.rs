@@ -8,6 +8,18 @@ use crate::table::{COMMAND_COUNT, Command};
 
 pub type Handler = fn(&mut Server, Args, &mut Reply) -> Outcome;
 
+/// Runs each command's handler in the server's place, as sync does to record writes.
+pub trait Interceptor {
+    fn run(
+        &self,
+        s: &mut Server,
+        handler: Handler,
+        command: &'static Command,
+        args: Args,
+        out: &mut Reply,
+    ) -> Outcome;
+}
+
 thread_local! {
     static HANDLERS: [Cell<Option<Handler>>; COMMAND_COUNT] = const { [const { Cell::new(None) }; COMMAND_COUNT] };
 }

@@ -18,6 +18,7 @@ struct Hibernated {
     silencing: u32,
     block: Option<CarriedBlock>,
     replica: Option<HibernatedReplica>,
+    device: Option<Vec<u8>>,
     /// A part of a command, or those behind a blocked one.
     #[serde(with = "serde_bytes")]
     input: Vec<u8>,
@@ -46,7 +47,9 @@ impl Server {
         }
         let replication = self.protocols.get(ProtocolKind::Replication);
         let replica = replication.and_then(|it| it.hibernate_replica(self, handle));
+        let device = self.protocols.get(ProtocolKind::Hub).and_then(|it| it.hibernate_device(self, handle));
         let is_busy = client.closing
+            || client.mode.contains(Mode::SYNC) != device.is_some()
             || state.transfers
             || client.replica_options.is_some()
             || !client.outbox.is_empty()
@@ -60,6 +63,7 @@ impl Server {
             silencing: (client.mode & SILENCING).bits(),
             block,
             replica,
+            device,
             input: client.input[client.input_start..].into(),
         };
         (!is_busy).then(|| postcard::to_allocvec(&connection).expect("plain data"))
@@ -81,6 +85,7 @@ impl Server {
                 silencing,
                 block,
                 replica,
+                device,
                 input,
             }) = connection
             else {
@@ -114,6 +119,11 @@ impl Server {
                 if woken.is_none() {
                     self.close(handle);
                 }
+            }
+            if let Some(device) = device
+                && self.run_protocol(ProtocolKind::Hub, |it, s| it.wake_device(s, handle, &device)).is_none()
+            {
+                self.close(handle);
             }
         }
         handles

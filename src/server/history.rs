@@ -109,6 +109,7 @@ impl Server {
     pub fn start_over_from_data(&mut self) {
         self.saving.void_log();
         self.replication.replacements += 1;
+        self.protocols.has_output = true;
         if self.effects.feed.is_some() {
             self.leave_stream();
         }

@@ -20,6 +20,12 @@ pub enum ServerEvent {
     WaitEnded,
     /// A pause or a suspended script has ended.
     Resumed,
+    /// The data is what storage has, as a commit found no room.
+    Reloaded,
+    /// An import has replaced all the data.
+    Restored,
+    /// A connection has subscribed to a channel.
+    Subscribed,
     ShuttingDown,
     /// The user of a connection has been replaced.
     RightsChanged(Handle),
@@ -84,6 +90,18 @@ pub trait Hooks {
     }
 
     fn wake_replica(&mut self, _: &mut Server, _: Handle, _: HibernatedReplica) {}
+
+    /// How many of a device's pending writes have used a key of database 0.
+    fn count_pending(&self, _key: &[u8]) -> usize {
+        0
+    }
+
+    /// As [`Hooks::hibernate_replica`], for a device's connection.
+    fn hibernate_device(&self, _: &Server, _: Handle) -> Option<Vec<u8>> {
+        None
+    }
+
+    fn wake_device(&mut self, _: &mut Server, _: Handle, _state: &[u8]) {}
 }
 
 impl Error {

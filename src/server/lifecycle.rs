@@ -56,7 +56,7 @@ impl Server {
         self.tracking.stop(&mut self.clients, handle);
         self.monitors.remove(handle);
         self.replication.waiters.retain(|waiter| *waiter != handle);
-        if self.clients[handle].mode.intersects(Mode::REPLICA | Mode::LINK) {
+        if self.clients[handle].mode.intersects(Mode::REPLICA | Mode::LINK | Mode::SYNC) {
             self.notify_protocols(ServerEvent::Closed(handle));
         }
     }

@@ -71,6 +71,7 @@ use clients::Clients;
 pub use command_link::{CommandLink, close_link, login_command};
 use config::Config;
 use effects::Effects;
+pub use effects::Transcript;
 pub use full_storage::{STORAGE_FULL, StorageState};
 pub use gate::{Gate, Job, Pace, Reason, UnfinishedScript};
 pub use history::History;
@@ -83,8 +84,9 @@ pub use monitors::write_quoted;
 use pause::Pause;
 pub use probes::Presence;
 pub use protocols::{LinkEvent, Notice, Protocol, ProtocolKind, Protocols, Status};
-pub use pubsub::Topic;
+pub use pubsub::{Message, Topic};
 use registry::KeyRegistry;
+pub use registry::Registry;
 pub use replication_state::{Acknowledgements, HibernatedReplica, ReplicaOptions, ReplicationState};
 pub use saving::Mark;
 use saving::Saving;
@@ -147,6 +149,7 @@ pub struct Server {
     pub saving: Saving,
     pub replication: ReplicationState,
     pub protocols: Protocols,
+    pub interceptor: Option<std::rc::Rc<dyn handlers::Interceptor>>,
     pub scripts: scripts::Scripts,
     pub shutting_down: bool,
     pub host: Host,
@@ -204,6 +207,7 @@ impl Server {
             slow_log: SlowLog::default(),
             latency: Default::default(),
             saving: Saving::default(),
+            interceptor: None,
             scripts: Default::default(),
             shutting_down: false,
             host,

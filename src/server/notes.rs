@@ -14,6 +14,9 @@ pub const NOTE: &[u8] = b"#note";
 /// In a snapshot: an auxiliary field whose name starts with this.
 pub const FIELD_PREFIX: &[u8] = b"minium:";
 
+/// The notes whose names start with this are true only of the data that they were stored with.
+pub const SYNC_PREFIX: &[u8] = b"sync:";
+
 #[derive(Default)]
 pub struct Notes {
     all: BTreeMap<Vec<u8>, Vec<u8>>,
@@ -73,6 +76,13 @@ impl Notes {
             write_command(&mut out, &[NOTE, name, value]);
         }
         out
+    }
+
+    /// For when the data goes back to what is stored. Other notes are kept.
+    pub(super) fn go_back_with_data(&mut self, stored: &Self) {
+        self.forget_under(SYNC_PREFIX, &|_| false);
+        self.forgotten.retain(|name| !name.starts_with(SYNC_PREFIX));
+        stored.under(SYNC_PREFIX).for_each(|(name, value)| self.replay(&[name, value]));
     }
 
     /// The place in a primary's stream. Its loss costs only a full sync.

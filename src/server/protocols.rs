@@ -24,14 +24,30 @@ pub enum ProtocolKind {
     Cluster,
     Sentinel,
     Replication,
+    Hub,
+    Device,
 }
 
 impl ProtocolKind {
-    pub const ALL: [Self; 5] =
-        [Self::Migration, Self::Shard, Self::Cluster, Self::Sentinel, Self::Replication];
+    pub const ALL: [Self; 7] = [
+        Self::Migration,
+        Self::Shard,
+        Self::Cluster,
+        Self::Sentinel,
+        Self::Replication,
+        Self::Hub,
+        Self::Device,
+    ];
 
     pub fn part(self) -> Parts {
-        [Parts::REPLICATION, Parts::SHARD, Parts::CLUSTER, Parts::SENTINEL, Parts::REPLICATION][self as usize]
+        match self {
+            Self::Migration | Self::Replication => Parts::REPLICATION,
+            Self::Shard => Parts::SHARD,
+            Self::Cluster => Parts::CLUSTER,
+            Self::Sentinel => Parts::SENTINEL,
+            Self::Hub => Parts::HUB,
+            Self::Device => Parts::SYNC,
+        }
     }
 }
 
@@ -160,6 +176,11 @@ impl Server {
         self.sum_up_protocols();
     }
 
+    pub fn remove_protocol(&mut self, kind: ProtocolKind) {
+        self.protocols.slots[kind as usize] = None;
+        self.sum_up_protocols();
+    }
+
     /// `None` if there is no such protocol, or it is running already.
     #[inline]
     pub fn run_protocol<R>(
@@ -196,7 +217,7 @@ impl Server {
     }
 
     #[inline(never)]
-    pub(super) fn notify_protocols(&mut self, event: ServerEvent) {
+    pub fn notify_protocols(&mut self, event: ServerEvent) {
         for kind in ProtocolKind::ALL {
             if let Some(slot) = &mut self.protocols.slots[kind as usize] {
                 slot.events.push_back(event);

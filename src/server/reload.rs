@@ -6,7 +6,7 @@
 use super::config::Durability;
 use super::outbox::Unstored;
 use super::scripts::Policy;
-use super::{Handle, Host, Import, Mode, STORAGE_FULL, Server, StorageState, StoredCommand};
+use super::{Handle, Host, Import, Mode, STORAGE_FULL, Server, ServerEvent, StorageState, StoredCommand};
 use crate::keyspace::{Clock, Keyspace};
 use crate::resp::{Args, Error, Reply};
 use crate::table::{Categories, Command, Flags, Group, Traits};
@@ -84,9 +84,9 @@ impl Server {
                 report.borrow_mut().failure = Some(STORAGE_FULL.into());
             }
         }
-        // Replicas must not get the writes either.
-        for replica in self.clients.matching(|client| client.mode.contains(Mode::REPLICA)) {
-            self.clients[replica].outbox.take_held();
+        // Replicas must not get the writes either, nor the other side of a sync.
+        for peer in self.clients.matching(|client| client.mode.intersects(Mode::REPLICA | Mode::SYNC)) {
+            self.clients[peer].outbox.take_held();
         }
         self.leave_stream();
         self.saving.is_committing = false;
@@ -115,8 +115,10 @@ impl Server {
         self.saving.requested = is_save_awaited;
         self.saving.has_flushed = stored.saving.has_flushed;
         self.saving.has_refused_commit = true;
+        self.notes.go_back_with_data(&stored.notes);
         let unlogged = self.notes.changes_since(&stored.notes);
         self.settings.is_behind = !unlogged.is_empty();
+        self.notify_protocols(ServerEvent::Reloaded);
         unlogged
     }
 

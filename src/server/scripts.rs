@@ -61,6 +61,9 @@ pub trait Interpreter: Job + Any {
     /// Loads all of the libraries, or none.
     fn restore_libraries(&self, s: &mut Server, sources: &[&[u8]], policy: Policy) -> Outcome;
 
+    /// The source of the cached script with this digest.
+    fn source_of(&self, digest: &[u8]) -> Option<Vec<u8>>;
+
     /// The sources that SCRIPT LOAD has named.
     fn pinned_scripts(&self) -> Vec<Vec<u8>>;
 

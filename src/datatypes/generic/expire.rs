@@ -32,7 +32,8 @@ impl TimeUnit {
 
     /// In Unix milliseconds, unless that overflows.
     pub fn deadline(self, s: &mut impl Data, amount: i64) -> Option<i64> {
-        amount.checked_mul(self.milliseconds)?.checked_add(self.origin(s))
+        let origin = if self.from_now { s.keys().time_of_write() } else { 0 };
+        amount.checked_mul(self.milliseconds)?.checked_add(origin)
     }
 
     /// For commands that refuse zero and negative amounts.

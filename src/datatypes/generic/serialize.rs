@@ -67,7 +67,7 @@ pub fn restore(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
         _ => Error::new("ERR Bad data format"),
     })?;
     let deadline =
-        (time > 0).then(|| if options.absolute { time } else { time.wrapping_add(s.keys().now()) });
+        (time > 0).then(|| if options.absolute { time } else { time.wrapping_add(s.keys().time_of_write()) });
     if deadline.is_some_and(|deadline| s.keys().has_come(deadline)) {
         expire_now(s, key);
     } else {
