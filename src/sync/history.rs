@@ -20,8 +20,8 @@ pub struct Position {
 
 /// The counts between these two never were the server's, as it is now.
 ///
-/// After each start, a server's count jumps to its clock in microseconds. If it has started from a backup, what it had
-/// counted since that backup lies in the gap.
+/// A server's count is its clock in microseconds, and each start leaves a gap. If it has started from a backup, what it
+/// had counted since that backup lies in the gap.
 pub type Gap = [u64; 2];
 
 impl Position {

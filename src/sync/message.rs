@@ -101,7 +101,8 @@ pub enum Refusal {
 
 #[derive(Serialize, Deserialize)]
 pub struct Changes<'a> {
-    pub position: Position,
+    /// `None` if the device has the same data as before.
+    pub position: Option<Position>,
     /// The server has applied or rejected each mutation up to this one.
     pub decided: u64,
     pub rejections: Vec<Rejection>,

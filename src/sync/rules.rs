@@ -120,7 +120,7 @@ impl Rules {
         }
         let Some(Rights { read, write, .. }) = &self.rights else { return Ok(()) };
         let is_allowed = keys.iter().all(|key| {
-            (!key.flags.contains(KeyFlags::ACCESS) || read.matches(args[key.index]))
+            read.matches(args[key.index])
                 && (key.flags.contains(KeyFlags::RO) || write.matches(args[key.index]))
         });
         if is_allowed { Ok(()) } else { Err(OUT_OF_SCOPE) }

@@ -181,7 +181,8 @@ impl Device {
         }
         let settled = self.queue.settled();
         let outcome = self.rebase(s, changes);
-        if self.progress.position.replace(changes.position) != Some(changes.position) {
+        if changes.position.is_some() && self.progress.position != changes.position {
+            self.progress.position = changes.position;
             self.progress.store(s);
         }
         outcome.map_err(|error| {

@@ -25,8 +25,7 @@ pub fn record_name(user: &[u8], device: &[u8]) -> Vec<u8> {
 
 pub struct Ledger {
     position: Position,
-    /// The server's count of changes at that position. `None` until it has first moved.
-    counted: Option<u64>,
+    has_jumped: bool,
     added: usize,
 }
 
@@ -34,7 +33,7 @@ impl Ledger {
     pub fn load(s: &mut Server) -> Self {
         let position =
             s.notes.record(HUB_NOTE).unwrap_or_else(|| Position { server: s.random.u64(..), count: 0 });
-        Self { position, counted: None, added: 0 }
+        Self { position, has_jumped: false, added: 0 }
     }
 
     /// The data does not follow from what devices have seen.
@@ -51,27 +50,18 @@ impl Ledger {
         s.write_record(HUB_NOTE, &self.position);
     }
 
-    /// That of the data as it is now. Like all output, a message that has it leaves only once it is stored.
+    /// A new one, for the data as it is now. Like all output, a message that has it leaves only once it is stored.
     pub fn position(&mut self, s: &mut Server) -> Position {
         // Devices can still download while storage is full.
-        let can_store = s.saving.storage == StorageState::Ample || s.notes.get(HUB_NOTE).is_none();
-        if can_store && self.counted != Some(s.changes) {
-            match self.counted.replace(s.changes) {
-                Some(_) => self.position.count += 1,
-                None => self.jump(s),
+        if s.saving.storage == StorageState::Ample || s.notes.get(HUB_NOTE).is_none() {
+            // Going by the clock, it tells a device nothing of how much others have written.
+            let gap = self.position.jump(s.keys.clock.read());
+            if !std::mem::replace(&mut self.has_jumped, true) {
+                store_gap(s, gap);
             }
             s.write_record(HUB_NOTE, &self.position);
         }
         self.position
-    }
-
-    fn jump(&mut self, s: &mut Server) {
-        let gap = self.position.jump(s.keys.clock.read());
-        s.write_record(&[GAP_PREFIX, &gap[0].to_be_bytes()].concat(), &gap);
-        let oldest = s.notes.under(GAP_PREFIX).next().map(|(name, _)| name.to_vec());
-        if let Some(oldest) = oldest.filter(|_| s.notes.under(GAP_PREFIX).count() > MAX_GAPS) {
-            s.remove_note(&oldest);
-        }
     }
 
     pub fn knows(s: &Server, name: &[u8]) -> bool {
@@ -80,7 +70,7 @@ impl Ledger {
 
     /// The record with which a device goes on.
     pub fn enrol(&mut self, s: &mut Server, name: &[u8], hello: &Hello) -> Result<Record, Refusal> {
-        let position = self.position(s);
+        let position = self.position;
         let stored: Option<Record> = s.notes.record(&[RECORD_PREFIX, name].concat());
         let is_new = stored.is_none();
         let mut gaps = s.notes.under(GAP_PREFIX).filter_map(|(_, gap)| postcard::from_bytes::<Gap>(gap).ok());
@@ -111,6 +101,14 @@ impl Ledger {
         if s.notes.under(&of_user).nth(MAX_RECORDS_OF_USER - 1).is_some() {
             drop_oldest(s, &of_user, MAX_RECORDS_OF_USER - ADDED_PER_SWEEP);
         }
+    }
+}
+
+fn store_gap(s: &mut Server, gap: Gap) {
+    s.write_record(&[GAP_PREFIX, &gap[0].to_be_bytes()].concat(), &gap);
+    let oldest = s.notes.under(GAP_PREFIX).next().map(|(name, _)| name.to_vec());
+    if let Some(oldest) = oldest.filter(|_| s.notes.under(GAP_PREFIX).count() > MAX_GAPS) {
+        s.remove_note(&oldest);
     }
 }
 

@@ -178,10 +178,10 @@ impl Hub {
         } else if session.has_changes() && client.outbox.len() >= MAX_UNSENT {
             return Some(s.keys.clock.read() + POLL_MS);
         } else if session.has_changes() && (*budget > 0 || !session.owes_values()) {
-            let position = self.authority.position(s);
-            if let Authority::Upstream(gateway) = &mut self.authority {
-                gateway.note_sending(session);
-            }
+            let position = match &mut self.authority {
+                Authority::Own(ledger) => session.has_data().then(|| ledger.position(s)),
+                Authority::Upstream(gateway) => Some(gateway.position_for(session)),
+            };
             session.send_changes(s, position, budget);
         }
         (session.has_changes() || matches!(session.stage, Stage::Scanning(_))).then_some(i64::MIN)

@@ -206,7 +206,7 @@ impl Session {
     }
 
     pub fn has_data(&self) -> bool {
-        !self.effects.is_empty() || self.owes_values()
+        !self.effects.is_empty() || self.told < self.record.decided || self.owes_values()
     }
 
     pub fn owes_values(&self) -> bool {
@@ -214,11 +214,7 @@ impl Session {
     }
 
     pub fn has_changes(&self) -> bool {
-        matches!(self.stage, Stage::Live)
-            && (self.owes_message
-                || !self.effects.is_empty()
-                || self.told < self.record.decided
-                || self.owes_values())
+        matches!(self.stage, Stage::Live) && (self.owes_message || self.has_data())
     }
 
     pub fn is_idle(&self) -> bool {
@@ -231,7 +227,7 @@ impl Session {
     }
 
     /// Sends one message. All effects so far must have been routed.
-    pub fn send_changes(&mut self, s: &mut Server, position: Position, budget: &mut usize) {
+    pub fn send_changes(&mut self, s: &mut Server, position: Option<Position>, budget: &mut usize) {
         let mut commands = std::mem::take(&mut self.effects);
         let (start, mut patched) = (commands.len(), 0);
         let (mut patches, mut wanted) = (Vec::new(), Vec::new());

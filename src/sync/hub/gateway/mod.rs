@@ -24,6 +24,7 @@ use super::deciding::Candidate;
 use super::directory::Key;
 use super::session::{Session, Stage, send};
 use super::sessions::Sessions;
+use crate::replication::{LinkState, Replication, Upstream};
 use crate::resp::Args;
 use crate::server::{CommandLink, Handle, Server, close_link};
 use crate::sync::history::Position;
@@ -73,6 +74,11 @@ pub struct Gateway {
     has_news: bool,
 }
 
+fn has_lost_stream(s: &Server) -> bool {
+    let state = Replication::of(s).and_then(|it| it.upstream.as_ref().map(Upstream::state));
+    matches!(state, Some(LinkState::Down | LinkState::Stopped))
+}
+
 impl Gateway {
     pub fn position(&self) -> Position {
         self.position
@@ -105,10 +111,12 @@ impl Gateway {
         self.attend_to(session);
     }
 
-    pub fn note_sending(&mut self, session: &mut Session) {
+    /// For the message that the device is about to be sent.
+    pub fn position_for(&mut self, session: &mut Session) -> Position {
         if session.has_data() && !std::mem::replace(&mut session.inbox.is_trailing, true) {
             self.trailing.push(session.handle);
         }
+        self.position
     }
 
     pub fn note_closed(&mut self, handle: Handle) {
@@ -157,9 +165,7 @@ impl Gateway {
     pub fn advance(&mut self, s: &mut Server, sessions: &mut Sessions, rules: &Rc<Rules>) {
         let now = s.keys.clock.read();
         self.has_news = false;
-        if !self.trailing.is_empty() {
-            self.count_due.get_or_insert(now + COUNT_DELAY_MS);
-        }
+        self.count_due = (!self.trailing.is_empty()).then(|| self.count_due.unwrap_or(now + COUNT_DELAY_MS));
         if let Err(error) = self.advance_pass(s, sessions, rules, now) {
             for handle in self.pass.iter().flat_map(Pass::handles) {
                 // A greeting waits, and the device's own timeout ends that.
@@ -207,7 +213,7 @@ impl Gateway {
                     self.attend_to(session);
                 }
             }
-        } else if !link.is_open(s) || !(0..PASS_TIMEOUT_MS).contains(&(now - pass.started)) {
+        } else if !link.is_open(s) || has_lost_stream(s) || !(0..PASS_TIMEOUT_MS).contains(&(now - pass.started)) {
             return Err(b"ERR the gateway cannot reach Redis".into());
         }
         Ok(())

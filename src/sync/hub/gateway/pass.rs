@@ -62,6 +62,7 @@ pub struct Pass {
     pub barrier: Vec<u8>,
     pub has_passed_barrier: bool,
     moves_count: bool,
+    has_refused_effect: bool,
     pub awaited: Awaited,
     pub started: i64,
     pub was_called_off: bool,
@@ -82,6 +83,7 @@ impl Pass {
             barrier: hex(&s.random.u128(..).to_le_bytes()),
             has_passed_barrier: false,
             moves_count,
+            has_refused_effect: false,
             awaited: Awaited::Barrier,
             started: s.keys.clock.read(),
             was_called_off: false,
@@ -155,20 +157,20 @@ impl Pass {
     ) -> Result<(), Vec<u8>> {
         match (tag, answer) {
             (_, Answer::Error(error)) if PASSING_ERRORS.iter().any(|code| error.starts_with(code)) => {
-                return Err(error);
+                return Err(refusal(&error));
             }
+
             // Redis lacks the command, or the gateway's user may not run it. The next pass stores that.
             (Some(Tag::Effect(handle, number)), Answer::Error(error)) => {
+                self.has_refused_effect = true;
                 let session = sessions.get_mut(handle).filter(|_| self.handles().any(|it| it == handle));
                 let candidate = session.and_then(|session| {
                     session.inbox.mutations.get_mut(number.checked_sub(session.record.decided + 1)? as usize)
                 });
                 candidate.into_iter().for_each(|it| it.refusal = Some(Error::join(&[&error])));
             }
-            (Some(Tag::Exec), Answer::Error(error))
-                if !error.starts_with(b"EXECABORT Transaction discarded because of p") =>
-            {
-                return Err(error);
+            (Some(Tag::Exec), Answer::Error(error)) if !self.has_refused_effect => {
+                return Err(refusal(&error));
             }
             (Some(Tag::Exec), answer) => {
                 self.awaited = Awaited::Nothing;
@@ -185,9 +187,8 @@ impl Pass {
                     self.most_conflicts = self.most_conflicts.max(inbox.conflicts);
                 }
             }
-            (None, Answer::Error(error)) => {
-                return Err([b"ERR Redis refuses the gateway: ", &error[..]].concat());
-            }
+            (None, Answer::Error(error)) => return Err(refusal(&error)),
+
             _ => {}
         }
         Ok(())
@@ -239,6 +240,10 @@ impl Pass {
         }
         link.send(s, Some(Tag::Exec), &[b"EXEC"]);
     }
+}
+
+fn refusal(error: &[u8]) -> Vec<u8> {
+    [b"ERR Redis refuses the gateway: ", error].concat()
 }
 
 /// A device is welcomed only with a record that Redis has, so a new one waits for the next pass.
