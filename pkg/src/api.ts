@@ -420,6 +420,8 @@ export interface ConnectOptions {
   username?: string | undefined
   /** The server's password, or a relay's token. */
   password?: string | undefined
+  /** For a server with `authenticate`. A function is asked for each new connection, and before the token expires. */
+  token?: string | (() => string | Promise<string>) | undefined
   /** The database to start in. */
   db?: number | undefined
   /** The longest that a call waits for a lost connection to come back, in milliseconds. The default is 10,000. */

@@ -26,6 +26,7 @@ export async function connectOn(
     password = given.password,
     db = given.db,
     timeout = DEFAULT_TIMEOUT_MS,
+    token,
     tls,
     cluster,
     onStatus,
@@ -33,6 +34,8 @@ export async function connectOn(
   } = options
   rejectUnknownOptions('connect()', unknown)
   const login = loginOf({ username, password })
+  const isToken = typeof token === 'string' || typeof token === 'function'
+  checkOption('token', token, isToken && !login, 'a string or a function, with no "password"')
   checkOption('db', db, Number.isSafeInteger(db) && Number(db) >= 0, 'a whole number')
   checkOption('timeout', timeout, typeof timeout === 'number' && timeout > 0, 'a number of milliseconds')
   checkOption('tls', tls, kindOf(tls) === 'Object', 'an object')
@@ -43,7 +46,7 @@ export async function connectOn(
     dial: (to, signal) => dial(to, { signal, tls }),
     timeout: Math.min(timeout, MAX_TIMEOUT_MS),
     report: reporterFor(onStatus),
-    identity: { login, select: db ? ['SELECT', `${db}`] : undefined },
+    identity: { token, login, select: db ? ['SELECT', `${db}`] : undefined },
   }
   if (!url)
     return createClient(await (await loadDiscovery()).connectToPrimary(target as SentinelGroup, settings))

@@ -16,6 +16,7 @@ import { parse } from 'smol-toml'
  * @property {false} [method]
  * @property {string} [client]
  * @property {number} arity
+ * @property {string} [scope]
  * @property {string} [flags]
  * @property {string} [tips]
  * @property {string} [traits]

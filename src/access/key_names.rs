@@ -9,6 +9,7 @@ use std::ops::Bound;
 
 use crate::keyspace::{Change, Observer};
 use crate::server::Server;
+use crate::work;
 
 /// A table with no more keys than this is walked as quickly.
 const FEW_KEYS: usize = 2048;
@@ -72,6 +73,7 @@ pub fn find(s: &mut Server, mut prefixes: Vec<&[u8]>, accept: &dyn Fn(&[u8]) -> 
         s.keys.add_observer(KeyNames::new());
     }
     let Some(known) = s.keys.observer::<KeyNames>().filter(|it| it.cursor.is_none()) else {
+        work::count(work::PER_ENTRY * s.keys.databases()[0].table().len());
         let keys = s.keys.databases()[0].table().iter().map(|entry| entry.key());
         let mut found: Vec<Box<[u8]>> = keys.filter(|key| accept(key)).map(Box::from).collect();
         found.sort_unstable();

@@ -66,6 +66,8 @@ pub struct Limits {
     pub work: u64,
     /// Bytes, for all that the VM holds.
     pub memory: usize,
+    /// For a script that must neither see nor change what lasts from one script to the next: its own random seed.
+    pub isolation: Option<i32>,
 }
 
 #[derive(PartialEq, Eq)]

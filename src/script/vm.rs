@@ -253,6 +253,7 @@ impl Vm for LuaVm {
             let Code { function, needs } = running.script.code.downcast_ref().expect("this module made it");
             runtime.set_depth(ctx, 0.0);
             runtime.run.limits.set(limits);
+            runtime.run.random.isolate(limits.isolation);
             runtime.run.nested.set(0);
             runtime.run.error_place.take();
             let list = |words: Args| runtime.tables.list(ctx, words.iter().map(|it| runtime.string(ctx, it)));

@@ -96,7 +96,7 @@ impl Scripting {
 }
 
 fn limits(s: &Server) -> Limits {
-    Limits { work: s.config.script_max_work as u64, memory: s.command_allowance() as usize }
+    Limits { work: s.config.script_max_work as u64, memory: s.command_allowance() as usize, isolation: None }
 }
 
 fn check_source_size(s: &Server, source: &[u8]) -> Outcome {

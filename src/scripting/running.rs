@@ -120,6 +120,8 @@ impl Scripting {
         let mut limits = limits(s);
         if let Some(grant) = s.client().grant() {
             limits.work = limits.work.min(grant.limits.script_work as u64);
+            // A function is the app's own code.
+            limits.isolation = (kind == Kind::Eval).then(|| s.random.i32(..));
         }
         vm.start(script.clone(), words, key_count, limits);
         let mut run = Run {

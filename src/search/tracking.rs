@@ -18,6 +18,8 @@ use crate::table::{self, Traits};
 use crate::work;
 
 const MAX_PER_CONNECTION: usize = 4096;
+/// What the client's names for searches start with.
+const NAME_PREFIX: &[u8] = b"\0search:";
 const WORK_PER_SEARCH: usize = 5000;
 
 struct Watch {
@@ -130,6 +132,10 @@ fn admit(s: &mut Server, args: Args, start: usize) -> Outcome<Option<StoredComma
 }
 
 pub fn minium_track(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    // The name is tracked as a key is, so it would tell of changes to a real key.
+    if s.client().grant().is_some() && !args[1].starts_with(NAME_PREFIX) {
+        return Err("NOPERM No permissions to access a key".into());
+    }
     let Some(search) = admit(s, args, 2)? else { return Ok(()) };
     let (tracked, name) = (&Indexes::of(s).tracked, args[1]);
     let client = ClientRef { handle: s.current, id: s.client().id };

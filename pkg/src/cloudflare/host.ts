@@ -1,4 +1,6 @@
 import type * as Workers from '@cloudflare/workers-types/index'
+import { Hooks } from '../access/hooks.js'
+import type { AccessSettings } from '../access/options.js'
 import type { Minium } from '../api.js'
 import { concatenate } from '../bytes.js'
 import { dialer } from '../engine/outgoing.js'
@@ -38,6 +40,7 @@ export class Host {
   readonly db: Minium
   readonly sockets: Sockets
   readonly hibernation: Hibernation
+  readonly hooks: Hooks | undefined
   readonly #store: Store
   readonly #id: string
   /** The size of the engine's memory before it had any data. Little of that is ever touched. */
@@ -45,7 +48,12 @@ export class Host {
   /** By client: resolves when its latest batch has ended. */
   readonly #batches = new Map<string, Promise<void>>()
 
-  static async open(ctx: Workers.DurableObjectState, password: string, config: object): Promise<Host> {
+  static async open(
+    ctx: Workers.DurableObjectState,
+    password: string,
+    config: object,
+    access: AccessSettings | undefined,
+  ): Promise<Host> {
     const settings = readConfig(config)
     if (settings.some(([name]) => /^(requirepass|appendfsync)$/i.test(name)))
       throw new TypeError(
@@ -73,6 +81,7 @@ export class Host {
     const store = new Store(instance, {
       storage,
       ...dialer(workerPlatform),
+      sendPosts: (engine) => host?.hooks?.poll(engine),
       afterPump() {
         if (host) host.#shareMemory()
       },
@@ -85,7 +94,7 @@ export class Host {
     })
     await store.start()
     storage.defragment()
-    host = new Host(ctx, store, hibernation, options, emptySize)
+    host = new Host(ctx, store, hibernation, options, emptySize, access)
     return host
   }
 
@@ -95,12 +104,19 @@ export class Host {
     hibernation: Hibernation,
     options: [string, string][],
     emptySize: number,
+    access: AccessSettings | undefined,
   ) {
     this.#id = ctx.id.toString()
     this.#emptySize = emptySize
     this.#store = store
     this.hibernation = hibernation
     ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair(PING, PONG))
+    this.hooks =
+      access &&
+      new Hooks(store, access, {
+        report: (line) => console.error(line),
+        onLogin: (connection) => this.sockets.outdate(connection),
+      })
     this.sockets = new Sockets(ctx, store, options, () => hibernation.scheduleSave())
     const estimate = async () => ({ usage: ctx.storage.sql.databaseSize, quota: STORAGE_QUOTA })
     this.db = clientOf({ ...workerPlatform, estimate }, store, this.#id)
@@ -207,7 +223,7 @@ export class Host {
         })
       const answer = await respond(
         { method, target: url.pathname + url.search, header, body, signal },
-        { ...ends, accept, needsProbes: true },
+        { ...ends, accept, needsProbes: true, takesTokens: this.hooks !== undefined },
       )
       return new Response(answer.body, answer)
     }

@@ -1,10 +1,12 @@
 import { DurableObject } from 'cloudflare:workers'
+import type { AccessOptions } from '../access/api.js'
+import { takeAccessOptions } from '../access/options.js'
 import type { Minium, OpenOptions } from '../api.js'
 import { rejectUnknownOptions } from '../checks.js'
 import { Host } from './host.js'
 
-export interface ObjectOptions extends Pick<OpenOptions, 'config'> {
-  /** What outside clients must give. The default is the binding `MINIUM_PASSWORD`; with none, they are refused. */
+export interface ObjectOptions extends Pick<OpenOptions, 'config'>, AccessOptions {
+  /** What outside clients must give. The default is the binding `MINIUM_PASSWORD`; with none, only `authenticate` lets them in. */
   password?: string | undefined
 }
 
@@ -19,11 +21,12 @@ export class MiniumObject<Env = unknown> extends DurableObject<Env> {
 
   constructor(ctx: State, env: Env, options: ObjectOptions = {}) {
     super(ctx, env)
-    const { password = Object(env).MINIUM_PASSWORD ?? '', config = {}, ...unknown } = options
+    const [access, others] = takeAccessOptions(options)
+    const { password = Object(env).MINIUM_PASSWORD ?? '', config = {}, ...unknown } = others
     rejectUnknownOptions('MiniumObject', unknown)
     if (typeof password !== 'string') throw new TypeError('The password must be a string')
     this.ready = ctx.blockConcurrencyWhile(async () => {
-      this.#host = await Host.open(ctx, password, config)
+      this.#host = await Host.open(ctx, password, config, access)
     })
   }
 
@@ -36,6 +39,12 @@ export class MiniumObject<Env = unknown> extends DurableObject<Env> {
   /** Serves outside clients: RESP over WebSocket, and Upstash's REST protocol. */
   fetch(request: Request): Promise<Response> {
     return this.#host.fetch(request)
+  }
+
+  /** Asks `authenticate` again about the open connections of a user, or of all. Resolves once that has taken effect. */
+  async reauthenticate(user?: string): Promise<void> {
+    this.#host.beginEvent()
+    await this.#host.hooks?.reauthenticate(user)
   }
 
   /** For `connect(stub)`. */

@@ -156,6 +156,11 @@ export class Sockets {
     client.wire.destroy()
   }
 
+  /** A connection changes with no traffic of its own. */
+  outdate(connection: number): void {
+    for (const [socket, { peer }] of this.#clients) if (peer.id === connection) this.#touch(socket)
+  }
+
   /** What was saved is out of date, and an engine that finds no more than that must close the socket. */
   #touch(socket: Socket): void {
     const client = this.#clients.get(socket)

@@ -24,9 +24,15 @@ export function explain(cause: Error): never {
   throw new Error(`Collections need a Minium store, and this server is not one (${cause.message})`, { cause })
 }
 
+function explainCreation(cause: Error): never {
+  if (cause.message.startsWith('NOPERM'))
+    cause.message += ': search the collection once on the server, which builds its index'
+  return explain(cause)
+}
+
 export async function searchAfter(error: Error, db: Minium, schema: Schema, words: Words): Promise<Found> {
   for (let creations = 0; creations < MAX_CREATIONS && LACKS_INDEX.test(error.message); creations++) {
-    await db.call('MINIUM.INDEX', schema.index, schema.definition).catch(explain)
+    await db.call('MINIUM.INDEX', schema.index, schema.definition).catch(explainCreation)
     try {
       return await search(db, schema, words)
     } catch (next) {

@@ -111,6 +111,17 @@ export type MoverStep =
   | [kind: 'mismatch', message: string]
   | [kind: 'unsupported', message: string]
 
+/** For `authenticate` if it has a token, and otherwise for `validate`: see src/access/questions.rs. */
+export interface Question {
+  connection: number
+  id: number
+  token: string | undefined
+  user: string
+  commands: string[][]
+}
+
+export type Answer = { login: object } | { refused: string } | 'passed' | 'timedOut'
+
 /** The exports that pass JavaScript values. */
 export interface Bindings {
   init(options: InitOptions, now: () => number, cpuTime: (() => number[]) | undefined): void
@@ -136,6 +147,10 @@ export interface Bindings {
   prepare_to_sleep(): boolean
   put_to_sleep(id: number): Uint8Array | undefined
   has_password(): boolean
+  take_tokens(validates: boolean, recheckMs: number, resendMs: number): void
+  next_question(): Question | undefined
+  answer_question(connection: number, id: number, answer: Answer): void
+  reauthenticate(user: string | undefined): void
   start_mover(job: string, now: number): MoverStep
   resume_mover(result: unknown, hasFailed: boolean, refusal: string | undefined, now: number): MoverStep
   watch_link(id: number): void

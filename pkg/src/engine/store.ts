@@ -35,7 +35,7 @@ export interface StoreOptions {
   dial?(store: Store, id: number, url: string): void
   /** Where plain timers will not do. */
   newAlarm?: ((ring: () => void) => Timer) | undefined
-  /** Sends the instance's messages for other tabs, or a sentinel's events. */
+  /** Sends the instance's messages for other tabs, a sentinel's events, or the questions for a server's hooks. */
   sendPosts?(engine: Engine): void
   /** Follows each round of work, once the store is ready. */
   afterPump?(): void

@@ -17,13 +17,15 @@ export interface HttpOptions {
   hosts: string[]
   tls: { certFile: string; keyFile: string } | undefined
   hasPlayground?: boolean | undefined
+  /** The store has an `authenticate`. */
+  takesTokens?: boolean | undefined
 }
 
 /** For a request's head, and for a TLS handshake. */
 const HEAD_TIMEOUT_MS = 10_000
 
-function routes(accept: (wire: Wire) => void): RequestListener {
-  const rest = restListener(accept)
+function routes(accept: (wire: Wire) => void, takesTokens: boolean): RequestListener {
+  const rest = restListener(accept, takesTokens)
   return (request, response) => {
     if (request.method !== 'GET' || request.url !== '/') return rest(request, response)
     response.writeHead(426, { upgrade: 'websocket', 'content-type': 'text/plain' })
@@ -36,9 +38,9 @@ function routes(accept: (wire: Wire) => void): RequestListener {
  * It and `accept` get only those whose Host and Origin are allowed.
  */
 export async function prepareHttp(
-  { origins, hosts, tls, hasPlayground }: HttpOptions,
+  { origins, hosts, tls, hasPlayground, takesTokens = false }: HttpOptions,
   accept: (wire: Wire) => void,
-  respond = routes(accept),
+  respond = routes(accept, takesTokens),
 ): Promise<() => Server> {
   const keys = tls && { cert: readFileSync(tls.certFile), key: readFileSync(tls.keyFile) }
   const refusalOf = guard(origins, hosts, keys && new X509Certificate(keys.cert))

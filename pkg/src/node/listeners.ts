@@ -19,7 +19,8 @@ import { codeOf } from './error-code.js'
 import { type HttpOptions, prepareHttp } from './http.js'
 import { formatAddress, SocketWire, TCP_OPTIONS } from './socket-wire.js'
 
-export type ListenPlan = Omit<Plan, 'redisFiles' | 'ignored'> & Pick<HttpOptions, 'hasPlayground'>
+export type ListenPlan = Omit<Plan, 'redisFiles' | 'ignored'> &
+  Pick<HttpOptions, 'hasPlayground' | 'takesTokens'>
 
 export interface Listeners {
   servers: Server[]
@@ -134,6 +135,7 @@ function httpOptionsOf(plan: ListenPlan): HttpOptions | undefined {
   return {
     origins: entriesOf(plan.allowOrigin),
     hasPlayground: plan.hasPlayground,
+    takesTokens: plan.takesTokens,
     hosts: entriesOf(plan.allowHost),
     tls: tlsCertFile ? { certFile: resolve(dir, tlsCertFile), keyFile: resolve(dir, tlsKeyFile) } : undefined,
   }

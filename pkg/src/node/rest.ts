@@ -6,7 +6,7 @@ import { respond } from '../rest/respond.js'
 import { addressesOf } from './socket-wire.js'
 
 /** Serves Upstash's REST protocol. */
-export function restListener(accept: (wire: Wire) => void): RequestListener {
+export function restListener(accept: (wire: Wire) => void, takesTokens: boolean): RequestListener {
   return async (request, response) => {
     const gone = new AbortController()
     response.on('close', () => response.writableFinished || gone.abort())
@@ -19,7 +19,7 @@ export function restListener(accept: (wire: Wire) => void): RequestListener {
           body: request,
           signal: gone.signal,
         },
-        { ...addressesOf(request.socket), accept },
+        { ...addressesOf(request.socket), accept, takesTokens },
       )
       response.writeHead(status, headers)
       if (body === null || typeof body === 'string') response.end(body)

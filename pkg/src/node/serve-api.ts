@@ -1,15 +1,16 @@
+import type { AccessOptions } from '../access/api.js'
 import type { Minium } from '../api.js'
 
 type Setting = string | number
 
-export interface ServeOptions {
+export interface ServeOptions extends AccessOptions {
   /** Keep the data in this directory, which is created if need be. With no `dir` or `configFile` it is in memory. */
   dir?: string | undefined
   /** The port for Redis clients. The default is 6379, and 0 picks a free one. */
   port?: number | undefined
   /** The port for WebSockets, REST and the playground. There is none by default, and 0 picks a free one. */
   httpPort?: number | undefined
-  /** The addresses to listen on. The default is 127.0.0.1, and any but loopback needs a password. */
+  /** The addresses to listen on. The default is 127.0.0.1, and any but loopback needs a password or `authenticate`. */
   bind?: string | readonly string[] | undefined
   /** The origins whose pages may connect. */
   allowOrigin?: string | readonly string[] | undefined
@@ -32,6 +33,8 @@ export interface Server extends AsyncDisposable {
   readonly db: Minium
   /** Resolves once the server has ended and its ports are free: with the failure, if one ended it. */
   readonly closed: Promise<Error | undefined>
+  /** Asks `authenticate` again about the open connections of a user, or of all. Resolves once that has taken effect. */
+  reauthenticate(user?: string): Promise<void>
   /** Stores what is pending, ends the connections and frees the ports. Rejects if a failure ended the store. */
   close(): Promise<void>
 }

@@ -1,3 +1,4 @@
+import { takeAccessOptions } from '../access/options.js'
 import { checkOption, kindOf, rejectUnknownOptions } from '../checks.js'
 import type { ServeOptions } from './serve-api.js'
 import type { ServerOptions } from './server.js'
@@ -17,7 +18,8 @@ function settingOf([name, value]: [string, unknown]): string[] {
 /** Turns the options of `serve` into the flags that the command line would give. The engine checks their values. */
 export function readServeOptions(options: ServeOptions): ServerOptions {
   if (kindOf(options) !== 'Object') throw new TypeError('The options of serve() must be an object')
-  const { dir, port, httpPort, bind, allowOrigin, allowHost, config = {}, configFile, ...unknown } = options
+  const [access, others] = takeAccessOptions(options)
+  const { dir, port, httpPort, bind, allowOrigin, allowHost, config = {}, configFile, ...unknown } = others
   rejectUnknownOptions('serve()', unknown)
   for (const [name, path] of Object.entries({ dir, configFile }))
     checkOption(name, path, isText(path), 'a string that is not empty')
@@ -36,5 +38,6 @@ export function readServeOptions(options: ServeOptions): ServerOptions {
     flags: [...Object.entries(config).map(settingOf), ...flags],
     persistent: dir !== undefined || configFile !== undefined,
     isSentinel: false,
+    access,
   }
 }

@@ -19,7 +19,7 @@ function urlsOf({ addresses, urls, port }: Listeners): Pick<Server, 'url' | 'wsU
 
 /** Opens a store and serves it to Redis clients, and with `httpPort` to browsers. Resolves once it listens. */
 export async function serve(options: ServeOptions = {}): Promise<Server> {
-  const { store, location, listeners, ended } = await startServer(
+  const { store, location, listeners, hooks, ended } = await startServer(
     nodePlatform,
     readServeOptions(options),
     console,
@@ -32,7 +32,8 @@ export async function serve(options: ServeOptions = {}): Promise<Server> {
     const failure = await ended
     if (failure) throw failure
   }
-  const server = { ...urlsOf(listeners), db, closed: ended, close, [asyncDispose]: close }
+  const reauthenticate = async (user?: string): Promise<void> => hooks?.reauthenticate(user)
+  const server = { ...urlsOf(listeners), db, closed: ended, reauthenticate, close, [asyncDispose]: close }
   // The compiler does not know `asyncDispose` for the symbol that it is.
   return server as unknown as Server
 }

@@ -1,4 +1,6 @@
 import { resolve } from 'node:path'
+import { Hooks } from '../access/hooks.js'
+import type { AccessSettings } from '../access/options.js'
 import type { Store, StoreOptions } from '../engine/store.js'
 import { acceptWire } from '../engine/wire-peer.js'
 import { clientOf, loadEngine, openStore } from '../open.js'
@@ -16,6 +18,7 @@ export interface ServerOptions {
   flags: string[][]
   persistent: boolean
   isSentinel: boolean
+  access?: AccessSettings | undefined
 }
 
 export interface Log {
@@ -28,6 +31,7 @@ export interface Server {
   /** The store's directory, unless it is in memory. */
   location: string | undefined
   listeners: Listeners
+  hooks: Hooks | undefined
   /** Resolves once the store has ended and its ports are free: with the failure, if one ended it. */
   ended: Promise<Error | undefined>
 }
@@ -45,7 +49,7 @@ async function guarded(store: Store, { exposure }: Listeners): Promise<Store> {
 
 /** Opens a store and listens for its clients. */
 export async function startServer(platform: Platform, options: ServerOptions, log: Log): Promise<Server> {
-  const { flags, persistent, isSentinel } = options
+  const { flags, persistent, isSentinel, access } = options
   const file = options.file && resolve(options.file)
   const configuredEngine = async () => {
     const engine = await loadEngine(platform)
@@ -74,12 +78,24 @@ export async function startServer(platform: Platform, options: ServerOptions, lo
   const opened = new Promise<Store>((resolve) => {
     onOpened = resolve
   })
-  const listeners = await listen({ ...plan, hasPlayground: !isSentinel }, (wire) => {
+  const served = {
+    isOpen: plan.isOpen && !access,
+    hasPlayground: !isSentinel,
+    takesTokens: access !== undefined,
+  }
+  const listeners = await listen({ ...plan, ...served }, (wire) => {
     opened.then((store) => acceptWire(store, wire)).catch(() => wire.destroy())
   })
-  const extras: StoreOptions = isSentinel ? { sendPosts: reportEvents(log, plan.dir) } : {}
+  let hooks: Hooks | undefined
+  const extras: StoreOptions = {
+    sendPosts: isSentinel ? reportEvents(log, plan.dir) : (it) => hooks?.poll(it),
+  }
+  const secure = (store: Store): Promise<Store> => {
+    hooks = access && new Hooks(store, access, { report: (line) => log.error(line) })
+    return guarded(store, listeners)
+  }
   const settings = { location, config: [], now: systemClock, port: listeners.port }
-  onOpened(openStore(platform, engine, settings, 'stored', extras).then((it) => guarded(it, listeners)))
+  onOpened(openStore(platform, engine, settings, 'stored', extras).then(secure))
   const store = await opened.catch(async (error: unknown) => {
     await stopListening(listeners)
     throw error
@@ -88,5 +104,5 @@ export async function startServer(platform: Platform, options: ServerOptions, lo
     await stopListening(listeners)
     return failure
   })
-  return { store, location, listeners, ended }
+  return { store, location, listeners, hooks, ended }
 }

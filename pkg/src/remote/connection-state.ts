@@ -4,12 +4,14 @@ import { keyword } from '../resp/words.js'
 import type { Call } from '../session/call.js'
 import { wholeCommand } from '../session/call.js'
 import type { Setting } from '../table/spec.js'
+import type { TokenSource } from './token-login.js'
 
 type Command = readonly Word[]
 
 /** What a duplicate inherits. It is replaced, never changed. */
 export interface Identity {
-  /** From the options of `connect`. */
+  /** These two are from the options of `connect`. */
+  readonly token?: TokenSource | undefined
   readonly login: Command | undefined
   /** A later one. Both are needed where a relay or bridge takes the first. */
   readonly relogin?: Command | undefined
@@ -65,7 +67,7 @@ export class ConnectionState {
     else if (call.role === 'subscribe') this.#subscriptions.set(topicOf(command), command)
     else if (call.role === 'unsubscribe') this.#subscriptions.delete(topicOf(command))
     else if (call.role === 'reset') {
-      this.identity = { login: this.identity.login, select: undefined }
+      this.identity = { ...this.identity, relogin: undefined, select: undefined }
       this.#settings.clear()
     }
   }

@@ -11,6 +11,7 @@ import { BY_NAME } from '../table/spec.js'
 import type { Identity } from './connection-state.js'
 import { ConnectionState } from './connection-state.js'
 import { RespSocket } from './resp-socket.js'
+import { TokenLogin } from './token-login.js'
 import { TransactionGuard } from './transaction-guard.js'
 
 /** A read that is under way at so many losses is probably their cause. */
@@ -147,7 +148,7 @@ export class ReconnectingSocket {
     const state = this.#state
     let loss: Error | undefined
     const socket: RespSocket = new RespSocket(await this.#endpoint.dial(signal), {
-      onMessage: this.#options.onMessage,
+      onMessage: (message) => login?.takeRequest(message) || this.#options.onMessage?.(message),
       answered: (call, reply) => {
         if (this.#socket !== socket) return
         state.answered(call, reply)
@@ -163,10 +164,13 @@ export class ReconnectingSocket {
       lost: (unanswered, cause) => {
         this.#endpoint.sockets?.delete(socket)
         loss = new ConnectionError(`The connection was lost: ${cause.message}`, { cause })
+        login?.stop(loss)
         if (this.#socket === socket) this.#lose(unanswered, loss)
         else for (const call of unanswered) call.reject(loss)
       },
     })
+    const { token } = state.identity
+    const login: TokenLogin | undefined = token === undefined ? undefined : new TokenLogin(token, socket)
     this.#endpoint.sockets?.add(socket)
     const giveUp = (): void => socket.drop(new Error('no answer came'))
     const timer = setTimeout(giveUp, DIAL_TIMEOUT_MS)
@@ -174,6 +178,8 @@ export class ReconnectingSocket {
     this.#isRestoring = true
     try {
       signal.throwIfAborted()
+      if (login) await login.logIn()
+      if (loss) throw loss
       await restore(socket, state, this.#endpoint)
       if (loss) throw loss
     } catch (error) {

@@ -84,5 +84,14 @@ export class RestConnection {
     throw new Refusal(reply.message.startsWith('DENIED') ? 403 : 503, reply.message)
   }
 
+  /** The store takes it for a password, or else asks its `authenticate`. */
+  async logInWithToken(token: string): Promise<void> {
+    const reply = await this.ask(['MINIUM', 'TOKEN', token])
+    if (!(reply instanceof ReplyError)) return
+    if (reply.message.startsWith('WRONGPASS')) throw new Refusal(401, reply.message)
+    // Where the command has been disabled, the error quotes its arguments.
+    throw new Refusal(503, reply.message.replace(/, with args.*/s, ''))
+  }
+
   readonly end = (): void => this.#socket.drop(new Error('the request has ended'))
 }

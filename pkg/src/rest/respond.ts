@@ -31,6 +31,8 @@ export interface RestRoute extends Pick<Wire, 'peer' | 'local'> {
   accept(wire: Wire): void
   /** The request's signal may miss that the client has gone, so the store asks before it serves a blocked command. */
   needsProbes?: boolean
+  /** The store has an `authenticate`. */
+  takesTokens?: boolean
 }
 
 type Result = [status: number, json: string]
@@ -66,7 +68,7 @@ async function answer(request: RestRequest, route: RestRoute): Promise<Answer> {
   if (!METHODS.includes(request.method)) throw new Refusal(405, `ERR use ${METHODS.join(', ')}`)
   const { path, query } = readTarget(request.target)
   const bearer = /^bearer +(.+)$/i.exec(request.header('authorization') ?? '')?.[1]
-  const token = bearer ?? query.get('_token')
+  const token = bearer ?? (route.takesTokens ? null : query.get('_token'))
   if (token === null) throw new Refusal(401, 'NOAUTH send the header Authorization: Bearer TOKEN')
   query.delete('_token')
   if ((request.header('upstash-response-format') ?? 'json').toLowerCase() !== 'json')
@@ -79,7 +81,9 @@ async function answer(request: RestRequest, route: RestRoute): Promise<Answer> {
   let isStreaming = false
   try {
     // First, so that a stranger's body is never read.
-    await connection.logIn(token, bearer !== undefined)
+    await (route.takesTokens
+      ? connection.logInWithToken(token)
+      : connection.logIn(token, bearer !== undefined))
     const first = keyword(path[0])
     if (EVENT_PATHS.includes(first)) {
       const events = await streamEvents(connection, first, path.slice(1))

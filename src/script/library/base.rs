@@ -17,7 +17,7 @@ pub fn open<'gc>(ctx: Context<'gc>, runtime: Runtime<'gc>, globals: Table<'gc>) 
             ("assert", assert),
             ("collectgarbage", collect_garbage),
             ("error", error),
-            ("gcinfo", |call| call.give((call.ctx.metrics().total_allocation() / 1024) as f64)),
+            ("gcinfo", |call| call.give(kilobytes_in_use(call).floor())),
             ("getmetatable", get_metatable),
             ("next", next),
             ("pcall", protected_call),
@@ -82,12 +82,18 @@ fn error<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
 }
 
 /// The collector runs between slices and keeps its own pace, so only the count means anything.
+/// It includes what earlier scripts have left.
+fn kilobytes_in_use(call: &Call) -> f64 {
+    let is_isolated = call.runtime.run.limits.get().isolation.is_some();
+    if is_isolated { 0.0 } else { call.ctx.metrics().total_allocation() as f64 / 1024.0 }
+}
+
 fn collect_garbage<'gc>(call: &mut Call<'gc, '_>) -> Step<'gc> {
     const OPTIONS: [&str; 7] = ["collect", "stop", "restart", "count", "step", "setpause", "setstepmul"];
     let option = if call.arg(0).is_nil() { 0 } else { call.option(0, &OPTIONS)? };
     call.int_or(1, 0)?;
     match OPTIONS[option] {
-        "count" => call.give(call.ctx.metrics().total_allocation() as f64 / 1024.0),
+        "count" => call.give(kilobytes_in_use(call)),
         "step" => call.give(true),
         "setpause" | "setstepmul" => call.give(200.0),
         _ => call.give(0.0),

@@ -7,17 +7,29 @@ const FIRST_STATE: u64 = 0x1234_ABCD << 16 | LOW_BITS_OF_A_SEED;
 
 pub struct Random {
     state: Cell<u64>,
+    /// The lasting state, while a script has one of its own.
+    shared: Cell<Option<u64>>,
 }
 
 impl Default for Random {
     fn default() -> Self {
-        Self { state: FIRST_STATE.into() }
+        Self { state: FIRST_STATE.into(), shared: None.into() }
     }
 }
 
 impl Random {
     pub fn seed(&self, seed: i32) {
         self.state.set(u64::from(seed as u32) << 16 | LOW_BITS_OF_A_SEED);
+    }
+
+    /// Starts a script, which has a state of its own if there is a seed.
+    pub fn isolate(&self, seed: Option<i32>) {
+        let shared = self.shared.take().unwrap_or(self.state.get());
+        self.state.set(shared);
+        if let Some(seed) = seed {
+            self.shared.set(Some(shared));
+            self.seed(seed);
+        }
     }
 
     /// At least 0, and below 1.

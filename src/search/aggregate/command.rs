@@ -52,6 +52,10 @@ pub fn ft_aggregate(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let command = require_words(args, 3)?;
     let Some(shared) = Indexes::of(s).ready(s, args[1], args)? else { return Ok(()) };
     let Request { query, clauses, adds_scores, cursor } = Request::parse(&args[3..])?;
+    // All users share the room for cursors.
+    if cursor.is_some() && s.client().grant().is_some() {
+        return Err("NOPERM No permissions to open a cursor".into());
+    }
     let seed = s.random.u64(..);
     let open = shared.borrow();
     let Matches { hits, distances, root } = matches::run(s, command, &open, args[2], &query, adds_scores)?;

@@ -196,8 +196,9 @@ fn plan_text(
 fn add_completions(search: &Search, prefix: &[u8], terms: &mut Vec<Term>) {
     let (known, mut having) = (terms.len(), 0u32);
     search.index.terms.visit_words(prefix, &mut |number, text| {
-        having = having.saturating_add(search.index.terms.get(number).postings.documents);
-        if text != prefix {
+        let count = search.count_own(number).unwrap_or(search.index.terms.get(number).postings.documents);
+        having = having.saturating_add(count);
+        if text != prefix && count > 0 {
             terms.push(Term { number, documents: 0 });
         }
     });

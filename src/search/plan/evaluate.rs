@@ -35,6 +35,8 @@ impl Search<'_> {
     fn estimate(&self, node: &Node) -> usize {
         let all = self.index.documents.end();
         match node {
+            // The order of the children decides how their scores are rounded.
+            _ if self.own.is_some() => all,
             Node::Terms(terms, _) => {
                 terms.iter().map(|term| self.index.terms.get(term.number).postings.documents as usize).sum()
             }
@@ -150,7 +152,11 @@ impl Search<'_> {
             return Ok(hits);
         }
         self.spend(tag.documents.len())?;
-        Ok(self.score_alike(hits, Some(tag.count_live(documents))))
+        let having = match &self.own {
+            Some(own) => tag.documents.iter().filter(|doc| own.has(**doc)).count() as u32,
+            None => tag.count_live(documents),
+        };
+        Ok(self.score_alike(hits, Some(having)))
     }
 
     fn find_points(&self, field: usize, centre: Point, metres: f64) -> Outcome<Bits> {

@@ -14,6 +14,7 @@ pub use evaluate::register_distance;
 pub use hits::{Hit, Hits};
 pub use scoring::Scorer;
 
+use super::bits::{Bits, GONE};
 use super::index::Index;
 use super::index::column::Contents;
 use super::index::terms::{STEM, SYNONYMS};
@@ -91,6 +92,8 @@ pub struct Search<'a> {
     pub keys: &'a Keyspace,
     pub database: &'a Database,
     pub scorer: Scorer,
+    /// The documents that a user with a token may read, if there are scores. Those must tell nothing of the others.
+    own: Option<Bits>,
     /// The count of documents, the bits of their mean length, and then how many documents have each term that the query
     /// has asked about. A later page is given those of the first, so that no score changes in between.
     statistics: RefCell<Vec<u32>>,
@@ -101,12 +104,25 @@ pub struct Search<'a> {
 impl<'a> Search<'a> {
     pub fn new(s: &'a Server, index: &'a Index, scorer: Scorer) -> Self {
         let documents = &index.documents;
+        let (mut own, mut count, mut mean_length) = (None, documents.count(), documents.mean_length());
+        if let Some(grant) = s.clients[s.current].grant().filter(|_| scorer != Scorer::None) {
+            let (own, mut total_length) = (own.insert(Bits::default()), 0);
+            documents.live.for_each(|doc| {
+                if grant.may_read(documents.key(doc)) {
+                    own.insert(doc);
+                    total_length += u64::from(documents.lengths[doc as usize]);
+                }
+            });
+            count = own.count();
+            mean_length = total_length as f32 / count.max(1) as f32;
+        }
         Self {
+            own,
             index,
             keys: &s.keys,
             database: &s.keys.databases()[0],
             scorer,
-            statistics: RefCell::new(vec![documents.count() as u32, documents.mean_length().to_bits()]),
+            statistics: RefCell::new(vec![count as u32, mean_length.to_bits()]),
             asked: Cell::new(2),
             steps: Cell::new(FREE_STEPS.saturating_add(STEPS_PER_DOCUMENT.saturating_mul(documents.end()))),
         }
@@ -143,12 +159,29 @@ impl<'a> Search<'a> {
     }
 
     pub fn count_with(&self, term: u32) -> u32 {
-        self.index.terms.get(term).postings.count_live(&self.index.documents)
+        self.count_own(term)
+            .unwrap_or_else(|| self.index.terms.get(term).postings.count_live(&self.index.documents))
+    }
+
+    /// `None` if every document counts.
+    pub fn count_own(&self, term: u32) -> Option<u32> {
+        let (own, mut count) = (self.own.as_ref()?, 0);
+        let mut reader = self.index.terms.get(term).postings.reader();
+        while reader.doc != GONE {
+            count += u32::from(own.has(reader.doc));
+            reader.seek(reader.doc + 1);
+        }
+        Some(count)
+    }
+
+    /// A term that only other users' documents have would change the order in which scores are added up.
+    pub fn knows(&self, term: u32) -> bool {
+        self.count_own(term) != Some(0)
     }
 
     /// Adds a term to a union, if the index has it.
     pub fn add_term(&self, text: &[u8], terms: &mut Vec<Term>) {
-        let number = self.index.terms.dictionary.find(text);
+        let number = self.index.terms.dictionary.find(text).filter(|number| self.knows(*number));
         let documents = self.statistic(&|| number.map_or(0, |number| self.count_with(number)));
         if let Some(number) = number {
             terms.push(Term { number, documents });
@@ -227,7 +260,8 @@ impl<'a> Search<'a> {
 
     /// The matches that the current connection's user may read with this command.
     pub fn find(&self, s: &Server, command: &Command, node: &Node) -> Outcome<Hits> {
-        let mut hits = self.evaluate(node, hits::Among::Set(&self.index.documents.live))?;
+        let among = self.own.as_ref().unwrap_or(&self.index.documents.live);
+        let mut hits = self.evaluate(node, hits::Among::Set(among))?;
         if let Some(may_read) = reading_rights(s, command) {
             self.spend(16 * hits.len())?;
             hits.retain(&|doc| may_read(self.index.documents.key(doc)));

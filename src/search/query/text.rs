@@ -173,7 +173,7 @@ impl Parser<'_> {
                 if outcome.is_ok() {
                     outcome = search.spend(pattern.steps(text));
                 }
-                if outcome.is_ok() && pattern.matches(text) {
+                if outcome.is_ok() && pattern.matches(text) && search.knows(number) {
                     terms.push(Term { number, documents: search.statistic(&|| search.count_with(number)) });
                 }
             });

@@ -60,7 +60,7 @@ export const coveredElsewhere = {
   'minium|edit': { test: 'tests/engine/values/undo.rs', reason: 'Redis has no such command.' },
   'minium|export': TRANSFER,
   'minium|upgrade': { ...TRANSFER, test: 'tests/app/upgrades.test.mjs' },
-  'minium|token': { test: 'tests/users/tokens.test.mjs', reason: 'Redis has no such command' },
+  'minium|token': { test: 'tests/access/tokens.test.mjs', reason: 'Redis has no such command' },
   'minium|import-apply': { ...TRANSFER, through: 'import' },
   'minium|import-feed': { ...TRANSFER, through: 'import' },
   'minium|import-trim': { test: 'tests/app/redis-server.test.mjs', reason: TRANSFER.reason },

@@ -128,6 +128,9 @@ fn configure<'gc>(call: &mut Call<'gc, '_>, all: &[(Setting, Values)]) -> Step<'
     call.stack.resize(all.len());
     for (index, (setting, values)) in all.iter().copied().enumerate() {
         if !call.arg(index).is_nil() {
+            if call.runtime.run.limits.get().isolation.is_some() {
+                return Err(call.error("a user with a token cannot change the settings of cjson"));
+            }
             let value = Value::Integer(chosen(call, index, values)?.into());
             call.runtime.tables.set_item(call.ctx, settings.0, setting as i64, value);
         }
