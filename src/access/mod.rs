@@ -131,6 +131,12 @@ impl Access {
 impl Guard for Access {
     fn admit(&self, s: &mut Server, command: &'static Command, args: Args) -> Outcome<bool> {
         self.refuse_if_expired(s)?;
+        // A host that hibernates has no timer for them.
+        if s.host.hibernates {
+            let now = s.keys.now();
+            self.start_rechecks(s, now);
+            self.schedule(s);
+        }
         // An answer that has waited for a script may take the user's rights away.
         if !self.questions.borrow().answers.is_empty() && !s.gate.is_suspended() {
             self.resumable.borrow_mut().push_back(s.current);

@@ -24,6 +24,12 @@ struct Hibernated {
     input: Vec<u8>,
 }
 
+/// A token must not be stored, even as a command that has yet to run.
+fn may_hold_token(input: &[u8]) -> bool {
+    let has = |word: &[u8]| input.windows(word.len()).any(|it| it.eq_ignore_ascii_case(word));
+    has(b"minium") && has(b"token")
+}
+
 impl Server {
     /// Logs what is only in memory. Returns false if there is something that cannot be.
     pub fn prepare_to_sleep(&mut self) -> bool {
@@ -51,6 +57,7 @@ impl Server {
         let is_busy = client.closing
             || client.mode.contains(Mode::SYNC) != device.is_some()
             || state.transfers
+            || self.acl.guard.is_some() && may_hold_token(&client.input[client.input_start..])
             || client.replica_options.is_some()
             || !client.outbox.is_empty()
             || client.block.is_some() != block.is_some()

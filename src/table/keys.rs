@@ -32,6 +32,14 @@ pub fn of(command: &Command, args: Args) -> Option<KeyUses> {
     Some(keys)
 }
 
+impl KeySpec {
+    /// Whether its keyword comes twice. The spec finds the first STORE, and a handler obeys the last.
+    pub fn is_repeated_in(&self, args: Args) -> bool {
+        let BeginSearch::Keyword { keyword, start_from } = self.begin else { return false };
+        args.iter().skip(start_from.max(1) as usize).filter(|word| is(word, keyword)).count() > 1
+    }
+}
+
 /// The words that decide which node of a cluster serves a command: its keys, or its shard channels.
 pub fn routed_by<'a>(command: &Command, args: Args<'a>) -> SmallVec<[&'a [u8]; 4]> {
     match command.key_specs {

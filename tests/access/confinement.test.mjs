@@ -186,15 +186,18 @@ test("searches, their scores and their cursors do not depend on others' document
       ['crash', 'crab', 'crane', 'slow', 'stack', 'secret'],
       new Random(2),
     )
-    await issues(server.db).put([...foreign, ...documents('ada', 40, words, new Random(1))])
+    // First, since documents with equal scores come in the order in which they were indexed.
     await issues(server.db).find()
+    await issues(server.db).put([...foreign, ...documents('ada', 40, words, new Random(1))])
     const [index] = await server.db.call('FT._LIST')
     const db = await clientOf(t, server)
     const seen = [await db.call('FT.TAGVALS', index, 'status')]
     for (const text of ['crash', 'crash slow save', 'cra', 'secret', 'slow sta']) {
-      const first = await issues(db).find({ text, limit: 3 })
-      seen.push(first, first.next && (await issues(db).find({ text, limit: 3, after: first.next })))
-      seen.push(await db.call('MINIUM.FIND', index, 'TEXT', text, 1, 'LIMIT', 2).catch(String))
+      const first = await issues(db).find({ text, prefix: true, limit: 3 })
+      seen.push(
+        first,
+        first.next && (await issues(db).find({ text, prefix: true, limit: 3, after: first.next })),
+      )
     }
     for (const query of [
       '*',

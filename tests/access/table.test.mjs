@@ -27,6 +27,7 @@ const MORE_EXAMPLES = {
     'FT.AGGREGATE i walk ADDSCORES LOAD *',
     'FT.AGGREGATE i * GROUPBY 1 @g REDUCE COUNT 0',
   ],
+  xreadgroup: ['XADD k 1-1 f v', 'XGROUP CREATE k g 0', 'XREADGROUP GROUP g c STREAMS k >'],
   georadius: ['GEOADD k 1 2 a', 'GEORADIUS k 1 2 9 km STORE a STORE b', 'GEORADIUS k 1 2 9 km STORE a'],
   georadiusbymember: [
     'GEOADD k 1 2 a',
@@ -146,7 +147,8 @@ test("no command with a scope tells of other users' keys, or changes them", asyn
         const closed = example.filter((words) => !recordOf(words).scope)
         const commands = example.filter((words) => !closed.includes(words))
         await both(({ run }) => run(closed))
-        if (name === 'quit' || name === 'reset') {
+        if (['multi', 'quit', 'reset'].includes(name)) {
+          // After these, the PING that ends a transcript would get no reply.
           const replies = await both(async ({ socket }) => (await (await socket('t')).call(name)).raw)
           assert.equal(replies[0], replies[1])
           hasRun = true

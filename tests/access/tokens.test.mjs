@@ -75,6 +75,16 @@ test("an ACL user's rules never reach a token's user of the same name", async (t
   assert.match((await socket.call('GET', 'bob:1')).text, /^NOPERM/)
 })
 
+test('a repeated STORE takes no kind of user outside its keys', async (t) => {
+  const server = await serverFor(t)
+  await server.db.call('ACL', 'SETUSER', 'job', 'on', '>pw', '~ada:*', '+@all')
+  await server.db.geoadd('ada:places', 1, 2, 'home')
+  for (const token of ['ada-token', 'job:pw']) {
+    const words = 'GEORADIUS ada:places 1 2 9 km STORE ada:near STORE bob:near'.split(' ')
+    assert.match((await (await server.socket(token)).call(...words)).text, /^NOPERM/)
+  }
+})
+
 test('a token is in no log and no error', async (t) => {
   const printed = t.mock.method(console, 'error', () => {})
   const authenticate = (token) => {

@@ -5,6 +5,7 @@ export class Store extends MiniumObject {
   #birth = crypto.randomUUID()
 
   constructor(ctx, env) {
+    platform.beginEvent()
     super(ctx, env, {
       authenticate: async (token) => JSON.parse(await this.db.hget('logins', token.split('.')[0])),
       validate({ commands }) {

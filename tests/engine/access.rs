@@ -220,6 +220,15 @@ fn a_connection_without_its_token_ends_when_it_is_to_be_checked_at_once() {
 }
 
 #[test]
+fn a_connection_does_not_hibernate_with_a_token_in_its_input() {
+    let mut host = logged_in(false, ada());
+    host.run("BLPOP a:list 0; PING");
+    assert!(host.engine.server.put_to_sleep(host.connection).is_some());
+    host.run("MINIUM TOKEN secret");
+    assert!(host.engine.server.put_to_sleep(host.connection).is_none());
+}
+
+#[test]
 fn a_host_that_hibernates_gets_no_timer_for_a_recheck() {
     let mut host = logged_in(true, ada());
     host.hibernate(0);

@@ -9,7 +9,7 @@ use super::selector::channels_of;
 use super::user::Permissions;
 use super::{Denial, Reason};
 use crate::resp::{Args, is};
-use crate::table::{BeginSearch, Command, Effect, Flags, KeyFlags, Scope, ScriptWord, Traits, keys};
+use crate::table::{Command, Effect, Flags, KeyFlags, Scope, ScriptWord, Traits, keys};
 use crate::types::glob;
 
 /// The keys that sync keeps for itself.
@@ -95,16 +95,6 @@ pub fn is_write(command: &Command, args: Args) -> bool {
         && keys::of(command, args).is_none_or(|keys| keys.iter().any(|key| writes_key(command, key.flags)))
 }
 
-/// A key spec finds the first STORE, and a handler may obey the last.
-fn repeats_keyword(command: &Command, args: Args) -> bool {
-    command.key_specs.iter().any(|spec| match spec.begin {
-        BeginSearch::Keyword { keyword, start_from } => {
-            args.iter().skip(start_from.max(1) as usize).filter(|word| is(word, keyword)).count() > 1
-        }
-        _ => false,
-    })
-}
-
 fn leaves_database(command: &Command, args: Args) -> bool {
     match command.effect {
         Some(Effect::Selects) => args[1] != b"0",
@@ -141,7 +131,8 @@ impl Grant {
 
     fn check_keys(&self, command: &Command, args: Args) -> Result<(), Denial> {
         // Where it is unclear which words are keys, any might be.
-        let keys = keys::of(command, args).filter(|_| !repeats_keyword(command, args));
+        let keys =
+            keys::of(command, args).filter(|_| !command.key_specs.iter().any(|it| it.is_repeated_in(args)));
         for keys::KeyUse { index, flags } in keys.ok_or(Denial { reason: Reason::Key, index: 1 })? {
             let key = args[index];
             if !self.may_read(key) || writes_key(command, flags) && !matches_any(&self.write, key) {
