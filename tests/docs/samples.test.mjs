@@ -49,9 +49,11 @@ const GIVEN = {
   'docs/tabs.md': '',
   'docs/transactions.md': '',
   'docs/upgrades.md': '',
+  'docs/users.md': `
+    const getToken = () => 't', findSession = () => ({ userId: 'ada', expiresAt: Date.now() + 60_000 })`,
 }
 
-const needsTestRunner = ({ code }) => /^(jest\.|vi\.|test\()/m.test(code)
+const needsOtherHost = ({ code }) => /^(jest\.|vi\.|test\(|export class)/m.test(code)
 
 /** A sample that only defines a component is rendered. */
 function ending({ loader, code }) {
@@ -100,7 +102,7 @@ test("the docs' samples run, and give what their comments say", async (t) => {
 
   let checked = 0
   for (const [page, given] of Object.entries(GIVEN)) {
-    for (const sample of samplesOf(page).filter((sample) => !needsTestRunner(sample))) {
+    for (const sample of samplesOf(page).filter((sample) => !needsOtherHost(sample))) {
       await t.test(sample.name, async () => {
         const code = sample.code
           .replace(/'(wss?|rediss?|http):\/\/.*?'/g, `'${urlFor(sample)}'`)

@@ -8,7 +8,15 @@ interface Env {
 
 export class Store extends MiniumObject<Env> {
   constructor(ctx: DurableObjectState, env: Env) {
-    super(ctx, env, { password: env.SECRET, config: { maxmemory: '32mb' } })
+    super(ctx, env, {
+      password: env.SECRET,
+      config: { maxmemory: '32mb' },
+      authenticate: async (token) => {
+        const user = await this.db.get(token)
+        return user === null ? undefined : { user, read: [`${user}:*`], expiresAt: new Date() }
+      },
+      validate: ({ commands }) => commands.length < 10,
+    })
   }
 
   top(): Promise<string[]> {
@@ -23,6 +31,7 @@ export class Store extends MiniumObject<Env> {
 export default {
   async fetch(request, env) {
     const top: string[] = await env.STORE.getByName('main').top()
+    await env.STORE.getByName('main').reauthenticate('ada')
     const db: Sharded = await shard(top, { open: (name) => connect(env.STORE.getByName(name)) })
     await db.addShard('more', await connect(() => env.UNTYPED.getByName('more')))
     // @ts-expect-error: it takes a stub, not the binding.
