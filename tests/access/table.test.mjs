@@ -118,7 +118,8 @@ test("no command with a scope tells of other users' keys, or changes them", asyn
   const [full, empty] = sides
   const both = (action) => Promise.all(sides.map(action))
 
-  for (const record of table.filter(({ scope }) => scope)) {
+  // MINIUM SYNC carries a protocol, whose own simulation checks that no device gets a key outside its scope.
+  for (const record of table.filter(({ name, scope }) => scope && name !== 'minium|sync')) {
     const { name } = record
     await t.test(name, async () => {
       const g = new Arguments(name, Object.keys(families))
