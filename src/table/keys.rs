@@ -32,14 +32,6 @@ pub fn of(command: &Command, args: Args) -> Option<KeyUses> {
     Some(keys)
 }
 
-impl KeySpec {
-    /// Whether its keyword comes twice. The spec finds the first STORE, and a handler obeys the last.
-    pub fn is_repeated_in(&self, args: Args) -> bool {
-        let BeginSearch::Keyword { keyword, start_from } = self.begin else { return false };
-        args.iter().skip(start_from.max(1) as usize).filter(|word| is(word, keyword)).count() > 1
-    }
-}
-
 /// The words that decide which node of a cluster serves a command: its keys, or its shard channels.
 pub fn routed_by<'a>(command: &Command, args: Args<'a>) -> SmallVec<[&'a [u8]; 4]> {
     match command.key_specs {
@@ -109,7 +101,7 @@ fn places(spec: &KeySpec, args: Args, parse_count: fn(&[u8]) -> Option<i64>) -> 
             let is_it = |index: &usize| is(args[*index], keyword);
             let distance = usize::from(start_from.unsigned_abs());
             let found = match start_from {
-                0.. => (distance..args.len().saturating_sub(1)).find(is_it),
+                0.. => find_option(args, keyword, distance, spec.flags.contains(KeyFlags::OW)),
                 _ => (1..=args.len().saturating_sub(distance)).rfind(is_it),
             };
             let Some(index) = found else { return Some(SmallVec::new()) };
@@ -137,6 +129,22 @@ fn places(spec: &KeySpec, args: Args, parse_count: fn(&[u8]) -> Option<i64>) -> 
     };
     let places: SmallVec<_> = (first..args.len()).step_by(step.into()).take(count).collect();
     (places.len() == count).then_some(places)
+}
+
+/// Finds an option where its handler does. A destination or a group may be named like one, and the last STORE counts.
+fn find_option(args: Args, option: &str, first: usize, is_destination: bool) -> Option<usize> {
+    let (mut index, mut found) = (if is_destination { first } else { 1 }, None);
+    while index + 1 < args.len() && (is_destination || found.is_none()) {
+        if index >= first && is(args[index], option) {
+            found = Some(index);
+        }
+        index += match &*keyword(args[index]) {
+            b"store" | b"storedist" => 2,
+            b"group" => 3,
+            _ => 1,
+        };
+    }
+    found
 }
 
 /// A password may be the word KEYS, and the usual key is empty where that option is given.
@@ -169,4 +177,27 @@ fn sort_destination(args: Args) -> SmallVec<[usize; 4]> {
         };
     }
     destination.into_iter().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_keyword_leads_to_the_keys_that_the_handler_uses() {
+        for (line, expected) in [
+            ("georadius k 1 2 9 km store a store b", "k b"),
+            ("georadius k 1 2 9 km store store asc", "k store"),
+            ("georadius k 1 2 9 km storedist store storedist b", "k b"),
+            ("georadiusbymember k store 9 km store a", "k a"),
+            ("xread streams streams b 0 0", "streams b"),
+            ("xreadgroup count 1 noack group streams c streams k >", "k"),
+            ("xreadgroup group g streams streams group >", "group"),
+        ] {
+            let args: Vec<_> = line.split(' ').map(str::as_bytes).collect();
+            let keys = of(crate::table::find(args[0]).unwrap(), &args).unwrap();
+            let names: Vec<_> = keys.iter().map(|key| args[key.index]).collect();
+            assert_eq!(names.join(&b' '), expected.as_bytes(), "{line}");
+        }
+    }
 }

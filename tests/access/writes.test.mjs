@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { clientFor } from '../network/support.mjs'
-import { eventually, mountDisk } from '../support/stores.mjs'
+import { eventually, mountDisk, openFor } from '../support/stores.mjs'
 import { ADA, latch, rest, serverFor } from './support.mjs'
 
 const adaOf = (t, server) => clientFor(t, server.url, { token: 'ada-token' })
@@ -204,4 +204,33 @@ test('on a full disk a validated write is refused, and users still log in', asyn
   await assert.rejects(db.set('ada:large', noise), /storage|full/i)
   assert.deepEqual(await (await adaOf(t, server)).keys('*'), ['ada:small'])
   await server.close()
+})
+
+test("a device's writes are validated, and its keys follow its user's scope", async (t) => {
+  const seen = []
+  const validate = ({ commands }) => {
+    seen.push(commands)
+    if (commands[0][0] === 'DEL') throw new Error('Nothing is deleted here')
+  }
+  const server = await serverFor(t, { validate })
+  await server.db.mset({ 'all:1': 1, 'bob:1': 1 })
+  const db = await openFor(t)
+  const link = await db.syncWith(server.wsUrl, { token: () => 'ada-token' })
+  const rejections = []
+  link.onRejected(({ error }) => rejections.push(error.message))
+  await link.confirmed()
+  await Promise.all([db.set('ada:1', 'x'), db.del('ada:1')])
+  await link.confirmed()
+  assert.deepEqual(seen, [[['SET', 'ada:1', 'x']], [['DEL', 'ada:1']]])
+  assert.deepEqual(await eventually(() => rejections.length > 0 && rejections), [
+    'REJECTED Nothing is deleted here',
+  ])
+  assert.deepEqual((await db.keys('*')).sort(), ['ada:1', 'all:1'])
+
+  server.logins['ada-token'] = { ...ADA, read: ['ada:*'] }
+  await server.reauthenticate('ada')
+  await eventually(async () => (await db.exists('all:1')) === 0)
+  delete server.logins['ada-token']
+  await server.reauthenticate('ada')
+  await eventually(() => !link.status.online)
 })

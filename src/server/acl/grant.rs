@@ -131,8 +131,7 @@ impl Grant {
 
     fn check_keys(&self, command: &Command, args: Args) -> Result<(), Denial> {
         // Where it is unclear which words are keys, any might be.
-        let keys =
-            keys::of(command, args).filter(|_| !command.key_specs.iter().any(|it| it.is_repeated_in(args)));
+        let keys = keys::of(command, args);
         for keys::KeyUse { index, flags } in keys.ok_or(Denial { reason: Reason::Key, index: 1 })? {
             let key = args[index];
             if !self.may_read(key) || writes_key(command, flags) && !matches_any(&self.write, key) {

@@ -186,9 +186,6 @@ impl Selector {
             return Err(Denial { reason: Reason::Command, index: 0 });
         }
         if let Some(patterns) = &self.keys {
-            if command.key_specs.iter().any(|it| it.flags.contains(KeyFlags::OW) && it.is_repeated_in(args)) {
-                return Err(Denial { reason: Reason::Key, index: args.len() - 1 });
-            }
             for keys::KeyUse { index, flags } in keys::of(command, args).unwrap_or_default() {
                 let needed = access_for(with_use(command, flags));
                 let mut granting = patterns.iter().filter(|(access, _)| access & needed == needed);
