@@ -1,6 +1,7 @@
 import type { Minium } from '../api.js'
 import { rejectUnknownOptions } from '../checks.js'
 import { afterEventLoop } from '../sleep.js'
+import { documentOf } from './hashes.js'
 import { cleanerOf, dropSiblings, explain, type Found, pageOf, search, searchAfter } from './indexes.js'
 import { wordsOf } from './query.js'
 import { checkObject, type Schema, schemaOf } from './schema.js'
@@ -15,7 +16,7 @@ import type {
   Page,
   Query,
 } from './types.js'
-import { type Command, commandOfPut, commandsOfUpdate, idOf, keyOf } from './writes.js'
+import { type Command, commandsOfPut, commandsOfUpdate, idOf, keyOf } from './writes.js'
 
 /** A long `put` lets the event loop turn after so many characters, which take about 1 ms to store and index. */
 const SLICE = 24_000
@@ -60,8 +61,11 @@ class Reading {
 
   /** Several are one command each, since their keys may be on different shards. */
   async get(ids: unknown): Promise<unknown> {
-    const keys = listOf(ids).map((id) => keyOf(this.schema, id))
-    const documents = await Promise.all(keys.map((key) => this.db.json.get(key))).catch(explain)
+    const { db, schema } = this
+    const read = (key: string): Promise<unknown> =>
+      schema.isOnHashes ? db.hgetall(key).then((hash) => documentOf(schema, hash)) : db.json.get(key)
+    const keys = listOf(ids).map((id) => keyOf(schema, id))
+    const documents = await Promise.all(keys.map(read)).catch(explain)
     return Array.isArray(ids) ? documents : documents[0]
   }
 
@@ -106,8 +110,9 @@ class OnClient extends Reading {
       const calls: Promise<unknown>[] = []
       try {
         for (let size = 0; at < documents.length && size < SLICE; at++) {
-          const command = commandOfPut(schema, documents[at])
-          calls.push(db.call(...command))
+          const commands = commandsOfPut(schema, documents[at])
+          const command = commands.at(-1) as Command
+          calls.push(commands.length === 1 ? db.call(...command) : this.#runAsOne('put', commands))
           for (const word of command) size += word.length * (typeof word === 'string' ? 1 : PER_VECTOR_BYTE)
           size += PER_DOCUMENT
         }
@@ -123,19 +128,30 @@ class OnClient extends Reading {
 
   async update(id: unknown, changes: unknown): Promise<boolean> {
     const commands = commandsOfUpdate(this.schema, id, changes)
-    const batch = this.db.multi()
-    batch.exists(keyOf(this.schema, id))
-    for (const command of commands) batch.call(...command)
-    const outcomes = await batch.exec().catch((error) => explain(error.previousErrors?.[0] ?? error))
-    if (!outcomes) throw new Error('update was not run, because a key that this client watches has changed')
+    const outcomes = await this.#exec('update', [['EXISTS', keyOf(this.schema, id)], ...commands])
     if (outcomes.shift()?.[1] === 0) return false
     outcomes.forEach(([error, reply], at) => {
       if (error) throw error
-      const [, , path, , condition] = commands[at] ?? []
+      const [name, , path, , condition] = commands[at] ?? []
+      if (name === 'HSETEX' && reply === 0)
+        throw new TypeError('update cannot add a field to a hash: use put')
       if (reply === null && !condition)
         throw new TypeError(`update cannot set ${path}: its parent is no object`)
     })
     return true
+  }
+
+  async #runAsOne(method: string, commands: Command[]): Promise<void> {
+    for (const [error] of await this.#exec(method, commands)) if (error) throw error
+  }
+
+  async #exec(method: string, commands: Command[]): Promise<[Error | null, unknown][]> {
+    const batch = this.db.multi()
+    for (const command of commands) batch.call(...command)
+    const outcomes = await batch.exec().catch((error) => explain(error.previousErrors?.[0] ?? error))
+    if (!outcomes)
+      throw new Error(`${method} was not run, because a key that this client watches has changed`)
+    return outcomes
   }
 
   async delete(ids: unknown): Promise<number> {
@@ -151,7 +167,7 @@ class OnClient extends Reading {
 /** On a transaction's `read` or `write`, or on a batch. Nothing is queued unless all of a call's arguments are good. */
 class InBatch extends Reading {
   put(documents: unknown): unknown {
-    return this.#queue(listOf(documents).map((it) => commandOfPut(this.schema, it)))
+    return this.#queue(listOf(documents).flatMap((it) => commandsOfPut(this.schema, it)))
   }
 
   update(id: unknown, changes: unknown): unknown {

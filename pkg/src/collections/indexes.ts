@@ -6,6 +6,7 @@
 import type { Minium } from '../api.js'
 import { OWNER } from '../live/owner.js'
 import { valueNamed } from '../resp/maps.js'
+import { documentOf } from './hashes.js'
 import { type Packed, unpack } from './packed.js'
 import type { Words } from './query.js'
 import { isSibling, type Schema } from './schema.js'
@@ -45,10 +46,12 @@ export async function searchAfter(error: Error, db: Minium, schema: Schema, word
 export const search = (db: Minium, { vectors }: Schema, words: Words): Promise<Found> =>
   db[vectors.length > 0 ? 'callBuffer' : 'call']('MINIUM.FIND', words as string[]) as Promise<Found>
 
-export const pageOf = (schema: Schema, found: Found): Page<unknown> =>
-  found.length === 3
-    ? { items: JSON.parse(found[2]), total: found[0], next: found[1] }
-    : unpack(schema, found)
+export function pageOf(schema: Schema, found: Found): Page<unknown> {
+  if (found.length !== 3) return unpack(schema, found)
+  const [total, next, text] = found
+  const items: Record<string, unknown>[] = JSON.parse(text)
+  return { items: schema.isOnHashes ? items.map((hash) => documentOf(schema, hash)) : items, total, next }
+}
 
 async function siblingsOf(db: Minium, schema: Schema): Promise<string[]> {
   // Over shards, each gives its own list.

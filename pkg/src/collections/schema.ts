@@ -20,6 +20,8 @@ export interface VectorField {
 
 export interface Schema {
   readonly name: string
+  /** Its documents are hashes, and not JSON. */
+  readonly isOnHashes: boolean
   /** It ends with a hash of the definition, so no definition can use or replace the index of another. */
   readonly index: string
   /** What follows the index's name in MINIUM.INDEX. */
@@ -43,12 +45,14 @@ export function checkObject(name: string, value: unknown): asserts value is Reco
 export function schemaOf(name: string, options: CollectionOptions<unknown>): Schema {
   if (typeof name !== 'string' || name === '')
     throw new TypeError("A collection's name must be a string that is not empty")
-  const { indexes = {}, language, ...unknown } = options
+  const { indexes = {}, language, storage = 'json', ...unknown } = options
   rejectUnknownOptions('defineCollection', unknown)
   checkObject('indexes', indexes)
   checkOption('language', language, typeof language === 'string', 'a string')
+  checkOption('storage', storage, storage === 'json' || storage === 'hash', "'json' or 'hash'")
+  const isOnHashes = storage === 'hash'
 
-  const definition = ['ON', 'JSON', 'PREFIX', '1', `${name}:`]
+  const definition = ['ON', storage.toUpperCase(), 'PREFIX', '1', `${name}:`]
   if (language) definition.push('LANGUAGE', language)
   definition.push('SCHEMA')
   const fields = new Map<string, Field>()
@@ -66,12 +70,15 @@ export function schemaOf(name: string, options: CollectionOptions<unknown>): Sch
       const names = field.split('.')
       const { dimensions } = kind
       if (dimensions) vectors.push({ parent: names.slice(0, -1), name: `${names.at(-1)}`, dimensions })
-      definition.push(pathOf(names), 'AS', alias, ...words)
+      if (isOnHashes && (dimensions || names.length > 1))
+        throw new TypeError(`A hash has no vectors or nested objects, so "${field}" cannot be indexed`)
+      definition.push(isOnHashes ? field : pathOf(names), 'AS', alias, ...words)
     }
   }
   // An index needs a field, and this one is in no document.
   if (fields.size === 0) definition.push(pathOf(['\0']), 'AS', 'none', 'TAG')
-  return { name, index: `${name}#${hashOf(JSON.stringify(definition))}`, definition, fields, texts, vectors }
+  const index = `${name}#${hashOf(JSON.stringify(definition))}`
+  return { name, isOnHashes, index, definition, fields, texts, vectors }
 }
 
 const badKind = (field: string): Error =>

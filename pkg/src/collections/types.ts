@@ -185,6 +185,8 @@ export interface CollectionOptions<I> {
   indexes?: I | undefined
   /** The language whose word endings a search ignores. The default is `'english'`. */
   language?: string | undefined
+  /** With `'hash'`, documents are hashes, which every Redis has. They can then hold only strings and indexed numbers. */
+  storage?: 'json' | 'hash' | undefined
 }
 
 /** Refuses the names that `T` lacks, which `extends` would let through. */

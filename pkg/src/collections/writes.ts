@@ -1,4 +1,5 @@
 // The commands that change a collection's documents.
+import { pairsOf } from './hashes.js'
 import { pack, valueAt } from './packed.js'
 import { checkObject, pathOf, type Schema } from './schema.js'
 
@@ -25,8 +26,17 @@ const withArrays = (_: string, value: unknown): unknown =>
 const wellFormed = (json: string): string =>
   json.includes('\\ud') ? json.replace(/\\\\|\\ud.../g, (it) => (it === '\\\\' ? it : '\ufffd')) : json
 
-export function commandOfPut(schema: Schema, document: unknown): Command {
+/** They must run as one. */
+export function commandsOfPut(schema: Schema, document: unknown): Command[] {
   const key = keyOf(schema, idOf(document))
+  if (!schema.isOnHashes) return [commandOfJson(schema, key, document)]
+  return [
+    ['DEL', key],
+    ['HSET', key, ...pairsOf(schema, document as object)],
+  ]
+}
+
+function commandOfJson(schema: Schema, key: string, document: unknown): Command {
   if (schema.vectors.length === 0) return ['JSON.SET', key, '$', wellFormed(JSON.stringify(document))]
   // A replacer makes it several times slower.
   const hasView = schema.vectors.some(({ parent, name }) =>
@@ -43,6 +53,7 @@ export function commandsOfUpdate(schema: Schema, id: unknown, changes: unknown):
   checkObject('changes', changes)
   const members: Command = ['JSON.MSET']
   const others: Command[] = []
+  const pairs: string[] = []
   for (const [field, value] of Object.entries(changes)) {
     const names = field.split('.')
     if (names[0] === 'id') {
@@ -50,7 +61,11 @@ export function commandsOfUpdate(schema: Schema, id: unknown, changes: unknown):
       throw new TypeError('update cannot change an id')
     }
     if (value === undefined) {
-      others.push(['JSON.DEL', key, pathOf(names)])
+      others.push(schema.isOnHashes ? ['HDEL', key, field] : ['JSON.DEL', key, pathOf(names)])
+      continue
+    }
+    if (schema.isOnHashes) {
+      pairs.push(...pairsOf(schema, { [field]: value }))
       continue
     }
     const text: string | undefined = JSON.stringify(value, withArrays)
@@ -63,5 +78,7 @@ export function commandsOfUpdate(schema: Schema, id: unknown, changes: unknown):
       others.push(['JSON.SET', key, pathOf(names), wellFormed(text)])
     }
   }
+  // HSET would make half a document of one that is gone by the time that a server gets the write.
+  if (pairs.length > 0) return [['HSETEX', key, 'FXX', 'FIELDS', `${pairs.length / 2}`, ...pairs], ...others]
   return members.length > 1 ? [members, ...others] : others
 }

@@ -97,6 +97,10 @@ impl<'a> Printer<'a> {
         self.colon();
     }
 
+    pub fn text(&mut self, text: &[u8]) {
+        self.string(text, true);
+    }
+
     #[inline]
     fn colon(&mut self) {
         self.byte(b':');

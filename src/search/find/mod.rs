@@ -1,4 +1,4 @@
-//! MINIUM.FIND, the search of collections. It gives whole JSON documents as one text, and pages by cursor.
+//! MINIUM.FIND, the search of collections. It gives whole documents as one JSON text, and pages by cursor.
 
 mod clauses;
 mod cursor;
@@ -29,9 +29,6 @@ pub fn minium_find(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let Some(open) = indexes.ready(s, args[1], args)? else { return Ok(()) };
     let (s, open) = (&*s, open.borrow());
     open.uses.set(open.uses.get() + 1);
-    if !open.index.definition.is_on_json {
-        return Err("SEARCH_INDEX_OUTDATED The index is not on JSON".into());
-    }
     let mut request = Request::parse(&open.index.definition, &args[2..])?;
     let is_ranked = request.is_ranked();
     let search = Search::new(s, &open.index, if is_ranked { Scorer::Bm25 } else { Scorer::None });
@@ -106,6 +103,10 @@ fn write_documents(search: &Search, page: &[Hit], is_packed: bool, out: &mut Rep
     let mut printer = Printer::new(out, Layout::default());
     printer.open(b'[');
     for hits in page.chunks(2 * WARM_BATCH) {
+        if !search.index.definition.is_on_json {
+            write_hashes(search, hits, &mut printer);
+            continue;
+        }
         for root in roots_of(search, hits) {
             if is_packed {
                 printer.left_out = packed::pack_vectors(&search.index.definition, root, &mut vectors);
@@ -118,6 +119,22 @@ fn write_documents(search: &Search, page: &[Hit], is_packed: bool, out: &mut Rep
     printer.finish();
     if is_packed {
         out.bulk(&vectors);
+    }
+}
+
+/// Each is an object of strings.
+fn write_hashes(search: &Search, hits: &[Hit], printer: &mut Printer) {
+    for hit in hits {
+        let key = search.index.documents.key(hit.doc);
+        let Some(Source::Hash(hash)) = Source::of(search.database, key, false) else { continue };
+        printer.separate();
+        printer.open(b'{');
+        for (name, value) in hash.iter() {
+            printer.separate();
+            printer.name(&name.text());
+            printer.text(&value.text());
+        }
+        printer.close(b'}');
     }
 }
 
