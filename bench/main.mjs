@@ -23,6 +23,7 @@ import { reportSearch, searchWorkloads } from './search/workloads.mjs'
 import { measureServers, serverWorkloads } from './servers.mjs'
 import { reportStalls, stallWorkloads } from './stalls.mjs'
 import { reportStart, startWorkloads } from './start.mjs'
+import { reportSync, syncWorkloads } from './sync/workloads.mjs'
 import { startTable } from './table.mjs'
 import { workloads } from './workloads.mjs'
 
@@ -51,6 +52,7 @@ const chosenLua = luaWorkloads.filter(({ name }) => filter.test(name))
 const sections = [
   [browserWorkloads, reportBrowser],
   [replicationWorkloads, reportReplication],
+  [syncWorkloads, (chosen, given) => reportSync(chosen, { ...given, only: new RegExp(values.only, 'i') })],
   [objectWorkloads, reportObjects],
   [failoverWorkloads, reportFailover],
   [memoryWorkloads, reportMemory],
