@@ -68,10 +68,16 @@ export function makeCertificate() {
 /** The network between clients and the server at `url`. They use the result's `url` in its place. */
 export async function networkTo(t, url) {
   const address = new URL(url)
-  const port = Number(address.port)
   const sockets = new Set()
   const upstreams = new Map()
+  const clients = []
   const network = {
+    /** The port that new connections go to. */
+    target: Number(address.port),
+    /** How many bytes have passed, both ways together. */
+    get bytes() {
+      return clients.reduce((sum, { bytesRead, bytesWritten }) => sum + bytesRead + bytesWritten, 0)
+    },
     /** Connections are closed as they come. */
     isDown: false,
     losesReplies: false,
@@ -95,7 +101,8 @@ export async function networkTo(t, url) {
   const server = createServer({ noDelay: true }, (client) => {
     network.attempts++
     if (network.isDown) return client.destroy()
-    const upstream = dial({ host: HOST, port, noDelay: true })
+    clients.push(client)
+    const upstream = dial({ host: HOST, port: network.target, noDelay: true })
     for (const [socket, other] of [
       [client, upstream],
       [upstream, client],

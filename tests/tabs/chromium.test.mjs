@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
 import { launchChromium } from '../../scripts/lib/browsers.mjs'
+import { testSync, testSyncInOneBrowser } from '../sync/tabs.mjs'
 import { testCollections } from './collections.mjs'
 import { testFaults } from './faults.mjs'
 import { testHandover } from './handover.mjs'
@@ -34,6 +35,8 @@ describe('tabs in Chromium', { timeout: 300_000 }, () => {
     testLive,
     testSchemas,
     testCollections,
+    testSync,
+    testSyncInOneBrowser,
     testPlatform,
   ])
     addTests(site)

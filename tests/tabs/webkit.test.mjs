@@ -1,5 +1,6 @@
 import { describe } from 'node:test'
 import { launchWebKit } from '../../scripts/lib/webkit.mjs'
+import { testSync } from '../sync/tabs.mjs'
 import { testCollections } from './collections.mjs'
 import { testFaults } from './faults.mjs'
 import { testHandover } from './handover.mjs'
@@ -10,6 +11,14 @@ import { useBrowser } from './support.mjs'
 
 describe('tabs in WebKit', { timeout: 300_000 }, () => {
   const site = useBrowser(launchWebKit, { isPrivate: true })
-  for (const addTests of [testSharing, testFaults, testHandover, testSchemas, testCollections, testPlatform])
+  for (const addTests of [
+    testSharing,
+    testFaults,
+    testHandover,
+    testSchemas,
+    testCollections,
+    testSync,
+    testPlatform,
+  ])
     addTests(site)
 })
