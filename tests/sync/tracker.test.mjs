@@ -106,7 +106,7 @@ describe('the issue tracker', { timeout: 300_000 }, () => {
         dir,
         config: { port: `${await freePort()}`, appendfsync: 'always', 'repl-diskless-sync-delay': '0' },
       }
-      let redis = redisOptions && (await startRedis(redisOptions))
+      let redis = redisOptions ? await startRedis(redisOptions) : undefined
       const redisUrl = redis && `redis://${HOST}:${redis.port}`
       const port = await freePort()
       const [origin, start] = [`http://${HOST}:${port}`, starterOf(redisUrl, folder, dir)]
@@ -115,7 +115,7 @@ describe('the issue tracker', { timeout: 300_000 }, () => {
       // With --worker it serves only the page.
       const flags = ['--port', `${port}`, '--worker', network.url, ...(redis ? ['--redis', redisUrl] : [])]
       const site = await startProgram(process.execPath, ['start.js', ...flags], /The tracker is at/, folder)
-      t.after(() => Promise.all([site.kill(), server.kill(), redis && redis.kill()]))
+      t.after(() => Promise.all([site.kill(), server.kill(), redis?.kill()]))
       const reconnect = async (...pages) => {
         network.isDown = false
         for (const page of pages) await page.evaluate(() => void dispatchEvent(new Event('online')))
