@@ -11,6 +11,7 @@ async function startMinium() {
   const { db, wsUrl } = await serve({
     port: 0,
     httpPort: 0,
+    limits: { writesPerSecond: Infinity, bytesPerSecond: Infinity },
     // A token is the name of its user, who has the keys under that name.
     authenticate: (user) => ({ user, read: [`${user}:*`], write: [`${user}:*`] }),
   })

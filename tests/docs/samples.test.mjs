@@ -46,6 +46,7 @@ const GIVEN = {
     await db.hset('book:2', { title: 'A Winter Walk', kind: 'nature' })`,
   'docs/sentinel.md': '',
   'docs/sharding.md': 'const env = { STORE: { getByName: (name) => shardUrls[name] } }',
+  'docs/sync.md': `const React = await load('react'), authenticate = () => {}`,
   'docs/tabs.md': '',
   'docs/transactions.md': '',
   'docs/upgrades.md': '',
@@ -85,6 +86,7 @@ test("the docs' samples run, and give what their comments say", async (t) => {
 
   function urlFor({ code }) {
     if (code.includes('.expose(')) return relay.url
+    if (code.includes('upstream:')) return withoutPassword.tcp
     if (code.includes('sentinels:')) return group.sentinels[0].url
     return code.includes('@upstash') ? withoutPassword.url.replace(/^ws/, 'http') : server.url
   }

@@ -27,6 +27,12 @@ export const name: string | undefined = error ? undefined : fields.name
 // @ts-expect-error: INCR gives a number
 export const wrong: string = (await db.transaction((_, write) => write.incr('n')))[0]
 
+await using link = await db.syncWith('wss://example.com', { token: async () => 'token', local: ['ui:*'] })
+link.onStatus(({ error }) => error?.code === 'RESET' && link.recover('upload'))
+link.onRejected(({ commands, error }) => console.log(commands[0]?.[0], error.message))
+// @ts-expect-error: there is no such code
+link.onStatus(({ error }) => error?.code === 'OFFLINE')
+
 await db.json.set('user', '$', user, { nx: true })
 export const stored: User | null = await db.json.get<User>('user')
 export const lengths: (number | null)[] = await db.json.arrappend('user', '$.tags', ['a'], null)
