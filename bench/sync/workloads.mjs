@@ -96,7 +96,7 @@ function firstSync(rows) {
     const stop = await start(`${server.url}/${scope}`)
     await untilRows(rows)
     const took = performance.now() - began
-    assert.deepEqual(store.getRow('issues', '1'), rowAt(1))
+    assert.deepEqual({ ...store.getRow('issues', '1') }, rowAt(1))
     await stop()
     return took
   }
