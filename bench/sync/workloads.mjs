@@ -77,6 +77,19 @@ async function openTinyBase() {
   return { store, start, untilRows }
 }
 
+/**
+ * For the first client of a path, TinyBase's server spends a second on a request that gets no answer. This idle client
+ * sits that out, and keeps the path open.
+ * @param {string} url
+ */
+async function holdPath(url) {
+  const { WebSocket } = await import('ws')
+  const socket = new WebSocket(url)
+  await once(socket, 'open')
+  await sleep(1500)
+  return socket
+}
+
 /** @type {(rows: number) => Record<string, Measure>} */
 function firstSync(rows) {
   /** @type {(isStored: boolean) => Measure} */
@@ -88,9 +101,10 @@ function firstSync(rows) {
     await db.close()
     return took
   }
-  /** @type {Measure} */
-  async function TinyBase(server, scope) {
+  /** @type {(isWarm: boolean) => Measure} */
+  const tinyBase = (isWarm) => async (server, scope) => {
     await server.ask('fill', scope, rows)
+    const idle = isWarm ? await holdPath(`${server.url}/${scope}`) : undefined
     const { store, start, untilRows } = await openTinyBase()
     const began = performance.now()
     const stop = await start(`${server.url}/${scope}`)
@@ -98,12 +112,13 @@ function firstSync(rows) {
     const took = performance.now() - began
     assert.deepEqual({ ...store.getRow('issues', '1') }, rowAt(1))
     await stop()
+    idle?.close()
     return took
   }
   return {
     Minium: minium(false),
     'Minium, stored': minium(true),
-    ...(rows <= MOST_FOR_TINYBASE && { TinyBase }),
+    ...(rows <= MOST_FOR_TINYBASE && { TinyBase: tinyBase(false), 'TinyBase, warm': tinyBase(true) }),
   }
 }
 
@@ -141,7 +156,8 @@ function offlineEdits(edits) {
         db.close()
       })
     })
-  const TinyBase = checked(async (server, scope) => {
+  const tinyBase = checked(async (server, scope) => {
+    const idle = await holdPath(`${server.url}/${scope}`)
     const { store, start, untilRows } = await openTinyBase()
     const disconnect = await start(`${server.url}/${scope}`)
     await untilRows(2 * edits)
@@ -153,12 +169,13 @@ function offlineEdits(edits) {
     await arrived
     const took = performance.now() - began
     await (await starting)()
+    idle.close()
     return took
   })
   return {
     Minium: minium(false),
     'Minium, stored': minium(true),
-    ...(2 * edits <= MOST_FOR_TINYBASE && { TinyBase }),
+    ...(2 * edits <= MOST_FOR_TINYBASE && { 'TinyBase, warm': tinyBase }),
     'Online, pipelines of 100': online(PIPELINE_DEPTH),
     'Online, one pipeline': online(edits),
   }
@@ -233,9 +250,17 @@ const serverTime = (count) => async (server, scope) => {
 /** @type {Table} */
 const TIMES = {
   unit: 'Milliseconds',
-  columns: ['Minium', 'Minium, stored', 'TinyBase', 'Online, pipelines of 100', 'Online, one pipeline'],
+  columns: [
+    'Minium',
+    'Minium, stored',
+    'TinyBase',
+    'TinyBase, warm',
+    'Online, pipelines of 100',
+    'Online, one pipeline',
+  ],
   ratios: [
-    { title: 'Times as fast as TinyBase', of: 'TinyBase', against: ['Minium'] },
+    { title: 'TinyBase ÷ Minium', of: 'TinyBase', against: ['Minium'] },
+    { title: 'Warm ÷ Minium', of: 'TinyBase, warm', against: ['Minium'] },
     { title: "Share of one pipeline's rate", of: 'Online, one pipeline', against: ['Minium'] },
   ],
 }
@@ -285,8 +310,9 @@ export async function reportSync(chosen, { rounds, only }) {
       const measurers = {}
       const servers = []
       for (const [contender, measure] of Object.entries(contenders)) {
-        if (contender === 'TinyBase' && !only.test(contender)) continue
-        const server = await startServer(contender)
+        const kind = contender.startsWith('TinyBase') ? 'TinyBase' : 'Minium'
+        if (kind === 'TinyBase' && !only.test(kind)) continue
+        const server = await startServer(kind)
         servers.push(server)
         measurers[contender] = () => measure(server, `user${++scopes}`)
       }
