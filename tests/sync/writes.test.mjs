@@ -167,10 +167,14 @@ describe('a pending write', { timeout: 120_000 }, () => {
     const server = await serverFor(t)
     const huge = randomBytes(24_000_000)
     await server.db.set('p:theirs', huge)
-    const { db, link, rejections } = await deviceFor(t, server)
+    server.goDown()
+    const device = await deviceFor(t, server)
+    const { db, rejections } = device
     await db.set('p:own', huge)
     await db.set('p:later', 1)
-    await link.confirmed()
+    await catchUp(server, device)
+    // It now knows the server's limit.
+    await assert.rejects(db.set('p:own', huge), /^ReplyError: NOPERM The write is larger/)
     assert.ok(huge.equals(await db.getBuffer('p:theirs')))
     assert.deepEqual(
       [await server.db.exists('p:own'), await db.exists('p:own'), await server.db.get('p:later')],
