@@ -66,8 +66,11 @@ test('in Vue it waits for an address, and stops with its scope', async (t) => {
   assert.deepEqual({ ...state }, { link: undefined, online: false, pending: 0, error: undefined })
   url.value = server.url
   await eventually(() => state.online)
+  server.goDown()
   await db.set('p:k', 'v')
-  assert.equal(state.pending, 1)
+  await eventually(() => state.pending === 1)
+  await server.comeUp({ db })
+  await eventually(() => state.pending === 0)
   scope.stop()
   await untilDisconnected(server)
 })

@@ -219,7 +219,7 @@ describe('a link', { timeout: 120_000 }, () => {
     const server = await serverFor(t)
     const sharded = await shard({ a: open() })
     t.after(() => sharded.close())
-    for (const db of [await clientFor(t, server.url, { password: 'writer' }), sharded])
+    for (const db of [await clientFor(t, server.url, { token: 'writer' }), sharded])
       await assert.rejects(db.syncWith(server.url), { name: 'TypeError', message: /from open\(\)/ })
   })
 })

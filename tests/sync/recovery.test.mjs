@@ -233,6 +233,7 @@ describe('no data is dropped in silence', { timeout: 120_000 }, () => {
         await server.db.set('p:lost', 1)
         await catchUp(server, device)
         server.goDown()
+        await untilCode(device, 'NETWORK')
         await db.set('p:pending', 1)
         await server.restart({}, () => restore(dir, backup))
         await server.db.set('p:new', 1)

@@ -104,8 +104,10 @@ describe('a pending write', { timeout: 120_000 }, () => {
 
   test('has the deadline of the moment when it was made', async (t) => {
     const server = await serverFor(t)
-    const now = Date.now() - 600_000
-    const device = await offlineDeviceFor(t, server, { store: { now: () => Date.now() - 600_000 } })
+    // The writes are made ten minutes before they are sent.
+    let lag = 600_000
+    const now = Date.now() - lag
+    const device = await offlineDeviceFor(t, server, { store: { now: () => Date.now() - lag } })
     const { db } = device
     await db
       .pipeline()
@@ -123,6 +125,7 @@ describe('a pending write', { timeout: 120_000 }, () => {
     ]
     const deadlines = await deadlinesIn(db)
     assert.ok(deadlines.every((it) => it >= now + 3_600_000))
+    lag = 0
     await catchUp(server, device)
     assert.deepEqual([await deadlinesIn(server.db), await deadlinesIn(db)], [deadlines, deadlines])
     assert.equal(await server.db.exists('p:gone'), 0)
@@ -139,7 +142,7 @@ describe('a pending write', { timeout: 120_000 }, () => {
       'document',
       (db, fields) => db.json.set('p:big', '$', fields),
       (db, field, text) => db.json.set('p:big', `$.${field}`, text),
-      (db, field) => db.json.get('p:big', { path: `.${field}` }),
+      (db, field) => db.json.get('p:big', `.${field}`),
     ],
   ]) {
     test(`to one field of a large ${kind} costs that field, in memory and on the network`, async (t) => {
@@ -180,7 +183,7 @@ describe('a pending write', { timeout: 120_000 }, () => {
       [await server.db.exists('p:own'), await db.exists('p:own'), await server.db.get('p:later')],
       [0, 0, '1'],
     )
-    assert.match(rejections[0].error.message, /large|limit/)
+    assert.match(rejections[0].error.message, /bytes at the most/)
     assert.ok(huge.equals(rejections[0].commands[0][2]))
   })
 })
@@ -205,6 +208,14 @@ describe('a transaction', { timeout: 120_000 }, () => {
     await assertSameData(device, server)
   })
 
+  test('keeps its writes of local keys when the rest is rejected', async (t) => {
+    const server = await serverFor(t)
+    const { db, link, rejections } = await deviceFor(t, server, { local: ['ui:*'] })
+    await db.multi().set('ui:draft', 'text').set('p:a', FORBIDDEN).exec()
+    await link.confirmed()
+    assert.deepEqual([await db.keys('*'), rejections[0].commands.length], [['ui:draft'], 1])
+  })
+
   test("may read the device's own pending writes", async (t) => {
     const server = await serverFor(t)
     const device = await offlineDeviceFor(t, server)
@@ -225,11 +236,11 @@ describe('a device', { timeout: 120_000 }, () => {
       'FLUSHALL',
       'FLUSHDB',
       'SET p:lock me NX PX 1000',
-      'COPY p:jobs ui:jobs',
+      'RENAME p:jobs ui:jobs',
       'MSET ui:a 1 p:a 1',
     ])
       await assert.rejects(db.call(...command.split(' ')), /^ReplyError: OFFLINE \w/, command)
-    await assert.rejects(db.multi().set('ui:a', 1).set('p:a', 1).exec(), /OFFLINE/)
+    await assert.rejects(db.multi().set('ui:a', 1).set('p:a', 1).flushdb().exec(), /OFFLINE/)
     await assert.rejects(db.import('SET p:a 1'), /OFFLINE/)
     await assert.rejects(db.eval("redis.call('set', KEYS[1], 1) error('late')", 1, 'p:a'), /late/)
     assert.deepEqual([await db.keys('*'), link.status.pending], [['p:jobs'], 0])

@@ -34,9 +34,7 @@ export async function startLink(
   url: string | URL,
   options?: SyncOptions,
 ): Promise<SyncLink> {
-  const settings = readSettings(url, options)
-  const line = await session.ask(['MINIUM', 'LINK', 'START', settings.url, ...settings.local])
-  const link = new Link({ db, session }, settings, parseReport(line as string))
+  const link = new Link({ db, session }, readSettings(url, options))
   await link.started
   // The compiler does not know `asyncDispose` for the symbol that it is.
   return link as unknown as SyncLink
@@ -54,21 +52,20 @@ class Link {
   /** Its reason is what later calls reject with. */
   readonly #ending = new AbortController()
   readonly #waiters = new Set<() => void>()
-  #report: Report
+  #report = parseReport('- 0 0 0 0 0 -')
   #status: SyncStatus = { online: false, pending: 0, error: undefined }
   #isNewsDue = false
   #stopped: Promise<void> | undefined
 
-  constructor(owner: Owner, { url, login }: Settings, report: Report) {
+  constructor(owner: Owner, { url, local, login }: Settings) {
     const { signal } = this.#ending
     this.#owner = owner
     this.#url = url
-    this.#report = report
     this.#session = owner.session.companion((message) => {
       const line = (message as Uint8Array[]).at(-1) as Uint8Array
       this.#follow(parseReport(decodeText(line, 0, line.length)))
     })
-    this.#logins = new Logins(this.#session, login, signal)
+    this.#logins = new Logins(this.#session, login, signal, () => linksOf.get(owner.session)?.at(-1) === this)
     this.#rejections = new Rejections(this.#session)
     this.#session.ended.then((cause) => this.#end(cause ?? connectionClosed()))
 
@@ -78,13 +75,16 @@ class Link {
 
     globalThis.addEventListener?.('online', () => this.#retry(), { signal })
     globalThis.document?.addEventListener('visibilitychange', () => this.#deliverRejections(), { signal })
-    this.#follow(report)
-    // In RESP3 a connection that has subscribed can still make calls.
-    const calls = [this.#session.ask(['HELLO', '3']), this.#session.ask(['SUBSCRIBE', CHANNEL])]
-    this.started = Promise.all(calls).catch(async (error: unknown) => {
+    this.started = this.#start(local).catch(async (error: unknown) => {
       await this.stop()
       throw error
     })
+  }
+
+  async #start(local: readonly string[]): Promise<void> {
+    this.#follow(parseReport((await this.#ask('START', this.#url, ...local)) as string))
+    // In RESP3 a connection that has subscribed can still make calls.
+    await Promise.all([this.#session.ask(['HELLO', '3']), this.#session.ask(['SUBSCRIBE', CHANNEL])])
   }
 
   get status(): SyncStatus {
@@ -105,15 +105,11 @@ class Link {
       queueMicrotask(() => this.stop())
       return
     }
-    if (report.login !== 0 || before.login !== 0) this.#logIn()
+    this.#logins.follow(report)
     // One may have been forgotten and another added, so an equal count does not mean that there is no news.
     if (report.rejected !== before.rejected || pending < before.pending || report.run !== before.run)
       this.#deliverRejections()
     this.#wakeWaiters()
-  }
-
-  #logIn(): void {
-    if (linksOf.get(this.#owner.session)?.at(-1) === this) this.#logins.follow(this.#report)
   }
 
   #deliverRejections(): void {
@@ -231,7 +227,7 @@ class Link {
     this.#wakeWaiters()
     const others = linksOf.get(this.#owner.session)?.filter((link) => link !== this) ?? []
     linksOf.set(this.#owner.session, others)
-    for (const other of others) if (other.#url === this.#url) other.#logIn()
+    for (const other of others) other.#logins.follow(other.#report)
   }
 
   [asyncDispose](): Promise<void> {

@@ -14,20 +14,26 @@ export class Logins {
   readonly #session: Session
   readonly #login: Settings['login']
   readonly #signal: AbortSignal
+  readonly #isInCharge: () => boolean
   #latest: Report | undefined
   #answered = ''
   #isBusy = false
   #limitMs = FIRST_LIMIT_MS
 
-  constructor(session: Session, login: Settings['login'], signal: AbortSignal) {
+  constructor(session: Session, login: Settings['login'], signal: AbortSignal, isInCharge: () => boolean) {
+    this.#isInCharge = isInCharge
     this.#session = session
     this.#login = login
     this.#signal = signal
   }
 
-  async follow(report: Report): Promise<void> {
+  follow(report: Report): void {
     this.#latest = report
     if (report.login === 0 || this.#isBusy || this.#answered === `${report.run} ${report.login}`) return
+    if (this.#isInCharge()) this.#answer(report)
+  }
+
+  async #answer(report: Report): Promise<void> {
     this.#isBusy = true
     // Also so that the app's function does not run in the middle of the engine's turn.
     await (report.code === 'LOGIN' || report.code === 'OTHER_USER'
@@ -36,8 +42,8 @@ export class Logins {
     const words = typeof this.#login === 'function' ? await this.#fetchToken(this.#login) : this.#login
     this.#isBusy = false
     // The engine may have asked again meanwhile, and the token is good for that too.
-    const { run, login } = this.#latest
-    if (login === 0 || this.#signal.aborted) return
+    const { run, login } = this.#latest ?? report
+    if (login === 0 || !this.#isInCharge()) return
     this.#answered = `${run} ${login}`
     // It fails only as the store ends, or as its engine is replaced by one that asks again.
     this.#session.ask(['MINIUM', 'LINK', 'LOGIN', `${login}`, ...words]).catch(() => {})
