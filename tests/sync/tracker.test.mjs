@@ -76,7 +76,7 @@ async function checkAccess(page) {
   }
 }
 
-describe('the issue tracker', { timeout: 300_000 }, () => {
+describe('the issue tracker', { timeout: 300_000, concurrency: true }, () => {
   let browser
   before(async () => {
     browser = await launchChromium(scratchDir())

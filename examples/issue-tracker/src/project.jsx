@@ -40,7 +40,7 @@ export function Project({ db, project, account, canWrite, onError }) {
         <input
           type="search"
           aria-label="Search"
-          placeholder="Search titles and descriptions"
+          placeholder="Search issues"
           value={text}
           onChange={(event) => setText(event.target.value)}
         />
