@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { VERSION } from './generated/version.js'
+import { parseAddress } from './net/address.js'
 import { bridge } from './node/bridge.js'
 import { announce } from './node/listeners.js'
 import { nodePlatform } from './node/platform.js'
@@ -14,6 +15,8 @@ const USAGE = `Usage: minium serve [redis.conf] [options]
 serve: serves a store to redis-cli, any Redis client and connect(). Options override the file.
   --dir PATH                Where the data is kept (default: ./minium-data)
   --memory                  Keep nothing on disk
+  --upstream URL            Let devices sync with this Redis, and keep nothing on disk. Its
+                            password goes in the URL or in MINIUM_UPSTREAM_PASSWORD
   --NAME VALUE...           A setting under its Redis name, such as --appendfsync everysec
   --cluster-enabled yes     Be a node of a cluster
 
@@ -52,6 +55,13 @@ function groupFlags(args: string[]): [name: string, values: string[]][] {
   return flags
 }
 
+/** Other users of the machine can read a command line. */
+function withPassword(address: string): string {
+  const url = parseAddress(address)
+  url.password ||= encodeURIComponent(process.env.MINIUM_UPSTREAM_PASSWORD ?? '')
+  return url.href
+}
+
 function readServeOptions(args: string[], isSentinel: boolean): ServerOptions {
   const file = args[0]?.startsWith('-') ? undefined : args[0]
   const flags = groupFlags(args.slice(file === undefined ? 0 : 1))
@@ -59,9 +69,15 @@ function readServeOptions(args: string[], isSentinel: boolean): ServerOptions {
   const memory = given('memory')
   if (memory?.length) throw new Error('--memory takes no value')
   if (memory && given('dir')) throw new Error('give --dir or --memory, not both')
-  const settings = flags.filter(([name]) => name !== 'memory').map((flag) => flag.flat())
+  const urls = given('upstream')
+  if (urls && urls.length !== 1) throw new Error('--upstream takes one URL')
+  const upstream = urls && withPassword(urls[0] as string)
+  if (upstream && given('dir')) throw new Error('give --upstream or --dir, not both')
+  const settings = flags
+    .filter(([name]) => name !== 'memory' && name !== 'upstream')
+    .map((flag) => flag.flat())
   if (isSentinel && !file) throw new Error('a sentinel needs its file: minium sentinel sentinel.conf')
-  return { file, flags: settings, persistent: !memory, isSentinel }
+  return { file, flags: settings, persistent: !memory && !upstream, isSentinel, upstream }
 }
 
 /** The server of `minium/server`, without a client of its own, until SHUTDOWN, SIGTERM or SIGINT. */

@@ -2,9 +2,8 @@ import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
 import { connect, open } from 'minium'
 import { serve } from 'minium/server'
-import { HOST, startCommand, startRedis } from '../../scripts/lib/servers.mjs'
+import { HOST, scratchDir, startMinium, startRedis } from '../../scripts/lib/servers.mjs'
 import { networkTo } from '../network/support.mjs'
-import { scratchDir } from '../support/files.mjs'
 import { eventually } from '../support/stores.mjs'
 
 const authenticate = (user) => ({ user, read: ['p:*'], write: ['p:*'] })
@@ -103,8 +102,10 @@ describe('a gateway to Redis', { concurrency: true }, () => {
 
     behind.losesReplies = true
     await db.incr('p:n')
-    before.losesReplies = true
+    await eventually(() => behind.unanswered.size > 0)
     behind.cut()
+    await link.confirmed()
+    before.losesReplies = true
     for (let i = 0; i < 99; i++) await db.incr('p:n')
     await eventually(async () => (await redis.db.get('p:n')) === '100')
     assert.ok(link.status.pending > 0)
@@ -172,7 +173,7 @@ describe('a gateway to Redis', { concurrency: true }, () => {
 
   test('is also `minium serve --upstream`, and refuses to store anything', async (t) => {
     const redis = await redisFor(t)
-    const gateway = await startCommand(['serve', '--upstream', redis.url, '--port', '0'])
+    const gateway = await startMinium({ config: { upstream: redis.url } })
     t.after(gateway.kill)
     const db = await open()
     t.after(() => db.close())

@@ -6,6 +6,8 @@ type Setting = string | number
 export interface ServeOptions extends AccessOptions {
   /** Keep the data in this directory, which is created if need be. With no `dir` or `configFile` it is in memory. */
   dir?: string | undefined
+  /** Be a gateway through which devices sync with the Redis at this URL, which may hold a user and a password. */
+  upstream?: string | undefined
   /** The port for Redis clients. The default is 6379, and 0 picks a free one. */
   port?: number | undefined
   /** The port for WebSockets, REST and the playground. There is none by default, and 0 picks a free one. */

@@ -19,15 +19,28 @@ function settingOf([name, value]: [string, unknown]): string[] {
 export function readServeOptions(options: ServeOptions): ServerOptions {
   if (kindOf(options) !== 'Object') throw new TypeError('The options of serve() must be an object')
   const [access, others] = takeAccessOptions(options)
-  const { dir, port, httpPort, bind, allowOrigin, allowHost, config = {}, configFile, ...unknown } = others
+  const {
+    dir,
+    upstream,
+    port,
+    httpPort,
+    bind,
+    allowOrigin,
+    allowHost,
+    config = {},
+    configFile,
+    ...unknown
+  } = others
   rejectUnknownOptions('serve()', unknown)
-  for (const [name, path] of Object.entries({ dir, configFile }))
+  for (const [name, path] of Object.entries({ dir, upstream, configFile }))
     checkOption(name, path, isText(path), 'a string that is not empty')
   for (const [name, number] of Object.entries({ port, httpPort }))
     checkOption(name, number, isPort(number), 'a whole number from 0 to 65535')
   for (const [name, list] of Object.entries({ bind, allowOrigin, allowHost }))
     checkOption(name, list, [list].flat().every(isText), 'a string or an array of strings')
   checkOption('config', config, kindOf(config) === 'Object', 'an object')
+  if (upstream && dir)
+    throw new TypeError('Give "upstream" or "dir", not both: a gateway stores nothing itself')
 
   const own = { dir, port, 'http-port': httpPort, bind, 'allow-origin': allowOrigin, 'allow-host': allowHost }
   const flags = Object.entries(own)
@@ -36,7 +49,8 @@ export function readServeOptions(options: ServeOptions): ServerOptions {
   return {
     file: configFile,
     flags: [...Object.entries(config).map(settingOf), ...flags],
-    persistent: dir !== undefined || configFile !== undefined,
+    persistent: !upstream && (dir !== undefined || configFile !== undefined),
+    upstream,
     isSentinel: false,
     access,
   }

@@ -19,12 +19,8 @@ function urlsOf({ addresses, urls, port }: Listeners): Pick<Server, 'url' | 'wsU
 
 /** Opens a store and serves it to Redis clients, and with `httpPort` to browsers. Resolves once it listens. */
 export async function serve(options: ServeOptions = {}): Promise<Server> {
-  const { store, location, listeners, hooks, ended } = await startServer(
-    nodePlatform,
-    readServeOptions(options),
-    console,
-  )
-  const db = clientOf(nodePlatform, store, location)
+  const started = await startServer(nodePlatform, readServeOptions(options), console)
+  const { store, location, listeners, hooks, ended, db = clientOf(nodePlatform, store, location) } = started
   const close = async (): Promise<void> => {
     // The client completes its own calls first, but may have ended before, as after QUIT. `ended` has any failure.
     await db.close().catch(() => {})

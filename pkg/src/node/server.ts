@@ -1,12 +1,15 @@
 import { resolve } from 'node:path'
 import { Hooks } from '../access/hooks.js'
 import type { AccessSettings } from '../access/options.js'
+import type { Minium } from '../api.js'
 import type { Store, StoreOptions } from '../engine/store.js'
 import { acceptWire } from '../engine/wire-peer.js'
+import { parseAddress } from '../net/address.js'
 import { clientOf, loadEngine, openStore } from '../open.js'
 import { systemClock } from '../options.js'
 import type { Platform } from '../platform.js'
 import { configFiles } from './config-files.js'
+import { becomeGateway } from './gateway.js'
 import { type Listeners, listen, stopListening } from './listeners.js'
 import { adoptRedisData } from './redis-data.js'
 import { reportEvents } from './sentinel-events.js'
@@ -19,6 +22,8 @@ export interface ServerOptions {
   persistent: boolean
   isSentinel: boolean
   access?: AccessSettings | undefined
+  /** The URL of the Redis that it is a gateway to. */
+  upstream?: string | undefined
 }
 
 export interface Log {
@@ -32,6 +37,8 @@ export interface Server {
   location: string | undefined
   listeners: Listeners
   hooks: Hooks | undefined
+  /** The client that has made it a gateway, and owns the store. */
+  db: Minium | undefined
   /** Resolves once the store has ended and its ports are free: with the failure, if one ended it. */
   ended: Promise<Error | undefined>
 }
@@ -39,8 +46,8 @@ export interface Server {
 const DEFAULT_DIR = './minium-data'
 
 /** The flags were checked before anything was bound, but the stored users are known only now. */
-async function guarded(store: Store, { exposure }: Listeners): Promise<Store> {
-  if (!exposure || store.engine.bindings.has_password()) return store
+async function guard(store: Store, { exposure }: Listeners): Promise<void> {
+  if (!exposure || store.engine.bindings.has_password()) return
   await store.close()
   throw new Error(
     `${exposure}, and a command has removed the default user's password: give a new --requirepass`,
@@ -49,7 +56,8 @@ async function guarded(store: Store, { exposure }: Listeners): Promise<Store> {
 
 /** Opens a store and listens for its clients. */
 export async function startServer(platform: Platform, options: ServerOptions, log: Log): Promise<Server> {
-  const { flags, persistent, isSentinel, access } = options
+  const { flags, persistent, isSentinel, access, upstream } = options
+  if (upstream) parseAddress(upstream)
   const file = options.file && resolve(options.file)
   const configuredEngine = async () => {
     const engine = await loadEngine(platform)
@@ -90,12 +98,19 @@ export async function startServer(platform: Platform, options: ServerOptions, lo
   const extras: StoreOptions = {
     sendPosts: isSentinel ? reportEvents(log, plan.dir) : (it) => hooks?.poll(it),
   }
-  const secure = (store: Store): Promise<Store> => {
-    hooks = access && new Hooks(store, access, { report: (line) => log.error(line) })
-    return guarded(store, listeners)
+  let db: Minium | undefined
+  const report = (line: string): void => log.error(line)
+  const prepare = async (store: Store): Promise<Store> => {
+    hooks = access && new Hooks(store, access, { report })
+    await guard(store, listeners)
+    if (upstream) {
+      db = clientOf(platform, store)
+      await becomeGateway(db, upstream, report)
+    }
+    return store
   }
   const settings = { location, config: [], now: systemClock, port: listeners.port }
-  onOpened(openStore(platform, engine, settings, 'stored', extras).then(secure))
+  onOpened(openStore(platform, engine, settings, 'stored', extras).then(prepare))
   const store = await opened.catch(async (error: unknown) => {
     await stopListening(listeners)
     throw error
@@ -104,5 +119,5 @@ export async function startServer(platform: Platform, options: ServerOptions, lo
     await stopListening(listeners)
     return failure
   })
-  return { store, location, listeners, hooks, ended }
+  return { store, location, listeners, hooks, db, ended }
 }
