@@ -22,6 +22,7 @@ export const LAYERS = {
     'sentinel',
     'shard',
     'search',
+    'sync',
   ],
   engine: ['commands', 'engine', 'tabs', 'builtins'],
   hosts: ['web'],

@@ -103,7 +103,7 @@ impl Server {
     /// Whether the host should ask for output.
     #[inline]
     pub fn has_output(&self) -> bool {
-        self.clients.any_ready() || self.protocols.has_output
+        self.clients.any_ready() || self.protocols.has_output || !self.dials.is_empty()
     }
 
     /// Queues a late reply.

@@ -10,17 +10,20 @@ impl Server {
         client.origin = Origin::Remote { peer: url, local: String::new() };
         client.mode = Mode::LINK;
         client.link_owner = Some(owner);
+        client.congested = true;
         client.created = self.keys.clock.read();
         client.last_active = client.created;
         let handle = self.clients.add(client);
         self.dials.push_back(handle);
-        self.clients.mark_ready(handle);
         handle
     }
 
-    /// A connection that the host must open, and its URL. The host asks before it takes any output.
+    /// A connection that the host must open, and its URL. It has no output until then.
     pub fn next_dial(&mut self) -> Option<(Handle, &str)> {
-        self.dials.pop_front().map(|handle| (handle, self.clients[handle].origin.peer()))
+        let handle = self.dials.pop_front()?;
+        self.clients[handle].congested = false;
+        self.clients.mark_ready(handle);
+        Some((handle, self.clients[handle].origin.peer()))
     }
 
     pub fn send_command(&mut self, link: Handle, words: Args) {

@@ -66,7 +66,8 @@ fn start(s: &mut Server, url: &[u8], local: Args) -> Outcome {
 fn write_report(out: &mut Reply, number: u64, report: &Report) {
     let mut commands = Vec::new();
     _ = each_command(&report.commands, &mut |command, args| {
-        Ok(commands.push(StoredCommand::new(command, args)))
+        commands.push(StoredCommand::new(command, args));
+        Ok(())
     });
     out.array(3);
     out.integer(number as i64);

@@ -101,7 +101,10 @@ impl Device {
             }
             // The server wants a token again, which it says in two lines.
             b'>' => Ok(()),
-            b'+' if frame.body == b"token" => Ok(self.dialling.hurry()),
+            b'+' if frame.body == b"token" => {
+                self.dialling.hurry();
+                Ok(())
+            }
             b'+' | b':' if link.logins > 0 => {
                 link.logins -= 1;
                 // A token is renewed a while before it expires.

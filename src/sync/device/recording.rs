@@ -110,7 +110,10 @@ impl Recorder {
         let mutation = Mutation { made_at: s.keys.now(), commands, guards, deadlines, is_upload: false };
         let pending = Pending { mutation, has_script, trace, echo: Echo::of(&effects) };
         let queue = |device: &mut Device, s: &mut Server| match refusal.map_or(device.admit(&pending), Err) {
-            Ok(()) => Ok(device.enqueue(s, pending)),
+            Ok(()) => {
+                device.enqueue(s, pending);
+                Ok(())
+            }
             Err(error) => {
                 pending.trace.undo(s);
                 Err(error)

@@ -213,7 +213,10 @@ impl Gateway {
                     self.attend_to(session);
                 }
             }
-        } else if !link.is_open(s) || has_lost_stream(s) || !(0..PASS_TIMEOUT_MS).contains(&(now - pass.started)) {
+        } else if !link.is_open(s)
+            || has_lost_stream(s)
+            || !(0..PASS_TIMEOUT_MS).contains(&(now - pass.started))
+        {
             return Err(b"ERR the gateway cannot reach Redis".into());
         }
         Ok(())

@@ -236,7 +236,10 @@ impl Pass {
         self.awaited = Awaited::Exec;
         link.send(s, None, &[b"MULTI"]);
         for (tag, commands) in effects.iter().map(|(tag, it)| (Some(*tag), it)).chain([(None, &markers)]) {
-            _ = each_command(commands, &mut |_, args| Ok(link.send(s, tag, args)));
+            _ = each_command(commands, &mut |_, args| {
+                link.send(s, tag, args);
+                Ok(())
+            });
         }
         link.send(s, Some(Tag::Exec), &[b"EXEC"]);
     }
