@@ -62,6 +62,8 @@ pub struct Effects {
     pending: Vec<u8>,
     /// How much of that is notes.
     noted: usize,
+    /// One of those must outlast a power cut, as data must.
+    pub(super) has_lasting_note: bool,
     /// The same without notes, while some tab keeps a copy of the data.
     pub tap: Option<Vec<u8>>,
     transcript: Option<Transcript>,
@@ -188,9 +190,9 @@ impl Effects {
         self.pending.len()
     }
 
-    /// Whether what is pending changes the data, and not only notes.
+    /// Whether what is pending changes the data or a lasting note, and not only other notes.
     pub fn has_data(&self) -> bool {
-        self.pending.len() > self.noted
+        self.pending.len() > self.noted || self.has_lasting_note
     }
 
     pub fn has_notes(&self) -> bool {
@@ -203,7 +205,7 @@ impl Effects {
     }
 
     pub fn take(&mut self) -> Vec<u8> {
-        self.noted = 0;
+        (self.noted, self.has_lasting_note) = (0, false);
         std::mem::take(&mut self.pending)
     }
 

@@ -127,6 +127,8 @@ impl Server {
         self.notes.forgotten.retain(|forgotten| forgotten != name);
         self.log_forgotten_notes();
         self.effects.push_note(&[NOTE, name, &value]);
+        // Another machine is about to hear what it says.
+        self.effects.has_lasting_note |= name.starts_with(SYNC_PREFIX);
         self.notes.all.insert(name.into(), value);
     }
 
