@@ -132,11 +132,13 @@ pub enum Effect {
 pub enum Inverse {
     /// Only the deadline, which an option such as PX may give.
     Deadline,
-    /// Only the deadline, which follows the key as a time from now.
-    Lifetime,
-    /// Only the deadline, which follows the key in seconds.
+    /// Only the deadline, which follows the key in seconds from now.
+    Seconds,
+    /// Only the deadline, which follows the key in milliseconds from now.
+    Milliseconds,
+    /// Only the deadline, which follows the key in Unix seconds.
     UnixSeconds,
-    /// Only the deadline, which follows the key in milliseconds.
+    /// Only the deadline, which follows the key in Unix milliseconds.
     UnixMilliseconds,
     /// The members or fields that any word after the key names.
     Members,

@@ -37,10 +37,13 @@ fn writes_are_undone_and_their_effects_repeat_them() {
                 let line = writes.next(&mut random, store.time.get());
                 let (words, changes) = (words(&line), store.server.changes);
                 context += &format!("; {line}");
+                // A mutation's deadlines count from when it was made.
+                store.server.keys.made_at = random.bool().then(|| store.time.get() - random.i64(0..1500));
                 if store.capture(&slices(&words), &mut steps) && store.server.changes != changes {
                     have_changed.push(command_of(&slices(&words)).name);
                 }
             }
+            store.server.keys.made_at = None;
             follower.replay(&store.server.effects.take());
             assert_same(&follower.digests(), &store.digests(), &format!("the effects of {context}"));
             if random.u8(..4) == 0 {

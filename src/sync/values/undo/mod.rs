@@ -84,7 +84,7 @@ pub fn capture(
         if is_read_only && !may_expire {
             continue;
         }
-        let inverse = command.inverse().filter(|it| !may_expire && !may_delete(&mut s.keys, *it, args));
+        let inverse = command.inverse().filter(|it| !may_expire && !may_delete(s, *it, args));
         let entry = stored(&s.keys, key);
         let saved = entry.zip(inverse).and_then(|(entry, inverse)| save(inverse, entry, args));
         let saved = saved.unwrap_or_else(|| Saved::Whole(whole(key, entry)));
@@ -158,9 +158,10 @@ fn expired_of(keys: &mut Keyspace, key: &[u8]) -> Expired {
 }
 
 /// Whether the command gives its key a deadline that has come already.
-fn may_delete(keys: &mut Keyspace, inverse: Inverse, args: Args) -> bool {
+fn may_delete(s: &mut Server, inverse: Inverse, args: Args) -> bool {
     let (unit, amount) = match (inverse, args) {
-        (Inverse::Lifetime, [_, _, amount, ..]) => (TimeUnit::MILLISECONDS, amount),
+        (Inverse::Seconds, [_, _, amount, ..]) => (TimeUnit::SECONDS, amount),
+        (Inverse::Milliseconds, [_, _, amount, ..]) => (TimeUnit::MILLISECONDS, amount),
         (Inverse::UnixSeconds, [_, _, amount, ..]) => (TimeUnit::UNIX_SECONDS, amount),
         (Inverse::UnixMilliseconds, [_, _, amount, ..]) => (TimeUnit::UNIX_MILLISECONDS, amount),
         // The option may be repeated, and then the last one counts.
@@ -170,11 +171,8 @@ fn may_delete(keys: &mut Keyspace, inverse: Inverse, args: Args) -> bool {
         },
         _ => return false,
     };
-    let amount = parse_integer(amount).unwrap_or(i64::MAX);
-    match unit {
-        TimeUnit::SECONDS | TimeUnit::MILLISECONDS => amount <= 0,
-        _ => keys.has_come(amount.saturating_mul(unit.milliseconds)),
-    }
+    let deadline = parse_integer(amount).and_then(|amount| unit.deadline(s, amount));
+    deadline.is_some_and(|deadline| s.keys.has_come(deadline))
 }
 
 fn whole(key: &[u8], entry: Option<&Entry>) -> Vec<u8> {
@@ -192,9 +190,11 @@ fn save(inverse: Inverse, entry: &Entry, args: Args) -> Option<Saved> {
     let words = args[2..].iter().copied();
     let list = || value.and_then(<List as Kind>::of);
     Some(match inverse {
-        Inverse::Deadline | Inverse::Lifetime | Inverse::UnixSeconds | Inverse::UnixMilliseconds => {
-            Saved::Touched(Vec::new())
-        }
+        Inverse::Deadline
+        | Inverse::Seconds
+        | Inverse::Milliseconds
+        | Inverse::UnixSeconds
+        | Inverse::UnixMilliseconds => Saved::Touched(Vec::new()),
         Inverse::Members => Saved::Touched(members::named(key, value?, &mut { words })?),
         Inverse::Pairs => Saved::Touched(members::named(key, value?, &mut words.step_by(2))?),
         Inverse::ScoredPairs => Saved::Touched(members::named(key, value?, &mut words.rev().step_by(2))?),
