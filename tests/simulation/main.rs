@@ -17,4 +17,8 @@ mod schedule;
 mod seeds;
 mod sentinel;
 mod shard;
+#[path = "../engine/values/store.rs"]
+#[expect(dead_code, reason = "the rest serves the engine's tests")]
+mod store;
+mod sync;
 mod tabs;

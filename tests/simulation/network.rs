@@ -1,11 +1,12 @@
 //! Servers with disks, joined by connections that are slow, break and get cut off.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use minium::engine::{Engine, Machine, Phase};
 use minium::persist::{Request, StorageMode};
 use minium::resp::Reply;
-use minium::server::{Handle, Origin};
+use minium::server::{Handle, Origin, Server};
 use minium::table;
 
 use crate::disk::Disk;
@@ -46,10 +47,19 @@ enum Event {
     Pause,
 }
 
+/// What a node's host does after each start, before it takes connections.
+pub type Setup = Rc<dyn Fn(&mut Server)>;
+
+#[derive(Default)]
 pub struct Node {
     pub engine: Option<Engine>,
     settings: Vec<(String, String)>,
-    disk: Option<Disk>,
+    /// How far its clock is ahead.
+    skew: i64,
+    setup: Option<Setup>,
+    /// While it hibernates: each open end, with what the host has kept of its connection.
+    asleep: Option<Vec<(usize, Vec<u8>)>>,
+    pub disk: Option<Disk>,
     request: Option<Request>,
     life: u32,
     tick_at: i64,
@@ -85,9 +95,24 @@ impl Network {
     }
 
     pub fn add(&mut self, persistent: bool, settings: &[(&str, &str)]) -> usize {
+        self.add_host(persistent, settings, 0, None)
+    }
+
+    pub fn add_host(
+        &mut self,
+        persistent: bool,
+        settings: &[(&str, &str)],
+        skew: i64,
+        setup: Option<Setup>,
+    ) -> usize {
         let settings = settings.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-        let (disk, ends) = (persistent.then(Disk::default), BTreeMap::new());
-        self.nodes.push(Node { engine: None, settings, disk, request: None, life: 0, tick_at: 0, ends });
+        self.nodes.push(Node {
+            settings,
+            skew,
+            setup,
+            disk: persistent.then(Disk::default),
+            ..Node::default()
+        });
         self.start(self.nodes.len() - 1);
         self.nodes.len() - 1
     }
@@ -109,7 +134,8 @@ impl Network {
             return;
         }
         let settings: Vec<_> = node.settings.iter().map(|(name, value)| (&name[..], &value[..])).collect();
-        let mut server = schedule::server(node.disk.is_some(), &settings, self.random.u64(..));
+        let mut server =
+            schedule::skewed_server(node.disk.is_some(), &settings, self.random.u64(..), node.skew);
         server.config.port = (FIRST_PORT + index) as i64;
         Mirror::attach(&mut server.keys);
         let mut engine =
@@ -118,8 +144,48 @@ impl Network {
             let response = disk.answer(engine.next_storage().unwrap());
             engine.storage_done(response).unwrap();
         }
+        if let Some(setup) = &node.setup {
+            setup(&mut engine.server);
+        }
+        if let Some(connections) = node.asleep.take() {
+            let (ends, states): (Vec<_>, Vec<_>) = connections.into_iter().unzip();
+            for (end, handle) in ends.into_iter().zip(engine.server.wake(&states)) {
+                node.ends.insert(handle.0, end);
+                self.ends[end].handle = Some(handle);
+            }
+        }
         (node.engine, node.tick_at) = (Some(engine), i64::MAX);
         self.pump(index);
+    }
+
+    /// Drops an idle engine and keeps its connections, as a Durable Object does. What comes next starts another.
+    pub fn hibernate(&mut self, index: usize) -> bool {
+        if !self.nodes[index].engine.as_mut().is_some_and(|engine| engine.server.prepare_to_sleep()) {
+            return false;
+        }
+        self.pump(index);
+        let node = &mut self.nodes[index];
+        let engine = node.engine.as_mut().unwrap();
+        if node.request.is_some() || engine.next_delay() == Some(0) {
+            return false;
+        }
+        let keep = |(handle, end): (&u32, &usize)| Some((*end, engine.server.put_to_sleep(Handle(*handle))?));
+        node.asleep = node.ends.iter().map(keep).collect();
+        if node.asleep.is_some() {
+            (node.engine, node.life) = (None, node.life + 1);
+            node.ends.clear();
+        }
+        node.asleep.is_some()
+    }
+
+    pub fn wake(&mut self, node: usize) {
+        if self.nodes[node].asleep.is_some() {
+            self.start(node);
+        }
+    }
+
+    pub fn connections(&self, node: usize) -> impl Iterator<Item = Handle> {
+        self.nodes[node].ends.keys().copied().map(Handle)
     }
 
     /// The power goes, in the middle of any write.
@@ -132,7 +198,8 @@ impl Network {
             }
             disk.cut_power(&mut self.random);
         }
-        for end in std::mem::take(&mut node.ends).into_values() {
+        let asleep = node.asleep.take().into_iter().flatten().map(|(end, _)| end);
+        for end in std::mem::take(&mut node.ends).into_values().chain(asleep) {
             self.ends[end].handle = None;
             self.send(end ^ 1, Vec::new());
         }
@@ -181,6 +248,7 @@ impl Network {
     /// Runs commands, separated by semicolons, on a new connection. Gives the last reply, without waiting for
     /// the log; null if the node is down or the command has to wait.
     pub fn ask(&mut self, node: usize, text: &str) -> Value {
+        self.wake(node);
         let Some(engine) = &mut self.nodes[node].engine else { return Value::Null };
         let (handle, mut out) = (engine.server.connect(Origin::Local), Reply::default());
         for command in text.split(';') {
@@ -242,6 +310,15 @@ impl Network {
         }
     }
 
+    pub fn due(&self) -> i64 {
+        self.schedule.due()
+    }
+
+    pub fn step(&mut self) {
+        let event = self.schedule.next().unwrap();
+        self.handle(event);
+    }
+
     fn latency(&mut self) -> i64 {
         if self.is_erratic { schedule::latency(&mut self.random) } else { self.random.i64(0..3) }
     }
@@ -262,6 +339,7 @@ impl Network {
     }
 
     fn close(&mut self, end: usize) {
+        self.wake(self.ends[end].node);
         let End { node, handle, inbox, .. } = &mut self.ends[end];
         *inbox = None;
         if let (Some(handle), Node { engine: Some(engine), ends, .. }) =
@@ -284,6 +362,7 @@ impl Network {
             Event::Stored(node, life) | Event::Tick(node, life) if self.nodes[node].life == life => node,
             _ => return,
         };
+        self.wake(node);
         let Node { engine, disk, request, ends, tick_at, .. } = &mut self.nodes[node];
         match (event, engine) {
             (Event::Accept(end), None) => self.send(end ^ 1, Vec::new()),
@@ -326,7 +405,7 @@ impl Network {
     }
 
     /// Does all that a node's engine asks for.
-    fn pump(&mut self, node: usize) {
+    pub fn pump(&mut self, node: usize) {
         if !self.is_up(node) {
             return;
         }

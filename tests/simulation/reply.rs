@@ -14,6 +14,18 @@ pub enum Value {
 }
 
 impl Value {
+    /// The length of the first reply, once all of it is there.
+    pub fn measure(bytes: &[u8]) -> Option<usize> {
+        let header = bytes.iter().position(|byte| *byte == b'\n')? + 1;
+        let number = String::from_utf8_lossy(&bytes[1..header - 2]).parse::<usize>().ok();
+        match (bytes[0], number) {
+            (b'$' | b'=', Some(len)) => Some(header + len + 2).filter(|end| *end <= bytes.len()),
+            (kind @ (b'*' | b'>' | b'~' | b'%'), Some(count)) => (0..count << u8::from(kind == b'%'))
+                .try_fold(header, |len, _| Some(len + Self::measure(&bytes[len..])?)),
+            _ => Some(header),
+        }
+    }
+
     /// Takes one whole reply off the front.
     pub fn take(bytes: &mut &[u8]) -> Self {
         let end = bytes.iter().position(|byte| *byte == b'\r').unwrap();
@@ -44,6 +56,13 @@ impl Value {
             Self::Text(text) => text.parse().unwrap(),
             Self::Null => 0,
             other => panic!("{other:?} is not a number"),
+        }
+    }
+
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Text(text) => text,
+            other => panic!("{other:?} is not a text"),
         }
     }
 

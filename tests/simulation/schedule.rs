@@ -9,7 +9,7 @@ use minium::server::config::{Config, Parameter};
 
 thread_local!(static NOW: Cell<i64> = const { Cell::new(0) });
 
-const UNIX_START: i64 = 1_700_000_000_000;
+pub const UNIX_START: i64 = 1_700_000_000_000;
 
 /// Milliseconds since the run began.
 pub fn now() -> i64 {
@@ -18,6 +18,11 @@ pub fn now() -> i64 {
 
 /// A server on the simulated clock. A setting is a parameter, or else a line of a sentinel's file.
 pub fn server(persistent: bool, settings: &[(&str, &str)], entropy: u64) -> Server {
+    skewed_server(persistent, settings, entropy, 0)
+}
+
+/// Its clock is `skew` milliseconds ahead.
+pub fn skewed_server(persistent: bool, settings: &[(&str, &str)], entropy: u64, skew: i64) -> Server {
     let mut config = Config::with("node", persistent, &[]).unwrap();
     for (name, value) in settings {
         match Parameter::find(name.as_bytes()) {
@@ -27,7 +32,7 @@ pub fn server(persistent: bool, settings: &[(&str, &str)], entropy: u64) -> Serv
             }
         }
     }
-    let clock = Clock::new(|| UNIX_START + now(), || now() as u64 * 1000);
+    let clock = Clock::new(move || UNIX_START + skew + now(), || now() as u64 * 1000);
     minium::builtins::register();
     Server::new(config, Default::default(), clock, entropy)
 }
@@ -51,6 +56,11 @@ impl<T> Schedule<T> {
 
     pub fn after(&mut self, delay: i64, event: T) {
         self.at(now() + delay, event);
+    }
+
+    /// The time of the next event. Of several schedules, the one that is due first must go first.
+    pub fn due(&self) -> i64 {
+        self.events.first_key_value().map_or(i64::MAX, |((time, _), _)| *time)
     }
 
     /// Moves the clock to the next event.

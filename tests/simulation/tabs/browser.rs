@@ -4,21 +4,26 @@ use std::collections::{BTreeMap, VecDeque};
 
 use minium::engine::{Machine, Phase};
 use minium::persist::{Census, Request, Response, StoreError};
+use minium::server::Server;
 use minium::tabs::message::{self, Fault, Message, Request as Sent};
 use minium::tabs::{Address, Leader, Member, Post};
 
-use super::app::{App, Habits};
 use super::database::Database;
-use super::history::History;
-use crate::ensure;
-use crate::schedule::{Schedule, latency, now, server};
+use crate::schedule::{Schedule, latency, now};
 
-const TROUBLE_ENDS: i64 = 20_000;
-/// Every call must have its reply by then.
-const DEADLINE: i64 = 900_000;
-/// Compactions follow each other, so that faults meet every step of them.
-const CONFIG: [(&str, &str); 2] =
-    [("auto-aof-rewrite-min-size", "300"), ("auto-aof-rewrite-percentage", "20")];
+/// What runs in the tabs.
+pub trait Program {
+    fn server(&self, entropy: u64) -> Server;
+
+    /// The next tab is opening.
+    fn open(&mut self, reads_locally: bool);
+
+    /// Comes now and then for each tab, until it returns `false`.
+    fn act(&mut self, tab: usize, member: &mut Member, random: &mut fastrand::Rng) -> bool;
+
+    /// Follows whatever may have given the member output.
+    fn attend(&mut self, tab: usize, member: &mut Member);
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Sabotage {
@@ -56,98 +61,100 @@ enum Event {
     Trouble,
 }
 
-struct Tab {
+pub struct Tab {
     member: Member,
-    app: Option<App>,
-    habits: Habits,
     /// Until then it hears nothing of the channel that all tabs share, or of its lock being stolen.
     deaf_until: i64,
-    leader: Option<Leader>,
+    pub leader: Option<Leader>,
     candidacy: u32,
     /// The tabs whose channels its leader has open.
     channels: Vec<usize>,
     /// Holding its own lock, with its channels open.
     is_present: bool,
-    is_dead: bool,
+    pub is_dead: bool,
     frozen: Option<Vec<Task>>,
     member_timer: i64,
     leader_timer: i64,
     first_listing: Option<Vec<(String, u64)>>,
 }
 
-struct Browser {
+pub struct Browser<P> {
+    pub program: P,
     random: fastrand::Rng,
     schedule: Schedule<Event>,
     sabotage: Sabotage,
-    habits: Habits,
-    tabs: Vec<Tab>,
+    trouble_ends: i64,
+    pub tabs: Vec<Tab>,
     /// The holder of the store's lock, and then those who wait for it.
     lock: VecDeque<usize>,
-    database: Database,
+    pub database: Database,
     /// Writes fail until then.
     broken_until: i64,
     /// The quota is tight until then.
     full_until: i64,
     /// When the last message on each path arrives: a path keeps its order.
     arrivals: BTreeMap<[usize; 5], i64>,
-    history: History,
-}
-
-pub fn play(seed: u64, sabotage: Sabotage) -> Result<(), String> {
-    let mut browser = Browser {
-        random: fastrand::Rng::with_seed(seed),
-        schedule: Schedule::start(),
-        sabotage,
-        habits: Habits {
-            reads_locally: false,
-            mostly_reads: seed.is_multiple_of(3),
-            runs_many_scripts: seed % 30 == 1,
-        },
-        tabs: Vec::new(),
-        lock: VecDeque::new(),
-        database: Database::default(),
-        broken_until: 0,
-        full_until: 0,
-        arrivals: BTreeMap::new(),
-        history: History::default(),
-    };
-    browser.database.ignores_guards = sabotage == Sabotage::NoFence;
-    browser.database.ignores_seals = sabotage == Sabotage::NoSeal;
-    browser.database.ignores_early_failures = sabotage == Sabotage::EarlyCommit;
-    for _ in 0..browser.random.u32(2..5) {
-        browser.open_tab()?;
-    }
-    browser.schedule.after(500, Event::Trouble);
-    while now() < TROUBLE_ENDS || browser.tabs.iter().any(Tab::is_busy) {
-        ensure!(now() < DEADLINE, "some calls never got a reply");
-        match browser.schedule.next().ok_or("everything stopped with calls pending")? {
-            Event::Task(tab, task) => browser.run(tab, task)?,
-            Event::Storage(tab, candidacy, request) => browser.store(tab, candidacy, request),
-            Event::Wake(tab) => browser.wake(tab)?,
-            Event::Return(tab) => browser.arrive(tab)?,
-            Event::Trouble => browser.make_trouble()?,
-        }
-    }
-    browser.history.check(browser.database.load()?)
+    /// Whether it has made any write fail, or any engine trap.
+    pub has_faults: bool,
 }
 
 impl Tab {
-    fn is_busy(&self) -> bool {
-        !self.is_dead && self.app.as_ref().is_none_or(|app| app.pending() > 0)
+    pub fn is_frozen(&self) -> bool {
+        self.frozen.is_some()
     }
 }
 
-impl Browser {
+impl<P: Program> Browser<P> {
+    /// It must be made before the clock has moved.
+    pub fn open(seed: u64, sabotage: Sabotage, program: P, trouble_ends: i64) -> Result<Self, String> {
+        let mut browser = Self {
+            program,
+            random: fastrand::Rng::with_seed(seed),
+            schedule: Schedule::start(),
+            sabotage,
+            trouble_ends,
+            tabs: Vec::new(),
+            lock: VecDeque::new(),
+            database: Database::default(),
+            broken_until: 0,
+            full_until: 0,
+            arrivals: BTreeMap::new(),
+            has_faults: false,
+        };
+        browser.database.ignores_guards = sabotage == Sabotage::NoFence;
+        browser.database.ignores_seals = sabotage == Sabotage::NoSeal;
+        browser.database.ignores_early_failures = sabotage == Sabotage::EarlyCommit;
+        for _ in 0..browser.random.u32(2..5) {
+            browser.open_tab()?;
+        }
+        browser.schedule.after(500, Event::Trouble);
+        Ok(browser)
+    }
+
+    pub fn due(&self) -> i64 {
+        self.schedule.due()
+    }
+
+    pub fn step(&mut self) -> Result<(), String> {
+        match self.schedule.next().ok_or("everything stopped with calls pending")? {
+            Event::Task(tab, task) => self.run(tab, task)?,
+            Event::Storage(tab, candidacy, request) => self.store(tab, candidacy, request),
+            Event::Wake(tab) => self.wake(tab)?,
+            Event::Return(tab) => self.arrive(tab)?,
+            Event::Trouble => self.make_trouble()?,
+        }
+        Ok(())
+    }
+
     fn later(&mut self, tab: usize, task: Task) {
         self.schedule.after(latency(&mut self.random), Event::Task(tab, task));
     }
 
     fn open_tab(&mut self) -> Result<(), String> {
         let (tab, reads_locally) = (self.tabs.len(), self.random.u32(..4) == 0);
+        self.program.open(reads_locally);
         self.tabs.push(Tab {
-            member: Member::new(server(true, &CONFIG, self.random.u64(..)), tab as u64 + 1, reads_locally),
-            app: None,
-            habits: Habits { reads_locally, ..self.habits },
+            member: Member::new(self.program.server(self.random.u64(..)), tab as u64 + 1, reads_locally),
             deaf_until: 0,
             leader: None,
             candidacy: 0,
@@ -224,7 +231,7 @@ impl Browser {
     }
 
     fn make_trouble(&mut self) -> Result<(), String> {
-        if now() >= TROUBLE_ENDS {
+        if now() >= self.trouble_ends {
             return Ok(());
         }
         self.schedule.after(self.random.i64(1..2500), Event::Trouble);
@@ -252,7 +259,7 @@ impl Browser {
                 self.tabs[tab].frozen = Some(Vec::new());
                 self.schedule.after(self.random.i64(1..5000), Event::Return(tab));
             }
-            10 => (self.broken_until, self.history.has_faults) = (now() + self.random.i64(1..1500), true),
+            10 => (self.broken_until, self.has_faults) = (now() + self.random.i64(1..1500), true),
             11 | 12 => {
                 // Either a little room is left, or less than none: a part of the reserve, or all of it, is missing too.
                 let usage = self.database.usage();
@@ -260,10 +267,10 @@ impl Browser {
                     self.random.usize(..usage + 1).max(usage * self.random.usize(..2))
                         + self.random.usize(..600),
                 );
-                (self.full_until, self.history.has_faults) = (now() + self.random.i64(1..6000), true);
+                (self.full_until, self.has_faults) = (now() + self.random.i64(1..6000), true);
             }
             _ if self.tabs[tab].leader.is_some() => {
-                self.history.has_faults = true;
+                self.has_faults = true;
                 self.resign(tab, Some(Fault::Trap("unreachable".into())));
                 self.stand(tab, false);
                 self.pump(tab)?;
@@ -312,17 +319,12 @@ impl Browser {
                 state.member_timer = i64::MAX;
                 state.member.tick();
             }
-            (Task::Act, _) if now() < TROUBLE_ENDS => {
-                if let Some(app) = state.app.as_mut().filter(|app| app.pending() < 12) {
-                    for _ in 0..self.random.u32(1..4) {
-                        app.act(&mut state.member, &mut self.history, &mut self.random, state.habits);
-                    }
-                }
+            (Task::Act, _) if self.program.act(tab, &mut state.member, &mut self.random) => {
                 self.schedule.after(self.random.i64(1..700), Event::Task(tab, Task::Act));
             }
             (Task::Granted(candidacy), None) if candidacy == state.candidacy => {
                 let (server, succession) =
-                    (server(true, &CONFIG, self.random.u64(..)), state.member.take_lead());
+                    (self.program.server(self.random.u64(..)), state.member.take_lead());
                 state.leader = Some(Leader::new(server, tab as u64 + 1, succession));
             }
             (Task::Stolen(candidacy), _) if candidacy == state.candidacy => self.stand(tab, false),
@@ -351,18 +353,12 @@ impl Browser {
         self.pump(tab)
     }
 
-    fn pump(&mut self, tab: usize) -> Result<(), String> {
+    pub fn pump(&mut self, tab: usize) -> Result<(), String> {
         if self.tabs[tab].frozen.is_some() {
             return Ok(());
         }
         self.pump_leader(tab);
-        let state = &mut self.tabs[tab];
-        if state.app.is_none() && state.member.phase() == Phase::Ready {
-            state.app = Some(App::new(tab, &mut state.member, &mut self.history));
-        }
-        if let Some(app) = &mut state.app {
-            app.take_output(&mut state.member, &mut self.history);
-        }
+        self.program.attend(tab, &mut self.tabs[tab].member);
         while let Some(post) = self.tabs[tab].member.next_post() {
             self.carry(tab, false, post);
         }

@@ -1,11 +1,13 @@
 //! Tabs that share a store while they close, freeze and wake, commits abort and messages are late.
 
 mod app;
-mod browser;
+pub mod browser;
 mod database;
 mod history;
+mod program;
 
-use browser::{Sabotage, play};
+use browser::Sabotage;
+use program::play;
 
 use crate::seeds::check_all;
 
