@@ -21,7 +21,7 @@ fn filled(seed: u64) -> (Store, Rng, Writes) {
 #[test]
 fn writes_are_undone_and_their_effects_repeat_them() {
     let mut have_changed = Vec::new();
-    for seed in seeds(120) {
+    for seed in seeds(300) {
         let (mut store, mut random, writes) = filled(seed);
         let mut follower = Store::new(if random.bool() { TIGHT } else { &[] });
         let mut base = Vec::new();
@@ -29,11 +29,11 @@ fn writes_are_undone_and_their_effects_repeat_them() {
         follower.replay(&base);
         (store.server.keys.passive, follower.server.keys.passive) = (random.bool(), true);
         store.server.effects.set_logging(true);
-        for _ in 0..8 {
+        for _ in 0..4 {
             let (content, digests) = (store.content(), store.digests());
             let (mut steps, mut context) = (Vec::new(), format!("seed {seed}"));
-            for _ in 0..random.u8(1..8) {
-                store.time.set(store.time.get() + random.i64(0..60));
+            for _ in 0..random.u8(1..20) {
+                store.time.set(store.time.get() + random.i64(0..40));
                 let line = writes.next(&mut random, store.time.get());
                 let (words, changes) = (words(&line), store.server.changes);
                 context += &format!("; {line}");

@@ -16,7 +16,7 @@ BITFIELD %S <SET|INCRBY> <u8|i64|u13> <%o|#%n> %i <|OVERFLOW FAIL INCRBY u2 %o 3
 PFADD %P %m %m %o; PFMERGE %P %P; PFDEBUG TODENSE %P
 HSET %H %m %v <|%m %v>; HMSET %H %m %n; HSETNX %H %m %v; HINCRBY %H %m %i; HINCRBYFLOAT %H %m 0.5; HDEL %H %m %m %m
 HEXPIRE %H <0|1> <|NX|GT> FIELDS 2 %m %m; HPEXPIRE %H %t FIELDS 2 %m %m; HEXPIREAT %H %u FIELDS 1 %m
-HPEXPIREAT %H %a FIELDS 2 %m %m; HPERSIST %H FIELDS 2 %m %m; HGETDEL %H FIELDS 2 %m %m
+HPEXPIREAT %H %a FIELDS 2 %m %m; HPERSIST %H FIELDS 2 m1 %m; HGETDEL %H FIELDS 2 %m %m
 HGETEX %H <%e|PERSIST> FIELDS 2 %m %m; HSETEX %H <|FNX> <%e|KEEPTTL|> FIELDS 2 %m %v %m %m
 SADD %T %m %m; SREM %T %m %m %m; SPOP %T <|%n>; SMOVE %T %T %m; <SDIFFSTORE|SINTERSTORE|SUNIONSTORE> %T %T %T
 ZADD %Z <|NX|GT|CH> %f %m <|%f %m>; ZADD %Z INCR %f %m; ZINCRBY %Z %f %m; ZREM %Z %m %m; <ZPOPMIN|ZPOPMAX> %Z <|%n>

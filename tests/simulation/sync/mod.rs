@@ -18,10 +18,10 @@ use crate::seeds::check_all;
 
 #[test]
 fn devices_end_equal_to_their_server() {
-    check_all(100, |seed| play(seed, Kind::Server));
+    check_all(150, |seed| play(seed, Kind::Server));
 }
 
 #[test]
 fn devices_end_equal_to_the_upstream_of_their_gateways() {
-    check_all(50, |seed| play(seed, Kind::Gateways));
+    check_all(75, |seed| play(seed, Kind::Gateways));
 }
