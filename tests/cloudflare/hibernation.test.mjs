@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { WebSocket } from 'ws'
 import { launchChromium, servePackage } from '../../scripts/lib/browsers.mjs'
 import { scratchDir } from '../../scripts/lib/servers.mjs'
-import { clientFor, statistic } from '../network/support.mjs'
+import { clientFor, networkTo, statistic } from '../network/support.mjs'
 import { visit } from '../support/browser.mjs'
 import { eventually, openFor } from '../support/stores.mjs'
 import { PASSWORD, workerFor } from './support.mjs'
@@ -47,6 +47,28 @@ test('hibernation', { concurrency: true }, async (t) => {
   }
 
   await Promise.all([
+    t.test('devices stay in step, and are sent only what has changed', async (t) => {
+      const name = 'devices'
+      const pairs = Array.from({ length: 2000 }, (_, n) => [`k${n}`, `${n}`.padEnd(200, '.')])
+      await run('call', name, 'MSET', ...pairs.flat())
+      const network = await networkTo(t, socketOf(name))
+      const [connected, away] = [await openFor(t), await openFor(t)]
+      const linkOf = (db) => db.syncWith(network.url, { password: PASSWORD })
+      const [link, first] = [await linkOf(connected), await linkOf(away)]
+      await Promise.all([link.confirmed(), first.confirmed()])
+      await first.stop()
+      await away.incr('n')
+      const whole = network.bytes / 2
+
+      await hibernate(name)
+      await run('call', name, 'SET', 'k1', 'changed')
+      await eventually(async () => (await connected.get('k1')) === 'changed')
+      await connected.incr('n')
+      await link.confirmed()
+      await (await linkOf(away)).confirmed()
+      assert.deepEqual(await away.mget('k1', 'n'), ['changed', '2'])
+      assert.ok(network.bytes - 2 * whole < whole / 20, `${network.bytes - 2 * whole} bytes after ${whole}`)
+    }),
     t.test('connections keep their state', async () => {
       const name = 'states'
       await run('call', name, 'ACL', 'SETUSER', 'reader', 'on', '>pw', '~*', '+get')

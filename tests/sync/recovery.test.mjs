@@ -213,6 +213,24 @@ describe('no data is dropped in silence', { timeout: 120_000 }, () => {
     await eventually(() => server.db.get('p:draft'))
   })
 
+  test('when a server that has been replaced may have had a write', async (t) => {
+    const server = await serverFor(t)
+    const device = await deviceFor(t, server)
+    await device.link.confirmed()
+    server.network.losesReplies = true
+    await device.db.incr('p:n')
+    await eventually(() => server.db.get('p:n'))
+    await server.restart({}, () => server.goDown())
+    await assert.rejects(catchUp(server, device), { code: 'RESET' })
+    await device.link.recover('discard')
+    await device.link.confirmed()
+    const [{ commands, error }] = device.rejections
+    assert.deepEqual(
+      [commands[0][1], error.name, await server.db.get('p:n')],
+      ['p:n', 'UnknownOutcomeError', null],
+    )
+  })
+
   const SETBACKS = {
     empty: (dir) => rmSync(dir, { recursive: true }),
     'from a backup': (dir, backup) => {

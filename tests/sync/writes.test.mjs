@@ -275,6 +275,19 @@ describe('a device', { timeout: 120_000 }, () => {
     assert.deepEqual([await db.dbsize(), link.status.pending], [0, 0])
   })
 
+  test('of a user who is limited to functions gets their library, and calls them offline', async (t) => {
+    const server = await serverFor(t)
+    const vote = "function(keys) return redis.call('incr', keys[1]) end"
+    await server.db.call('FUNCTION', 'LOAD', `#!lua name=app\nredis.register_function('vote', ${vote})`)
+    server.rights.writer.functions = ['vote']
+    const device = await offlineDeviceFor(t, server)
+    assert.equal(await device.db.fcall('vote', 1, 'p:votes'), 1)
+    await assert.rejects(device.db.incr('p:votes'), /^ReplyError: NOPERM/)
+    await server.db.set('p:votes', 10)
+    await catchUp(server, device)
+    assert.deepEqual([await device.db.get('p:votes'), device.rejections], ['11', []])
+  })
+
   test('learns its scope from the server, and then refuses other writes at once', async (t) => {
     const server = await serverFor(t)
     await server.db.mset('p:web:1', 'a', 'p:docs:1', 'b', 'p:infra:1', 'c')

@@ -17,6 +17,7 @@ import type {
 import { asyncDispose } from '../dispose.js'
 import { OWNER } from '../live/owner.js'
 import { LiveQueries } from '../live/queries.js'
+import { parseAddress } from '../net/address.js'
 import { onDemand } from '../on-demand.js'
 import { Session } from '../session/session.js'
 import type { Serving, StorageInfo, Transport } from '../session/transport.js'
@@ -28,7 +29,6 @@ import { Pipeline, Transaction } from './batches.js'
 import { exportStore, exportStream } from './export.js'
 import type { Method } from './methods.js'
 import { addMethod, Methods, run, send, wordsOf } from './methods.js'
-import { replicaOf } from './replication.js'
 import { defineScript, type Installer } from './scripts.js'
 import type { Listener } from './subscriptions.js'
 import { monitor, Subscriptions } from './subscriptions.js'
@@ -199,8 +199,11 @@ class Client extends Methods {
     return (this.#session.direct ?? notOpenedHere()).expose(url, options)
   }
 
-  replicaof(target: unknown, rest?: unknown): Promise<unknown> {
-    return replicaOf(this as unknown as Minium, target, rest)
+  async replicaof(target: string, rest?: unknown): Promise<unknown> {
+    const db = this as unknown as Minium
+    if (typeof rest === 'string' || typeof rest === 'number') return db.call('REPLICAOF', target, rest)
+    const url = parseAddress(target)
+    return this.#session.after(loadLinks(), (links) => links.replicaOf(db, url, rest))
   }
 
   replication(): Promise<ReplicationStatus> {
