@@ -14,7 +14,7 @@ pub const WINDOW: u64 = 4096;
 #[derive(Serialize, Deserialize)]
 pub enum Up<'a> {
     Hello(Hello),
-    /// Follows each [`Welcome`]: how many keys the device has from the server, and the sum of their digests.
+    /// Follows a [`Welcome`] that compares: how many keys the device has from the server, and the sum of their digests.
     Summary {
         round: u32,
         count: u64,
@@ -47,6 +47,8 @@ pub struct Hello {
     /// Whose data the device has, and from when, unless it has none yet.
     pub user: Option<ByteBuf>,
     pub position: Option<Position>,
+    /// If it has all that these rights gave it at that position.
+    pub whole_under: Option<Rights>,
     /// The device has stored the outcome of each mutation up to this one.
     pub settled: u64,
     /// No later one has left the device.
@@ -86,7 +88,8 @@ pub struct Welcome {
     pub round: u32,
     pub user: ByteBuf,
     pub rights: Rights,
-    pub position: Position,
+    /// `None` if the hub knows what has changed since the device's position, so that they need not compare.
+    pub position: Option<Position>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

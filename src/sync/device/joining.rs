@@ -62,6 +62,8 @@ impl Device {
         let uploads = uploads(s, &|key| self.settings.local.matches(key) && !local.matches(key))?;
         uploads.into_iter().for_each(|upload| self.enqueue(s, upload));
         self.settings.local = local;
+        self.progress.is_whole = false;
+        self.progress.store(s);
         self.expiry = Default::default();
         self.close_link(s);
         Ok(())
@@ -84,7 +86,7 @@ impl Device {
                 kept.push(pending);
             }
         }
-        self.progress = Progress { position: forked_at.and(self.progress.position), sent: 0 };
+        self.progress = Progress { position: forked_at.and(self.progress.position), ..Progress::default() };
         self.progress.store(s);
         self.queue = Queue::load(s, 0);
         self.settings.id = new_id(s);

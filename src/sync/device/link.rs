@@ -121,6 +121,7 @@ impl Device {
                 device: self.settings.id,
                 user: self.settings.user.clone(),
                 position: self.progress.position,
+                whole_under: self.settings.rights.clone().filter(|_| self.progress.is_whole),
                 settled: self.queue.settled(),
                 sent: self.progress.sent,
                 local: self.rules.local.clone(),

@@ -67,6 +67,8 @@ struct Settings {
 #[derive(Default, Serialize, Deserialize)]
 struct Progress {
     position: Option<Position>,
+    /// The device has all of its scope as it was at that position.
+    is_whole: bool,
     /// The last mutation that may have left the device.
     sent: u64,
 }

@@ -150,14 +150,16 @@ impl Device {
     fn begin_round(&mut self, s: &mut Server, welcome: Welcome) {
         let Some(link) = &mut self.link else { return };
         link.round = Some(welcome.round);
-        link.comparison = Some(Comparison::default());
+        link.comparison = welcome.position.map(|_| Comparison::default());
         self.problem = None;
         self.settings.user = Some(welcome.user);
         self.settings.rights = Some(welcome.rights);
         self.store_settings(s);
-        self.progress.position = Some(welcome.position);
-        self.progress.store(s);
-        self.compare(s);
+        if welcome.position.is_some() {
+            (self.progress.position, self.progress.is_whole) = (welcome.position, false);
+            self.progress.store(s);
+            self.compare(s);
+        }
     }
 
     /// Does one slice of a comparison, if one is being made.
@@ -184,8 +186,10 @@ impl Device {
         }
         let settled = self.queue.settled();
         let outcome = self.rebase(s, changes);
-        if changes.position.is_some() && self.progress.position != changes.position {
-            self.progress.position = changes.position;
+        let position = changes.position.or(self.progress.position);
+        let is_whole = outcome.is_ok() && changes.complete.is_some();
+        if (self.progress.position, self.progress.is_whole) != (position, is_whole) {
+            (self.progress.position, self.progress.is_whole) = (position, is_whole);
             self.progress.store(s);
         }
         outcome.map_err(|error| {

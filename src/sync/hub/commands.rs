@@ -115,8 +115,10 @@ impl Hub {
             Authority::Own(ledger) => match ledger.enrol(s, &name, &session.hello) {
                 Ok(record) => {
                     session.record = record;
-                    let position = ledger.position(s);
-                    session.begin_round(s, position);
+                    if !session.resume_round(s, self.directory.as_ref()) {
+                        let position = ledger.position(s);
+                        session.begin_round(s, Some(position));
+                    }
                 }
                 Err(refusal) => {
                     send(s, handle, &Down::Refused(refusal));
@@ -126,6 +128,7 @@ impl Hub {
         }
         s.client().mode.insert(Mode::SYNC);
         self.add_session(s, session);
+        self.sessions.activate(handle);
         Ok(())
     }
 }

@@ -10,10 +10,18 @@ use crate::server::Server;
 use crate::sync::buckets::{self, Term};
 use crate::sync::message::{Bytes, Down, bytes};
 
+/// What is known of the device's keys.
+#[derive(Clone, Copy)]
+enum Known {
+    /// It was whole at this count.
+    WholeAt(u64),
+    Empty,
+    /// Their number, and the sum of their digests.
+    Summary(u64, u64),
+}
+
 pub struct Scan {
-    /// The device's summary.
-    count: u64,
-    sum: u64,
+    known: Known,
     /// Those that are left, the present one last.
     prefixes: Vec<Vec<u8>>,
     last: Option<Key>,
@@ -26,12 +34,34 @@ pub struct Listing {
 }
 
 impl Session {
+    fn start_scan(&mut self, known: Known) {
+        let prefixes = self.rights.read.prefixes();
+        self.stage = Stage::Scanning(Box::new(Scan { known, prefixes, last: None, found: Vec::new() }));
+    }
+
+    /// Begins a round with no comparison, if the directory knows what the device has missed.
+    pub fn resume_round(&mut self, s: &mut Server, directory: Option<&Directory>) -> bool {
+        let is_whole = self.hello.whole_under.take().is_some_and(|then| then == self.rights);
+        let count = self.hello.position.map(|position| position.count).filter(|_| is_whole);
+        let Some(count) = count.filter(|count| directory.is_some_and(|it| it.knows_changes_after(*count)))
+        else {
+            return false;
+        };
+        self.begin_round(s, None);
+        self.start_scan(Known::WholeAt(count));
+        true
+    }
+
     pub fn take_summary(&mut self, count: u64, sum: u64) {
         if matches!(self.stage, Stage::AwaitingSummary) {
-            let prefixes = self.rights.read.prefixes();
-            self.stage =
-                Stage::Scanning(Box::new(Scan { count, sum, prefixes, last: None, found: Vec::new() }));
+            self.start_scan(if count == 0 { Known::Empty } else { Known::Summary(count, sum) });
         }
+    }
+
+    /// Whether the directory has dropped deletions that the scan has yet to find.
+    pub fn has_lost_track(&self, directory: &Directory) -> bool {
+        let Stage::Scanning(scan) = &self.stage else { return false };
+        matches!(scan.known, Known::WholeAt(count) if !directory.knows_changes_after(count))
     }
 
     pub fn scan(&mut self, s: &mut Server, directory: &mut Directory, budget: &mut usize) {
@@ -39,14 +69,23 @@ impl Session {
             return;
         };
         while let Some(prefix) = scan.prefixes.last().filter(|_| directory.fill(s, budget) && *budget > 0) {
-            let is_done = directory.visit(prefix, &mut scan.last, budget, &mut |mut listed, budget| {
-                if !self.has(listed.key) {
-                } else if scan.count == 0 {
-                    self.owe(listed.key.clone());
-                } else {
-                    scan.found.push((listed.key.clone(), Term::new(listed.key, listed.digest(s, budget))));
-                }
-            });
+            let is_done =
+                directory.visit(
+                    prefix,
+                    &mut scan.last,
+                    budget,
+                    &mut |key, listed, budget| match scan.known {
+                        Known::WholeAt(count) if listed.stamp > count && self.has(key) => {
+                            self.owe(key.clone())
+                        }
+                        Known::WholeAt(_) => {}
+                        _ if listed.is_deleted || !self.has(key) => {}
+                        Known::Empty => self.owe(key.clone()),
+                        Known::Summary(..) => {
+                            scan.found.push((key.clone(), Term::new(key, listed.digest(s, key, budget))))
+                        }
+                    },
+                );
             if is_done {
                 scan.prefixes.pop();
             }
@@ -56,7 +95,8 @@ impl Session {
             return;
         }
         let sums = |count| buckets::sums(&mut scan.found.iter().map(|(_, term)| *term), count);
-        if scan.count == scan.found.len() as u64 && (scan.count == 0 || sums(1) == [scan.sum]) {
+        let Known::Summary(count, sum) = scan.known else { return self.go_live(s) };
+        if count == scan.found.len() as u64 && sums(1) == [sum] {
             return self.go_live(s);
         }
         let count = buckets::count_for(scan.found.len());

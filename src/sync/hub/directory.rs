@@ -1,5 +1,8 @@
 //! The keys of database 0 in order, each with its digest once that has been needed. So a device's scope is found
 //! without looking at anybody else's keys.
+//!
+//! Each key also has a *stamp*: the least count that a device can have if it has the key's latest change. So a device that
+//! was whole at a count needs just the keys with higher stamps, the deleted ones among them.
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
@@ -14,30 +17,43 @@ pub type Key = Rc<[u8]>;
 /// A large value counts for so many keys.
 const WEIGHT_OF_LARGE: usize = 256;
 const UNKNOWN: u64 = 0;
+const MIN_DELETED_KEPT: usize = 16 * 1024;
 
 /// Even if it has expired, as a device keeps such a key until the server removes it.
 pub fn entry_of<'a>(s: &'a Server, key: &[u8]) -> Option<&'a Entry> {
     s.keys.databases()[0].table().get(key)
 }
 
+#[derive(Clone, Copy, Default)]
+pub struct Listed {
+    digest: u64,
+    pub stamp: u64,
+    pub is_deleted: bool,
+}
+
 pub struct Directory {
-    keys: BTreeMap<Key, u64>,
+    keys: BTreeMap<Key, Listed>,
+    deleted: usize,
+    /// Changes with lower stamps than this are not known.
+    since: u64,
     /// How far it has come with the keys that were there at its start.
     cursor: Option<u64>,
 }
 
-impl Default for Directory {
-    fn default() -> Self {
-        Self { keys: BTreeMap::new(), cursor: Some(0) }
-    }
-}
-
 impl Directory {
+    pub fn new(stamp: u64) -> Self {
+        Self { keys: BTreeMap::new(), deleted: 0, since: stamp, cursor: Some(0) }
+    }
+
+    pub fn knows_changes_after(&self, count: u64) -> bool {
+        count >= self.since
+    }
+
     /// Returns whether it is whole.
     pub fn fill(&mut self, s: &Server, budget: &mut usize) -> bool {
         while let Some(cursor) = self.cursor.filter(|_| *budget > 0) {
             let next = s.keys.databases()[0].table().scan(cursor, |entry| {
-                self.keys.insert(entry.key().into(), UNKNOWN);
+                self.keys.entry(entry.key().into()).or_default();
                 *budget = budget.saturating_sub(1);
             });
             self.cursor = Some(next).filter(|next| *next != 0);
@@ -45,12 +61,17 @@ impl Directory {
         self.cursor.is_none()
     }
 
-    pub fn note_change(&mut self, s: &Server, key: &[u8]) {
-        match (entry_of(s, key).is_some(), self.keys.get_mut(key)) {
-            (true, Some(digest)) => *digest = UNKNOWN,
-            (true, None) => _ = self.keys.insert(key.into(), UNKNOWN),
-            (false, Some(_)) => _ = self.keys.remove(key),
-            (false, None) => {}
+    pub fn note_change(&mut self, s: &Server, key: &[u8], stamp: u64) {
+        let listed = Listed { digest: UNKNOWN, stamp, is_deleted: entry_of(s, key).is_none() };
+        let old = match self.keys.get_mut(key) {
+            Some(old) => Some(std::mem::replace(old, listed)),
+            None => self.keys.insert(key.into(), listed),
+        };
+        self.deleted += usize::from(listed.is_deleted);
+        self.deleted -= usize::from(old.is_some_and(|old| old.is_deleted));
+        if self.deleted > MIN_DELETED_KEPT.max(self.keys.len() / 2) {
+            self.keys.retain(|_, listed| !listed.is_deleted);
+            (self.deleted, self.since) = (0, stamp);
         }
     }
 
@@ -60,15 +81,15 @@ impl Directory {
         prefix: &[u8],
         last: &mut Option<Key>,
         budget: &mut usize,
-        visit: &mut dyn FnMut(Listed, &mut usize),
+        visit: &mut dyn FnMut(&Key, &mut Listed, &mut usize),
     ) -> bool {
         let after = last.take();
         let start = after.as_deref().map_or(Bound::Included(prefix), Bound::Excluded);
-        for (key, digest) in self.keys.range_mut::<[u8], _>((start, Bound::Unbounded)) {
+        for (key, listed) in self.keys.range_mut::<[u8], _>((start, Bound::Unbounded)) {
             if !key.starts_with(prefix) {
                 break;
             }
-            visit(Listed { key, digest }, budget);
+            visit(key, listed, budget);
             *budget = budget.saturating_sub(1);
             if *budget == 0 {
                 *last = Some(key.clone());
@@ -79,19 +100,16 @@ impl Directory {
     }
 }
 
-pub struct Listed<'a> {
-    pub key: &'a Key,
-    digest: &'a mut u64,
-}
-
-impl Listed<'_> {
-    pub fn digest(&mut self, s: &Server, budget: &mut usize) -> u64 {
-        if let Some(entry) = entry_of(s, self.key).filter(|_| *self.digest == UNKNOWN) {
-            *self.digest = values::digest_entry(entry);
+impl Listed {
+    pub fn digest(&mut self, s: &Server, key: &[u8], budget: &mut usize) -> u64 {
+        if self.digest == UNKNOWN
+            && let Some(entry) = entry_of(s, key)
+        {
+            self.digest = values::digest_entry(entry);
             if entry.object().is_some_and(|value| value.is_large()) {
                 *budget = budget.saturating_sub(WEIGHT_OF_LARGE);
             }
         }
-        *self.digest
+        self.digest
     }
 }

@@ -64,6 +64,11 @@ impl Ledger {
         self.position
     }
 
+    /// No later position has a lower count, unless it is the present one again.
+    pub fn next_count(&self) -> u64 {
+        self.position.count + 1
+    }
+
     pub fn knows(s: &Server, name: &[u8]) -> bool {
         s.notes.get(&[RECORD_PREFIX, name].concat()).is_some()
     }

@@ -45,6 +45,11 @@ enum Authority {
 }
 
 impl Authority {
+    /// For a change that is routed now. A gateway's count does not move with each message, so its devices always compare.
+    fn stamp(&self) -> u64 {
+        if let Self::Own(ledger) = self { ledger.next_count() } else { u64::MAX }
+    }
+
     fn position(&mut self, s: &mut Server) -> Position {
         match self {
             Self::Own(ledger) => ledger.position(s),
@@ -134,7 +139,7 @@ impl Hub {
         if let Some(session) = self.sessions.get_mut(handle).filter(|it| !matches!(it.stage, Stage::Greeting))
         {
             let position = self.authority.position(s);
-            session.begin_round(s, position);
+            session.begin_round(s, Some(position));
         }
     }
 
@@ -169,7 +174,12 @@ impl Hub {
     fn serve(&mut self, s: &mut Server, handle: Handle, budget: &mut usize) -> Option<i64> {
         let session = self.sessions.get_mut(handle)?;
         if matches!(session.stage, Stage::Scanning(_)) {
-            session.scan(s, self.directory.get_or_insert_default(), budget);
+            let directory = self.directory.get_or_insert_with(|| Directory::new(self.authority.stamp()));
+            if session.has_lost_track(directory) {
+                self.begin_round(s, handle);
+                return None;
+            }
+            session.scan(s, directory, budget);
         }
         let client = &s.clients[handle];
         if session.has_changes() && client.congested {

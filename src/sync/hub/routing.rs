@@ -71,7 +71,7 @@ impl Hub {
         readers.clear();
         for key in changed() {
             if let Some(directory) = &mut self.directory {
-                directory.note_change(s, key);
+                directory.note_change(s, key, self.authority.stamp());
             }
             self.sessions.find_readers(key, readers);
         }
@@ -116,7 +116,10 @@ impl Hub {
             Authority::Own(ledger) => {
                 for handle in self.sessions.handles() {
                     let position = ledger.position(s);
-                    self.sessions.get_mut(handle).into_iter().for_each(|it| it.begin_round(s, position));
+                    self.sessions
+                        .get_mut(handle)
+                        .into_iter()
+                        .for_each(|it| it.begin_round(s, Some(position)));
                 }
             }
             // The markers may have gone too, so each device has to be greeted again.

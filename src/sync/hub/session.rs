@@ -58,6 +58,7 @@ pub struct Session {
     pub ticket: u64,
     /// It is to get a message even if no key has changed.
     pub owes_message: bool,
+    has_just_compared: bool,
     /// The least by which this clock has been seen to be ahead of the device's.
     pub skew: i64,
     pub inbox: Inbox,
@@ -104,6 +105,7 @@ impl Session {
             told: 0,
             ticket: 0,
             owes_message: false,
+            has_just_compared: false,
             skew: i64::MAX,
             inbox: Inbox::default(),
             is_active: false,
@@ -137,7 +139,7 @@ impl Session {
             .is_some_and(|command| self.user.as_ref().is_none_or(|user| user.check(command, words).is_ok()))
     }
 
-    pub fn begin_round(&mut self, s: &mut Server, position: Position) {
+    pub fn begin_round(&mut self, s: &mut Server, position: Option<Position>) {
         self.round += 1;
         self.stage = Stage::AwaitingSummary;
         (self.effects, self.owed, self.asked, self.signatures) = Default::default();
@@ -148,7 +150,7 @@ impl Session {
 
     pub fn go_live(&mut self, s: &Server) {
         self.stage = Stage::Live;
-        self.owes_message = true;
+        self.has_just_compared = true;
         self.add_libraries(s);
     }
 
@@ -206,7 +208,10 @@ impl Session {
     }
 
     pub fn has_data(&self) -> bool {
-        !self.effects.is_empty() || self.told < self.record.decided || self.owes_values()
+        self.has_just_compared
+            || !self.effects.is_empty()
+            || self.told < self.record.decided
+            || self.owes_values()
     }
 
     pub fn owes_values(&self) -> bool {
@@ -264,7 +269,7 @@ impl Session {
             wanted: wanted.iter().map(|key| bytes(key)).collect(),
             complete: (self.owed.is_empty() && self.asked.is_empty()).then_some(self.ticket),
         };
-        self.owes_message = false;
+        (self.owes_message, self.has_just_compared) = (false, false);
         send(s, self.handle, &Down::Changes(changes));
     }
 }

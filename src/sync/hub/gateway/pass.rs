@@ -264,7 +264,7 @@ fn greet(
             markers::write_record(markers, &session.name, &record);
             if !is_new {
                 session.record = record;
-                session.begin_round(s, position);
+                session.begin_round(s, Some(position));
             }
         }
         Err(refusal) => {
