@@ -214,7 +214,7 @@ fn render_handlers(entries: &[Entry], parts: &[Part]) -> Result<String> {
 fn render_parts(parts: &[Part]) -> Result<String> {
     let mut code =
         String::from("bitflags::bitflags! { #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)] ");
-    writeln!(code, "pub struct Parts: u32 {{ const CORE = 0;")?;
+    writeln!(code, "pub struct Parts: u64 {{ const CORE = 0;")?;
     for (bit, part) in parts.iter().enumerate() {
         writeln!(code, "const {} = 1 << {bit};", constant_of(&part.name))?;
     }

@@ -46,6 +46,16 @@ impl Parts {
         self.failure().map(|cause| Error::join(&[b"MINIUM-LOAD ", cause.as_bytes()]))
     }
 
+    /// For code that runs again when they have settled. Returns whether it has to wait, and then has asked for them.
+    pub fn are_awaited(self) -> bool {
+        let missing = self.missing();
+        let must_wait = !missing.is_empty() && missing.refusal().is_none();
+        if must_wait {
+            missing.request();
+        }
+        must_wait
+    }
+
     /// Why one of them could not be fetched just now.
     pub fn failure(self) -> Option<String> {
         FAILED.with_borrow(|(failed, cause)| failed.intersects(self).then(|| cause.clone()))

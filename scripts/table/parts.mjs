@@ -41,13 +41,13 @@ export function readParts() {
  * @param {Part[]} parts
  */
 export function renderParts(parts) {
-  /** @type {(names: string[]) => number} */
+  /** @type {(names: string[]) => bigint} */
   const bitsOf = (names) =>
-    parts.reduce((bits, { name }, bit) => bits | (Number(names.includes(name)) << bit), 0)
-  const entries = parts.map(({ name, needs }) => `  '${name}': ${bitsOf([name, ...needs])},\n`)
+    parts.reduce((bits, { name }, bit) => bits | (BigInt(names.includes(name)) << BigInt(bit)), 0n)
+  const entries = parts.map(({ name, needs }) => `  '${name}': ${bitsOf([name, ...needs])}n,\n`)
   return `/** A part of the engine. */
 export type PartName = ${parts.map(({ name }) => `'${name}'`).join(' | ')}
 
 /** In the order of their bits, each with its own bit and those of the parts that it needs. */
-export const PARTS: Record<PartName, number> = {\n${entries.join('')}}\n`
+export const PARTS: Record<PartName, bigint> = {\n${entries.join('')}}\n`
 }

@@ -14,7 +14,7 @@ pub use machine::{Machine, Phase};
 use crate::parts;
 use crate::persist::{Persistence, Request, Response, StorageMode, StoreError};
 use crate::resp::Reply;
-use crate::server::{Reason, Server};
+use crate::server::Server;
 
 /// The longest delay that JavaScript's timers take.
 const MAX_DELAY_MS: i64 = i32::MAX as i64;
@@ -94,7 +94,7 @@ impl Machine for Engine {
     }
 
     fn parts_settled(&mut self) -> Result<(), StoreError> {
-        self.server.resume(Reason::Part);
+        self.server.parts_settled();
         self.persistence.parts_settled(&mut self.server)
     }
 

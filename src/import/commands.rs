@@ -3,6 +3,7 @@
 use std::any::Any;
 
 use super::{File, applying};
+use crate::parts::Parts;
 use crate::server::prelude::*;
 use crate::server::{Import, ImportFile, ImportReport, Pace, STORAGE_FULL};
 
@@ -26,7 +27,28 @@ fn give_up(s: &mut Server, file: Box<File>, cause: String) -> Outcome {
     Err(refusal(cause))
 }
 
+/// Reads on where the file has stopped for a part. Returns `false` if the running command has been put off for one.
+fn catch_up(s: &mut Server, args: Args) -> Outcome<bool> {
+    loop {
+        let Some(Import::Reading(file)) = &s.clients[s.current].import else { return Ok(true) };
+        let awaited = (&**file as &dyn Any).downcast_ref().map_or(Parts::CORE, File::awaited);
+        let command = s.client().last_command.expect("it is this one");
+        if awaited.is_empty() || s.wait_for_parts(awaited, command, args)? {
+            return Ok(awaited.is_empty());
+        }
+        let Import::Reading(file) = take_import(s) else { return Ok(true) };
+        let mut file = own(file);
+        if let Err(cause) = file.feed(s, &[]) {
+            return give_up(s, file, cause).map(|()| false);
+        }
+        s.client().import = Some(Import::Reading(file));
+    }
+}
+
 pub fn minium_import_feed(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    if !catch_up(s, args)? {
+        return Ok(());
+    }
     let Import::Reading(file) = take_import(s) else {
         return Err("ERR a file has been applied already".into());
     };
@@ -40,7 +62,10 @@ pub fn minium_import_feed(s: &mut Server, args: Args, out: &mut Reply) -> Outcom
 }
 
 /// For an append-only file whose writer may have crashed. Replies whether its end had to be dropped.
-pub fn minium_import_trim(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
+pub fn minium_import_trim(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    if !catch_up(s, args)? {
+        return Ok(());
+    }
     let Import::Reading(file) = take_import(s) else {
         return Err("ERR a file has been applied already".into());
     };
@@ -56,6 +81,9 @@ pub fn minium_import_trim(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
 /// Replies with the numbers of keys and commands applied, and of the steps left.
 pub fn minium_import_apply(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let replace = has_option(args, "replace")?;
+    if !catch_up(s, args)? {
+        return Ok(());
+    }
     let mut report = ImportReport::default();
     let import = match take_import(s) {
         Import::Reading(file) => {

@@ -91,6 +91,13 @@ impl File {
             Stage::Snapshot(loader) => {
                 loader.limit_strings(s.room());
                 if loader.load(bytes, &mut self.keys, &s.config.limits)? {
+                    if let Some(name) = loader.foreign_indexes().next() {
+                        let name = String::from_utf8_lossy(name);
+                        return Err(format!(
+                            "it has Redis's search index '{name}', whose format is not known: drop the index there, \
+                            and create it again here"
+                        ));
+                    }
                     self.commands.is_log = true;
                     self.commands.feed(loader.rest())?;
                     self.libraries = std::mem::take(&mut loader.libraries);
@@ -101,6 +108,11 @@ impl File {
             Stage::Commands => self.commands.feed(bytes)?,
         }
         Ok(())
+    }
+
+    /// The part that reads the snapshot's next value, if it has stopped for one.
+    fn awaited(&self) -> Parts {
+        if let Stage::Snapshot(loader) = &self.stage { loader.awaited } else { Parts::CORE }
     }
 
     fn start(&mut self, s: &Server) -> Result<(), String> {

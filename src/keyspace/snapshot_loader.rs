@@ -2,7 +2,8 @@
 
 use super::{Entry, Keyspace, Payload};
 use crate::parts::Parts;
-use crate::rdb::{RdbError, Reader, Record};
+use crate::rdb::{FOREIGN_INDEX, RdbError, Reader, Record};
+use crate::resp::until_nul;
 use crate::types::limits::Limits;
 use crate::types::table::WARM_BATCH;
 use crate::types::value::Value;
@@ -46,18 +47,15 @@ impl Batch {
 }
 
 impl SnapshotLoader {
-    /// Stores the records that have arrived whole, and returns whether the snapshot has ended.
+    /// Stores the records that have arrived whole, and returns whether the snapshot has ended. If it stops for a part, it
+    /// asks for that, and must be called again when the part has settled.
     pub fn load(&mut self, bytes: &[u8], keys: &mut Keyspace, limits: &Limits) -> Result<bool, String> {
         let has_ended = self.load_or_await(bytes, keys, limits)?;
-        // Its caller has fetched all the parts that this build has for values.
-        self.awaited
-            .missing()
-            .refusal()
-            .filter(|_| !self.awaited.exist())
-            .map_or(Ok(has_ended), |it| Err(it.cause()))
+        self.awaited.request();
+        self.awaited.refusal().filter(|_| !self.awaited.exist()).map_or(Ok(has_ended), |it| Err(it.cause()))
     }
 
-    /// As [`SnapshotLoader::load`], for a caller that looks at `awaited`.
+    /// As [`SnapshotLoader::load`], for a caller that asks for `awaited` itself.
     pub fn load_or_await(
         &mut self,
         bytes: &[u8],
@@ -102,6 +100,11 @@ impl SnapshotLoader {
                 Record::End => return Ok(true),
             }
         }
+    }
+
+    /// The first index of each run that Redis's search module has written. Their definitions cannot be read.
+    pub fn foreign_indexes(&self) -> impl Iterator<Item = &[u8]> {
+        self.fields.iter().filter(|(field, _)| field == FOREIGN_INDEX).map(|(_, name)| until_nul(name))
     }
 
     /// Has a longer string refused before its memory is taken.

@@ -29,6 +29,6 @@ pub use file::{
 };
 pub use legacy::LEGACY_ENCODINGS;
 pub use primitives::{Input, write_bytes, write_length, write_number};
-pub use reader::{Reader, Record};
+pub use reader::{FOREIGN_INDEX, Reader, Record};
 pub use registry::{Format, PartCommands, ValueLoader, ValueType, commands_of_part, declare, register};
 pub use sliced::SlicedValue;

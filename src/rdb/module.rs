@@ -8,6 +8,7 @@ use std::fmt::{self, Write};
 
 use super::codes::MODULE;
 use super::error::{RdbError, Stop};
+use super::file::MODULE_DATA;
 use super::primitives::{Input, write_bytes, write_length, write_number};
 use super::registry::{Format, ValueLoader, ValueType};
 use crate::types::limits::Limits;
@@ -88,6 +89,15 @@ impl Field<'_> {
             }
         }
     }
+}
+
+/// A record with no content. Redis refuses a file that has one, unless it has a module of this name.
+pub fn write_requirement(out: &mut Vec<u8>, name: ModuleName) {
+    const BEFORE_KEYS: u64 = 1;
+    out.push(MODULE_DATA);
+    write_number(out, name.0 << VERSION_BITS);
+    Field::Integer(BEFORE_KEYS).write(out);
+    out.push(END);
 }
 
 /// Starts a [`Field::String`] whose bytes the caller writes.

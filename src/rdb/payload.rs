@@ -7,7 +7,9 @@ use super::load::Loader;
 use super::portable::write_portable;
 use super::primitives::Input;
 use super::reader::Dialect;
+use super::registry::Format;
 use super::value::write_value;
+use crate::parts::Parts;
 use crate::types::limits::Limits;
 use crate::types::output::Output;
 use crate::types::value::{Value, ValueRef};
@@ -52,6 +54,12 @@ pub fn restore_libraries(body: &[u8]) -> Result<Vec<Vec<u8>>, &'static str> {
         sources.push(source.ok_or("ERR Failed loading library payload")?.into());
     }
     Ok(sources)
+}
+
+/// The part that reads a payload's value.
+pub fn part_of(payload: &[u8]) -> Parts {
+    let format = payload.split_first().and_then(|(code, start)| Format::of_value(*code, start).ok());
+    format.map_or(Parts::CORE, Format::part)
 }
 
 pub fn seal(mut body: Vec<u8>, version: u16) -> Vec<u8> {

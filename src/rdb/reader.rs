@@ -9,9 +9,14 @@ use super::file::*;
 use super::load::Loader;
 use super::long_string::LongString;
 use super::module;
+use super::module::{Field, ModuleName};
 use super::primitives::Input;
 use crate::types::limits::Limits;
 use crate::types::value::Value;
+
+const INDEXES: ModuleName = ModuleName::new(b"ft_index0");
+/// The reader gives an index of Redis's as an auxiliary field of this name, whose value is the index's name.
+pub const FOREIGN_INDEX: &[u8] = b"foreign-index";
 
 /// Valkey numbers its versions apart from Redis's, and gives the codes from 22 on other meanings.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -79,6 +84,8 @@ struct State {
     dialect: Dialect,
     /// Within data that a module keeps apart from any key.
     in_module_data: bool,
+    /// The data is that of search indexes, and has had no string yet.
+    may_name_index: bool,
     db: usize,
     deadline: Option<i64>,
     /// The key and value that are being read.
@@ -160,8 +167,14 @@ impl State {
             return Ok(None);
         }
         if self.in_module_data {
-            self.in_module_data = module::read_field(input)?.is_some();
-            return Ok(None);
+            let field = module::read_field(input)?;
+            self.in_module_data = field.is_some();
+            return Ok(match field {
+                Some(Field::String(name)) if std::mem::take(&mut self.may_name_index) => {
+                    Some(Record::Auxiliary(FOREIGN_INDEX.into(), name.into()))
+                }
+                _ => None,
+            });
         }
         match input.byte()? {
             END if self.version < OLDEST_WRITTEN_VERSION.into() => self.footer = Some(0),
@@ -175,7 +188,10 @@ impl State {
             }
             LIBRARY => return Ok(Some(Record::Library(input.string()?.expand()?.into()))),
             // Redis 8 comes with modules, which write this even when no key is theirs.
-            MODULE_DATA => self.in_module_data = input.number().map(|_module_id| true)?,
+            MODULE_DATA => {
+                self.may_name_index = ModuleName::of_id(input.number()?) == INDEXES;
+                self.in_module_data = true;
+            }
             SIZES => {
                 let (keys, _with_deadlines) = (input.number()?, input.number()?);
                 return Ok(Some(Record::Size { db: self.db, keys: keys.try_into().unwrap_or(0) }));

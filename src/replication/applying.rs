@@ -2,11 +2,12 @@
 
 use super::Replicas;
 use super::upstream::{Failure, PrimaryLink, Stage};
+use crate::parts::Parts;
 use crate::resp::{Args, Error, Outcome, Reply, RequestLimits, RequestParser, is};
 use crate::server::admission::{check_arity, resolve};
 use crate::server::catalog;
 use crate::server::{Handle, Lookahead, Server};
-use crate::table::{self, Command, Flags, Traits};
+use crate::table::{self, Command, Flags, Group, Traits};
 
 #[derive(Default)]
 pub(super) struct Stream {
@@ -20,6 +21,16 @@ pub(super) struct Stream {
 /// The link has every right, so it is held to what a primary has reason to send.
 fn belongs_in_stream(command: &Command) -> bool {
     command.flags.contains(Flags::WRITE) || command.has(Traits::MAY_REPLICATE | Traits::FROM_PRIMARY)
+}
+
+#[inline]
+fn missing_parts(s: &Server, named: Option<&'static Command>, words: Args) -> Parts {
+    // A replica only keeps libraries, and needs no Lua for that.
+    let command = named
+        .filter(|_| !words.is_empty())
+        .and_then(|_| resolve(named, words).ok())
+        .filter(|it| it.group != Group::Scripting);
+    command.map_or(Parts::CORE, |command| s.missing_parts(command, words))
 }
 
 fn cannot_apply(words: Args, error: &Error) -> Failure {
@@ -78,6 +89,12 @@ impl Stream {
             let words = self.parser.words(rest);
             let name = words.first().copied().unwrap_or(b"ping");
             previous = table::find_again(previous, name);
+            let missing = missing_parts(s, previous, &words);
+            if !missing.is_empty() && missing.exist() {
+                // The stream goes on from here when they have come, or with the next heartbeat.
+                missing.request();
+                return Ok(applied);
+            }
             let has = |traits| previous.is_some_and(|command| command.has(traits));
             match self.queued {
                 1.. if has(Traits::RUNS_TRANSACTION) => {

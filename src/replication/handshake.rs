@@ -93,6 +93,7 @@ impl Transfer {
             self.frame = match (has_ended, &self.frame) {
                 (true, Frame::Marked(mark)) => Frame::Closing(mark.0.into()),
                 (true, Frame::Counted(0)) if self.loader.rest().is_empty() => Frame::Closing(Vec::new()),
+                (false, _) if !self.loader.awaited.is_empty() => return Ok(false),
                 (true, _) | (false, Frame::Counted(0)) => {
                     return Err(unreadable("its length is wrong".into()));
                 }
@@ -221,6 +222,8 @@ impl Transfer {
         }
         let field = loader.fields.iter().find(|(name, _)| name == b"repl-stream-db");
         let database = field.and_then(|(_, value)| usize::try_from(parse_integer(value)?).ok());
+        let foreign = loader.foreign_indexes().next().map(String::from_utf8_lossy);
+        s.replication.foreign_index = foreign.map(|name| name.replace(char::is_control, " "));
         replicas.drop_all(s);
         replicas.asked_up_to = 0;
         s.replace_data(keys, Catalog::of_fields(&mut loader.fields));

@@ -21,6 +21,7 @@ use replicas::{Replica, Replicas};
 pub use upstream::{LinkState, Upstream};
 
 use crate::address::Address;
+use crate::parts::Parts;
 use crate::resp::{Outcome, Reply};
 use crate::server::constructors::Constructor;
 use crate::server::{
@@ -174,6 +175,7 @@ impl Hooks for Replication {
             }
             ServerEvent::WaitEnded => self.answer_waiters(s),
             ServerEvent::Resumed => self.wake_at(i64::MIN),
+            ServerEvent::PartsSettled if Parts::all().failure().is_none() => self.wake_at(i64::MIN),
             ServerEvent::ShuttingDown => self.close_link(s),
             _ => {}
         }

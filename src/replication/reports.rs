@@ -17,6 +17,9 @@ fn write_upstream(s: &Server, upstream: &Upstream, now: i64, info: &mut Info) {
     if let Some(error) = &upstream.error {
         info.field("master_link_error", error);
     }
+    if let Some(name) = &s.replication.foreign_index {
+        info.field("master_index_left_out", name);
+    }
     info.numbers(&[
         ("master_last_io_seconds_ago", if is_up { silence } else { -1 }),
         ("master_sync_in_progress", (state == LinkState::Syncing).into()),

@@ -60,11 +60,17 @@ pub struct Registered {
 }
 
 impl Exchange {
-    /// Has the host answer the pending request, if any. Returns its work, or why the script must end.
-    pub fn serve(&mut self, host: &mut dyn Host) -> Result<u64, &'static str> {
-        let Some(request) = self.request.take() else { return Ok(0) };
+    /// Has the host answer the pending request, if any. Returns its work, or why the script must end. `None` if the
+    /// host is not ready.
+    pub fn serve(&mut self, host: &mut dyn Host) -> Option<Result<u64, &'static str>> {
+        let Some(request) = self.request else { return Some(Ok(0)) };
+        let words = self.words.words();
+        if !host.is_ready(request, &words) {
+            return None;
+        }
+        self.request = None;
         self.answer.bytes.clear();
-        host.serve(request, &self.words.words(), &mut self.answer)
+        Some(host.serve(request, &words, &mut self.answer))
     }
 
     /// At the end of a script.

@@ -6,7 +6,9 @@ use std::rc::Rc;
 use bitflags::bitflags;
 use sha1::{Digest, Sha1};
 
+use crate::parts::Parts;
 use crate::resp::{Args, Outcome, Protocol, Reply};
+use crate::table::{self, Flags};
 
 /// Each has a VM of its own.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -55,6 +57,8 @@ pub struct Script {
     /// `None` for a script with no `#!` line.
     pub flags: Option<ScriptFlags>,
     pub description: Option<Box<[u8]>>,
+    /// Those of the commands on data that its source names.
+    pub parts: Parts,
     /// What the VM has made of it.
     pub(super) code: Box<dyn Any>,
 }
@@ -75,6 +79,8 @@ pub enum Progress {
     /// The reply has been written.
     Done,
     Paused,
+    /// The host is not ready for its request.
+    Waiting,
 }
 
 /// What a script can ask of the store, about some words.
@@ -88,6 +94,11 @@ pub enum Request {
 }
 
 pub trait Host {
+    /// If not, the script stands still, and makes the same request when it next runs.
+    fn is_ready(&mut self, _: Request, _words: Args) -> bool {
+        true
+    }
+
     /// Answers in RESP. Returns the work that it took, or why the script must end.
     fn serve(&mut self, request: Request, words: Args, out: &mut Reply) -> Result<u64, &'static str>;
 
@@ -118,6 +129,13 @@ pub trait Vm {
 
     /// Ends the script with an error.
     fn stop(&mut self, host: &mut dyn Host, reason: &str, out: &mut Reply);
+}
+
+pub(super) fn parts_named_in(source: &[u8]) -> Parts {
+    let commands = source.split(|byte| matches!(byte, b'\'' | b'"')).filter_map(table::find);
+    let on_data =
+        commands.filter(|it| it.flags.intersects(Flags::WRITE | Flags::READONLY) && it.part.exist());
+    on_data.fold(Parts::CORE, |parts, command| parts | command.part)
 }
 
 pub fn sha1_hex(bytes: &[u8]) -> [u8; 40] {

@@ -7,11 +7,13 @@ use piccolo::{Context, Error, Executor, Fuel, Function, Lua, StashedExecutor, St
 
 use super::compiler::{ChunkKind, Flag, Needs};
 use super::exchange::Registered;
+use super::interface::parts_named_in;
 use super::runtime::Runtime;
 use super::{
     Host, Kind, Limits, OUT_OF_MEMORY, Progress, Request, Script, ScriptFlags, TOO_MUCH_WORK, Vm, library,
     replies,
 };
+use crate::parts::Parts;
 use crate::resp::{self, Args, Outcome, Reply};
 
 use crate::work;
@@ -44,6 +46,7 @@ struct Running {
 
 enum Halt {
     Finished,
+    Waiting,
     Fatal(&'static str),
 }
 
@@ -143,25 +146,28 @@ impl LuaVm {
             let (runtime, executor) = (Runtime::of(ctx), ctx.fetch(&self.executor));
             let (mut fuel, run) = (Fuel::with(FUEL_PER_STEP), &runtime.run);
             let halt = loop {
-                // Allocations count, which pays for collecting them too.
-                let work_before = work::done();
-                let is_finished = executor.step(ctx, &mut fuel);
-                spend(&mut fuel, work::done() - work_before);
-                if is_finished {
-                    break Some(running.finish(ctx, executor.take_result::<Value>(ctx).ok(), host, out));
-                } else if !fuel.is_interrupted() {
-                    break None;
+                if run.exchange.borrow().request.is_none() {
+                    // Allocations count, which pays for collecting them too.
+                    let work_before = work::done();
+                    let is_finished = executor.step(ctx, &mut fuel);
+                    spend(&mut fuel, work::done() - work_before);
+                    if is_finished {
+                        break Some(running.finish(ctx, executor.take_result::<Value>(ctx).ok(), host, out));
+                    } else if !fuel.is_interrupted() {
+                        break None;
+                    }
                 }
                 match run.exchange.borrow_mut().serve(host) {
-                    Ok(work) => spend(&mut fuel, FUEL_PER_REQUEST + work),
-                    Err(reason) => break Some(Halt::Fatal(reason)),
+                    Some(Ok(work)) => spend(&mut fuel, FUEL_PER_REQUEST + work),
+                    Some(Err(reason)) => break Some(Halt::Fatal(reason)),
+                    None => break Some(Halt::Waiting),
                 }
                 fuel.clear_interrupt();
                 if !fuel.should_continue() {
                     break None;
                 }
             };
-            if halt.is_some() {
+            if matches!(halt, Some(Halt::Finished | Halt::Fatal(_))) {
                 run.exchange.borrow_mut().clear();
             }
             runtime.checked.clear(ctx);
@@ -206,6 +212,7 @@ impl Vm for LuaVm {
             source: source.into(),
             flags,
             description: None,
+            parts: parts_named_in(source),
             code: Box::new(code),
         })
     }
@@ -229,6 +236,7 @@ impl Vm for LuaVm {
             source: Box::default(),
             flags: None,
             description: None,
+            parts: Parts::CORE,
             code: Box::new(code),
         };
         self.start(Rc::new(script), &[], 0, limits);
@@ -287,6 +295,7 @@ impl Vm for LuaVm {
         while self.running.as_ref().is_some_and(|running| running.work < pause_at) {
             match self.step(host, out) {
                 None => {}
+                Some(Halt::Waiting) => return Progress::Waiting,
                 Some(Halt::Finished) => self.clear_up(false),
                 Some(Halt::Fatal(reason)) => self.stop(host, reason, out),
             }

@@ -1,6 +1,7 @@
 //! Serving what a script asks of the store.
 
 use super::running::Run;
+use crate::parts::Parts;
 use crate::resp::{Args, Error, Outcome, Reply};
 use crate::script::{Host, Request, ScriptFlags};
 use crate::server::acl::Context;
@@ -20,6 +21,7 @@ fn find(s: &Server, words: Args) -> Option<&'static Command> {
 pub(super) struct Store<'a> {
     pub s: &'a mut Server,
     pub run: &'a mut Run,
+    pub may_lack_parts: bool,
 }
 
 impl Store<'_> {
@@ -88,6 +90,16 @@ impl Store<'_> {
 }
 
 impl Host for Store<'_> {
+    #[inline]
+    fn is_ready(&mut self, _: Request, words: Args) -> bool {
+        if !self.may_lack_parts {
+            return true;
+        }
+        let missing =
+            words.first().and_then(|_| find(self.s, words)).map(|it| self.s.missing_parts(it, words));
+        !missing.is_some_and(Parts::are_awaited)
+    }
+
     fn serve(&mut self, request: Request, words: Args, out: &mut Reply) -> Result<u64, &'static str> {
         if memory::used() > self.run.memory_ceiling {
             return Err("the script and its writes used more memory than their limit");

@@ -6,6 +6,7 @@ use super::host::Store;
 use super::{Scripting, limits};
 use crate::data::Data;
 use crate::memory;
+use crate::parts::Parts;
 use crate::resp::{Args, Outcome, Reply};
 use crate::script::{Kind, Progress, Script, ScriptFlags, Vm};
 use crate::server::scripts::EDGE_MAX_WORK;
@@ -20,6 +21,8 @@ const MAX_SLICE_MICROSECONDS: u64 = 40_000;
 const UNPAUSED_SHARE: i64 = 32;
 
 const CANNOT_PAUSE: &str = "the script did more work than one that cannot pause may";
+const CANNOT_WAIT: &str =
+    "the script cannot wait for a part of the engine to load: open the store with preload: 'all'";
 const KILLED: &str = "Script killed by user with SCRIPT KILL...";
 
 pub(super) struct Run {
@@ -58,13 +61,16 @@ fn unpaused_work(s: &Server) -> u64 {
 fn run_for_a_slice(vm: &mut dyn Vm, store: &mut Store, out: &mut Reply) -> Progress {
     let end = vm.work() + SLICE;
     let mut deadline = None;
-    while vm.run(store, SLICE / PARTS_OF_SLICE, out) == Progress::Paused {
+    loop {
+        let progress = vm.run(store, SLICE / PARTS_OF_SLICE, out);
+        if progress != Progress::Paused {
+            return progress;
+        }
         let now = store.s.keys.clock.microseconds();
         if now > *deadline.get_or_insert(now + MAX_SLICE_MICROSECONDS) || vm.work() >= end {
             return Progress::Paused;
         }
     }
-    Progress::Done
 }
 
 impl Run {
@@ -72,7 +78,7 @@ impl Run {
     fn advance(&mut self, vm: &mut dyn Vm, s: &mut Server, pace: Pace, out: &mut Reply) -> bool {
         let is_killed = self.is_killed;
         s.scripts.is_calling = true;
-        let store = &mut Store { s, run: self };
+        let store = &mut Store { s, run: self, may_lack_parts: !Parts::all().missing().is_empty() };
         let progress = match pace {
             _ if is_killed => Progress::Paused,
             Pace::InSlices => run_for_a_slice(vm, store, out),
@@ -82,11 +88,17 @@ impl Run {
             }
         };
         store.s.scripts.is_calling = false;
-        if progress == Progress::Paused {
+        store.s.gate.script_awaits_part = progress == Progress::Waiting;
+        if progress != Progress::Done {
             if !is_killed && pace == Pace::InSlices {
                 return false;
             }
-            vm.stop(store, if is_killed { KILLED } else { CANNOT_PAUSE }, out);
+            let reason = match progress {
+                _ if is_killed => KILLED,
+                Progress::Waiting => CANNOT_WAIT,
+                _ => CANNOT_PAUSE,
+            };
+            vm.stop(store, reason, out);
         }
         s.keys.selected = self.database;
         s.client().database = self.database;
@@ -96,13 +108,12 @@ impl Run {
 
 impl Scripting {
     /// Runs a script's first slice. If that is not its last, the server's gate has it and there is no reply yet.
-    /// `words` are its keys and then its other arguments.
     pub(super) fn start_script(
         &self,
         s: &mut Server,
-        command: &Command,
+        command: &'static Command,
         script: Rc<Script>,
-        words: Args,
+        args: Args,
         key_count: usize,
         out: &mut Reply,
     ) -> Outcome {
@@ -115,7 +126,11 @@ impl Scripting {
         if s.is_cluster() && script.flags.is_some_and(|flags| flags.contains(ScriptFlags::NO_CLUSTER)) {
             return Err("ERR Can not run script on cluster, 'no-cluster' flag is set.".into());
         }
-        let allowance = s.command_allowance();
+        // It would wait for them when it gets there, but a failure to fetch them should find nothing written.
+        if s.may_block() && s.wait_for_parts(script.parts, command, args)? {
+            return Ok(());
+        }
+        let (words, allowance) = (&args[3..], s.command_allowance());
         let vm = &mut *self.vm(kind)?;
         let mut limits = limits(s);
         if let Some(grant) = s.client().grant() {

@@ -53,8 +53,11 @@ impl Server {
     /// When a tick is next due: `i64::MIN` for at once, `i64::MAX` for never.
     #[inline(always)]
     pub fn next_due(&self) -> i64 {
+        if self.gate.is_suspended() {
+            return if self.gate.script_awaits_part { i64::MAX } else { i64::MIN };
+        }
         if self.memory.is_evicting
-            || self.gate.has_job()
+            || self.gate.is_importing()
             || !self.keys.garbage.is_empty()
             || self.keys.is_packing()
             || self.indexing.progress.has_work.get()

@@ -103,6 +103,13 @@ impl Catalog {
         }
     }
 
+    /// Redis would pass over the records, and so drop the indexes in silence.
+    pub(super) fn write_requirement(&self, out: &mut Vec<u8>) {
+        if self.under(&[INDEX_RECORD]).next().is_some() {
+            rdb::module::write_requirement(out, rdb::module::ModuleName::new(b"MiniumIdx"));
+        }
+    }
+
     pub(super) fn write_fields(&self, out: &mut Vec<u8>) {
         for (name, value) in &self.records {
             rdb::write_auxiliary(out, &[RECORD_PREFIX, name].concat(), value);

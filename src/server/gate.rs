@@ -79,6 +79,8 @@ pub struct Suspension {
 pub struct Gate {
     pub script: Option<Box<UnfinishedScript>>,
     pub suspension: Option<Box<Suspension>>,
+    /// The script stands still until parts have settled, so it needs no ticks.
+    pub script_awaits_part: bool,
     import: Option<Rc<dyn Job>>,
     /// By [`Reason`], in the order in which their commands came.
     waiting: [Vec<Handle>; REASONS],
@@ -182,7 +184,7 @@ impl Server {
         !self.gate.is_suspended()
     }
 
-    fn advance_script(&mut self, pace: Pace) {
+    pub(super) fn advance_script(&mut self, pace: Pace) {
         if let Some(interpreter) = self.scripts.interpreter.clone() {
             interpreter.advance(self, pace);
         }

@@ -22,6 +22,8 @@ pub enum ServerEvent {
     Resumed,
     /// The data is what storage has, as a commit found no room.
     Reloaded,
+    /// The parts that were wanted have come, or have failed to.
+    PartsSettled,
     /// An import has replaced all the data.
     Restored,
     /// A connection has subscribed to a channel.

@@ -1,11 +1,12 @@
 //! Commands whose code has not arrived. They wait before they run or are queued, so none stops halfway.
 
 use super::admission::unknown_command;
-use super::{Block, Handle, Mode, Reason, Server};
+use super::{Block, Handle, Mode, Pace, Reason, Server, ServerEvent};
 use crate::datatypes::json;
 use crate::parts::Parts;
+use crate::rdb::payload;
 use crate::resp::{Args, Error, Outcome, Reply};
-use crate::table::{self, Command, Group, Traits};
+use crate::table::{self, Command, Effect, Group, Traits};
 
 pub const CLUSTER_DISABLED: Error = Error::new("ERR This instance has cluster support disabled");
 
@@ -28,6 +29,8 @@ impl Server {
             Parts::CORE
         } else if command.part == Parts::JSON && json::needs_extras(command, args) {
             Parts::JSON | Parts::JSON_EXTRAS
+        } else if command.effect == Some(Effect::Restores) {
+            command.part | args.get(3).map_or(Parts::CORE, |it| payload::part_of(it))
         } else if command.group == Group::Search {
             // MINIUM.TRACK has a search among its words.
             let inner = args.get(2).and_then(|word| table::find(word)).filter(|it| it.has(Traits::SEARCHES));
@@ -57,6 +60,16 @@ impl Server {
             self.postpone(Reason::Part, command, args);
         }
         Ok(!missing.is_empty())
+    }
+
+    /// Whatever has waited for parts goes on now, while a failure to fetch them is still known.
+    pub fn parts_settled(&mut self) {
+        self.advance_script(Pace::InSlices);
+        self.resume(Reason::Part);
+        if !self.gate.is_suspended() {
+            self.notify_protocols(ServerEvent::PartsSettled);
+            self.settle();
+        }
     }
 
     /// If a connection's command waits for a part: that command, and what to tell a call that cannot wait.

@@ -52,6 +52,8 @@ pub struct ReplicationState {
     pub backed_up: usize,
     /// How many times the data has been replaced in a way that the effect stream does not tell.
     pub replacements: u64,
+    /// A search index that the primary's snapshot had, in Redis's format, which cannot be read.
+    pub foreign_index: Option<String>,
     /// The connections in WAIT or WAITAOF.
     pub waiters: Vec<Handle>,
 }
@@ -65,6 +67,7 @@ impl ReplicationState {
             has_replicas: false,
             backed_up: 0,
             replacements: 0,
+            foreign_index: None,
             waiters: Vec::new(),
         }
     }

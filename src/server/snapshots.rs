@@ -176,6 +176,9 @@ impl Server {
             (true, false) => rdb::AUXILIARY,
             (true, true) => 0,
         };
+        if matches!(purpose, Purpose::Export { .. }) {
+            self.catalog.write_requirement(&mut opening);
+        }
         self.catalog.write_fields(&mut opening);
         if purpose == Purpose::Compaction {
             self.notes.write_fields(&mut opening);

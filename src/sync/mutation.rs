@@ -9,7 +9,6 @@ use super::reading::{each_command, outcome_of};
 use super::rules::Rules;
 use super::trace::{Trace, Tracer};
 use super::values;
-use crate::parts::Parts;
 use crate::resp::{Args, Error, Outcome, Reply};
 use crate::server::Server;
 use crate::table::{self, Command};
@@ -49,16 +48,6 @@ fn call(s: &mut Server, command: &'static Command, args: Args) -> Outcome {
 }
 
 impl Mutation {
-    /// What its commands need and the instance lacks.
-    pub fn missing_parts(&self, s: &Server) -> Parts {
-        let mut missing = Parts::CORE;
-        _ = each_command(&self.commands, &mut |command, args| {
-            missing |= s.missing_parts(command, args);
-            Ok(())
-        });
-        missing
-    }
-
     /// Runs it for the current connection, in database 0. `skew` is how far this store's clock is ahead of the device's.
     ///
     /// If it fails, its writes have been undone, and the trace has only its keys. Without `keeps_steps` it must be a

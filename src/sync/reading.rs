@@ -1,6 +1,8 @@
 //! Reading commands that sync has stored or been sent.
 
+use crate::parts::Parts;
 use crate::resp::{Args, Error, Outcome, RequestParser};
+use crate::server::Server;
 use crate::server::admission::{check_arity, resolve};
 use crate::table::{self, Command, keys};
 
@@ -57,6 +59,18 @@ impl Reader {
 
 pub fn each_command(commands: &[u8], visit: &mut dyn FnMut(&'static Command, Args) -> Outcome) -> Outcome {
     Reader::default().each(commands, visit)
+}
+
+/// What the commands need and the instance lacks.
+pub fn missing_parts(s: &Server, commands: &[u8]) -> Parts {
+    let mut missing = Parts::CORE;
+    if !Parts::all().missing().is_empty() {
+        _ = each_command(commands, &mut |command, args| {
+            missing |= s.missing_parts(command, args);
+            Ok(())
+        });
+    }
+    missing
 }
 
 /// None if the words are malformed, as the command then fails.

@@ -20,7 +20,7 @@ use crate::resp::is;
 
 /// The newest Redis whose commands are all here.
 /// Redis 8.0 brought vector sets, which Minium lacks.
-pub const REDIS_VERSION: &str = "7.4.0";
+pub const REDIS_VERSION: &str = "8.8.0";
 
 #[cfg(not(test))]
 include!(concat!(env!("OUT_DIR"), "/commands.rs"));

@@ -10,18 +10,18 @@ use crate::parts::{self, Parts};
 include!(concat!(env!("OUT_DIR"), "/part_exports.rs"));
 
 #[wasm_bindgen]
-pub fn offer_parts(bits: u32) {
+pub fn offer_parts(bits: u64) {
     Parts::from_bits_retain(bits).offer();
 }
 
 #[wasm_bindgen]
-pub fn wanted_parts() -> u32 {
+pub fn wanted_parts() -> u64 {
     parts::take_wanted().bits()
 }
 
 /// Each of the parts has arrived, or `failure` says why not.
 #[wasm_bindgen]
-pub fn parts_settled(bits: u32, failure: String) -> Result<(), JsValue> {
+pub fn parts_settled(bits: u64, failure: String) -> Result<(), JsValue> {
     Parts::from_bits_retain(bits).mark_failed(failure);
     with(|it| it.role.machine().parts_settled()).map_err(store_error)
 }

@@ -70,7 +70,7 @@ fn settings_in(config: &Array) -> Vec<(String, String)> {
 
 /// The bits of the parts that [`init`] needs in order to read the option `config`.
 #[wasm_bindgen]
-pub fn parts_for_config(config: &Array) -> u32 {
+pub fn parts_for_config(config: &Array) -> u64 {
     Config::parts_for(&settings_in(config)).bits()
 }
 

@@ -2,10 +2,10 @@
 
 use minium::parts::Parts;
 use minium::persist::StoreError;
-use minium::table::{COMMANDS, Command, Flags, Group};
+use minium::rdb::{module, payload};
 
 use crate::disk::Disk;
-use crate::fetching::{IS_OFFLINE, cold, loaded, with_needs};
+use crate::fetching::{IS_OFFLINE, cold, loaded};
 use crate::host::Host;
 
 const FAILED: &str = "-MINIUM-LOAD offline\r\n";
@@ -137,20 +137,80 @@ fn a_store_that_is_no_node_says_so_without_that_code() {
     });
 }
 
-/// These run commands where they cannot wait.
 #[test]
-fn scripts_replicas_and_copies_bring_every_command_that_they_can_run() {
-    let names = |has: Parts, is_run: &dyn Fn(&Command) -> bool| -> Vec<&str> {
-        let lacking = COMMANDS.iter().filter(|it| is_run(it) && !has.contains(it.part));
-        lacking.map(|command| command.name).collect()
+fn a_script_waits_for_the_parts_that_its_source_names_before_it_writes() {
+    let script = r#"EVAL "redis.call('incr', 'n') return redis.call('FT.SUGADD', 's', 'word', 1)" 0"#;
+    cold(Parts::all(), || {
+        let mut host = empty();
+        host.run(r#"EVAL "return 1" 0"#);
+        assert!(!loaded().intersects(Parts::SUGGESTIONS | Parts::SEARCH));
+        IS_OFFLINE.set(true);
+        assert_eq!(host.run(&format!("{script};EXISTS n")), format!("{FAILED}:0\r\n"));
+        IS_OFFLINE.set(false);
+        assert_eq!(host.run(&format!("{script};GET n")), ":1\r\n$1\r\n1\r\n");
+    });
+}
+
+#[test]
+fn a_script_stands_still_for_a_part_that_its_source_does_not_name() {
+    let script = r#"EVAL "redis.call('incr', 'n') return redis.call(unpack(ARGV))" 0 FT.SUGADD s word 1"#;
+    cold(Parts::all(), || {
+        let mut host = empty();
+        host.run(r#"EVAL "return 1" 0"#);
+        IS_OFFLINE.set(true);
+        assert!(host.run(script).starts_with("-MINIUM-LOAD offline"));
+        IS_OFFLINE.set(false);
+        let replies = host.run(&format!("MULTI;{script};GET n;EXEC"));
+        assert!(replies.ends_with("*2\r\n:1\r\n$1\r\n2\r\n"), "{replies}");
+    });
+}
+
+fn quoted(bytes: &[u8]) -> String {
+    format!("\"{}\"", bytes.iter().map(|byte| format!("\\x{byte:02x}")).collect::<String>())
+}
+
+fn payload_of_suggestions() -> Vec<u8> {
+    let mut host = empty();
+    host.run("FT.SUGADD s word 1");
+    payload::dump(host.engine.server.keys.find(b"s").unwrap().value())
+}
+
+#[test]
+fn restore_waits_for_the_part_of_its_value() {
+    let payload = quoted(&payload_of_suggestions());
+    cold(Parts::all(), || {
+        assert_eq!(empty().run(&format!("RESTORE s 0 {payload};DBSIZE")), "+OK\r\n:1\r\n");
+        assert!(loaded().contains(Parts::SUGGESTIONS));
+    });
+}
+
+#[test]
+fn an_import_waits_for_the_parts_of_its_values() {
+    let payload = payload_of_suggestions();
+    let (code, value) = (&payload[..1], &payload[1..payload.len() - 10]);
+    let file = [b"REDIS0012", code, b"\x01s", value, b"\x00\x01k\x01v\xff", &[0; 8]].concat();
+    for cut in [12, file.len() - 4, file.len()] {
+        let [first, second] = [&file[..cut], &file[cut..]].map(quoted);
+        cold(Parts::all(), || {
+            let mut host = empty();
+            host.run(&format!("MINIUM IMPORT-FEED {first};MINIUM IMPORT-FEED {second};MINIUM IMPORT-APPLY"));
+            assert_eq!(host.run("FT.SUGLEN s;GET k"), ":1\r\n$1\r\nv\r\n");
+        });
+    }
+}
+
+#[test]
+fn an_import_refuses_an_index_of_redis_by_name() {
+    let start = |count: u8| {
+        let mut record = Vec::new();
+        module::write_requirement(&mut record, module::ModuleName::new(b"ft_index0"));
+        [b"REDIS0012", &record[..record.len() - 1], &[2, count]].concat()
     };
-    let of_scripts = with_needs(Parts::LUA) | Parts::CLUSTER | Parts::SENTINEL;
-    assert_eq!(names(of_scripts, &|it| !it.flags.contains(Flags::NOSCRIPT)), [""; 0]);
-    // The effects of MIGRATE, of Minium's own commands and of search's are other commands. A copy that lacks the code
-    // for a search hands that to the leader.
-    let on_data = |it: &Command| {
-        it.flags.intersects(Flags::WRITE | Flags::READONLY)
-            && !matches!(it.group, Group::Minium | Group::Search)
+    let import = |fields: Vec<u8>| {
+        let file = quoted(&[&fields[..], b"\x00\x00\x01k\x01v\xff", &[0; 8]].concat());
+        empty().run(&format!("MINIUM IMPORT-FEED {file};MINIUM IMPORT-APPLY;EXISTS k"))
     };
-    assert_eq!(names(with_needs(Parts::DATA), &on_data), ["migrate"]);
+    assert!(import(start(0)).ends_with(":1\r\n"));
+    let replies = import([&start(1)[..], b"\x05\x06books\x00"].concat());
+    assert!(replies.contains("search index 'books'") && replies.ends_with(":0\r\n"), "{replies}");
 }

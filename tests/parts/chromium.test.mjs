@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
+import { serve } from 'minium/server'
 import { launchChromium } from '../../scripts/lib/browsers.mjs'
 import { filesOf } from '../../scripts/lib/site.mjs'
 import { PROMPT_SYNC } from '../differential/replicas.mjs'
@@ -34,11 +35,16 @@ describe('parts in Chromium', { timeout: 300_000 }, () => {
       const db = await minium.shard({ a })
       const keys = Array.from({ length: 20 }, (_, i) => `stream:${i}`)
       for (const key of keys) await db.xadd(key, '1-1', 'f', 'v')
+      for (const key of keys) await db.call('FT.SUGADD', `words:${key}`, 'kelp', 1)
       const sha = await db.script('LOAD', "return redis.call('xlen', KEYS[1])")
       await db.addShard('b', b)
-      return [(await b.dbsize()) > 0, await Promise.all(keys.map((key) => db.evalsha(sha, 1, key)))]
+      const lengthsOf = async (key) => [
+        await db.evalsha(sha, 1, key),
+        await db.call('FT.SUGLEN', `words:${key}`),
+      ]
+      return [(await b.keys('words:*')).length > 0, await Promise.all(keys.map(lengthsOf))]
     })
-    assert.deepEqual(outcome, [true, Array(20).fill(1)])
+    assert.deepEqual(outcome, [true, Array(20).fill([1, 1])])
   })
 
   test('a page and its worker fetch the same files', async (t) => {
@@ -77,6 +83,33 @@ describe('parts in Chromium', { timeout: 300_000 }, () => {
     assert.equal(await call(offline, 'EVAL', "return redis.call('xlen', 's')", 0), 1)
     assert.equal(await offline.evaluate(() => db.import('SET k v\r\n').then(() => db.get('k'))), 'v')
   })
+
+  const FOLLOWERS = {
+    'a replica': (url) => db.replicaof(url),
+    'a device': (url) => db.syncWith(url).then(() => {}),
+  }
+  for (const [kind, follow] of Object.entries(FOLLOWERS)) {
+    for (const isThereAtFirst of [true, false]) {
+      test(`${kind} fetches a part for a value that ${isThereAtFirst ? 'is there' : 'comes later'}`, async (t) => {
+        const site = await newSite(t)
+        const server = await serve({ port: 0, httpPort: 0, allowOrigin: site.url })
+        t.after(() => server.close())
+        const write = () => server.db.multi().incr('n').call('FT.SUGADD', 'words', 'kelp', 1).exec()
+        await server.db.set('first', 1)
+        if (isThereAtFirst) await write()
+        const page = await site.tab()
+        await page.evaluate(follow, server.wsUrl)
+        await until(page, () => db.exists('first'))
+        assert.equal([...site.fetched.keys()].map(partAt).includes('suggestions'), isThereAtFirst)
+        if (!isThereAtFirst) await write()
+        await until(page, () => db.exists('n'))
+        assert.deepEqual(
+          [await call(page, 'TYPE', 'words'), await call(page, 'GET', 'n')],
+          ['trietype0', '1'],
+        )
+      })
+    }
+  }
 
   test('a replica that starts from the core takes every type, and needs no REPLICAOF after a reload', async (t) => {
     const site = await newSite(t)

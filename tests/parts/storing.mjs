@@ -259,6 +259,18 @@ export function testTabs(newSite) {
     assert.equal(typeof (await call(copy, 'MEMORY', 'USAGE', 's')), 'number')
   })
 
+  test("with reads: 'local', a tab's copy fetches a part when it meets a value of it", async (t) => {
+    const site = await newSite(t)
+    const leader = await site.tab(APP)
+    const early = await site.tab({ ...APP, reads: 'local' })
+    await leader.evaluate(() => db.multi().call('FT.SUGADD', 'words', 'kelp', 1).set('k', 'v').exec())
+    const late = await site.tab({ ...APP, reads: 'local' })
+    for (const copy of [early, late]) {
+      await eventually(() => copy.evaluate(() => db.sync.get('k')))
+      assert.equal(await copy.evaluate(() => db.sync.call('FT.SUGLEN', 'words')), 1)
+    }
+  })
+
   test("with reads: 'local', the leader searches until the copy has the code and the index", async (t) => {
     const site = await newSite(t)
     const leader = await site.tab(APP)

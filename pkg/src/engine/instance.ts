@@ -72,8 +72,8 @@ export interface Exports {
   call(id: number, command: number, length: number, atOnce: number): number
   poll_call(id: number): number
   hurry_call(id: number): void
-  offer_parts(bits: number): void
-  wanted_parts(): number
+  offer_parts(bits: bigint): void
+  wanted_parts(): bigint
   retry_parts(): void
   table_id?(): number
   feed(id: number, length: number): number
@@ -126,7 +126,7 @@ export type Answer = { login: object } | { refused: string } | 'passed' | 'timed
 export interface Bindings {
   init(options: InitOptions, now: () => number, cpuTime: (() => number[]) | undefined): void
   /** The bits of the parts that `init` needs in order to read this. */
-  parts_for_config(config: InitOptions['config']): number
+  parts_for_config(config: InitOptions['config']): bigint
   /** The configuration that it reads takes the place of the one given to `init`. */
   read_config(
     files: ConfigFiles,
@@ -139,7 +139,7 @@ export interface Bindings {
   link_opened(id: number, local: string): void
   next_notice(): { line: string; hooks: string[][] } | undefined
   link_failed(id: number, cause: string): void
-  parts_settled(bits: number, failure: string): void
+  parts_settled(bits: bigint, failure: string): void
   next_storage(): StorageRequest | undefined
   storage_done(result: unknown): void
   damage(): string | undefined

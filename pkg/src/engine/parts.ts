@@ -9,14 +9,15 @@ const modules = new Map<string, Promise<WebAssembly.Module>>()
 /** A fetch may hang for ever, and a client's later calls wait behind the one that needs it. */
 const FETCH_LIMIT_MS = 60_000
 
-const namesIn = (bits: number): PartName[] => NAMES.filter((_, bit) => bits & (1 << bit))
+const bitOf = (name: PartName): bigint => 1n << BigInt(NAMES.indexOf(name))
+const namesIn = (bits: bigint): PartName[] => NAMES.filter((name) => bits & bitOf(name))
 
 /** Those that this entry can fetch. In minium/lite, a part does without the others. */
-export const OFFERED = loader.parts.reduce((bits, it) => bits | (1 << NAMES.indexOf(it)), 0)
+export const OFFERED = loader.parts.reduce((bits, it) => bits | bitOf(it), 0n)
 
 /** These parts and those that they need, as far as they can be fetched. */
-export const bitsOf = (names: readonly PartName[]): number =>
-  names.reduce((bits, it) => bits | PARTS[it], 0) & OFFERED
+export const bitsOf = (names: readonly PartName[]): bigint =>
+  names.reduce((bits, it) => bits | PARTS[it], 0n) & OFFERED
 
 function loadInTime(name: PartName): Promise<WebAssembly.Module> {
   return new Promise((resolve, reject) => {
@@ -50,7 +51,7 @@ export async function withModule<T>(
 }
 
 /** Starts fetching parts beside the core. Whoever adds them hears of a failure. */
-export function prefetch(bits: number): void {
+export function prefetch(bits: bigint): void {
   for (const name of namesIn(bits)) withModule(name, () => {}).catch(() => {})
 }
 
@@ -68,7 +69,7 @@ export class Parts {
   }
 
   /** Resolves once each of the parts has been added or has failed: with the first failure. */
-  async load(bits: number): Promise<Error | undefined> {
+  async load(bits: bigint): Promise<Error | undefined> {
     const outcomes = await Promise.allSettled(namesIn(bitsOf(namesIn(bits))).map((name) => this.#add(name)))
     return outcomes.find((outcome) => outcome.status === 'rejected')?.reason
   }

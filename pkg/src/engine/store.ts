@@ -239,7 +239,7 @@ export class Store {
 
   #fetchParts({ exports, parts }: Engine): void {
     const bits = exports.wanted_parts()
-    if (bits === 0) return
+    if (bits === 0n) return
     const fetch = parts.load(bits).then(async (failure) => {
       this.pump(({ bindings }) => bindings.parts_settled(bits, failure?.message ?? ''))
       // The calls that waited behind the first run in a microtask, and should share its failure.

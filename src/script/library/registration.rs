@@ -33,7 +33,15 @@ fn function<'gc>(value: Value<'gc>, error: &'static str) -> Result<Function<'gc>
 
 fn script<'gc>(ctx: Context<'gc>, name: &[u8], callback: Function<'gc>) -> Script {
     let (code, flags) = (Box::new(Code::of_function(ctx, callback)), Some(ScriptFlags::empty()));
-    Script { kind: Kind::Function, name: name.into(), source: Box::default(), flags, description: None, code }
+    Script {
+        kind: Kind::Function,
+        name: name.into(),
+        source: Box::default(),
+        flags,
+        description: None,
+        parts: crate::parts::Parts::CORE,
+        code,
+    }
 }
 
 fn read_flags<'gc>(call: &Call<'gc, '_>, names: Value<'gc>) -> Result<ScriptFlags, &'static str> {

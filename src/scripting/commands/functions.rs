@@ -15,7 +15,7 @@ pub fn fcall(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let (scripting, command) = announce(s, args)?;
     let function = scripting.libraries.borrow().function(args[1]).ok_or("ERR Function not found")?.clone();
     let count = integer(args[2]).map_err(|_| "ERR Bad number of keys provided")?;
-    scripting.start_script(s, command, function, &args[3..], key_count(count, args)?, out)
+    scripting.start_script(s, command, function, args, key_count(count, args)?, out)
 }
 
 fn confirm_change(s: &mut Server, out: &mut Reply) -> Outcome {

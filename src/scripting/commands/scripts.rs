@@ -14,7 +14,7 @@ pub fn eval(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let key_count = key_count(integer(args[2])?, args)?;
     let script = scripting.cache_script(s, args[1], false)?;
     scripting.cache.borrow().note_sender(s, &script);
-    scripting.start_script(s, command, script, &args[3..], key_count, out)
+    scripting.start_script(s, command, script, args, key_count, out)
 }
 
 pub fn evalsha(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
@@ -27,7 +27,7 @@ pub fn evalsha(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         return Err(NO_SCRIPT);
     }
     let script = scripting.cache.borrow_mut().fetch(args[1]).ok_or(NO_SCRIPT)?;
-    scripting.start_script(s, command, script, &args[3..], key_count, out)
+    scripting.start_script(s, command, script, args, key_count, out)
 }
 
 pub fn script_load(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {

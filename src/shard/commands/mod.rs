@@ -12,6 +12,7 @@ pub use parts::{minium_shard_read_part, minium_shard_write_part};
 use super::Shard;
 use crate::datatypes::scan::parse_cursor;
 use crate::keyspace::{Entry, SLOTS, slot_of};
+use crate::parts::Parts;
 use crate::rdb::payload;
 use crate::server::admission::check_arity;
 use crate::server::prelude::*;
@@ -132,6 +133,11 @@ pub fn minium_shard_read(s: &mut Server, args: Args, out: &mut Reply) -> Outcome
 pub fn minium_shard_write(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let database = database_of_step(s, args)?;
     let (entries, []) = args[4..].as_chunks() else { return Err(Error::SYNTAX) };
+    let parts = entries.iter().fold(Parts::CORE, |parts, [_, _, value]| parts | payload::part_of(value));
+    let command = s.client().last_command.expect("it is this one");
+    if s.wait_for_parts(parts, command, args)? {
+        return Ok(());
+    }
     for [key, deadline, value] in entries {
         s.within(database, |s| run_step(s, &[b"RESTORE", key, deadline, value, b"REPLACE", b"ABSTTL"]))?;
     }

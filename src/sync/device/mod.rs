@@ -198,7 +198,7 @@ impl Device {
             return;
         }
         if self.link.is_none() && self.dialling.due <= now {
-            // A pending script must be able to run again as soon as changes come.
+            // The pending mutations must be able to run again as soon as changes come.
             let missing = self.missing_parts(s);
             if !missing.is_empty() {
                 missing.request();
@@ -276,7 +276,11 @@ impl Hooks for Device {
                 self.announced.clear();
                 self.wake_now();
             }
-            ServerEvent::Resumed => self.wake_now(),
+            ServerEvent::Resumed | ServerEvent::PartsSettled => {
+                self.link.iter_mut().for_each(|link| link.has_unread = !link.input.is_empty());
+                self.read_messages(s);
+                self.wake_now();
+            }
             ServerEvent::ShuttingDown => self.close_link(s),
             _ => {}
         }

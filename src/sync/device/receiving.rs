@@ -8,6 +8,7 @@ use crate::parts::Parts;
 use crate::resp::Outcome;
 use crate::server::{Server, StorageState};
 use crate::sync::message::{Changes, Down, Refusal, Up, Welcome, bytes};
+use crate::sync::reading::missing_parts;
 use crate::sync::trace::as_connection;
 use crate::sync::values;
 use crate::text::element::parse_integer;
@@ -28,6 +29,17 @@ struct Frame<'a> {
     kind: u8,
     body: &'a [u8],
     len: usize,
+}
+
+impl Frame<'_> {
+    /// What its commands need and the instance lacks.
+    fn parts(&self, s: &mut Server) -> Parts {
+        let Ok(Down::Changes(changes)) = postcard::from_bytes(self.body) else { return Parts::CORE };
+        let was_replaying = std::mem::replace(&mut s.keys.replaying, true);
+        let missing = missing_parts(s, changes.commands);
+        s.keys.replaying = was_replaying;
+        missing
+    }
 }
 
 /// `None` until all of the first one is there.
@@ -67,6 +79,7 @@ impl Device {
         let has_unread = loop {
             let outcome = match first_frame(&input[read..]) {
                 Ok(None) => break false,
+                Ok(Some(frame)) if frame.parts(s).are_awaited() => break false,
                 Ok(Some(frame)) => {
                     read += frame.len;
                     as_connection(s, handle, |s| self.take_frame(s, &frame))
@@ -239,10 +252,12 @@ impl Device {
         outcome
     }
 
-    /// What the pending mutations need to run again.
+    /// What the pending mutations need to be undone, and to run again.
     pub(super) fn missing_parts(&self, s: &Server) -> Parts {
         let numbers = self.queue.settled() + 1..self.queue.next_number();
-        let scripted = numbers.filter_map(|number| self.queue.get(number)).find(|it| it.has_script);
-        scripted.map_or(Parts::CORE, |pending| pending.mutation.missing_parts(s))
+        let runs = numbers.filter_map(|number| self.queue.get(number)).flat_map(|pending| {
+            pending.trace.steps.iter().map(|step| &step.commands).chain([&pending.mutation.commands])
+        });
+        runs.fold(Parts::CORE, |parts, commands| parts | missing_parts(s, commands))
     }
 }

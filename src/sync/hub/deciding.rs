@@ -8,7 +8,7 @@ use crate::server::acl::{Context, Vetting};
 use crate::server::{Server, StoredCommand};
 use crate::sync::message::{Down, Push, WINDOW, bytes};
 use crate::sync::mutation::Mutation;
-use crate::sync::reading::{DAMAGED, each_command};
+use crate::sync::reading::{DAMAGED, each_command, missing_parts};
 use crate::table::{Command, Flags, ScriptWord};
 
 /// Clocks that are this close count as one, so that both sides work out the very same deadlines.
@@ -89,7 +89,7 @@ impl Session {
         if candidate.refusal.is_some() {
             return Ok(!writes_here || s.admit_writes(command, args, Flags::WRITE)?);
         }
-        let missing = candidate.mutation.missing_parts(s);
+        let missing = missing_parts(s, &candidate.mutation.commands);
         if !missing.exist() {
             candidate.refusal = missing.refusal();
             return Ok(true);

@@ -2,7 +2,6 @@
 
 use super::gate::Gate;
 use super::receipts;
-use crate::parts::Parts;
 use crate::resp::{Args, Error, Reply, RequestParser};
 use crate::server::admission::resolve;
 use crate::server::carried::Carried;
@@ -267,13 +266,7 @@ impl Session {
     /// Returns whether the command has to wait for any. One that cannot have them is refused when it runs.
     #[inline]
     fn request_parts(&self, server: &Server, named: Option<&'static Command>, args: Args) -> bool {
-        let missing =
-            resolve(named, args).map_or(Parts::CORE, |it| server.missing_parts_on(self.handle, it, args));
-        let must_wait = !missing.is_empty() && missing.refusal().is_none();
-        if must_wait {
-            missing.request();
-        }
-        must_wait
+        resolve(named, args).is_ok_and(|it| server.missing_parts_on(self.handle, it, args).are_awaited())
     }
 
     pub fn parts_settled(&mut self, server: &mut Server, gate: &mut Gate) {

@@ -14,12 +14,13 @@ use crate::table::{Categories, Command, Flags, Traits};
 struct IncomingSnapshot {
     loader: SnapshotLoader,
     keys: Keyspace,
-    later_effects: Vec<u8>,
 }
 
 pub struct Copy {
     reader: Handle,
     incoming: Option<IncomingSnapshot>,
+    /// Those that wait for the snapshot, or for a part.
+    later_effects: Vec<u8>,
 }
 
 /// Whether a command needs nothing but the keys, and changes none.
@@ -35,17 +36,17 @@ impl Copy {
     pub fn new(server: &mut Server) -> Self {
         replay::begin(server);
         (server.keys.replaying, server.keys.passive) = (false, true);
-        Self { reader: server.connect(Origin::Local), incoming: None }
+        Self { reader: server.connect(Origin::Local), incoming: None, later_effects: Vec::new() }
     }
 
     pub fn is_current(&self) -> bool {
-        self.incoming.is_none()
+        self.incoming.is_none() && self.later_effects.is_empty()
     }
 
     pub fn expect_snapshot(&mut self, server: &Server) {
         let keys = Keyspace::staging(server.keys.databases().len());
-        self.incoming =
-            Some(IncomingSnapshot { loader: SnapshotLoader::default(), keys, later_effects: Vec::new() });
+        self.incoming = Some(IncomingSnapshot { loader: SnapshotLoader::default(), keys });
+        self.later_effects.clear();
     }
 
     pub fn take_snapshot(&mut self, server: &mut Server, piece: &[u8]) -> Result<(), String> {
@@ -57,18 +58,30 @@ impl Copy {
         server.keys.replace_contents(incoming.keys);
         server.replace_catalog(Catalog::of_fields(&mut incoming.loader.fields));
         server.restore_libraries(&incoming.loader.libraries, Policy::Flush).map_err(|error| error.cause())?;
-        self.take_effects(server, &incoming.later_effects)
+        self.take_effects(server, &[])
     }
 
     pub fn take_effects(&mut self, server: &mut Server, effects: &[u8]) -> Result<(), String> {
-        if let Some(incoming) = &mut self.incoming {
-            incoming.later_effects.extend_from_slice(effects);
+        self.later_effects.extend_from_slice(effects);
+        if self.incoming.is_some() {
             return Ok(());
         }
         server.keys.replaying = true;
-        let outcome = replay::replay(server, effects);
+        let outcome = replay::replay_first(server, &self.later_effects, usize::MAX);
         server.keys.replaying = false;
-        outcome
+        let (len, missing) = outcome?;
+        self.later_effects = self.later_effects.split_off(len);
+        missing.request();
+        missing.refusal().filter(|_| !missing.exist()).map_or(Ok(()), |error| Err(error.cause()))
+    }
+
+    /// Goes on where it has stopped for a part.
+    pub fn resume(&mut self, server: &mut Server) -> Result<(), String> {
+        match &self.incoming {
+            Some(incoming) if incoming.loader.awaited.is_empty() => Ok(()),
+            Some(_) => self.take_snapshot(server, &[]),
+            None => self.take_effects(server, &[]),
+        }
     }
 
     /// Returns `false` for a search that would have to wait, for its code or its index. The leader can answer that sooner.

@@ -15,6 +15,7 @@ use watchdog::{SLOW_TICK, TICK, Verdict, Watchdog};
 use super::message::{self, Announcement, Event, Fault, Join, Membership, Message, Request, SessionId};
 use super::{Address, Post, Succession, TabId};
 use crate::engine::{Called, Machine, Phase};
+use crate::parts::Parts;
 use crate::persist::{FORMAT_VERSION, StoreError};
 use crate::resp::{Args, Reply};
 use crate::server::admission::resolve;
@@ -431,6 +432,22 @@ impl Machine for Member {
         self.end_remotes(true);
         let ids: Vec<_> = self.sessions.iter().map(|session| session.id).collect();
         ids.into_iter().for_each(|id| self.finish(Handle(id)));
+    }
+
+    /// After a failure, the leader serves the reads, and its next effects have the part fetched again.
+    fn parts_settled(&mut self) -> Result<(), StoreError> {
+        match (Parts::all().failure(), &mut self.copy) {
+            (Some(cause), Some(copy)) if !self.has_been_served && !copy.is_current() => {
+                return Err(StoreError::Load(cause));
+            }
+            (None, Some(copy)) => {
+                copy.resume(&mut self.server)
+                    .map_err(|cause| StoreError::corrupt("this tab's copy", &cause))?;
+            }
+            _ => {}
+        }
+        self.has_been_served |= self.is_served();
+        Ok(())
     }
 
     fn tick(&mut self) {
