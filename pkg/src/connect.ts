@@ -4,6 +4,7 @@ import { createClient } from './client/client.js'
 import { ReplyError } from './errors.js'
 import { parseAddress } from './net/address.js'
 import type { Dial } from './net/dial.js'
+import { onDemand } from './on-demand.js'
 import { DEFAULT_TIMEOUT_MS, loginOf, optionsIn } from './remote/options.js'
 import type { Endpoint, ReconnectingSocket } from './remote/reconnecting-socket.js'
 import { RemoteTransport } from './remote/remote-transport.js'
@@ -11,6 +12,8 @@ import type { ConnectSettings } from './remote/settings.js'
 import { fieldsOf } from './remote/settings.js'
 import { Session } from './session/session.js'
 import { MAX_TIMEOUT_MS } from './sleep.js'
+
+const loadTokenLogin = onDemand(() => import('./remote/token-login.js'))
 
 export async function connectOn(
   dial: Dial,
@@ -46,7 +49,11 @@ export async function connectOn(
     dial: (to, signal) => dial(to, { signal, tls }),
     timeout: Math.min(timeout, MAX_TIMEOUT_MS),
     report: reporterFor(onStatus),
-    identity: { token, login, select: db ? ['SELECT', `${db}`] : undefined },
+    identity: {
+      token: isToken ? (await loadTokenLogin()).loginsWith(token) : undefined,
+      login,
+      select: db ? ['SELECT', `${db}`] : undefined,
+    },
   }
   if (!url)
     return createClient(await (await loadDiscovery()).connectToPrimary(target as SentinelGroup, settings))

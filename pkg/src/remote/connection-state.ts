@@ -4,14 +4,15 @@ import { keyword } from '../resp/words.js'
 import type { Call } from '../session/call.js'
 import { wholeCommand } from '../session/call.js'
 import type { Setting } from '../table/spec.js'
-import type { TokenSource } from './token-login.js'
+import type { RespSocket } from './resp-socket.js'
+import type { TokenLogin } from './token-login.js'
 
 type Command = readonly Word[]
 
 /** What a duplicate inherits. It is replaced, never changed. */
 export interface Identity {
   /** These two are from the options of `connect`. */
-  readonly token?: TokenSource | undefined
+  readonly token?: ((socket: RespSocket) => TokenLogin) | undefined
   readonly login: Command | undefined
   /** A later one. Both are needed where a relay or bridge takes the first. */
   readonly relogin?: Command | undefined

@@ -11,7 +11,7 @@ import { BY_NAME } from '../table/spec.js'
 import type { Identity } from './connection-state.js'
 import { ConnectionState } from './connection-state.js'
 import { RespSocket } from './resp-socket.js'
-import { TokenLogin } from './token-login.js'
+import type { TokenLogin } from './token-login.js'
 import { TransactionGuard } from './transaction-guard.js'
 
 /** A read that is under way at so many losses is probably their cause. */
@@ -169,8 +169,7 @@ export class ReconnectingSocket {
         else for (const call of unanswered) call.reject(loss)
       },
     })
-    const { token } = state.identity
-    const login: TokenLogin | undefined = token === undefined ? undefined : new TokenLogin(token, socket)
+    const login: TokenLogin | undefined = state.identity.token?.(socket)
     this.#endpoint.sockets?.add(socket)
     const giveUp = (): void => socket.drop(new Error('no answer came'))
     const timer = setTimeout(giveUp, DIAL_TIMEOUT_MS)

@@ -5,12 +5,14 @@ import { MAX_TIMEOUT_MS } from '../sleep.js'
 import { BY_NAME } from '../table/spec.js'
 import type { RespSocket } from './resp-socket.js'
 
-export type TokenSource = string | (() => string | Promise<string>)
+type TokenSource = string | (() => string | Promise<string>)
 
 /** A login is renewed when a quarter of its time is left, or this much if that is less. */
 const MAX_LEAD_MS = 60_000
 /** A source may give the same token until that has all but expired. */
 const MIN_PAUSE_MS = 100
+
+export const loginsWith = (source: TokenSource) => (socket: RespSocket) => new TokenLogin(source, socket)
 
 /** Logs one socket in with a token, and keeps it logged in. */
 export class TokenLogin {
