@@ -23,9 +23,11 @@ const SERVERS = {
   node: async () => ['--dir', dataFor('node')],
   async redis() {
     const { HOST, startRedis } = await import('./lib/servers.mjs')
+    // By default Redis makes a new replica wait five seconds.
+    const config = { 'repl-diskless-sync-delay': '0' }
     return [
       '--redis',
-      `redis://${HOST}:${(await startRedis({ dir: dataFor('redis') })).port}`,
+      `redis://${HOST}:${(await startRedis({ dir: dataFor('redis'), config })).port}`,
       '--port',
       '5182',
     ]

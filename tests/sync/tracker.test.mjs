@@ -1,7 +1,7 @@
 // examples/issue-tracker in Chromium, on each kind of server.
 import assert from 'node:assert/strict'
 import { spawn } from 'node:child_process'
-import { cpSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs'
+import { cpSync, mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { after, before, describe, test } from 'node:test'
 import { launchChromium } from '../../scripts/lib/browsers.mjs'
@@ -201,8 +201,9 @@ describe('the issue tracker', { timeout: 300_000, concurrency: true }, () => {
   test('starts with one command, whose Enter stops and starts the server, and is accessible', async (t) => {
     const [port, syncPort] = [await freePort(), await freePort()]
     const flags = ['--port', `${port}`, '--sync-port', `${syncPort}`]
+    const folder = copyOfExample()
     const child = spawn(process.execPath, ['start.js', ...flags], {
-      cwd: copyOfExample(),
+      cwd: folder,
       stdio: ['pipe', 'pipe', 'inherit'],
     })
     t.after(() => child.kill('SIGKILL'))
@@ -236,5 +237,15 @@ describe('the issue tracker', { timeout: 300_000, concurrency: true }, () => {
     await untilStatus(page, 'Synced')
     await rowOf(guest, 'AAAA').waitFor()
     await rowOf(guest, SEEDED).waitFor({ state: 'hidden' })
+
+    // The server loses its data. One browser restores an issue, and the other takes what the server has.
+    child.stdin.write('\n')
+    await eventually(() => output.endsWith('to start it.\n'))
+    rmSync(join(folder, 'data'), { recursive: true })
+    child.stdin.write('\n')
+    await press(page, 'Upload my copy')
+    await press(guest, 'Use the server’s')
+    for (const it of [page, guest]) await untilStatus(it, 'Synced')
+    for (const title of [SEEDED, 'AAAA']) await rowOf(guest, title).waitFor()
   })
 })

@@ -23,7 +23,8 @@ const ISSUES = [
   ['infra', 'open', 'normal', 'Rotate the signing keys', 'The present ones expire next quarter.'],
 ]
 
-const HOUR = 3_600_000
+const NEWEST = Date.UTC(2026, 0, 20)
+const DAY = 86_400_000
 
 /** Gives a new server something to show. */
 export async function seed(db, storage) {
@@ -31,7 +32,7 @@ export async function seed(db, storage) {
   if (await projects(db).get('web')) return
   await issues(db).put(
     ISSUES.map(([project, status, priority, title, body], at) => {
-      const created = Date.now() - (at + 1) * 7 * HOUR
+      const created = NEWEST - at * DAY
       return {
         id: `${project}:${at + 1}`,
         project,
