@@ -320,7 +320,7 @@ impl Network {
     }
 
     fn latency(&mut self) -> i64 {
-        if self.is_erratic { schedule::latency(&mut self.random) } else { self.random.i64(0..3) }
+        schedule::latency(&mut self.random, self.is_erratic)
     }
 
     fn post(&mut self, to: usize, event: Event) {
@@ -416,7 +416,9 @@ impl Network {
             self.engine(node).server.link_opened(handle, format!("{HOST}:{}", 20_000 + end));
         }
         while let Some(handle) = self.engine(node).next_output() {
-            let (bytes, end) = (self.engine(node).take_output(), self.nodes[node].ends[&handle.0]);
+            let bytes = self.engine(node).take_output();
+            // A link may be given up before it has been dialled.
+            let Some(&end) = self.nodes[node].ends.get(&handle.0) else { continue };
             if bytes.is_empty() {
                 self.close(end);
             } else if self.random.u8(..) < 16 {

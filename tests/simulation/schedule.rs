@@ -71,8 +71,11 @@ impl<T> Schedule<T> {
     }
 }
 
-/// Mostly short, and now and then long.
-pub fn latency(random: &mut fastrand::Rng) -> i64 {
+/// Mostly short, and if it is erratic now and then long.
+pub fn latency(random: &mut fastrand::Rng, is_erratic: bool) -> i64 {
+    if !is_erratic {
+        return random.i64(0..3);
+    }
     match random.u32(..100) {
         0 => random.i64(100..1500),
         1..10 => random.i64(5..60),

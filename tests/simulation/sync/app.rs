@@ -283,8 +283,9 @@ impl App {
 
     fn read_log(&mut self, log: &Value, acknowledged: &[usize], model: &mut Model) {
         let shown: BTreeSet<_> = log.items().iter().filter_map(|it| number_of(it.text())).collect();
-        if shown.len() < log.items().len() && !model.has_restored && !model.devices[self.device].has_gone_back
-        {
+        let may_repeat =
+            model.has_restored || model.has_lost_records || model.devices[self.device].has_gone_back;
+        if shown.len() < log.items().len() && !may_repeat {
             model.fail(format!("device {} showed a write twice: {log:?}", self.device));
         }
         for number in acknowledged.iter().filter(|number| !shown.contains(number)) {
@@ -328,6 +329,10 @@ impl App {
         device.has_been_online |= online == 1;
         device.owes_reset &= self.status.code != "RESET";
         device.last_status = line.into();
+        // The next connection would mend it, and so hide it from the checks at the end.
+        if line.contains("cannot be applied") || line.contains("protocol") {
+            model.fail(format!("device {} says {line}", self.device));
+        }
         if login != 0 && (login != before.login || self.status.run != before.run) {
             self.log_in(model);
         }

@@ -27,7 +27,8 @@ fn content_of(s: &Server, reader: &mut Store) -> Content {
 }
 
 fn compare(found: &Content, expected: &Content, place: &str) -> Result<(), String> {
-    let short = |content: &Content, key| content.get(key).map(|it| String::from_iter(it.chars().take(400)));
+    let short =
+        |content: &Content, key| content.get(key).map(|it| String::from_iter(it.escape_debug().take(400)));
     for key in found.keys().chain(expected.keys()).filter(|key| !key.starts_with(LOCAL)) {
         let is_same = found.get(key) == expected.get(key);
         ensure!(
@@ -57,7 +58,7 @@ impl World {
             let local = format!("{LOCAL}{number}");
             ensure!(!server.contains_key(&local), "{local} has left its device");
             ensure!(device.local_value.is_none() || stored.contains_key(&local), "{local} is lost");
-            ensure!(!device.owes_reset || device.has_gone_back, "device {number} has lost data in silence");
+            ensure!(!device.owes_reset, "device {number} has lost data in silence");
             let has_arrived = server.contains_key(&format!("{}:own{number}", USERS[device.user]));
             ensure!(
                 !device.has_own_key || has_arrived || device.has_reported_own_key || model.has_restored,

@@ -7,7 +7,7 @@ use minium::persist::StorageMode;
 use minium::resp::write_command;
 use minium::server::{Handle, Server};
 use minium::table;
-use minium::tabs::{Member, TabId};
+use minium::tabs::{Leader, Member, TabId};
 
 use super::app::{App, CONNECTIONS};
 use super::model::{Model, ScopeWatch, Shared};
@@ -134,10 +134,6 @@ impl Device {
         }
     }
 
-    pub fn has_frozen_tab(&self) -> bool {
-        matches!(&self.host, Host::Browser(browser, _) if browser.tabs.iter().any(|tab| tab.is_frozen() && !tab.is_dead))
-    }
-
     /// Its newest app.
     pub fn app(&mut self) -> Option<&mut App> {
         match &mut self.host {
@@ -186,9 +182,7 @@ impl Device {
     pub fn server<'a>(&'a self, network: &'a Network) -> Option<&'a Server> {
         match &self.host {
             Host::Process(_) => network.nodes[self.node].engine.as_ref().map(|engine| &engine.server),
-            Host::Browser(browser, _) => {
-                browser.tabs.iter().find_map(|tab| Some(tab.leader.as_ref()?.server()))
-            }
+            Host::Browser(browser, _) => browser.leader().map(Leader::server),
         }
     }
 

@@ -76,7 +76,7 @@ impl World {
         for index in 0..self.hubs.len() {
             let node = self.hubs[index];
             while let Some(question) = self.hub(node).and_then(|s| Access::of(s)?.next_question(s)) {
-                let delay = if self.is_calm() { 1 } else { latency(&mut self.random) };
+                let delay = latency(&mut self.random, self.network.is_erratic);
                 self.schedule.after(delay, Event::Answer(node, self.lives[node], question));
                 self.questions += 1;
             }
@@ -136,14 +136,17 @@ impl World {
         }
     }
 
-    /// A connection keeps its rights until `authenticate` has answered again.
-    pub fn may_still_read(&mut self, user: usize, key: &str) -> bool {
+    /// Whether the user has one that may read the key, or one that may not. A connection keeps its rights until
+    /// `authenticate` has answered again.
+    pub fn has_connection(&mut self, user: usize, key: &str, may_read: bool) -> bool {
         self.hubs.clone().into_iter().any(|node| {
             self.network.wake(node);
             let Some(engine) = &self.network.nodes[node].engine else { return false };
             let mut grants =
                 self.network.connections(node).filter_map(|it| engine.server.clients[it].grant());
-            grants.any(|grant| grant.user == USERS[user].as_bytes() && grant.may_read(key.as_bytes()))
+            grants.any(|grant| {
+                grant.user == USERS[user].as_bytes() && grant.may_read(key.as_bytes()) == may_read
+            })
         })
     }
 
@@ -164,7 +167,7 @@ impl World {
                 let key = format!("{}:stamp{}", CHANGING[self.random.usize(..CHANGING.len())], now());
                 let mut users = Vec::from_iter(0..USERS.len());
                 users.retain(|user| self.model.borrow().right(*user, area_of(&key)) == Right::None);
-                users.retain(|user| !self.may_still_read(*user, &key));
+                users.retain(|user| !self.has_connection(*user, &key, true));
                 self.model.borrow_mut().stamps.insert(key.clone(), users);
                 format!("MSET {key} x {area}:string1 1 {LOCAL}server x")
             }

@@ -1,7 +1,7 @@
 //! What goes wrong.
 
 use super::devices::Host;
-use super::model::Reply;
+use super::model::{Device, Reply};
 use super::servers::{AUTHORITY, Kind, url_of};
 use super::world::{Event, World};
 use crate::disk::Disk;
@@ -10,6 +10,14 @@ use crate::schedule::now;
 
 /// A server takes a message that has waited for 5 seconds to come from a clock that is behind.
 const LONG_DELAY_MS: i64 = 1500;
+
+/// Which side loses stored data in a run. If both did, nobody could know what had been applied.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Losses {
+    None,
+    OfServer,
+    OfDevices,
+}
 
 pub struct Backup {
     disk: Disk,
@@ -29,7 +37,11 @@ impl World {
         let server = if self.random.bool() { hub } else { AUTHORITY };
         let length = self.random.i64(1..self.trouble_ends / 4);
         match self.random.u8(..100) {
-            0..16 => {
+            0..6 => {
+                self.refuse_writes(true);
+                self.schedule.after(length, Event::TakeWrites);
+            }
+            6..16 => {
                 self.tell("loses a connection", server);
                 self.network.break_connection(server);
             }
@@ -56,9 +68,11 @@ impl World {
                     app.move_to_its_url(&self.model.borrow());
                 }
             }
-            80..85 if self.loses_data => self.lose_records(),
-            85..94 if self.loses_data => self.back_up_or_restore_server(),
-            94..100 if self.loses_data && is_process => self.back_up_or_restore_device(device),
+            80..87 if self.losses == Losses::OfServer => self.lose_records(),
+            87..100 if self.losses == Losses::OfServer => self.back_up_or_restore_server(),
+            80..100 if self.losses == Losses::OfDevices && is_process => {
+                self.back_up_or_restore_device(device)
+            }
             _ => {}
         }
     }
@@ -95,6 +109,13 @@ impl World {
         if self.network.nodes[node].disk.as_mut().is_some_and(|disk| disk.capacity.take().is_some()) {
             self.note_setback(node);
         }
+    }
+
+    /// Mutations are then passed over, while later ones may be on their way.
+    pub fn refuse_writes(&mut self, refuses: bool) {
+        self.tell(if refuses { "refuses writes" } else { "takes writes" }, AUTHORITY);
+        self.network
+            .ask(AUTHORITY, &format!("CONFIG SET min-replicas-to-write {}", if refuses { 9 } else { 0 }));
     }
 
     pub fn hibernate(&mut self) {
@@ -163,7 +184,9 @@ impl World {
     fn back_up_or_restore_device(&mut self, device: usize) {
         let node = self.devices[device].node;
         let Some(Backup { disk, made_at }) = self.backups.remove(&node) else {
-            if self.model.borrow().devices[device].has_been_online {
+            // One that does not know yet that it has gone back would send its new writes under two ids.
+            let Device { has_been_online, has_gone_back, .. } = self.model.borrow().devices[device];
+            if has_been_online && !has_gone_back {
                 self.back_up(node);
             }
             return;

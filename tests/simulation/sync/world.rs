@@ -7,9 +7,9 @@ use std::rc::Rc;
 use minium::access::Question;
 
 use super::devices::{Device, Host};
-use super::model::{self, LONG_TTL, Model, Shared, USERS};
+use super::model::{self, CHANGING, LONG_TTL, Model, Right, Shared, USERS};
 use super::servers::{AUTHORITY, Kind, add_servers, url_of};
-use super::trouble::Backup;
+use super::trouble::{Backup, Losses};
 use crate::ensure;
 use crate::network::Network;
 use crate::schedule::{Schedule, UNIX_START, now};
@@ -28,6 +28,7 @@ pub enum Event {
     Heal,
     Start(usize),
     MakeRoom(usize),
+    TakeWrites,
     Pause,
 }
 
@@ -44,8 +45,7 @@ pub struct World {
     /// Those that hooks have yet to answer.
     pub questions: usize,
     pub trouble_ends: i64,
-    /// Whether stores may go back to a backup, and records may be lost. Less can be checked then.
-    pub loses_data: bool,
+    pub losses: Losses,
     pub has_filled_server: bool,
     pub backups: BTreeMap<usize, Backup>,
 }
@@ -90,7 +90,8 @@ impl World {
         }
         Ok(Self {
             kind,
-            loses_data: random.u8(..3) == 0,
+            losses: [Losses::None, Losses::None, Losses::OfServer, Losses::OfServer, Losses::OfDevices]
+                [random.usize(..5)],
             random,
             schedule,
             lives: vec![0; network.nodes.len()],
@@ -163,6 +164,7 @@ impl World {
             Event::Heal => self.network.heal(),
             Event::Start(node) => self.network.start(node),
             Event::MakeRoom(node) => self.make_room(node),
+            Event::TakeWrites => self.refuse_writes(false),
             Event::Pause => unreachable!(),
         }
     }
@@ -183,7 +185,16 @@ impl World {
         self.model.borrow().trace(|| "the trouble ends".into());
         (0..self.network.nodes.len()).for_each(|node| self.make_room(node));
         self.network.calm_down();
-        // A tab may stay frozen for some seconds, and then go on with what it had begun.
+        self.refuse_writes(false);
+        let mut has_browser = false;
+        for device in &mut self.devices {
+            if let Host::Browser(browser, _) = &mut device.host {
+                (browser.is_erratic, has_browser) = (false, true);
+            }
+        }
+        // Frozen tabs wake, and their late messages arrive.
+        self.run_for(if has_browser { 11_000 } else { 0 })?;
+        // One device's last writes may come after another has confirmed.
         let mut changes = None;
         while changes.replace(self.summary()) != Some(self.summary()) || self.is_unsettled() {
             self.call_roll()?;
@@ -202,12 +213,12 @@ impl World {
         let s = &self.network.nodes[AUTHORITY].engine.as_ref().unwrap().server;
         let is_expiring = s.keys.next_expiry() < UNIX_START + LONG_TTL / 2;
         let has_old_rights = (0..USERS.len()).any(|user| {
-            model::CHANGING.iter().any(|area| {
-                let has_none = self.model.borrow().right(user, area) == model::Right::None;
-                has_none && self.may_still_read(user, &format!("{area}:"))
+            CHANGING.iter().any(|area| {
+                let may_read = self.model.borrow().right(user, area) > Right::None;
+                self.has_connection(user, &format!("{area}:"), !may_read)
             })
         });
-        is_expiring || has_old_rights || self.devices.iter().any(Device::has_frozen_tab)
+        is_expiring || has_old_rights
     }
 
     /// Waits until every device has confirmed that it has caught up.

@@ -96,6 +96,8 @@ pub struct Browser<P> {
     arrivals: BTreeMap<[usize; 5], i64>,
     /// Whether it has made any write fail, or any engine trap.
     pub has_faults: bool,
+    /// Whether a message or a commit is now and then very late.
+    pub is_erratic: bool,
 }
 
 impl Tab {
@@ -120,6 +122,7 @@ impl<P: Program> Browser<P> {
             full_until: 0,
             arrivals: BTreeMap::new(),
             has_faults: false,
+            is_erratic: true,
         };
         browser.database.ignores_guards = sabotage == Sabotage::NoFence;
         browser.database.ignores_seals = sabotage == Sabotage::NoSeal;
@@ -129,6 +132,11 @@ impl<P: Program> Browser<P> {
         }
         browser.schedule.after(500, Event::Trouble);
         Ok(browser)
+    }
+
+    /// That of the tab which holds the lock. Another tab may not know yet that its own has been deposed.
+    pub fn leader(&self) -> Option<&Leader> {
+        self.tabs[*self.lock.front()?].leader.as_ref()
     }
 
     pub fn due(&self) -> i64 {
@@ -147,7 +155,8 @@ impl<P: Program> Browser<P> {
     }
 
     fn later(&mut self, tab: usize, task: Task) {
-        self.schedule.after(latency(&mut self.random), Event::Task(tab, task));
+        let latency = latency(&mut self.random, self.is_erratic);
+        self.schedule.after(latency, Event::Task(tab, task));
     }
 
     fn open_tab(&mut self) -> Result<(), String> {
@@ -207,7 +216,7 @@ impl<P: Program> Browser<P> {
     fn stand(&mut self, tab: usize, steal: bool) {
         self.resign(tab, None);
         if let Some(holder) = self.lock.pop_front_if(|_| steal) {
-            let time = (now() + latency(&mut self.random)).max(self.tabs[holder].deaf_until);
+            let time = (now() + latency(&mut self.random, self.is_erratic)).max(self.tabs[holder].deaf_until);
             self.schedule.at(time, Event::Task(holder, Task::Stolen(self.tabs[holder].candidacy)));
         }
         self.lock.insert(if steal { 0 } else { self.lock.len() }, tab);
@@ -379,7 +388,8 @@ impl<P: Program> Browser<P> {
         let state = &mut self.tabs[tab];
         let Some(leader) = &mut state.leader else { return };
         if let Some(request) = leader.next_storage() {
-            self.schedule.after(latency(&mut self.random), Event::Storage(tab, state.candidacy, request));
+            let latency = latency(&mut self.random, self.is_erratic);
+            self.schedule.after(latency, Event::Storage(tab, state.candidacy, request));
         }
         let posts: Vec<_> = std::iter::from_fn(|| leader.next_post()).collect();
         if let Some(time) =
@@ -426,7 +436,7 @@ impl<P: Program> Browser<P> {
                 ];
                 let arrival = self.arrivals.entry(path).or_default();
                 let earliest = if channel.is_none() && !to_leader { tab.deaf_until } else { 0 };
-                *arrival = (*arrival).max(now() + latency(&mut self.random)).max(earliest);
+                *arrival = (*arrival).max(now() + latency(&mut self.random, self.is_erratic)).max(earliest);
                 self.schedule
                     .at(*arrival, Event::Task(index, Task::Message { to_leader, bytes: bytes.clone() }));
             }

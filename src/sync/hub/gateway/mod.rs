@@ -197,7 +197,11 @@ impl Gateway {
         while let Some((tag, answer)) = link.take(s) {
             pass.take_answer(sessions, tag, answer)?;
         }
-        if pass.awaited == Awaited::Barrier && pass.has_passed_barrier && link.unanswered() == 0 {
+        if pass.awaited == Awaited::Barrier
+            && pass.has_passed_barrier
+            && link.unanswered() == 0
+            && link.is_open(s)
+        {
             pass.submit(s, sessions, rules, link, &mut self.position);
         }
         if pass.awaited == Awaited::Nothing {
