@@ -22,11 +22,16 @@ for (const path of sources) cpSync(join(root, path), join(copy, path), { recursi
 
 /**
  * @param {string} filter which of the simulation's tests to run
+ * @param {{SEED?: string, RUNS?: string}} [seeds]
  * @returns {string | undefined} the first fault that it finds
  */
-function simulate(filter) {
+function simulate(filter, seeds) {
   const args = ['test', '--locked', '--test', 'simulation', '--', filter]
-  const { status, stdout, stderr } = spawnSync('cargo', args, { cwd: copy, env, encoding: 'utf8' })
+  const { status, stdout, stderr } = spawnSync('cargo', args, {
+    cwd: copy,
+    env: { ...env, ...seeds },
+    encoding: 'utf8',
+  })
   const fault = stdout.match(/^SEED=.{0,120}/m)?.[0]
   if (status !== 0 && !fault) throw new ScriptError(`The simulation did not run:\n${stdout}${stderr}`)
   return fault
@@ -42,11 +47,18 @@ const edits = names.map((name) => {
 })
 
 const unnoticed = []
+const noticed = []
 for (const { name, path, source, edited } of edits) {
   writeFileSync(path, edited)
-  const fault = simulate(name.startsWith('gateway') ? 'of_their_gateways' : 'to_their_server')
+  const filter = name.startsWith('gateway') ? 'of_their_gateways' : 'to_their_server'
+  const fault = simulate(filter)
   writeFileSync(path, source)
   console.log(`${name}: ${fault ?? 'NOT NOTICED'}`)
-  if (!fault) unnoticed.push(name)
+  if (fault) noticed.push({ filter, seed: fault.match(/\d+/)?.[0] })
+  else unnoticed.push(name)
+}
+for (const { filter, seed } of noticed) {
+  const fault = simulate(filter, { SEED: seed ?? '0', RUNS: '1' })
+  if (fault) throw new ScriptError(`This fails with every safeguard in place: ${fault}`)
 }
 if (unnoticed.length > 0) throw new ScriptError(`The simulation passes without: ${unnoticed.join(', ')}`)

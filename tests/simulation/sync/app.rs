@@ -119,7 +119,7 @@ impl App {
             let line = format!("MINIUM LINK RECOVER {}", if uploads { "UPLOAD" } else { "DISCARD" });
             self.send(MAIN, line, Call::Other);
         }
-        if model.roll_call == 0 {
+        if model.is_working {
             (0..model.random.u8(1..4)).for_each(|_| self.work(model));
         } else if model.devices[self.device].roll_call < model.roll_call {
             self.confirm(model);

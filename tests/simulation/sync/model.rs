@@ -104,6 +104,8 @@ pub struct Model {
     pub has_lost_records: bool,
     /// A message has waited so long that it looks like a clock's skew.
     pub has_long_delay: bool,
+    /// Whether the apps and the server make writes.
+    pub is_working: bool,
     /// 0 until the trouble has ended. Each device must then confirm that it has caught up.
     pub roll_call: u32,
     pub apps: usize,
@@ -131,6 +133,7 @@ impl Model {
             has_uploaded_again: false,
             has_lost_records: false,
             has_long_delay: false,
+            is_working: true,
             roll_call: 0,
             apps: 0,
             fault: None,

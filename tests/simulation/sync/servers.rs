@@ -183,6 +183,10 @@ impl World {
                     _ => format!("SETRANGE a:large {} x", self.random.u32(..40_000)),
                 }
             }
+            13 if matches!(self.network.ask(AUTHORITY, "PTTL all:lease"), Value::Integer(1..)) => {
+                "PERSIST all:lease".into()
+            }
+            13 | 14 => "SET all:lease x PX 900".into(),
             10..13 => format!("MULTI;{first};{second};EXEC"),
             _ => first,
         };

@@ -1,4 +1,4 @@
-//! One run: a time of trouble, a calm in which every device must catch up by itself, and the checks.
+//! One run: a time of trouble, a calm in which every device must catch up by itself, more writes, and the checks.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -54,6 +54,8 @@ pub fn play(seed: u64, kind: Kind) -> Result<(), String> {
     let mut world = World::new(seed, kind)?;
     world.run_for(world.trouble_ends)?;
     world.calm_down()?;
+    // A device that connects again compares its keys, which would mend what the server's effects had got wrong.
+    world.work_in_peace()?;
     world.check()
 }
 
@@ -184,6 +186,7 @@ impl World {
     fn calm_down(&mut self) -> Result<(), String> {
         self.model.borrow().trace(|| "the trouble ends".into());
         (0..self.network.nodes.len()).for_each(|node| self.make_room(node));
+        self.model.borrow_mut().is_working = false;
         self.network.calm_down();
         self.refuse_writes(false);
         let mut has_browser = false;
@@ -194,6 +197,17 @@ impl World {
         }
         // Frozen tabs wake, and their late messages arrive.
         self.run_for(if has_browser { 11_000 } else { 0 })?;
+        self.call_roll()
+    }
+
+    fn work_in_peace(&mut self) -> Result<(), String> {
+        self.model.borrow_mut().is_working = true;
+        for _ in 0..12 {
+            self.write_on_server();
+            let pause = self.random.i64(0..80);
+            self.run_for(pause)?;
+        }
+        self.model.borrow_mut().is_working = false;
         // One device's last writes may come after another has confirmed.
         let mut changes = None;
         while changes.replace(self.summary()) != Some(self.summary()) || self.is_unsettled() {
