@@ -188,8 +188,9 @@ describe('a stored device', { timeout: 180_000 }, () => {
 describe('no data is dropped in silence', { timeout: 120_000 }, () => {
   test('at the first sync of a store that has keys', async (t) => {
     const [server, db] = [await serverFor(t), await openFor(t)]
-    await server.db.mset('p:web:same', 'v', 'p:web:both', 'theirs')
+    await server.db.mset('p:web:same', 'v', 'p:web:both', 'theirs', 'p:docs:read-only', 'v')
     await db.mset('p:web:same', 'v', 'p:web:both', 'ours', 'p:infra:1', 'out of scope', 'ui:theme', 'dark')
+    await db.set('p:docs:read-only', 'v')
     await db.hset('p:web:only', 'f', 'v')
     const device = await linked(db, server, { token: 'limited', local: ['ui:*'] })
     await device.link.confirmed()

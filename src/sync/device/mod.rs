@@ -111,7 +111,10 @@ impl Device {
     }
 
     fn load(s: &mut Server, settings: Settings) -> Self {
-        let progress: Progress = s.notes.record(PROGRESS_NOTE).unwrap_or_default();
+        let progress: Progress = match s.notes.get(PROGRESS_NOTE) {
+            Some(note) => postcard::from_bytes(note).expect("it reads what was written"),
+            None => Progress::default(),
+        };
         let mut device = Self {
             settings,
             rules: Rc::default(),

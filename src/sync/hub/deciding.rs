@@ -7,7 +7,7 @@ use crate::resp::{Args, Error, Outcome};
 use crate::server::acl::{Context, Vetting};
 use crate::server::{Server, StoredCommand};
 use crate::sync::message::{Down, Push, WINDOW, bytes};
-use crate::sync::mutation::Mutation;
+use crate::sync::mutation::{Mutation, digest_of};
 use crate::sync::reading::{DAMAGED, each_command};
 use crate::table::{Command, Flags, ScriptWord};
 
@@ -43,6 +43,12 @@ impl Candidate {
 
     pub fn is_single_command(&self) -> bool {
         self.commands.len() == 1 && !self.has_script() && self.mutation.guards.is_empty()
+    }
+
+    /// It uploads the very value that the server has, so it needs no right to write.
+    fn is_needless(&self, s: &mut Server, session: &Session) -> bool {
+        let [(key, digest)] = &self.mutation.guards[..] else { return false };
+        self.mutation.is_upload && session.has(key) && *digest != 0 && digest_of(s, key) == *digest
     }
 
     fn flags(&self) -> Flags {
@@ -83,6 +89,11 @@ impl Session {
         candidate: &mut Candidate,
         writes_here: bool,
     ) -> Outcome<bool> {
+        if candidate.is_needless(s, self) {
+            let mutation = Mutation { made_at: candidate.mutation.made_at, ..Mutation::default() };
+            *candidate = Candidate { mutation, commands: Vec::new(), refusal: None };
+            return Ok(!writes_here || s.admit_writes(command, args, Flags::WRITE)?);
+        }
         if candidate.refusal.is_none() {
             candidate.refusal = candidate.authorize(s, self).err();
         }
