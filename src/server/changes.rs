@@ -1,7 +1,7 @@
 //! Passing on changes that no data command reports: flushes, swaps, expiry and eviction.
 
 use super::catalog::Catalog;
-use super::{Handle, Server};
+use super::{Handle, ProtocolKind, Server};
 use crate::data::{Data, Event};
 use crate::keyspace::{Fields, Happening, Keyspace};
 
@@ -43,7 +43,7 @@ impl Server {
         }
         self.saving.has_flushed = true;
         self.saving.flushes += 1;
-        self.protocols.has_output = true;
+        self.protocols.has_output |= self.protocols.has(ProtocolKind::Hub);
         self.tracking.invalidate_all(&mut self.clients, &mut self.keys.clock);
     }
 

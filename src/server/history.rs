@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::backlog::Backlog;
-use super::{Id, Server, ServerEvent};
+use super::{Id, ProtocolKind, Server, ServerEvent};
 
 /// Holds a [`Position`], or nothing.
 pub(super) const POSITION_NOTE: &[u8] = b"replication:position";
@@ -109,7 +109,7 @@ impl Server {
     pub fn start_over_from_data(&mut self) {
         self.saving.void_log();
         self.replication.replacements += 1;
-        self.protocols.has_output = true;
+        self.protocols.has_output |= self.protocols.has(ProtocolKind::Hub);
         if self.effects.feed.is_some() {
             self.leave_stream();
         }
