@@ -90,6 +90,7 @@ parts! {
     FUNCTIONS { constructors: &[crate::scripting::CONSTRUCTOR] }
     JSON { types: &[&json::TYPE] }
     JSON_EXTRAS { constructors: &[Constructor::Other(json::register_extras)] }
+    ARRAYS { types: &[&array::TYPE] }
     SUGGESTIONS { types: &[&suggestions::TYPE] }
     SEARCH {}
     VECTORS { constructors: &[Constructor::Other(crate::search::register_vectors)] }

@@ -12,6 +12,7 @@ pub enum Event {
     Hash(&'static str),
     SortedSet(&'static str),
     Stream(&'static str),
+    Array(&'static str),
     /// Of a type that is a module in Redis.
     Module(&'static str),
     Expired,
@@ -80,6 +81,7 @@ impl Event {
             Self::Hash(name) => (Classes::HASH, name),
             Self::SortedSet(name) => (Classes::SORTED_SET, name),
             Self::Stream(name) => (Classes::STREAM, name),
+            Self::Array(name) => (Classes::ARRAY, name),
             Self::Module(name) => (Classes::MODULE, name),
             Self::Expired => (Classes::EXPIRED, "expired"),
             Self::Evicted => (Classes::EVICTED, "evicted"),

@@ -1,5 +1,6 @@
 //! The data commands, one folder for each group. They see the store only through [`Data`](crate::data::Data).
 
+pub mod array;
 pub mod bitmap;
 pub mod blocking;
 pub mod collection;

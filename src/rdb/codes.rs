@@ -31,6 +31,9 @@ pub const STREAM_WITH_PRODUCERS: u8 = 26;
 /// Redis 8.8: pending entries that XNACK has released.
 pub const STREAM_WITH_RELEASES: u8 = 27;
 
+/// Redis 8.8.
+pub const ARRAY: u8 = 28;
+
 /// The two drafts are from the release candidates of Redis 7.4, and lack the leading soonest deadline.
 pub const DRAFT_EXPIRING_HASH: u8 = 22;
 pub const DRAFT_PACKED_EXPIRING_HASH: u8 = 23;

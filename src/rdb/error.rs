@@ -41,13 +41,13 @@ impl fmt::Display for RdbError {
                 out.write_str("the code that reads ")?;
                 match format {
                     Format::Stream => out.write_str("streams"),
+                    Format::Array => out.write_str("arrays"),
                     Format::ExpiringHash => out.write_str("hashes with field deadlines"),
                     Format::Legacy => out.write_str("ziplists and zipmaps"),
                     Format::Module(name) => write!(out, "values of the type '{name}'"),
                 }?;
                 out.write_str(" is not loaded")
             }
-            Self::UnsupportedType(28) => out.write_str("arrays are not supported"),
             Self::UnsupportedType(code) => write!(out, "RDB record type {code} is not supported"),
             Self::Damaged(cause) => write!(out, "the RDB data has {cause}"),
             Self::OutOfMemory => out.write_str("a value in the RDB data does not fit in memory"),

@@ -18,6 +18,7 @@ use crate::types::value::Value;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Stream,
+    Array,
     /// A hash whose fields have deadlines.
     ExpiringHash,
     /// Ziplists and zipmaps. Minium never writes them.
@@ -30,6 +31,7 @@ impl Format {
     pub fn part(self) -> Parts {
         match self {
             Self::Stream => Parts::STREAMS,
+            Self::Array => Parts::ARRAYS,
             Self::ExpiringHash => Parts::FIELD_EXPIRY,
             Self::Legacy => Parts::DATA,
             Self::Module(name) => declared_part(name).unwrap_or_default(),
@@ -44,6 +46,7 @@ impl Format {
             | STREAM_WITH_ACTIVITY
             | STREAM_WITH_PRODUCERS
             | STREAM_WITH_RELEASES => Self::Stream,
+            ARRAY => Self::Array,
             DRAFT_EXPIRING_HASH..=PACKED_EXPIRING_HASH | VALKEY_EXPIRING_HASH => Self::ExpiringHash,
             ZIPMAP_HASH | ZIPLIST_LIST | ZIPLIST_SORTED_SET | ZIPLIST_HASH | ZIPLISTS_LIST => Self::Legacy,
             _ => return None,

@@ -9,7 +9,7 @@ use crate::table::{COMMAND_COUNT, Command};
 pub type Handler = fn(&mut Server, Args, &mut Reply) -> Outcome;
 
 /// Runs each command's handler in the server's place, as sync does to record writes.
-pub trait Interceptor {
+pub trait Interceptor: std::any::Any {
     fn run(
         &self,
         s: &mut Server,

@@ -13,6 +13,7 @@ const MAX_TEXT: usize = 5 * 1024 - 1;
 /// With so few digits, a number scaled by more powers of ten than this is out of range.
 const MAX_SCALE: i64 = MAX_TEXT as i64 + 5000;
 const PRINTED_DECIMALS: usize = 17;
+const PRINTED_DIGITS: i64 = 17;
 
 const ZERO: BinaryNumber = BinaryNumber { mantissa: 0, exponent: LOWEST_BIT };
 const INFINITY: BinaryNumber = BinaryNumber { mantissa: 1, exponent: MAX_MAGNITUDE };
@@ -33,6 +34,19 @@ impl LongDouble {
     /// The absolute value of a finite double.
     pub fn size_of(value: f64) -> Self {
         Self::nearest(false, BinaryNumber::of_double(value.abs())).unwrap_or(Self::MAX)
+    }
+
+    pub fn of_integer(value: i64) -> Self {
+        let size = BinaryNumber { mantissa: value.unsigned_abs().into(), exponent: 0 };
+        Self::nearest(value < 0, size).unwrap_or(Self::MAX)
+    }
+
+    /// Without its fraction, if that fits.
+    pub fn truncated(self) -> Option<i64> {
+        let BinaryNumber { mantissa, exponent } = Some(self.size).filter(|size| size.magnitude() <= 64)?;
+        let whole =
+            if exponent < 0 { mantissa >> (-exponent).min(127) } else { mantissa << exponent } as i128;
+        i64::try_from(if self.negative { -whole } else { whole }).ok()
     }
 
     pub fn negated(self) -> Self {
@@ -76,6 +90,16 @@ impl LongDouble {
         Self::nearest(sum < 0, BinaryNumber { mantissa: sum.unsigned_abs(), exponent })
     }
 
+    /// `None` if the sum is not a number.
+    pub fn plus(self, other: Self) -> Option<Self> {
+        match (self.checked_add(other), self.is_finite(), other.is_finite()) {
+            (Some(sum), ..) => Some(sum),
+            (_, false, false) => Some(self).filter(|_| self.negative == other.negative),
+            (_, true, false) => Some(other),
+            _ => Some(Self { size: INFINITY, ..self }),
+        }
+    }
+
     fn in_units_of(self, exponent: i64) -> i128 {
         let mantissa = self.size.mantissa as i128;
         let units = match self.size.exponent - exponent {
@@ -95,6 +119,33 @@ impl LongDouble {
         while text.pop_if(|last| *last == b'0').is_some() {}
         text.pop_if(|last| *last == b'.');
         text
+    }
+
+    /// As C's `%.17Lg`.
+    pub fn to_general(self) -> Vec<u8> {
+        let sign = if self.negative { "-" } else { "" };
+        if !self.is_finite() || self.size.mantissa == 0 {
+            return [sign, if self.is_finite() { "0" } else { "inf" }].concat().into();
+        }
+        let digits_at = |power: i64| {
+            let mut scaled = Natural::new(self.size.mantissa).times_power_of_ten(PRINTED_DIGITS - 1 - power);
+            scaled.exponent += self.size.exponent;
+            let rounded = scaled.round_at(0);
+            (rounded.mantissa << rounded.exponent).to_string()
+        };
+        // The power of ten of its first digit is this or a little more.
+        let mut power = ((self.size.magnitude() - 1) as f64 * std::f64::consts::LOG10_2).floor() as i64;
+        let mut digits = digits_at(power);
+        while digits.len() as i64 > PRINTED_DIGITS {
+            power += 1;
+            digits = digits_at(power);
+        }
+        let is_plain = (-4..PRINTED_DIGITS).contains(&power);
+        let shift = if is_plain { power } else { 0 };
+        digits.insert_str(0, &"0".repeat((-shift).max(0) as usize));
+        digits.insert(shift.max(0) as usize + 1, '.');
+        let exponent = if is_plain { String::new() } else { format!("e{power:+03}") };
+        [sign, digits.trim_end_matches('0').trim_end_matches('.'), &exponent].concat().into()
     }
 
     /// With 1 to 17 decimals.
