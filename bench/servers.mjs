@@ -15,12 +15,23 @@ const REQUESTS_PER_MS = { 1: 150, 16: 1000, 128: 2000 }
 const OTHERS =
   'PING_INLINE PING_MBULK INCR LPUSH RPUSH LPOP RPOP SADD HSET SPOP ZADD ZPOPMIN LRANGE_100 LRANGE_600 MSET XADD'
 
+/** Commands that it has no test for. */
+const COMMANDS = {
+  ARSET: 'ARSET array __rand_int__ sixteen-bytes...',
+  ARGET: 'ARGET array __rand_int__',
+  ARRING: 'ARRING ring 1000 sixteen-bytes...',
+  ARGETRANGE_100: 'ARGETRANGE array 100 199',
+  AROP_1000: 'AROP numbers 0 999 SUM',
+}
+const FILL_ARRAYS = `for n = 0, ARGV[1] - 1 do
+  redis.call('arset', 'array', n, 'sixteen-bytes...') redis.call('arset', 'numbers', n, n * 7 % 1000) end`
+
 export const serverWorkloads = Object.entries(REQUESTS_PER_MS).flatMap(([depth, requestsPerMs]) =>
-  ['SET', 'GET', ...(depth === '16' ? OTHERS.split(' ') : [])].map((test) => ({
+  ['SET', 'GET', ...(depth === '16' ? [...OTHERS.split(' '), ...Object.keys(COMMANDS)] : [])].map((test) => ({
     name: `redis-benchmark ${test}, depth ${depth}`,
     test,
     depth,
-    requestsPerMs: requestsPerMs / (test.startsWith('LRANGE') ? 40 : 1),
+    requestsPerMs: requestsPerMs / (/_\d+$/.test(test) ? 40 : 1),
   })),
 )
 
@@ -39,9 +50,9 @@ export async function measureServers({ test, depth, requestsPerMs }, { rounds, b
 
   /** @type {(port: number, test: string, depth: string, requests: number) => Promise<number>} */
   async function rate(port, test, depth, requests) {
+    const command = COMMANDS[/** @type {keyof typeof COMMANDS} */ (test)]
+    const which = command?.split(' ') ?? ['-t', test]
     const csv = await output(benchmark, port, [
-      '-t',
-      test,
       '-P',
       depth,
       '-n',
@@ -51,8 +62,9 @@ export async function measureServers({ test, depth, requestsPerMs }, { rounds, b
       '-d',
       16,
       '--csv',
+      ...which,
     ])
-    const measured = Number(new RegExp(`^"${test}[^"]*","([\\d.]+)"`, 'm').exec(csv)?.[1])
+    const measured = Number(new RegExp(`^"${command ?? test}[^"]*","([\\d.]+)"`, 'm').exec(csv)?.[1])
     assert(measured > 0, `redis-benchmark printed no rate:\n${csv}`)
     return measured
   }
@@ -61,6 +73,7 @@ export async function measureServers({ test, depth, requestsPerMs }, { rounds, b
     for (const { port } of Object.values(servers)) {
       await rate(port, 'SET', '128', KEYS * 8)
       assert(Number(await output(cli, port, ['DBSIZE'])) > KEYS * 0.99, 'the keys were not stored')
+      if (test in COMMANDS) await output(cli, port, ['EVAL', FILL_ARRAYS, 0, KEYS])
     }
     const measurers = Object.entries(servers).map(([name, { port }]) => [
       name,

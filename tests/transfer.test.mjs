@@ -1,5 +1,7 @@
 // Import and export beside the store's other work, and within its memory.
 import assert from 'node:assert/strict'
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { test } from 'node:test'
 import { setImmediate as turn } from 'node:timers/promises'
 import { open } from 'minium'
@@ -168,4 +170,15 @@ test('a cache keeps its keys while a snapshot holds the large values that it evi
   fill('newer')
   assert.ok(db.sync.dbsize() > 0.9 * keys)
   assert.equal((await (await openFor(t)).import(stream)).keys, keys)
+})
+
+test('Redis refuses an export with search indexes, and takes one without', async (t) => {
+  const [db, dir] = [await openFor(t), scratchDir()]
+  await db.call('FT.CREATE', 'i', 'SCHEMA', 't', 'TEXT')
+  await db.hset('k', 't', 'kelp')
+  writeFileSync(join(dir, 'dump.rdb'), await db.export())
+  await assert.rejects(redisFor(t, { dir }), /MiniumIdx/)
+  await db.call('FT.DROPINDEX', 'i')
+  writeFileSync(join(dir, 'dump.rdb'), await db.export())
+  assert.equal(await (await clientFor(t, (await redisFor(t, { dir })).tcp)).hget('k', 't'), 'kelp')
 })

@@ -12,6 +12,7 @@ const BUDGETS = {
   'core.wasm': 347,
   'acl.wasm': 16,
   'aggregate.wasm': 34,
+  'arrays.wasm': 50,
   'bitmaps.wasm': 10,
   'cluster.wasm': 48,
   'config.wasm': 16,

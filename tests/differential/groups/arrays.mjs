@@ -1,20 +1,54 @@
 const key = (g) => g.key('array')
 const FAR = ['4095', '4096', '9223372036854775807', '9223372036854775808', '18446744073709551613']
-const ODD = ['18446744073709551614', '18446744073709551615', '18446744073709551616', '-1', '+2', '03', 'x', '']
+const ODD = [
+  '18446744073709551614',
+  '18446744073709551615',
+  '18446744073709551616',
+  '-1',
+  '+2',
+  '03',
+  'x',
+  '',
+]
 
 function index(g) {
   if (g.chance(0.94)) return g.int(0, g.oneOf(6, 12, 140))
   return g.oneOf(...(g.chance(0.6) ? FAR : ODD))
 }
 
-const NUMBERS = ['1.5', '3.0', '-0', '0.1', '-2.75', '1e3', '1e-7', '1e30', 'inf', '-inf', '0x10', '007', '1.50']
+const NUMBERS = [
+  '1.5',
+  '3.0',
+  '-0',
+  '0.1',
+  '-2.75',
+  '1e3',
+  '1e-7',
+  '1e30',
+  'inf',
+  '-inf',
+  '0x10',
+  '007',
+  '1.50',
+]
 const WORDS = ['', 'a', 'Ab', 'abc', 'ABC', 'b a', 'seven77', 'eight888', 'a\nb', '\xe9\xff']
 const value = (g) => g.oneOf(g.int(-9, 99), g.integer(-9, 99), g.oneOf(...NUMBERS), g.oneOf(...WORDS))
 const values = (g) => g.times(g.int(1, g.oneOf(2, 5, 70)), () => value(g))
 const range = (g) => [index(g), index(g)]
 const bound = (g) => (g.chance(0.6) ? g.oneOf('-', '+') : index(g))
 
-const EXPRESSIONS = ['^a', 'b$', '^[0-9]+$', 'a.b', '(ab|1)c?', '[[:upper:]]{2}', '\\d\\.', '^..$', '', '(a)\\1']
+const EXPRESSIONS = [
+  '^a',
+  'b$',
+  '^[0-9]+$',
+  'a.b',
+  '(ab|1)c?',
+  '[[:upper:]]{2}',
+  '\\d\\.',
+  '^..$',
+  '',
+  '(a)\\1',
+]
 const predicate = (g) =>
   g.oneOf(
     ['EXACT', value(g)],
@@ -58,7 +92,11 @@ export const commands = {
   arnext: (g) => [key(g)],
   arop: {
     weight: 2,
-    args: (g) => [key(g), range(g), g.oneOf('SUM', 'SUM', 'MIN', 'MAX', 'AND', 'OR', 'XOR', 'USED', ['MATCH', value(g)])],
+    args: (g) => [
+      key(g),
+      range(g),
+      g.oneOf('SUM', 'SUM', 'MIN', 'MAX', 'AND', 'OR', 'XOR', 'USED', ['MATCH', value(g)]),
+    ],
   },
   arring: { weight: 3, args: (g) => [key(g), g.integer(1, 9), g.times(g.int(1, 6), () => value(g))] },
   arscan: (g) => [key(g), range(g), g.maybe(['LIMIT', g.integer(0, 4)])],

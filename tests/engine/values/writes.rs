@@ -40,6 +40,8 @@ JSON.SET %J %p %j <||NX|XX|FPHA FP16>; JSON.MSET %J %p %j %J %p %j; JSON.MERGE %
 JSON.CLEAR %J %p; JSON.TOGGLE %J %p; JSON.STRAPPEND %J %p '"x"'; <JSON.NUMINCRBY|JSON.NUMMULTBY|JSON.NUMPOWBY> %J %p 2
 JSON.ARRAPPEND %J %q %j; JSON.ARRINSERT %J %q %i %j %j; JSON.ARRPOP %J %q %i; JSON.ARRTRIM %J %q %n <%i|%o>
 MINIUM.PUT %J '{"v":0}' $.v 4 abcdefgh
+ARSET %A %o %v %m; ARMSET %A %n %v %o %n; ARINSERT %A %m %v; ARRING %A <3|9> %m %n; ARSEEK %A %n; ARDEL %A %n %n
+ARDELRANGE %A %n %o
 FT.SUGADD %D %m %n <|INCR|PAYLOAD %v>; FT.SUGDEL %D %m
 <DEL|UNLINK> %K %K; COPY %K %K <|REPLACE>; <RENAME|RENAMENX> %K %K; MOVE %K 1; SORT %L ALPHA STORE %L; PERSIST %K
 EXPIRE %K <-1|0|1|1> <|NX|GT>; PEXPIRE %K %t; EXPIREAT %K %u; PEXPIREAT %K %a
@@ -59,7 +61,7 @@ fn is_left_out(name: &str) -> bool {
 }
 
 /// The letter of each kind of key.
-const KINDS: &str = "SPHTZGLXJD";
+const KINDS: &str = "SPHTZGLXJDA";
 
 const PATHS: &str = "$ $.a $.o $.o.m%n $.o.m%n $.o.* $..m%n $.list[%i] $.list[%o] $.list[%n].m1 $.list[1,3] $.new%n \
                      $.* $.half[%n] $.text $.flag $.list[%n:%n]";
@@ -133,6 +135,7 @@ pub fn fill(store: &mut Store, random: &mut Rng) {
         let each = |item: &dyn Fn(usize) -> String| (1..=count).map(item).collect::<Vec<_>>();
         let mut lines = vec![
             format!("SET S{number} {}", "12".repeat(count * 4)),
+            format!("ARINSERT A{number} {}", each(&|it| format!("m{it}")).join(" ")),
             format!("PFADD P{number} {}", each(&|it| it.to_string()).join(" ")),
             format!("HSET H{number} {}", each(&|it| format!("m{it} {it}")).join(" ")),
             format!("SADD T{number} {}", each(&|it| format!("{}{it}", &"m"[number..])).join(" ")),
