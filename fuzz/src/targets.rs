@@ -68,6 +68,8 @@ pub const TARGETS: &[Target] = &[
     Target { name: "tabs", seeds: || tabs_with(b""), run: |message| _ = tabs_with(message) },
     Target { name: "cluster", seeds: || cluster_with(b""), run: |message| _ = cluster_with(message) },
     Target { name: "replica", seeds: primary_streams, run: replica },
+    Target { name: "sync-hub", seeds: || sync_with(0, b"")[0].clone(), run: |it| _ = sync_with(0, it) },
+    Target { name: "sync-device", seeds: || sync_with(1, b"")[1].clone(), run: |it| _ = sync_with(1, it) },
 ];
 
 const FILL: &str = "SET s text PX 5000;SET n 12;RPUSH l a 1 bb -70000;HSET h f v g 2;HSET e f v g 2;HPEXPIRE e 9000 FIELDS 1 f;\
@@ -508,4 +510,56 @@ fn replica(input: &[u8]) {
     let (link, _) = engine.server.next_dial().expect("a replica dials");
     input.chunks(211).for_each(|piece| _ = engine.feed(link, piece));
     engine.feed(handle, &commands_of("INFO replication;REPLICAOF NO ONE;SET k v;ROLE"));
+}
+
+/// A device with pending writes meets a server with other data. The first byte of `input` counts the messages that
+/// `side` gets, of which 0 is the server, and the rest takes the place of that one. Returns each side's messages so.
+fn sync_with(side: usize, input: &[u8]) -> [Vec<Vec<u8>>; 2] {
+    let ((mut hub, at_hub), (mut device, app)) = (filled(), engine_with(|_| {}));
+    let writer = hub.server.connect(Origin::Local);
+    call(&mut hub, writer, &[b"SETRANGE", b"large", b"40000", b"x"]);
+    let start = "SET s mine;MINIUM LINK START redis://h:1 ui:*;HSET h f w;RPUSH l c;XADD y * f v;JSON.SET j $ [1];\
+        WATCH n;MULTI;INCR n;JSON.ARRAPPEND j $ 2;EXEC;MINIUM LINK CONFIRM;HELLO 3;SUBSCRIBE __minium__:sync";
+    device.feed(app, &commands_of(start));
+    device.tick();
+    call(&mut device, app, &[b"MINIUM", b"LINK", b"LOGIN", b"1"]);
+    let (link, _) = device.server.next_dial().expect("a device dials");
+    let (mut peers, mut messages) = ([(hub, at_hub), (device, link)], [Vec::new(), Vec::new()]);
+    for round in 0..16 {
+        let (to, from) = (round % 2, 1 - round % 2);
+        if round == 10 {
+            call(&mut peers[0].0, writer, &[b"SET", b"ui:piece", b"y"]);
+            call(&mut peers[0].0, writer, &[b"BITOP", b"OR", b"large", b"large", b"ui:piece"]);
+        }
+        let ((sender, line), mut sent) = (&mut peers[from], Vec::new());
+        sender.tick();
+        while let Some(handle) = sender.next_output() {
+            sent.extend(if handle == *line { sender.output() } else { &[] });
+            if sender.output().is_empty() {
+                return messages;
+            }
+        }
+        let mut sent = &sent[..];
+        while let Ok(answer) = Answer::take(&mut sent) {
+            let answer = if let Answer::Array(mut words) = answer { words.pop() } else { Some(answer) };
+            let Some(Answer::Text(message)) = answer else { continue };
+            let number = messages[to].len() as u8;
+            messages[to].push([&[number], &message[..]].concat());
+            let message = input.strip_prefix(&[number]).filter(|_| to == side).unwrap_or(&message);
+            let mut frame = Reply::default();
+            if to == 0 {
+                write_command(&mut frame.bytes, &[b"MINIUM", b"SYNC", message])
+            } else {
+                frame.bulk(message)
+            }
+            let (receiver, line) = &mut peers[to];
+            if receiver.feed(*line, &frame.bytes) {
+                let reply = receiver.take_output();
+                receiver.server.clients[*line].outbox.push(&reply);
+            }
+        }
+    }
+    call(&mut peers[1].0, app, &[b"MINIUM", b"LINK", b"REJECTED"]);
+    use_key(&mut peers[1].0, app, b"h");
+    messages
 }
