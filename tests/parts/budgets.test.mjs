@@ -5,9 +5,9 @@ import { downloadWorkloads, sizeOf } from '../../bench/download.mjs'
 
 /** KB, gzipped. An app's is all that its Vite build makes Chromium fetch. */
 const BUDGETS = {
-  'to the first reply': 381,
-  'a typical app': 397,
-  'an app with collections': 494,
+  'to the first reply': 384,
+  'a typical app': 400,
+  'an app with collections': 497,
   'minium/client': 25,
   'core.wasm': 347,
   'acl.wasm': 16,
@@ -22,6 +22,7 @@ const BUDGETS = {
   'functions.wasm': 31,
   'geo.wasm': 16,
   'help.wasm': 17,
+  'hub.wasm': 54,
   'hyperloglog.wasm': 8,
   'import.wasm': 22,
   'json.wasm': 35,
@@ -31,12 +32,13 @@ const BUDGETS = {
   'replication.wasm': 36,
   'search.wasm': 74,
   'sentinel.wasm': 44,
-  'server.wasm': 39,
+  'server.wasm': 77,
   'set-algebra.wasm': 17,
   'shard.wasm': 71,
   'stemmers.wasm': 36,
   'streams.wasm': 60,
   'suggestions.wasm': 22,
+  'sync.wasm': 94,
   'vectors.wasm': 32,
 }
 

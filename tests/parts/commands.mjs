@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto'
 
 /** These report memory or durations, which differ from one engine to another. */
 export const isMeasurement = (name) =>
-  /^(info|ft\.(hybrid|info|profile)|memory\|(doctor|malloc-stats|stats)|client\|(info|list)|slowlog\|get|latency\|histogram)$/.test(
+  /^(info|ft\.(hybrid|info|profile)|memory\|(doctor|malloc-stats|stats)|client\|(info|list)|slowlog\|get|latency\|histogram|minium\|link)$/.test(
     name,
   )
 
@@ -124,6 +124,10 @@ export const EXAMPLES = {
   'minium|token': ['MINIUM TOKEN token'],
   'minium|upgrade': ['MINIUM UPGRADE'],
   'minium|edit': ['MINIUM EDIT k LENGTH 0'],
+  'minium|link': ['MINIUM LINK START ws://127.0.0.1:1 *', 'MINIUM LINK REJECTED', 'MINIUM LINK LEAVE'],
+  'minium|pending': ['MINIUM PENDING k'],
+  'minium|sync': ['MINIUM SYNC bytes'],
+  'minium|gateway': ['MINIUM GATEWAY'],
   'minium|export': ['MINIUM EXPORT'],
   'minium|import-apply': [['MINIUM', 'IMPORT-FEED', 'PFADD h a\r\n'], 'MINIUM IMPORT-APPLY'],
   'minium|import-feed': [['MINIUM', 'IMPORT-FEED', 'SET k v\r\n']],
@@ -162,6 +166,8 @@ export const REFUSALS = {
   failover: /No failover in progress/,
   'function|kill': /^-NOTBUSY/,
   'latency|graph': /No samples available/,
+  'minium|sync': /another version of the sync protocol/,
+  'minium|gateway': /must be a replica/,
   'minium|bus': /cluster support disabled/,
   'module|load': /MODULE command not allowed/,
   'module|loadex': /MODULE command not allowed/,
