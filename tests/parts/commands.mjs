@@ -166,6 +166,7 @@ export const REFUSALS = {
   failover: /No failover in progress/,
   'function|kill': /^-NOTBUSY/,
   'latency|graph': /No samples available/,
+  'minium|edit': /only undoes the writes/,
   'minium|sync': /another version of the sync protocol/,
   'minium|gateway': /must be a replica/,
   'minium|bus': /cluster support disabled/,
