@@ -10,7 +10,7 @@ const INVALID: Error = Error::new("ERR invalid array index");
 #[inline]
 pub fn position(word: &[u8]) -> Outcome<u64> {
     let word = word.trim_ascii_start();
-    let digits = word.strip_prefix(b"+").unwrap_or(word);
+    let digits = if word == b"-0" { b"0" } else { word.strip_prefix(b"+").unwrap_or(word) };
     let add =
         |sum: u64, digit: &u8| sum.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?.into());
     digits.iter().try_fold(0, add).filter(|_| !digits.is_empty()).ok_or(INVALID)
@@ -21,11 +21,11 @@ pub fn index(word: &[u8]) -> Outcome<u64> {
     Some(position(word)?).filter(|index| *index <= MAX_INDEX).ok_or(INVALID)
 }
 
-/// One that no integer of the protocol holds is given as text.
+/// One that no integer of the protocol holds is given as a big number.
 pub fn reply_index(out: &mut Reply, index: u64) {
     match i64::try_from(index) {
         Ok(index) => out.integer(index),
-        Err(_) => out.text(&index.to_string()),
+        Err(_) => out.big_number(index.to_string().as_bytes()),
     }
 }
 

@@ -40,7 +40,7 @@ pub fn arop(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
     let array = s.keys().get::<Array>(args[1])?;
     let each = |visit: &mut dyn FnMut(&[u8])| {
         array.into_iter().for_each(|array| {
-            array.visit(first.min(last), first.max(last), &mut |_, value| {
+            array.visit(first, last, &mut |_, value| {
                 visit(value);
                 true
             })

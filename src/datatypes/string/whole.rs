@@ -299,7 +299,7 @@ pub fn delex(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
     let key = args[1];
     let allowed = match args[2..] {
         [] => s.keys().contains(key),
-        [condition, _] => match s.keys().check_string(key).map(|value| value.is_some()) {
+        [condition, _] => match s.keys().string(key).map(|value| value.is_some()) {
             Err(_) => return Err("ERR Key should be of string type if conditions are specified".into()),
             Ok(false) => false,
             Ok(true) => Comparison::parse(&keyword(condition), &mut Options(&args[3..]))

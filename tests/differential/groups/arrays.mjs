@@ -58,7 +58,11 @@ const predicate = (g) =>
   )
 
 /** Minium's slices have another size than Redis's. */
-const sizes = (reply) => reply.items?.slice(0, 6).map((item) => item.raw) ?? reply.raw
+const sizes = (reply) =>
+  reply.items
+    ?.slice(0, 6)
+    .map((item) => item.raw)
+    .join() ?? reply.raw
 const isKnownExpression = (args) =>
   args.every((word, at) => !/^re$/i.test(args[at - 1]) || EXPRESSIONS.includes(word))
 
