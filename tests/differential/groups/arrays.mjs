@@ -70,7 +70,7 @@ export const families = { array: (g) => ['ARSET', key(g), g.int(0, 5), values(g)
 
 export const readers = { array: { args: (name) => ['ARSCAN', name, 0, '18446744073709551614'] } }
 
-export const commands = {
+const generators = {
   arcount: (g) => [key(g)],
   ardel: (g) => [key(g), g.times(g.int(1, 4), () => index(g))],
   ardelrange: (g) => [key(g), g.times(g.int(1, 2), () => range(g))],
@@ -107,3 +107,13 @@ export const commands = {
   arseek: (g) => [key(g), index(g)],
   arset: { weight: 2, args: (g) => [key(g), index(g), values(g)] },
 }
+
+/** Redis lets an index below -2^63 wrap round. */
+const wraps = (args) => args.some((word) => /^-\d{19,}$/.test(word))
+
+export const commands = Object.fromEntries(
+  Object.entries(generators).map(([name, given]) => {
+    const { allowed = () => true, ...rest } = typeof given === 'function' ? { args: given } : given
+    return [name, { ...rest, allowed: (args) => !wraps(args) && allowed(args) }]
+  }),
+)
