@@ -73,8 +73,9 @@ pub fn disconnect(connection: u32) {
     });
 }
 
-/// The request holds each argument as a 32-bit length and its bytes. `command` is an index in the table,
-/// or -1 if the first argument is the name.
+/// The request holds each argument as a 32-bit length and its bytes. For many short arguments it may hold minus their
+/// number, a byte for each length, and then all their bytes. `command` is an index in the table, or
+/// -1 if the first argument is the name.
 #[wasm_bindgen]
 pub fn call(connection: u32, command: i32, len: usize, at_once: bool) -> u32 {
     with(|it| {
@@ -84,6 +85,18 @@ pub fn call(connection: u32, command: i32, len: usize, at_once: bool) -> u32 {
             words.push(command.name.as_bytes());
         }
         let mut rest = &it.request[..len];
+        if let Some((count, after)) = rest.split_first_chunk()
+            && let count @ ..0 = i32::from_le_bytes(*count)
+        {
+            let lengths;
+            (lengths, rest) = after.split_at(count.unsigned_abs() as usize);
+            words.reserve(lengths.len());
+            for len in lengths {
+                let word;
+                (word, rest) = rest.split_at(usize::from(*len));
+                words.push(word);
+            }
+        }
         while let Some((len, after)) = rest.split_first_chunk() {
             let word;
             (word, rest) = after.split_at(u32::from_le_bytes(*len) as usize);

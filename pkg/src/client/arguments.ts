@@ -82,7 +82,8 @@ function expand({ name: command, forms, values }: Signature, args: unknown[]): W
     const kind = typeof arg === 'object' ? kindOf(arg) : ''
     if (Array.isArray(arg)) {
       arrayStarts.push(words.length)
-      for (const element of arg) add(element)
+      if (last && arg.findIndex((it) => typeof it !== 'string') < 0) words = words.concat(arg)
+      else for (const element of arg) add(element)
     } else if (form && !form.options && last && i === form.after && (kind === 'Object' || kind === 'Map')) {
       const pairs = kind === 'Map' ? (arg as Map<unknown, unknown>) : Object.entries(arg as object)
       for (const [name, value] of pairs) {

@@ -8,6 +8,9 @@ const LENGTH_BYTES = 4
 /** The request buffer is never smaller than 64 KB, so up to here another short word fits. */
 const SURE_ROOM = 60_000
 const MAX_REQUEST = 2 ** 31
+/** Between these numbers of words, one call of TextEncoder for all of them is the faster, and their text is not large. */
+const FEWEST_JOINED = 100
+const MOST_JOINED = 100_000
 
 /** The words of the mailbox. */
 const REQUEST_POINTER = 0
@@ -59,6 +62,8 @@ export class Mailbox {
 
   /** Makes a command's arguments the request, each after its length, and returns the request's length. */
   writeWords(words: readonly Word[]): number {
+    const joined = words.length > FEWEST_JOINED && words.length < MOST_JOINED && this.#writeJoined(words)
+    if (joined) return joined
     if (this.#words.length === 0) this.#renewViews()
     const view = this.#view
     const start = this.#words[REQUEST_POINTER] as number
@@ -72,6 +77,23 @@ export class Mailbox {
       length += LENGTH_BYTES + word.length
     }
     return length
+  }
+
+  /** Writes minus the number of words, a byte for each length, and all their text. Returns 0 unless they are short ASCII. */
+  #writeJoined(words: readonly Word[]): number {
+    let text = ''
+    for (const word of words) {
+      if (typeof word !== 'string' || word.length > 255) return 0
+      text += word
+    }
+    const offset = LENGTH_BYTES + words.length
+    if (!this.#makeRoom(offset + text.length)) return 0
+    const { read, written } = encoder.encodeInto(text, this.#requestFrom(offset))
+    if (read !== text.length || written !== read) return 0
+    const lengths = this.#requestFrom(LENGTH_BYTES)
+    for (let i = 0; i < words.length; i++) lengths[i] = (words[i] as string).length
+    this.#view.setInt32(this.#requestStart(), -words.length, true)
+    return offset + read
   }
 
   /** Goes on where a word may need more room, which moves the buffer. */

@@ -124,7 +124,15 @@ export class ReplyReader {
   #array(length: number, binary: boolean): unknown[] | null {
     if (length < 0) return null
     const elements = new Array<unknown>(length)
-    for (let i = 0; i < length; i++) elements[i] = this.read(binary)
+    const bytes = this.#bytes
+    for (let i = 0; i < length; i++) {
+      const at = this.#at
+      // The answers for a batch are mostly integers of one digit.
+      if (bytes[at] === 0x3a && bytes[at + 2] === CR) {
+        elements[i] = (bytes[at + 1] as number) - ZERO
+        this.#at = at + 4
+      } else elements[i] = this.read(binary)
+    }
     return elements
   }
 
