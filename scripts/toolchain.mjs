@@ -152,6 +152,8 @@ export function findNpmTools(list = 'tests/toolchains/tools.json') {
     mkdirSync(dir)
     writeFileSync(join(dir, 'package.json'), manifest)
     run('npm', ['install', '--prefix', dir, '--ignore-scripts', '--no-audit', '--loglevel=error'])
+    // Packages may have no programs, and the cache knows an installation by this folder.
+    mkdirSync(join(dir, 'node_modules/.bin'), { recursive: true })
     symlinkSync('node_modules/.bin', join(dir, 'bin'))
   }
   return dirname(cachedBin(name) ?? installInCache(name, install))
