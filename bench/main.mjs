@@ -7,6 +7,7 @@ import { join } from 'node:path'
 import { parseArgs } from 'node:util'
 import { buildPackage, outputOf, root, ScriptError } from '../scripts/lib/system.mjs'
 import { findRedis } from '../scripts/toolchain.mjs'
+import { bloomWorkloads, reportBloom } from './bloom.mjs'
 import { browserWorkloads, reportBrowser } from './browser/workloads.mjs'
 import { measureClients } from './clients.mjs'
 import { objectWorkloads, reportObjects } from './cloudflare/workloads.mjs'
@@ -51,6 +52,7 @@ const chosenLua = luaWorkloads.filter(({ name }) => filter.test(name))
  */
 const sections = [
   [browserWorkloads, reportBrowser],
+  [bloomWorkloads, reportBloom],
   [replicationWorkloads, reportReplication],
   [syncWorkloads, (chosen, given) => reportSync(chosen, { ...given, only: new RegExp(values.only, 'i') })],
   [objectWorkloads, reportObjects],

@@ -92,6 +92,7 @@ parts! {
     JSON_EXTRAS { constructors: &[Constructor::Other(json::register_extras)] }
     ARRAYS { types: &[&array::TYPE] }
     SUGGESTIONS { types: &[&suggestions::TYPE] }
+    SKETCHES { types: sketches::TYPES }
     SEARCH {}
     VECTORS { constructors: &[Constructor::Other(crate::search::register_vectors)] }
     STEMMERS { constructors: &[Constructor::Other(crate::search::register_stemmers)] }
@@ -117,6 +118,7 @@ parts! {
 fn declare_types() {
     rdb::declare(json::NAME, Parts::JSON);
     rdb::declare(suggestions::NAME, Parts::SUGGESTIONS);
+    sketches::NAMES.iter().for_each(|name| rdb::declare(*name, Parts::SKETCHES));
 }
 
 /// For a native host, which has all the code. Call this on a thread before it makes its first server.

@@ -267,6 +267,8 @@ describe('open', () => {
       if (/^(multi|exec|discard|minium(\..*)?|monitor|.*subscribe)$/.test(method)) continue
       // REPLICAOF has a method of its own, and the others pass between servers only.
       if (/^(replicaof|p?sync|replconf|restore-asking)$/.test(method)) continue
+      // Their replies are bytes, and a namespace has no Buffer forms.
+      if (method.endsWith('.scandump')) continue
       const [own, namespace] = method.split('.').reverse()
       if (!namespace) assert.equal(typeof db[`${method}Buffer`], 'function', name)
       // The engine names the command that it ran, so this also checks the numbering.

@@ -104,6 +104,9 @@ export interface IndexInfo {
   [name: string]: Json
 }
 
+/** A reply of names and values. */
+export type Named<T> = Record<string, T>
+
 /** A word of a query that the index lacks, with words that are like it. */
 export interface Spelling {
   term: string

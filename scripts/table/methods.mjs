@@ -65,7 +65,7 @@ function jsonPlaces(command) {
  * @param {string} reply
  */
 function reshaping(reply = '') {
-  if (reply === 'groups') return 'object'
+  if (reply === 'groups' || reply.startsWith('named<')) return 'object'
   return /\b(json|number|boolean)\b/.test(reply)
     ? 'json'
     : /^(object|pairs|documents|rows|info|spellings|keyed)\b(?!\[| )/.exec(reply)?.[0]

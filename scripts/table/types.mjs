@@ -17,6 +17,7 @@ const REPLY_TYPES = {
   int64: 'Int',
   pairs: 'Text[]',
   object: 'Record<string, Text>',
+  named: 'Named',
   entry: 'StreamEntry<Text>',
   keyed: 'Keyed',
   json: 'NoInfer<T>',
@@ -269,7 +270,7 @@ export function renderTypes(table) {
   /** @type {(namespace: string) => string} */
   const interfaceOf = (namespace) => `${camelCase(namespace && `-${namespace}`)}Commands`
   return [
-    "import type { AggregateResult, AnyOrder, Fields, IndexInfo, Json, JsonInput, Keyed, Many, Mode, Numeric, Ok, Pairs, Parameter, PerMatch, Reply, Results, SearchResult, Spelling, StreamEntry, Toggled, Value } from '../api.js'",
+    "import type { AggregateResult, AnyOrder, Fields, IndexInfo, Json, JsonInput, Keyed, Many, Mode, Named, Numeric, Ok, Pairs, Parameter, PerMatch, Reply, Results, SearchResult, Spelling, StreamEntry, Toggled, Value } from '../api.js'",
     '',
     ...runnable.flatMap(optionsInterface),
     ...['', ...namespaces].flatMap((namespace) =>

@@ -13,6 +13,7 @@ pub const VERSION: i64 = 80800;
 const MODULES: &[Module] = &[
     Module { name: "ReJSON", part: Parts::JSON.union(Parts::JSON_EXTRAS) },
     Module { name: "search", part: Parts::QUERY },
+    Module { name: "bf", part: Parts::SKETCHES },
 ];
 
 /// Those that this build has.

@@ -50,6 +50,9 @@ pub trait Data: Sized {
 
     fn is_cluster(&self) -> bool;
 
+    /// The value of a parameter that has no field in [`Limits`], if it has been set.
+    fn setting(&self, name: &str) -> Option<&[u8]>;
+
     /// `proto-max-bulk-len`.
     fn max_string_len(&self) -> u64;
 

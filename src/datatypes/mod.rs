@@ -14,6 +14,7 @@ mod members;
 mod sampling;
 pub mod scan;
 pub mod set;
+pub mod sketches;
 pub mod sorted_set;
 pub mod stream;
 pub mod string;

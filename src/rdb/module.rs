@@ -118,6 +118,17 @@ pub fn read_start_of_string(input: &mut Input) -> Result<Option<usize>, Stop> {
     Ok(None)
 }
 
+/// If the next field is a string that is not stored as an integer, reads up to its bytes. Returns its length, and how
+/// long it is compressed, if it is.
+pub fn read_lengths_of_string(input: &mut Input) -> Result<Option<(usize, Option<usize>)>, Stop> {
+    let mut rest = Input(input.0);
+    let lengths = if rest.byte()? == STRING { rest.string_lengths()? } else { None };
+    if lengths.is_some() {
+        *input = rest;
+    }
+    Ok(lengths)
+}
+
 /// Reads a value's ID.
 pub fn read_version(input: &mut Input) -> Result<u16, Stop> {
     Ok((input.number()? % (1 << VERSION_BITS)) as u16)

@@ -39,6 +39,10 @@ impl Data for Server {
         self.keys.indexes_slots
     }
 
+    fn setting(&self, name: &str) -> Option<&[u8]> {
+        self.config.extras.uncommon(name.as_bytes())
+    }
+
     #[inline]
     fn max_string_len(&self) -> u64 {
         let limit = self.config.proto_max_bulk_len as u64;

@@ -135,6 +135,11 @@ bitflags! {
         const SCRIPTING = 1 << 21;
         const JSON = 1 << 22;
         const SEARCH = 1 << 23;
+        const BLOOM = 1 << 24;
+        const CUCKOO = 1 << 25;
+        const CMS = 1 << 26;
+        const TOPK = 1 << 27;
+        const TDIGEST = 1 << 28;
     }
 
     #[derive(Clone, Copy, PartialEq, Eq)]

@@ -172,6 +172,6 @@ pub enum Inverse {
     PopBack,
     /// Only a stream's counters if an ID follows the key, and else as `Comparison`.
     NewEntry,
-    /// What differs afterwards from a copy that shares the nodes of a list, a stream or a document. A string is copied.
+    /// What differs afterwards from a copy that shares the nodes of a list or of an extension's value. A string is copied.
     Comparison,
 }

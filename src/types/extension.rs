@@ -30,6 +30,11 @@ pub trait Extension: Any {
     /// Copies what it shares. COPY and the packing of memory need a value that lies in new blocks.
     fn unshare(&mut self) {}
 
+    /// Whether COPY takes it. Not all of Redis's modules allow that.
+    fn allows_copy(&self) -> bool {
+        true
+    }
+
     /// A small value of this type, to stand in for one that has been taken from its entry.
     fn empty(&self) -> Box<dyn Extension>;
 
@@ -41,6 +46,17 @@ pub trait Extension: Any {
     /// Writes it in RDB's format, and returns the type code. This freezes a large value: it gives its long runs to
     /// [`Output::each`] as cheap copies, which are written later while the value goes on changing.
     fn write(&self, out: &mut Output) -> u8;
+
+    /// For a store that syncs: what [`Extension::go_back`] needs to turn this value into an earlier copy of itself. It is
+    /// empty if the two are equal. With `None`, the whole copy is saved.
+    fn write_way_back(&self, _old: &dyn Extension) -> Option<Vec<u8>> {
+        None
+    }
+
+    /// `None` if the way does not fit this value.
+    fn go_back(&mut self, _way: &[u8]) -> Option<()> {
+        None
+    }
 
     /// Whether it has [`Extension::write_part`]. Otherwise a slot's move takes it whole, however large it is.
     fn moves_in_parts(&self) -> bool {

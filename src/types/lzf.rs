@@ -5,7 +5,7 @@ const MAX_RATIO: usize = 88;
 const MAX_LITERALS: usize = 32;
 const MIN_MATCH: usize = 3;
 const MAX_MATCH: usize = 264;
-const MAX_DISTANCE: usize = 1 << 13;
+pub const MAX_DISTANCE: usize = 1 << 13;
 const TABLE_BITS: u32 = 12;
 /// Compression that saves less is not worth undoing.
 const MIN_SAVING: usize = 8;

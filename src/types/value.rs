@@ -51,6 +51,17 @@ pub trait Kind: Into<Value> {
     fn of_mut(value: &mut Value) -> Option<&mut Self>;
 }
 
+/// For a caller that takes any type.
+impl Kind for Value {
+    fn of(value: &Value) -> Option<&Self> {
+        Some(value)
+    }
+
+    fn of_mut(value: &mut Value) -> Option<&mut Self> {
+        Some(value)
+    }
+}
+
 macro_rules! kinds {
     ($($variant:ident($kind:ty)),*) => {$(
         impl From<$kind> for Value {

@@ -46,6 +46,7 @@ const GIVEN = {
     await db.hset('book:2', { title: 'A Winter Walk', kind: 'nature' })`,
   'docs/sentinel.md': '',
   'docs/sharding.md': 'const env = { STORE: { getByName: (name) => shardUrls[name] } }',
+  'docs/sketches.md': '',
   'docs/sync.md': `const React = await load('react'), authenticate = () => {}`,
   'docs/tabs.md': '',
   'docs/transactions.md': '',

@@ -36,6 +36,7 @@ const BUDGETS = {
   'server.wasm': 77,
   'set-algebra.wasm': 17,
   'shard.wasm': 71,
+  'sketches.wasm': 48,
   'stemmers.wasm': 36,
   'streams.wasm': 60,
   'suggestions.wasm': 22,

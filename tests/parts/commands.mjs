@@ -42,6 +42,31 @@ const JSON_ARGUMENTS = {
   type: 'k $..*',
 }
 
+/** For each kind of sketch, the commands that make one, and the arguments of the others after their key. */
+const SKETCHES = {
+  bf: [
+    'BF.RESERVE k 0.1 1',
+    'add a, card, debug, exists a, info ITEMS, insert ITEMS a b, loadchunk 3 ab, madd a b, mexists a b, scandump 0',
+  ],
+  cf: [
+    'CF.RESERVE k 4',
+    `add a, addnx a, compact, count a, debug, del a, exists a, info, insert ITEMS a a a a a, insertnx ITEMS a,
+    loadchunk 3 ab, mexists a b, scandump 0`,
+  ],
+  cms: ['CMS.INITBYDIM k 9 2', 'incrby a 1, info, merge 1 k WEIGHTS 2, query a'],
+  tdigest: [
+    'TDIGEST.CREATE k',
+    `add 1 2, byrank 0, byrevrank 0, cdf 1, info, max, merge 1 k, min, quantile 0.5, rank 1, reset, revrank 1,
+    trimmed_mean 0 1`,
+  ],
+  topk: ['TOPK.RESERVE k 1 1 1 0.9', 'add a b, count a, incrby a 9 b 99, info, list WITHCOUNT, query a'],
+}
+const SKETCH_EXAMPLES = Object.entries(SKETCHES).flatMap(([family, [create, others]]) =>
+  [[create], ...others.split(/,\s+/).map((it) => [create, `${family}.${it.replace(/^\w+/, '$& k')}`])].map(
+    (commands) => [commands.at(-1).split(' ')[0].toLowerCase(), commands],
+  ),
+)
+
 const SCHEMA = 'ON JSON SCHEMA $.t AS t TEXT $.g AS g TAG $.n AS n NUMERIC $.p AS p GEO'
 const INDEXED = ['JSON.SET k $ {"t":"Walking","g":"a","n":1,"p":"1,2"}', `FT.CREATE i ${SCHEMA}`]
 const COLLECTION = [INDEXED[0], `MINIUM.INDEX i ${SCHEMA}`]
@@ -103,6 +128,8 @@ export const EXAMPLES = {
   'ft.suglen': ['FT.SUGLEN k'],
   'function|delete': [LOAD_LIBRARY, 'FUNCTION DELETE library'],
   info: ['INFO everything'],
+  ...Object.fromEntries(SKETCH_EXAMPLES),
+  'cms.initbyprob': ['CMS.INITBYPROB k 0.1 0.1'],
   ...Object.fromEntries(
     Object.entries(JSON_ARGUMENTS).map(([name, rest]) => [
       `json.${name}`,

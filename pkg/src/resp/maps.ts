@@ -3,7 +3,7 @@ import { decodeText } from '../text.js'
 import type { Word } from './words.js'
 
 export function toObject(reply: unknown): unknown {
-  if (!Array.isArray(reply)) return reply
+  if (!Array.isArray(reply) || reply.length % 2) return reply
   const flat = reply as Word[]
   const object: Record<string, unknown> = {}
   for (let i = 0; i < flat.length; i += 2) {

@@ -2,6 +2,7 @@
 
 use crate::datatypes::prelude::*;
 use crate::keyspace::{Entry, Payload};
+use crate::types::value::Value;
 
 const SAME_OBJECT: Error = Error::new("ERR source and destination objects are the same");
 
@@ -96,6 +97,9 @@ pub fn copy(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
     let allowed =
         s.keys().read(from).is_some() && (replace || s.within(target, |s| s.keys().find(to).is_none()));
     if allowed && let Some(source) = s.keys().find(from) {
+        if matches!(source.object(), Some(Value::Extension(value)) if !value.allows_copy()) {
+            return Err("ERR not supported for this module key".into());
+        }
         // The copy shares the members of a large value, so its allocations tell little of its time.
         crate::work::count(source.memory(1) / 16);
         let mut entry = Entry::new(to, Payload::copy_of(to, source), source.deadline());

@@ -81,7 +81,7 @@ pub struct Extras {
 }
 
 impl Extras {
-    pub(super) fn uncommon(&self, name: &[u8]) -> Option<&[u8]> {
+    pub(crate) fn uncommon(&self, name: &[u8]) -> Option<&[u8]> {
         self.uncommon.iter().find(|(known, _)| known == name).map(|(_, value)| &value[..])
     }
 

@@ -67,7 +67,9 @@ export const commands = {
     // The reference Redis has no modules, and so lacks their categories.
     check: viewedAs(
       ({ items, raw }) =>
-        items?.flatMap((it) => (/^(json|search)$/.test(it.text) ? [] : it.raw)).join() ?? raw,
+        items
+          ?.flatMap((it) => (/^(json|search|bloom|cuckoo|cms|topk|tdigest)$/.test(it.text) ? [] : it.raw))
+          .join() ?? raw,
     ),
   },
   'acl|deluser': { weight: 0.3, args: (g) => [g.oneOf(user(g), 'default', 'nobody'), g.maybe(user(g))] },

@@ -23,6 +23,9 @@ fn writes_are_undone_and_their_effects_repeat_them() {
     let mut have_changed = Vec::new();
     for seed in seeds(300) {
         let (mut store, mut random, writes) = filled(seed);
+        have_changed.sort_unstable();
+        have_changed.dedup();
+        let writes = writes.favouring_all_but(&have_changed);
         let mut follower = Store::new(if random.bool() { TIGHT } else { &[] });
         let mut base = Vec::new();
         store.entries().for_each(|entry| write_whole(entry, &mut base));
@@ -130,11 +133,16 @@ pub fn large_values(config: &[(&str, &str)]) -> Store {
     store.run(&format!(r#"JSON.SET J $ '{{"first":1,"o":{{{members}}},"list":[{elements}]}}'"#));
     store.run("PFADD P a;PFDEBUG TODENSE P");
     store
+        .run("BF.RESERVE B 0.01 30000;CF.RESERVE C 40000;CMS.INITBYDIM M 2000 5;TOPK.RESERVE O 5 2000 3 0.9");
+    store.run(&format!("BF.MADD B {0};CF.INSERT C ITEMS m5 {0};TOPK.ADD O {0}", each(&name, " ")));
+    store.run(&format!("CMS.INCRBY M {}", each(&|it| format!("m{it} {it}"), " ")));
+    store
 }
 
 pub const SMALL_WRITES: &str = r#"APPEND S x; SETRANGE S 30000 xyz; SETBIT S 99999 1; SETBIT S 99999 0; PFADD P b
 BITFIELD S SET u16 #9000 7; GETEX S EX 5; PEXPIRE L 5000; PERSIST H; EXPIREAT Z 1800000000; PEXPIREAT T 1800000000000
 HSET H m1500 x; HSET H new x; HDEL H m1500; HINCRBY H count 1; HEXPIRE E 5 FIELDS 1 m9; HSET E m7 x; HGETDEL E FIELDS 1 m8
+BF.ADD B new; CF.ADD C new; CF.DEL C m5; CMS.INCRBY M m5 1; TOPK.ADD O new
 SADD T new; SREM T m5; SPOP T; SPOP T 2; SMOVE T other m5
 ZADD Z 1500.5 m5; ZINCRBY Z 1 new; ZREM Z m5; ZPOPMAX Z; ZMPOP 1 Z MIN COUNT 2; ZREMRANGEBYSCORE Z 7 8; ZREMRANGEBYRANK Z 7 8
 LPUSH L x; RPUSH L x y; LPOP L; RPOP L 2; LSET L 1500 x; LTRIM L 1 -2; LMOVE L L LEFT RIGHT; LMOVE L other RIGHT LEFT

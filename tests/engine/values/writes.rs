@@ -43,6 +43,11 @@ MINIUM.PUT %J '{"v":0}' $.v 4 abcdefgh
 ARSET %A %o %v %m; ARMSET %A %n %v %o %n; ARINSERT %A %m %v; ARRING %A <3|9> %m %n; ARSEEK %A %n; ARDEL %A %n %n
 ARDELRANGE %A %n %o
 FT.SUGADD %D %m %n <|INCR|PAYLOAD %v>; FT.SUGDEL %D %m
+BF.RESERVE %B 0.1 2 <|NONSCALING>; BF.ADD %B %m; <BF.MADD %B|BF.INSERT %B CAPACITY 1 ITEMS> %m %o; BF.LOADCHUNK %B 5 ab%o
+CF.RESERVE %C 4 <|EXPANSION 0>; <CF.ADD|CF.ADDNX|CF.DEL> %C %m; <CF.INSERT|CF.INSERTNX> %C ITEMS %m %m %o; CF.COMPACT %C
+CF.LOADCHUNK %C 4 m%n; <CMS.INITBYDIM %M 4 2|CMS.INITBYPROB %M 0.5 0.25>; CMS.INCRBY %M %m %n %m %o; CMS.MERGE %M 2 %M %M
+TOPK.RESERVE %O 2; TOPK.ADD %O %m %m; TOPK.INCRBY %O %m %o %m %i
+TDIGEST.CREATE %Q COMPRESSION 1; TDIGEST.ADD %Q %i %o 0.1; TDIGEST.MERGE %Q 1 %Q <|OVERRIDE>; TDIGEST.RESET %Q
 <DEL|UNLINK> %K %K; COPY %K %K <|REPLACE>; <RENAME|RENAMENX> %K %K; MOVE %K 1; SORT %L ALPHA STORE %L; PERSIST %K
 EXPIRE %K <-1|0|1|1> <|NX|GT>; PEXPIRE %K %t; EXPIREAT %K %u; PEXPIREAT %K %a
 <RESTORE|RESTORE-ASKING> %K %t "\x00\x01v\x06\x00\x07\xe5\xa62\xecm\xb6]" <|REPLACE>
@@ -61,7 +66,7 @@ fn is_left_out(name: &str) -> bool {
 }
 
 /// The letter of each kind of key.
-const KINDS: &str = "SPHTZGLXJDA";
+const KINDS: &str = "SPHTZGLXJDABCMOQ";
 
 const PATHS: &str = "$ $.a $.o $.o.m%n $.o.m%n $.o.* $..m%n $.list[%i] $.list[%o] $.list[%n].m1 $.list[1,3] $.new%n \
                      $.* $.half[%n] $.text $.flag $.list[%n:%n]";
@@ -122,6 +127,15 @@ impl Writes {
         Self(own.repeat(30 / own.len() + 1).into_iter().chain(general).collect())
     }
 
+    /// With more of the commands that are not among `names` yet. Some seldom find something to change.
+    pub fn favouring_all_but(mut self, names: &[&str]) -> Self {
+        let missing = writes_but(names, &FLUSHES);
+        let has = |pattern: &str, name: &str| name.split('|').all(|it| pattern.to_lowercase().contains(it));
+        let favoured = self.0.iter().filter(|pattern| missing.iter().any(|name| has(pattern, name)));
+        self.0.extend(Vec::from_iter(favoured.copied()).repeat(5));
+        self
+    }
+
     pub fn next(&self, random: &mut Rng, now: i64) -> String {
         let pattern = self.0[random.usize(..self.0.len())];
         expand(random, pattern, now)
@@ -145,6 +159,12 @@ pub fn fill(store: &mut Store, random: &mut Rng) {
         ];
         lines.extend(each(&|it| format!("XADD X{number} {it}-0 f {it};FT.SUGADD D{number} m{it} {it}")));
         lines.push(format!("XGROUP CREATE X{number} g 0;XREADGROUP GROUP g ann COUNT 7 STREAMS X{number} >"));
+        lines.push(format!("BF.RESERVE B{number} 0.1 2;CF.RESERVE C{number} 4;CMS.INITBYDIM M{number} 4 2"));
+        lines.push(format!("TOPK.RESERVE O{number} 3 2 2 0.9;TDIGEST.CREATE Q{number} COMPRESSION 1"));
+        lines.extend(each(&|it| {
+            format!("BF.ADD B{number} m{it};CF.ADD C{number} m{it};TOPK.ADD O{number} m{it}")
+        }));
+        lines.extend(each(&|it| format!("CMS.INCRBY M{number} m{it} 1;TDIGEST.ADD Q{number} {it}")));
         // The largest has several chunks.
         let size = if count == 12 && random.u8(..3) == 0 { 600 } else { count };
         let members = (0..size).map(|it| format!(r#""m{it}":{it}"#)).collect::<Vec<_>>().join(",");
@@ -163,9 +183,13 @@ pub fn fill(store: &mut Store, random: &mut Rng) {
 }
 
 pub fn assert_all_among(names: &[&str], but: &[&str]) {
+    assert_eq!(writes_but(names, but), [""; 0]);
+}
+
+fn writes_but(names: &[&str], but: &[&str]) -> Vec<&'static str> {
     let writes = COMMANDS.iter().filter(|it| it.flags.contains(Flags::WRITE)).map(|it| it.name);
     let is_known = |name: &&str| names.contains(name) || but.iter().any(|it| it.eq_ignore_ascii_case(name));
-    assert_eq!(writes.filter(|name| !is_left_out(name) && !is_known(name)).collect::<Vec<_>>(), [""; 0]);
+    writes.filter(|name| !is_left_out(name) && !is_known(name)).collect()
 }
 
 #[test]

@@ -78,6 +78,11 @@ pub(super) fn slice_size(value: &[u8]) -> Checked {
     provided(size.count_ones() == 1, &digits(size), "array-slice-size must be a power of two")
 }
 
+pub(super) fn error_rate(value: &[u8]) -> Checked {
+    let is_valid = parse_double(value).is_some_and(|rate| rate > 0.0 && rate < 1.0);
+    provided(is_valid, value, "argument must be a number between 0 and 1")
+}
+
 pub(super) fn memory_or_percentage(value: &[u8]) -> Checked {
     match value.strip_suffix(b"%").and_then(parse_integer) {
         Some(0) => Ok(digits(0)),

@@ -43,9 +43,17 @@ uncommon! {
     Live Inert "array-slice-size" = "4096", Custom(slice_size);
     Live Inert "array-sparse-kmax" = "10", Integer(0, 256);
     Live Inert "array-sparse-kmin" = "5", Integer(0, 256);
+    Live Honoured "bf-error-rate" = "0.01", Custom(error_rate);
+    Live Honoured "bf-expansion-factor" = "2", Integer(0, 32768);
+    Live Honoured "bf-initial-size" = "100", Integer(1, 1 << 30);
     Fixed Inert "bgsave-cpulist bgsave_cpulist" = "", Anything;
     Live Safeguard "bind-source-addr" = "", Anything;
     Fixed Inert "bio-cpulist bio_cpulist" = "", Anything;
+    Live Honoured "cf-bucket-size" = "2", Integer(1, 255);
+    Live Honoured "cf-expansion-factor" = "1", Integer(0, 32768);
+    Live Honoured "cf-initial-size" = "1024", Integer(2, 1 << 30);
+    Live Honoured "cf-max-expansions" = "32", Integer(1, 65536);
+    Live Honoured "cf-max-iterations" = "20", Integer(1, 65535);
     Live Inert "cluster-announce-bus-port" = "0", Integer(0, 65535);
     Live Inert "cluster-announce-hostname" = "", Custom(host_name);
     Live Inert "cluster-announce-human-nodename" = "", Custom(node_name);

@@ -8,6 +8,7 @@ use crate::rdb::payload;
 use crate::server::prelude::*;
 use crate::sync::values::Tail;
 use crate::text::element::{Text, parse_integer};
+use crate::types::value::Value;
 
 pub(super) const MISFIT: Error = Error::new("ERR the edit does not fit the value");
 
@@ -21,6 +22,10 @@ pub fn minium_edit(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
         b"LENGTH" => strings::edit(keys, key, words)?,
         b"ELEMENTS" => lists::edit(keys.get_mut(key)?.ok_or(MISFIT)?, words, limits)?,
         b"VALUE" | b"CHILDREN" | b"MEMBER" => json::edit(keys, key, edit, words)?,
+        b"BACK" => match (keys.get_mut::<Value>(key)?, words) {
+            (Some(Value::Extension(value)), [way]) => value.go_back(way).ok_or(MISFIT)?,
+            _ => return Err(MISFIT),
+        },
         _ => streams::edit(keys.get_mut(key)?.ok_or(MISFIT)?, edit, words, limits)?,
     }
     s.changed(key, Event::Generic("restore"));

@@ -260,6 +260,11 @@ fn write_difference(out: &mut Vec<u8>, key: &[u8], old: &Value, new: &Value) -> 
         _ if let Some((old, new)) = Stream::of(old).zip(Stream::of(new)) => {
             streams::write_difference(out, key, old, new);
         }
+        (Value::Extension(old), Value::Extension(new)) if let Some(way) = new.write_way_back(&**old) => {
+            if !way.is_empty() {
+                write_command(out, &[b"MINIUM", b"EDIT", key, b"BACK", &way]);
+            }
+        }
         _ => return false,
     }
     true
