@@ -26,6 +26,7 @@ import { reportStalls, stallWorkloads } from './stalls.mjs'
 import { reportStart, startWorkloads } from './start.mjs'
 import { reportSync, syncWorkloads } from './sync/workloads.mjs'
 import { startTable } from './table.mjs'
+import { reportVectorSets, vectorSetWorkloads } from './vector-sets.mjs'
 import { workloads } from './workloads.mjs'
 
 const { values, positionals } = parseArgs({
@@ -65,6 +66,7 @@ const sections = [
     searchWorkloads,
     (chosen, given) => reportSearch(chosen, { ...given, only: new RegExp(values.only, 'i') }),
   ],
+  [vectorSetWorkloads, reportVectorSets],
   [startWorkloads, reportStart],
   [downloadWorkloads, reportDownloads],
   [firstVisitWorkloads, (chosen, given) => reportFirstVisits(chosen, given, values.compare)],

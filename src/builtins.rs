@@ -93,6 +93,7 @@ parts! {
     ARRAYS { types: &[&array::TYPE] }
     SUGGESTIONS { types: &[&suggestions::TYPE] }
     SKETCHES { types: sketches::TYPES }
+    VECTOR_SETS { types: &[&vector_set::TYPE] }
     SEARCH {}
     VECTORS { constructors: &[Constructor::Other(crate::search::register_vectors)] }
     STEMMERS { constructors: &[Constructor::Other(crate::search::register_stemmers)] }
@@ -119,6 +120,7 @@ fn declare_types() {
     rdb::declare(json::NAME, Parts::JSON);
     rdb::declare(suggestions::NAME, Parts::SUGGESTIONS);
     sketches::NAMES.iter().for_each(|name| rdb::declare(*name, Parts::SKETCHES));
+    rdb::declare(vector_set::NAME, Parts::VECTOR_SETS);
 }
 
 /// For a native host, which has all the code. Call this on a thread before it makes its first server.

@@ -33,6 +33,7 @@ pub mod table;
 pub mod tabs;
 pub mod text;
 pub mod types;
+mod vector;
 #[cfg(target_arch = "wasm32")]
 pub mod web;
 mod work;

@@ -189,7 +189,16 @@ test('COMMAND, and what Minium lacks', async (t) => {
   assert.deepEqual(await db.acl('CAT', 'list'), await db.command('LIST', 'FILTERBY', 'ACLCAT', 'list'))
   assert.deepEqual(
     await db.module('LIST'),
-    ['ReJSON', 'search', 'bf'].map((name) => ['name', name, 'ver', 80800, 'path', '', 'args', []]),
+    ['vectorset', 'ReJSON', 'search', 'bf'].map((name) => [
+      'name',
+      name,
+      'ver',
+      name === 'vectorset' ? 1 : 80800,
+      'path',
+      '',
+      'args',
+      [],
+    ]),
   )
   assert.ok((await db.module('HELP')).includes('LIST'))
   await assert.rejects(db.cluster('SLOTS'), /cluster support disabled/)

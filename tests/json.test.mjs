@@ -112,7 +112,7 @@ describe('other clients', () => {
         ])
         assert.deepEqual(
           (await client.moduleList()).map(({ name }) => name),
-          ['ReJSON', 'search', 'bf'],
+          ['vectorset', 'ReJSON', 'search', 'bf'],
         )
       } finally {
         client.destroy()

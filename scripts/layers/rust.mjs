@@ -8,7 +8,7 @@
  */
 export const LAYERS = {
   leaves: ['bytes', 'work', 'text', 'resp', 'parts', 'table', 'address'],
-  data: ['memory', 'types', 'rdb', 'keyspace', 'data'],
+  data: ['memory', 'vector', 'types', 'rdb', 'keyspace', 'data'],
   parts: ['datatypes', 'script'],
   server: ['server'],
   protocols: [

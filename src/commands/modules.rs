@@ -8,9 +8,14 @@ pub struct Module {
     pub part: Parts,
 }
 
-pub const VERSION: i64 = 80800;
+impl Module {
+    pub fn version(&self) -> i64 {
+        if self.part.intersects(Parts::VECTOR_SETS) { 1 } else { 80800 }
+    }
+}
 
 const MODULES: &[Module] = &[
+    Module { name: "vectorset", part: Parts::VECTOR_SETS },
     Module { name: "ReJSON", part: Parts::JSON.union(Parts::JSON_EXTRAS) },
     Module { name: "search", part: Parts::QUERY },
     Module { name: "bf", part: Parts::SKETCHES },
@@ -26,7 +31,7 @@ pub fn write_list(out: &mut Reply) {
     for module in offered() {
         out.map(4);
         out.field("name").text(module.name);
-        out.field("ver").integer(VERSION);
+        out.field("ver").integer(module.version());
         out.field("path").text("");
         out.field("args").array(0);
     }

@@ -99,7 +99,6 @@ impl Draw {
         Ok(())
     }
 
-    /// The one reply whose size the data does not bound, so `max_size` does.
     fn repeat(
         &self,
         members: &dyn Members,
@@ -108,26 +107,39 @@ impl Draw {
         max_size: u64,
         out: &mut Reply,
     ) -> Outcome {
-        const TOO_LARGE: Error = Error::new("ERR the reply would be larger than proto-max-bulk-len");
-        let (start, max_size) = (out.bytes.len(), max_size.min(i32::MAX as u64));
-        if count > max_size / LEAST_REPLY_ITEM {
-            return Err(TOO_LARGE);
-        }
         let table = table_to_draw_from(members);
         let listed: Vec<_> = if table.is_none() { members.all().collect() } else { Vec::new() };
-        let mut item = Reply::new(out.protocol);
-        self.layout.begin(count as usize, out);
-        for _ in 0..count {
+        write_repeated(count, max_size, out, &|count, out| self.layout.begin(count, out), &mut |item| {
             let drawn = table.and_then(|table| table.random(random)).map(|blob| members.member_of(blob));
-            self.layout.write(drawn.unwrap_or_else(|| listed[random.usize(..listed.len())]), &mut item);
-            if (out.bytes.len() - start + item.bytes.len()) as u64 > max_size {
-                return Err(TOO_LARGE);
-            }
-            out.bytes.try_reserve(item.bytes.len())?;
-            out.bytes.append(&mut item.bytes);
-        }
-        Ok(())
+            self.layout.write(drawn.unwrap_or_else(|| listed[random.usize(..listed.len())]), item);
+        })
     }
+}
+
+/// Draws that may repeat. It is the one reply whose size the data does not bound, so `max_size` does.
+pub fn write_repeated(
+    count: u64,
+    max_size: u64,
+    out: &mut Reply,
+    begin: &dyn Fn(usize, &mut Reply),
+    draw: &mut dyn FnMut(&mut Reply),
+) -> Outcome {
+    const TOO_LARGE: Error = Error::new("ERR the reply would be larger than proto-max-bulk-len");
+    let (start, max_size) = (out.bytes.len(), max_size.min(i32::MAX as u64));
+    if count > max_size / LEAST_REPLY_ITEM {
+        return Err(TOO_LARGE);
+    }
+    let mut item = Reply::new(out.protocol);
+    begin(count as usize, out);
+    for _ in 0..count {
+        draw(&mut item);
+        if (out.bytes.len() - start + item.bytes.len()) as u64 > max_size {
+            return Err(TOO_LARGE);
+        }
+        out.bytes.try_reserve(item.bytes.len())?;
+        out.bytes.append(&mut item.bytes);
+    }
+    Ok(())
 }
 
 fn sample_one(members: &dyn Members, random: &mut Rng, out: &mut Reply) {

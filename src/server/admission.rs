@@ -52,7 +52,13 @@ pub fn resolve(named: Option<&'static Command>, args: Args) -> Outcome<&'static 
 pub fn check_arity(command: &Command, args: Args) -> Outcome {
     let needed = usize::from(command.arity.unsigned_abs());
     let fits = args.len() == needed || command.arity < 0 && args.len() > needed;
-    if fits { Ok(()) } else { Err(Error::arity(command.name)) }
+    match fits {
+        true => Ok(()),
+        false if command.traits.contains(Traits::UPPER_CASE) => {
+            Err(Error::arity(&command.name.to_ascii_uppercase()))
+        }
+        false => Err(Error::arity(command.name)),
+    }
 }
 
 impl Server {

@@ -19,7 +19,6 @@ use crate::parts::Parts;
 use crate::resp::is;
 
 /// The newest Redis whose commands are all here.
-/// Redis 8.0 brought vector sets, which Minium lacks.
 pub const REDIS_VERSION: &str = "8.8.0";
 
 #[cfg(not(test))]

@@ -49,6 +49,8 @@ bitflags! {
         const RARE_OPTIONS = 1 << 20;
         /// It reads the index that its first argument names, so its result can be tracked and watched.
         const SEARCHES = 1 << 21;
+        /// Redis registers its name in upper case, and so names it that way in errors.
+        const UPPER_CASE = 1 << 28;
     }
 }
 

@@ -177,19 +177,17 @@ test('a file that cannot be imported says why, and changes nothing', async (t) =
   const source = await realServer(t)
   await fill(source.client, classicDataset(50))
   const sound = readFileSync(await source.save())
-  await fill(source.client, [['ARSET', 'array', 0, 'x']])
-  const withArray = readFileSync(await source.save())
-  await fill(source.client, [
-    ['DEL', 'array'],
-    ['VADD', 'vectors', 'VALUES', 1, 1, 'x'],
-  ])
+  await fill(source.client, [['VADD', 'vectors', 'VALUES', 1, 1, 'x']])
+  // The type's name is renamed, and the checksum turned off.
+  const foreign = readFileSync(await source.save())
+  foreign[foreign.indexOf('bde72da2bb1eb4', 'hex')] ^= 4
+  foreign.fill(0, foreign.length - 8)
   const db = await openFor(t)
   await db.set('number', 'mine')
   for (const [file, cause] of [
     [sound.subarray(0, -20), /cut short/],
     [sound.with(-1, sound.at(-1) ^ 1), /checksum/],
-    [withArray, /arrays are not supported/],
-    [readFileSync(await source.save()), /modules/],
+    [foreign, /'uectorset', from one of Redis's modules/],
     ['', /it is empty/],
     ['REDIS0099', /version 99/],
     ['SET a 1\nSTE b 2', /line 2: unknown command 'STE'/],

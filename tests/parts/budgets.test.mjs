@@ -39,6 +39,7 @@ const BUDGETS = {
   'sketches.wasm': 48,
   'stemmers.wasm': 36,
   'streams.wasm': 60,
+  'vector-sets.wasm': 45,
   'suggestions.wasm': 22,
   'sync.wasm': 94,
   'vectors.wasm': 32,

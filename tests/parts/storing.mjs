@@ -40,6 +40,7 @@ const STORED = {
     ['Apple'],
   ],
   'a Bloom filter': [[['BF.ADD', 'b', 'a']], ['sketches'], ['sketches'], ['BF.EXISTS', 'b', 'a'], 1],
+  'a vector set': [[['VADD', 'v', 'VALUES', 1, 1, 'a']], ['vector-sets'], ['vector-sets'], ['VCARD', 'v'], 1],
   'a HyperLogLog': [[['PFADD', 'h', 'a', 'b']], ['hyperloglog'], [], ['PFCOUNT', 'h'], 2],
   'a field that expires': [
     [['HSETEX', 'h', 'EXAT', 4e9, 'FIELDS', 1, 'f', 'v']],

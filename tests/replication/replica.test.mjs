@@ -80,7 +80,7 @@ for (const [kind, options] of STORE_KINDS) {
 }
 
 for (const [words, cause] of [
-  [['VADD', 'k', 'x'], /VADD command cannot be applied: Minium has no such command/],
+  [['GRAPH.QUERY', 'k', 'x'], /GRAPH.QUERY command cannot be applied: Minium has no such command/],
   [['LPUSH', 'k', 'x'], /LPUSH command cannot be applied: WRONGTYPE/],
   [['CONFIG', 'SET', 'requirepass', 'x'], /CONFIG command cannot be applied: it is no write/],
 ]) {

@@ -25,3 +25,12 @@ await db.ft.search('books', '*', { sort: 'year' })
 await db.ft.search('books', '*', { limit: 5 })
 // @ts-expect-error: the document has no such member
 found.documents[0]?.value.year
+
+export const added: number = await db.vadd('v', 'REDUCE', 1, 'VALUES', 2, [1, 0], 'a', { noquant: true })
+export const similar: string[] = await db.vsim('v', 'FP32', new Float32Array(2), {
+  count: 3,
+  filter: '.n > 1',
+})
+export const described: (string | null)[] = await db.vsim('v', 'ELE', 'a', { withattribs: true })
+// @ts-expect-error: a vector needs FP32 or VALUES before it
+await db.vadd('v', [1, 0], 'a')

@@ -30,7 +30,7 @@ const RESHAPE = {
 
 /** RESP3 nests each member with its score; a method's result does not depend on the protocol. */
 function flattenPairs(reply: unknown): unknown {
-  return Array.isArray(reply) && Array.isArray(reply[0]) ? reply.flat() : reply
+  return Array.isArray(reply) && Array.isArray(reply.at(-1)) ? reply.flat() : reply
 }
 
 /** RESP3 gives a map, which is read as a flat array, where RESP2 gives a pair for each key. */

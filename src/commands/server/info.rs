@@ -47,7 +47,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("CPU", cpu),
     ("Modules", |_, report| {
         for module in modules::offered() {
-            let (name, version) = (module.name, modules::VERSION);
+            let (name, version) = (module.name, module.version());
             _ = write!(
                 report.0,
                 "module:name={name},ver={version},api=1,filters=0,usedby=[],using=[],options=[]\r\n"

@@ -216,7 +216,7 @@ mod tests {
                     (array.count(), array.end()),
                     (model.len(), model.keys().last().map_or(0, |it| it + 1))
                 );
-                assert_eq!(array.bytes, model.values().map(Vec::len).sum());
+                assert_eq!(array.bytes, model.values().map(Vec::len).sum::<usize>());
                 if step == 300 {
                     frozen = (array.clone(), model.clone());
                 }

@@ -12,9 +12,10 @@ use wide::f64x4;
 
 use super::exact::Numbers;
 use super::options::{Element, Metric};
-use super::rows::Rows;
-use super::scored::Scored;
-use super::simd::{BLOCK_LEN, Block, Factor, pack};
+use crate::vector::Space;
+use crate::vector::rows::Rows;
+use crate::vector::scored::Scored;
+use crate::vector::simd::{BLOCK_LEN, Block, Factor, pack, warm};
 
 /// The centre is the median of this many vectors.
 const SAMPLE_LEN: usize = 15;
@@ -26,7 +27,6 @@ const ROUNDING: f64 = 1e-6;
 /// off at most, but for one time in 200. The sum of two codes' shares fails one time in 10,000.
 const LIKELY_STEPS: f64 = 0.8;
 
-const BLOCKS_PER_LINE: usize = 64 / size_of::<Block>();
 /// A row starts with these.
 const HEADER_BLOCKS: usize = 2;
 
@@ -233,48 +233,6 @@ impl Codes {
         probe
     }
 
-    /// Makes the probe that of a node.
-    pub fn aim(&self, probe: &mut Probe, node: u32) {
-        let row = self.rows.row(node);
-        probe.header = Header::of(row);
-        probe.jitter = probe.header.jitter(node);
-        probe.form = if self.metric == Metric::InnerProduct { Form::InvertedLink } else { Form::Link };
-        probe.factor.set(&row[HEADER_BLOCKS..]);
-    }
-
-    /// Reads a little of each cache line of the nodes' rows, so that the waits for memory overlap.
-    pub fn warm(&self, nodes: &[u32]) {
-        let mut touched = Block::ZERO;
-        for &node in nodes {
-            let row = self.rows.row(node);
-            let mut at = 0;
-            while at < row.len() {
-                touched |= row[at];
-                at += BLOCKS_PER_LINE;
-            }
-            touched |= row[row.len() - 1];
-        }
-        std::hint::black_box(touched);
-    }
-
-    /// Appends the estimate for each node.
-    pub fn estimate(&self, probe: &Probe, nodes: &[u32], out: &mut Vec<Scored>) {
-        let (fours, rest) = nodes.as_chunks();
-        for &[a, b, c, d] in fours {
-            let rows = [self.rows.row(a), self.rows.row(b), self.rows.row(c), self.rows.row(d)];
-            let code = |at: usize| &rows[at][HEADER_BLOCKS..];
-            let dots = probe.factor.dots([code(0), code(1), code(2), code(3)]);
-            out.push(probe.score(a, rows[0], dots[0]));
-            out.push(probe.score(b, rows[1], dots[1]));
-            out.push(probe.score(c, rows[2], dots[2]));
-            out.push(probe.score(d, rows[3], dots[3]));
-        }
-        for &node in rest {
-            let row = self.rows.row(node);
-            out.push(probe.score(node, row, probe.factor.dot(&row[HEADER_BLOCKS..])));
-        }
-    }
-
     /// How far an estimate from a query may be off. For a squared distance, it is how far its root may be.
     #[inline]
     fn doubt(probe: &Probe, other: Header, root: f64, confidence: Confidence) -> f64 {
@@ -334,6 +292,39 @@ impl Codes {
     pub fn memory(&self) -> usize {
         let vectors = 2 + self.sample.as_ref().map_or(0, Vec::len);
         self.rows.memory() + vectors * size_of_val(&*self.centre.0)
+    }
+}
+
+impl Space for Codes {
+    type Probe = Probe;
+
+    fn aim(&self, probe: &mut Probe, node: u32) {
+        let row = self.rows.row(node);
+        probe.header = Header::of(row);
+        probe.jitter = probe.header.jitter(node);
+        probe.form = if self.metric == Metric::InnerProduct { Form::InvertedLink } else { Form::Link };
+        probe.factor.set(&row[HEADER_BLOCKS..]);
+    }
+
+    fn warm(&self, nodes: &[u32]) {
+        warm(&self.rows, nodes);
+    }
+
+    fn estimate(&self, probe: &Probe, nodes: &[u32], out: &mut Vec<Scored>) {
+        let (fours, rest) = nodes.as_chunks();
+        for &[a, b, c, d] in fours {
+            let rows = [self.rows.row(a), self.rows.row(b), self.rows.row(c), self.rows.row(d)];
+            let code = |at: usize| &rows[at][HEADER_BLOCKS..];
+            let dots = probe.factor.dots([code(0), code(1), code(2), code(3)]);
+            out.push(probe.score(a, rows[0], dots[0]));
+            out.push(probe.score(b, rows[1], dots[1]));
+            out.push(probe.score(c, rows[2], dots[2]));
+            out.push(probe.score(d, rows[3], dots[3]));
+        }
+        for &node in rest {
+            let row = self.rows.row(node);
+            out.push(probe.score(node, row, probe.factor.dot(&row[HEADER_BLOCKS..])));
+        }
     }
 }
 

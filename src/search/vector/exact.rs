@@ -5,7 +5,7 @@ use wide::bytemuck::cast;
 use wide::f64x4;
 
 use super::options::{Element, Metric};
-use super::simd::BLOCK_LEN;
+use crate::vector::simd::BLOCK_LEN;
 
 /// The elements of a vector, followed by zeros up to a whole block.
 #[derive(Clone, Default)]

@@ -4,11 +4,12 @@ use std::cell::RefCell;
 
 use super::codes::{Confidence, Probe};
 use super::exact::Numbers;
-use super::graph::{Filter, Goal, Graph, Walk};
+use super::graph::{Filter, Goal, Graph};
 use super::options::{Metric, Options, Stored, Tuning, Vectors};
 use super::owners::Owners;
 use super::ranking::{Question, Ranking, Sources};
-use super::scored::Scored;
+use crate::vector::scored::Scored;
+use crate::vector::walk::Walk;
 
 /// A scan gathers this many nodes at a time.
 const SCAN_BATCH: usize = 256;

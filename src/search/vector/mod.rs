@@ -10,9 +10,6 @@ mod index;
 pub mod options;
 mod owners;
 mod ranking;
-mod rows;
-mod scored;
-mod simd;
 #[cfg(test)]
 mod tests;
 

@@ -1,6 +1,6 @@
 //! Which documents have which nodes. A document may have several vectors, and a vector several documents.
 
-use super::rows::Rows;
+use crate::vector::rows::Rows;
 
 /// The number of no pair. It is also what rows hold by default.
 const NONE: u32 = 0;

@@ -9,7 +9,8 @@ use super::codes::{Codes, Confidence, Probe};
 use super::exact::Numbers;
 use super::options::{Options, Stored};
 use super::owners::Owners;
-use super::scored::{Scored, from_ordered_bits, ordered_bits};
+use crate::vector::Space;
+use crate::vector::scored::{Scored, from_ordered_bits, ordered_bits};
 
 /// A scan ranks what it has after this many nodes, and again whenever it has seen `BATCH_GROWTH` times as many.
 /// That gives it a cutoff early, and so it need not keep a bound for every node.

@@ -6,8 +6,8 @@ use fastrand::Rng;
 use half::{bf16, f16};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::simd::{BLOCK_LEN, Factor, pack};
 use super::{Detail, Element, Metric, Options, Tuning, Vectors};
+use crate::vector::simd::{BLOCK_LEN, Factor, pack};
 
 /// Enough vectors that searches walk the graph, if their beam is narrow.
 const WALKED: usize = 1800;

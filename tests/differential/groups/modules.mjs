@@ -7,6 +7,7 @@ const OWN = /^(minium\.|minium\|catalog|ft\.(explain|profile))/
 
 export const coveredElsewhere = Object.fromEntries(
   readTable()
+    .filter(({ group }) => group !== 'vector_set')
     .filter((command) => isOfModule(command) || OWN.test(command.name))
     .map(({ name, group }) => [
       name,

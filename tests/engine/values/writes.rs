@@ -36,6 +36,7 @@ XGROUP CREATE %X %g <0|$> <|MKSTREAM>; XGROUP DESTROY %X %g; XGROUP SETID %X %g 
 XGROUP <CREATECONSUMER|DELCONSUMER> %X %g %c; XREADGROUP GROUP %g %c COUNT %n <|NOACK|CLAIM 0> STREAMS %X <%r|%r|0>
 XACK %X %g %d %d; XACKDEL %X %g <DELREF|ACKED|> IDS 2 %d %d; XNACK %X %g <SILENT|FAIL|FATAL> IDS 1 %d <|FORCE>
 XCLAIM %X %g %c 0 %d %d <|FORCE|JUSTID>; XAUTOCLAIM %X %g %c 0 %d COUNT %n
+VADD %V VALUES 2 %i %i %m M 4 <|SETATTR %v>; VREM %V %m; VSETATTR %V %m %v
 JSON.SET %J %p %j <||NX|XX|FPHA FP16>; JSON.MSET %J %p %j %J %p %j; JSON.MERGE %J %p %j; <JSON.DEL|JSON.FORGET> %J %p
 JSON.CLEAR %J %p; JSON.TOGGLE %J %p; JSON.STRAPPEND %J %p '"x"'; <JSON.NUMINCRBY|JSON.NUMMULTBY|JSON.NUMPOWBY> %J %p 2
 JSON.ARRAPPEND %J %q %j; JSON.ARRINSERT %J %q %i %j %j; JSON.ARRPOP %J %q %i; JSON.ARRTRIM %J %q %n <%i|%o>
@@ -66,7 +67,7 @@ fn is_left_out(name: &str) -> bool {
 }
 
 /// The letter of each kind of key.
-const KINDS: &str = "SPHTZGLXJDABCMOQ";
+const KINDS: &str = "SPHTZGLXJDABCMOQV";
 
 const PATHS: &str = "$ $.a $.o $.o.m%n $.o.m%n $.o.* $..m%n $.list[%i] $.list[%o] $.list[%n].m1 $.list[1,3] $.new%n \
                      $.* $.half[%n] $.text $.flag $.list[%n:%n]";
@@ -165,6 +166,7 @@ pub fn fill(store: &mut Store, random: &mut Rng) {
             format!("BF.ADD B{number} m{it};CF.ADD C{number} m{it};TOPK.ADD O{number} m{it}")
         }));
         lines.extend(each(&|it| format!("CMS.INCRBY M{number} m{it} 1;TDIGEST.ADD Q{number} {it}")));
+        lines.extend(each(&|it| format!("VADD V{number} VALUES 2 {it} 3 m{it} M 4")));
         // The largest has several chunks.
         let size = if count == 12 && random.u8(..3) == 0 { 600 } else { count };
         let members = (0..size).map(|it| format!(r#""m{it}":{it}"#)).collect::<Vec<_>>().join(",");

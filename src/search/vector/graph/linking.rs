@@ -4,11 +4,12 @@
 //! EF_CONSTRUCTION finds the candidates, the node chooses up to M of them, and each of those links back. One whose
 //! list is full chooses again among all its links. A node that has links already keeps those as candidates.
 
-use super::links::MAX_LEVEL;
-use super::walk::{Verdict, Walk};
 use super::{Graph, Task};
 use crate::search::vector::codes::Probe;
-use crate::search::vector::scored::Scored;
+use crate::vector::Space;
+use crate::vector::links::MAX_LEVEL;
+use crate::vector::scored::Scored;
+use crate::vector::walk::{Verdict, Walk};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stage {

@@ -3,26 +3,22 @@
 //! Equal vectors share a node. A new node only waits, and `work` links it later; searches scan the waiting nodes
 //! meanwhile. One `Task` at a time changes the links, in steps, and the graph can be searched between any two.
 
-mod choice;
 mod linking;
-mod links;
 mod nodes;
 mod saving;
 mod search;
 mod sweep;
-mod walk;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::codes::Codes;
+use super::codes::{Codes, Probe};
 use super::options::{Hnsw, Options, Tuning};
-use choice::Choice;
+use crate::vector::choice::Choice;
+use crate::vector::links::Links;
 use linking::{Linker, Stage};
-use links::Links;
 use nodes::{NodeSet, Nodes, State};
 pub use search::{Filter, Goal};
 use sweep::Pass;
-pub use walk::Walk;
 
 /// One call of `work` goes through about this many blocks of codes, which takes some 0.1 ms.
 const BLOCKS_PER_CALL: usize = 100_000;
@@ -61,7 +57,7 @@ pub struct Graph {
     lacks_codes: bool,
     task: Task,
     /// While this is open, the task waits for it.
-    choice: Choice,
+    choice: Choice<Probe>,
     linker: Linker,
     random: fastrand::Rng,
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::search::vector::rows::Rows;
+use crate::vector::rows::Rows;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum State {

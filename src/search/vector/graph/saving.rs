@@ -11,10 +11,10 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::links::MAX_LEVEL;
 use super::nodes::{Node, State};
 use super::sweep::Pass;
 use super::{Graph, Task};
+use crate::vector::links::MAX_LEVEL;
 
 const VERSION: u8 = 1;
 const PIECE_BYTES: usize = 64 * 1024;

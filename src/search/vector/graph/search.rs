@@ -5,11 +5,11 @@
 //! of the graph, and then it gives up, since a scan is faster. Any search also reaches as far as the codes' errors do.
 
 use super::nodes::State;
-use super::walk::{Beam, Verdict, Walk};
 use super::{Graph, Task};
 use crate::search::vector::codes::Probe;
 use crate::search::vector::options::Tuning;
-use crate::search::vector::scored::Scored;
+use crate::vector::scored::Scored;
+use crate::vector::walk::{Beam, Verdict, Walk};
 
 /// Without an EF: the width of the beam, and the margin as a share of the k-th distance.
 const DEFAULT_WIDTH: usize = 24;

@@ -5,9 +5,9 @@
 //! of that node's own links. The third frees them. A node that lost most of its links, or all that led to it, is
 //! linked afresh. If most of the graph has gone, it is cheaper to drop it and link what is left.
 
-use super::links::Links;
 use super::nodes::State;
 use super::{Graph, Task};
+use crate::vector::links::Links;
 
 /// A sweep starts when one node in this many is released.
 const RELEASED_SHARE: usize = 10;

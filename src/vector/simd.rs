@@ -7,9 +7,12 @@
 
 use wide::{i16x8, i32x4};
 
+use super::rows::Rows;
+
 /// How many elements it holds.
 pub const BLOCK_LEN: usize = 16;
 pub type Block = i16x8;
+const BLOCKS_PER_LINE: usize = 64 / size_of::<Block>();
 
 // Where the compiler optimizes for size, `splat` at run time is a loop.
 const BIAS: Block = Block::splat(128);
@@ -20,6 +23,26 @@ const LOW_BYTE: Block = Block::splat(255);
 pub fn pack(elements: &[i16; BLOCK_LEN]) -> Block {
     let [lows, highs]: [Block; 2] = wide::bytemuck::cast(*elements);
     (highs << 8) + lows + BIAS
+}
+
+pub fn unpack(block: Block) -> [i16; BLOCK_LEN] {
+    wide::bytemuck::cast([(block & LOW_BYTE) - BIAS, block >> 8i32])
+}
+
+/// Reads a little of each cache line of the nodes' rows.
+#[inline]
+pub fn warm(rows: &Rows<Block>, nodes: &[u32]) {
+    let mut touched = Block::ZERO;
+    for &node in nodes {
+        let row = rows.row(node);
+        let mut at = 0;
+        while at < row.len() {
+            touched |= row[at];
+            at += BLOCKS_PER_LINE;
+        }
+        touched |= row[row.len() - 1];
+    }
+    std::hint::black_box(touched);
 }
 
 /// A vector that is ready to be multiplied with many.

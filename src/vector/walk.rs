@@ -7,9 +7,9 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::Space;
 use super::links::Links;
-use crate::search::vector::codes::{Codes, Probe};
-use crate::search::vector::scored::Scored;
+use super::scored::Scored;
 
 /// A set of nodes that is cheap to empty.
 #[derive(Default)]
@@ -98,7 +98,7 @@ pub struct Walk {
 
 impl Walk {
     /// `end` is above every node of the graph. `enter` must follow.
-    pub fn start(&mut self, codes: &Codes, probe: &Probe, entry: u32, end: u32) {
+    pub fn start<S: Space>(&mut self, codes: &S, probe: &S::Probe, entry: u32, end: u32) {
         self.marks.reset(end);
         self.marks.insert(entry);
         self.estimated.clear();
@@ -123,11 +123,11 @@ impl Walk {
     }
 
     /// Returns false once the level is done.
-    pub fn step(
+    pub fn step<S: Space>(
         &mut self,
-        codes: &Codes,
+        codes: &S,
         links: &Links,
-        probe: &Probe,
+        probe: &S::Probe,
         judge: &mut dyn FnMut(Scored) -> Verdict,
     ) -> bool {
         let mut limit = self.limit();

@@ -1,10 +1,11 @@
 //! The edges of the graph. Every node is on level 0, and one in M of those on each level is also on the next.
 
-use crate::search::vector::rows::Rows;
+use super::rows::Rows;
 
 pub const MAX_LEVEL: u8 = 15;
 
 /// A list is a count, followed by room for the most links that it may have.
+#[derive(Clone)]
 pub struct Links {
     m: usize,
     lowest: Rows<u32>,
@@ -81,6 +82,28 @@ impl Links {
         }
     }
 
+    /// As `push`, for a list that is kept sorted.
+    pub fn insert(&mut self, node: u32, level: u8, target: u32) {
+        let at = self.of(node, level).partition_point(|it| *it < target);
+        self.push(node, level, target);
+        let list = self.list_mut(node, level);
+        let count = list[0] as usize;
+        list.copy_within(1 + at..count, 2 + at);
+        list[1 + at] = target;
+    }
+
+    /// It keeps the order of the others.
+    pub fn remove(&mut self, node: u32, level: u8, target: u32) {
+        let Some(at) = self.of(node, level).iter().position(|it| *it == target) else { return };
+        let list = self.list_mut(node, level);
+        let count = list[0] as usize;
+        list.copy_within(2 + at..=count, 1 + at);
+        list[0] -= 1;
+        if level == 0 {
+            self.inbound[target] -= 1;
+        }
+    }
+
     pub fn set(&mut self, node: u32, level: u8, targets: &[u32]) {
         if let (0, [count, old @ ..]) = (level, self.lowest.row(node)) {
             for &target in &old[..*count as usize] {
@@ -98,6 +121,29 @@ impl Links {
         let list = self.list_mut(node, level);
         list[0] = targets.len() as u32;
         list[1..=targets.len()].copy_from_slice(targets);
+    }
+
+    /// The nodes from `end` on must have no links, and be on level 0 only.
+    pub fn shrink(&mut self, end: u32) {
+        self.lowest.shrink(end);
+        self.upper.shrink(end);
+        self.inbound.shrink(end);
+    }
+
+    pub fn unshare(&mut self) {
+        self.lowest.unshare();
+        self.upper.unshare();
+        self.inbound.unshare();
+    }
+
+    /// Adds the nodes below `end` whose lists may differ from those of a clone.
+    pub fn find_changes(&self, clone: &Self, end: u32, out: &mut Vec<u32>) {
+        self.lowest.find_changes(&clone.lowest, end, &|a, b| a == b, out);
+        self.upper.find_changes(&clone.upper, end, &|a, b| a == b, out);
+    }
+
+    pub fn into_pieces(self) -> impl Iterator<Item = ()> {
+        self.lowest.into_pieces().chain(self.upper.into_pieces()).chain(self.inbound.into_pieces())
     }
 
     pub fn memory(&self) -> usize {

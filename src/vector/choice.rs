@@ -4,12 +4,12 @@
 //! owner, since a walk gets to it through that node. So the links point in different directions, and a few long
 //! ones survive between clusters.
 
+use super::Space;
 use super::links::Links;
-use crate::search::vector::codes::{Codes, Probe};
-use crate::search::vector::scored::Scored;
+use super::scored::Scored;
 
 #[derive(Default)]
-pub struct Choice {
+pub struct Choice<Probe> {
     /// While a choice is open.
     owner: Option<u32>,
     level: u8,
@@ -22,7 +22,7 @@ pub struct Choice {
     estimates: Vec<Scored>,
 }
 
-impl Choice {
+impl<Probe> Choice<Probe> {
     pub fn is_open(&self) -> bool {
         self.owner.is_some()
     }
@@ -31,7 +31,7 @@ impl Choice {
     /// Returns the number of estimates that it made.
     pub fn open(
         &mut self,
-        codes: &Codes,
+        codes: &impl Space<Probe = Probe>,
         (owner, level): (u32, u8),
         most: usize,
         known: &[Scored],
@@ -51,7 +51,7 @@ impl Choice {
     }
 
     /// Decides on one candidate, or sets the links and closes. Returns the number of estimates that it made.
-    pub fn step(&mut self, codes: &Codes, links: &mut Links) -> usize {
+    pub fn step(&mut self, codes: &impl Space<Probe = Probe>, links: &mut Links) -> usize {
         let Some(&candidate) = self.candidates.get(self.next).filter(|_| self.chosen.len() < self.most)
         else {
             self.close(links);
