@@ -27,6 +27,7 @@ const MORE_EXAMPLES = {
     'FT.AGGREGATE i walk ADDSCORES LOAD *',
     'FT.AGGREGATE i * GROUPBY 1 @g REDUCE COUNT 0',
   ],
+  xclaim: ['XADD k 1-1 f v', 'XGROUP CREATE k g 0', 'XCLAIM k g c 0 1-1 FORCE JUSTID'],
   xreadgroup: ['XADD k 1-1 f v', 'XGROUP CREATE k g 0', 'XREADGROUP GROUP g c STREAMS k >'],
   georadius: ['GEOADD k 1 2 a', 'GEORADIUS k 1 2 9 km STORE a STORE b', 'GEORADIUS k 1 2 9 km STORE a'],
   georadiusbymember: [

@@ -102,7 +102,7 @@ export class Arena {
   }
 
   async #checkReopening() {
-    const viewName = this.#reopen === 'snapshot' ? 'fromSnapshot' : 'view'
+    const viewName = this.#reopen === 'snapshot' ? 'fromSnapshot' : 'fromLog'
     const expectSameData = await this.#withClient('minium', (client) => rememberDataset(client, viewName))
     try {
       if (this.#reopen === 'snapshot') {

@@ -70,10 +70,12 @@ export const families = {
   lex: (g) => ['ZADD', unscoredMembers(g)],
 }
 
-/** A listpack drops the sign of a zero, and loading a snapshot chooses encodings afresh, in Redis too. */
+/** A listpack drops the sign of a zero, and loading chooses encodings afresh, in Redis too. */
 const unsignedZeros = ({ items }) => items.map(({ text }, i) => (i % 2 && text === '-0' ? '0' : text)).join()
 
-export const readers = { zset: { onReplica: unsignedZeros, fromSnapshot: unsignedZeros, args: readAll } }
+export const readers = {
+  zset: { onReplica: unsignedZeros, fromLog: unsignedZeros, fromSnapshot: unsignedZeros, args: readAll },
+}
 
 export const commands = {
   zadd: {
