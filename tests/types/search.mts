@@ -27,7 +27,7 @@ await db.ft.search('books', '*', { limit: 5 })
 found.documents[0]?.value.year
 
 export const added: number = await db.vadd('v', 'REDUCE', 1, 'VALUES', 2, [1, 0], 'a', { noquant: true })
-export const similar: string[] = await db.vsim('v', 'FP32', new Float32Array(2), {
+export const similar: string[] = await db.vsim('v', 'FP32', new Float32Array(2).buffer, {
   count: 3,
   filter: '.n > 1',
 })
