@@ -26,6 +26,7 @@ import { reportStalls, stallWorkloads } from './stalls.mjs'
 import { reportStart, startWorkloads } from './start.mjs'
 import { reportSync, syncWorkloads } from './sync/workloads.mjs'
 import { startTable } from './table.mjs'
+import { reportSeries, seriesWorkloads } from './timeseries.mjs'
 import { reportVectorSets, vectorSetWorkloads } from './vector-sets.mjs'
 import { workloads } from './workloads.mjs'
 
@@ -54,6 +55,7 @@ const chosenLua = luaWorkloads.filter(({ name }) => filter.test(name))
 const sections = [
   [browserWorkloads, reportBrowser],
   [bloomWorkloads, reportBloom],
+  [seriesWorkloads, reportSeries],
   [replicationWorkloads, reportReplication],
   [syncWorkloads, (chosen, given) => reportSync(chosen, { ...given, only: new RegExp(values.only, 'i') })],
   [objectWorkloads, reportObjects],

@@ -94,6 +94,7 @@ parts! {
     SUGGESTIONS { types: &[&suggestions::TYPE] }
     SKETCHES { types: sketches::TYPES }
     VECTOR_SETS { types: &[&vector_set::TYPE] }
+    TIMESERIES { types: &[&timeseries::TYPE] }
     SEARCH {}
     VECTORS { constructors: &[Constructor::Other(crate::search::register_vectors)] }
     STEMMERS { constructors: &[Constructor::Other(crate::search::register_stemmers)] }
@@ -119,6 +120,7 @@ parts! {
 fn declare_types() {
     rdb::declare(json::NAME, Parts::JSON);
     rdb::declare(suggestions::NAME, Parts::SUGGESTIONS);
+    rdb::declare(timeseries::NAME, Parts::TIMESERIES);
     sketches::NAMES.iter().for_each(|name| rdb::declare(*name, Parts::SKETCHES));
     rdb::declare(vector_set::NAME, Parts::VECTOR_SETS);
 }

@@ -189,7 +189,7 @@ test('COMMAND, and what Minium lacks', async (t) => {
   assert.deepEqual(await db.acl('CAT', 'list'), await db.command('LIST', 'FILTERBY', 'ACLCAT', 'list'))
   assert.deepEqual(
     await db.module('LIST'),
-    ['vectorset', 'ReJSON', 'search', 'bf'].map((name) => [
+    ['vectorset', 'ReJSON', 'search', 'bf', 'timeseries'].map((name) => [
       'name',
       name,
       'ver',

@@ -112,7 +112,7 @@ describe('other clients', () => {
         ])
         assert.deepEqual(
           (await client.moduleList()).map(({ name }) => name),
-          ['vectorset', 'ReJSON', 'search', 'bf'],
+          ['vectorset', 'ReJSON', 'search', 'bf', 'timeseries'],
         )
       } finally {
         client.destroy()

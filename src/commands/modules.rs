@@ -19,6 +19,7 @@ const MODULES: &[Module] = &[
     Module { name: "ReJSON", part: Parts::JSON.union(Parts::JSON_EXTRAS) },
     Module { name: "search", part: Parts::QUERY },
     Module { name: "bf", part: Parts::SKETCHES },
+    Module { name: "timeseries", part: Parts::TIMESERIES },
 ];
 
 /// Those that this build has.

@@ -69,6 +69,9 @@ pub trait Data: Sized {
     /// Whether the user may have this command read keys that its words do not name.
     fn may_read_any_key(&mut self, args: Args) -> bool;
 
+    /// Whether the user may have this command read a key that it has found by itself.
+    fn may_read_key(&mut self, args: Args, key: &[u8]) -> bool;
+
     /// Answers in the command's place if the user may know only of its own keys.
     fn list_own_keys(&mut self, listing: Listing, args: Args, out: &mut Reply) -> Option<Outcome>;
 

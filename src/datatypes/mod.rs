@@ -19,6 +19,7 @@ pub mod sorted_set;
 pub mod stream;
 pub mod string;
 pub mod suggestions;
+pub mod timeseries;
 pub mod vector_set;
 
 /// What nearly every handler needs.

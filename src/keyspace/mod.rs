@@ -355,6 +355,9 @@ impl Keyspace {
     pub fn put(&mut self, entry: Entry) -> Option<Entry> {
         let Lookup { hash, position } = self.look_up(entry.key());
         let old = position.map(|position| self.remove_at(hash, position));
+        if self.observers.any() {
+            self.observers.tell(Change::Arrival { database: self.selected, entry: &entry });
+        }
         self.add(hash, entry);
         old
     }

@@ -19,6 +19,8 @@ pub enum Change<'a> {
     /// when a command opens a key for writing and then leaves it as it was. An observer that needs the new value looks
     /// it up after the command.
     Key { database: usize, key: &'a [u8], old: Option<&'a Entry> },
+    /// A whole entry is about to be put in, as by RESTORE, COPY or RENAME. A [`Change::Key`] follows.
+    Arrival { database: usize, entry: &'a Entry },
     /// A key is about to get another name in its database. A [`Change::Key`] follows for each of the two names.
     Rename { database: usize, from: &'a [u8], to: &'a [u8] },
     /// A database is about to lose all these keys.

@@ -41,6 +41,15 @@ impl Keyspace {
         keys.iter().map(|key| table.get(key).map(Entry::value)).collect()
     }
 
+    /// The keys whose values name this key, and that its own value names. It leaves no trace, and finds what is hidden.
+    pub fn linked_to(&self, key: &[u8]) -> Vec<Vec<u8>> {
+        let named_by = |key: &[u8]| match self.database().table.get(key).and_then(Entry::object) {
+            Some(Value::Extension(value)) => value.linked_keys(),
+            _ => Vec::new(),
+        };
+        named_by(key).into_iter().filter(|other| named_by(other).contains(&key)).map(Vec::from).collect()
+    }
+
     #[inline(never)]
     fn object_mut(
         &mut self,

@@ -74,6 +74,11 @@ impl Data for Server {
         table::find(args[0]).is_some_and(|command| user.is_none_or(|it| it.may_read_any_key(command, args)))
     }
 
+    fn may_read_key(&mut self, args: Args, key: &[u8]) -> bool {
+        let user = self.client().user.as_ref();
+        user.is_none_or(|user| table::find(args[0]).is_some_and(|command| user.may_read(key, command)))
+    }
+
     fn list_own_keys(&mut self, listing: Listing, args: Args, out: &mut Reply) -> Option<Outcome> {
         Some(self.guard()?.list(self, listing, args, out))
     }

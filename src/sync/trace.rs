@@ -143,6 +143,13 @@ impl Interceptor for Tracer {
         if !writes || !self.keeps_steps {
             return handler(s, args, out);
         }
-        values::capture(s, handler, command, args, out, &mut self.trace.borrow_mut().steps)
+        let (trace, named) = (&mut *self.trace.borrow_mut(), keys_of(command, args));
+        let first = trace.steps.len();
+        let outcome = values::capture(s, handler, command, args, out, &mut trace.steps);
+        // The steps of linked keys come last.
+        let is_linked = |step: &&Step| named.iter().all(|key| args[key.index] != step.key);
+        let linked = trace.steps[first..].iter().rev().take_while(is_linked);
+        trace.keys.extend(linked.map(|step| ByteBuf::from(&step.key[..])));
+        outcome
     }
 }

@@ -140,6 +140,7 @@ bitflags! {
         const CMS = 1 << 26;
         const TOPK = 1 << 27;
         const TDIGEST = 1 << 28;
+        const TIMESERIES = 1 << 29;
     }
 
     #[derive(Clone, Copy, PartialEq, Eq)]

@@ -58,6 +58,17 @@ pub trait Extension: Any {
         None
     }
 
+    /// The keys that it names. A write to it may change those that name its own key in turn.
+    fn linked_keys(&self) -> Vec<&[u8]> {
+        Vec::new()
+    }
+
+    /// One of its [`Extension::linked_keys`] has been renamed. Returns the command and the word with which
+    /// `command key word from to` repeats this.
+    fn follow_rename(&mut self, _from: &[u8], _to: &[u8]) -> [&'static [u8]; 2] {
+        [b""; 2]
+    }
+
     /// Whether it has [`Extension::write_part`]. Otherwise a slot's move takes it whole, however large it is.
     fn moves_in_parts(&self) -> bool {
         false

@@ -41,6 +41,7 @@ const FOREIGN = [
   ['JSON.SET', 'json:3', '$', '{"t":"Walking walks far","g":"b","n":1,"p":"1,2","a":[1]}'],
   ['HSET', 'document:3', 't', 'walk walk', 'v', 'b'],
   ['FT.SUGADD', 'suggestions:3', 'apple', 1],
+  ['TS.ADD', 'series:3', 1, 7, 'LABELS', 'a', 'b'],
 ]
 
 const NOW = Date.now()

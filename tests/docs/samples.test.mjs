@@ -49,6 +49,7 @@ const GIVEN = {
   'docs/sketches.md': '',
   'docs/sync.md': `const React = await load('react'), authenticate = () => {}`,
   'docs/tabs.md': '',
+  'docs/timeseries.md': '',
   'docs/transactions.md': '',
   'docs/upgrades.md': '',
   'docs/users.md': `

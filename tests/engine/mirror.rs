@@ -53,7 +53,7 @@ impl Observer for Mirror {
                 copy.known = contents(new);
             }
             Change::Swap(first, second) => self.0.swap(first, second),
-            Change::Rename { .. } => {}
+            Change::Arrival { .. } | Change::Rename { .. } => {}
         }
     }
 }

@@ -42,6 +42,7 @@ const BUDGETS = {
   'vector-sets.wasm': 45,
   'suggestions.wasm': 22,
   'sync.wasm': 94,
+  'timeseries.wasm': 50,
   'vectors.wasm': 32,
 }
 

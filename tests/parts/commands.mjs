@@ -67,6 +67,33 @@ const SKETCH_EXAMPLES = Object.entries(SKETCHES).flatMap(([family, [create, othe
   ),
 )
 
+/** A source with its destination, and the arguments of each command on them. */
+const SERIES = [
+  'TS.ADD k 1 0.5 LABELS a b',
+  'TS.CREATE d LABELS a b',
+  'TS.CREATERULE k d AGGREGATION avg 5',
+  'TS.MADD k 2 1 k 9 2',
+]
+const SERIES_ARGUMENTS = {
+  add: 'k 3 1e-20',
+  alter: 'k RETENTION 5',
+  create: 'n',
+  createrule: 'k n AGGREGATION twa 5',
+  decrby: 'k 1 TIMESTAMP 20',
+  del: 'k 2 2',
+  deleterule: 'k d',
+  get: 'd LATEST',
+  incrby: 'k 1 TIMESTAMP 20',
+  info: 'k DEBUG',
+  madd: 'k 4 1',
+  mget: 'WITHLABELS FILTER a=b',
+  mrange: '- + FILTER a=b GROUPBY a REDUCE sum',
+  mrevrange: '- + FILTER a=b',
+  queryindex: 'a=b',
+  range: 'k - + AGGREGATION twa,std.s 2 EMPTY',
+  revrange: 'k - +',
+}
+
 const SCHEMA = 'ON JSON SCHEMA $.t AS t TEXT $.g AS g TAG $.n AS n NUMERIC $.p AS p GEO'
 const INDEXED = ['JSON.SET k $ {"t":"Walking","g":"a","n":1,"p":"1,2"}', `FT.CREATE i ${SCHEMA}`]
 const COLLECTION = [INDEXED[0], `MINIUM.INDEX i ${SCHEMA}`]
@@ -129,6 +156,13 @@ export const EXAMPLES = {
   'function|delete': [LOAD_LIBRARY, 'FUNCTION DELETE library'],
   info: ['INFO everything'],
   ...Object.fromEntries(SKETCH_EXAMPLES),
+  ...Object.fromEntries(
+    Object.entries(SERIES_ARGUMENTS).map(([name, rest]) => [
+      `ts.${name}`,
+      [...SERIES, ...(name === 'createrule' ? ['TS.CREATE n'] : []), `TS.${name} ${rest}`],
+    ]),
+  ),
+  'minium.series': [...SERIES, 'MINIUM.SERIES k ts.add 20 1'],
   'cms.initbyprob': ['CMS.INITBYPROB k 0.1 0.1'],
   ...Object.fromEntries(
     Object.entries(JSON_ARGUMENTS).map(([name, rest]) => [

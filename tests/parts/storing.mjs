@@ -41,6 +41,7 @@ const STORED = {
   ],
   'a Bloom filter': [[['BF.ADD', 'b', 'a']], ['sketches'], ['sketches'], ['BF.EXISTS', 'b', 'a'], 1],
   'a vector set': [[['VADD', 'v', 'VALUES', 1, 1, 'a']], ['vector-sets'], ['vector-sets'], ['VCARD', 'v'], 1],
+  'a time series': [[['TS.ADD', 't', 5, 2]], ['timeseries'], ['timeseries'], ['TS.GET', 't'], [5, '2']],
   'a HyperLogLog': [[['PFADD', 'h', 'a', 'b']], ['hyperloglog'], [], ['PFCOUNT', 'h'], 2],
   'a field that expires': [
     [['HSETEX', 'h', 'EXAT', 4e9, 'FIELDS', 1, 'f', 'v']],

@@ -23,6 +23,8 @@ export interface Routing {
     | 'random'
     | 'cursor'
     | 'pages'
+    | 'names'
+    | 'series'
     | 'wrapped'
   /** It only waits for the earlier writes of its connection. */
   readonly waits?: true

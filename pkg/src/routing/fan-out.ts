@@ -7,6 +7,7 @@ import { BY_NAME, specOf } from '../table/spec.js'
 import { encoder } from '../text.js'
 import type { Command } from './command.js'
 import { findEverywhere } from './search.js'
+import { mergeSeries } from './series.js'
 import { type Send, type Topology, withRetries } from './topology.js'
 
 /** A cursor is the node's own, then the node's index, then the topology's layout version. */
@@ -28,7 +29,9 @@ function least(replies: unknown[]): unknown {
   return first.map((_, index) => least(replies.map((reply) => (reply as unknown[])[index])))
 }
 
-export function merged({ merge }: Command, replies: unknown[]): unknown {
+export function merged(command: Command, replies: unknown[]): unknown {
+  const { merge } = command
+  if (merge === 'names' || merge === 'series') return mergeSeries(command, replies as unknown[][])
   if (merge === 'random') {
     const keys = replies.filter((key) => key !== null)
     return keys[Math.floor(Math.random() * keys.length)] ?? null

@@ -40,27 +40,38 @@ pub fn unlink(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
 }
 
 /// Returns whether the key was renamed.
-fn rename_key(s: &mut impl Data, from: &[u8], to: &[u8], replace: bool) -> Outcome<bool> {
+fn rename_key(s: &mut impl Data, args: Args, replace: bool) -> Outcome<bool> {
+    let (from, to) = (args[1], args[2]);
     s.keys().find(from).ok_or(Error::NO_SUCH_KEY)?;
     if from == to || !replace && s.keys().find(to).is_some() {
         return Ok(false);
     }
-    let database = s.keys().selected;
+    let (database, linked) = (s.keys().selected, s.keys().linked_to(from));
     let old = s.keys().rename(from, database, to);
     s.changed(from, Event::Generic("rename_from"));
     s.changed(to, Event::Generic("rename_to"));
     s.notify_replaced(to, old);
+    if !linked.is_empty() {
+        s.propagate(args);
+    }
+    for key in linked.iter().filter(|key| *key != to) {
+        if let Ok(Some(Value::Extension(value))) = s.keys().get_mut::<Value>(key) {
+            let [command, word] = value.follow_rename(from, to);
+            s.propagate(&[command, key, word, from, to]);
+            s.touch(key);
+        }
+    }
     Ok(true)
 }
 
 pub fn rename(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
-    rename_key(s, args[1], args[2], true)?;
+    rename_key(s, args, true)?;
     out.ok();
     Ok(())
 }
 
 pub fn renamenx(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
-    out.flag(rename_key(s, args[1], args[2], false)?);
+    out.flag(rename_key(s, args, false)?);
     Ok(())
 }
 

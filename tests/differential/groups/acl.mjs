@@ -68,7 +68,9 @@ export const commands = {
     check: viewedAs(
       ({ items, raw }) =>
         items
-          ?.flatMap((it) => (/^(json|search|bloom|cuckoo|cms|topk|tdigest)$/.test(it.text) ? [] : it.raw))
+          ?.flatMap((it) =>
+            /^(json|search|bloom|cuckoo|cms|topk|tdigest|timeseries)$/.test(it.text) ? [] : it.raw,
+          )
           .join() ?? raw,
     ),
   },

@@ -131,6 +131,9 @@ pub fn large_values(config: &[(&str, &str)]) -> Store {
     let (members, elements) =
         (each(&|it| format!(r#""m{it}":"{}""#, name(it)), ","), each(&|it| format!("[{it}]"), ","));
     store.run(&format!(r#"JSON.SET J $ '{{"first":1,"o":{{{members}}},"list":[{elements}]}}'"#));
+    store.run("TS.CREATE R");
+    let samples = |it: usize| format!("R {it}0 {} R {it}5 {}", (it as f64).sin(), (it as f64).cos());
+    store.run(&format!("TS.MADD {}", each(&samples, " ")));
     store.run("PFADD P a;PFDEBUG TODENSE P");
     store
         .run("BF.RESERVE B 0.01 30000;CF.RESERVE C 40000;CMS.INITBYDIM M 2000 5;TOPK.RESERVE O 5 2000 3 0.9");
@@ -142,6 +145,7 @@ pub fn large_values(config: &[(&str, &str)]) -> Store {
 pub const SMALL_WRITES: &str = r#"APPEND S x; SETRANGE S 30000 xyz; SETBIT S 99999 1; SETBIT S 99999 0; PFADD P b
 BITFIELD S SET u16 #9000 7; GETEX S EX 5; PEXPIRE L 5000; PERSIST H; EXPIREAT Z 1800000000; PEXPIREAT T 1800000000000
 HSET H m1500 x; HSET H new x; HDEL H m1500; HINCRBY H count 1; HEXPIRE E 5 FIELDS 1 m9; HSET E m7 x; HGETDEL E FIELDS 1 m8
+TS.ADD R 90000 1; TS.INCRBY R 1
 BF.ADD B new; CF.ADD C new; CF.DEL C m5; CMS.INCRBY M m5 1; TOPK.ADD O new
 SADD T new; SREM T m5; SPOP T; SPOP T 2; SMOVE T other m5
 ZADD Z 1500.5 m5; ZINCRBY Z 1 new; ZREM Z m5; ZPOPMAX Z; ZMPOP 1 Z MIN COUNT 2; ZREMRANGEBYSCORE Z 7 8; ZREMRANGEBYRANK Z 7 8

@@ -49,6 +49,9 @@ CF.RESERVE %C 4 <|EXPANSION 0>; <CF.ADD|CF.ADDNX|CF.DEL> %C %m; <CF.INSERT|CF.IN
 CF.LOADCHUNK %C 4 m%n; <CMS.INITBYDIM %M 4 2|CMS.INITBYPROB %M 0.5 0.25>; CMS.INCRBY %M %m %n %m %o; CMS.MERGE %M 2 %M %M
 TOPK.RESERVE %O 2; TOPK.ADD %O %m %m; TOPK.INCRBY %O %m %o %m %i
 TDIGEST.CREATE %Q COMPRESSION 1; TDIGEST.ADD %Q %i %o 0.1; TDIGEST.MERGE %Q 1 %Q <|OVERRIDE>; TDIGEST.RESET %Q
+TS.CREATE %R CHUNK_SIZE 48; TS.ALTER %R <RETENTION %o|DUPLICATE_POLICY SUM|LABELS a %m>; TS.DEL %R %o %o; RENAME %R %R
+TS.ADD %R <%o|%o|*> <%i|0.1|nan|1e308> <|ON_DUPLICATE LAST>; TS.MADD %R %o %i %R %o %i; <TS.INCRBY|TS.DECRBY> %R %i
+TS.CREATERULE %R %R AGGREGATION <sum|twa|var.s> <7|50>; TS.DELETERULE %R %R; MINIUM.SERIES %R ts.add %o %i
 <DEL|UNLINK> %K %K; COPY %K %K <|REPLACE>; <RENAME|RENAMENX> %K %K; MOVE %K 1; SORT %L ALPHA STORE %L; PERSIST %K
 EXPIRE %K <-1|0|1|1> <|NX|GT>; PEXPIRE %K %t; EXPIREAT %K %u; PEXPIREAT %K %a
 <RESTORE|RESTORE-ASKING> %K %t "\x00\x01v\x06\x00\x07\xe5\xa62\xecm\xb6]" <|REPLACE>
@@ -67,7 +70,7 @@ fn is_left_out(name: &str) -> bool {
 }
 
 /// The letter of each kind of key.
-const KINDS: &str = "SPHTZGLXJDABCMOQV";
+const KINDS: &str = "SPHTZGLXJDABCMOQVR";
 
 const PATHS: &str = "$ $.a $.o $.o.m%n $.o.m%n $.o.* $..m%n $.list[%i] $.list[%o] $.list[%n].m1 $.list[1,3] $.new%n \
                      $.* $.half[%n] $.text $.flag $.list[%n:%n]";
@@ -167,6 +170,11 @@ pub fn fill(store: &mut Store, random: &mut Rng) {
         }));
         lines.extend(each(&|it| format!("CMS.INCRBY M{number} m{it} 1;TDIGEST.ADD Q{number} {it}")));
         lines.extend(each(&|it| format!("VADD V{number} VALUES 2 {it} 3 m{it} M 4")));
+        lines.push(format!("TS.CREATE R{number} CHUNK_SIZE 48"));
+        if number == 1 {
+            lines.push("TS.CREATERULE R1 R0 AGGREGATION avg 40".into());
+        }
+        lines.extend(each(&|it| format!("TS.MADD R{number} {it}0 1e-{it}3 R{number} 2{it}5 {it}.5")));
         // The largest has several chunks.
         let size = if count == 12 && random.u8(..3) == 0 { 600 } else { count };
         let members = (0..size).map(|it| format!(r#""m{it}":{it}"#)).collect::<Vec<_>>().join(",");

@@ -83,6 +83,15 @@ pub(super) fn error_rate(value: &[u8]) -> Checked {
     provided(is_valid, value, "argument must be a number between 0 and 1")
 }
 
+pub(super) fn chunk_size(value: &[u8]) -> Checked {
+    let size = integer_within(value, 48, 1 << 20)?;
+    provided(size % 8 == 0, &digits(size), "argument must be a multiple of 8")
+}
+
+pub(super) fn difference(value: &[u8]) -> Checked {
+    provided(parse_double(value).is_some_and(|it| it >= 0.0), value, "argument must be a number of 0 or more")
+}
+
 pub(super) fn memory_or_percentage(value: &[u8]) -> Checked {
     match value.strip_suffix(b"%").and_then(parse_integer) {
         Some(0) => Ok(digits(0)),

@@ -143,5 +143,13 @@ uncommon! {
     Live Inert "tls-session-cache-size" = "20480", Integer(0, INT_MAX);
     Live Inert "tls-session-cache-timeout" = "300", Integer(0, INT_MAX);
     Live Inert "tls-session-caching" = "yes", Flag;
+    Live Honoured "ts-chunk-size-bytes" = "4096", Custom(chunk_size);
+    Live Safeguard "ts-compaction-policy" = "", Anything;
+    Live Honoured "ts-duplicate-policy" = "block", Choice(&["block", "first", "last", "min", "max", "sum"]);
+    Live Honoured "ts-encoding" = "compressed", Choice(&["compressed", "uncompressed"]);
+    Live Honoured "ts-ignore-max-time-diff" = "0", Integer(0, MAX);
+    Live Honoured "ts-ignore-max-val-diff" = "0", Custom(difference);
+    Fixed Inert "ts-num-threads" = "3", Integer(1, 16);
+    Live Honoured "ts-retention-policy" = "0", Integer(0, MAX);
     Live Inert "vset-force-single-threaded-execution" = "no", Flag;
 }

@@ -60,7 +60,7 @@ enum Saved {
 
 /// Runs the handler of a write in database 0, and appends a step for each key that it may write. Running the steps last
 /// to first puts those keys back. It does not cover other databases, or keys that the words of anything but a flush do
-/// not name.
+/// not name, unless they are linked to one that is named.
 pub fn capture(
     s: &mut Server,
     run: Handler,
@@ -75,16 +75,21 @@ pub fn capture(
         steps.extend(s.keys.databases()[0].table().iter().map(step));
         return run(s, args, out);
     }
-    let (keys, mut before) = (keys_of(command, args), SmallVec::<[_; 2]>::new());
+    let named = keys_of(command, args);
+    let linked = linked_keys(&s.keys, &named);
+    let keys: SmallVec<[_; 4]> =
+        named.into_iter().chain(linked.iter().map(|key| (&key[..], false))).collect();
+    let (named_len, mut before) = (keys.len() - linked.len(), SmallVec::<[_; 2]>::new());
     let expired: SmallVec<[_; 4]> = keys.iter().map(|(key, _)| expired_of(&mut s.keys, key)).collect();
     // A replay has no clock, so a key that the write takes for absent must really go, even from a passive store.
     let (was_passive, only_hides) = (s.keys.passive, s.keys.passive && !expired.contains(&Expired::Key));
-    for (&(key, is_read_only), expired) in keys.iter().zip(&expired) {
+    for (place, (&(key, is_read_only), expired)) in keys.iter().zip(&expired).enumerate() {
         let may_expire = *expired != Expired::Nothing && !only_hides;
         if is_read_only && !may_expire {
             continue;
         }
-        let inverse = command.inverse().filter(|it| !may_expire && !may_delete(s, *it, args));
+        let inverse = if place < named_len { command.inverse() } else { Some(Inverse::Comparison) };
+        let inverse = inverse.filter(|it| !may_expire && !may_delete(s, *it, args));
         let entry = stored(&s.keys, key);
         let saved = entry.zip(inverse).and_then(|(entry, inverse)| save(inverse, entry, args));
         let saved = saved.unwrap_or_else(|| Saved::Whole(whole(key, entry)));
@@ -133,6 +138,16 @@ fn keys_of<'a>(command: &Command, args: Args<'a>) -> SmallVec<[(&'a [u8], bool);
         keys.dedup_by_key(|it| it.0);
     }
     keys
+}
+
+/// The other keys that a write to these may change, such as the destinations of a time series.
+fn linked_keys(keys: &Keyspace, named: &[(&[u8], bool)]) -> Vec<Vec<u8>> {
+    let is_named = |key: &Vec<u8>| named.binary_search_by(|it| it.0.cmp(key)).is_ok();
+    let written = named.iter().filter(|(_, is_read_only)| !is_read_only);
+    let linked = written.flat_map(|(key, _)| keys.linked_to(key)).filter(|key| !is_named(key));
+    let mut linked = std::collections::BinaryHeap::from_iter(linked).into_sorted_vec();
+    linked.dedup();
+    linked
 }
 
 /// What has expired of a key, and is still stored.
