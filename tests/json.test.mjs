@@ -178,7 +178,7 @@ describe('among other features', () => {
     const [db, lite] = [await withIssue(t), await openLite({ preload: ['data'] })]
     t.after(() => lite.close())
     await assert.rejects(lite.json.get('k'), /this build has no json/)
-    await assert.rejects(lite.restore('k', 0, await db.dumpBuffer('k')), /'ReJSON-RL' is not loaded/)
+    await assert.rejects(lite.restore('k', 0, await db.dumpBuffer('k')), /this build has no json/)
     await assert.rejects(lite.import(await db.export()), /json|ReJSON/)
     assert.deepEqual(await lite.module('LIST'), [])
     await db.set('k', 'v')
