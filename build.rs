@@ -165,7 +165,7 @@ fn render(entries: &[Entry], parts: &[Part]) -> Result<String> {
         writeln!(
             code,
             "Command {{ id: {id}, name: {name:?}, arity: {}, scope: {}, flags: {}, categories: {}, \
-             key_specs: &KEYS_{}, all_keys: {}, tips: {:?}, quick_if_small: {}, group: Group::{}, \
+             key_specs: &KEYS_{}, all_keys: {}, quick_if_small: {}, group: Group::{}, \
              traits: {}, secrets: {}, channel_words: {}, script_word: {}, effect: {}, part: Parts::{}, \
              subcommands: std::ops::Range {{ start: {first}, end: {end} }} }},",
             record.arity,
@@ -174,7 +174,6 @@ fn render(entries: &[Entry], parts: &[Part]) -> Result<String> {
             flag_set("Categories", &record.categories),
             key_lists.partition_point(|keys| *keys < &record.keys[..]),
             flag_set("KeyFlags", &record.all_keys),
-            record.tips,
             record.quick_if_small,
             camel_case(group),
             flag_set("Traits", &record.traits),
@@ -185,9 +184,11 @@ fn render(entries: &[Entry], parts: &[Part]) -> Result<String> {
             constant_of(entry.part(parts)),
         )?;
     }
-    // These lie apart from the records, so that only a store that syncs downloads them.
+    // These lie apart from the records, so that only the parts that read them download them.
     let inverses = Vec::from_iter(entries.iter().map(|entry| choice("Inverse", &entry.record.inverse)));
     writeln!(code, "];\nstatic INVERSES: [Option<Inverse>; COMMAND_COUNT] = [{}];", inverses.join(", "))?;
+    let tips = Vec::from_iter(entries.iter().map(|entry| &entry.record.tips));
+    writeln!(code, "static TIPS: [&str; COMMAND_COUNT] = {tips:?};")?;
     Ok(code)
 }
 

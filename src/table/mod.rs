@@ -56,6 +56,11 @@ impl Command {
         INVERSES[usize::from(self.id)]
     }
 
+    /// Hints for cluster clients.
+    pub fn tips(&self) -> impl Iterator<Item = &'static str> + use<> {
+        TIPS[usize::from(self.id)].split_terminator(' ')
+    }
+
     pub fn is_subcommand(&self) -> bool {
         usize::from(self.id) >= TOP_LEVEL
     }

@@ -22,8 +22,6 @@ pub struct Command {
     pub key_specs: &'static [KeySpec],
     /// What it does to any or all keys, without naming them. Empty for most commands.
     pub all_keys: KeyFlags,
-    /// Hints for cluster clients, separated by spaces.
-    pub tips: &'static str,
     /// Its time depends only on its words and on the values that it looks up.
     pub quick_if_small: bool,
     pub group: Group,

@@ -80,8 +80,8 @@ fn write_info(command: &Command, out: &mut Reply) {
     write_flags("", &mut command.flags.iter_names().map(|(name, _)| name), out);
     simple_range(command).into_iter().for_each(|number| out.integer(number));
     write_flags("@", &mut command.categories.iter_names().map(|(name, _)| name), out);
-    out.set(command.tips.split_terminator(' ').count());
-    command.tips.split_terminator(' ').for_each(|tip| out.text(tip));
+    out.set(command.tips().count());
+    command.tips().for_each(|tip| out.text(tip));
     out.set(command.key_specs.len());
     command.key_specs.iter().for_each(|spec| write_key_spec(spec, out));
     match table::subcommands(command) {

@@ -111,11 +111,12 @@ impl World {
         }
     }
 
-    /// Mutations are then passed over, while later ones may be on their way.
-    pub fn refuse_writes(&mut self, refuses: bool) {
-        self.tell(if refuses { "refuses writes" } else { "takes writes" }, AUTHORITY);
-        self.network
-            .ask(AUTHORITY, &format!("CONFIG SET min-replicas-to-write {}", if refuses { 9 } else { 0 }));
+    /// Mutations are then passed over, while later ones may be on their way. Returns whether the server took the setting.
+    pub fn refuse_writes(&mut self, refuses: bool) -> bool {
+        let command = format!("CONFIG SET min-replicas-to-write {}", if refuses { 9 } else { 0 });
+        let reply = self.network.ask(AUTHORITY, &command);
+        self.tell(&format!("answers {reply:?} to {command}"), AUTHORITY);
+        matches!(reply, Value::Text(text) if text == "OK")
     }
 
     pub fn hibernate(&mut self) {

@@ -166,7 +166,7 @@ impl World {
             Event::Heal => self.network.heal(),
             Event::Start(node) => self.network.start(node),
             Event::MakeRoom(node) => self.make_room(node),
-            Event::TakeWrites => self.refuse_writes(false),
+            Event::TakeWrites => _ = self.refuse_writes(false),
             Event::Pause => unreachable!(),
         }
     }
@@ -188,7 +188,7 @@ impl World {
         (0..self.network.nodes.len()).for_each(|node| self.make_room(node));
         self.model.borrow_mut().is_working = false;
         self.network.calm_down();
-        self.refuse_writes(false);
+        self.take_writes_again()?;
         let mut has_browser = false;
         for device in &mut self.devices {
             if let Host::Browser(browser, _) = &mut device.host {
@@ -198,6 +198,15 @@ impl World {
         // Frozen tabs wake, and their late messages arrive.
         self.run_for(if has_browser { 11_000 } else { 0 })?;
         self.call_roll()
+    }
+
+    /// The setting is stored, so a server refuses it until it has noticed that its storage has room again.
+    fn take_writes_again(&mut self) -> Result<(), String> {
+        while !self.refuse_writes(false) {
+            ensure!(now() < self.trouble_ends + PATIENCE_MS, "the server goes on refusing CONFIG SET");
+            self.run_for(50)?;
+        }
+        Ok(())
     }
 
     fn work_in_peace(&mut self) -> Result<(), String> {
