@@ -132,7 +132,7 @@ pub fn large_values(config: &[(&str, &str)]) -> Store {
         (each(&|it| format!(r#""m{it}":"{}""#, name(it)), ","), each(&|it| format!("[{it}]"), ","));
     store.run(&format!(r#"JSON.SET J $ '{{"first":1,"o":{{{members}}},"list":[{elements}]}}'"#));
     store.run("TS.CREATE R");
-    let samples = |it: usize| format!("R {it}0 {} R {it}5 {}", (it as f64).sin(), (it as f64).cos());
+    let samples = |it: u32| format!("R {it}0 {} R {it}5 {}", f64::from(it).sin(), f64::from(it).cos());
     store.run(&format!("TS.MADD {}", each(&samples, " ")));
     store.run("PFADD P a;PFDEBUG TODENSE P");
     store
