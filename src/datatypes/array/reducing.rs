@@ -3,7 +3,7 @@
 use super::indexes::index;
 use super::value::Array;
 use crate::datatypes::prelude::*;
-use crate::text::element::parse_integer;
+use crate::text::element::{Text, parse_integer};
 use crate::text::long_double::LongDouble;
 
 #[derive(Clone, Copy)]
@@ -33,6 +33,26 @@ fn operation<'a>(words: Args<'a>) -> Outcome<Operation<'a>> {
 
 fn number(value: &[u8]) -> Option<LongDouble> {
     parse_integer(value).map(LongDouble::of_integer).or_else(|| LongDouble::parse(value))
+}
+
+/// The sum, least or greatest of a range that has nothing but integers, which need no long doubles.
+fn of_integers(array: &Array, low: u64, high: u64, operation: Operation) -> Option<i64> {
+    let (mut sum, mut least, mut greatest, mut overflows) = (0i64, i64::MAX, i64::MIN, false);
+    for run in array.runs(low, high) {
+        for item in run {
+            let integer = parse_integer(item)?;
+            let (next, wraps) = sum.overflowing_add(integer);
+            (sum, overflows) = (next, overflows | wraps);
+            least = if integer < least { integer } else { least };
+            greatest = if integer > greatest { integer } else { greatest };
+        }
+    }
+    match operation {
+        _ if least > greatest => None,
+        Operation::Least => Some(least),
+        Operation::Greatest => Some(greatest),
+        _ => (!overflows).then_some(sum),
+    }
 }
 
 pub fn arop(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
@@ -66,6 +86,15 @@ pub fn arop(s: &mut impl Data, args: Args, out: &mut Reply) -> Outcome {
             }
         }
         _ => {
+            let (low, high) = (first.min(last), first.max(last));
+            if let Some(integer) = array.and_then(|it| of_integers(it, low, high, operation)) {
+                // Longer ones are printed with an exponent.
+                match integer.unsigned_abs() < 10u64.pow(17) {
+                    true => out.bulk(&Text::from(integer)),
+                    false => out.bulk(&LongDouble::of_integer(integer).to_general()),
+                }
+                return Ok(());
+            }
             // The inner `None` is what infinity and its negation add up to.
             let mut result: Option<Option<LongDouble>> = None;
             each(&mut |value| {

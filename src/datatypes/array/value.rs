@@ -9,7 +9,7 @@ use crate::{memory, work};
 
 pub const SLICE_LEN: u64 = 64;
 
-type Item = SmallVec<[u8; 8]>;
+pub type Item = SmallVec<[u8; 8]>;
 
 /// Bit n of `present` says whether the slice has its n-th index. `items` are in the order of those bits.
 #[derive(Clone, Default)]
@@ -155,6 +155,16 @@ impl Array {
         }
     }
 
+    /// The elements from `low` to `high`, a slice at a time.
+    pub fn runs(&self, low: u64, high: u64) -> impl Iterator<Item = &[Item]> {
+        self.slices.range(low / SLICE_LEN..=high / SLICE_LEN).map(move |(number, slice)| {
+            let within = bits_within(*number, low, high);
+            let len = (slice.present & within).count_ones() as usize;
+            work::count(len);
+            &slice.items[slice.place(1 << within.trailing_zeros())..][..len]
+        })
+    }
+
     /// It frees each slice in its turn, unless another array has that too.
     pub fn into_elements(self) -> impl Iterator<Item = Element> {
         self.slices.into_iter().flat_map(|(number, slice)| {
@@ -202,6 +212,8 @@ mod tests {
                     assert_eq!(array.set(first, &value), model.insert(first, value).is_none());
                 }
                 let mut expected: Vec<_> = model.range(low..=high).map(|(i, it)| (*i, it.clone())).collect();
+                let in_runs = array.runs(low, high).flatten().map(|it| &it[..]);
+                assert!(in_runs.eq(expected.iter().map(|it| &it.1[..])), "seed {seed}");
                 if first > last {
                     expected.reverse();
                 }
