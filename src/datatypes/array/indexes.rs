@@ -6,10 +6,10 @@ pub const MAX_INDEX: u64 = u64::MAX - 1;
 
 const INVALID: Error = Error::new("ERR invalid array index");
 
-/// It may be one more than any index. As in C, spaces and a plus may come first.
+/// It may be one more than any index. As in C, spaces and a plus may come first, and a zero byte ends it.
 #[inline]
 pub fn position(word: &[u8]) -> Outcome<u64> {
-    let word = word.trim_ascii_start();
+    let word = word[..word.iter().position(|byte| *byte == 0).unwrap_or(word.len())].trim_ascii_start();
     let digits = if word == b"-0" { b"0" } else { word.strip_prefix(b"+").unwrap_or(word) };
     let add =
         |sum: u64, digit: &u8| sum.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?.into());
