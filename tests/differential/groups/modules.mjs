@@ -4,6 +4,8 @@ export const isOfModule = ({ flags = '' }) => flags.split(' ').includes('module'
 
 /** Those whose replies are Minium's own, so that none has been recorded. */
 const OWN = /^(minium\.|minium\|catalog|ft\.(explain|profile))/
+const ownTestOf = (group) =>
+  group === 'timeseries' ? 'tests/parts/commands.mjs' : 'tests/search/commands.test.mjs'
 
 export const coveredElsewhere = Object.fromEntries(
   readTable()
@@ -12,7 +14,7 @@ export const coveredElsewhere = Object.fromEntries(
     .map(({ name, group }) => [
       name,
       {
-        test: OWN.test(name) ? 'tests/search/commands.test.mjs' : `tests/cases/modules/${group}.json`,
+        test: OWN.test(name) ? ownTestOf(group) : `tests/cases/modules/${group}.json`,
         reason: 'the reference Redis has no modules',
       },
     ]),
