@@ -1,62 +1,47 @@
-import { type KeyboardEvent, lazy, type ReactNode, Suspense, useState } from 'react'
+import { type ComponentType, type KeyboardEvent, lazy, Suspense, useState } from 'react'
 import { Console } from './console/console.tsx'
 import { Header } from './header.tsx'
-import { Keys } from './keys/keys.tsx'
-import { Benchmark } from './panels/benchmark.tsx'
-import { Data } from './panels/data.tsx'
-import { Network } from './panels/network.tsx'
-import { PubSub } from './panels/pubsub.tsx'
-import { Stats } from './panels/stats.tsx'
-import { lookAtTabs } from './presence.ts'
-import type { FirstStore } from './stores.ts'
 import { Boundary } from './ui/boundary.tsx'
-import { useDroppedFile, useEvent, usePoll } from './ui/hooks.ts'
+import { useFileDrops } from './ui/dropped.ts'
+import { useEvent } from './ui/hooks.ts'
+import { IsShown, Writes } from './ui/writes.tsx'
+import { useWorkspace } from './workspace.ts'
 
-const Lua = lazy(() => import('./panels/lua.tsx'))
-
-const TITLES = {
-  console: 'Console',
-  keys: 'Keys',
-  lua: 'Lua',
-  pubsub: 'Pub/sub',
-  network: 'Network',
-  stats: 'Stats',
-  benchmark: 'Benchmark',
-  data: 'Data',
+interface Panel {
+  title: string
+  View: ComponentType<{ isShown: boolean }>
+  /** It shows one store's data, and starts again with another store. */
+  isPerStore?: boolean
 }
-type PanelName = keyof typeof TITLES
-const PANELS = Object.keys(TITLES) as PanelName[]
+
+const PANELS = {
+  console: { title: 'Console', View: Console },
+  keys: { title: 'Keys', View: lazy(() => import('./keys/panel.tsx')), isPerStore: true },
+  lua: { title: 'Lua', View: lazy(() => import('./panels/lua.tsx')) },
+  pubsub: { title: 'Pub/sub', View: lazy(() => import('./panels/pubsub.tsx')), isPerStore: true },
+  network: { title: 'Network', View: lazy(() => import('./panels/network.tsx')) },
+  stats: { title: 'Stats', View: lazy(() => import('./panels/stats.tsx')), isPerStore: true },
+  benchmark: { title: 'Benchmark', View: lazy(() => import('./panels/benchmark.tsx')) },
+  data: { title: 'Data', View: lazy(() => import('./panels/data.tsx')), isPerStore: true },
+} satisfies Record<string, Panel>
+type PanelName = keyof typeof PANELS
+const NAMES = Object.keys(PANELS) as PanelName[]
 
 /** There the console has a column of its own, and no tab. */
 const WIDE = matchMedia('(min-width: 62rem)')
 
-export function App({ first }: { first: FirstStore }) {
-  const { local } = first
-  const [server, setServer] = useState(first.server)
-  const [notice, setNotice] = useState(first.notice)
-  const store = server ?? local
-  const [database, setDatabase] = useState(0)
-  const [selected, setSelected] = useState<Uint8Array>()
-
+export function App() {
+  const { store } = useWorkspace()
   const isWide = useEvent(WIDE, 'change', () => WIDE.matches)
   const hash = useEvent(window, 'hashchange', () => location.hash.slice(1))
-  const offered = isWide ? PANELS.slice(1) : PANELS
+  const offered = isWide ? NAMES.slice(1) : NAMES
   const active = offered.find((name) => name === hash) ?? offered[0]
   // A panel starts when it is first shown, and then keeps its state.
   const [started, setStarted] = useState<PanelName[]>([])
   if (!started.includes(active)) setStarted([...started, active])
   const show = (name: PanelName): void => location.replace(`#${name}`)
 
-  const tabs = usePoll(local.kind === 'browser' ? local.db : undefined, lookAtTabs) ?? []
-  const dropped = useDroppedFile(() => show('data'))
-
-  function switchTo(next: typeof server): void {
-    server?.db.close()
-    setServer(next)
-    setNotice(undefined)
-    setDatabase(0)
-    setSelected(undefined)
-  }
+  useFileDrops(() => show('data'))
 
   function moveAmongTabs(event: KeyboardEvent): void {
     const at = offered.indexOf(active)
@@ -68,29 +53,35 @@ export function App({ first }: { first: FirstStore }) {
     document.getElementById(`tab-${name}`)?.focus()
   }
 
-  const { db, id } = store
-  const panels: Record<PanelName, ReactNode> = {
-    console: <Console key={id} db={db} onDatabase={setDatabase} onShowKey={setSelected} />,
-    keys: (
-      <Keys
-        key={id}
-        root={active === 'keys' ? db : undefined}
-        {...{ database, selected }}
-        onDatabase={setDatabase}
-        onSelect={setSelected}
-      />
-    ),
-    lua: <Lua db={db} database={database} />,
-    pubsub: <PubSub key={id} db={db} tabs={tabs} />,
-    network: <Network {...{ local, server }} isShown={active === 'network'} onSwitch={switchTo} />,
-    stats: <Stats key={id} db={db} isShown={active === 'stats'} />,
-    benchmark: <Benchmark />,
-    data: <Data key={id} store={store} dropped={dropped} />,
+  function panel(name: PanelName) {
+    const { title, View, isPerStore }: Panel = PANELS[name]
+    const isShown = name === active || !offered.includes(name)
+    return (
+      <section
+        key={name}
+        id={`panel-${name}`}
+        className={`panel ${name}`}
+        role={offered.includes(name) ? 'tabpanel' : undefined}
+        aria-label={title}
+        hidden={!isShown}
+      >
+        <Boundary>
+          <Suspense fallback={<p className="empty">Loading…</p>}>
+            <IsShown value={isShown}>
+              {(name === 'console' || started.includes(name)) && (
+                <View key={isPerStore ? store.id : undefined} isShown={isShown} />
+              )}
+            </IsShown>
+          </Suspense>
+        </Boundary>
+      </section>
+    )
   }
 
   return (
     <>
-      <Header {...{ store, tabs, notice }} />
+      <Header />
+      <Writes />
       <main className="workspace">
         <div className="tabs" role="tablist" aria-label="Panels" onKeyDown={moveAmongTabs}>
           {offered.map((name) => (
@@ -104,26 +95,11 @@ export function App({ first }: { first: FirstStore }) {
               tabIndex={name === active ? 0 : -1}
               onClick={() => show(name)}
             >
-              {TITLES[name]}
+              {PANELS[name].title}
             </button>
           ))}
         </div>
-        {PANELS.map((name) => (
-          <section
-            key={name}
-            id={`panel-${name}`}
-            className={`panel ${name}`}
-            role={offered.includes(name) ? 'tabpanel' : undefined}
-            aria-label={TITLES[name]}
-            hidden={offered.includes(name) && name !== active}
-          >
-            <Boundary>
-              <Suspense fallback={<p className="empty">Loading…</p>}>
-                {(name === 'console' || started.includes(name)) && panels[name]}
-              </Suspense>
-            </Boundary>
-          </section>
-        ))}
+        {NAMES.map(panel)}
       </main>
     </>
   )

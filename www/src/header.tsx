@@ -1,9 +1,10 @@
-import { useLayoutEffect, useState } from 'react'
+import { useEffect, useLayoutEffect, useState } from 'react'
 import logo from './logo.svg'
-import type { Tab } from './presence.ts'
-import { link, type Store } from './stores.ts'
-import { useEvent } from './ui/hooks.ts'
+import { lookAtTabs, presence } from './presence.ts'
+import type { Store } from './stores.ts'
+import { useEvent, usePoll } from './ui/hooks.ts'
 import { recall, remember } from './ui/memory.ts'
+import { useWorkspace } from './workspace.ts'
 
 const PREFERS_DARK = matchMedia('(prefers-color-scheme: dark)')
 
@@ -41,11 +42,28 @@ function describe({ kind, url = '' }: Store, isDown: boolean): [text: string, is
   return kind === 'browser' ? ['Saved in this browser', true] : ['In memory only', false]
 }
 
-export function Header({ store, tabs, notice }: { store: Store; tabs: Tab[]; notice: string | undefined }) {
-  const [status, isWell] = describe(
-    store,
-    useEvent(link, 'change', () => link.isDown),
+function DatabaseChoice() {
+  const { database, setDatabase } = useWorkspace()
+  return (
+    <select
+      aria-label="Database"
+      value={database}
+      onChange={(event) => setDatabase(Number(event.target.value))}
+    >
+      {[...new Set([...Array(16).keys(), database])].map((number) => (
+        <option key={number} value={number}>
+          db {number}
+        </option>
+      ))}
+    </select>
   )
+}
+
+export function Header() {
+  const { local, store, health, notice } = useWorkspace()
+  const tabs = usePoll(local.kind === 'browser' ? local.db : undefined, lookAtTabs) ?? presence.get().tabs
+  useEffect(() => presence.update({ tabs }), [tabs])
+  const [status, isWell] = describe(store, health === 'down')
   const role = tabs.find(({ isThis }) => isThis)?.isLeader ? 'leads' : 'follows'
   return (
     <header className="masthead">
@@ -59,6 +77,7 @@ export function Header({ store, tabs, notice }: { store: Store; tabs: Tab[]; not
           {store.kind === 'browser' && tabs.length > 1 && ` · ${tabs.length} tabs, this one ${role}`}
         </span>
       </p>
+      <DatabaseChoice />
       <ThemeSwitch />
       {notice && (
         <p className="notice" role="alert">

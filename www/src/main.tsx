@@ -1,14 +1,15 @@
 import { StrictMode } from 'react'
 import { createRoot } from 'react-dom/client'
 import { App } from './app.tsx'
-import { openFirstStore } from './stores.ts'
+import { startWorkspace } from './workspace.ts'
 
-const first = await openFirstStore()
-
-createRoot(document.getElementById('app') as HTMLElement).render(
-  <StrictMode>
-    <App first={first} />
-  </StrictMode>,
+// Not awaited, since the panels import from this file's bundle and would have to wait for its end.
+startWorkspace().then(() =>
+  createRoot(document.getElementById('app') as HTMLElement).render(
+    <StrictMode>
+      <App />
+    </StrictMode>,
+  ),
 )
 
 // Pages that are neither HTTPS nor on localhost have no service workers.

@@ -1,11 +1,14 @@
 // Which tabs have the playground open, and which leads. Web Locks say so, and end with a tab however it ends.
 import type { Minium } from 'minium'
+import { Shared } from './ui/shared.ts'
 
 export interface Tab {
   number: number
   isLeader: boolean
   isThis: boolean
 }
+
+export const presence = new Shared({ tabs: [] as Tab[] })
 
 const PRESENT = 'minium-playground-tab-'
 const LEADING = 'minium-playground-leader-'

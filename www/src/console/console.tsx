@@ -1,8 +1,8 @@
-import type { Minium } from 'minium'
 import { type KeyboardEvent, useEffect, useLayoutEffect, useRef, useState } from 'react'
 import { useFeed } from '../ui/hooks.ts'
 import { VERBATIM } from '../ui/parts.tsx'
 import { bytesOf, splitLines } from '../words.ts'
+import { setDatabase as onDatabase, select as onShowKey, useWorkspace } from '../workspace.ts'
 import { EXAMPLES, type Example } from './examples.ts'
 import { complete, hintFor } from './hints.ts'
 import { History } from './history.ts'
@@ -13,13 +13,8 @@ const MAX_INPUT_ROWS = 6
 
 const history = new History()
 
-interface Props {
-  db: Minium
-  onDatabase(database: number): void
-  onShowKey(key: Uint8Array): void
-}
-
-export function Console({ db, onDatabase, onShowKey }: Props) {
+export function Console() {
+  const { db } = useWorkspace().store
   const [blocks, feed] = useFeed<Block>(MAX_BLOCKS)
   const [{ prompt, activities }, onState] = useState<SessionState>({ prompt: '', activities: [] })
   const [text, setText] = useState('')
@@ -34,7 +29,7 @@ export function Console({ db, onDatabase, onShowKey }: Props) {
     const own = new Session(db, { ...feed, onState, onDatabase })
     session.current = own
     return () => own.close()
-  }, [db, feed, onDatabase])
+  }, [db, feed])
 
   // On a phone the keyboard would cover the examples.
   useEffect(() => {

@@ -5,7 +5,7 @@ import { useAction } from '../ui/hooks.ts'
 import { compact, count } from '../ui/numbers.ts'
 import { Card, Failure } from '../ui/parts.tsx'
 
-export function Benchmark() {
+export default function Benchmark() {
   const action = useAction()
   const [rates, setRates] = useState<Rates>({})
   return (

@@ -1,8 +1,10 @@
 import { useEffect, useEffectEvent, useState } from 'react'
-import type { Store } from '../stores.ts'
-import { breathe, type Dropped, useAction } from '../ui/hooks.ts'
+import { dropped } from '../ui/dropped.ts'
+import { breathe, useAction } from '../ui/hooks.ts'
 import { count, counted, size } from '../ui/numbers.ts'
 import { Card, DangerButton, Failure } from '../ui/parts.tsx'
+import { useShared } from '../ui/shared.ts'
+import { useWorkspace } from '../workspace.ts'
 
 const SAMPLE_SIZES = [1000, 100_000, 1_000_000]
 const SAMPLE_BATCH = 2000
@@ -39,7 +41,9 @@ function download(bytes: Uint8Array<ArrayBuffer>, name: string): void {
   setTimeout(() => URL.revokeObjectURL(href), 60_000)
 }
 
-export function Data({ store: { db, url }, dropped }: { store: Store; dropped: Dropped | undefined }) {
+export default function Data() {
+  const { db, url } = useWorkspace().store
+  const { file } = useShared(dropped)
   const [importing, exporting, filling] = [useJob(), useJob(), useJob()]
   const [replace, setReplace] = useState(false)
 
@@ -63,7 +67,11 @@ export function Data({ store: { db, url }, dropped }: { store: Store; dropped: D
 
   const onDrop = useEffectEvent(importFile)
   // A file that is dropped during an import waits for its end.
-  useEffect(() => void (importing.isBusy || onDrop(dropped?.take())), [dropped, importing.isBusy])
+  useEffect(() => {
+    if (importing.isBusy || file !== dropped.get().file) return
+    dropped.update({ file: undefined })
+    onDrop(file)
+  }, [file, importing.isBusy])
 
   const exportAll = () =>
     exporting.start(async (report) => {

@@ -1,11 +1,11 @@
 import type { EditorView } from '@codemirror/view'
-import type { Minium } from 'minium'
 import { useEffect, useRef, useState } from 'react'
 import { formatReply } from '../console/format.ts'
-import { useAction, useDatabase } from '../ui/hooks.ts'
+import { useAction } from '../ui/hooks.ts'
 import { recall, remember } from '../ui/memory.ts'
 import { Failure, Field, Form } from '../ui/parts.tsx'
 import { splitWords } from '../words.ts'
+import { useConnection, useWorkspace } from '../workspace.ts'
 import { createEditor, markError } from './lua-editor.ts'
 
 const SAMPLE = `-- Spends credits, if there are enough.
@@ -27,8 +27,9 @@ function wordsIn(name: string, text: string): Uint8Array[] {
   return words
 }
 
-export default function Lua({ db: root, database }: { db: Minium; database: number }) {
-  const db = useDatabase(root, database)
+export default function Lua() {
+  const root = useWorkspace().store.db
+  const db = useConnection()
   const frame = useRef<HTMLDivElement>(null)
   const runButton = useRef<HTMLButtonElement>(null)
   const editor = useRef<EditorView>(undefined)

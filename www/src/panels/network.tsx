@@ -1,9 +1,10 @@
 import type { Credentials, Minium, Stop } from 'minium'
 import { useState } from 'react'
-import { connectTo, OWN_SERVER, type Store } from '../stores.ts'
+import { OWN_SERVER } from '../stores.ts'
 import { useAction, usePoll } from '../ui/hooks.ts'
 import { count } from '../ui/numbers.ts'
 import { Card, Failure, Field, Form } from '../ui/parts.tsx'
+import { connectTo, switchTo, useWorkspace } from '../workspace.ts'
 
 const USUAL_URL = 'ws://127.0.0.1:6380'
 const ALLOW = `--allow-origin ${location.origin}`
@@ -23,24 +24,20 @@ function ServerFields({ url = USUAL_URL }: { url?: string }) {
   )
 }
 
-interface Props {
-  local: Store
-  server: Store | undefined
-  isShown: boolean
-  onSwitch(server: Store | undefined): void
-}
-
-export function Network({ local, server, isShown, onSwitch }: Props) {
+export default function Network({ isShown }: { isShown: boolean }) {
+  const { local } = useWorkspace()
   return (
     <>
-      <Connect {...{ server, onSwitch }} />
+      <Connect />
       <Replicate db={local.db} isShown={isShown} />
       <Expose db={local.db} />
     </>
   )
 }
 
-function Connect({ server, onSwitch }: Pick<Props, 'server' | 'onSwitch'>) {
+function Connect() {
+  const { local, store } = useWorkspace()
+  const server = store.kind === 'server' && store
   const action = useAction()
   return (
     <Card
@@ -52,16 +49,13 @@ function Connect({ server, onSwitch }: Pick<Props, 'server' | 'onSwitch'>) {
           <p>
             Connected to <code>{server.url}</code>
           </p>
-          <button type="button" onClick={() => onSwitch(undefined)}>
+          <button type="button" onClick={() => switchTo(local)}>
             Use this browser’s store
           </button>
         </div>
       ) : (
         <>
-          <Form
-            action={action}
-            onSubmit={async (fields) => onSwitch(await connectTo(fields.url, credentialsIn(fields)))}
-          >
+          <Form action={action} onSubmit={(fields) => connectTo(fields.url, credentialsIn(fields))}>
             <ServerFields url={OWN_SERVER} />
             <button type="submit" className="primary" disabled={action.isBusy}>
               Connect

@@ -1,14 +1,17 @@
-import type { Minium } from 'minium'
 import { useEffect, useState } from 'react'
-import type { Tab } from '../presence.ts'
+import { presence } from '../presence.ts'
 import { useAction, useFeed } from '../ui/hooks.ts'
 import { counted } from '../ui/numbers.ts'
 import { Card, Failure, Field, Form } from '../ui/parts.tsx'
+import { useShared } from '../ui/shared.ts'
 import { parse, preview } from '../words.ts'
+import { useWorkspace } from '../workspace.ts'
 
 const MAX_MESSAGES = 200
 
-export function PubSub({ db, tabs }: { db: Minium; tabs: Tab[] }) {
+export default function PubSub() {
+  const { db } = useWorkspace().store
+  const { tabs } = useShared(presence)
   const [pattern, setPattern] = useState('*')
   const [heard, setHeard] = useState<string | Error>()
   const [receivers, setReceivers] = useState<number>()

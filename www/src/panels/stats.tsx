@@ -3,6 +3,7 @@ import { useEffect, useState } from 'react'
 import { usePoll } from '../ui/hooks.ts'
 import { compact, count, size } from '../ui/numbers.ts'
 import { Failure } from '../ui/parts.tsx'
+import { useWorkspace } from '../workspace.ts'
 
 const SECONDS_SHOWN = 60
 
@@ -76,7 +77,8 @@ async function makeTraffic(db: Minium, signal: AbortSignal): Promise<void> {
   }
 }
 
-export function Stats({ db, isShown }: { db: Minium; isShown: boolean }) {
+export default function Stats({ isShown }: { isShown: boolean }) {
+  const { db } = useWorkspace().store
   const samples = usePoll(isShown ? db : undefined, addSample)
   const [hasTraffic, setTraffic] = useState(false)
   const [error, setError] = useState<Error>()

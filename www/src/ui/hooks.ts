@@ -94,30 +94,6 @@ export function useAction(): Action {
   return { run, isBusy: running > 0, error }
 }
 
-/** A file that was dropped anywhere on the page. `take` gives it once. */
-export interface Dropped {
-  take(): File | undefined
-}
-
-export function useDroppedFile(onDrop: () => void): Dropped | undefined {
-  const [dropped, setDropped] = useState<Dropped>()
-  const handle = useEffectEvent((event: DragEvent) => {
-    if (!event.dataTransfer?.types.includes('Files')) return
-    event.preventDefault()
-    if (event.type !== 'drop') return
-    const files = [...event.dataTransfer.files].slice(0, 1)
-    setDropped({ take: () => files.pop() })
-    onDrop()
-  })
-  useEffect(() => {
-    const listening = new AbortController()
-    for (const type of ['dragover', 'drop'] as const)
-      addEventListener(type, (event) => handle(event), listening)
-    return () => listening.abort()
-  }, [])
-  return dropped
-}
-
 /** The newest items of a stream that can be much faster than the screen. */
 export function useFeed<T>(most: number) {
   const [items, setItems] = useState<(T & { id: number })[]>([])

@@ -1,4 +1,4 @@
-import { type ComponentProps, type ReactNode, useEffect, useState } from 'react'
+import { type ComponentProps, type MouseEvent, type ReactNode, useEffect, useRef, useState } from 'react'
 import type { Action } from './hooks.ts'
 
 /** For text that a phone must not correct. */
@@ -40,14 +40,31 @@ interface FormProps {
   children: ReactNode
 }
 
+/** The second click of a double click. The first may have done its work by then, and put another row under the pointer. */
+const isRepeated = (event: MouseEvent): boolean => event.detail > 1
+
+/** It is not sent again while it is under way, nor by a double click or a key that is held. */
 export function Form({ action, onSubmit, children }: FormProps) {
+  const isUnderWay = useRef(false)
+  async function submit(form: HTMLFormElement): Promise<void> {
+    if (isUnderWay.current) return
+    isUnderWay.current = true
+    await action.run(() => onSubmit(Object.fromEntries(new FormData(form)) as Record<string, string>, form))
+    isUnderWay.current = false
+  }
   return (
     <form
       className="row"
+      onClickCapture={(event) => {
+        if (isRepeated(event) && (event.target as Element).closest('[type=submit]')) event.preventDefault()
+      }}
+      onKeyDownCapture={(event) => {
+        const isInText = event.target instanceof HTMLTextAreaElement
+        if (event.repeat && event.key === 'Enter' && !isInText) event.preventDefault()
+      }}
       onSubmit={(event) => {
         event.preventDefault()
-        const form = event.currentTarget
-        action.run(() => onSubmit(Object.fromEntries(new FormData(form)) as Record<string, string>, form))
+        submit(event.currentTarget)
       }}
     >
       {children}
@@ -55,32 +72,72 @@ export function Form({ action, onSubmit, children }: FormProps) {
   )
 }
 
-/** Asks for a second press. */
-export function DangerButton({ label, onConfirm }: { label: string; onConfirm(): void }) {
-  const [isAsking, setAsking] = useState(false)
-  function press(): void {
-    if (isAsking) onConfirm()
-    setAsking(!isAsking)
+interface ButtonProps extends Omit<ComponentProps<'button'>, 'onClick'> {
+  /** Further presses are ignored until a promise that it returns has settled. */
+  onPress(button: HTMLButtonElement): unknown
+}
+
+/** A button that writes. A double click, or a key that is held, is one press. */
+export function Button({ onPress, ...button }: ButtonProps) {
+  const isUnderWay = useRef(false)
+  async function press(event: MouseEvent<HTMLButtonElement>): Promise<void> {
+    if (isRepeated(event) || isUnderWay.current) return
+    isUnderWay.current = true
+    try {
+      await onPress(event.currentTarget)
+    } finally {
+      isUnderWay.current = false
+    }
   }
   return (
     <button
       type="button"
-      className={isAsking ? 'danger asking' : 'danger'}
       onClick={press}
-      onBlur={() => setAsking(false)}
-    >
-      {isAsking ? `Really ${label.toLowerCase()}?` : label}
-    </button>
+      onKeyDown={(event) => event.repeat && event.key === 'Enter' && event.preventDefault()}
+      {...button}
+    />
   )
 }
 
-export function CloseButton({ label, onClick }: { label: string; onClick(): void }) {
+/** A double tap, unlike a double click, may arrive as two single ones. They are closer together than this. */
+const DOUBLE_TAP_MS = 400
+
+/** Asks for a second press, which it takes only once the question can have been seen. */
+export function DangerButton({ label, onConfirm }: { label: string; onConfirm(): unknown }) {
+  const [stage, setStage] = useState<'resting' | 'appearing' | 'asking'>('resting')
+  useEffect(() => {
+    if (stage !== 'appearing') return
+    const timer = setTimeout(() => setStage('asking'), DOUBLE_TAP_MS)
+    return () => clearTimeout(timer)
+  }, [stage])
+
+  function press(button: HTMLButtonElement): unknown {
+    // Safari gives a button no focus at a click, and so no blur.
+    button.focus()
+    if (stage === 'appearing') return
+    setStage(stage === 'resting' ? 'appearing' : 'resting')
+    return stage === 'asking' && onConfirm()
+  }
+
   return (
-    <button type="button" className="icon" aria-label={label} onClick={onClick}>
+    <Button
+      className={stage === 'resting' ? 'danger' : 'danger asking'}
+      aria-disabled={stage === 'appearing'}
+      onPress={press}
+      onBlur={() => setStage('resting')}
+    >
+      {stage === 'resting' ? label : `Really ${label.toLowerCase()}?`}
+    </Button>
+  )
+}
+
+export function CloseButton({ label, onClick }: { label: string; onClick(): unknown }) {
+  return (
+    <Button className="icon" aria-label={label} onPress={() => onClick()}>
       <svg viewBox="0 0 24 24" aria-hidden="true">
         <path d="M7 7l10 10M17 7 7 17" />
       </svg>
-    </button>
+    </Button>
   )
 }
 
