@@ -29,6 +29,7 @@ mod minium {
     pub use crate::cluster::commands::minium_bus;
     pub use crate::commands::minium::*;
     pub use crate::import::commands::*;
+    pub use crate::scripting::commands::minium_end_script;
     pub use crate::shard::commands::*;
     pub use crate::sync::device::commands::*;
     pub use crate::sync::hub::commands::*;

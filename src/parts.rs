@@ -31,6 +31,12 @@ impl Parts {
         self.bits().checked_ilog2().map_or("core", |bit| NAMES[bit as usize])
     }
 
+    /// The names of all that have arrived.
+    pub fn loaded_names() -> impl Iterator<Item = &'static str> {
+        let loaded = LOADED.get().bits();
+        NAMES.iter().enumerate().filter(move |(bit, _)| loaded >> bit & 1 == 1).map(|(_, name)| *name)
+    }
+
     /// Whether they have arrived, or can be fetched.
     pub fn exist(self) -> bool {
         OFFERED.get().contains(self.missing())

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
+import { readParts } from '../scripts/table/parts.mjs'
 import { miniumFor } from './network/support.mjs'
 import { respClientFor } from './support/resp.mjs'
 import { eventually, openFor } from './support/stores.mjs'
@@ -202,4 +203,16 @@ test('COMMAND, and what Minium lacks', async (t) => {
   )
   assert.ok((await db.module('HELP')).includes('LIST'))
   await assert.rejects(db.cluster('SLOTS'), /cluster support disabled/)
+})
+
+test('MINIUM SPLIT gives the words of a line as an inline command has them', async (t) => {
+  const db = await openFor(t)
+  const split = (line) => db.call('MINIUM', 'SPLIT', line)
+  assert.deepEqual(await split(' DEL\t山田\u3000太郎 "a\\x20b" \'\''), ['DEL', '山田\u3000太郎', 'a b', ''])
+  assert.deepEqual([await split(' '), await split("O'Brien")], [[], null])
+})
+
+test('INFO names the parts that the engine has', async (t) => {
+  const { minium_parts } = await figures(await openFor(t))
+  assert.deepEqual(minium_parts.split(','), ['core', ...readParts().map(({ name }) => name)])
 })

@@ -97,6 +97,21 @@ describe('a script of many slices', () => {
       assert.match(error.message, /killed by user/)
       assert.deepEqual([first, last, await db.fcall('spin', 0)], [1, 2, 2])
     })
+
+    test(`MINIUM END-SCRIPT ends one that has written, and its writes stay, ${kind}`, async (t) => {
+      const db = await openFor(t, { ...options(), config: { 'busy-reply-threshold': 20 } })
+      const other = db.duplicate()
+      await assert.rejects(other.call('MINIUM', 'END-SCRIPT'), /NOTBUSY/)
+      const source = `redis.call('incr', 'n') ${FOREVER}`
+      await db.function('LOAD', library('spin', source))
+      for (const start of [() => db.eval(source, 0), () => db.fcall('spin', 0)]) {
+        const ended = assert.rejects(start(), /killed by user/)
+        await assert.rejects(other.script('KILL'), /UNKILLABLE/)
+        assert.equal(await other.call('MINIUM', 'END-SCRIPT'), 'OK')
+        await ended
+      }
+      assert.equal(await db.get('n'), '2')
+    })
   }
 
   test('runs to its end through db.sync and in an imported file, within a smaller limit', async (t) => {

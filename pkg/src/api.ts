@@ -472,6 +472,8 @@ export interface Sharded extends Minium {
 export interface ExposeOptions extends Pick<ConnectOptions, 'tls'> {
   /** The relay's token. */
   token: string
+  /** Called when the link to the relay is lost, and when it is back. */
+  onStatus?: ((status: 'reconnecting' | 'connected') => void) | undefined
 }
 
 export interface OpenOptions {

@@ -1,6 +1,7 @@
-//! MINIUM EXPORT, UPGRADE, CATALOG and PENDING. Minium's own client needs them beyond Redis's commands, and as commands
-//! they work over any connection.
+//! MINIUM EXPORT, UPGRADE, CATALOG, PENDING and SPLIT. Minium's own clients need them beyond Redis's commands, and as
+//! commands they work over any connection.
 
+use crate::resp::split_words;
 use crate::server::Purpose;
 use crate::server::prelude::*;
 use crate::server::snapshots::PIECE;
@@ -65,5 +66,17 @@ pub fn minium_catalog(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 pub fn minium_pending(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
     let device = s.protocols.get(crate::server::ProtocolKind::Device).filter(|_| s.keys.selected == 0);
     out.count(device.map_or(0, |device| device.count_pending(args[2])));
+    Ok(())
+}
+
+pub fn minium_split(_: &mut Server, args: Args, out: &mut Reply) -> Outcome {
+    let Some(words) = split_words(args[2]) else {
+        out.null();
+        return Ok(());
+    };
+    out.array(words.len());
+    for word in &words {
+        out.bulk(word);
+    }
     Ok(())
 }

@@ -23,6 +23,7 @@ const UNPAUSED_SHARE: i64 = 32;
 const CANNOT_PAUSE: &str = "the script did more work than one that cannot pause may";
 const CANNOT_WAIT: &str =
     "the script cannot wait for a part of the engine to load: open the store with preload: 'all'";
+const NOT_BUSY: &str = "NOTBUSY No scripts in execution right now.";
 const KILLED: &str = "Script killed by user with SCRIPT KILL...";
 
 pub(super) struct Run {
@@ -202,7 +203,7 @@ impl Scripting {
     /// The script ends at its next slice.
     pub(super) fn kill(&self, kind: Kind) -> Outcome {
         let mut unfinished = self.run.borrow_mut();
-        let run = unfinished.as_mut().ok_or("NOTBUSY No scripts in execution right now.")?;
+        let run = unfinished.as_mut().ok_or(NOT_BUSY)?;
         if run.has_written {
             return Err("UNKILLABLE Sorry the script already executed write commands against the dataset. You can \
                 either wait the script termination or kill the server in a hard way using the SHUTDOWN NOSAVE \
@@ -213,6 +214,12 @@ impl Scripting {
             return Err(busy_error(run.script.kind).into());
         }
         run.is_killed = true;
+        Ok(())
+    }
+
+    /// The same for a script of either kind. Its writes stay, as they do when it passes a limit.
+    pub(super) fn kill_whatever_runs(&self) -> Outcome {
+        self.run.borrow_mut().as_mut().ok_or(NOT_BUSY)?.is_killed = true;
         Ok(())
     }
 

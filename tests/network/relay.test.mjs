@@ -18,9 +18,9 @@ import {
 const LOGIN = `AUTH ${TOKEN}\r\n`
 const cli = (relay, ...args) => redisCli(relay.port, '-a', TOKEN, ...args)
 
-async function exposed(t, options) {
+async function exposed(t, options, onStatus) {
   const [relay, db] = await Promise.all([relayFor(t), openFor(t, options)])
-  return { relay, db, stop: await db.expose(relay.url, { token: TOKEN }) }
+  return { relay, db, stop: await db.expose(relay.url, { token: TOKEN, onStatus }) }
 }
 
 for (const [kind, options] of STORE_KINDS) {
@@ -107,7 +107,8 @@ test('the latest store serves, until it stops or closes', async (t) => {
 })
 
 test('the store and its clients find a relay that was started again', async (t) => {
-  const { relay, db } = await exposed(t)
+  const statuses = []
+  const { relay, db, stop } = await exposed(t, undefined, (status) => statuses.push(status))
   const client = await clientFor(t, relay.url, { password: TOKEN, timeout: 60_000 })
   const heard = []
   await client.subscribe('news', (message) => heard.push(message))
@@ -117,6 +118,8 @@ test('the store and its clients find a relay that was started again', async (t) 
   await eventually(() => db.publish('news', 'back'))
   await eventually(() => heard[0] === 'back')
   assert.equal(await client.ping(), 'PONG')
+  await stop()
+  assert.deepEqual(statuses, ['reconnecting', 'connected'])
 })
 
 test('a store dials again when the relay has gone silent', async (t) => {

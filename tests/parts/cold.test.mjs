@@ -13,6 +13,8 @@ const TRIES = 40
 const FIVE_TYPES = ['string', 'hash', 'list', 'set', 'zset']
 
 const withoutNumbers = (text) => text.replace(/\d[\d.]*[BKMG]?/g, '0')
+/** INFO also names the parts that have loaded. */
+const withoutMeasures = (text) => withoutNumbers(text).replace(/minium_parts:[\w,-]+/, '')
 const isContainer = (name) => name !== 'command' && table.some((it) => it.name.startsWith(`${name}|`))
 
 /** For a command that can only be refused in a page, the error that shows that it was understood. */
@@ -54,7 +56,7 @@ for (const command of table) {
       await send(...values)
       for (const example of examples.slice(1)) replies.push(await send(...example))
     }
-    await compareEngines(play, isMeasurement(name) ? withoutNumbers : undefined)
+    await compareEngines(play, isMeasurement(name) ? withoutMeasures : undefined)
     const refusal = refusalOf(name, group)
     const hasRun = (reply) => (refusal ? refusal.test(reply) : reply !== '' && !/^-[A-Z]+ /m.test(reply))
     assert(replies.some(hasRun), `it never ran: ${JSON.stringify([...new Set(replies)]).slice(0, 300)}`)

@@ -1,5 +1,5 @@
 import type { ExposeOptions, Stop } from '../api.js'
-import { kindOf, rejectUnknownOptions } from '../checks.js'
+import { checkOption, kindOf, rejectUnknownOptions } from '../checks.js'
 import type { Store } from '../engine/store.js'
 import { Backoff } from '../net/backoff.js'
 import type { Dial } from '../net/dial.js'
@@ -10,9 +10,10 @@ import { acceptWire } from './wire-peer.js'
 
 /** Serves a store to the clients of a relay. Only the first attempt to reach the relay can fail the call. */
 export async function expose(store: Store, dial: Dial, url: string, options: ExposeOptions): Promise<Stop> {
-  const { token, tls, ...unknown } = kindOf(options) === 'Object' ? options : ({} as ExposeOptions)
+  const { token, tls, onStatus, ...unknown } = kindOf(options) === 'Object' ? options : ({} as ExposeOptions)
   rejectUnknownOptions('expose', unknown)
   if (typeof token !== 'string' || token === '') throw new TypeError('expose needs the option "token"')
+  checkOption('onStatus', onStatus, typeof onStatus === 'function', 'a function')
 
   const stopping = new AbortController()
   const { signal } = stopping
@@ -31,15 +32,20 @@ export async function expose(store: Store, dial: Dial, url: string, options: Exp
     backoff.connected()
     return new Multiplexer(wire, early, (stream) => acceptWire(store, stream))
   }
+  const report = (status: 'reconnecting' | 'connected'): void =>
+    // The listener may throw, so it runs apart.
+    queueMicrotask(() => signal.aborted || onStatus?.(status))
   const keepUp = async (first: Multiplexer): Promise<void> => {
     await first.closed
+    report('reconnecting')
     while (!signal.aborted) {
       await backoff.pause(signal)
       // Even a relay that refuses the token may be started again with the right one.
-      await join().then(
-        (multiplexer) => multiplexer.closed,
-        () => {},
-      )
+      const multiplexer = await join().catch(() => undefined)
+      if (!multiplexer) continue
+      report('connected')
+      await multiplexer.closed
+      report('reconnecting')
     }
   }
   const stopped = keepUp(await join())

@@ -5,6 +5,7 @@ use std::fmt::{Display, Write};
 use super::memory::Usage;
 use crate::commands::modules;
 use crate::memory;
+use crate::parts::Parts;
 use crate::server::StorageState;
 use crate::server::prelude::*;
 use crate::server::{Client, Id, Info, Mode, ProtocolKind};
@@ -73,6 +74,11 @@ fn server(s: &mut Server, report: &mut Info) {
     let uptime = (s.keys.now() - s.started) / 1000;
     report.field("redis_version", &REDIS_VERSION);
     report.field("minium_version", &env!("CARGO_PKG_VERSION"));
+    report.0.push_str("minium_parts:core");
+    for name in Parts::loaded_names() {
+        _ = write!(report.0, ",{name}");
+    }
+    report.0.push_str("\r\n");
     report.field("redis_mode", &s.mode_name());
     report.field("os", &s.host.runtime);
     report.field("run_id", &run_id(s));

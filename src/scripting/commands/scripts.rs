@@ -1,4 +1,4 @@
-//! EVAL, EVALSHA and SCRIPT.
+//! EVAL, EVALSHA, SCRIPT and MINIUM END-SCRIPT.
 
 pub use {eval as eval_ro, evalsha as evalsha_ro};
 
@@ -65,6 +65,10 @@ pub fn script_flush(s: &mut Server, args: Args, out: &mut Reply) -> Outcome {
 
 pub fn script_kill(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
     Scripting::of(s).kill(Kind::Eval).map(|()| out.ok())
+}
+
+pub fn minium_end_script(s: &mut Server, _: Args, out: &mut Reply) -> Outcome {
+    Scripting::of(s).kill_whatever_runs().map(|()| out.ok())
 }
 
 pub fn script_debug(_: &mut Server, args: Args, out: &mut Reply) -> Outcome {

@@ -65,6 +65,8 @@ export const coveredElsewhere = {
   'minium|gateway': { ...TRANSFER, test: 'tests/sync/gateway.test.mjs', through: 'upstream' },
   'minium|upgrade': { ...TRANSFER, test: 'tests/app/upgrades.test.mjs' },
   'minium|token': { test: 'tests/access/tokens.test.mjs', reason: 'Redis has no such command' },
+  'minium|split': { test: 'tests/administration.test.mjs', reason: 'Redis has no such command' },
+  'minium|end-script': { test: 'tests/scripting.test.mjs', reason: 'Redis has no such command' },
   'minium|import-apply': { ...TRANSFER, through: 'import' },
   'minium|import-feed': { ...TRANSFER, through: 'import' },
   'minium|import-trim': { test: 'tests/app/redis-server.test.mjs', reason: TRANSFER.reason },
