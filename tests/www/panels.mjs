@@ -30,6 +30,10 @@ export function testPanels(site) {
       assert.equal((await page.locator('.cm-lintRange-error').allTextContents()).join(''), marked)
     }
     await checkAccess(page)
+    await fill(page, 'ARGV', '')
+    await page.reload()
+    const textOf = (label) => page.getByLabel(label, { exact: true }).inputValue()
+    assert.deepEqual([await textOf('KEYS'), await textOf('ARGV')], ['"my credits"', ''])
   })
 
   test('tabs exchange messages and show which leads, through a handover', async () => {
@@ -70,11 +74,25 @@ export function testPanels(site) {
     assert.equal(await run(page, 'GET where'), '(nil)')
 
     await fill(replicate, 'URL', server.url)
+    await run(page, 'SET where browser')
+    await press(replicate, 'Replicate')
+    await press(replicate, 'Cancel')
+    assert.equal(await run(page, 'SET where browser'), 'OK')
+    await press(replicate, 'Replicate')
+    await press(replicate, 'Replace the data')
+    await see(page.locator('#status.warn'), 'out of date')
+    await see(page.locator('header'), /cannot follow its primary: .*NOAUTH/)
+    await page.reload()
+    await eventually(
+      async () => (await replicate.getByLabel('URL').inputValue()) === new URL(server.url).href,
+    )
     await fill(replicate, 'Password', 'secret')
     await press(replicate, 'Replicate')
-    await see(replicate, /^connected$/)
-    assert.match(await run(page, 'SET where browser'), /READONLY/)
     await checkAccess(page)
+    await press(replicate, 'Replace the data')
+    await see(replicate, /^connected$/)
+    await see(page.locator('#status.good'), 'Replica of')
+    assert.match(await run(page, 'SET where browser'), /READONLY/)
     await press(replicate, 'Stop replicating')
     await see(replicate, /^primary$/)
 
@@ -83,19 +101,35 @@ export function testPanels(site) {
     await press(expose, 'Expose')
     await see(expose, 'Exposed through')
     assert.equal(await redisCli(relay.port, '-a', TOKEN, 'GET', 'where'), 'server')
+    await relay.kill()
+    await see(expose, 'Not exposed for now')
+    await relayFor(t, { ...flags, 'http-port': new URL(relay.url).port })
+    await see(expose, 'Exposed through')
     await press(expose, 'Stop exposing')
     await expose.getByLabel('Token').waitFor()
   })
 
-  test('the charts follow the store, and the benchmark measures each contender and cleans up', async () => {
+  test('the charts and parts follow the store, traffic spares it, and the benchmark measures each contender and cleans up', async () => {
     const page = await site.page('#stats')
     const figure = (name) => page.getByRole('figure', { name }).locator('strong').textContent()
     const readAll = () => Promise.all(['Operations per second', 'Memory', 'Storage', 'Keys'].map(figure))
     const before = await readAll()
-    await press(page, 'Make some traffic')
-    await eventually(async () => (await readAll()).every((now, index) => now !== before[index]))
-    await press(page, 'Stop the traffic')
+    const loaded = page.locator('[aria-label="Loaded parts"]')
+    await see(loaded.locator('tr').filter({ hasText: 'core' }), /^\d+ KB$/)
+    assert.doesNotMatch(await loaded.textContent(), /streams/)
+    await run(page, 'XADD events * a 1\nSETRANGE large 500000 x', 2)
+    await see(loaded, 'streams')
+    await eventually(async () => (await readAll()).slice(1).every((now, index) => now !== before[index + 1]))
     await checkAccess(page)
+
+    await press(page, 'Make some traffic')
+    await see(page, 'scratch store')
+    await eventually(
+      async () => (await figure('Operations per second')) !== '0' && (await figure('Keys')) !== '2',
+    )
+    assert.equal(await run(page, 'DBSIZE'), '(integer) 2')
+    await press(page, 'Stop the traffic')
+    await eventually(async () => (await figure('Keys')) === '2')
 
     await showPanel(page, 'Benchmark')
     await press(page, 'Run the benchmark')
@@ -107,7 +141,7 @@ export function testPanels(site) {
       ...(await indexedDB.databases()).map(({ name }) => name),
       ...Object.keys(localStorage),
     ])
-    assert.deepEqual(names, ['minium:playground'])
+    assert.deepEqual(names, ['minium:playground', 'minium-playground-history'])
     await checkAccess(page)
   })
 
@@ -133,10 +167,34 @@ export function testPanels(site) {
     await page
       .getByLabel('Drop a file')
       .setInputFiles({ name: 'cut.rdb', mimeType: '', buffer: Buffer.from(dump.slice(0, -12)) })
-    await card(page, 'Import').getByRole('alert').waitFor()
+    await press(page, 'Replace the data')
+    await see(card(page, 'Import'), 'nothing has changed')
     await run(page, 'SET c 3')
     const [download] = await Promise.all([page.waitForEvent('download'), press(page, 'Download dump.rdb')])
     await db.import(readFileSync(await download.path()), { replace: true })
     assert.deepEqual(await db.mget('a', 'b', 'c'), ['1', '2', '3'])
+  })
+
+  test('Replace and Delete everything ask first, and a double click is no answer', async () => {
+    const page = await site.page('#data')
+    await run(page, 'SET mine 1')
+    await page.getByRole('button', { name: 'Delete everything' }).dblclick()
+    await see(page, 'Really delete everything?')
+    await page.getByLabel('Replace').check()
+    const choose = () =>
+      page
+        .getByLabel('Drop a file')
+        .setInputFiles({ name: 'new.txt', mimeType: 'text/plain', buffer: Buffer.from('SET new 1\n') })
+    await choose()
+    await see(page, 'put new.txt in its place?')
+    await press(page, 'Cancel')
+    assert.equal(await run(page, 'KEYS *'), '1) "mine"')
+    await choose()
+    await press(page, 'Replace the data')
+    await see(page, 'Imported 1 command')
+    assert.equal(await run(page, 'KEYS *'), '1) "new"')
+    await press(page, 'Delete everything')
+    await press(page, 'Really delete everything?')
+    await see(page, 'The store is empty.')
   })
 }

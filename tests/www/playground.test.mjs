@@ -3,13 +3,14 @@ import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
 import { clientFor, miniumFor } from '../network/support.mjs'
 import { testConsole } from './console.mjs'
+import { testFaults } from './faults.mjs'
 import { testKeys } from './keys.mjs'
 import { testPanels } from './panels.mjs'
 import { run, see, showPanel, useSite } from './support.mjs'
 
 describe('the playground', { timeout: 600_000 }, () => {
   const site = useSite()
-  for (const addTests of [testConsole, testKeys, testPanels]) addTests(site)
+  for (const addTests of [testConsole, testFaults, testKeys, testPanels]) addTests(site)
 
   test('a keyboard reaches the theme and the panels', async () => {
     const page = await site.page()

@@ -1,8 +1,7 @@
-import { useEffect, useLayoutEffect, useState } from 'react'
+import { useLayoutEffect, useState } from 'react'
 import logo from './logo.svg'
-import { lookAtTabs, presence } from './presence.ts'
-import type { Store } from './stores.ts'
-import { useEvent, usePoll } from './ui/hooks.ts'
+import { Notices, Status } from './status.tsx'
+import { useEvent } from './ui/hooks.ts'
 import { recall, remember } from './ui/memory.ts'
 import { useWorkspace } from './workspace.ts'
 
@@ -37,11 +36,6 @@ function ThemeSwitch() {
   )
 }
 
-function describe({ kind, url = '' }: Store, isDown: boolean): [text: string, isWell: boolean] {
-  if (kind === 'server') return [`${isDown ? 'Reconnecting' : 'Connected'} to ${new URL(url).host}`, !isDown]
-  return kind === 'browser' ? ['Saved in this browser', true] : ['In memory only', false]
-}
-
 function DatabaseChoice() {
   const { database, setDatabase } = useWorkspace()
   return (
@@ -60,30 +54,16 @@ function DatabaseChoice() {
 }
 
 export function Header() {
-  const { local, store, health, notice } = useWorkspace()
-  const tabs = usePoll(local.kind === 'browser' ? local.db : undefined, lookAtTabs) ?? presence.get().tabs
-  useEffect(() => presence.update({ tabs }), [tabs])
-  const [status, isWell] = describe(store, health === 'down')
-  const role = tabs.find(({ isThis }) => isThis)?.isLeader ? 'leads' : 'follows'
   return (
     <header className="masthead">
       <img src={logo} alt="" width="36" height="36" />
       <h1>Minium</h1>
       <p className="tagline">Redis, running in your browser.</p>
       <code className="install">npm install minium</code>
-      <p id="status" className={isWell ? 'pill good' : 'pill warn'} role="status">
-        <span>
-          {status}
-          {store.kind === 'browser' && tabs.length > 1 && ` · ${tabs.length} tabs, this one ${role}`}
-        </span>
-      </p>
+      <Status />
       <DatabaseChoice />
       <ThemeSwitch />
-      {notice && (
-        <p className="notice" role="alert">
-          {notice}
-        </p>
-      )}
+      <Notices />
     </header>
   )
 }

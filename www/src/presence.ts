@@ -1,6 +1,7 @@
 // Which tabs have the playground open, and which leads. Web Locks say so, and end with a tab however it ends.
 import type { Minium } from 'minium'
 import { Shared } from './ui/shared.ts'
+import { sleep } from './ui/sleep.ts'
 
 export interface Tab {
   number: number
@@ -29,7 +30,7 @@ let ownNumber: Promise<number> | undefined
 let stopLeading: (() => void) | undefined
 
 /** Also tells the other tabs whether this one leads. */
-export async function lookAtTabs(db: Minium): Promise<Tab[]> {
+async function lookAtTabs(db: Minium): Promise<Tab[]> {
   ownNumber ??= firstFreeNumber()
   const own = await ownNumber
   if (db.isLeader) stopLeading = (await hold(LEADING + own)) ?? stopLeading
@@ -41,4 +42,14 @@ export async function lookAtTabs(db: Minium): Promise<Tab[]> {
     .map((name) => Number(name.slice(PRESENT.length)))
     .sort((a, b) => a - b)
     .map((number) => ({ number, isLeader: names.includes(LEADING + number), isThis: number === own }))
+}
+
+/** Keeps `presence` up to date. `shared` gives the store that the tabs share, while this tab has it. */
+export async function watchTabs(shared: () => Minium | undefined): Promise<never> {
+  for (;;) {
+    const db = shared()
+    const tabs = db ? await lookAtTabs(db).catch(() => []) : []
+    if (JSON.stringify(tabs) !== JSON.stringify(presence.get().tabs)) presence.update({ tabs })
+    await sleep(1000)
+  }
 }

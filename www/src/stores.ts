@@ -1,5 +1,6 @@
 // The stores that the page can work on: this browser's, and a server's.
-import { type ConnectOptions, connect, type Minium, open } from 'minium'
+import { type Credentials, connect, type Minium, open } from 'minium'
+import { Shared } from './ui/shared.ts'
 
 export interface Store {
   /** It stays in database 0. For the chosen one, there is `useConnection`. */
@@ -7,6 +8,8 @@ export interface Store {
   kind: 'browser' | 'memory' | 'server'
   /** A server's. */
   url?: string
+  /** A server's: why a connection to it is lost, until all are back. */
+  link?: Shared<{ loss: string | undefined }>
   /** Tells its panels from those of an earlier store. */
   id: number
 }
@@ -19,8 +22,13 @@ export const OWN_SERVER =
 
 let stores = 0
 
-export async function openServer(url: string, options: ConnectOptions): Promise<Store> {
-  return { db: await connect(url, options), kind: 'server', url, id: ++stores }
+export async function openServer(url: string, credentials: Credentials): Promise<Store> {
+  const link = new Shared<{ loss: string | undefined }>({ loss: undefined })
+  const db = await connect(url, {
+    ...credentials,
+    onStatus: (_, cause) => link.update({ loss: cause?.message }),
+  })
+  return { db, kind: 'server', url, link, id: ++stores }
 }
 
 /** `notice` says why the store is not the one that it should be. */

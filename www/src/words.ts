@@ -1,37 +1,29 @@
 // redis-cli's quoting, in both directions.
+import { type Minium, open } from 'minium'
 
-const ESCAPED = new Map([
-  ['n', '\n'],
-  ['r', '\r'],
-  ['t', '\t'],
-  ['b', '\b'],
-  ['a', '\x07'],
+const ESCAPE_OF = new Map([
+  ['\n', '\\n'],
+  ['\r', '\\r'],
+  ['\t', '\\t'],
+  ['\b', '\\b'],
+  ['\x07', '\\a'],
+  ['"', '\\"'],
+  ['\\', '\\\\'],
 ])
-const ESCAPE_OF = new Map(
-  [...ESCAPED, ['"', '"'], ['\\', '\\']].map(([letter, byte]) => [byte, `\\${letter}`]),
-)
-
-/** Bare text, then perhaps a quoted part, which must end the word. */
-const WORD = /\s*(?=\S)([^\s"']*)(?:"((?:\\.|[^"\\])*)"|'((?:\\'|\\(?!')|[^'\\])*)')?(?=\s|$)/gsy
 
 export const bytesOf = (text: string): Uint8Array => new TextEncoder().encode(text)
 
-function unescapeDoubleQuoted(text: string): number[] {
-  return [...text.matchAll(/\\x([\da-fA-F]{2})|\\(.)|[^\\]+/gsu)].flatMap(([plain, hex, letter]) =>
-    hex ? [Number.parseInt(hex, 16)] : [...bytesOf(letter ? (ESCAPED.get(letter) ?? letter) : plain)],
-  )
+/** An empty store that lends its parser. The page's own store may be busy, far away, or Redis. */
+let parser: Minium
+
+/** It must have resolved before the first line is split. */
+export async function startParser(): Promise<void> {
+  parser = await open()
 }
 
 /** Splits a line into arguments, or gives undefined if its quotes are unbalanced. */
 export function splitWords(line: string): Uint8Array[] | undefined {
-  const matches = [...line.matchAll(WORD)]
-  if (matches.map(([whole]) => whole).join('') !== line.trimEnd()) return undefined
-  return matches.map(([, bare = '', doubleQuoted = '', singleQuoted = '']) =>
-    Uint8Array.from([
-      ...bytesOf(bare + singleQuoted.replaceAll("\\'", "'")),
-      ...unescapeDoubleQuoted(doubleQuoted),
-    ]),
-  )
+  return (parser.sync.callBuffer('MINIUM', 'SPLIT', line) as Uint8Array[] | null) ?? undefined
 }
 
 /** Bytes in double quotes, with all but printable ASCII escaped. */
@@ -73,17 +65,4 @@ export function preview(bytes: Uint8Array, most = 200): string {
   // Not in the middle of a character.
   while (end > most - 3 && bytes[end] >> 6 === 2) end--
   return bytes.length <= most ? show(bytes) : `${show(bytes.subarray(0, end))}…`
-}
-
-/** Splits pasted text into commands. A line break inside quotes belongs to its argument. */
-export function splitLines(text: string): string[] {
-  const commands: string[] = []
-  let isOpen = false
-  for (const line of text.split(/\r\n?|\n/)) {
-    if (isOpen) commands.push(`${commands.pop()}\n${line}`)
-    else if (/^\s*(#|$)/.test(line)) continue
-    else commands.push(line)
-    isOpen = !/^(?:[^"']|"(?:\\.|[^"\\])*"|'(?:\\'|\\(?!')|[^'\\])*')*$/s.test(commands.at(-1) as string)
-  }
-  return commands
 }

@@ -1,22 +1,22 @@
 // The one copy of which store the page works on, in which database, and whether it is up.
 import type { Credentials, Minium } from 'minium'
 import { useEffect, useState } from 'react'
+import { type Condition, isBusyError, WELL, watchHealth } from './health.ts'
+import { watchTabs } from './presence.ts'
 import { OWN_SERVER, openLocal, openServer, type Store } from './stores.ts'
 import { Shared, useShared } from './ui/shared.ts'
 
-/** `busy`: a script holds the store up. `down`: it cannot be reached for now. `closed`: it has ended. */
-export type Health = 'up' | 'busy' | 'down' | 'closed'
+export type { Health } from './health.ts'
 
 const RETRY_MS = 1000
 
-interface State {
+interface State extends Condition {
   /** This browser's store, also while the page works on a server's. */
   local: Store
   store: Store
   database: number
   /** The key that is open under Keys. */
   selected: Uint8Array | undefined
-  health: Health
   /** How often the store has come back up. */
   recoveries: number
   notice: string | undefined
@@ -25,24 +25,37 @@ interface State {
 /** It is set before anything is rendered. */
 export let workspace: Shared<State>
 
-function setHealth(health: Health): void {
-  const { health: before, recoveries } = workspace.get()
-  workspace.update({ health, recoveries: recoveries + Number(health === 'up' && before !== 'up') })
+let watching = new AbortController()
+
+function watch(store: Store): void {
+  watching.abort()
+  watching = new AbortController()
+  let hasFailed = false
+  watchHealth(store, watching.signal, (condition) => {
+    const { health } = condition
+    const hasRecovered = hasFailed && health === 'up'
+    if (health !== 'slow') hasFailed = health !== 'up'
+    workspace.update({ ...condition, recoveries: workspace.get().recoveries + Number(hasRecovered) })
+  })
 }
 
 export function switchTo(store: Store): void {
   const { store: old } = workspace.get()
-  workspace.update({ store, database: 0, selected: undefined, health: 'up', notice: undefined })
+  workspace.update({ store, database: 0, selected: undefined, notice: undefined, ...WELL })
+  watch(store)
   if (old.kind === 'server') old.db.close()
 }
 
 export async function connectTo(url: string, credentials: Credentials = {}): Promise<void> {
-  const server: Store = await openServer(url, {
-    ...credentials,
-    onStatus: (status) =>
-      workspace.get().store === server && setHealth(status === 'connected' ? 'up' : 'down'),
-  })
-  switchTo(server)
+  switchTo(await openServer(url, credentials))
+}
+
+/** For when this browser's store has closed. */
+export async function reopenLocal(): Promise<void> {
+  await Promise.allSettled([workspace.get().local.db.close()])
+  const { local, notice } = await openLocal()
+  switchTo(local)
+  workspace.update({ local, notice })
 }
 
 export async function startWorkspace(): Promise<void> {
@@ -52,9 +65,14 @@ export async function startWorkspace(): Promise<void> {
     store: local,
     database: 0,
     selected: undefined,
-    health: 'up',
     recoveries: 0,
     notice,
+    ...WELL,
+  })
+  watch(local)
+  watchTabs(() => {
+    const { local, store, health } = workspace.get()
+    return local.kind === 'browser' && !(store === local && health === 'closed') ? local.db : undefined
   })
   if (!OWN_SERVER) return
   await connectTo(OWN_SERVER).catch(({ message }: Error) =>
@@ -64,8 +82,23 @@ export async function startWorkspace(): Promise<void> {
   )
 }
 
+/** If the store turns out to have no such database, the page says so and goes back to the one before. */
 export function setDatabase(database: number): void {
-  if (database !== workspace.get().database) workspace.update({ database, selected: undefined })
+  const { store, database: before } = workspace.get()
+  if (database === before) return
+  workspace.update({ database, selected: undefined })
+  connectionTo(store, database).then(
+    (db) => db.close(),
+    (error: Error) => {
+      const now = workspace.get()
+      const isRefused = error.name === 'ReplyError' && !isBusyError(error)
+      if (isRefused && now.store === store && now.database === database)
+        workspace.update({
+          database: before,
+          notice: `Database ${database} cannot be used: ${error.message}`,
+        })
+    },
+  )
 }
 
 export const select = (selected: Uint8Array | undefined): void => workspace.update({ selected })
@@ -81,6 +114,17 @@ export async function connectionTo({ db: root }: Store, database: number): Promi
   } catch (error) {
     db.close()
     throw error
+  }
+}
+
+/** Does one job on a connection of its own, which stays in the database that is chosen now. */
+export async function withConnection<T>(job: (db: Minium) => Promise<T>): Promise<T> {
+  const { store, database } = workspace.get()
+  const db = await connectionTo(store, database)
+  try {
+    return await job(db)
+  } finally {
+    db.close()
   }
 }
 

@@ -1,50 +1,54 @@
-import { type KeyboardEvent, useEffect, useLayoutEffect, useRef, useState } from 'react'
+import { useEffect, useLayoutEffect, useRef, useState } from 'react'
 import { useFeed } from '../ui/hooks.ts'
-import { VERBATIM } from '../ui/parts.tsx'
-import { bytesOf, splitLines } from '../words.ts'
-import { setDatabase as onDatabase, select as onShowKey, useWorkspace } from '../workspace.ts'
+import { counted } from '../ui/numbers.ts'
+import { Button } from '../ui/parts.tsx'
+import { bytesOf } from '../words.ts'
+import { select, useWorkspace } from '../workspace.ts'
+import { Entry } from './entry.tsx'
 import { EXAMPLES, type Example } from './examples.ts'
-import { complete, hintFor } from './hints.ts'
-import { History } from './history.ts'
+import { commandsIn, faultIn } from './lines.ts'
 import { type Block, Session, type SessionState } from './session.ts'
 
 const MAX_BLOCKS = 600
-const MAX_INPUT_ROWS = 6
-
-const history = new History()
+const MAX_WAITING_SHOWN = 5
 
 export function Console() {
-  const { db } = useWorkspace().store
+  const { store } = useWorkspace()
   const [blocks, feed] = useFeed<Block>(MAX_BLOCKS)
-  const [{ prompt, activities }, onState] = useState<SessionState>({ prompt: '', activities: [] })
+  const [{ prompt, activities, waiting }, onState] = useState<SessionState>({
+    prompt: '',
+    activities: [],
+    waiting: [],
+  })
   const [text, setText] = useState('')
   const session = useRef<Session>(undefined)
-  const input = useRef<HTMLTextAreaElement>(null)
+  const lastStore = useRef(store)
   const transcript = useRef<HTMLDivElement>(null)
   /** Not while the visitor has scrolled up to read. */
   const follows = useRef(true)
   const scrolledTo = useRef(0)
 
   useEffect(() => {
-    const own = new Session(db, { ...feed, onState, onDatabase })
+    function onReturned(lines: string[]): void {
+      feed.add({ kind: 'note', text: `Not run, and back in the input: ${counted(lines.length, 'line')}.` })
+      setText((typed) => [...lines, ...(typed ? [typed] : [])].join('\n'))
+    }
+    if (lastStore.current !== store)
+      feed.add({ kind: 'note', text: `Now on ${store.url ?? 'this browser’s store'}.` })
+    lastStore.current = store
+    const own = new Session(store, { ...feed, onState, onReturned })
     session.current = own
     return () => own.close()
-  }, [db, feed])
-
-  // On a phone the keyboard would cover the examples.
-  useEffect(() => {
-    if (matchMedia('(pointer: fine)').matches && document.activeElement === document.body)
-      input.current?.focus()
-  }, [])
+  }, [store, feed])
 
   // An observer calls back at its start, and when a phone's keyboard or another panel changes the size.
   useLayoutEffect(() => {
-    if (blocks.length === 0) return
+    if (blocks.length + waiting.length === 0) return
     const view = transcript.current as HTMLElement
     const observer = new ResizeObserver(() => follows.current && view.scrollTo(0, view.scrollHeight))
     observer.observe(view)
     return () => observer.disconnect()
-  }, [blocks])
+  }, [blocks, waiting])
 
   function enter(lines: string[]): Promise<unknown> {
     follows.current = true
@@ -52,41 +56,26 @@ export function Console() {
   }
 
   function submit(): void {
-    if (text.trim()) history.add(text)
-    enter(splitLines(text))
-    setText('')
+    const fault = faultIn(text)
+    if (fault) feed.add({ kind: 'reply error', text: fault })
+    else setText('')
+    enter(fault ? [] : commandsIn(text))
   }
 
   async function runExample({ script, key }: Example): Promise<void> {
     await enter(script.trim().split(/\n\s*/))
-    onShowKey(bytesOf(key))
+    select(bytesOf(key))
   }
 
-  /** What a key does, if it is the console's to handle. */
-  function effectOf({ key, shiftKey, ctrlKey, currentTarget }: KeyboardEvent<HTMLTextAreaElement>) {
-    const { selectionStart: start, selectionEnd: end } = currentTarget
-    if (key === 'Enter' && !shiftKey) return submit
-    if (key === 'ArrowUp' && !text.slice(0, start).includes('\n'))
-      return () => setText(history.move(-1, text))
-    if (key === 'ArrowDown' && !text.slice(end).includes('\n')) return () => setText(history.move(1, text))
-    if (key === 'l' && ctrlKey) return feed.clear
-    if (key === 'Escape' || (key === 'c' && ctrlKey && start === end))
-      return () => (activities.length > 0 ? session.current?.interrupt() : setText(''))
-    const completed = key === 'Tab' && !shiftKey && start === text.length && complete(line)
-    return completed ? () => setText(text.slice(0, -line.length) + completed) : undefined
-  }
-
-  const lines = text.split('\n')
-  const line = lines.at(-1) as string
-  const hint = hintFor(line)
+  const interrupt = (): void => (session.current?.isActive ? session.current.interrupt() : setText(''))
 
   return (
     <>
       <nav className="examples" aria-label="Examples">
         {EXAMPLES.map((example) => (
-          <button key={example.title} type="button" onClick={() => runExample(example)}>
+          <Button key={example.title} onPress={() => void runExample(example)}>
             {example.title}
-          </button>
+          </Button>
         ))}
       </nav>
       <div
@@ -115,46 +104,23 @@ export function Console() {
             {text}
           </pre>
         ))}
+        {waiting.length > 0 && (
+          <pre className="waiting">
+            {`Waiting to run: ${counted(waiting.length, 'line')}\n`}
+            {waiting.slice(0, MAX_WAITING_SHOWN).join('\n')}
+            {waiting.length > MAX_WAITING_SHOWN && '\n…'}
+          </pre>
+        )}
       </div>
       {activities.length > 0 && (
         <div className="activities">
           <span role="status">{activities.join(' · ')}</span>
-          <button type="button" onClick={() => session.current?.interrupt()}>
+          <Button onPress={interrupt}>
             Stop <kbd>Ctrl+C</kbd>
-          </button>
+          </Button>
         </div>
       )}
-      <div className="entry">
-        <span id="prompt">{prompt}</span>
-        <textarea
-          ref={input}
-          aria-label="Command"
-          aria-describedby="hint"
-          placeholder="SET greeting hello"
-          enterKeyHint="send"
-          {...VERBATIM}
-          rows={Math.min(lines.length, MAX_INPUT_ROWS)}
-          value={text}
-          onChange={(event) => setText(event.target.value)}
-          onKeyDown={(event) => {
-            const effect = !event.nativeEvent.isComposing && effectOf(event)
-            if (!effect) return
-            event.preventDefault()
-            effect()
-          }}
-        />
-        <button type="button" className="primary" onClick={submit}>
-          Run
-        </button>
-      </div>
-      <p id="hint">
-        {(hint.typed || hint.ahead) && (
-          <code title={`${hint.typed} ${hint.ahead}`}>
-            {hint.typed} <b>{hint.ahead}</b>
-          </code>
-        )}
-        <span>{hint.summary}</span>
-      </p>
+      <Entry {...{ prompt, text, setText }} onSubmit={submit} onInterrupt={interrupt} onClear={feed.clear} />
     </>
   )
 }

@@ -7,17 +7,23 @@ const MAX_SAVED_LENGTH = 2000
 /** Wherever it stands, since a command's name can be quoted and its arguments can span lines. */
 const HAS_PASSWORD = /(^|[\s"'])(auth2?|setuser|requirepass|masterauth|auth-pass|sentinel-pass)["']?\s+\S/i
 
+const saved = (): string[] => recall('history').split(SEPARATOR).filter(Boolean)
+
+const withLine = (lines: string[], line: string): string[] =>
+  line === lines.at(-1) ? lines : [...lines, line].slice(-MAX_LINES)
+
 /** The lines entered before, across reloads, and a position among them. */
 export class History {
-  #lines = recall('history').split(SEPARATOR).filter(Boolean)
+  #lines = saved()
   #position = this.#lines.length
   #draft = ''
 
   add(line: string): void {
-    if (line !== this.#lines.at(-1)) this.#lines = [...this.#lines, line].slice(-MAX_LINES)
+    this.#lines = withLine(this.#lines, line)
     this.#position = this.#lines.length
-    const saved = this.#lines.filter((each) => each.length <= MAX_SAVED_LENGTH && !HAS_PASSWORD.test(each))
-    remember('history', saved.join(SEPARATOR))
+    // To what is saved now, since other tabs add to it too.
+    if (line.length <= MAX_SAVED_LENGTH && !HAS_PASSWORD.test(line))
+      remember('history', withLine(saved(), line).join(SEPARATOR))
   }
 
   /** Moves by one line and gives it. Past the newest is the line that was being typed. */

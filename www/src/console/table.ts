@@ -15,6 +15,10 @@ export interface Command {
 
 export const commands: Command[] = table
 
+export const GROUPS = [...new Set(commands.map(({ group }) => group))].sort()
+
+export const usage = ({ name, syntax }: Command): string => `${name} ${syntax}`.trim()
+
 const byName = new Map(commands.map((command) => [command.name, command]))
 
 /** The command, or subcommand, that these words start with. */

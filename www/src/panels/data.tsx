@@ -1,10 +1,12 @@
+import type { Minium } from 'minium'
 import { useEffect, useEffectEvent, useState } from 'react'
 import { dropped } from '../ui/dropped.ts'
-import { breathe, useAction } from '../ui/hooks.ts'
+import { breathe } from '../ui/hooks.ts'
 import { count, counted, size } from '../ui/numbers.ts'
-import { Card, DangerButton, Failure } from '../ui/parts.tsx'
+import { Button, Card, Confirm, DangerButton, Failure } from '../ui/parts.tsx'
 import { useShared } from '../ui/shared.ts'
-import { useWorkspace } from '../workspace.ts'
+import { useWrite } from '../ui/writes.tsx'
+import { useWorkspace, withConnection } from '../workspace.ts'
 
 const SAMPLE_SIZES = [1000, 100_000, 1_000_000]
 const SAMPLE_BATCH = 2000
@@ -16,11 +18,16 @@ interface Progress {
 
 /** A job with a progress bar. It ends with the text that its work gives. */
 function useJob() {
-  const action = useAction()
+  const action = useWrite()
   const [progress, setProgress] = useState<Progress>()
-  async function start(work: (report: (progress: Progress) => void) => Promise<string>): Promise<void> {
+  async function start(
+    label: string,
+    work: (db: Minium, report: (progress: Progress) => void) => Promise<string>,
+  ): Promise<void> {
     if (action.isBusy) return
-    const isDone = await action.run(async () => setProgress({ share: 1, text: await work(setProgress) }))
+    const isDone = await action.run(label, async () =>
+      setProgress({ share: 1, text: await withConnection((db) => work(db, setProgress)) }),
+    )
     if (!isDone) setProgress(undefined)
   }
   const view = (
@@ -42,14 +49,16 @@ function download(bytes: Uint8Array<ArrayBuffer>, name: string): void {
 }
 
 export default function Data() {
-  const { db, url } = useWorkspace().store
+  const { store, database } = useWorkspace()
+  const place = store.url ? `at ${store.url}` : 'in this browser'
   const { file } = useShared(dropped)
   const [importing, exporting, filling] = [useJob(), useJob(), useJob()]
   const [replace, setReplace] = useState(false)
+  /** A file that would replace the data, until the visitor has decided. */
+  const [asked, setAsked] = useState<File>()
 
-  const importFile = (file: File | undefined) =>
-    file &&
-    importing.start(async (report) => {
+  const importFile = (file: File) =>
+    importing.start(`Importing ${file.name}`, async (db, report) => {
       const { keys, commands } = await db.import(file, {
         replace,
         onProgress: ({ bytes, applied }) =>
@@ -65,7 +74,11 @@ export default function Data() {
       return `Imported ${parts.filter(Boolean).join(' and ')} from ${file.name}.`
     })
 
-  const onDrop = useEffectEvent(importFile)
+  function take(file: File | undefined): void {
+    if (file) replace ? setAsked(file) : importFile(file)
+  }
+
+  const onDrop = useEffectEvent(take)
   // A file that is dropped during an import waits for its end.
   useEffect(() => {
     if (importing.isBusy || file !== dropped.get().file) return
@@ -74,7 +87,7 @@ export default function Data() {
   }, [file, importing.isBusy])
 
   const exportAll = () =>
-    exporting.start(async (report) => {
+    exporting.start('Exporting', async (db, report) => {
       report({ share: 0, text: 'Writing…' })
       const bytes = await db.export()
       download(bytes, 'dump.rdb')
@@ -82,7 +95,7 @@ export default function Data() {
     })
 
   const fill = (total: number) =>
-    filling.start(async (report) => {
+    filling.start('Adding sample keys', async (db, report) => {
       for (let from = 0; from < total; from += SAMPLE_BATCH) {
         const numbers = Array.from(
           { length: Math.min(SAMPLE_BATCH, total - from) },
@@ -92,7 +105,7 @@ export default function Data() {
         report({ share: from / total, text: `${count(from)} of ${count(total)}…` })
         await breathe()
       }
-      return `Wrote ${counted(total, 'key')}.`
+      return `Wrote ${counted(total, 'key')} in database ${database}.`
     })
 
   return (
@@ -108,37 +121,62 @@ export default function Data() {
             type="file"
             disabled={importing.isBusy}
             onChange={({ target }) => {
-              importFile(target.files?.[0])
+              take(target.files?.[0])
               // So that the same file can be chosen again.
               target.value = ''
             }}
           />
         </label>
         <label className="check">
-          <input type="checkbox" checked={replace} onChange={({ target }) => setReplace(target.checked)} />
+          <input
+            type="checkbox"
+            checked={replace}
+            onChange={({ target }) => {
+              setReplace(target.checked)
+              setAsked(undefined)
+            }}
+          />
           Replace the data that is here
         </label>
+        {asked && (
+          <Confirm
+            question={`Delete all the data ${place}, in every database, and put ${asked.name} in its place?`}
+            label="Replace the data"
+            onConfirm={() => {
+              setAsked(undefined)
+              importFile(asked)
+            }}
+            onCancel={() => setAsked(undefined)}
+          />
+        )}
         {importing.view}
       </Card>
       <Card title="Export">
         <div className="row">
           <p className="about">All the data at one moment, as a file that Redis loads.</p>
-          <button type="button" className="primary" disabled={exporting.isBusy} onClick={exportAll}>
+          <Button className="primary" disabled={exporting.isBusy} onPress={exportAll}>
             Download dump.rdb
-          </button>
+          </Button>
         </div>
         {exporting.view}
       </Card>
-      <Card title="Fill or empty" about={`This changes the store ${url ? `at ${url}` : 'in this browser'}.`}>
+      <Card
+        title="Fill or empty"
+        about={`This changes the store ${place}. Sample keys go into database ${database}, and deleting empties every database.`}
+      >
         <div className="row">
           {SAMPLE_SIZES.map((total) => (
-            <button key={total} type="button" disabled={filling.isBusy} onClick={() => fill(total)}>
+            <Button key={total} disabled={filling.isBusy} onPress={() => fill(total)}>
               Add {count(total)} keys
-            </button>
+            </Button>
           ))}
           <DangerButton
             label="Delete everything"
-            onConfirm={() => filling.start(() => db.flushall('ASYNC').then(() => 'The store is empty.'))}
+            onConfirm={() =>
+              filling.start('Deleting everything', (db) =>
+                db.flushall('ASYNC').then(() => 'The store is empty.'),
+              )
+            }
           />
         </div>
         {filling.view}

@@ -1,11 +1,14 @@
 import type { EditorView } from '@codemirror/view'
 import { useEffect, useRef, useState } from 'react'
 import { formatReply } from '../console/format.ts'
+import { endScript, fateOfWrites } from '../scripts.ts'
+import type { Store } from '../stores.ts'
 import { useAction } from '../ui/hooks.ts'
 import { recall, remember } from '../ui/memory.ts'
-import { Failure, Field, Form } from '../ui/parts.tsx'
+import { Button, Failure, Field, Form } from '../ui/parts.tsx'
+import { useWrite } from '../ui/writes.tsx'
 import { splitWords } from '../words.ts'
-import { useConnection, useWorkspace } from '../workspace.ts'
+import { useWorkspace, withConnection } from '../workspace.ts'
 import { createEditor, markError } from './lua-editor.ts'
 
 const SAMPLE = `-- Spends credits, if there are enough.
@@ -27,14 +30,26 @@ function wordsIn(name: string, text: string): Uint8Array[] {
   return words
 }
 
+/** Its text outlasts a reload, as the script's does. */
+function KeptField({ label, name, sample }: { label: string; name: string; sample: string }) {
+  return (
+    <Field
+      {...{ label, name }}
+      defaultValue={recall(`lua-${name}`, sample)}
+      onChange={({ target }) => remember(`lua-${name}`, target.value)}
+    />
+  )
+}
+
 export default function Lua() {
-  const root = useWorkspace().store.db
-  const db = useConnection()
+  const { store } = useWorkspace()
   const frame = useRef<HTMLDivElement>(null)
   const runButton = useRef<HTMLButtonElement>(null)
   const editor = useRef<EditorView>(undefined)
   const [result, setResult] = useState<string>()
-  const [running, killing] = [useAction(), useAction()]
+  const [running, ending] = [useWrite('Running the script'), useAction()]
+  /** The store that has the script, until it has answered. */
+  const runsOn = useRef<Store>(undefined)
 
   useEffect(() => {
     const view = createEditor(
@@ -49,27 +64,38 @@ export default function Lua() {
 
   async function run(fields: Record<string, string>): Promise<void> {
     const view = editor.current
-    if (!view || !db || running.isBusy) return
+    if (!view) return
     setResult(undefined)
     markError(view)
     const [keys, args] = [wordsIn('KEYS', fields.keys), wordsIn('ARGV', fields.args)]
+    const source = view.state.doc.toString()
+    runsOn.current = store
     try {
-      setResult(formatReply(await db.evalBuffer(view.state.doc.toString(), keys.length, keys, args)))
+      setResult(formatReply(await withConnection((db) => db.evalBuffer(source, keys.length, keys, args))))
     } catch (error) {
       const { message } = error as Error
       const line = markError(view, message)
       const cause = message.replace(/^ERR (.*?user_script:\d+: )?| script: \w+, on @user_script:\d+\.$/g, '')
       throw line ? new Error(`Line ${line}: ${cause}`) : error
+    } finally {
+      runsOn.current = undefined
     }
   }
+
+  const end = () =>
+    ending.run(
+      () =>
+        runsOn.current &&
+        endScript(runsOn.current, { mayLeaveWrites: true, isAwaited: () => Boolean(runsOn.current) }),
+    )
 
   return (
     <>
       <div ref={frame} className="editor" />
       <div className="controls">
         <Form action={running} onSubmit={run}>
-          <Field label="KEYS" name="keys" defaultValue="demo:credits" />
-          <Field label="ARGV" name="args" defaultValue="30" />
+          <KeptField label="KEYS" name="keys" sample="demo:credits" />
+          <KeptField label="ARGV" name="args" sample="30" />
           <button ref={runButton} type="submit" className="primary">
             Run script <kbd>Ctrl+Enter</kbd>
           </button>
@@ -77,11 +103,13 @@ export default function Lua() {
         <Failure error={running.error} />
         {running.isBusy ? (
           <div className="row">
-            <p className="about">Running… After 5 seconds, a script that has not written can be killed.</p>
-            <button type="button" onClick={() => killing.run(() => root.script('KILL'))}>
-              Kill
-            </button>
-            <Failure error={killing.error} />
+            <p className="about">
+              {ending.isBusy
+                ? 'Ending it, which the store allows once it has run for some seconds…'
+                : `Running… ${fateOfWrites(store)}`}
+            </p>
+            <Button onPress={end}>End the script</Button>
+            <Failure error={ending.error} />
           </div>
         ) : (
           !running.error && (

@@ -4,43 +4,52 @@ import { useAction, useFeed } from '../ui/hooks.ts'
 import { counted } from '../ui/numbers.ts'
 import { Card, Failure, Field, Form } from '../ui/parts.tsx'
 import { useShared } from '../ui/shared.ts'
+import { useWrite } from '../ui/writes.tsx'
 import { parse, preview } from '../words.ts'
-import { useWorkspace } from '../workspace.ts'
+import { useWorkspace, withConnection } from '../workspace.ts'
 
 const MAX_MESSAGES = 200
 
 export default function PubSub() {
-  const { db } = useWorkspace().store
+  const { store, health, recoveries } = useWorkspace()
   const { tabs } = useShared(presence)
-  const [pattern, setPattern] = useState('*')
+  // An object, so that each press of Listen subscribes anew.
+  const [wanted, setWanted] = useState({ pattern: '*' })
   const [heard, setHeard] = useState<string | Error>()
   const [receivers, setReceivers] = useState<number>()
   const [messages, feed] = useFeed<{ time: string; channel: string; text: string }>(MAX_MESSAGES)
-  const [publishing, listening] = [useAction(), useAction()]
+  const [publishing, listening] = [useWrite('Publishing'), useAction()]
 
+  // biome-ignore lint/correctness/useExhaustiveDependencies: one that an outage has refused is made again
   useEffect(() => {
-    const subscribing = db.psubscribeBuffer(parse(pattern), (message, channel) =>
+    let isCurrent = true
+    const settle = (outcome: string | Error) => isCurrent && setHeard(outcome)
+    const subscribing = store.db.psubscribeBuffer(parse(wanted.pattern), (message, channel) =>
       feed.add({
         time: new Date().toTimeString().slice(0, 8),
         channel: preview(channel),
         text: preview(message, 1000),
       }),
     )
-    subscribing.then(() => setHeard(pattern), setHeard)
-    return () =>
-      void subscribing.then(
+    subscribing.then(() => settle(wanted.pattern), settle)
+    return () => {
+      isCurrent = false
+      setHeard(undefined)
+      subscribing.then(
         (stop) => stop(),
         () => {},
       )
-  }, [db, pattern, feed])
+    }
+  }, [store, wanted, feed, recoveries])
 
   async function publish({ channel, message }: Record<string, string>): Promise<void> {
-    setReceivers(await db.publish(parse(channel), parse(message)))
+    setReceivers(undefined)
+    setReceivers(await withConnection((db) => db.publish(parse(channel), parse(message))))
   }
 
   return (
     <>
-      {tabs.length > 0 && (
+      {store.kind === 'browser' && tabs.length > 0 && (
         <Card
           title="Tabs"
           about="Every tab shares this browser’s store. One leads and runs the engine; close it, and another takes over."
@@ -74,14 +83,18 @@ export default function PubSub() {
         </p>
       </Card>
       <Card title="Messages">
-        <Form action={listening} onSubmit={(fields) => setPattern(fields.pattern)}>
+        <Form action={listening} onSubmit={({ pattern }) => setWanted({ pattern })}>
           <Field label="Channels that match" name="pattern" defaultValue="*" required />
           <button type="submit">Listen</button>
           <button type="button" onClick={feed.clear}>
             Clear
           </button>
         </Form>
-        {heard instanceof Error ? (
+        {health === 'down' || health === 'closed' ? (
+          <p className="notice">
+            Not listening: there is no connection to the store, so messages are missed.
+          </p>
+        ) : heard instanceof Error ? (
           <Failure error={heard} />
         ) : (
           heard && <p className="about">Listening to {heard}</p>

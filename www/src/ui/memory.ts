@@ -1,10 +1,10 @@
 // Small things that outlast a reload. A browser that blocks site data, or has no room, just forgets them.
 
-export function recall(name: string): string {
+export function recall(name: string, otherwise = ''): string {
   try {
-    return localStorage.getItem(`minium-playground-${name}`) ?? ''
+    return localStorage.getItem(`minium-playground-${name}`) ?? otherwise
   } catch {
-    return ''
+    return otherwise
   }
 }
 

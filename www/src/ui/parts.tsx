@@ -131,6 +131,29 @@ export function DangerButton({ label, onConfirm }: { label: string; onConfirm():
   )
 }
 
+interface ConfirmProps {
+  question: string
+  /** Of the button that goes ahead. */
+  label: string
+  onConfirm(): unknown
+  onCancel(): void
+}
+
+/** Asks before data is discarded. The focus is on Cancel, so that a second Enter does no harm. */
+export function Confirm({ question, label, onConfirm, onCancel }: ConfirmProps) {
+  return (
+    <div className="confirm row">
+      <p role="alert">{question}</p>
+      <Button className="danger asking" onPress={() => onConfirm()}>
+        {label}
+      </Button>
+      <Button autoFocus onPress={onCancel}>
+        Cancel
+      </Button>
+    </div>
+  )
+}
+
 export function CloseButton({ label, onClick }: { label: string; onClick(): unknown }) {
   return (
     <Button className="icon" aria-label={label} onPress={() => onClick()}>
