@@ -1,23 +1,25 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { eventually } from '../support/stores.mjs'
+import { testEditing } from './keys-editing.mjs'
+import { becomes, fillAll, listOf, rowOf } from './keys-support.mjs'
+import { testViews } from './keys-views.mjs'
 import { checkAccess, fill, press, run, see, showPanel } from './support.mjs'
 
-const listOf = (page) => page.getByRole('listbox', { name: 'Keys' })
-const rowOf = (page, name) => listOf(page).getByRole('option', { name })
-const becomes = (page, line, reply) => eventually(async () => (await run(page, line)) === reply)
-
 export function testKeys(site) {
+  testEditing(site)
+  testViews(site)
+
   test('the key browser follows writes and expiry, filters, and shows markup and bytes as text', async () => {
     const page = await site.page()
     await run(page, String.raw`MSET <b>k</b> <img/src=x> "\xff\x00" "\x01é" café 1`)
     await rowOf(page, '<b>k</b>').click()
-    assert.equal(await page.getByLabel('Value').inputValue(), '<img/src=x>')
+    assert.equal(await page.getByLabel('Value', { exact: true }).inputValue(), '<img/src=x>')
     assert.equal(await page.locator('.keys b, main img').count(), 0)
     await listOf(page).press('End')
     await page.getByRole('heading', { name: String.raw`"\xff\x00"` }).waitFor()
-    assert.equal(await page.getByLabel('Value').inputValue(), String.raw`"\x01\xc3\xa9"`)
-    await fill(page, 'Value', String.raw`"\xfe"`)
+    assert.equal(await page.getByLabel('Value', { exact: true }).inputValue(), String.raw`\x01é`)
+    await fill(page, 'Value', String.raw`\xfe`)
     await press(page, 'Save')
     await becomes(page, String.raw`GET "\xff\x00"`, String.raw`"\xfe"`)
 
@@ -33,12 +35,27 @@ export function testKeys(site) {
     await see(page, 'No keys yet')
   })
 
+  test('the filter finds text with brackets and question marks, and takes patterns too', async () => {
+    const page = await site.page()
+    await run(page, 'MSET items[0] 1 items0 1 /users?id=7 1 /users/id=7 1 a*b 1 a-b 1')
+    const lists = (...names) =>
+      eventually(async () => `${await listOf(page).locator('code').allTextContents()}` === `${names}`)
+    for (const name of ['items[0]', '/users?id=7']) {
+      await fill(page, 'Filter keys', name)
+      await lists(name)
+    }
+    await press(page, 'Pattern')
+    await lists('/users/id=7', '/users?id=7')
+    await fill(page, 'Filter keys', '')
+    await fill(page, 'Filter keys', 'a*b')
+    await lists('a*b', 'a-b')
+    await press(page, 'Pattern')
+    await lists('a*b')
+  })
+
   test('each type can be created, edited and deleted', async () => {
     const page = await site.page('#keys')
     const view = page.getByRole('region', { name: 'Selected key' })
-    const fillAll = async (within, fields) => {
-      for (const [label, text] of Object.entries(fields)) await fill(within, label, text)
-    }
     for (const [type, first, second, edited, read, want] of [
       ['stream', { Fields: 'a 1' }, { Fields: 'b "2 3"' }, undefined, 'XLEN stream', '(integer) 1'],
       ['set', { Member: 'a' }, { Member: 'b' }, undefined, 'SCARD set', '(integer) 1'],
@@ -65,6 +82,7 @@ export function testKeys(site) {
       await form.getByRole('combobox').selectOption(type)
       await fillAll(form, { Name: type, ...first })
       await press(form, 'Create')
+      await view.getByRole('button', { name: 'Add', exact: true }).waitFor()
       await fillAll(view, second)
       await press(view, 'Add')
       await see(view, /^2 [efm]/)
@@ -83,7 +101,7 @@ export function testKeys(site) {
     await press(view, 'Rename')
     await fill(view, 'New name', 'list')
     await press(view, 'Apply')
-    await see(view, 'A key of that name exists')
+    await see(page, 'A key of that name exists')
     await checkAccess(page)
     await fill(view, 'New name', 'renamed')
     await press(view, 'Apply')
@@ -106,6 +124,7 @@ export function testKeys(site) {
     })
     assert.ok((await rowOf(page).count()) < 50)
     await fill(page, 'Filter keys', 'sample:7654?')
+    await press(page, 'Pattern')
     await see(page, '10 of 100,000 keys')
   })
 

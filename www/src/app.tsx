@@ -16,7 +16,7 @@ interface Panel {
 
 const PANELS = {
   console: { title: 'Console', View: Console },
-  keys: { title: 'Keys', View: lazy(() => import('./keys/panel.tsx')), isPerStore: true },
+  keys: { title: 'Keys', View: lazy(() => import('./keys/keys.tsx')), isPerStore: true },
   lua: { title: 'Lua', View: lazy(() => import('./panels/lua.tsx')) },
   pubsub: { title: 'Pub/sub', View: lazy(() => import('./panels/pubsub.tsx')), isPerStore: true },
   network: { title: 'Network', View: lazy(() => import('./panels/network.tsx')) },

@@ -5,8 +5,10 @@ import { useResting } from '../ui/hooks.ts'
 import { size } from '../ui/numbers.ts'
 import { Countdown } from '../ui/parts.tsx'
 import { preview } from '../words.ts'
-import { factsOf, idOf, keyOf } from './reading.ts'
+import { idOf, keyOf } from './bytes.ts'
+import { factsOf } from './reading.ts'
 import { ROW_HEIGHT, useScrolling } from './scrolling.ts'
+import { TypeBadge } from './types.tsx'
 
 const REST_MS = 50
 
@@ -95,7 +97,7 @@ export function KeyList({ db, keys, selected, onSelect, onNearEnd }: Props) {
                 onClick={() => onSelect(key)}
               >
                 <code>{preview(key)}</code>
-                <span>{type && <span className={`type ${type}`}>{type}</span>}</span>
+                <span>{type && <TypeBadge type={type} />}</span>
                 <span>{expiresAt ? <Countdown to={expiresAt} /> : '–'}</span>
                 <span>{bytes !== undefined && size(bytes)}</span>
               </div>

@@ -1,129 +1,152 @@
 import type { Minium } from 'minium'
 import { useLive } from 'minium/react'
-import { useState } from 'react'
-import { useAction } from '../ui/hooks.ts'
+import { Suspense, use, useMemo, useState } from 'react'
+import { Boundary } from '../ui/boundary.tsx'
 import { counted, size } from '../ui/numbers.ts'
-import { CloseButton, Countdown, DangerButton, Failure, Field, Form } from '../ui/parts.tsx'
-import { parse, preview, show } from '../words.ts'
-import { COLLECTIONS } from './collections.ts'
-import { factsOf } from './reading.ts'
-import { Rows } from './rows.tsx'
-import { readString, StringEditor } from './string-editor.tsx'
+import { CloseButton, Countdown, DangerButton, Failure } from '../ui/parts.tsx'
+import { preview } from '../words.ts'
+import { type Bytes, idOf, isSame } from './bytes.ts'
+import { useApply } from './editing/changes.ts'
+import { discard, HomeContext, moveDrafts } from './editing/drafts.ts'
+import { EntryForm, placeOf } from './editing/entry-form.tsx'
+import { ExpiryForm } from './editing/expiry-form.tsx'
+import { Strays } from './editing/strays.tsx'
+import { OpenKeyContext, useOpenKey } from './open-key.ts'
+import { type Facts, factsOf } from './reading.ts'
+import { TYPES, TypeBadge } from './types.tsx'
 
-const PAGE = 100
-
-async function readKey(db: Minium, key: Uint8Array, wanted: number) {
+async function describe(db: Minium, key: Bytes): Promise<Facts & { holds?: string }> {
   const facts = await factsOf(db, key)
-  const collection = COLLECTIONS[facts.type]
-  return {
-    ...facts,
-    string: facts.type === 'string' ? await readString(db, key) : undefined,
-    table: collection && {
-      collection,
-      length: await collection.length(db, key),
-      rows: await collection.rows(db, key, wanted),
-    },
-  }
+  const length = TYPES.get(facts.type)?.length
+  if (!length) return facts
+  const [command, one, many] = length
+  return { ...facts, holds: counted(Number(await db.call(command, key)), one, many) }
 }
 
-interface Props {
-  db: Minium
-  name: Uint8Array
-  onSelect(key: Uint8Array | undefined): void
+interface FactsProps extends Facts {
+  holds?: string
+  /** The key has a new name, or none. */
+  onMoved(to: Bytes | undefined): void
 }
 
-export function KeyView({ db, name, onSelect }: Props) {
-  const [wanted, setWanted] = useState(PAGE)
+function KeyFacts({ type, expiresAt, bytes, holds, onMoved }: FactsProps) {
+  const { name } = useOpenKey()
+  const home = use(HomeContext)
+  const apply = useApply()
   const [form, setForm] = useState<'expiry' | 'name'>()
-  const action = useAction()
-  const { data, error } = useLive(db, (db) => readKey(db, name, wanted), [wanted], {
-    throttle: 100,
-    keepPrevious: true,
-  })
-  const { type, expiresAt, bytes = 0, string, table } = data ?? {}
-  const exists = type !== undefined && type !== 'none'
 
-  async function expire({ seconds }: Record<string, string>): Promise<void> {
-    await (seconds ? db.expire(name, seconds) : db.persist(name))
-    setForm((open) => (open === 'expiry' ? undefined : open))
+  function open(next: typeof form): void {
+    discard(home, placeOf('rename', 'New name'))
+    setForm(next)
   }
 
-  async function rename({ to }: Record<string, string>): Promise<void> {
-    if (to !== show(name) && !(await db.renamenx(name, parse(to))))
-      throw new Error('A key of that name exists.')
-    setForm(undefined)
-    onSelect(parse(to))
+  async function rename(typed: () => Bytes[]): Promise<boolean> {
+    let to = name
+    const failure = await apply('Renaming', async (read, write) => {
+      to = typed()[0]
+      if (isSame(to, name)) return
+      if (await read.exists(to)) throw new Error('A key of that name exists.')
+      write.rename(name, to)
+    })
+    if (failure) return false
+    open(undefined)
+    moveDrafts(home, { ...home, key: idOf(to) })
+    onMoved(to)
+    return true
+  }
+
+  async function remove(): Promise<void> {
+    if (await apply('Deleting', (_, write) => write.unlink(name))) return
+    moveDrafts(home, undefined)
+    onMoved(undefined)
   }
 
   const toggle = (which: typeof form, label: string) => (
     <button
       type="button"
       aria-expanded={form === which}
-      onClick={() => setForm(form === which ? undefined : which)}
+      onClick={() => open(form === which ? undefined : which)}
     >
       {label}
     </button>
   )
 
   return (
-    <section className="key-view" aria-label="Selected key">
-      <div className="title">
-        <h2>{preview(name)}</h2>
-        <CloseButton label="Close the key" onClick={() => onSelect(undefined)} />
+    <>
+      <div className="facts">
+        <TypeBadge type={type} />
+        <p>
+          {holds && `${holds} · `}
+          {size(bytes)} ·{' '}
+          {expiresAt ? (
+            <>
+              expires in <Countdown to={expiresAt} />
+            </>
+          ) : (
+            'no expiry'
+          )}
+        </p>
+        {toggle('expiry', 'Expiry')}
+        {toggle('name', 'Rename')}
+        <DangerButton label="Delete" onConfirm={remove} />
       </div>
-      {exists && (
-        <div className="facts">
-          <span className={`type ${type}`}>{type}</span>
-          <p>
-            {table && `${counted(table.length, ...table.collection.nouns)} · `}
-            {size(bytes)} ·{' '}
-            {expiresAt ? (
-              <>
-                expires in <Countdown to={expiresAt} />
-              </>
-            ) : (
-              'no expiry'
-            )}
-          </p>
-          {toggle('expiry', 'Expiry')}
-          {toggle('name', 'Rename')}
-          <DangerButton
-            label="Delete"
-            onConfirm={() => action.run(() => db.unlink(name).then(() => onSelect(undefined)))}
-          />
-        </div>
-      )}
-      {exists && form === 'expiry' && (
-        <Form action={action} onSubmit={expire}>
-          <Field
-            label="Seconds to live"
-            name="seconds"
-            type="number"
-            min={1}
-            placeholder="Empty for no expiry"
-            autoFocus
-          />
-          <button type="submit">Apply</button>
-        </Form>
-      )}
-      {exists && form === 'name' && (
-        <Form action={action} onSubmit={rename}>
-          <Field label="New name" name="to" defaultValue={show(name)} required autoFocus />
-          <button type="submit">Apply</button>
-        </Form>
-      )}
-      <Failure error={action.error ?? error} />
-      {type === 'none' && <p className="about">This key has been deleted, or has expired.</p>}
-      {exists && !string && !table && <p className="about">Use the console for values of this type.</p>}
-      {string && <StringEditor {...{ db, name, action }} value={string} />}
-      {table && (
-        <Rows
-          key={type}
-          {...{ db, name, action }}
-          {...table}
-          onMore={() => setWanted(table.rows.length + PAGE)}
+      {form === 'expiry' && (
+        <ExpiryForm
+          expiresAt={expiresAt}
+          expire={(seconds) => (_, write) => (seconds ? write.expire(name, seconds) : write.persist(name))}
+          onDone={() => setForm((now) => (now === 'expiry' ? undefined : now))}
         />
       )}
-    </section>
+      {form === 'name' && (
+        <EntryForm
+          name="rename"
+          fields={[{ label: 'New name', initial: name }]}
+          button="Apply"
+          autoFocus
+          onSubmit={rename}
+        />
+      )}
+    </>
+  )
+}
+
+interface Props {
+  db: Minium | undefined
+  name: Bytes
+  onMoved: FactsProps['onMoved']
+  onClose(): void
+}
+
+export function KeyView({ db, name, onMoved, onClose }: Props) {
+  const { data, error } = useLive(db, (db) => describe(db, name), [], { throttle: 100 })
+  // The view keeps its place while the panel is hidden, or the connection is made again.
+  const [facts, setFacts] = useState(data)
+  if (data && data !== facts) setFacts(data)
+  const type = facts?.type
+  const openKey = useMemo(() => ({ db, name, type }), [db, name, type])
+  const View = TYPES.get(type ?? '')?.View
+
+  return (
+    <OpenKeyContext value={openKey}>
+      <section className="key-view" aria-label="Selected key">
+        <div className="title">
+          <h2>{preview(name)}</h2>
+          <CloseButton label="Close the key" onClick={onClose} />
+        </div>
+        {facts && type !== 'none' && <KeyFacts {...facts} onMoved={onMoved} />}
+        {type === 'none' && <p className="about">This key has been deleted, or has expired.</p>}
+        {!facts && <Failure error={error} />}
+        <Strays />
+        {View ? (
+          <Boundary key={type}>
+            <Suspense fallback={<p className="about">Loading…</p>}>
+              <View />
+            </Suspense>
+          </Boundary>
+        ) : (
+          facts && type !== 'none' && <p className="about">Use the console for values of this type.</p>
+        )}
+      </section>
+    </OpenKeyContext>
   )
 }

@@ -1,43 +1,53 @@
-import type { Minium } from 'minium'
 import { useLive } from 'minium/react'
-import { useEffect, useRef, useState } from 'react'
-import { useDatabase } from '../ui/hooks.ts'
+import { useEffect, useMemo, useRef, useState } from 'react'
 import { count, counted } from '../ui/numbers.ts'
-import { Failure, VERBATIM } from '../ui/parts.tsx'
-import { TYPES } from './collections.ts'
+import { Failure } from '../ui/parts.tsx'
+import { useConnection, useWorkspace, workspace } from '../workspace.ts'
+import { type Bytes, idOf, keyOf } from './bytes.ts'
+import { CommitContext } from './editing/changes.ts'
+import { type Home, HomeContext } from './editing/drafts.ts'
+import { UnsavedKeys } from './editing/strays.tsx'
+import { useCommits } from './editing/use-commits.tsx'
+import { ALL_KEYS, type Filter, FilterBoxes, patternOf } from './filter.tsx'
 import { KeyList } from './key-list.tsx'
 import { KeyView } from './key-view.tsx'
-import { NewKey } from './new-key.tsx'
-import { idOf, type Listing, listKeys } from './reading.ts'
+import { NewKey, type NewType } from './new-key.tsx'
+import { type Listing, listKeys } from './reading.ts'
 
 const FIRST_LISTED = 1000
-
-interface Props {
-  /** Undefined while the panel is hidden, so that it reads nothing. */
-  root: Minium | undefined
-  database: number
-  selected: Uint8Array | undefined
-  onDatabase(database: number): void
-  onSelect(key: Uint8Array | undefined): void
-}
 
 function summarize({ keys, isComplete, total }: Listing): string {
   if (isComplete && keys.length === total) return counted(total, 'key')
   return `${count(keys.length)} of ${counted(total, 'key')}${isComplete ? '' : '. Scroll for more.'}`
 }
 
-export function Keys({ root, database, selected, onDatabase, onSelect }: Props) {
-  const db = useDatabase(root, database)
-  const [filter, setFilter] = useState('')
-  const [type, setType] = useState('')
+function NoKeys({ total }: Listing) {
+  return total === 0 ? (
+    <>
+      <h2>No keys yet</h2>
+      <p>Run a command or an example, and its keys appear here as they change.</p>
+    </>
+  ) : (
+    <p>No key matches.</p>
+  )
+}
+
+export default function Keys({ isShown }: { isShown: boolean }) {
+  const { store, database, setDatabase, selected, select, health } = useWorkspace()
+  const db = useConnection(isShown)
+  const { commit, report } = useCommits(db)
+  const [filter, setFilter] = useState(ALL_KEYS)
   const [wanted, setWanted] = useState(FIRST_LISTED)
   const [isCreating, setCreating] = useState(false)
+  const [newType, setNewType] = useState<NewType>('string')
   const newButton = useRef<HTMLButtonElement>(null)
   useEffect(() => selected && setCreating(false), [selected])
+
+  const [pattern, type] = [patternOf(filter), filter.type]
   const { data, error, isLoading } = useLive(
     db,
-    (db) => listKeys(db, filter, type, wanted),
-    [filter, type, wanted],
+    (db) => listKeys(db, pattern, type, wanted),
+    [pattern, type, wanted],
     {
       // Each change scans them all again.
       throttle: 200 + wanted / 50,
@@ -45,11 +55,15 @@ export function Keys({ root, database, selected, onDatabase, onSelect }: Props) 
     },
   )
 
-  function narrow(change: (value: string) => void) {
-    return ({ target }: { target: { value: string } }): void => {
-      change(target.value)
-      setWanted(FIRST_LISTED)
-    }
+  const key = isCreating || !selected ? undefined : idOf(selected)
+  const home = useMemo(
+    (): Home => ({ store: store.url ?? 'this browser', database, key }),
+    [store.url, database, key],
+  )
+
+  function narrow(next: Filter): void {
+    setFilter(next)
+    setWanted(FIRST_LISTED)
   }
 
   function listMore(): void {
@@ -61,33 +75,27 @@ export function Keys({ root, database, selected, onDatabase, onSelect }: Props) 
     newButton.current?.focus()
   }
 
+  /** After a write that may have taken a while, and so only if the user has not moved on. */
+  function follow(to: Bytes | undefined): void {
+    const now = workspace.get()
+    if (now.store === store && now.database === database && now.selected === selected) select(to)
+  }
+
+  function open(other: Home): void {
+    setDatabase(other.database)
+    select(other.key === undefined ? undefined : keyOf(other.key))
+    setCreating(other.key === undefined)
+  }
+
+  function status(): string {
+    if (health !== 'up' || error) return 'Not up to date. The list goes on when the store answers.'
+    return isLoading || !data ? 'Looking…' : summarize(data)
+  }
+
   return (
     <>
       <div className="toolbar">
-        <input
-          type="search"
-          aria-label="Filter keys"
-          placeholder="Filter: text or user:*"
-          {...VERBATIM}
-          onChange={narrow(setFilter)}
-        />
-        <select aria-label="Filter by type" onChange={narrow(setType)}>
-          <option value="">All types</option>
-          {TYPES.map((name) => (
-            <option key={name}>{name}</option>
-          ))}
-        </select>
-        <select
-          aria-label="Database"
-          value={database}
-          onChange={(event) => onDatabase(Number(event.target.value))}
-        >
-          {[...new Set([...Array(16).keys(), database])].map((number) => (
-            <option key={number} value={number}>
-              db {number}
-            </option>
-          ))}
-        </select>
+        <FilterBoxes filter={filter} onChange={narrow} />
         <button ref={newButton} type="button" onClick={() => setCreating(true)}>
           New key
         </button>
@@ -95,28 +103,32 @@ export function Keys({ root, database, selected, onDatabase, onSelect }: Props) 
       <Failure error={error} />
       {db && data && data.keys.length > 0 ? (
         <KeyList
-          key={`${type} ${filter}`}
-          {...{ db, selected, onSelect }}
+          key={`${type} ${pattern}`}
+          {...{ db, selected }}
           keys={data.keys}
+          onSelect={select}
           onNearEnd={listMore}
         />
       ) : (
-        <div className="empty">
-          {data?.total === 0 && <h2>No keys yet</h2>}
-          {data && (
-            <p>
-              {data.total === 0
-                ? 'Run a command or an example, and its keys appear here as they change.'
-                : 'No key matches.'}
-            </p>
+        <div className="empty">{data && <NoKeys {...data} />}</div>
+      )}
+      <p className="key-count">{status()}</p>
+      <UnsavedKeys here={home} isOpen={isCreating || key !== undefined} onOpen={open} />
+      {report}
+      <CommitContext value={commit}>
+        <HomeContext value={home}>
+          {isCreating && <NewKey type={newType} onType={setNewType} onCreated={follow} onClose={closeForm} />}
+          {!isCreating && selected && (
+            <KeyView
+              key={`${database} ${key}`}
+              db={db}
+              name={selected}
+              onMoved={follow}
+              onClose={() => select(undefined)}
+            />
           )}
-        </div>
-      )}
-      <p className="key-count">{isLoading || !data ? 'Looking…' : summarize(data)}</p>
-      {db && isCreating && <NewKey db={db} onCreated={onSelect} onClose={closeForm} />}
-      {db && !isCreating && selected && (
-        <KeyView key={idOf(selected)} db={db} name={selected} onSelect={onSelect} />
-      )}
+        </HomeContext>
+      </CommitContext>
     </>
   )
 }

@@ -1,53 +1,64 @@
-import type { Minium } from 'minium'
-import { useState } from 'react'
-import { useAction } from '../ui/hooks.ts'
-import { CloseButton, Failure, Field, Form } from '../ui/parts.tsx'
-import { parse } from '../words.ts'
-import { COLLECTIONS, TYPES } from './collections.ts'
-import { cellsOf, RowFields } from './rows.tsx'
+import { use } from 'react'
+import { CloseButton } from '../ui/parts.tsx'
+import type { Bytes } from './bytes.ts'
+import { useCommit } from './editing/changes.ts'
+import { HomeContext, moveDrafts } from './editing/drafts.ts'
+import { EntryForm } from './editing/entry-form.tsx'
+import { Strays } from './editing/strays.tsx'
+import { ENTRIES, type Entry } from './entries.ts'
+
+export type NewType = keyof typeof ENTRIES
 
 interface Props {
-  db: Minium
-  onCreated(key: Uint8Array): void
+  type: NewType
+  onType(type: NewType): void
+  onCreated(key: Bytes): void
   onClose(): void
 }
 
-export function NewKey({ db, onCreated, onClose }: Props) {
-  const [type, setType] = useState('string')
-  const action = useAction()
-  const collection = COLLECTIONS[type]
-  const columns = collection?.columns ?? [{ title: 'Value' }]
+export function NewKey({ type, onType, onCreated, onClose }: Props) {
+  const home = use(HomeContext)
+  const commit = useCommit()
+  const { fields, command }: Entry = ENTRIES[type]
 
-  async function create(fields: Record<string, string>): Promise<void> {
-    const [key, cells] = [parse(fields.key), cellsOf(columns, fields)]
-    const isTaken = collection ? await db.exists(key) : !(await db.setnx(key, cells[0]))
-    if (isTaken) throw new Error('A key of that name exists.')
-    if (collection) await db.call(...collection.add(key, cells))
-    onCreated(key)
+  async function create(typed: () => Bytes[]): Promise<boolean> {
+    const failure = await commit('Creating a key', async (read, write) => {
+      const [name, ...values] = typed()
+      if (await read.exists(name)) throw new Error('A key of that name exists.')
+      write.call(...command(name, values))
+    })
+    if (!failure) onCreated(typed()[0])
+    return !failure
+  }
+
+  function cancel(): void {
+    moveDrafts(home, undefined)
+    onClose()
   }
 
   return (
     <section className="key-view" aria-label="New key">
       <div className="title">
         <h2>New key</h2>
-        <CloseButton label="Cancel" onClick={onClose} />
+        <CloseButton label="Cancel" onClick={cancel} />
       </div>
-      <Form action={action} onSubmit={create}>
-        <Field label="Name" name="key" required autoFocus />
+      <EntryForm
+        name="new"
+        fields={[{ label: 'Name' }, ...fields]}
+        button="Create"
+        autoFocus
+        onSubmit={create}
+      >
         <label className="field">
           <span>Type</span>
-          <select value={type} onChange={(event) => setType(event.target.value)}>
-            {TYPES.map((name) => (
+          <select value={type} onChange={(event) => onType(event.target.value as NewType)}>
+            {Object.keys(ENTRIES).map((name) => (
               <option key={name}>{name}</option>
             ))}
           </select>
         </label>
-        <RowFields columns={columns} />
-        <button type="submit" className="primary">
-          Create
-        </button>
-      </Form>
-      <Failure error={action.error} />
+      </EntryForm>
+      <Strays />
     </section>
   )
 }

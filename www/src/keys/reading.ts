@@ -1,6 +1,7 @@
 // What the key browser asks of the store.
 import type { Minium } from 'minium'
 import { breathe } from '../ui/hooks.ts'
+import { type Bytes, idOf } from './bytes.ts'
 
 /** Few enough for a step to fit in a frame. */
 const SCAN_STEP = 2000
@@ -15,22 +16,11 @@ export interface Listing {
   total: number
 }
 
-/** A character for each byte. It sorts as the bytes do, and takes far less memory than an array of them. */
-export function idOf(key: Uint8Array): string {
-  const piece = 4096
-  let id = ''
-  for (let at = 0; at < key.length; at += piece) id += String.fromCharCode(...key.subarray(at, at + piece))
-  return id
-}
-
-export const keyOf = (id: string): Uint8Array => Uint8Array.from(id, (byte) => byte.charCodeAt(0))
-
 /**
  * Scans only until it has `wanted` keys, so its cost follows how far the list is scrolled and not the store's size.
  * A listing that is whole is sorted, unless it is very long.
  */
-export async function listKeys(db: Minium, filter: string, type: string, wanted: number): Promise<Listing> {
-  const match = /[*?[]/.test(filter) ? filter : `*${filter.replaceAll('\\', '\\\\')}*`
+export async function listKeys(db: Minium, match: string, type: string, wanted: number): Promise<Listing> {
   const keys: string[] = []
   let cursor = '0'
   do {
@@ -51,7 +41,7 @@ export interface Facts {
   bytes: number
 }
 
-export async function factsOf(db: Minium, key: Uint8Array): Promise<Facts> {
+export async function factsOf(db: Minium, key: Bytes): Promise<Facts> {
   const [type, left, bytes] = await Promise.all([db.type(key), db.pttl(key), db.memory('USAGE', key)])
   return { type, expiresAt: left < 0 ? undefined : Date.now() + Number(left), bytes: Number(bytes) }
 }

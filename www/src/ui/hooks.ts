@@ -1,4 +1,3 @@
-import type { Minium } from 'minium'
 import { useCallback, useEffect, useEffectEvent, useRef, useState, useSyncExternalStore } from 'react'
 
 /** A value that changes when a target dispatches an event. */
@@ -48,23 +47,6 @@ export function useResting<T>(value: T, ms: number): T {
     return () => clearTimeout(timer)
   }, [value, ms])
   return resting
-}
-
-/** A connection of the component's own, to one database. */
-export function useDatabase(root: Minium | undefined, database: number): Minium | undefined {
-  const [own, setOwn] = useState<{ root: Minium; database: number; db: Minium }>()
-  useEffect(() => {
-    if (!root) return
-    const db = root.duplicate()
-    // If there is no such database, no call may go to another.
-    if (database !== 0) db.select(database).catch(() => db.close())
-    setOwn({ root, database, db })
-    return () => {
-      setOwn(undefined)
-      db.close()
-    }
-  }, [root, database])
-  return own && own.root === root && own.database === database ? own.db : undefined
 }
 
 export interface Action {
