@@ -115,6 +115,21 @@ export function testSharing(site) {
     assert.deepEqual(await leader.evaluate(() => popped), ['jobs', 'whole'])
   })
 
+  test('a SCRIPT KILL that has waited for the store to be busy gets its refusal', async () => {
+    const [page] = await site.tabs(1)
+    await call(page, 'EVAL', 'return 1', 0)
+    await call(page, 'CONFIG', 'SET', 'busy-reply-threshold', 300)
+    const refusal = await page.evaluate(() => {
+      const killer = db.duplicate()
+      db.eval("redis.call('incr', 'n') while true do end", 0).catch(() => {})
+      return killer
+        .script('KILL')
+        .catch(({ message }) => killer.call('MINIUM', 'END-SCRIPT').then(() => message))
+    })
+    assert.match(refusal, /^UNKILLABLE/)
+    assert.equal(await call(page, 'GET', 'n'), '1')
+  })
+
   test('messages and keyspace notifications reach other tabs', async () => {
     const [leader, listener] = await site.tabs(2)
     await listener.evaluate(async () => {

@@ -330,7 +330,10 @@ impl Session {
             self.serve(server, gate, ticket, bytes);
         } else if let Some(mut stalled) = self.stalled.take() {
             stalled.batch.replies.bytes.extend_from_slice(bytes);
-            let has_run = !bytes.starts_with(b"-BUSY") && !bytes.starts_with(b"-MINIUM-STORAGE");
+            // What a busy store answers, such as UNKILLABLE, cannot wait for a log that waits for the script.
+            let has_run = !server.skips_log(handle)
+                && !bytes.starts_with(b"-BUSY")
+                && !bytes.starts_with(b"-MINIUM-STORAGE");
             stalled.batch.needs_receipt |= has_run;
             stalled.batch.skips_log &= !has_run;
             if server.clients[handle].block.is_some() {
