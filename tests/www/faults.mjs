@@ -29,8 +29,9 @@ export function testFaults(site) {
     await inputOf(page).press('Control+c')
     await see(logOf(page), 'Script killed')
 
+    // Long enough for Ctrl+C and a heartbeat to come before the store is busy.
+    await run(page, 'CONFIG SET busy-reply-threshold 1200')
     await enter(page, `EVAL "${WRITER}" 0`)
-    await see(page, 'waiting for EVAL')
     await inputOf(page).press('Control+c')
     await see(logOf(page), 'none of its writes is kept')
     assert.doesNotMatch(await logOf(page).textContent(), /Stopped/)

@@ -18,6 +18,8 @@ export const WELL: Condition = { health: 'up', cause: undefined, replica: undefi
 
 const HEARTBEAT_MS = 1000
 const SLOW_MS = 2000
+/** An answer may wait for a commit that a script holds up. A new connection is then told that the store is busy. */
+const GIVE_UP_MS = 6000
 /** It marks a heartbeat's commands. */
 const NAME = 'minium-playground'
 
@@ -78,7 +80,12 @@ export async function watchHealth(
     const timer = setTimeout(() => answer.health === 'up' && report({ ...answer, health: 'slow' }), SLOW_MS)
     try {
       db ??= root.duplicate()
-      report(await examine(db))
+      const condition = await Promise.race([examine(db), sleep(GIVE_UP_MS)])
+      if (condition) report(condition)
+      else {
+        db.close()
+        db = undefined
+      }
     } catch (failure) {
       const cause = failure as Error
       // CLIENT KILL may have ended this connection alone.

@@ -21,6 +21,17 @@ interface Options {
   isAwaited?(): boolean
 }
 
+/** It waits until the store is busy, or has no script. */
+async function isBusy(db: Minium): Promise<boolean> {
+  try {
+    await db.ping()
+    return false
+  } catch (error) {
+    if (isBusyError(error as Error)) return true
+    throw error
+  }
+}
+
 async function kill(db: Minium): Promise<void> {
   await db.script('KILL').catch((error: Error) => {
     if (!isBusyError(error)) throw error
@@ -45,17 +56,17 @@ async function endWriter(db: Minium, store: Store, { mayLeaveWrites }: Options):
 export async function endScript(store: Store, options: Options): Promise<void> {
   const db = store.db.duplicate()
   try {
-    do {
-      try {
-        return await kill(db).catch((error: Error) => {
-          if (!error.message.startsWith('UNKILLABLE')) throw error
-          return endWriter(db, store, options)
-        })
-      } catch (error) {
-        if (!(error as Error).message.startsWith('NOTBUSY')) throw error
-      }
+    while (!(await isBusy(db))) {
       await sleep(RETRY_MS)
-    } while (options.isAwaited?.())
+      if (!options.isAwaited?.()) return
+    }
+    await kill(db).catch((error: Error) => {
+      if (!error.message.startsWith('UNKILLABLE')) throw error
+      return endWriter(db, store, options)
+    })
+  } catch (error) {
+    // It has ended by itself.
+    if (!(error as Error).message.startsWith('NOTBUSY')) throw error
   } finally {
     db.close()
   }

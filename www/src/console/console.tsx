@@ -1,4 +1,4 @@
-import { useEffect, useLayoutEffect, useRef, useState } from 'react'
+import { memo, useEffect, useLayoutEffect, useRef, useState } from 'react'
 import { useFeed } from '../ui/hooks.ts'
 import { counted } from '../ui/numbers.ts'
 import { Button } from '../ui/parts.tsx'
@@ -11,6 +11,12 @@ import { type Block, Session, type SessionState } from './session.ts'
 
 const MAX_BLOCKS = 600
 const MAX_WAITING_SHOWN = 5
+
+const Printed = memo(({ kind, text, prompt }: Block) => (
+  <pre className={kind} data-prompt={prompt}>
+    {text}
+  </pre>
+))
 
 export function Console() {
   const { store } = useWorkspace()
@@ -99,10 +105,8 @@ export function Console() {
             </p>
           </div>
         )}
-        {blocks.map(({ id, kind, text, prompt }) => (
-          <pre key={id} className={kind} data-prompt={prompt}>
-            {text}
-          </pre>
+        {blocks.map((block) => (
+          <Printed key={block.id} {...block} />
         ))}
         {waiting.length > 0 && (
           <pre className="waiting">
