@@ -51,7 +51,7 @@ export function testFaults(site) {
   test('on a server, the page tells of a script, a slow write and an outage, and recovers', async (t) => {
     const flags = { 'allow-origin': site.origin, 'busy-reply-threshold': 100, databases: 4 }
     const server = await miniumFor(t, flags)
-    const db = await clientFor(t, server.tcp)
+    const db = await clientFor(t, server.tcp, { db: 2 })
     const page = await site.page('#network')
     const card = await connect(page, server.url)
     const choice = header(page).getByLabel('Database')
@@ -60,14 +60,16 @@ export function testFaults(site) {
     assert.equal(await choice.inputValue(), '0')
     await press(header(page), 'Dismiss')
 
-    await run(page, 'SET kept 1')
+    await run(page, 'SELECT 2\nSET kept 1', 2)
     await enter(page, `EVAL "${WRITER}" 0`)
     await see(page, 'waiting for EVAL')
     await inputOf(page).press('Control+c')
     await see(logOf(page), 'The script goes on')
     await see(header(page), 'what it has written so far stays')
+    await showPanel(page, 'Keys')
     await checkAccess(page)
     await press(header(page), 'End the script')
+    await page.getByRole('option', { name: 'half' }).waitFor()
     await see(logOf(page), 'Script killed')
     assert.deepEqual(await db.mget('kept', 'half'), ['1', '1'])
 
@@ -94,9 +96,13 @@ export function testFaults(site) {
     await see(card, 'Reconnecting to')
     await showPanel(page, 'Pub/sub')
     await see(page, 'Not listening')
+    await showPanel(page, 'Keys')
 
     await miniumFor(t, { ...flags, 'http-port': new URL(server.url).port })
     await isWell(page)
+    await run(page, 'SET again 1')
+    await page.getByRole('option', { name: 'again' }).waitFor()
+    await showPanel(page, 'Pub/sub')
     await see(page, 'Listening to *')
     assert.equal(await run(page, 'PUBLISH news back'), '(integer) 1')
   })

@@ -45,10 +45,10 @@ const strictDecoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true })
 const UNSEEN = /(?![\n\t\u200d])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/u
 
 /** Text as it is, and anything else in quotes with escapes. `parse` gives the same bytes back. */
-export function show(bytes: Uint8Array, { isMultiline = false } = {}): string {
+export function show(bytes: Uint8Array): string {
   try {
     const text = strictDecoder.decode(bytes)
-    const isPlain = isMultiline || !/^$|^\s|\s$|[\n\t]/.test(text)
+    const isPlain = !/^$|^\s|\s$|[\n\t]/.test(text)
     if (isPlain && !UNSEEN.test(text) && !text.startsWith('"')) return text
   } catch {}
   return quote(bytes)

@@ -124,7 +124,7 @@ export function Entry({ prompt, text, setText, onSubmit, onInterrupt, onClear }:
         ) : (
           <span>
             <span className="for-keyboards">
-              Tab completes · Shift+Tab leaves · ↑ ↓ history · Shift+Enter adds a line ·{' '}
+              Tab completes · {text ? 'Shift+Tab leaves' : '↑ ↓ history'} · Shift+Enter adds a line ·{' '}
             </span>
             HELP lists the commands
           </span>
