@@ -309,7 +309,7 @@ export interface Minium
   /** Calls the listener now, and whenever the role or the link's state changes. */
   onReplication(listener: (status: ReplicationStatus) => void): Promise<Stop>
   /** Queues the store's writes for a server, and keeps a copy of the user's keys. It resolves with or without a network. */
-  syncWith(url: string, options?: SyncOptions): Promise<SyncLink>
+  syncWith(server: SyncServer, options?: SyncOptions): Promise<SyncLink>
   /** Whether the server has yet to decide a write to this key. A live query follows it. */
   isPending(key: Value): Promise<boolean>
   /** Whether the engine runs here. Of the tabs that share a store, one leads. */
@@ -333,6 +333,12 @@ export interface Credentials {
   username?: string | undefined
   password?: string | undefined
 }
+
+/**
+ * A server's URL, or a store that this process has opened. A function gives such a store for each connection, which lasts
+ * until the client that it gave is closed.
+ */
+export type SyncServer = string | Minium | (() => Minium | Promise<Minium>)
 
 export interface SyncOptions extends Credentials {
   /** What the server's `authenticate` gets. A function is called for each connection, and before the token expires. */

@@ -43,6 +43,7 @@ export type {
   SyncErrorCode,
   SyncLink,
   SyncOptions,
+  SyncServer,
   SyncStatus,
   Transaction,
   TransactionOptions,

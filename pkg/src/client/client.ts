@@ -11,6 +11,7 @@ import type {
   StorageEstimate,
   SyncLink,
   SyncOptions,
+  SyncServer,
   TransactionOptions,
   Value,
 } from '../api.js'
@@ -215,11 +216,11 @@ class Client extends Methods {
     return (await loadLinks()).watchStatus(this as unknown as Minium, listener as () => void)
   }
 
-  async syncWith(url: string | URL, options?: SyncOptions): Promise<SyncLink> {
+  async syncWith(server: SyncServer | URL, options?: SyncOptions): Promise<SyncLink> {
     const session = this.#session
     if (!session.direct) notOpenedHere()
     // Later writes wait, so that each is queued as the command that it is.
-    return session.after(loadLinks(), (links) => links.startLink(this, session, url, options))
+    return session.after(loadLinks(), (links) => links.startLink(this, session, server, options))
   }
 
   async isPending(key: Value): Promise<boolean> {

@@ -1,5 +1,6 @@
 import type { Peer, Store, StoreOptions } from '../engine/store.js'
 import type { Dial } from '../net/dial.js'
+import { routes } from '../net/routes.js'
 
 /** How a store reaches the network in this runtime. */
 export interface Networking {
@@ -23,8 +24,9 @@ async function connect(networking: Networking, store: Store, id: number, url: st
   store.attach(waiting, () => id)
   try {
     // This also puts the rest off until the engine's turn has ended.
-    const { WirePeer } = await networking.loadNetwork()
-    const wire = await networking.dial(url, { signal })
+    const { dialStore, WirePeer } = await networking.loadNetwork()
+    const route = routes.get(url)
+    const wire = await (route ? dialStore(route) : networking.dial(url, { signal }))
     if (signal.aborted || !store.accepting) return wire.destroy()
     const peer = new WirePeer(store, wire, ({ bindings }) => {
       bindings.link_opened(id, wire.local)

@@ -2,8 +2,8 @@ import type { Minium } from '../api.js'
 import { nodePlatform } from '../node/platform.js'
 import { openOn } from '../open.js'
 import { systemClock } from '../options.js'
+import { servingOf } from '../session/serving.js'
 import type { Address } from './options.js'
-import { servingOf } from './serving.js'
 
 /** What answers at an address. */
 export interface Place {

@@ -6,8 +6,8 @@ import { join } from 'node:path'
 import type { Minium } from '../api.js'
 import { StoreClosedError } from '../errors.js'
 import { SocketWire } from '../node/socket-wire.js'
+import { servingOf } from '../session/serving.js'
 import { storeAt } from './addresses.js'
-import { servingOf } from './serving.js'
 
 const paths = new WeakMap<Minium, Promise<string>>()
 const folders = new Set<string>()

@@ -1,10 +1,10 @@
 import type { Minium } from '../api.js'
 import { checkClock } from '../checks.js'
 import type { Wire } from '../net/wire.js'
+import { servingOf } from '../session/serving.js'
 import { placeAt } from './addresses.js'
 import type { Address, MockOptions } from './options.js'
 import { readSeed, writeSeed } from './seed.js'
-import { servingOf } from './serving.js'
 
 export interface TargetOptions extends Address, MockOptions {
   db?: number | undefined

@@ -1,9 +1,19 @@
 // The page's side of sync. The engine runs the protocol while someone listens to its status: this gives it
 // credentials, and turns what it publishes into events and promises.
-import type { Minium, Rejection, SyncErrorCode, SyncLink, SyncOptions, SyncStatus, Value } from '../api.js'
+import type {
+  Minium,
+  Rejection,
+  SyncErrorCode,
+  SyncLink,
+  SyncOptions,
+  SyncServer,
+  SyncStatus,
+  Value,
+} from '../api.js'
 import { checkOption, rejectUnknownOptions } from '../checks.js'
 import { asyncDispose } from '../dispose.js'
 import { connectionClosed, SyncError } from '../errors.js'
+import { routes } from '../net/routes.js'
 import type { Session } from '../session/session.js'
 import { decodeText } from '../text.js'
 import { Listeners } from './listeners.js'
@@ -31,10 +41,10 @@ const errorOf = (code: SyncErrorCode, message: string): SyncError =>
 export async function startLink(
   db: Owner['db'],
   session: Session,
-  url: string | URL,
+  server: SyncServer | URL,
   options?: SyncOptions,
 ): Promise<SyncLink> {
-  const link = new Link({ db, session }, readSettings(url, options))
+  const link = new Link({ db, session }, readSettings(server, options))
   await link.started
   // The compiler does not know `asyncDispose` for the symbol that it is.
   return link as unknown as SyncLink
@@ -57,7 +67,7 @@ class Link {
   #isNewsDue = false
   #stopped: Promise<void> | undefined
 
-  constructor(owner: Owner, { url, local, login }: Settings) {
+  constructor(owner: Owner, { url, route, local, login }: Settings) {
     const { signal } = this.#ending
     this.#owner = owner
     this.#url = url
@@ -67,7 +77,11 @@ class Link {
     })
     this.#logins = new Logins(this.#session, login, signal, () => linksOf.get(owner.session)?.at(-1) === this)
     this.#rejections = new Rejections(this.#session)
-    this.#session.ended.then((cause) => this.#end(cause ?? connectionClosed()))
+    this.#session.ended.then((cause) => {
+      routes.delete(url)
+      this.#end(cause ?? connectionClosed())
+    })
+    if (route) routes.set(url, route)
 
     // The store has one server, and another's credentials must not be sent to it.
     for (const other of linksOf.get(owner.session) ?? []) if (other.#url !== url) other.stop()

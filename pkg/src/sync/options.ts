@@ -1,10 +1,13 @@
-import type { SyncOptions } from '../api.js'
+import type { SyncOptions, SyncServer } from '../api.js'
 import { checkOption, kindOf, rejectUnknownOptions } from '../checks.js'
 import { parseAddress } from '../net/address.js'
+import { SERVING } from '../session/transport.js'
 
 export interface Settings {
   /** It has no credentials, since the store keeps it. */
   url: string
+  /** Gives the server, if that is a store in this process. The URL is then made up. */
+  route: (() => unknown) | undefined
   local: readonly string[]
   /** The words of a login that never changes, or the function that gives a token. */
   login: readonly string[] | (() => unknown)
@@ -12,8 +15,16 @@ export interface Settings {
 
 const isText = (value: unknown): value is string => typeof value === 'string' && value !== ''
 
-export function readSettings(address: string | URL, options: SyncOptions = {}): Settings {
-  const url = parseAddress(address)
+let routesMade = 0
+
+function routeTo(server: SyncServer | URL): Settings['route'] {
+  if (typeof server === 'function') return server
+  return Object(server)[SERVING] && (() => server)
+}
+
+export function readSettings(server: SyncServer | URL, options: SyncOptions = {}): Settings {
+  const route = routeTo(server)
+  const url = parseAddress(route ? `ws://store-${++routesMade}.invalid` : (server as string | URL))
   if (kindOf(options) !== 'Object') throw new TypeError('The options of syncWith must be an object')
   const {
     token,
@@ -37,5 +48,10 @@ export function readSettings(address: string | URL, options: SyncOptions = {}): 
     throw new TypeError('syncWith takes a token, or a username and a password, but not both')
   url.username = url.password = ''
   const fixed = hasAccount ? ['AUTH', username ?? 'default', password ?? ''] : []
-  return { url: url.href, local: [...local], login: isText(token) ? ['TOKEN', token] : (token ?? fixed) }
+  return {
+    url: url.href,
+    route,
+    local: [...local],
+    login: isText(token) ? ['TOKEN', token] : (token ?? fixed),
+  }
 }

@@ -1,5 +1,5 @@
-import type { Serving } from '../session/transport.js'
-import { SERVING } from '../session/transport.js'
+import type { Serving } from './transport.js'
+import { SERVING } from './transport.js'
 
 export function servingOf(db: unknown): Serving {
   const serving = (Object(db) as { [SERVING]?: Serving })[SERVING]
