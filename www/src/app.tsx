@@ -17,6 +17,8 @@ interface Panel {
 const PANELS = {
   console: { title: 'Console', View: Console },
   keys: { title: 'Keys', View: lazy(() => import('./keys/keys.tsx')), isPerStore: true },
+  search: { title: 'Search', View: lazy(() => import('./search/panel.tsx')), isPerStore: true },
+  sync: { title: 'Sync', View: lazy(() => import('./sync/panel.tsx')) },
   lua: { title: 'Lua', View: lazy(() => import('./panels/lua.tsx')) },
   pubsub: { title: 'Pub/sub', View: lazy(() => import('./panels/pubsub.tsx')), isPerStore: true },
   network: { title: 'Network', View: lazy(() => import('./panels/network.tsx')) },
