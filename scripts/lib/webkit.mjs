@@ -139,10 +139,15 @@ class Browser {
     )
   }
 
-  async newPage() {
+  /** @returns {Promise<string>} its handle */
+  async newWindow() {
     this.#firstWindow ||= await this.command('GET', 'window')
     const opening = () => this.command('POST', 'window/new', { type: 'window' })
-    return new Page(this, (await this.inWindow(this.#firstWindow, opening)).handle)
+    return (await this.inWindow(this.#firstWindow, opening)).handle
+  }
+
+  async newPage() {
+    return new Page(this, await this.newWindow())
   }
 
   async close() {

@@ -6,11 +6,17 @@ import { testConsole } from './console.mjs'
 import { testFaults } from './faults.mjs'
 import { testKeys } from './keys.mjs'
 import { testPanels } from './panels.mjs'
+import { testSearch } from './search.mjs'
 import { run, see, showPanel, useSite } from './support.mjs'
+import { testSync } from './sync.mjs'
+import { testTour } from './tour.mjs'
 
-describe('the playground', { timeout: 600_000 }, () => {
-  const site = useSite()
-  for (const addTests of [testConsole, testFaults, testKeys, testPanels]) addTests(site)
+for (const name of (process.env.PLAYGROUND_BROWSERS ?? 'chromium').split(','))
+  describe(`the playground in ${name}`, { timeout: 900_000 }, () => testAll(useSite(name)))
+
+function testAll(site) {
+  for (const addTests of [testConsole, testFaults, testKeys, testPanels, testSearch, testSync, testTour])
+    addTests(site)
 
   test('a keyboard reaches the theme and the panels', async () => {
     const page = await site.page()
@@ -57,4 +63,4 @@ describe('the playground', { timeout: 600_000 }, () => {
     await showPanel(page, 'Lua')
     await page.getByLabel('Lua script').waitFor()
   })
-})
+}
