@@ -9,6 +9,7 @@ const SOURCES = [
   'www/index.html',
   'www/service-worker.js',
   'www/vite.config.mjs',
+  'src/parts.toml',
   'package-lock.json',
 ]
 
