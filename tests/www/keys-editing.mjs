@@ -238,7 +238,17 @@ export function testEditing(site) {
     await see(page, /Saving hash failed: OOM/)
     await checkAccess(page)
     await db.config('SET', 'maxmemory', 0)
+    await page.evaluate(() => {
+      const look = () => (window.hasStrayed ||= document.querySelector('.strays')?.checkVisibility())
+      const eachFrame = () => requestAnimationFrame(() => look() || eachFrame())
+      eachFrame()
+    })
     await press(page, 'hash')
+    await holds(view, 'Value of f', 'new')
+    assert.ok(
+      !(await page.evaluate(() => window.hasStrayed)),
+      'a draft whose row is loading is not called stray',
+    )
     await press(view, 'Save')
     await gives(() => db.hget('hash', 'f'), 'new')
   })

@@ -1,10 +1,11 @@
 import type { Minium } from 'minium'
 import { useLive } from 'minium/react'
-import { Suspense, use, useMemo, useState } from 'react'
+import { Suspense, use, useMemo, useReducer, useState } from 'react'
 import { Boundary } from '../ui/boundary.tsx'
 import { counted, size } from '../ui/numbers.ts'
 import { CloseButton, Countdown, DangerButton, Failure } from '../ui/parts.tsx'
 import { preview } from '../words.ts'
+import { useWorkspace } from '../workspace.ts'
 import { type Bytes, idOf, isSame } from './bytes.ts'
 import { useApply } from './editing/changes.ts'
 import { discard, HomeContext, moveDrafts } from './editing/drafts.ts'
@@ -123,7 +124,11 @@ export function KeyView({ db, name, onMoved, onClose }: Props) {
   const [facts, setFacts] = useState(data)
   if (data && data !== facts) setFacts(data)
   const type = facts?.type
-  const openKey = useMemo(() => ({ db, name, type }), [db, name, type])
+  const [loading, onLoading] = useReducer((count: number, change: number) => count + change, 0)
+  const openKey = useMemo(() => ({ db, name, type, onLoading }), [db, name, type])
+  // A draft is not stray while its editor is on the way.
+  const { health } = useWorkspace()
+  const strays = (health !== 'up' || error || (facts && loading === 0)) && <Strays />
   const View = TYPES.get(type ?? '')?.View
 
   return (
@@ -136,15 +141,12 @@ export function KeyView({ db, name, onMoved, onClose }: Props) {
         {facts && type !== 'none' && <KeyFacts {...facts} onMoved={onMoved} />}
         {type === 'none' && <p className="about">This key has been deleted, or has expired.</p>}
         {!facts && <Failure error={error} />}
-        <Strays />
-        {View ? (
-          <Boundary key={type}>
-            <Suspense fallback={<p className="about">Loading…</p>}>
-              <View />
-            </Suspense>
-          </Boundary>
-        ) : (
-          facts && type !== 'none' && <p className="about">Use the console for values of this type.</p>
+        <Suspense fallback={<p className="about">Loading…</p>}>
+          {strays}
+          <Boundary key={type}>{View && <View />}</Boundary>
+        </Suspense>
+        {facts && type !== 'none' && !View && (
+          <p className="about">Use the console for values of this type.</p>
         )}
       </section>
     </OpenKeyContext>
