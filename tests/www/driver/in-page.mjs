@@ -33,6 +33,27 @@ function usable(selector) {
 const DOUBLE_CLICK_PX = 5
 let lastClick = [-100, -100]
 
+/** The element that the next click is meant for, and whether the pointer went down on another. */
+let shot
+
+// The page may change between the aim and the click. As in Playwright, it then never sees that click.
+for (const type of ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click', 'dblclick'])
+  addEventListener(type, stopStrayClick, { capture: true })
+
+function stopStrayClick(event) {
+  if (!shot || !event.isTrusted) return
+  shot.hasMissed ??= !shot.target.contains(event.target)
+  if (!shot.hasMissed) return
+  event.preventDefault()
+  event.stopImmediatePropagation()
+}
+
+function hasMissed() {
+  const last = shot
+  shot = undefined
+  return last?.hasMissed === true
+}
+
 /** A point at which a click reaches the element, and does not count as the second of a double click. */
 async function aim(selector) {
   const element = usable(selector)
@@ -56,6 +77,7 @@ async function aim(selector) {
   if (!point) element.scrollIntoView({ block: 'center' })
   need(point, 'something covers it')
   lastClick = point
+  shot = { target }
   return point
 }
 
@@ -108,6 +130,7 @@ const tools = {
   all,
   one,
   aim,
+  hasMissed,
   fill,
   selectOption,
   setInputFiles,

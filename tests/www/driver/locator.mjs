@@ -118,8 +118,10 @@ export class Locator extends Scope {
 
   async click({ clickCount = 1 } = {}) {
     await this.#page.bringToFront()
-    const [x, y] = await this.#do(({ aim }, selector) => aim(selector))
-    await this.#page.mouse.click(x, y, { clickCount })
+    do {
+      const [x, y] = await this.#do(({ aim }, selector) => aim(selector))
+      await this.#page.mouse.click(x, y, { clickCount })
+    } while (await this.#do(({ hasMissed }) => hasMissed()))
   }
 
   dblclick() {
