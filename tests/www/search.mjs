@@ -103,6 +103,11 @@ export function testSearch(site) {
     }
     await checkAccess(page)
 
+    await panel.getByLabel('Order').selectOption('size, rising')
+    await db.multi().call('FT.DROPINDEX', 'long').call('FT.CREATE', 'long', 'SCHEMA', 'body', 'TEXT').exec()
+    await shows(panel.getByRole('list', { name: 'Fields' }).locator('b'), ['TEXT'])
+    await see(panel, /^1 match in/)
+
     network.isDown = true
     network.cut()
     await see(page.locator('#status'), 'Reconnecting')

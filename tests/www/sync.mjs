@@ -40,7 +40,7 @@ export function testSyncScenes(site) {
     await flip(phone)
     await shows(valuesOf(server), ['park', '0', 'Phone'])
     await flip(laptop)
-    await see(laptop.getByRole('alert'), /undone: set bicycle Laptop/i)
+    await see(laptop.getByRole('alert'), /undone: SET bicycle Laptop. CONFLICT/)
     await shows(valuesOf(laptop), ['0', 'Phone'])
     await shows(writesOf(laptop), [])
     await shows(writesOf(server), ['Phone: SET bicycle Phone'])

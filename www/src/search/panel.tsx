@@ -17,17 +17,18 @@ interface Catalog {
   failure?: string
 }
 
+const chosenOf = (names: string[], wanted: string): string | undefined =>
+  names.includes(wanted) ? wanted : names[0]
+
 async function readCatalog({ db, wanted }: { db: Minium; wanted: string }, last?: Catalog): Promise<Catalog> {
   let names = last?.names ?? []
-  const chosen = (): string | undefined => (names.includes(wanted) ? wanted : names[0])
   try {
     names = ((await db.call('FT._LIST')) as string[]).sort()
-    const name = chosen()
+    const name = chosenOf(names, wanted)
     return { names, info: name === undefined ? undefined : await db.ft.info(name) }
   } catch (error) {
     // Through an outage, the query that is being typed stays.
-    const info = last?.info?.index_name === chosen() ? last?.info : undefined
-    return { names, info, failure: `The indexes cannot be read: ${(error as Error).message}` }
+    return { names, info: last?.info, failure: `The indexes cannot be read: ${(error as Error).message}` }
   }
 }
 
@@ -60,7 +61,10 @@ export default function Search({ isShown }: { isShown: boolean }) {
     choose({ name: SAMPLE_INDEX })
   }
 
-  const { names, info, failure } = catalog
+  const { names, failure } = catalog
+  const chosen = chosenOf(names, choice.name)
+  // An index may first have to be built.
+  const info = catalog.info?.index_name === chosen ? catalog.info : undefined
   const isEmpty = names.length === 0
   return (
     <>
@@ -74,7 +78,7 @@ export default function Search({ isShown }: { isShown: boolean }) {
           ) : (
             <select
               aria-label="Index"
-              value={names.includes(choice.name) ? choice.name : names[0]}
+              value={chosen}
               onChange={({ target }) => choose({ name: target.value })}
             >
               {names.map((name) => (
@@ -101,6 +105,7 @@ export default function Search({ isShown }: { isShown: boolean }) {
         <Failure error={write.error} />
         <Failure error={failure === undefined ? undefined : new Error(failure)} />
         {info && <IndexFacts info={info} />}
+        {!info && !isEmpty && !failure && <p className="about">Reading the index…</p>}
       </Card>
       {info && <QueryCard key={info.index_name} db={db} info={info} />}
     </>

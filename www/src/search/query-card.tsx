@@ -28,6 +28,8 @@ export function QueryCard({ db, info }: { db: Minium | undefined; info: IndexInf
   if (page.text !== text || page.order !== order) setPage({ text, order, offset: 0 })
 
   const fields = readableFields(info)
+  // The index may have been defined anew.
+  if (order !== '[]' && !fields.includes(JSON.parse(order)[0])) setOrder('[]')
   const isOnJson = info.index_definition.key_type === 'JSON'
   const query: Query = { index: info.index_name, isOnJson, fields, ...page, order: JSON.parse(page.order) }
   const { data, error } = useLive(db, (live) => search(live, query), [JSON.stringify(query)], {

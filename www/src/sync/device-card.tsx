@@ -1,4 +1,4 @@
-import type { SyncStatus } from 'minium'
+import type { Rejection, SyncStatus } from 'minium'
 import { useLive } from 'minium/react'
 import { useAction } from '../ui/hooks.ts'
 import { count, counted } from '../ui/numbers.ts'
@@ -31,8 +31,22 @@ function Queue({ writes }: { writes: string[] }) {
   )
 }
 
+function Undone({ rejections }: { rejections: Rejection[] }) {
+  const commands = rejections
+    .flatMap(({ commands }) => commands)
+    .map(([name, ...words]) => [`${name}`.toUpperCase(), ...words].join(' '))
+  const listed = commands.slice(0, MAX_LISTED).join('; ')
+  return (
+    <p className="failure" role="alert">
+      Rejected and undone: <code>{listed}</code>
+      {commands.length > MAX_LISTED && ` and ${commands.length - MAX_LISTED} more`}.{' '}
+      {rejections[0].error.message}.
+    </p>
+  )
+}
+
 export function DeviceCard({ device }: { device: Device }) {
-  const { isOn, status, writes, rejection } = useShared(device.state)
+  const { isOn, status, writes, rejections } = useShared(device.state)
   const { data: plan, error } = useLive(device.db, readPlan)
   const { run, error: failure } = useAction()
   const { name } = device
@@ -76,12 +90,7 @@ export function DeviceCard({ device }: { device: Device }) {
         </dl>
       )}
       <Queue writes={writes.slice(Math.max(writes.length - status.pending, 0))} />
-      {rejection && (
-        <p className="failure" role="alert">
-          Rejected and undone: <code>{rejection.commands.map((words) => words.join(' ')).join('; ')}</code>.{' '}
-          {rejection.error.message}
-        </p>
-      )}
+      {rejections.length > 0 && <Undone rejections={rejections} />}
       <Failure error={failure ?? error} />
     </Machine>
   )

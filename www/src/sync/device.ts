@@ -8,8 +8,8 @@ interface State {
   status: SyncStatus
   /** The latest writes. The server decides them in order, so the last `status.pending` are the pending ones. */
   writes: string[]
-  /** The latest, until the device writes again. */
-  rejection: Rejection | undefined
+  /** Those since the device's last write. */
+  rejections: Rejection[]
 }
 
 export class Device {
@@ -19,7 +19,7 @@ export class Device {
     isOn: true,
     status: { online: false, pending: 0, error: undefined },
     writes: [],
-    rejection: undefined,
+    rejections: [],
   })
   readonly #server: Server
   #link!: SyncLink
@@ -48,7 +48,7 @@ export class Device {
     const { state } = this
     this.#link = await this.db.syncWith(() => this.#dial(), await this.#server.addUser(this.name))
     this.#link.onStatus((status) => state.update({ status }))
-    this.#link.onRejected((rejection) => state.update({ rejection }))
+    this.#link.onRejected((rejection) => state.update({ rejections: [...state.get().rejections, rejection] }))
     await this.#link.confirmed()
     state.update({ status: this.#link.status })
   }
@@ -80,6 +80,6 @@ export class Device {
   wrote(command: string): void {
     const { status } = this.#link
     const writes = [...this.state.get().writes, command].slice(-Math.max(status.pending, 1))
-    this.state.update({ writes, status, rejection: undefined })
+    this.state.update({ writes, status, rejections: [] })
   }
 }
