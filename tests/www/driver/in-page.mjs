@@ -75,7 +75,7 @@ async function aim(selector) {
     .filter((point) => point.some((value, axis) => Math.abs(value - lastClick[axis]) > DOUBLE_CLICK_PX))
     .find((point) => target.contains(document.elementFromPoint(...point)))
   if (!point) element.scrollIntoView({ block: 'center' })
-  need(point, 'something covers it')
+  need(point, `${document.elementFromPoint(x, y)?.cloneNode().outerHTML} covers it`)
   lastClick = point
   shot = { target }
   return point

@@ -60,10 +60,15 @@ function windowOf(browser, handle) {
 }
 
 export async function startWebKit(home) {
-  // Without this, the buttons of its toolbar keep a window wider than a phone.
-  const styles = join(home, '.config/gtk-3.0')
-  mkdirSync(styles, { recursive: true })
-  writeFileSync(join(styles, 'gtk.css'), '* { min-width: 0; padding: 0; margin: 0; border: 0 }')
+  const gtk = join(home, '.config/gtk-3.0')
+  mkdirSync(gtk, { recursive: true })
+  // The buttons of its toolbar would keep a window wider than a phone.
+  writeFileSync(
+    join(gtk, 'gtk.css'),
+    'button, entry, toolbar { min-width: 0; padding: 0; margin: 0; border: 0 }',
+  )
+  // A scrollbar that floats takes the clicks on what lies under it, even while it is not drawn.
+  writeFileSync(join(gtk, 'settings.ini'), '[Settings]\ngtk-overlay-scrolling = false\n')
   const browser = await launchWebKit(home)
   return {
     newPage: async () => new Page(windowOf(browser, await browser.newWindow())),
