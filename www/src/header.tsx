@@ -1,9 +1,9 @@
 import { useLayoutEffect, useState } from 'react'
 import logo from './logo.svg'
-import type { Tab } from './presence.ts'
-import { link, type Store } from './stores.ts'
+import { Notices, Status } from './status.tsx'
 import { useEvent } from './ui/hooks.ts'
 import { recall, remember } from './ui/memory.ts'
+import { useWorkspace } from './workspace.ts'
 
 const PREFERS_DARK = matchMedia('(prefers-color-scheme: dark)')
 
@@ -36,35 +36,34 @@ function ThemeSwitch() {
   )
 }
 
-function describe({ kind, url = '' }: Store, isDown: boolean): [text: string, isWell: boolean] {
-  if (kind === 'server') return [`${isDown ? 'Reconnecting' : 'Connected'} to ${new URL(url).host}`, !isDown]
-  return kind === 'browser' ? ['Saved in this browser', true] : ['In memory only', false]
+function DatabaseChoice() {
+  const { database, setDatabase } = useWorkspace()
+  return (
+    <select
+      aria-label="Database"
+      value={database}
+      onChange={(event) => setDatabase(Number(event.target.value))}
+    >
+      {[...new Set([...Array(16).keys(), database])].map((number) => (
+        <option key={number} value={number}>
+          db {number}
+        </option>
+      ))}
+    </select>
+  )
 }
 
-export function Header({ store, tabs, notice }: { store: Store; tabs: Tab[]; notice: string | undefined }) {
-  const [status, isWell] = describe(
-    store,
-    useEvent(link, 'change', () => link.isDown),
-  )
-  const role = tabs.find(({ isThis }) => isThis)?.isLeader ? 'leads' : 'follows'
+export function Header() {
   return (
     <header className="masthead">
       <img src={logo} alt="" width="36" height="36" />
       <h1>Minium</h1>
       <p className="tagline">Redis, running in your browser.</p>
       <code className="install">npm install minium</code>
-      <p id="status" className={isWell ? 'pill good' : 'pill warn'} role="status">
-        <span>
-          {status}
-          {store.kind === 'browser' && tabs.length > 1 && ` · ${tabs.length} tabs, this one ${role}`}
-        </span>
-      </p>
+      <Status />
+      <DatabaseChoice />
       <ThemeSwitch />
-      {notice && (
-        <p className="notice" role="alert">
-          {notice}
-        </p>
-      )}
+      <Notices />
     </header>
   )
 }

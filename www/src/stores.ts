@@ -1,20 +1,17 @@
 // The stores that the page can work on: this browser's, and a server's.
 import { type Credentials, connect, type Minium, open } from 'minium'
+import { Shared } from './ui/shared.ts'
 
 export interface Store {
+  /** It stays in database 0. For the chosen one, there is `useConnection`. */
   db: Minium
   kind: 'browser' | 'memory' | 'server'
   /** A server's. */
   url?: string
+  /** A server's: why a connection to it is lost, until all are back. */
+  link?: Shared<{ loss: string | undefined }>
   /** Tells its panels from those of an earlier store. */
   id: number
-}
-
-export interface FirstStore {
-  local: Store
-  server?: Store
-  /** Why the page does not have the store that it should. */
-  notice?: string
 }
 
 /** `minium serve` marks the page that it serves. */
@@ -23,37 +20,26 @@ export const OWN_SERVER =
     ? new URL('.', location.href).href.replace(/^http/, 'ws')
     : undefined
 
-/** Dispatches `change`, with `isDown` set, when a server's connection is lost or is back. */
-export const link = Object.assign(new EventTarget(), { isDown: false })
-
 let stores = 0
 
-export async function connectTo(url: string, credentials: Credentials = {}): Promise<Store> {
-  const onStatus = (status: string): void => {
-    link.isDown = status === 'reconnecting'
-    link.dispatchEvent(new Event('change'))
-  }
-  const db = await connect(url, { ...credentials, onStatus })
-  onStatus('connected')
-  return { db, kind: 'server', url, id: ++stores }
+export async function openServer(url: string, credentials: Credentials): Promise<Store> {
+  const link = new Shared<{ loss: string | undefined }>({ loss: undefined })
+  const db = await connect(url, {
+    ...credentials,
+    onStatus: (_, cause) => link.update({ loss: cause?.message }),
+  })
+  return { db, kind: 'server', url, link, id: ++stores }
 }
 
-async function openLocal(): Promise<FirstStore> {
+/** `notice` says why the store is not the one that it should be. */
+export async function openLocal(): Promise<{ local: Store; notice: string | undefined }> {
   try {
-    return { local: { db: await open({ name: 'playground' }), kind: 'browser', id: 0 } }
+    return {
+      local: { db: await open({ name: 'playground' }), kind: 'browser', id: ++stores },
+      notice: undefined,
+    }
   } catch (error) {
     const notice = `This browser cannot keep the store, so it lasts until you leave the page. ${error}`
-    return { local: { db: await open(), kind: 'memory', id: 0 }, notice }
-  }
-}
-
-export async function openFirstStore(): Promise<FirstStore> {
-  const first = await openLocal()
-  if (!OWN_SERVER) return first
-  try {
-    return { local: first.local, server: await connectTo(OWN_SERVER) }
-  } catch (error) {
-    const notice = `This is your browser’s store, not the server’s: connect under Network. ${(error as Error).message}`
-    return { ...first, notice }
+    return { local: { db: await open(), kind: 'memory', id: ++stores }, notice }
   }
 }

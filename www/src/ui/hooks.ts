@@ -1,4 +1,3 @@
-import type { Minium } from 'minium'
 import { useCallback, useEffect, useEffectEvent, useRef, useState, useSyncExternalStore } from 'react'
 
 /** A value that changes when a target dispatches an event. */
@@ -50,23 +49,6 @@ export function useResting<T>(value: T, ms: number): T {
   return resting
 }
 
-/** A connection of the component's own, to one database. */
-export function useDatabase(root: Minium | undefined, database: number): Minium | undefined {
-  const [own, setOwn] = useState<{ root: Minium; database: number; db: Minium }>()
-  useEffect(() => {
-    if (!root) return
-    const db = root.duplicate()
-    // If there is no such database, no call may go to another.
-    if (database !== 0) db.select(database).catch(() => db.close())
-    setOwn({ root, database, db })
-    return () => {
-      setOwn(undefined)
-      db.close()
-    }
-  }, [root, database])
-  return own && own.root === root && own.database === database ? own.db : undefined
-}
-
 export interface Action {
   /** Tells whether the work succeeded. */
   run(work: () => unknown): Promise<boolean>
@@ -92,30 +74,6 @@ export function useAction(): Action {
     }
   }
   return { run, isBusy: running > 0, error }
-}
-
-/** A file that was dropped anywhere on the page. `take` gives it once. */
-export interface Dropped {
-  take(): File | undefined
-}
-
-export function useDroppedFile(onDrop: () => void): Dropped | undefined {
-  const [dropped, setDropped] = useState<Dropped>()
-  const handle = useEffectEvent((event: DragEvent) => {
-    if (!event.dataTransfer?.types.includes('Files')) return
-    event.preventDefault()
-    if (event.type !== 'drop') return
-    const files = [...event.dataTransfer.files].slice(0, 1)
-    setDropped({ take: () => files.pop() })
-    onDrop()
-  })
-  useEffect(() => {
-    const listening = new AbortController()
-    for (const type of ['dragover', 'drop'] as const)
-      addEventListener(type, (event) => handle(event), listening)
-    return () => listening.abort()
-  }, [])
-  return dropped
 }
 
 /** The newest items of a stream that can be much faster than the screen. */
