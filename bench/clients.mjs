@@ -34,8 +34,10 @@ async function startWorker(contender, workload) {
  * @param {string[]} chosen the contenders
  * @returns {Promise<Record<string, number>>} operations per second, by contender
  */
-export async function measureClients({ name, durability }, { rounds, budgetMs }, chosen) {
-  const names = chosen.filter((contender) => !durability || contenders[contender].persists)
+export async function measureClients({ name, durability, only = /./ }, { rounds, budgetMs }, chosen) {
+  const names = chosen.filter(
+    (contender) => only.test(contender) && (!durability || contenders[contender].persists),
+  )
   const workers = await Promise.all(names.map((contender) => startWorker(contender, name)))
   try {
     const measurers = workers

@@ -150,6 +150,7 @@ export const contenders = {
   'Minium TCP': inNode(overTcp(startMinium), { persists }),
   'connect() TCP': inNode(throughConnect(startMinium, 'redis'), { persists }),
   'connect() WebSocket': inNode(throughConnect(startMinium, 'ws'), { persists }),
+  'minium/ioredis': inNode(async () => new (await import('minium/ioredis')).Redis()),
   'ioredis-mock': inNode(openIoredisMock, { imitates: true }),
   'js-redis-server': inNode(openJsRedisServer, { imitates: true }),
   Redis: inNode(overTcp(startRedis), { persists }),

@@ -102,6 +102,7 @@ if (chosenClients.length > 0) {
   const printRow = startTable(columns, [
     { title: 'Minium ÷ faster mock', of: 'Minium', against: mocks },
     { title: 'sync ÷ ioredis-mock', of: 'Minium sync', against: ['ioredis-mock'] },
+    { title: 'minium/ioredis ÷ mock', of: 'minium/ioredis', against: ['ioredis-mock'] },
     tcpRatio,
     { title: 'connect() ÷ ioredis', of: 'Redis, connect()', against: ['Redis'] },
     { title: 'Chromium ÷ mock', of: 'Chromium', against: ['Chromium, mock'] },

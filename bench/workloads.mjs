@@ -13,7 +13,7 @@ import { collections } from './families.mjs'
  * @property {(n: number) => unknown} expected its reply
  * @property {[string, string]} [stored] a key and the value that the first operation leaves in it
  *
- * @typedef {{name: string, plan: () => Plan, durability?: Durability}} Workload
+ * @typedef {{name: string, plan: () => Plan, durability?: Durability, only?: RegExp}} Workload `only` picks the contenders that can run it
  */
 
 const KEYS = 100_000
@@ -76,6 +76,25 @@ function increments() {
   }
 }
 
+/** @returns {Plan} What a test of an app's cache might do for one user. */
+function mix() {
+  const keys = numbered('user:', 16, SCRIPT_KEYS)
+  return {
+    fill: [],
+    async run(db, n) {
+      const [key, text] = [keys[scattered(n, SCRIPT_KEYS)], `value ${n}`]
+      await db.set(key, text)
+      await db.expire(key, HOUR)
+      await db.hset(`${key}:profile`, 'name', text)
+      await db.lpush('jobs', key)
+      const read = [await db.get(key), (await db.hgetall(`${key}:profile`)).name, await db.rpop('jobs')]
+      const [[, count]] = await db.multi().incr('count').set('last', key).exec()
+      return [...read, count]
+    },
+    expected: (n) => [`value ${n}`, `value ${n}`, keys[scattered(n, SCRIPT_KEYS)], n + 1],
+  }
+}
+
 const READ = "return redis.call('get', KEYS[1])"
 const EXTEND_LOCK =
   "if redis.call('get', KEYS[1]) == ARGV[1] then return redis.call('pexpire', KEYS[1], ARGV[2]) end return 0"
@@ -117,6 +136,7 @@ export const workloads = [
   ...getAndSet('', {}),
   ...getAndSet(', keys in order', { inOrder: true }),
   { name: 'INCR', plan: increments },
+  { name: 'A mix of seven commands and a MULTI', plan: mix, only: /^(Minium|Redis)( TCP)?$|ioredis/ },
   ...getAndSet(', 100-byte values', { valueLength: 100 }),
   ...getAndSet(', 1 KB values', { valueLength: 1024 }),
   ...getAndSet(', 64 KB values', { valueLength: 64 << 10 }),

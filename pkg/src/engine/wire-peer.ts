@@ -10,21 +10,6 @@ export function acceptWire(store: Store, wire: Wire): void {
   else wire.destroy()
 }
 
-/** Gives a connection bytes of the protocol. Returns false if the engine has no room for them. */
-function feed(store: Store, id: number, peer: Peer, bytes: Uint8Array): boolean {
-  const { exports, mailbox } = store.engine
-  try {
-    const length = mailbox.writeBytes(bytes)
-    if (length === TOO_LARGE) return false
-    const status = exports.feed(id, length)
-    if (status & HAS_WORK) store.schedulePump()
-    if (status & HAS_OUTPUT) peer.receive(mailbox.memory, mailbox.outputStart, mailbox.outputEnd)
-  } catch (error) {
-    store.crash(error)
-  }
-  return true
-}
-
 /** Moves bytes between a wire and one of the engine's connections. */
 export class WirePeer implements Peer {
   readonly #store: Store
@@ -71,7 +56,22 @@ export class WirePeer implements Peer {
       this.#isWatched = true
       this.#store.engine.bindings.watch_link(this.#id)
     }
-    if (!feed(this.#store, this.#id, this, bytes)) this.#wire.destroy()
+    const { exports, mailbox } = this.#store.engine
+    try {
+      const length = mailbox.writeBytes(bytes)
+      if (length === TOO_LARGE) {
+        this.#wire.destroy()
+        return
+      }
+      const status = exports.feed(this.#id, length)
+      if (status & HAS_WORK) {
+        this.#store.schedulePump()
+        this.#wire.expectMore?.()
+      }
+      if (status & HAS_OUTPUT) this.receive(mailbox.memory, mailbox.outputStart, mailbox.outputEnd)
+    } catch (error) {
+      this.#store.crash(error)
+    }
   }
 
   receive(memory: Uint8Array, start: number, end: number): void {

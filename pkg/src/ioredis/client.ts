@@ -1,8 +1,11 @@
 import type { Cluster as RealCluster, Redis as RealRedis, RedisOptions } from 'ioredis'
 import type { MockOptions } from '../mock/options.js'
+import { Batch } from './batch.js'
 import { type ClusterClass, clusterOn } from './cluster.js'
 import { Connector } from './connector.js'
+import { addMethod, addShortcuts, type Method } from './methods.js'
 import { loadPart } from './peer.js'
+import { type Connection, hasPlainOptions } from './shortcut.js'
 
 type Options = RedisOptions & MockOptions
 
@@ -40,6 +43,15 @@ export class Redis extends Base {
   override duplicate(override?: Partial<Options>): Redis {
     return new Redis({ ...(this.options as Options), ...override })
   }
+}
+
+addShortcuts(Redis.prototype)
+for (const name of ['pipeline', 'multi']) {
+  addMethod(Redis.prototype, name, function (this: Connection & RealRedis, ...args: unknown[]): unknown {
+    const make = () => (Base.prototype[name] as Method).apply(this, args) as Record<string, unknown>
+    const isPlain = args.length === 0 && !this.isCluster && hasPlainOptions(this)
+    return isPlain ? new Batch(this, name === 'multi', make) : make()
+  })
 }
 
 /** Stands in for ioredis's `Cluster`: a client of the one store at the first node's address. */

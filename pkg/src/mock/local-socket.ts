@@ -13,6 +13,9 @@ export class LocalSocket extends Duplex {
   #listener = UNHEARD
   /** Replies that the client has yet to get; null is their end. */
   #unread: (Buffer | null)[] = []
+  #isCatching = false
+  #caught: Uint8Array | undefined
+  #isRepeating = false
 
   readonly wire: Wire = {
     peer: `127.0.0.1:${(lastPort++ % 65_535) + 1}`,
@@ -20,7 +23,15 @@ export class LocalSocket extends Duplex {
     listen: (listener) => {
       this.#listener = listener
     },
-    write: (bytes) => this.#deliver(pooledCopy(bytes)),
+    write: (bytes) => {
+      if (!this.#isCatching) return this.#deliver(pooledCopy(bytes))
+      this.#caught = bytes
+      return true
+    },
+    // Whoever awaits a reply may count on other clients having had their messages.
+    expectMore: () => {
+      this.#isCatching = false
+    },
     // The engine has taken a write by the time it returns, so there is nothing to hold back.
     pause() {},
     resume() {},
@@ -43,6 +54,37 @@ export class LocalSocket extends Duplex {
     return true
   }
 
+  /** Whether it is open, and the client has had all replies so far. */
+  get isQuiet(): boolean {
+    return this.#unread.length === 0 && this.readableLength === 0 && this.writable
+  }
+
+  /** Writes requests, and gives the replies that come at once. Those lie in the engine's memory until its next use. */
+  exchange(requests: Uint8Array): Uint8Array | undefined {
+    this.#caught = undefined
+    this.#isCatching = true
+    this.#listener.data(requests)
+    this.#isCatching = false
+    return this.#caught
+  }
+
+  /** Leaves out what `send` writes, because `exchange` has written it already. */
+  repeat<T>(send: () => T): T {
+    this.#isRepeating = true
+    try {
+      return send()
+    } finally {
+      this.#isRepeating = false
+    }
+  }
+
+  /** The engine takes a write at once, so the stream has nothing to queue. */
+  override write(chunk: string | Uint8Array): boolean {
+    if (!this.writable) return super.write(chunk)
+    if (!this.#isRepeating) this.#listener.data(typeof chunk === 'string' ? Buffer.from(chunk) : chunk)
+    return true
+  }
+
   /** The connection is made as soon as the client waits for it. */
   override once(event: string, listener: Parameters<Duplex['once']>[1]): this {
     if (event === 'connect') queueMicrotask(() => this.connect())
@@ -56,11 +98,6 @@ export class LocalSocket extends Duplex {
   }
 
   override _read(): void {}
-
-  override _write(bytes: Buffer, _: string, done: () => void): void {
-    this.#listener.data(bytes)
-    done()
-  }
 
   override _final(done: () => void): void {
     this.#listener.end()

@@ -21,6 +21,8 @@ export interface Wire {
   listen(listener: WireListener): void
   /** Takes a copy of the bytes. False asks the caller to wait for `drain`. */
   write(bytes: Uint8Array): boolean
+  /** Comes before the replies to its bytes, if those have given the engine more to do, such as messages for others. */
+  expectMore?(): void
   /** Holds `data` back, and in time the other side's writes. */
   pause(): void
   resume(): void
