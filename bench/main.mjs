@@ -15,6 +15,7 @@ import { contenders } from './contenders.mjs'
 import { downloadWorkloads, reportDownloads } from './download.mjs'
 import { failoverWorkloads, reportFailover } from './failover.mjs'
 import { firstVisitWorkloads, reportFirstVisits } from './first-visit.mjs'
+import { reportThreads, threadWorkloads } from './io-threads.mjs'
 import { largeValueWorkloads, reportLargeValues } from './large-values.mjs'
 import { luaWorkloads, measureLua } from './lua.mjs'
 import { memoryWorkloads, reportMemory } from './memory.mjs'
@@ -53,6 +54,7 @@ const chosenLua = luaWorkloads.filter(({ name }) => filter.test(name))
  * @type {[{name: string}[], (chosen: any[], given: typeof settings) => Promise<void>][]}
  */
 const sections = [
+  [threadWorkloads, reportThreads],
   [browserWorkloads, reportBrowser],
   [bloomWorkloads, reportBloom],
   [seriesWorkloads, reportSeries],

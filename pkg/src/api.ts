@@ -499,6 +499,8 @@ export interface OpenOptions {
   durability?: Durability | undefined
   /** With `name`: `'local'` keeps a copy in this tab and reads from it. It may lag behind other tabs' writes. */
   reads?: 'linearizable' | 'local' | undefined
+  /** With `name`: when this tab runs the engine, it does so in a worker, so that no script or search holds up the page. */
+  worker?: boolean | undefined
   /** In a browser: the parts of the engine to fetch now. Any other is fetched when a call or the stored data needs it. */
   preload?: 'all' | readonly PartName[] | undefined
   /** Settings under Redis's names. */

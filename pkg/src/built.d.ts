@@ -14,6 +14,12 @@ declare module 'built:loader' {
   export const loader: import('./loaders/loader.js').Loader
 }
 
+/** leader-thread.ts, bundled. */
+declare module 'built:leader-script' {
+  const script: string
+  export default script
+}
+
 declare module 'built:part-files' {
   type PartName = import('./generated/parts.js').PartName
   export const parts: PartName[]

@@ -5,7 +5,7 @@ import { createClient } from './client/client.js'
 import { type InitOptions, type Instance, instantiate, type TabRole } from './engine/instance.js'
 import { LocalTransport, type StoreTraits } from './engine/local-transport.js'
 import { dialer } from './engine/outgoing.js'
-import { bitsOf, OFFERED, prefetch, withModule } from './engine/parts.js'
+import { initialize, ownEngine, type Recipe } from './engine/starting.js'
 import { storageError } from './engine/storage.js'
 import { Store, type StoreOptions } from './engine/store.js'
 import { StoreDeletedError, StoreLockedError } from './errors.js'
@@ -78,8 +78,12 @@ async function start(platform: Platform, settings: Settings, { config, now }: Op
     const synchronous = location === undefined && (standsFor === undefined || keepsCopy)
     return { store, newClient: () => clientOf(platform, store, location, { openEmpty, synchronous }) }
   }
-  const { store, storage } = await platform.share(location, keepsCopy, async (tab: TabRole) =>
-    prepare(platform, await newInstance(), settings, 'stored', tab),
+  const optionsFor = (tab: TabRole): InitOptions => initOptions(platform, settings, 'stored', tab)
+  const { store, storage } = await platform.share(
+    location,
+    keepsCopy,
+    async (tab) => initialize(await newInstance(), optionsFor(tab), settings.now),
+    settings.hasWorker ? (tab): Recipe => ({ options: optionsFor(tab), preload, module }) : undefined,
   )
   const traits = { storage, synchronous: keepsCopy, isShared: true, openEmpty }
   return { store, newClient: () => clientOf(platform, store, location, traits) }
@@ -150,32 +154,13 @@ export function spareEngine(part: PartName): Promise<Instance> {
   return givenModule ? instantiate(givenModule) : ownEngine([part])
 }
 
-async function ownEngine(preload: readonly PartName[]): Promise<Instance> {
-  const bits = bitsOf(preload)
-  prefetch(bits)
-  const instance = await instantiate(await withModule('core', (module) => module))
-  instance.exports.offer_parts(OFFERED)
-  const failure = await instance.parts.load(bits)
-  if (failure) throw failure
-  return instance
-}
-
-async function prepare(
+function initOptions(
   platform: Platform,
-  instance: Instance,
-  settings: Settings,
+  { location, config, port, version }: Settings,
   keeping: InitOptions['keeping'],
   tab?: TabRole,
-): Promise<Instance> {
-  const { location, config, now, port, version } = settings
-  const failure = await instance.parts.load(instance.bindings.parts_for_config(config))
-  if (failure) throw failure
-  instance.bindings.init(
-    { ...platform.describe(), config, keeping, tab, port, dir: location, version },
-    now,
-    platform.cpuTime,
-  )
-  return instance
+): InitOptions {
+  return { ...platform.describe(), config, keeping, tab, port, dir: location, version }
 }
 
 export async function openStore(
@@ -187,12 +172,8 @@ export async function openStore(
 ): Promise<Store> {
   const { location } = settings
   // Before storage is touched, so that a bad setting leaves nothing behind.
-  const { bindings } = await prepare(
-    platform,
-    instance,
-    settings,
-    location === undefined ? 'memory' : keeping,
-  )
+  const options = initOptions(platform, settings, location === undefined ? 'memory' : keeping)
+  const { bindings } = await initialize(instance, options, settings.now, platform.cpuTime)
   const storage =
     location === undefined
       ? undefined

@@ -13,6 +13,7 @@ export interface Settings extends Pick<OpenOptions, 'version' | 'upgrade' | 'onV
   hasOwnClock?: boolean
   wasm?: OpenOptions['wasm']
   keepsCopy?: boolean
+  hasWorker?: boolean
   preload?: readonly PartName[]
   /** The TCP port that the store is served on, for INFO. */
   port?: number | undefined
@@ -37,6 +38,7 @@ export function readOptions(options: OpenOptions, platform: Platform): Settings 
     dir,
     durability,
     reads,
+    worker,
     preload = [],
     config = {},
     now = systemClock,
@@ -85,6 +87,13 @@ export function readOptions(options: OpenOptions, platform: Platform): Settings 
       throw new TypeError('The option "reads" must be "linearizable" or "local"')
     if (name === undefined) throw new TypeError('The option "reads" needs "name"')
     settings.keepsCopy = reads === 'local'
+  }
+  checkOption('worker', worker, typeof worker === 'boolean', 'true or false')
+  if (worker) {
+    // A function cannot go to another thread.
+    if (name === undefined || settings.hasOwnClock)
+      throw new TypeError('The option "worker" needs "name", and does not work with "now"')
+    settings.hasWorker = true
   }
   if (durability !== undefined) {
     const appendfsync = APPENDFSYNC.get(durability)

@@ -1,6 +1,7 @@
 import type { DeleteOptions, StorageEstimate } from './api.js'
 import type { Bindings, HostFacts, Instance, TabRole } from './engine/instance.js'
 import type { Networking } from './engine/outgoing.js'
+import type { Recipe } from './engine/starting.js'
 import type { Storage } from './engine/storage.js'
 import type { Store, StoreOptions } from './engine/store.js'
 import type { StorageInfo } from './session/transport.js'
@@ -29,11 +30,12 @@ export interface Platform extends Pick<StoreOptions, 'newAlarm'>, Networking {
   openStorage(location: string, bindings: Bindings, create: boolean): Promise<Storage>
   /** Starts, while the engine compiles, what a persistent store is going to wait for. */
   warmUp?(): void
-  /** Where tabs share a store, this opens it in place of `openStorage`. */
+  /** Where tabs share a store, this opens it in place of `openStorage`. With `recipeFor`, it leads in a worker. */
   share?(
     location: string,
     keepsCopy: boolean,
     newInstance: (role: TabRole) => Promise<Instance>,
+    recipeFor?: (role: TabRole) => Recipe,
   ): Promise<Opened>
   deleteStorage(location: string, waiting: Waiting): Promise<void>
   /** Asks that the data not be evicted, and tells whether it is safe from that. */

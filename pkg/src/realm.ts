@@ -26,8 +26,8 @@ function entries(): Set<Entry> {
 }
 
 function areAlike(a: Settings, b: Settings): boolean {
-  const textOf = ({ config, keepsCopy, preload, version }: Settings): string =>
-    JSON.stringify([config, keepsCopy ?? false, preload, version])
+  const textOf = ({ config, keepsCopy, hasWorker, preload, version }: Settings): string =>
+    JSON.stringify([config, keepsCopy ?? false, hasWorker, preload, version])
   // Each copy of the package has a default clock of its own.
   const isSameClock = a.now === b.now || !(a.hasOwnClock || b.hasOwnClock)
   return textOf(a) === textOf(b) && isSameClock

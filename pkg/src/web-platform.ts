@@ -5,10 +5,12 @@ import { loadEngine } from './open.js'
 import { fetchBytes, type Platform } from './platform.js'
 import { checkSupport, openDatabase } from './tabs/database.js'
 import { deleteDatabase } from './tabs/deletion.js'
+import { Leader } from './tabs/leader.js'
 import { Names } from './tabs/locks.js'
 import { newTabId, Tab } from './tabs/tab.js'
 
 export const loadNetwork = onDemand(() => import('./web-network.js'))
+const loadWorkerLeader = onDemand(() => import('./tabs/worker-leader.js'))
 
 export const webPlatform: Platform = {
   describe: () => ({ runtime: runtime() }),
@@ -25,10 +27,22 @@ export const webPlatform: Platform = {
     const listDatabases = async (): Promise<unknown> => indexedDB.databases()
     listDatabases().catch(() => {})
   },
-  async share(name, keepsCopy, newInstance) {
+  async share(name, keepsCopy, newInstance, recipeFor) {
     checkSupport()
-    const role = { id: newTabId(), keepsCopy }
-    const tab = new Tab(name, role, await newInstance(role), newInstance, webPlatform)
+    const [names, role] = [new Names(name), { id: newTabId(), keepsCopy }]
+    const [instance, inWorker] = await Promise.all([newInstance(role), recipeFor && loadWorkerLeader()])
+    const tab: Tab = new Tab(names, role, instance, (own, creates, until) => {
+      if (recipeFor && inWorker) return new inWorker.WorkerLeader(name, creates, recipeFor(own), until)
+      const neighbour = { tab: role.id, member: tab.member }
+      const options = {
+        names,
+        neighbour,
+        creates,
+        newInstance: () => newInstance(own),
+        networking: webPlatform,
+      }
+      return new Leader(options, until)
+    })
     await tab.join()
     return {
       store: tab.member,

@@ -8,7 +8,7 @@
  * @property {string} source its module in pkg/src
  * @property {'node' | 'web' | 'edge'} host
  * @property {EngineName} [engine] `minium` by default
- * @property {'file' | 'inline' | 'import' | 'import?module' | 'part-files' | 'part-scripts'} [wasm] its module in
+ * @property {'file' | 'inline' | 'import' | 'import?module' | 'part-files' | 'part-scripts' | 'page'} [wasm] its module in
  *   pkg/src/loaders; `inline` by default
  * @property {boolean} [isSplit] whether what loads on demand is in files of its own, under `chunksOf`
  * @property {boolean} [isClass] whether `require` gives the default export, with the others as its properties
@@ -125,6 +125,9 @@ export const ENTRIES = {
 
 /** @type {Bundle} */
 export const CLI = { file: 'cli.js', source: 'cli', host: 'node', wasm: 'file' }
+
+/** @type {Bundle} What a server starts for `io-threads`. */
+export const IO_THREAD = { file: 'io-thread.js', source: 'io-thread', host: 'node' }
 
 /** Files of pkg/dist that are exported under their own paths. */
 const FILES = ['minium.wasm', 'lite/minium.wasm', 'commands.json']

@@ -3,7 +3,16 @@ import { chmodSync, readFileSync, rmSync } from 'node:fs'
 import { basename, dirname, join, relative, sep } from 'node:path'
 import { build, buildSync } from 'esbuild'
 import { root, run } from '../lib/system.mjs'
-import { bundlesOf, CLI, chunksOf, ENTRIES, isCommonJs, renderManifestFields, typesOf } from './entries.mjs'
+import {
+  bundlesOf,
+  CLI,
+  chunksOf,
+  ENTRIES,
+  IO_THREAD,
+  isCommonJs,
+  renderManifestFields,
+  typesOf,
+} from './entries.mjs'
 import { distDir, step, workDir, write } from './step.mjs'
 import { builtModules, PARTS_PLACEHOLDER, partsDir } from './wasm.mjs'
 
@@ -36,6 +45,24 @@ const importAtOnce = {
       return { contents: source + imports, loader: 'ts' }
     }),
 }
+
+/**
+ * Makes the text of the worker for `worker: true`. Edge runtimes have no tabs, and so get none.
+ * @type {(bundle: Bundle) => import('esbuild').Plugin}
+ */
+const leaderScript = ({ host, engine }) => ({
+  name: 'leader-script',
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^built:leader-script$/ }, ({ path }) => ({ path, namespace: 'leader' }))
+    onLoad({ filter: /./, namespace: 'leader' }, async () => {
+      if (host !== 'web') return { contents: '', loader: 'text' }
+      const options = optionsOf({ file: 'leader.js', source: 'leader-thread', host, engine, wasm: 'page' })
+      const define = { 'import.meta.url': 'undefined' }
+      const { outputFiles = [] } = await build({ ...options, format: 'iife', minify: true, define })
+      return { contents: outputFiles[0]?.text, loader: 'text' }
+    })
+  },
+})
 
 /** @type {(bundle: Bundle) => import('esbuild').BuildOptions} */
 function optionsOf(bundle) {
@@ -87,6 +114,7 @@ function optionsOf(bundle) {
         setup: ({ onResolve }) =>
           onResolve({ filter: /^built:wasm-module$/ }, () => ({ path: wasmImport, external: true })),
       },
+      leaderScript(bundle),
       ...(isSplit ? [] : [importAtOnce]),
     ],
     ...(isCommonJs(bundle) && wasm === 'file' ? importMeta : {}),
@@ -106,7 +134,7 @@ async function buildBundle(bundle) {
 }
 
 export async function buildBundles() {
-  const bundles = [...bundlesOf(ENTRIES), CLI]
+  const bundles = [...bundlesOf(ENTRIES), CLI, IO_THREAD]
   const chunks = bundles.filter(({ isSplit }) => isSplit).map((bundle) => join(distDir, chunksOf(bundle)))
   const outputs = [...bundles.map(({ file }) => join(distDir, file)), ...chunks]
   const built = [builtModules('minium'), builtModules('lite')].flatMap(Object.values)

@@ -119,8 +119,10 @@ export async function startRedis({ dir, config, program } = {}) {
  * @returns {Promise<Server>}
  */
 export function startMinium({ dir, config = {}, bin } = {}) {
+  // So that any test can be run both ways.
+  const threads = process.env.IO_THREADS ? { 'io-threads': process.env.IO_THREADS } : {}
   return startCommand(
-    ['serve', '--port', '0', ...(dir ? ['--dir', dir] : ['--memory']), ...asFlags(config)],
+    ['serve', '--port', '0', ...(dir ? ['--dir', dir] : ['--memory']), ...asFlags({ ...threads, ...config })],
     bin,
   )
 }

@@ -5,6 +5,7 @@ import { testSync, testSyncInOneBrowser } from '../sync/tabs.mjs'
 import { testCollections } from './collections.mjs'
 import { testFaults } from './faults.mjs'
 import { testHandover } from './handover.mjs'
+import { testInWorker } from './in-worker.mjs'
 import { testLive } from './live.mjs'
 import { testPlatform } from './platform.mjs'
 import { testSchemas } from './schemas.mjs'
@@ -33,6 +34,7 @@ describe('tabs in Chromium', { timeout: 300_000 }, () => {
     testFaults,
     testHandover,
     testLive,
+    testInWorker,
     testSchemas,
     testCollections,
     testSync,

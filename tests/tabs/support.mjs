@@ -25,7 +25,8 @@ export function useBrowser(launch, { isPrivate = false, folder } = {}) {
     /** A page that has the test's store open as `db`. */
     async tab(options = {}) {
       const page = await site.page()
-      await open(page, { name: site.name, ...options })
+      // So that any test can be run both ways.
+      await open(page, { name: site.name, ...(process.env.IN_WORKER && { worker: true }), ...options })
       return page
     },
     /** The first leads. */

@@ -4,6 +4,7 @@ import { testSync } from '../sync/tabs.mjs'
 import { testCollections } from './collections.mjs'
 import { testFaults } from './faults.mjs'
 import { testHandover } from './handover.mjs'
+import { testInWorker } from './in-worker.mjs'
 import { testPlatform } from './platform.mjs'
 import { testSchemas } from './schemas.mjs'
 import { testSharing } from './sharing.mjs'
@@ -15,6 +16,7 @@ describe('tabs in WebKit', { timeout: 300_000 }, () => {
     testSharing,
     testFaults,
     testHandover,
+    testInWorker,
     testSchemas,
     testCollections,
     testSync,

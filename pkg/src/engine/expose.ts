@@ -30,7 +30,7 @@ export async function expose(store: Store, dial: Dial, url: string, options: Exp
     if (signal.aborted) stop()
     const early = await handshake(wire, [EXPOSE, ['AUTH', token]])
     backoff.connected()
-    return new Multiplexer(wire, early, (stream) => acceptWire(store, stream))
+    return new Multiplexer(wire, { early, accept: (stream) => acceptWire(store, stream) })
   }
   const report = (status: 'reconnecting' | 'connected'): void =>
     // The listener may throw, so it runs apart.

@@ -44,6 +44,7 @@ export interface Plan {
   tlsKeyFile: string
   socket: string
   socketMode: number
+  ioThreads: number
   dir: string
   redisFiles: RedisFiles
   isOpen: boolean

@@ -18,9 +18,21 @@ const HEADER = 9
 /** They end up in CLIENT LIST, where a space or a line end would forge a field. */
 const ADDRESSES = /^([!-~]+) ([!-~]+)$/
 const MAX_ADDRESSES = 256
+/** A thread also gives the path of a Unix socket, which may have spaces. */
+const LOCAL_ADDRESSES = /^(.*)\0(.*)$/s
+const MAX_LOCAL_ADDRESSES = 16 * 1024
 
 const HEARTBEAT_MS = 15_000
 const MAX_SILENT_BEATS = 3
+
+interface Options {
+  /** What has been read from the wire already. */
+  early?: Uint8Array
+  /** Only the side that has this is handed streams. */
+  accept?(stream: Wire): void
+  /** The other side is a thread of this process. It may be busy for long, but cannot go away unnoticed. */
+  isLocal?: boolean
+}
 
 /** Many streams on one wire. Each has its own credit, so one that is not read holds up no other. */
 export class Multiplexer {
@@ -28,6 +40,7 @@ export class Multiplexer {
   readonly closed: Promise<void>
   readonly #wire: Wire
   readonly #accept: ((stream: Wire) => void) | undefined
+  readonly #isLocal: boolean
   readonly #streams = new Map<number, MessageWire>()
   /** Those that found the wire full, in their order of turn. */
   readonly #stalled = new Set<MessageWire>()
@@ -35,22 +48,21 @@ export class Multiplexer {
   #silentBeats = 0
   readonly #frame = new DataView(new ArrayBuffer(HEADER + MAX_PIECE))
   /** The frame that is being read: its header and, if it opens a stream, the addresses. */
-  readonly #head = new Uint8Array(HEADER + MAX_ADDRESSES)
+  readonly #head = new Uint8Array(HEADER + MAX_LOCAL_ADDRESSES)
   readonly #headView = new DataView(this.#head.buffer)
   #headLength = 0
   #headWanted = HEADER
   #dataLeft = 0
   #isBroken = false
 
-  /** `early` has been read from the wire already. Only the side with `accept` is handed streams. */
-  constructor(wire: Wire, early: Uint8Array, accept?: (stream: Wire) => void) {
+  constructor(wire: Wire, { early, accept, isLocal = false }: Options) {
     this.#wire = wire
     this.#accept = accept
+    this.#isLocal = isLocal
     // Each side also answers the other, because a hidden tab's timers are slow.
-    const heartbeat = setInterval(
-      () => (++this.#silentBeats > MAX_SILENT_BEATS ? wire.destroy() : this.#send(PING, 0, 0)),
-      HEARTBEAT_MS,
-    )
+    const beat = (): unknown =>
+      ++this.#silentBeats > MAX_SILENT_BEATS ? wire.destroy() : this.#send(PING, 0, 0)
+    const heartbeat = isLocal ? undefined : setInterval(beat, HEARTBEAT_MS)
     this.closed = new Promise((resolve) => {
       wire.listen({
         data: (bytes) => this.#read(bytes),
@@ -63,12 +75,12 @@ export class Multiplexer {
         },
       })
     })
-    this.#read(early)
+    if (early) this.#read(early)
   }
 
   open(peer: string, local: string): Wire {
     this.#lastId = (this.#lastId + 1) >>> 0
-    const addresses = encoder.encode(`${peer} ${local}`)
+    const addresses = encoder.encode([peer, local].join(this.#isLocal ? '\0' : ' '))
     this.#send(OPEN, this.#lastId, addresses.length, addresses)
     return this.#add(this.#lastId, peer, local)
   }
@@ -134,13 +146,14 @@ export class Multiplexer {
     const count = this.#headView.getUint32(5)
     if (type === OPEN && this.#headLength === HEADER) {
       this.#headWanted += count
-      return count > 0 && count <= MAX_ADDRESSES
+      return count > 0 && count <= (this.#isLocal ? MAX_LOCAL_ADDRESSES : MAX_ADDRESSES)
     }
     this.#headLength = 0
     this.#headWanted = HEADER
     const stream = this.#streams.get(id)
     if (type === OPEN) {
-      const [, peer, local] = ADDRESSES.exec(decodeText(this.#head, HEADER, HEADER + count)) ?? []
+      const pattern = this.#isLocal ? LOCAL_ADDRESSES : ADDRESSES
+      const [, peer, local] = pattern.exec(decodeText(this.#head, HEADER, HEADER + count)) ?? []
       if (!this.#accept || stream || !peer || !local) return false
       this.#accept(this.#add(id, peer, local))
     } else if (type === DATA) this.#dataLeft = count

@@ -19,18 +19,31 @@ import { codeOf } from './error-code.js'
 import { type HttpOptions, prepareHttp } from './http.js'
 import { formatAddress, SocketWire, TCP_OPTIONS } from './socket-wire.js'
 
-export type ListenPlan = Omit<Plan, 'redisFiles' | 'ignored'> &
-  Pick<HttpOptions, 'hasPlayground' | 'takesTokens'>
+export interface ListenPlan
+  extends Omit<Plan, 'redisFiles' | 'ignored' | 'ioThreads'>,
+    Pick<HttpOptions, 'hasPlayground' | 'takesTokens'> {
+  /** Other threads listen on the same ports. */
+  sharesPorts?: boolean
+}
 
-export interface Listeners {
-  servers: Server[]
+export interface Addresses {
   /** Each as `host:port` or a path. */
   addresses: string[]
   /** Those of `httpPort`. */
   urls: string[]
   port: number | undefined
+  httpPort: number | undefined
   /** The setting that lets strangers connect, if there is one. */
   exposure: string | undefined
+}
+
+export interface Listening extends Addresses {
+  /** Resolves once the clients have gone, or have had their time and been dropped. */
+  stop(): Promise<void>
+}
+
+interface Bound extends Pick<Addresses, 'addresses' | 'port'> {
+  servers: Server[]
 }
 
 type Accept = (wire: Wire) => void
@@ -51,7 +64,7 @@ const FAREWELL_MS = 1000
 const connections = new WeakMap<Server, Set<Socket>>()
 
 /** If one address cannot be had, none is kept. */
-export async function listen(plan: ListenPlan, accept: Accept): Promise<Listeners> {
+export async function listen(plan: ListenPlan, accept: Accept): Promise<Listening & Bound> {
   const servers: Server[] = []
   const track = (server: Server): Server => {
     const sockets = new Set<Socket>()
@@ -62,9 +75,10 @@ export async function listen(plan: ListenPlan, accept: Accept): Promise<Listener
     )
   }
   try {
-    return await listenWith(track, plan, accept)
+    const listening = await listenWith(track, plan, accept)
+    return { ...listening, stop: () => stopServers(listening.servers) }
   } catch (error) {
-    await stopListening({ servers })
+    await stopServers(servers)
     throw error
   }
 }
@@ -73,7 +87,7 @@ async function listenWith(
   track: (server: Server) => Server,
   plan: ListenPlan,
   accept: Accept,
-): Promise<Listeners> {
+): Promise<Addresses & Bound> {
   const http = httpOptionsOf(plan)
   const hosts = plan.port === undefined && !http ? [] : await hostsOf(plan)
   const exposure = exposureOf(hosts, http)
@@ -86,11 +100,11 @@ async function listenWith(
       createServer({ ...TCP_OPTIONS, allowHalfOpen: true }, (socket) => accept(new SocketWire(socket, path))),
     )
 
-  const tcp = await bindAll(hosts, plan.port, '--port', newRespServer)
-  const web =
-    newHttpServer && (await bindAll(hosts, plan.httpPort, '--http-port', () => track(newHttpServer())))
-  const listeners: Listeners = {
+  const tcp = await bindAll(hosts, plan, 'port', newRespServer)
+  const web = newHttpServer && (await bindAll(hosts, plan, 'httpPort', () => track(newHttpServer())))
+  const listeners: Addresses & Bound = {
     ...tcp,
+    httpPort: web?.port,
     exposure,
     servers: [...tcp.servers, ...(web?.servers ?? [])],
     urls: web?.addresses.map((address) => `${http?.tls ? 'wss' : 'ws'}://${address}`) ?? [],
@@ -108,7 +122,7 @@ async function listenWith(
   return listeners
 }
 
-export function announce({ urls, addresses }: Listeners): void {
+export function announce({ urls, addresses }: Addresses): void {
   const lines = [
     ...urls.map((url) => `WebSockets on ${url}`),
     ...addresses.map((at) => `connections on ${at}`),
@@ -116,8 +130,7 @@ export function announce({ urls, addresses }: Listeners): void {
   console.log(lines.map((line) => `Ready to accept ${line}`).join('\n'))
 }
 
-/** Resolves once the clients have gone, or have had their time and been dropped. */
-export async function stopListening({ servers }: Pick<Listeners, 'servers'>): Promise<void> {
+async function stopServers(servers: Server[]): Promise<void> {
   const timer = setTimeout(() => {
     for (const server of servers) for (const socket of connections.get(server) ?? []) socket.destroy()
   }, FAREWELL_MS)
@@ -165,15 +178,17 @@ function hostsOf({ bind }: ListenPlan): Promise<Host[]> {
 /** Listens on one port of every host, unless there is no port. */
 async function bindAll(
   hosts: Host[],
-  wanted: number | undefined,
-  flag: string,
+  plan: ListenPlan,
+  setting: 'port' | 'httpPort',
   newServer: () => Server,
-): Promise<Omit<Listeners, 'urls' | 'exposure'>> {
-  const bound: Omit<Listeners, 'urls' | 'exposure'> = { servers: [], addresses: [], port: undefined }
+): Promise<Bound> {
+  const [wanted, flag] = [plan[setting], setting === 'port' ? '--port' : '--http-port']
+  const sharing = plan.sharesPorts ? { reusePort: true } : {}
+  const bound: Bound = { servers: [], addresses: [], port: undefined }
   for (const { host, optional } of wanted === undefined ? [] : hosts) {
     const port = bound.port ?? wanted
     try {
-      const server = await start(newServer(), { host, port, ipv6Only: isIPv6(host) })
+      const server = await start(newServer(), { host, port, ipv6Only: isIPv6(host), ...sharing })
       bound.port = (server.address() as AddressInfo).port
       bound.servers.push(server)
       bound.addresses.push(formatAddress(host, bound.port))

@@ -2,7 +2,7 @@ import { once } from 'node:events'
 import type { Socket } from 'node:net'
 import { parseArgs } from 'node:util'
 import type { Wire } from '../net/wire.js'
-import { announce, type ListenPlan, listen, stopListening } from './listeners.js'
+import { announce, type ListenPlan, listen } from './listeners.js'
 
 export const DEFAULT_PORT = 6379
 export const DEFAULT_HTTP_PORT = 6380
@@ -66,5 +66,5 @@ export async function runProxy(plan: ProxyPlan, accept: (wire: Wire) => void): P
   announce(listeners)
   await signalled
   for (const socket of sockets) socket.destroySoon()
-  await stopListening(listeners)
+  await listeners.stop()
 }

@@ -14,7 +14,7 @@ export function relay(args: string[]): Promise<void> {
 
   async function addStore(wire: Wire, { reply, early }: Admission): Promise<void> {
     wire.write(reply)
-    const multiplexer = new Multiplexer(wire, early)
+    const multiplexer = new Multiplexer(wire, { early })
     stores.push(multiplexer)
     console.log(`A store has joined from ${wire.peer}`)
     await multiplexer.closed

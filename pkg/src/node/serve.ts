@@ -1,6 +1,6 @@
 import { asyncDispose } from '../dispose.js'
 import { clientOf } from '../open.js'
-import type { Listeners } from './listeners.js'
+import type { Addresses } from './listeners.js'
 import { nodePlatform } from './platform.js'
 import type { ServeOptions, Server } from './serve-api.js'
 import { readServeOptions } from './serve-options.js'
@@ -10,7 +10,7 @@ import { startServer } from './server.js'
 const dialable = (url: string): string =>
   url.replace('//0.0.0.0:', '//127.0.0.1:').replace('//[::]:', '//[::1]:')
 
-function urlsOf({ addresses, urls, port }: Listeners): Pick<Server, 'url' | 'wsUrl' | 'restUrl'> {
+function urlsOf({ addresses, urls, port }: Addresses): Pick<Server, 'url' | 'wsUrl' | 'restUrl'> {
   const [wsUrl] = urls.map(dialable)
   const [direct] = addresses.map((at) => (port === undefined ? `unix://${at}` : dialable(`redis://${at}`)))
   // A server with nothing to listen on does not start.

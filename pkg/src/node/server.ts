@@ -5,12 +5,14 @@ import type { Minium } from '../api.js'
 import type { Store, StoreOptions } from '../engine/store.js'
 import { acceptWire } from '../engine/wire-peer.js'
 import { parseAddress } from '../net/address.js'
+import type { Wire } from '../net/wire.js'
 import { clientOf, loadEngine, openStore } from '../open.js'
 import { systemClock } from '../options.js'
 import type { Platform } from '../platform.js'
 import { configFiles } from './config-files.js'
 import { becomeGateway } from './gateway.js'
-import { type Listeners, listen, stopListening } from './listeners.js'
+import { listenInThreads } from './io-threads.js'
+import { type Addresses, listen } from './listeners.js'
 import { adoptRedisData } from './redis-data.js'
 import { reportEvents } from './sentinel-events.js'
 
@@ -35,7 +37,7 @@ export interface Server {
   store: Store
   /** The store's directory, unless it is in memory. */
   location: string | undefined
-  listeners: Listeners
+  listeners: Addresses
   hooks: Hooks | undefined
   /** The client that has made it a gateway, and owns the store. */
   db: Minium | undefined
@@ -46,7 +48,7 @@ export interface Server {
 const DEFAULT_DIR = './minium-data'
 
 /** The flags were checked before anything was bound, but the stored users are known only now. */
-async function guard(store: Store, { exposure }: Listeners): Promise<void> {
+async function guard(store: Store, { exposure }: Addresses): Promise<void> {
   if (!exposure || store.engine.bindings.has_password()) return
   await store.close()
   throw new Error(
@@ -91,15 +93,20 @@ export async function startServer(platform: Platform, options: ServerOptions, lo
     hasPlayground: !isSentinel,
     takesTokens: access !== undefined,
   }
-  const listeners = await listen({ ...plan, ...served }, (wire) => {
+  const accept = (wire: Wire): void => {
     opened.then((store) => acceptWire(store, wire)).catch(() => wire.destroy())
-  })
+  }
+  const report = (line: string): void => log.error(line)
+  const onFailure = (error: Error): unknown => opened.then((store) => store.end(error)).catch(() => {})
+  // As in Redis, the number includes the thread that runs the commands.
+  const listeners = await (plan.ioThreads > 1
+    ? listenInThreads(plan.ioThreads - 1, { ...plan, ...served }, accept, { warn: report, onFailure })
+    : listen({ ...plan, ...served }, accept))
   let hooks: Hooks | undefined
   const extras: StoreOptions = {
     sendPosts: isSentinel ? reportEvents(log, plan.dir) : (it) => hooks?.poll(it),
   }
   let db: Minium | undefined
-  const report = (line: string): void => log.error(line)
   const prepare = async (store: Store): Promise<Store> => {
     hooks = access && new Hooks(store, access, { report })
     await guard(store, listeners)
@@ -112,11 +119,11 @@ export async function startServer(platform: Platform, options: ServerOptions, lo
   const settings = { location, config: [], now: systemClock, port: listeners.port }
   onOpened(openStore(platform, engine, settings, 'stored', extras).then(prepare))
   const store = await opened.catch(async (error: unknown) => {
-    await stopListening(listeners)
+    await listeners.stop()
     throw error
   })
   const ended = store.ended.then(async (failure) => {
-    await stopListening(listeners)
+    await listeners.stop()
     return failure
   })
   return { store, location, listeners, hooks, db, ended }

@@ -10,28 +10,51 @@ import { hold, type Names, whenFree } from './locks.js'
 /** What a leader needs of its own tab. */
 export interface LeaderOptions {
   names: Names
-  tab: number
-  member: Store
+  /** Unless the leader is in a worker. */
+  neighbour?: { tab: number; member: Store }
   /** Whether a database that is missing should be made. */
   creates: boolean
   newInstance(): Promise<Instance>
   networking: Networking
+  /** Its `id` or its `hasServed` has changed. */
+  onProgress?(): void
+}
+
+/** What a tab knows of its own leader, wherever that runs. */
+export interface Leading {
+  /** Its instance, if that is in this thread. */
+  readonly store?: Store | undefined
+  readonly id: number
+  readonly hasServed: boolean
+  /** With the failure, if one ended it. */
+  readonly ended: Promise<Error | undefined>
+  /** Starts its last commit, just before it loses the lock. */
+  resign(): void
+  /** Stores and answers what it has begun. */
+  close(): Promise<void>
 }
 
 /** One leader, from when its tab is granted the lock until `until` aborts. */
-export class Leader {
+export class Leader implements Leading {
   store: Store | undefined
   id = 0
   hasServed = false
-  /** With the failure, if one ended it. */
   readonly ended: Promise<Error | undefined>
 
   constructor(options: LeaderOptions, until: AbortSignal) {
     this.ended = this.#run(options, until).catch(storageError)
   }
 
+  resign(): void {
+    this.store?.pump(({ exports }) => exports.shutdown())
+  }
+
+  async close(): Promise<void> {
+    await this.store?.close()
+  }
+
   async #run(
-    { names, tab, member, creates, newInstance, networking }: LeaderOptions,
+    { names, neighbour, creates, newInstance, networking, onProgress }: LeaderOptions,
     until: AbortSignal,
   ): Promise<Error | undefined> {
     const [instance] = await Promise.all([newInstance(), hold(names.engines, { mode: 'shared' }, until)])
@@ -48,11 +71,12 @@ export class Leader {
       store.pump(({ exports }) => exports.tab_gone(gone))
     }
     const channels = new Channels(store, names, {
-      localInstance: (address) => (address === tab ? member : undefined),
+      localInstance: (address) => (address === neighbour?.tab ? neighbour.member : undefined),
       onOpen: (address) => address !== ALL && whenFree(names.tab(address), until, () => onTabGone(address)),
     })
     this.store = store
     this.id = instance.exports.leader_id()
+    onProgress?.()
     channels.listen(store.engine, ALL)
     until.addEventListener('abort', () => {
       channels.close()
@@ -62,6 +86,7 @@ export class Leader {
       () => true,
       () => false,
     )
+    onProgress?.()
     return store.ended
   }
 }

@@ -1,12 +1,11 @@
 import type { Instance, TabRole } from '../engine/instance.js'
-import type { Networking } from '../engine/outgoing.js'
 import { storageError } from '../engine/storage.js'
 import { type Engine, Store } from '../engine/store.js'
 import { LoadError, StorageError, StoreCrashedError } from '../errors.js'
 import { ALL, Channels } from './channels.js'
 import { Fenced } from './database.js'
-import { Leader } from './leader.js'
-import { hold, Names } from './locks.js'
+import type { Leading } from './leader.js'
+import { hold, type Names } from './locks.js'
 
 /** After so many leaders of its own have failed to start, one after the other, `open` gives up. */
 const MAX_FAILED_STARTS = 4
@@ -25,19 +24,21 @@ export function newTabId(): number {
   return (high >>> 12) * 2 ** 32 + low + 1
 }
 
+/** Starts the tab's own leader. `creates` says whether a database that is missing should be made. */
+export type NewLeader = (role: TabRole, creates: boolean, until: AbortSignal) => Leading
+
 /** A tab's part in a shared store: its member's channels, and its part in the election of a leader. */
 export class Tab {
   readonly member: Store
   readonly #names: Names
   readonly #role: TabRole
-  readonly #newInstance: (role: TabRole) => Promise<Instance>
-  readonly #networking: Networking
+  readonly #newLeader: NewLeader
   readonly #channels: Channels
   /** Aborted when the page is put aside, or the store is closed. */
   #tabLock = new AbortController()
   /** Aborted when the tab gives up the lock, or its place in the queue for it. */
   #leaderLock = new AbortController()
-  #leader: Leader | undefined
+  #leader: Leading | undefined
   /** Aborted once the tab has no upgrade left to run. */
   #upgradeLock: AbortController | undefined
   #hasUpgradeLock = false
@@ -50,17 +51,10 @@ export class Tab {
   #failedStarts = 0
   #shortTerms = 0
 
-  constructor(
-    name: string,
-    role: TabRole,
-    instance: Instance,
-    newInstance: (role: TabRole) => Promise<Instance>,
-    networking: Networking,
-  ) {
-    this.#networking = networking
-    this.#names = new Names(name)
+  constructor(names: Names, role: TabRole, instance: Instance, newLeader: NewLeader) {
+    this.#names = names
     this.#role = role
-    this.#newInstance = newInstance
+    this.#newLeader = newLeader
     this.member = new Store(instance, {
       sendPosts: (engine) => this.#sendPosts(engine),
       release: () => this.#release(),
@@ -165,18 +159,7 @@ export class Tab {
     const started = performance.now()
     member.pump(({ exports, bindings }) => {
       const role = { ...this.#role, succession: bindings.take_lead() }
-      const newInstance = (): Promise<Instance> => this.#newInstance(role)
-      this.#leader = new Leader(
-        {
-          names: this.#names,
-          tab: role.id,
-          member,
-          creates: !exports.knows_store(),
-          newInstance,
-          networking: this.#networking,
-        },
-        until,
-      )
+      this.#leader = this.#newLeader(role, !exports.knows_store(), until)
     })
     const leader = this.#leader
     const failure = await leader?.ended
@@ -203,7 +186,7 @@ export class Tab {
   #releaseLeadership(fault?: Error): void {
     const leader = this.#leader
     this.#leader = undefined
-    leader?.store?.pump(({ exports }) => exports.shutdown())
+    leader?.resign()
     this.#leaderLock.abort()
     if (leader)
       this.member.pump(({ bindings }) =>
@@ -221,7 +204,7 @@ export class Tab {
     this.#pageEvents.abort()
     this.#tabLock.abort()
     try {
-      await this.#leader?.store?.close()
+      await this.#leader?.close()
     } finally {
       this.#disconnect()
     }

@@ -37,6 +37,8 @@ pub struct Plan {
     pub socket: String,
     /// 0 leaves it to the umask.
     pub socket_mode: u32,
+    /// The thread that runs the commands counts as one.
+    pub io_threads: u32,
     pub dir: String,
     pub redis_files: RedisFiles,
     /// Whether a connection gets in without a password.
@@ -307,6 +309,7 @@ pub fn read(
         tls_key_file: text(&config.tls_key_file),
         socket: text(&config.unixsocket),
         socket_mode,
+        io_threads: text(&config.value_of("io-threads")).parse().unwrap_or(1),
         dir: text(&config.dir),
         redis_files: RedisFiles {
             dump: text(&config.dbfilename),

@@ -78,7 +78,7 @@ uncommon! {
     Live Inert "hide-user-data-from-log" = "no", Flag;
     Live Inert "hz" = "10", Custom(frequency);
     Live Inert "ignore-warnings" = "", Anything;
-    Fixed Inert "io-threads" = "1", Integer(1, 128);
+    Fixed Honoured "io-threads" = "1", Integer(1, 128);
     Live Inert "jemalloc-bg-thread" = "yes", Flag;
     Live Inert "key-memory-histograms" = "no", Flag;
     Live Honoured "latency-tracking" = "yes", Flag;
