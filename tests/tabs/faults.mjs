@@ -67,7 +67,7 @@ export function testFaults(site) {
   }
 
   test('a store outlasts a connection that stays lost for a while, as in a backgrounded Safari', async () => {
-    const tab = await site.tab()
+    const tab = await site.tab({ worker: false })
     const replies = await tab.evaluate(async () => {
       const { transaction } = IDBDatabase.prototype
       let failures = 9
@@ -104,7 +104,7 @@ export function testFaults(site) {
   })
 
   test('an aborted commit rejects its writes, and memory goes back to what is stored', async () => {
-    const [leader, other] = await site.tabs(2)
+    const [leader, other] = [await site.tab({ worker: false }), await site.tab()]
     await call(other, 'SET', 'k', 'stored')
     await leader.evaluate(() => {
       // A flush may come first, so this picks the transaction by what it stores.

@@ -56,6 +56,33 @@ export function testInWorker(site) {
     assert.deepEqual(outcome, ['0', true])
   })
 
+  test('a commit that is aborted in a worker rejects its writes, and the store goes on', async () => {
+    const page = await site.page()
+    const outcomes = await page.evaluate(async (name) => {
+      function abortCommitsOfLost() {
+        let doomed
+        for (const method of ['add', 'put']) {
+          const store = IDBObjectStore.prototype[method]
+          IDBObjectStore.prototype[method] = function (value, key) {
+            if (value instanceof Uint8Array && new TextDecoder().decode(value).includes('lost')) doomed = this.transaction
+            return store.call(this, value, key)
+          }
+        }
+        const { commit } = IDBTransaction.prototype
+        IDBTransaction.prototype.commit = function () {
+          return this === doomed ? this.abort() : commit.call(this)
+        }
+      }
+      const { createObjectURL } = URL
+      URL.createObjectURL = (script) => createObjectURL(new Blob([`(${abortCommitsOfLost})();`, script], script))
+      const db = await minium.open({ name, worker: true })
+      await db.set('k', 'stored')
+      const failure = await db.set('k', 'lost').catch((error) => error instanceof minium.StorageError)
+      return [failure, await db.get('k'), await db.incr('n')]
+    }, site.name)
+    assert.deepEqual(outcomes, [true, 'stored', 1])
+  })
+
   test('a worker that the page’s policy forbids gives an error that says so', async () => {
     const page = await site.page()
     const message = await page.evaluate(async (name) => {

@@ -5,8 +5,11 @@ const CR = 0x0d
 const BULK = 0x24
 export const SIMPLE = 0x2b
 export const PUSH = 0x3e
+const INTEGER = 0x3a
 const MINUS = 0x2d
 const ZERO = 0x30
+/** With its type and its line end. Fifteen digits are always a safe integer. */
+const LONGEST_SMALL_INTEGER = 18
 
 /**
  * A long reply is decoded this many bytes at a time, and its strings are cut from the result. A string
@@ -19,17 +22,21 @@ const MIN_WINDOW_GAIN = 96
 
 /** Decodes a range that holds exactly one reply, and throws it if it is an error. */
 export function readReply(bytes: Uint8Array, start: number, end: number, binary: boolean): unknown {
-  // The replies of GET and SET need no parsing, since their end is known.
-  if (!binary) {
-    const type = bytes[start]
-    if (type === BULK && bytes[start + 1] !== MINUS) {
-      let header = start + 2
-      while (header < end && bytes[header] !== CR) header++
-      return decodeText(bytes, header + 2, end - 2)
-    }
-    if (type === SIMPLE && end - start === 5 && bytes[start + 1] === 0x4f && bytes[start + 2] === 0x4b)
-      return 'OK'
+  // The commonest replies need no parser, since their end is known.
+  const type = bytes[start]
+  if (type === INTEGER && end - start <= LONGEST_SMALL_INTEGER && bytes[start + 1] !== MINUS) {
+    let value = 0
+    for (let at = start + 1; at < end - 2; at++) value = value * 10 + ((bytes[at] as number) - ZERO)
+    return value
   }
+  if (type === BULK) {
+    if (bytes[start + 1] === MINUS) return null
+    let header = start + 2
+    while (header < end && bytes[header] !== CR) header++
+    return binary ? bytes.slice(header + 2, end - 2) : decodeText(bytes, header + 2, end - 2)
+  }
+  const isOk = type === SIMPLE && end - start === 5 && bytes[start + 1] === 0x4f && bytes[start + 2] === 0x4b
+  if (isOk && !binary) return 'OK'
   const reply = new ReplyReader(bytes, start, end).read(binary)
   if (reply instanceof ReplyError) throw reply
   return reply
@@ -77,7 +84,7 @@ export class ReplyReader {
       case SIMPLE:
       case 0x2c: // , double
         return this.#line(binary)
-      case 0x3a: // : integer
+      case INTEGER:
       case 0x28: // ( big number
         return this.#integer()
       case 0x2a: // * array
@@ -128,7 +135,7 @@ export class ReplyReader {
     for (let i = 0; i < length; i++) {
       const at = this.#at
       // The answers for a batch are mostly integers of one digit.
-      if (bytes[at] === 0x3a && bytes[at + 2] === CR) {
+      if (bytes[at] === INTEGER && bytes[at + 2] === CR) {
         elements[i] = (bytes[at + 1] as number) - ZERO
         this.#at = at + 4
       } else elements[i] = this.read(binary)
