@@ -105,6 +105,8 @@ async function optimize(file) {
   const features = WASM_FEATURES.map((feature) => `--enable-${feature}`)
   // Merged with its caller, Lua's interpreter loop gets so poor a share of V8's registers that it is four times slower.
   const passes = ['--no-inline=*run_vm*', '-O3', '--strip-debug', '--strip-producers']
+  // The first kilobyte is the far end of the stack, so an address and its offset never wrap round into memory that is used.
+  passes.unshift('--low-memory-unused')
   const optimized = file.replace(/\.wasm$/, '.optimized.wasm')
   await promisify(execFile)(process.execPath, [wasmOpt, ...passes, ...features, file, '-o', optimized])
   return optimized
