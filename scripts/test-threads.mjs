@@ -20,5 +20,7 @@ const runTests = (node, files, env) =>
 installNpmPackages()
 await stage('Build', () => buildPackage(process.env))
 await stage('One I/O thread', () => runTests(process.execPath, SERVERS, { IO_THREADS: '2' }))
-await stage('Three I/O threads, in Node 24', () => runTests(findRuntime('node'), SERVERS, { IO_THREADS: '4' }))
+await stage('Three I/O threads, in Node 24', () =>
+  runTests(findRuntime('node'), SERVERS, { IO_THREADS: '4' }),
+)
 await stage('Leaders in workers', () => runTests(process.execPath, TABS, { IN_WORKER: '1' }))

@@ -2,8 +2,11 @@
 import { readdirSync, writeFileSync } from 'node:fs'
 import { availableParallelism } from 'node:os'
 import { join } from 'node:path'
+import { pipeline } from 'node:stream/promises'
+import { run as runTests } from 'node:test'
+import { spec } from 'node:test/reporters'
 import { installNpmPackages } from './lib/install.mjs'
-import { buildPackage, root, run, stage } from './lib/system.mjs'
+import { buildPackage, root, run, ScriptError, stage } from './lib/system.mjs'
 import { WASM_TARGET } from './lib/target-dir.mjs'
 import {
   findChromedriver,
@@ -39,11 +42,21 @@ function runWasmTests() {
   })
 }
 
-function runNodeTests() {
-  const files = testFiles.filter((file) => /\.test\.[cm]?js$/.test(file)).map((file) => join('tests', file))
-  // Most files spend much of their time waiting for servers and browsers.
-  const concurrency = `--test-concurrency=${availableParallelism() + 1}`
-  run(process.execPath, ['--test', '--test-reporter=spec', concurrency, ...files])
+/** These mostly wait for a browser's or a runtime's own timers. They go first, so that others fill their waits. */
+const SLOWEST = /quota|playground|hibernation|tracker|directory-lock|^(tabs|parts).(chromium|firefox|webkit)/
+
+async function runNodeTests() {
+  const files = testFiles
+    .filter((file) => /\.test\.[cm]?js$/.test(file))
+    .sort((a, b) => Number(SLOWEST.test(b)) - Number(SLOWEST.test(a)))
+    .map((file) => join(root, 'tests', file))
+  let hasFailed = false
+  // `node --test` would sort the files. Most spend much of their time waiting for servers and browsers.
+  const tests = runTests({ files, concurrency: availableParallelism() + 2 }).on('test:fail', () => {
+    hasFailed = true
+  })
+  await pipeline(tests, new spec(), process.stdout, { end: false })
+  if (hasFailed) throw new ScriptError('Some tests have failed')
 }
 
 await stage('Rust tests', () => run('cargo', ['test', '--locked', '--quiet'], env))

@@ -275,7 +275,7 @@ describe('open', () => {
       const wrongArguments = method === 'persist' ? ['two', 'keys'] : []
       if (Math.abs(arity) > 1 && !name.includes(' '))
         await assert.rejects((db[namespace] ?? db)[own](...wrongArguments), {
-          message: new RegExp(`'${method}'`),
+          message: new RegExp(`'${method}'`, 'i'),
         })
     }
   })

@@ -120,6 +120,7 @@ export async function startRedis({ dir, config, program } = {}) {
  */
 export function startMinium({ dir, config = {}, bin } = {}) {
   // So that any test can be run both ways.
+  /** @type {Record<string, string>} */
   const threads = process.env.IO_THREADS ? { 'io-threads': process.env.IO_THREADS } : {}
   return startCommand(
     ['serve', '--port', '0', ...(dir ? ['--dir', dir] : ['--memory']), ...asFlags({ ...threads, ...config })],

@@ -64,7 +64,8 @@ export function testInWorker(site) {
         for (const method of ['add', 'put']) {
           const store = IDBObjectStore.prototype[method]
           IDBObjectStore.prototype[method] = function (value, key) {
-            if (value instanceof Uint8Array && new TextDecoder().decode(value).includes('lost')) doomed = this.transaction
+            if (value instanceof Uint8Array && new TextDecoder().decode(value).includes('lost'))
+              doomed = this.transaction
             return store.call(this, value, key)
           }
         }
@@ -74,7 +75,8 @@ export function testInWorker(site) {
         }
       }
       const { createObjectURL } = URL
-      URL.createObjectURL = (script) => createObjectURL(new Blob([`(${abortCommitsOfLost})();`, script], script))
+      URL.createObjectURL = (script) =>
+        createObjectURL(new Blob([`(${abortCommitsOfLost})();`, script], script))
       const db = await minium.open({ name, worker: true })
       await db.set('k', 'stored')
       const failure = await db.set('k', 'lost').catch((error) => error instanceof minium.StorageError)

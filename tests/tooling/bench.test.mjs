@@ -13,7 +13,7 @@ test('a rate is the median of the rounds after the first', async () => {
 test('the benchmark gets a rate from every contender', () => {
   const options = ['--no-build', '--rounds', '1', '--ms', '5']
   const output = outputIn(root, process.execPath, 'bench/main.mjs', '^HGET, hash of 10$', ...options)
-  assert.match(output, /^\| HGET, hash of 10 \|( [\d.,]+[KM]? \|){18}( [\d.,]+× \|){5}$/m)
+  assert.match(output, /^\| HGET, hash of 10 \|( [\d.,]+[KM]? \|){19}( [\d.,]+× \|){6}$/m)
 })
 
 test('the benchmark gives the size of a download', () => {
@@ -24,5 +24,5 @@ test('the benchmark gives the size of a download', () => {
 test('a mock that lacks a command gets an empty cell', () => {
   const options = ['--no-build', '--rounds', '1', '--ms', '5', '--only', '^Minium$|ioredis-mock']
   const output = outputIn(root, process.execPath, 'bench/main.mjs', '^BITFIELD, bitmap of 10$', ...options)
-  assert.match(output, /^\| BITFIELD, bitmap of 10 \| [\d.,]+[KM]? \|( {2}\|){6}$/m)
+  assert.match(output, /^\| BITFIELD, bitmap of 10 \| [\d.,]+[KM]? \|( {2}\|){7}$/m)
 })

@@ -13,12 +13,19 @@ export function findKeys(specs: readonly KeySpec[], words: readonly Word[]): num
   return specs.flatMap(([begin, find]) => placesOf(startOf(begin, words), find, words))
 }
 
+/** As `find_option` in src/table/keys.rs: a destination or a group may be named like an option, and the last STORE counts. */
 function startOf(begin: Begin, words: readonly Word[]): number {
   if (begin[0] === 'index') return begin[1]
-  const [, word, from] = begin
-  for (let at = from < 0 ? words.length + from : from; at > 0 && at < words.length; at += Math.sign(from))
-    if (keyword(words[at]) === word) return at + 1
-  return words.length
+  const [, option, from] = begin
+  const isDestination = option.startsWith('store')
+  let start = words.length
+  for (let at = isDestination ? from : 1; at + 1 < words.length; at++) {
+    const word = keyword(words[at])
+    if (at >= from && word === option) start = at + 1
+    if (start < words.length && !isDestination) break
+    at += word === 'group' ? 2 : Number(word === 'store' || word === 'storedist')
+  }
+  return start
 }
 
 function placesOf(start: number, find: Find, words: readonly Word[]): number[] {
