@@ -12,7 +12,7 @@ const BUDGETS = {
   'core.wasm': 352,
   'acl.wasm': 16,
   'aggregate.wasm': 34,
-  'arrays.wasm': 50,
+  'arrays.wasm': 52,
   'bitmaps.wasm': 10,
   'cluster.wasm': 48,
   'config.wasm': 16,

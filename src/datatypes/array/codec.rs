@@ -3,6 +3,11 @@
 //! That is the number of elements, 1 and the index of the last insertion or else 0, and then each element in order: its
 //! index, a tag and its value.
 
+use std::any::Any;
+
+use serde_bytes::Bytes;
+
+use super::indexes::MAX_INDEX;
 use super::value::Array;
 use crate::rdb::{Format, Input, RdbError, Stop, ValueLoader, ValueType, codes};
 use crate::rdb::{write_bytes, write_length, write_number};
@@ -36,6 +41,9 @@ fn write_value(out: &mut Vec<u8>, value: &[u8]) {
     }
 }
 
+/// An earlier `last_inserted`, and what was at each index that has changed.
+type WayBack<'a> = (Option<u64>, Vec<(u64, Option<&'a Bytes>)>);
+
 impl Extension for Array {
     fn type_name(&self) -> &'static str {
         "array"
@@ -67,6 +75,28 @@ impl Extension for Array {
 
     fn into_pieces(self: Box<Self>) -> Option<Pieces> {
         Array::is_large(&self).then(|| Pieces::of(self.into_elements()))
+    }
+
+    fn write_way_back(&self, old: &dyn Extension) -> Option<Vec<u8>> {
+        let old: &Self = (old as &dyn Any).downcast_ref()?;
+        let elements = self.differences(old).map(|index| (index, old.get(index).map(Bytes::new)));
+        let way: WayBack = (old.last_inserted, elements.collect());
+        let is_same = way.1.is_empty() && way.0 == self.last_inserted;
+        if is_same { Some(Vec::new()) } else { postcard::to_allocvec(&way).ok() }
+    }
+
+    fn go_back(&mut self, way: &[u8]) -> Option<()> {
+        let (last_inserted, elements): WayBack = postcard::from_bytes(way).ok()?;
+        let mut old = self.clone();
+        old.last_inserted = last_inserted;
+        for (index, value) in elements {
+            match value {
+                _ if index > MAX_INDEX => return None,
+                Some(value) => _ = old.set(index, value),
+                None => _ = old.remove(index, index),
+            }
+        }
+        (old.count() > 0 && last_inserted <= Some(MAX_INDEX)).then(|| *self = old)
     }
 
     fn write(&self, out: &mut Output) -> u8 {

@@ -165,6 +165,19 @@ impl Array {
         })
     }
 
+    /// The indexes at which it differs from a clone, either of which may have changed since.
+    pub fn differences<'a>(&'a self, clone: &'a Self) -> impl Iterator<Item = u64> + 'a {
+        let changed = self
+            .slices
+            .iter()
+            .filter(|(number, slice)| clone.slices.get(number).is_none_or(|other| !Rc::ptr_eq(slice, other)));
+        let gone = clone.slices.iter().filter(|(number, _)| !self.slices.contains_key(number));
+        changed
+            .chain(gone)
+            .flat_map(|(number, _)| (0..SLICE_LEN).map(move |offset| number * SLICE_LEN + offset))
+            .filter(|index| self.get(*index) != clone.get(*index))
+    }
+
     /// It frees each slice in its turn, unless another array has that too.
     pub fn into_elements(self) -> impl Iterator<Item = Element> {
         self.slices.into_iter().flat_map(|(number, slice)| {

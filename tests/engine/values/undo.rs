@@ -131,6 +131,7 @@ pub fn large_values(config: &[(&str, &str)]) -> Store {
     let (members, elements) =
         (each(&|it| format!(r#""m{it}":"{}""#, name(it)), ","), each(&|it| format!("[{it}]"), ","));
     store.run(&format!(r#"JSON.SET J $ '{{"first":1,"o":{{{members}}},"list":[{elements}]}}'"#));
+    store.run(&format!("ARINSERT A {}", each(&name, " ")));
     store.run("TS.CREATE R");
     let samples = |it: u32| format!("R {it}0 {} R {it}5 {}", f64::from(it).sin(), f64::from(it).cos());
     store.run(&format!("TS.MADD {}", each(&samples, " ")));
@@ -145,7 +146,7 @@ pub fn large_values(config: &[(&str, &str)]) -> Store {
 pub const SMALL_WRITES: &str = r#"APPEND S x; SETRANGE S 30000 xyz; SETBIT S 99999 1; SETBIT S 99999 0; PFADD P b
 BITFIELD S SET u16 #9000 7; GETEX S EX 5; PEXPIRE L 5000; PERSIST H; EXPIREAT Z 1800000000; PEXPIREAT T 1800000000000
 HSET H m1500 x; HSET H new x; HDEL H m1500; HINCRBY H count 1; HEXPIRE E 5 FIELDS 1 m9; HSET E m7 x; HGETDEL E FIELDS 1 m8
-TS.ADD R 90000 1; TS.INCRBY R 1
+TS.ADD R 90000 1; TS.INCRBY R 1; ARSET A 1500 x y; ARINSERT A x; ARMSET A 90000 x; ARDEL A 7; ARSEEK A 5
 BF.ADD B new; CF.ADD C new; CF.DEL C m5; CMS.INCRBY M m5 1; TOPK.ADD O new
 SADD T new; SREM T m5; SPOP T; SPOP T 2; SMOVE T other m5
 ZADD Z 1500.5 m5; ZINCRBY Z 1 new; ZREM Z m5; ZPOPMAX Z; ZMPOP 1 Z MIN COUNT 2; ZREMRANGEBYSCORE Z 7 8; ZREMRANGEBYRANK Z 7 8
