@@ -9,6 +9,22 @@ const INVALID: Error = Error::new("ERR invalid array index");
 /// It may be one more than any index. As in C, spaces and a plus may come first, and a zero byte ends it.
 #[inline]
 pub fn position(word: &[u8]) -> Outcome<u64> {
+    // Nineteen digits cannot overflow, and in wasm the check for that is a call.
+    if (1..20).contains(&word.len()) {
+        let (mut sum, mut is_plain) = (0u64, true);
+        for byte in word {
+            is_plain &= byte.is_ascii_digit();
+            sum = sum.wrapping_mul(10) + u64::from(byte & 15);
+        }
+        if is_plain {
+            return Ok(sum);
+        }
+    }
+    unusual_position(word)
+}
+
+#[cold]
+fn unusual_position(word: &[u8]) -> Outcome<u64> {
     let word = word[..word.iter().position(|byte| *byte == 0).unwrap_or(word.len())].trim_ascii_start();
     let digits = if word == b"-0" { b"0" } else { word.strip_prefix(b"+").unwrap_or(word) };
     let add =

@@ -103,6 +103,9 @@ impl Array {
             slice.items.insert(place, Item::from_slice(value));
             slice.present |= bit;
             self.count += 1;
+        } else if slice.items[place].len() == value.len() {
+            crate::bytes::copy(value, &mut slice.items[place]);
+            return false;
         } else {
             self.bytes -= std::mem::replace(&mut slice.items[place], Item::from_slice(value)).len();
         }
