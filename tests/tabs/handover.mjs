@@ -28,8 +28,10 @@ async function makeProgress(pages) {
 
 export function testHandover(site) {
   test('five tabs count exactly while the leader is closed, crashed and frozen', async () => {
+    // Elsewhere, `freeze` has to see the leader's transactions.
+    const isChromium = await site.blank.evaluate(() => navigator.vendor.startsWith('Google'))
     // Two more that only lead and end, since the calls of a tab that has gone have nobody to count them.
-    const [closed, crashed, ...pages] = await site.tabs(7)
+    const [closed, crashed, ...pages] = await site.tabs(7, isChromium ? {} : { worker: false })
     const processes = new Map()
     for (const page of [crashed, ...pages]) processes.set(page, await processOf(page))
     for (const page of pages) await page.evaluate(countUncommitted)

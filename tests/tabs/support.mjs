@@ -30,9 +30,9 @@ export function useBrowser(launch, { isPrivate = false, folder } = {}) {
       return page
     },
     /** The first leads. */
-    async tabs(count) {
+    async tabs(count, options) {
       const tabs = []
-      while (tabs.length < count) tabs.push(await site.tab())
+      while (tabs.length < count) tabs.push(await site.tab(options))
       return tabs
     },
     async launch() {

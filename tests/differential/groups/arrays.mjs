@@ -112,9 +112,16 @@ const generators = {
 /** Redis lets an index below -2^63 wrap round. */
 const wraps = (args) => args.some((word) => /^-\d{19,}$/.test(word))
 
+/** In Redis's ARGREP, `$` also matches before a zero byte. */
+const storesZeroByte = (name, args) =>
+  /^ar(m?set|insert|ring)$/.test(name) && args.some((word) => String(word).includes('\0'))
+
 export const commands = Object.fromEntries(
   Object.entries(generators).map(([name, given]) => {
     const { allowed = () => true, ...rest } = typeof given === 'function' ? { args: given } : given
-    return [name, { ...rest, allowed: (args) => !wraps(args) && allowed(args) }]
+    return [
+      name,
+      { ...rest, allowed: (args) => !wraps(args) && !storesZeroByte(name, args) && allowed(args) },
+    ]
   }),
 )
