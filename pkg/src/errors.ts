@@ -86,6 +86,17 @@ export class SyncError extends Error {
   declare readonly code: SyncErrorCode
 }
 
+/** The errors that the engine raises, by their names, which are all that crosses from wasm or from a worker. */
+export const ENGINE_ERRORS: Readonly<
+  Record<string, (new (message?: string, options?: ErrorOptions) => Error) | undefined>
+> = {
+  LoadError,
+  StoreCorruptError,
+  StoreDeletedError,
+  StoreLockedError,
+  StoreVersionError,
+}
+
 /** Whether an error already says what is wrong with a store. */
 export function isStoreError(error: unknown): error is Error {
   return error instanceof Error && /^(Store[A-Z]\w+|Storage|Load)Error$/.test(error.name)

@@ -1,13 +1,9 @@
 import {
   connectionClosed,
-  LoadError,
+  ENGINE_ERRORS,
   StorageError,
   StoreClosedError,
-  StoreCorruptError,
   StoreCrashedError,
-  StoreDeletedError,
-  StoreLockedError,
-  StoreVersionError,
 } from '../errors.js'
 import { decodeText } from '../text.js'
 import { Alarm, type Timer } from './alarm.js'
@@ -290,11 +286,7 @@ export class Store {
 
 function engineError(cause: unknown): Error {
   const { name, message } = Object(cause) as Partial<Error>
-  if (name === 'StoreCorruptError') return new StoreCorruptError(message)
-  if (name === 'StoreVersionError') return new StoreVersionError(message)
-  if (name === 'StorageFullError') return new StorageError(message)
-  if (name === 'StoreLockedError') return new StoreLockedError(message)
-  if (name === 'LoadError') return new LoadError(message)
-  if (name === 'StoreDeletedError') return new StoreDeletedError(message)
+  const Known = name === 'StorageFullError' ? StorageError : ENGINE_ERRORS[`${name}`]
+  if (Known) return new Known(message)
   return new StoreCrashedError(`The engine crashed: ${message ?? String(cause)}`, { cause })
 }

@@ -2,31 +2,12 @@
 import script from 'built:leader-script'
 import { withModule } from '../engine/parts.js'
 import type { Recipe } from '../engine/starting.js'
-import {
-  LoadError,
-  StorageError,
-  StoreCorruptError,
-  StoreCrashedError,
-  StoreDeletedError,
-  StoreLockedError,
-  StoreUnsupportedError,
-  StoreVersionError,
-} from '../errors.js'
+import { ENGINE_ERRORS, StorageError, StoreCrashedError, StoreUnsupportedError } from '../errors.js'
 import { Fenced } from './database.js'
 import type { Leading } from './leader.js'
 import type { Failure, FromWorker, ToWorker } from './worker-messages.js'
 
-const ERRORS: Record<string, ErrorConstructor | typeof StorageError> = Object.fromEntries(
-  [
-    LoadError,
-    StoreCorruptError,
-    StoreCrashedError,
-    StoreDeletedError,
-    StoreLockedError,
-    StoreUnsupportedError,
-    StoreVersionError,
-  ].map((kind) => [new kind().name, kind as ErrorConstructor]),
-)
+const ERRORS: typeof ENGINE_ERRORS = { ...ENGINE_ERRORS, StoreCrashedError, StoreUnsupportedError }
 
 const REFUSED = 'The worker could not start. A Content Security Policy must allow it, with worker-src blob:'
 
