@@ -86,6 +86,16 @@ impl Dictionary {
         }
     }
 
+    /// Those that the other lacks, or has with another score or payload.
+    pub fn not_in<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Suggestion> {
+        let mut others = other.iter().peekable();
+        self.iter().filter(move |own| {
+            while others.next_if(|it| it.order() < own.order()).is_some() {}
+            let same = others.next_if(|it| it.text() == own.text());
+            same.is_none_or(|it| it.score.to_bits() != own.score.to_bits() || it.payload() != own.payload())
+        })
+    }
+
     /// The ranks of those whose lowercase form starts so.
     pub fn starting_with(&self, prefix: &[u8]) -> Range<usize> {
         let end =

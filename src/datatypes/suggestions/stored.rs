@@ -1,5 +1,7 @@
 //! A dictionary as a key's value, and in RDB: a text, a score and a payload for each suggestion.
 
+use std::any::Any;
+
 use super::dictionary::{Dictionary, MAX_TEXT, Suggestion};
 use crate::memory;
 use crate::rdb::module::{self, Field, ModuleLoader, ModuleName};
@@ -16,6 +18,16 @@ pub static TYPE: ValueType = ValueType::of_module::<Loader>();
 const VERSION: u16 = 1;
 const MAX_SMALL: usize = 64;
 const MALFORMED: RdbError = RdbError::Damaged("a malformed dictionary of suggestions");
+
+/// A way back is a run of texts, each with a score and a payload. This score means that the text goes.
+const REMOVED: f32 = f32::NAN;
+
+fn take_counted<'a>(way: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let (len, rest) = way.split_first_chunk()?;
+    let taken;
+    (taken, *way) = rest.split_at_checked(u32::from_le_bytes(*len) as usize)?;
+    Some(taken)
+}
 
 impl Extension for Dictionary {
     fn type_name(&self) -> &'static str {
@@ -48,6 +60,32 @@ impl Extension for Dictionary {
 
     fn into_pieces(self: Box<Self>) -> Option<Pieces> {
         self.is_large().then(|| Pieces::of(self.0.into_pieces()))
+    }
+
+    fn write_way_back(&self, old: &dyn Extension) -> Option<Vec<u8>> {
+        let old: &Self = (old as &dyn Any).downcast_ref()?;
+        let mut way = Vec::new();
+        for (own, other, is_old) in [(self, old, false), (old, self, true)] {
+            for it in own.not_in(other) {
+                let (score, payload) = if is_old { (it.score, it.payload()) } else { (REMOVED, &[][..]) };
+                for field in [it.text(), &score.to_le_bytes(), payload] {
+                    way.extend_from_slice(&(field.len() as u32).to_le_bytes());
+                    way.extend_from_slice(field);
+                }
+            }
+        }
+        Some(way)
+    }
+
+    fn go_back(&mut self, mut way: &[u8]) -> Option<()> {
+        let mut old = self.clone();
+        while !way.is_empty() {
+            let text = take_counted(&mut way).filter(|text| (1..=MAX_TEXT).contains(&text.len()))?;
+            let score = f32::from_le_bytes(take_counted(&mut way)?.try_into().ok()?);
+            let payload = take_counted(&mut way)?;
+            if score.is_nan() { old.remove(text) } else { old.put(Suggestion::new(text, score, payload)) }
+        }
+        (old.len() > 0).then(|| *self = old)
     }
 
     fn write(&self, out: &mut Output) -> u8 {

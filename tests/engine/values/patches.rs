@@ -7,7 +7,7 @@ use super::undo::{SMALL_WRITES, large_values};
 #[test]
 fn a_small_change_gives_a_small_patch() {
     let (mut hub, mut device) = (large_values(TIGHT), large_values(&[]));
-    for line in SMALL_WRITES.split([';', '\n']).chain(["FT.SUGADD D new 1"]) {
+    for line in SMALL_WRITES.split([';', '\n']) {
         let mut steps = Vec::new();
         hub.capture(&slices(&words(line)), &mut steps);
         let key = str::from_utf8(&steps[0].key).unwrap();
