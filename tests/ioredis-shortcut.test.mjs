@@ -55,6 +55,12 @@ const CALLS = [
   (it) => it.get(),
   (it) => it.incr('count'),
   (it) => it.publish('news', 1),
+  (it) => it.call('JSON.SET', 'json', '$', '{"n":[1.5,null]}'),
+  (it) => it.call('json.type', 'json', '$.n[*]'),
+  (it) => it.call('JSON.GET', 'text'),
+  (it) => it.call('BF.MADD', 'filter', ['a', 1]),
+  (it) => it.call('BF.EXISTS', 'filter', 1),
+  (it) => it.call('HGETALL', 'hash'),
 ]
 
 const describeError = (error) => ({ name: error.name, ...error, message: error.message })

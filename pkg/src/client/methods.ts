@@ -1,4 +1,5 @@
 import { TABLE } from '../generated/table.js'
+import { inherit } from '../prototypes.js'
 import { toObject } from '../resp/maps.js'
 import type { Word } from '../resp/words.js'
 import { keyword } from '../resp/words.js'
@@ -130,20 +131,27 @@ function namespaceNamed(name: string): object {
   return Named.prototype
 }
 
-function define({ name, forms, values, json, reply }: Spec, command: number, binary: boolean): Method {
-  const method: Method = { name, command, forms, values, json, binary, reshape: reply && RESHAPE[reply] }
+function define(methods: object, spec: Spec, command: number, binary: boolean): void {
+  const { name } = spec
+  const method = methodOf(spec, command, binary)
   const dot = name.indexOf('.')
-  const prototype = dot < 0 ? Methods.prototype : namespaceNamed(name.slice(0, dot))
+  const prototype = dot < 0 ? methods : namespaceNamed(name.slice(0, dot))
   addMethod(prototype, name.slice(dot + 1), binary, function (this: Methods, ...args: unknown[]): unknown {
     return this[run](method, args)
   })
-  return method
 }
 
-TABLE.forEach((entry, command) => {
-  if (entry.method === false) return
-  define(entry, command, false)
-  if (!entry.name.includes('.')) define(entry, command, true)
+function methodOf({ name, forms, values, json, reply }: Spec, command: number, binary: boolean): Method {
+  return { name, command, forms, values, json, binary, reshape: reply && RESHAPE[reply] }
+}
+
+inherit(Methods.prototype, (methods) => {
+  TABLE.forEach((entry, command) => {
+    if (entry.method === false) return
+    define(methods, entry, command, false)
+    if (!entry.name.includes('.')) define(methods, entry, command, true)
+  })
+  for (const binary of [false, true]) define(methods, { name: 'call' }, BY_NAME, binary)
 })
-export const CALL = define({ name: 'call' }, BY_NAME, false)
-export const CALL_BUFFER = define({ name: 'call' }, BY_NAME, true)
+export const CALL = methodOf({ name: 'call' }, BY_NAME, false)
+export const CALL_BUFFER = methodOf({ name: 'call' }, BY_NAME, true)

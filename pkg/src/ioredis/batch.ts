@@ -1,4 +1,5 @@
 // A pipeline or a transaction that takes the shortcut if all of its calls can. Any other use makes it ioredis's own.
+import { inherit } from '../prototypes.js'
 import { addMethod, type Method, PLAIN_COMMANDS } from './methods.js'
 import { loadPart } from './peer.js'
 import { type Call, type Connection, exchange, isIdle, resultOf, wordsOf } from './shortcut.js'
@@ -22,17 +23,6 @@ export class Batch {
   #hasRun = false
 
   static {
-    for (const name of PLAIN_COMMANDS) {
-      addMethod(Batch.prototype, name, function (this: Batch, ...args: unknown[]): unknown {
-        // An object may change before it is read again.
-        const isFixed = !this.#real && args.every((arg) => Object(arg) !== arg)
-        const words = isFixed ? wordsOf(name, args) : undefined
-        if (!words) return callOn(this.#toReal(), name, args)
-        this.#calls.push([name, words])
-        this.#arguments.push(args)
-        return this
-      })
-    }
     const forwarder = new Proxy(Object.create(PIPELINE), {
       get(target, name, batch: object) {
         if (!(#client in batch)) return Reflect.get(target, name, batch)
@@ -42,6 +32,19 @@ export class Batch {
       },
     })
     Object.setPrototypeOf(Batch.prototype, forwarder)
+    inherit(Batch.prototype, (methods) => {
+      for (const name of PLAIN_COMMANDS) {
+        addMethod(methods, name, function (this: Batch, ...args: unknown[]): unknown {
+          // An object may change before it is read again.
+          const isFixed = !this.#real && args.every((arg) => Object(arg) !== arg)
+          const words = isFixed ? wordsOf(name, args) : undefined
+          if (!words) return callOn(this.#toReal(), name, args)
+          this.#calls.push([name, words])
+          this.#arguments.push(args)
+          return this
+        })
+      }
+    })
   }
 
   /** `make` gives ioredis's own, empty. */

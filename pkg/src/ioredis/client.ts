@@ -1,5 +1,6 @@
 import type { Cluster as RealCluster, Redis as RealRedis, RedisOptions } from 'ioredis'
 import type { MockOptions } from '../mock/options.js'
+import { inherit } from '../prototypes.js'
 import { Batch } from './batch.js'
 import { type ClusterClass, clusterOn } from './cluster.js'
 import { Connector } from './connector.js'
@@ -45,7 +46,7 @@ export class Redis extends Base {
   }
 }
 
-addShortcuts(Redis.prototype)
+inherit(Redis.prototype, addShortcuts)
 for (const name of ['pipeline', 'multi']) {
   addMethod(Redis.prototype, name, function (this: Connection & RealRedis, ...args: unknown[]): unknown {
     const make = () => (Base.prototype[name] as Method).apply(this, args) as Record<string, unknown>

@@ -54,7 +54,12 @@ export const isIdle = (client: Connection): boolean =>
   !client.condition.subscriber &&
   client.sendCommand === sendCommand &&
   client.stream.isQuiet &&
-  !TRACES.some(({ hasSubscribers }) => hasSubscribers)
+  !isTraced()
+
+function isTraced(): boolean {
+  for (const { hasSubscribers } of TRACES) if (hasSubscribers) return true
+  return false
+}
 
 /** Versions of ioredis differ on how they print the others. */
 const isPlainNumber = (arg: unknown): boolean =>
