@@ -25,6 +25,23 @@ export function pooledCopy(bytes: Uint8Array): Buffer {
   return copy
 }
 
+/** The socket that was read last. */
+let lastRead: Socket | undefined
+const corked: Socket[] = []
+
+/**
+ * Holds a socket's writes until the event loop has read all that are ready. Each write may have to wake the client's
+ * process, and one that is already awake costs far less.
+ */
+function corkForTurn(socket: Socket): void {
+  socket.cork()
+  if (corked.push(socket) === 1) setImmediate(uncorkAll)
+}
+
+function uncorkAll(): void {
+  for (const socket of corked.splice(0)) socket.uncork()
+}
+
 /** A TCP, TLS or Unix socket, which must allow half-open connections. */
 export class SocketWire implements Wire {
   readonly peer: string
@@ -35,6 +52,8 @@ export class SocketWire implements Wire {
   #hasEnded = false
   #isClosed = false
   #isPaused = true
+  /** It is passing on a read, and other sockets are busy too. A lone client would only be kept waiting. */
+  #isInCrowd = false
   /** When a read first filled Node's buffer in this turn of the event loop. */
   #turnStart: number | undefined
 
@@ -54,6 +73,7 @@ export class SocketWire implements Wire {
     })
     socket.on('close', () => {
       this.#isClosed = true
+      if (lastRead === socket) lastRead = undefined
       this.#listener.close(this.#error)
     })
   }
@@ -68,7 +88,10 @@ export class SocketWire implements Wire {
         if (!this.#isPaused) this.#socket.resume()
       })
     }
+    this.#isInCrowd = lastRead !== this.#socket
+    lastRead = this.#socket
     this.#listener.data(bytes)
+    this.#isInCrowd = false
     if (isFull && performance.now() - (this.#turnStart as number) > MAX_TURN_MS) this.#socket.pause()
   }
 
@@ -81,6 +104,7 @@ export class SocketWire implements Wire {
   }
 
   write(bytes: Uint8Array): boolean {
+    if (this.#isInCrowd) corkForTurn(this.#socket)
     return !this.#socket.writable || this.#socket.write(pooledCopy(bytes))
   }
 
@@ -103,6 +127,7 @@ export class SocketWire implements Wire {
   }
 
   destroy(): void {
+    uncorkAll()
     this.#socket.destroy()
   }
 }
