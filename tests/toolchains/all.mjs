@@ -37,7 +37,10 @@ async function firstLog(page, url) {
   return line
 }
 
-/** The page at `url` runs src/core.mjs. A script must then make it fetch Lua: as .wasm files, or else within scripts. */
+/**
+ * The page at `url` runs src/core.mjs. A script must then make it fetch Lua: as .wasm files, or else within scripts. A store
+ * with `worker: true` must run one too.
+ */
 async function checkOnDemand(t, url, extension) {
   const page = await newPage(t)
   assert.equal(await firstLog(page, url), 'OK')
@@ -50,14 +53,19 @@ async function checkOnDemand(t, url, extension) {
     bodies.some((body) => body.length > LEAST_SIZE_OF_LUA),
     `it fetched only ${responses.map((response) => response.url())}`,
   )
+  const inWorker = async () => (await openStore({ name: 'other', worker: true })).eval('return 7', 0)
+  assert.equal(await page.evaluate(inWorker), 7)
+  assert.equal(page.workers().length, 1)
 }
 
 /** Gives the URL of a page that runs a script, is not isolated by COOP and COEP, and may not use `eval`. */
-async function pageWith(t, folder, script) {
+async function pageWith(t, folder, script, workers = "'none'") {
   const server = await servePackage({
     folder,
     page: `<!doctype html><meta charset="utf-8"><script type="module" src="/${script}"></script>`,
-    headers: { 'content-security-policy': "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'" },
+    headers: {
+      'content-security-policy': `default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; worker-src ${workers}`,
+    },
   })
   t.after(server.close)
   return server.url
@@ -80,7 +88,8 @@ for (const [name, program, options, permissions] of [
 }
 
 describe('a part loads on demand', () => {
-  test('with no bundler', async (t) => checkOnDemand(t, await pageWith(t, project, 'src/plain.mjs'), '.wasm'))
+  test('with no bundler', async (t) =>
+    checkOnDemand(t, await pageWith(t, project, 'src/plain.mjs', 'blob:'), '.wasm'))
 
   for (const [mode, extension] of [
     ['dev', '.js'],
@@ -97,14 +106,14 @@ describe('a part loads on demand', () => {
   test('with webpack', async (t) => {
     const folder = scratchDir()
     tool('webpack', './src/on-demand.mjs', '--mode=production', '-o', folder)
-    await checkOnDemand(t, await pageWith(t, folder, 'main.js'), '.wasm')
+    await checkOnDemand(t, await pageWith(t, folder, 'main.js', 'blob:'), '.wasm')
   })
 
   // Without --splitting, esbuild puts whatever a program may import into one file.
   test('with esbuild', async (t) => {
     const folder = scratchDir()
     run(ESBUILD, 'src/on-demand.mjs', '--bundle', '--splitting', '--format=esm', `--outdir=${folder}`)
-    await checkOnDemand(t, await pageWith(t, folder, 'on-demand.js'), '.js')
+    await checkOnDemand(t, await pageWith(t, folder, 'on-demand.js', 'blob:'), '.js')
   })
 })
 
