@@ -1,5 +1,5 @@
 // The workloads in which one command moves or reads much.
-import { inBatches, numbered, range, scattered } from './data.mjs'
+import { IN_NODE, inBatches, numbered, range, scattered } from './data.mjs'
 
 const KEYS = 100_000
 const WIDTH = 100
@@ -63,4 +63,8 @@ const PLANS = {
 }
 
 /** @type {import('./workloads.mjs').Workload[]} */
-export const bulkWorkloads = Object.entries(PLANS).map(([name, plan]) => ({ name, plan }))
+export const bulkWorkloads = Object.entries(PLANS).map(([name, plan]) => ({
+  name,
+  plan,
+  only: /^(MGET|LRANGE)/.test(name) ? undefined : IN_NODE,
+}))

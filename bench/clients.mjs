@@ -1,24 +1,36 @@
-// Measures a workload through each contender's JavaScript client.
+// Measures workloads through each contender's JavaScript client.
 import { fork } from 'node:child_process'
 import { once } from 'node:events'
 import { contenders } from './contenders.mjs'
 import { medianRates } from './rounds.mjs'
+import { startTable } from './table.mjs'
 
-/**
- * @param {string} contender
- * @param {string} workload
- */
-async function startWorker(contender, workload) {
-  const child = fork(new URL('worker.mjs', import.meta.url), [contender, workload])
+const MOCKS = ['ioredis-mock', 'js-redis-server']
+/** Before a contender's first workload, so that V8 has optimized its code and its server's. */
+const WARM_UP_ROUNDS = 8
+
+const RATIOS = [
+  { title: 'Minium ÷ faster mock', of: 'Minium', against: MOCKS },
+  { title: 'sync ÷ ioredis-mock', of: 'Minium sync', against: ['ioredis-mock'] },
+  { title: 'minium/ioredis ÷ mock', of: 'minium/ioredis', against: ['ioredis-mock'] },
+  { title: 'TCP ÷ Redis', of: 'Minium TCP', against: ['Redis'] },
+  { title: 'connect() ÷ ioredis', of: 'Redis, connect()', against: ['Redis'] },
+  { title: 'Chromium ÷ mock', of: 'Chromium', against: ['Chromium, mock'] },
+]
+
+/** @param {string} contender */
+function startWorker(contender) {
+  const child = fork(new URL('worker.mjs', import.meta.url), [contender])
   const exited = once(child, 'exit')
-  const failed = exited.then(() => Promise.reject(new Error(`${contender} failed on "${workload}"`)))
+  const failed = exited.then(() => Promise.reject(new Error(`${contender} failed`)))
   const answer = async () => (await Promise.race([once(child, 'message'), failed]))[0]
+  const started = answer()
   return {
-    contender,
-    isAble: await answer(),
-    /** @type {(budgetMs: number) => Promise<number>} */
-    measure(budgetMs) {
-      child.send(budgetMs)
+    isWarm: false,
+    /** @type {(message: string | number) => Promise<any>} see worker.mjs */
+    async ask(message) {
+      await started
+      child.send(message)
       return answer()
     },
     async stop() {
@@ -29,22 +41,30 @@ async function startWorker(contender, workload) {
 }
 
 /**
- * @param {import('./workloads.mjs').Workload} workload
+ * @param {import('./workloads.mjs').Workload[]} workloads
  * @param {{rounds: number, budgetMs: number}} settings
  * @param {string[]} chosen the contenders
- * @returns {Promise<Record<string, number>>} operations per second, by contender
  */
-export async function measureClients({ name, durability, only = /./ }, { rounds, budgetMs }, chosen) {
-  const names = chosen.filter(
-    (contender) => only.test(contender) && (!durability || contenders[contender].persists),
-  )
-  const workers = await Promise.all(names.map((contender) => startWorker(contender, name)))
+export async function reportClients(workloads, { rounds, budgetMs }, chosen) {
+  const printRow = startTable(chosen, RATIOS)
+  /** @type {Record<string, ReturnType<typeof startWorker>>} */
+  const workers = {}
   try {
-    const measurers = workers
-      .filter(({ isAble }) => isAble)
-      .map((worker) => [worker.contender, () => worker.measure(budgetMs)])
-    return await medianRates(Object.fromEntries(measurers), rounds)
+    for (const { name, durability, only = /./, hasMoreRounds } of workloads) {
+      /** @type {Record<string, () => Promise<number>>} */
+      const measurers = {}
+      const names = chosen.filter((it) => only.test(it) && (!durability || contenders[it].persists))
+      for (const it of names) workers[it] ??= startWorker(it)
+      const isAble = await Promise.all(names.map((it) => workers[it].ask(name)))
+      for (const contender of names.filter((_, at) => isAble[at])) {
+        const worker = workers[contender]
+        if (!worker.isWarm) await worker.ask(WARM_UP_ROUNDS * budgetMs)
+        worker.isWarm = true
+        measurers[contender] = () => worker.ask(budgetMs)
+      }
+      printRow(name, await medianRates(measurers, hasMoreRounds ? 3 * rounds : rounds))
+    }
   } finally {
-    await Promise.all(workers.map((worker) => worker.stop()))
+    await Promise.all(Object.values(workers).map((worker) => worker.stop()))
   }
 }

@@ -17,11 +17,18 @@ import { APPENDFSYNC } from './workloads.mjs'
  */
 
 /** @type {(open: Open, traits?: Partial<Parameters<typeof prepare>[2]> & {persists?: boolean}) => Contender} */
-const inNode = (open, { style = 'awaited', imitates = false, persists = false } = {}) => ({
-  persists,
-  start: async (workload) =>
-    prepare(workload, /** @type {Commands} */ (await open(workload.durability)), { style, imitates }),
-})
+const inNode = (open, { style = 'awaited', imitates = false, persists = false } = {}) => {
+  /** @type {Record<string, Promise<unknown>>} */
+  const clients = {}
+  return {
+    persists,
+    async start(workload) {
+      const { durability } = workload
+      clients[`${durability}`] ??= open(durability)
+      return prepare(workload, /** @type {Commands} */ (await clients[`${durability}`]), { style, imitates })
+    },
+  }
+}
 
 /** @type {import('playwright-core').BrowserContext[]} */
 const browsers = []
@@ -29,27 +36,43 @@ const browsers = []
 /** A browser must be gone before its profile is removed. */
 export const closeBrowsers = () => Promise.all(browsers.map((browser) => browser.close()))
 
+/** @param {import('./in-page.mjs').PageClient} client */
+async function pageFor(client) {
+  const { launchChromium, servePackage } = await import('../scripts/lib/browsers.mjs')
+  const [folder, entryPoints] = [scratchDir(), [fileURLToPath(new URL('in-page.mjs', import.meta.url))]]
+  await (await import('esbuild')).build({
+    entryPoints,
+    bundle: true,
+    format: 'esm',
+    outdir: folder,
+    logLevel: 'error',
+  })
+  const page = '<script type="module">import * as bench from "/in-page.js"; window.bench = bench</script>'
+  const [server, browser] = [await servePackage({ folder, page }), await launchChromium(scratchDir())]
+  browsers.push(browser)
+  const newPage = async () => {
+    const page = await browser.newPage()
+    await page.goto(server.url)
+    await page.waitForFunction('window.bench')
+    return page
+  }
+  if (client === 'tab') await (await newPage()).evaluate('bench.lead()')
+  return newPage()
+}
+
 /** @type {(client: import('./in-page.mjs').PageClient) => Contender} */
-const inChromium = (client) => ({
-  async start({ name }) {
-    const { launchChromium, servePackage } = await import('../scripts/lib/browsers.mjs')
-    const [folder, entryPoints] = [scratchDir(), [fileURLToPath(new URL('in-page.mjs', import.meta.url))]]
-    await (await import('esbuild')).build({ entryPoints, bundle: true, format: 'esm', outdir: folder })
-    const page = '<script type="module">import * as bench from "/in-page.js"; window.bench = bench</script>'
-    const [server, browser] = [await servePackage({ folder, page }), await launchChromium(scratchDir())]
-    browsers.push(browser)
-    const newPage = async () => {
-      const page = await browser.newPage()
-      await page.goto(server.url)
-      await page.waitForFunction('window.bench')
-      return page
-    }
-    if (client === 'tab') await (await newPage()).evaluate('bench.lead()')
-    const measured = await newPage()
-    const isAble = await measured.evaluate(`bench.start(...${JSON.stringify([client, name])})`)
-    return isAble ? (budgetMs) => measured.evaluate(`bench.measure(${budgetMs})`) : undefined
-  },
-})
+function inChromium(client) {
+  /** @type {import('playwright-core').Page | undefined} */
+  let opened
+  return {
+    async start({ name }) {
+      opened ??= await pageFor(client)
+      const page = opened
+      const isAble = await page.evaluate(`bench.start(...${JSON.stringify([client, name])})`)
+      return isAble ? (budgetMs) => page.evaluate(`bench.measure(${budgetMs})`) : undefined
+    },
+  }
+}
 
 /** @param {Durability} [durability] */
 async function openMinium(durability) {
@@ -96,7 +119,7 @@ function withMethods(call) {
       {
         get(_, name) {
           if (name === 'then' || name === FILLER) return undefined
-          const value = call.bind(undefined, String(name))
+          const value = name === 'call' ? call : call.bind(undefined, String(name))
           Object.defineProperty(methods, name, { value })
           return value
         },

@@ -2,6 +2,9 @@
 
 const FILL_BATCH = 5000
 
+/** The contenders of a workload that need not pass through every interface, because one like it does. */
+export const IN_NODE = /^(Minium( sync)?|minium\/ioredis|ioredis-mock|js-redis-server)$/
+
 /** Visits every index in a scattered order: the stride is prime and divides no size. */
 export const scattered = (/** @type {number} */ n, /** @type {number} */ size) => (n * 7919) % size
 

@@ -1,5 +1,5 @@
 // The workloads that run on a small and on a large value, so that a wrong complexity shows.
-import { inBatches, numbered, scattered } from './data.mjs'
+import { IN_NODE, inBatches, numbered, scattered } from './data.mjs'
 
 /** @import { Plan, Workload } from './workloads.mjs' */
 
@@ -191,11 +191,26 @@ const FAMILIES = {
   },
 }
 
+/** One of each family, which passes through every interface. */
+const REPRESENTATIVES =
+  /^(LRANGE|HGET, hash of|SISMEMBER|ZADD|HPEXPIREAT|XADD|SETBIT|PFADD|GEOSEARCH|PEXPIREAT)/
+
+/** The mocks copy the whole value for each command, and would take many minutes to fill the large ones of these. */
+const TOO_SLOW_FOR_MOCKS = /deadlines|stream|pending|geo|HyperLogLog/
+
+/** @type {(operation: string, family: string, size: number) => RegExp} */
+function contendersOf(operation, family, size) {
+  const { source } = REPRESENTATIVES.test(`${operation}, ${family} of`) ? /^./ : IN_NODE
+  const hasMocks = size === 10 || !TOO_SLOW_FOR_MOCKS.test(family)
+  return new RegExp(hasMocks ? source : `^(?!.*mock$|js-redis-server)${source}`)
+}
+
 /** @type {Workload[]} */
 export const collections = Object.entries(FAMILIES).flatMap(([family, { fill, operations }]) =>
   Object.entries(operations).flatMap(([operation, describe]) =>
     [10, 100_000].map((size) => ({
       name: `${operation}, ${family} of ${size.toLocaleString('en')}`,
+      only: contendersOf(operation, family, size),
       plan() {
         const items = numbered('item:', 16, size)
         return {

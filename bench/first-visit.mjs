@@ -4,7 +4,6 @@ import { join } from 'node:path'
 import { root } from '../scripts/lib/system.mjs'
 import { outcomeAt, serveApp, withNewBrowser } from './apps.mjs'
 import { sizeOf } from './download.mjs'
-import { medianRates } from './rounds.mjs'
 import { startTable } from './table.mjs'
 
 const BYTES_PER_SECOND = 1_600_000 / 8
@@ -38,10 +37,9 @@ const timeVisit = (url, latency) =>
 
 /**
  * @param {typeof firstVisitWorkloads} chosen
- * @param {{rounds: number}} settings
  * @param {string} [otherBuild] the folder of another build of the package
  */
-export async function reportFirstVisits(chosen, { rounds }, otherBuild) {
+export async function reportFirstVisits(chosen, otherBuild) {
   const sites = Object.entries({
     Minium: await serveApp('first-minium'),
     ...(otherBuild ? { 'Other build': await serveApp('first-minium', { minium: otherBuild }) } : {}),
@@ -57,8 +55,11 @@ export async function reportFirstVisits(chosen, { rounds }, otherBuild) {
   )
   try {
     for (const { name, latency } of chosen) {
-      const measurers = sites.map(([name, { url }]) => [name, () => timeVisit(url, latency)])
-      printRow(name, await medianRates(Object.fromEntries(measurers), rounds))
+      /** @type {Record<string, number>} */
+      const times = {}
+      // Once each, since the throttled network sets the time.
+      for (const [site, { url }] of sites) times[site] = await timeVisit(url, latency)
+      printRow(name, times)
     }
     const sizes = sites.map(([name, { fetched }]) => [name, sizeOf(fetched.values(), 'gzip')])
     printRow('Bytes fetched, gzipped', Object.fromEntries(sizes))

@@ -6,10 +6,28 @@ import { workloads } from './workloads.mjs'
 /** @typedef {keyof typeof CLIENTS} PageClient */
 
 const SHARED = /** @type {const} */ ({ name: 'bench', durability: 'deferred' })
+/** `db.sync` cannot wait for these. */
+const PARTS = /** @type {const} */ ([
+  'aggregate',
+  'arrays',
+  'bitmaps',
+  'field-expiry',
+  'geo',
+  'hyperloglog',
+  'json',
+  'lua',
+  'query',
+  'sketches',
+  'streams',
+  'suggestions',
+  'timeseries',
+  'vector-sets',
+  'vectors',
+])
 
 const CLIENTS = {
   awaited: () => open(),
-  sync: async () => (await open()).sync,
+  sync: async () => (await open({ preload: [...PARTS] })).sync,
   tab: () => open(SHARED),
   async mock() {
     // Its build for browsers asks for Node's modules as it loads, for parts of Lua that it never uses.
@@ -21,6 +39,8 @@ const CLIENTS = {
 
 /** @type {import('./runner.mjs').Measure | undefined} */
 export let measure
+/** @type {import('./workloads.mjs').Commands | undefined} */
+let opened
 
 export async function lead() {
   await open(SHARED)
@@ -32,6 +52,8 @@ export async function start(client, workloadName) {
     workloads.find(({ name }) => name === workloadName)
   )
   const style = client === 'sync' ? 'sync' : 'awaited'
-  measure = await prepare(workload, await CLIENTS[client](), { style, imitates: client === 'mock' })
+  const db = opened ?? (await CLIENTS[client]())
+  opened = db
+  measure = await prepare(workload, db, { style, imitates: client === 'mock' })
   return measure !== undefined
 }

@@ -1,7 +1,7 @@
-// npm run bench -- [FILTER] [--rounds N] [--ms N] [--only WHO] [--compare FOLDER] [--no-build]
+// npm run bench -- [FILTER] [--rounds N] [--ms N] [--only WHO] [--compare FOLDER] [--chart FILE] [--no-build]
 // FILTER and WHO are regular expressions over the names of the workloads and of the clients.
 // FOLDER has another build of the package, which the `First visit` workloads measure too.
-import { readFileSync } from 'node:fs'
+import { readFileSync, writeFileSync } from 'node:fs'
 import { availableParallelism, cpus, machine, totalmem, type } from 'node:os'
 import { join } from 'node:path'
 import { parseArgs } from 'node:util'
@@ -9,12 +9,16 @@ import { buildPackage, outputOf, root, ScriptError } from '../scripts/lib/system
 import { findRedis } from '../scripts/toolchain.mjs'
 import { bloomWorkloads, reportBloom } from './bloom.mjs'
 import { browserWorkloads, reportBrowser } from './browser/workloads.mjs'
-import { measureClients } from './clients.mjs'
+import { queueWorkloads, reportQueues } from './bullmq.mjs'
+import { renderChart } from './chart.mjs'
+import { reportClients } from './clients.mjs'
 import { objectWorkloads, reportObjects } from './cloudflare/workloads.mjs'
 import { contenders } from './contenders.mjs'
+import { copyWorkloads, reportCopying } from './copying.mjs'
 import { downloadWorkloads, reportDownloads } from './download.mjs'
 import { failoverWorkloads, reportFailover } from './failover.mjs'
 import { firstVisitWorkloads, reportFirstVisits } from './first-visit.mjs'
+import { reportHeadlines } from './headlines.mjs'
 import { reportThreads, threadWorkloads } from './io-threads.mjs'
 import { largeValueWorkloads, reportLargeValues } from './large-values.mjs'
 import { luaWorkloads, measureLua } from './lua.mjs'
@@ -25,6 +29,7 @@ import { reportSearch, searchWorkloads } from './search/workloads.mjs'
 import { measureServers, serverWorkloads } from './servers.mjs'
 import { reportStalls, stallWorkloads } from './stalls.mjs'
 import { reportStart, startWorkloads } from './start.mjs'
+import { reportSuites, suiteWorkloads } from './suites.mjs'
 import { reportSync, syncWorkloads } from './sync/workloads.mjs'
 import { startTable } from './table.mjs'
 import { reportSeries, seriesWorkloads } from './timeseries.mjs'
@@ -34,10 +39,11 @@ import { workloads } from './workloads.mjs'
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {
-    rounds: { type: 'string', default: '5' },
-    ms: { type: 'string', default: '200' },
+    rounds: { type: 'string', default: '3' },
+    ms: { type: 'string', default: '150' },
     only: { type: 'string', default: '' },
     compare: { type: 'string' },
+    chart: { type: 'string' },
     'no-build': { type: 'boolean' },
   },
 })
@@ -54,6 +60,9 @@ const chosenLua = luaWorkloads.filter(({ name }) => filter.test(name))
  * @type {[{name: string}[], (chosen: any[], given: typeof settings) => Promise<void>][]}
  */
 const sections = [
+  [copyWorkloads, reportCopying],
+  [queueWorkloads, reportQueues],
+  [suiteWorkloads, reportSuites],
   [threadWorkloads, reportThreads],
   [browserWorkloads, reportBrowser],
   [bloomWorkloads, reportBloom],
@@ -73,7 +82,7 @@ const sections = [
   [vectorSetWorkloads, reportVectorSets],
   [startWorkloads, reportStart],
   [downloadWorkloads, reportDownloads],
-  [firstVisitWorkloads, (chosen, given) => reportFirstVisits(chosen, given, values.compare)],
+  [firstVisitWorkloads, (chosen) => reportFirstVisits(chosen, values.compare)],
 ]
 const all = [workloads, serverWorkloads, luaWorkloads, ...sections.map(([list]) => list)].flat()
 const names = all.map(({ name }) => name)
@@ -97,33 +106,11 @@ ${cpus()[0].model}, ${availableParallelism()} cores, ${memory}, ${type()} ${mach
 Redis ${redisVersion}, ${['ioredis', 'ioredis-mock', 'js-redis-server'].map(withVersion).join(', ')}.
 Medians of ${settings.rounds} interleaved rounds of ${settings.budgetMs} ms, after one to warm up.`)
 
-const tcpRatio = { title: 'TCP ÷ Redis', of: 'Minium TCP', against: ['Redis'] }
-
-if (chosenClients.length > 0) {
-  const mocks = ['ioredis-mock', 'js-redis-server']
-  const printRow = startTable(columns, [
-    { title: 'Minium ÷ faster mock', of: 'Minium', against: mocks },
-    { title: 'sync ÷ ioredis-mock', of: 'Minium sync', against: ['ioredis-mock'] },
-    { title: 'minium/ioredis ÷ mock', of: 'minium/ioredis', against: ['ioredis-mock'] },
-    tcpRatio,
-    { title: 'connect() ÷ ioredis', of: 'Redis, connect()', against: ['Redis'] },
-    { title: 'Chromium ÷ mock', of: 'Chromium', against: ['Chromium, mock'] },
-  ])
-  /** @type {number[]} */
-  const logarithms = []
-  for (const workload of chosenClients) {
-    const rates = await measureClients(workload, settings, columns)
-    printRow(workload.name, rates)
-    logarithms.push(Math.log(rates.Minium / Math.max(...mocks.map((name) => rates[name] ?? 0))))
-  }
-  const compared = logarithms.filter(Number.isFinite)
-  const mean = Math.exp(compared.reduce((sum, it) => sum + it, 0) / compared.length)
-  if (compared.length > 1)
-    console.log(`\nMinium ÷ faster mock, geometric mean of ${compared.length}: ${mean.toPrecision(3)}×`)
-}
+if (chosenClients.length > 0) await reportClients(chosenClients, settings, columns)
 
 if (chosenServers.length > 0) {
-  const printRow = startTable(['Minium TCP', 'Redis'], [tcpRatio])
+  const ratio = { title: 'TCP ÷ Redis', of: 'Minium TCP', against: ['Redis'] }
+  const printRow = startTable(['Minium TCP', 'Redis'], [ratio])
   for (const workload of chosenServers) printRow(workload.name, await measureServers(workload, settings))
 }
 
@@ -139,3 +126,6 @@ for (const [list, report] of sections) {
   const chosen = list.filter(({ name }) => filter.test(name))
   if (chosen.length > 0) await report(chosen, settings)
 }
+
+const headlines = reportHeadlines()
+if (values.chart) writeFileSync(values.chart, renderChart(headlines))

@@ -24,14 +24,14 @@ function check(actual, expected) {
 }
 
 /**
- * Fills the store. Resolves to undefined for a client that only `imitates` Redis and cannot run the workload.
+ * Empties the store and fills it. Resolves to undefined for a client that only `imitates` Redis and cannot run the workload.
  * @param {Workload} workload
  * @param {Commands} db
  * @param {{style: Style, imitates?: boolean}} traits
  * @returns {Promise<Measure | undefined>}
  */
 export async function prepare(workload, db, { style, imitates }) {
-  const { fill, run, expected, stored } = workload.plan()
+  const { fill, setUp, run, view, expected, stored } = workload.plan()
 
   /** @type {Record<Style, (first: number, replies: unknown[]) => void | Promise<void>>} */
   const styles = {
@@ -64,7 +64,7 @@ export async function prepare(workload, db, { style, imitates }) {
       await styles[style](done, replies)
       const took = performance.now() - start
       elapsed += took
-      for (const reply of replies) check(reply, expected(done++))
+      for (const reply of replies) check(view ? view(reply) : reply, expected(done++))
       if (took < BATCH_MS && batch * 2 <= MAX_BATCH) batch *= 2
     }
     if (stored) check(await db.get(stored[0]), stored[1])
@@ -74,7 +74,9 @@ export async function prepare(workload, db, { style, imitates }) {
   try {
     /** @type {Commands} */
     const filler = Reflect.get(db, FILLER) ?? db
+    await filler.flushall()
     await Promise.all(fill.splice(0).map(async ([command, ...args]) => filler[command](...args)))
+    await setUp?.(filler)
     await measure(1)
     return measure
   } catch (error) {

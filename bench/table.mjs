@@ -5,6 +5,9 @@
 const rateFormat = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 })
 const ratioFormat = new Intl.NumberFormat('en', { minimumSignificantDigits: 3, maximumSignificantDigits: 3 })
 
+/** Every row of rates so far, under its table's unit and its own name. @type {Map<string, Record<string, number>>} */
+export const printed = new Map()
+
 /** @param {string[]} cells */
 export const printRow = (cells) => console.log(`| ${cells.join(' | ')} |`)
 
@@ -20,7 +23,8 @@ export function startTable(columns, ratios, unit = 'Per second') {
   console.log()
   printRow([unit, ...titles])
   printRow(['---', ...titles.map(() => '--:')])
-  return (workload, rates) =>
+  return (workload, rates) => {
+    printed.set(`${unit}: ${workload}`, rates)
     printRow([
       workload,
       ...columns.map((name) => (name in rates ? rateFormat.format(rates[name]) : '')),
@@ -29,4 +33,5 @@ export function startTable(columns, ratios, unit = 'Per second') {
         return Number.isFinite(ratio) ? `${ratioFormat.format(ratio)}×` : ''
       }),
     ])
+  }
 }

@@ -1,7 +1,9 @@
 // What is measured. A workload can run for any number of operations and knows each one's reply.
 import { bulkWorkloads } from './bulk.mjs'
-import { inBatches, numbered, range, scattered } from './data.mjs'
+import { IN_NODE, inBatches, numbered, range, scattered } from './data.mjs'
 import { collections } from './families.mjs'
+import { messageWorkloads } from './messages.mjs'
+import { moduleWorkloads } from './modules.mjs'
 
 /**
  * @typedef {Record<string, (...args: (string | number)[]) => any>} Commands a client, with ioredis's methods
@@ -9,16 +11,23 @@ import { collections } from './families.mjs'
  *
  * @typedef {object} Plan
  * @property {[string, ...(string | number)[]][]} fill commands that run first, untimed
+ * @property {(db: Commands) => Promise<unknown>} [setUp] follows them
  * @property {(db: Commands, n: number) => unknown} run the nth operation
+ * @property {(reply: any) => unknown} [view] the part of its reply that is known beforehand
  * @property {(n: number) => unknown} expected its reply
  * @property {[string, string]} [stored] a key and the value that the first operation leaves in it
  *
- * @typedef {{name: string, plan: () => Plan, durability?: Durability, only?: RegExp}} Workload `only` picks the contenders that can run it
+ * @typedef {object} Workload
+ * @property {string} name
+ * @property {() => Plan} plan
+ * @property {Durability} [durability]
+ * @property {RegExp} [only] picks the contenders
+ * @property {boolean} [hasMoreRounds] it gets three times the rounds
  */
 
 const KEYS = 100_000
 /** Where values are long, there are fewer keys. */
-const MAX_DATA = 100 << 20
+export const MAX_DATA = 32 << 20
 const SCRIPT_KEYS = 1000
 const HOUR = 3600
 
@@ -26,7 +35,7 @@ const HOUR = 3600
  * @param {{prefix?: string, keyLength?: number, valueLength?: number, expiry?: (string | number)[], inOrder?: boolean}} shape
  * @returns {{get: () => Plan, set: () => Plan}}
  */
-function strings({ prefix = '', keyLength = 16, valueLength = 16, expiry, inOrder }) {
+export function strings({ prefix = '', keyLength = 16, valueLength = 16, expiry, inOrder }) {
   const count = Math.min(KEYS, Math.floor(MAX_DATA / valueLength))
   const data = () => [numbered(`${prefix}key:`, keyLength, count), numbered(`${prefix}v`, valueLength, count)]
   const at = (/** @type {number} */ n) => (inOrder ? n % count : scattered(n, count))
@@ -57,10 +66,10 @@ function strings({ prefix = '', keyLength = 16, valueLength = 16, expiry, inOrde
   }
 }
 
-/** @type {(label: string, shape: Parameters<typeof strings>[0]) => Workload[]} */
-const getAndSet = (label, shape) => [
-  { name: `GET${label}`, plan: strings(shape).get },
-  { name: `SET${label}`, plan: strings(shape).set },
+/** @type {(label: string, shape: Parameters<typeof strings>[0], traits?: Partial<Workload>) => Workload[]} */
+const getAndSet = (label, shape, traits) => [
+  { name: `GET${label}`, plan: strings(shape).get, ...traits },
+  { name: `SET${label}`, plan: strings(shape).set, ...traits },
 ]
 
 /** @returns {Plan} */
@@ -133,25 +142,32 @@ export const APPENDFSYNC = { strict: 'always', relaxed: 'everysec', deferred: 'n
 
 /** @type {Workload[]} */
 export const workloads = [
-  ...getAndSet('', {}),
-  ...getAndSet(', keys in order', { inOrder: true }),
-  { name: 'INCR', plan: increments },
-  { name: 'A mix of seven commands and a MULTI', plan: mix, only: /^(Minium|Redis)( TCP)?$|ioredis/ },
-  ...getAndSet(', 100-byte values', { valueLength: 100 }),
+  ...getAndSet('', {}, { hasMoreRounds: true }),
+  ...getAndSet(', keys in order', { inOrder: true }, { only: IN_NODE, hasMoreRounds: true }),
+  { name: 'INCR', plan: increments, only: IN_NODE },
+  {
+    name: 'A mix of seven commands and a MULTI',
+    plan: mix,
+    only: /^(Minium|Redis)( TCP)?$|ioredis/,
+    hasMoreRounds: true,
+  },
+  ...getAndSet(', 100-byte values', { valueLength: 100 }, { only: IN_NODE }),
   ...getAndSet(', 1 KB values', { valueLength: 1024 }),
-  ...getAndSet(', 64 KB values', { valueLength: 64 << 10 }),
   ...getAndSet(', 1 MB values', { valueLength: 1 << 20 }),
-  ...getAndSet(', 200-byte keys', { keyLength: 200 }),
+  ...getAndSet(', 200-byte keys', { keyLength: 200 }, { only: IN_NODE }),
   ...getAndSet(', non-ASCII', { prefix: 'ключ鍵é' }),
-  ...getAndSet(', with TTL', { expiry: ['EX', HOUR] }),
+  ...getAndSet(', with TTL', { expiry: ['EX', HOUR] }, { only: IN_NODE }),
   ...collections,
   ...bulkWorkloads,
-  { name: 'EVAL, one call', plan: smallScript('eval', READ) },
-  { name: 'EVALSHA, one call', plan: smallScript('evalsha', READ) },
+  ...moduleWorkloads,
+  { name: 'EVAL, one call', plan: smallScript('eval', READ), only: IN_NODE },
+  { name: 'EVALSHA, one call', plan: smallScript('evalsha', READ), only: IN_NODE },
   { name: 'EVALSHA, two calls', plan: smallScript('evalsha', EXTEND_LOCK) },
+  ...messageWorkloads,
   .../** @type {Durability[]} */ (Object.keys(APPENDFSYNC)).map((durability) => ({
     name: `SET, on disk, ${durability}`,
     plan: strings({}).set,
     durability,
+    only: /^(Minium|Redis)( TCP| pipeline)?$/,
   })),
 ]

@@ -22,6 +22,7 @@ const [{ open }, keyval, { Dexie }] = await Promise.all(
 const contenders = {
   Minium: (name, durability) => openMinium({ name, durability }),
   'Minium local': (name) => openMinium({ name, reads: 'local' }),
+  'Minium worker': (name, durability) => openMinium({ name, durability, worker: true }),
   async 'idb-keyval'(name, durability) {
     const usual = keyval.createStore(name, 'records')
     /** @type {IDBDatabase} */
@@ -76,6 +77,17 @@ function record(index) {
   return [`records:${scattered}`, scattered.repeat(13).slice(0, 100)]
 }
 
+/** @type {(length: number) => string} Text that a browser cannot compress by much. */
+const randomText = (length) =>
+  new TextDecoder().decode(crypto.getRandomValues(new Uint8Array(length)).map((byte) => 48 + (byte & 63)))
+
+/** @type {(request: IDBRequest) => Promise<any>} */
+const resultOf = (request) =>
+  new Promise((resolve, reject) => {
+    request.onsuccess = () => resolve(request.result)
+    request.onerror = () => reject(request.error)
+  })
+
 /** @type {(job: () => Promise<unknown>) => Promise<number>} */
 async function time(job) {
   const start = performance.now()
@@ -88,7 +100,7 @@ function check(actual, expected) {
   if (actual !== expected) throw new Error(`Got ${actual} in place of ${expected}`)
 }
 
-/** @typedef {{contender: string, name: string, count: number, durability?: IDBTransactionDurability}} Job */
+/** @typedef {{contender: string, name: string, count: number, length?: number, durability?: IDBTransactionDurability}} Job */
 
 /** @type {Record<string, (job: Job) => Promise<number>>} */
 export const jobs = {
@@ -98,8 +110,17 @@ export const jobs = {
       store = await contenders[contender](name, durability)
     }),
   load: ({ count }) => time(async () => check(await store.loadAll(), count)),
-  setAll({ count }) {
+  /** Reads the records in which Minium has stored its data, and does nothing with them. */
+  readRaw: ({ name, count, length = 100 }) =>
+    time(async () => {
+      const database = await resultOf(indexedDB.open(`minium:${name}`))
+      /** @type {Uint8Array[]} */
+      const chunks = await resultOf(database.transaction('chunks').objectStore('chunks').getAll())
+      check(chunks.reduce((sum, chunk) => sum + chunk.length, 0) >= count * length, true)
+    }),
+  setAll({ count, length }) {
     const entries = Array.from({ length: count }, (_, index) => record(index))
+    if (length) for (const entry of entries) entry[1] = randomText(length)
     return time(() => store.setAll(entries))
   },
   setEach({ count }) {
