@@ -6,7 +6,7 @@ import { medianRates } from './rounds.mjs'
 import { startTable } from './table.mjs'
 
 const MOCKS = ['ioredis-mock', 'js-redis-server']
-/** Before a contender's first workload, so that V8 has optimized its code and its server's. */
+/** For each store that a contender opens, so that V8 has optimized its code and its server's. */
 const WARM_UP_ROUNDS = 8
 
 const RATIOS = [
@@ -26,7 +26,8 @@ function startWorker(contender) {
   const answer = async () => (await Promise.race([once(child, 'message'), failed]))[0]
   const started = answer()
   return {
-    isWarm: false,
+    /** The durabilities of its stores that are warm. */
+    warm: new Set(),
     /** @type {(message: string | number) => Promise<any>} see worker.mjs */
     async ask(message) {
       await started
@@ -58,8 +59,8 @@ export async function reportClients(workloads, { rounds, budgetMs }, chosen) {
       const isAble = await Promise.all(names.map((it) => workers[it].ask(name)))
       for (const contender of names.filter((_, at) => isAble[at])) {
         const worker = workers[contender]
-        if (!worker.isWarm) await worker.ask(WARM_UP_ROUNDS * budgetMs)
-        worker.isWarm = true
+        if (!worker.warm.has(durability)) await worker.ask(WARM_UP_ROUNDS * budgetMs * (durability ? 3 : 1))
+        worker.warm.add(durability)
         measurers[contender] = () => worker.ask(budgetMs)
       }
       printRow(name, await medianRates(measurers, hasMoreRounds ? 3 * rounds : rounds))

@@ -7,6 +7,7 @@ import { findRedis } from '../scripts/toolchain.mjs'
 import { medianRates } from './rounds.mjs'
 
 const KEYS = 100_000
+const WARM_UP_READS_PER_MS = 300
 
 /** Requests for each millisecond of a round, by pipeline depth: about what Redis answers. */
 const REQUESTS_PER_MS = { 1: 150, 16: 1000, 128: 2000 }
@@ -72,6 +73,8 @@ export async function measureServers({ test, depth, requestsPerMs }, { rounds, b
   try {
     for (const { port } of Object.values(servers)) {
       await rate(port, 'SET', '128', KEYS * 8)
+      // Those were too few reads for V8 to optimize the code of Node's sockets.
+      await rate(port, 'GET', '1', WARM_UP_READS_PER_MS * budgetMs)
       assert(Number(await output(cli, port, ['DBSIZE'])) > KEYS * 0.99, 'the keys were not stored')
       if (test in COMMANDS) await output(cli, port, ['EVAL', FILL_ARRAYS, 0, KEYS])
     }
