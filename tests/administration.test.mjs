@@ -111,6 +111,13 @@ test('CONFIG remembers tuning, and refuses a safeguard that it lacks', async (t)
   assert.equal(new Set(names).size, names.length)
 })
 
+test('a size with no number, or too large a one, is refused and leaves the limit as it was', async (t) => {
+  const db = await openFor(t, { config: { maxmemory: '100mb' } })
+  for (const size of ['', 'b', 'mb', '5\0x', '18446744073709551616', '18014398509481984kb'])
+    await assert.rejects(db.call('CONFIG', 'SET', 'maxmemory', size), /argument must be a memory value/)
+  assert.deepEqual(await db.call('CONFIG', 'GET', 'maxmemory'), ['maxmemory', '104857600'])
+})
+
 test('INFO counts what happens, until CONFIG RESETSTAT', async (t) => {
   const db = await openFor(t)
   await db.set('k', 'v')

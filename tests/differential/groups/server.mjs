@@ -23,6 +23,8 @@ const setThresholds = (choose) => [
 ]
 const threshold = (g) => g.oneOf(...Object.keys(THRESHOLDS))
 const flush = { weight: 0.1, args: (g) => g.options('SYNC', 'ASYNC') }
+/** Minium refuses these on purpose: see docs/differences.md. */
+const isMisreadSize = (arg) => /^[kmg]?b?$|\0|\d{19}/i.test(arg)
 const mayBeGlob = (arg) => /[*?[]/.test(arg)
 
 /** Puts a server back as it started. */
@@ -46,11 +48,14 @@ export const commands = {
   'config|help': help,
   'config|resetstat': () => [],
   'config|rewrite': savesSettings,
-  'config|set': (g) =>
-    g.times(g.int(1, 2), () => [
-      g.chance(0.9) ? threshold(g) : 'bogus',
-      g.oneOf(g.int(-1, 9), g.int(0, 9), 'x', '1kb'),
-    ]),
+  'config|set': {
+    args: (g) =>
+      g.times(g.int(1, 2), () => [
+        g.chance(0.9) ? threshold(g) : 'bogus',
+        g.oneOf(g.int(-1, 9), g.int(0, 9), 'x', '1kb'),
+      ]),
+    allowed: (args) => !args.some((arg, at) => /-bytes$/.test(args[at - 1]) && isMisreadSize(arg)),
+  },
   dbsize: { weight: 3, args: () => [] },
   flushall: flush,
   flushdb: flush,
