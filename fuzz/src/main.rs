@@ -10,8 +10,9 @@ use targets::{TARGETS, Target};
 
 static CHOSEN: OnceLock<&Target> = OnceLock::new();
 
-/// Picks the target, and puts its seeds in the directory that `CORPUS` names.
+/// Registers every part, picks the target, and puts its seeds in the directory that `CORPUS` names.
 fn choose() {
+    minium::builtins::register();
     let setting = |name| std::env::var(name).expect("run it through `npm run fuzz`");
     let target = TARGETS.iter().find(|target| target.name == setting("PARSER")).expect("no such parser");
     for (index, seed) in (target.seeds)().iter().enumerate() {

@@ -129,7 +129,6 @@ fn server_with(change: impl FnOnce(&mut Config)) -> Server {
     let mut config = Config::with("edge", false, &[]).expect("the defaults");
     (config.script_max_work, config.proto_max_bulk_len) = (200_000, 1 << 20);
     change(&mut config);
-    minium::builtins::register();
     let mut server = Server::new(config, Default::default(), Clock::new(|| 1_000_000, || 0), 1);
     server.host.runtime = "edge".into();
     server
@@ -479,6 +478,8 @@ fn cluster_with(message: &[u8]) -> Vec<Vec<u8>> {
     let (mut engine, handle) = engine_with(|config| (config.cluster_enabled, config.port) = (true, 1));
     let (mut other, own) = engine_with(|config| (config.cluster_enabled, config.port) = (true, 2));
     other.feed(own, &commands_of("CLUSTER RESET HARD;CLUSTER ADDSLOTSRANGE 0 99;CLUSTER MEET 127.0.0.1 1"));
+    other.tick();
+    other.server.next_dial();
     other.next_output();
     let Ok(Answer::Array(mut words)) = Answer::take(&mut other.output()) else { unreachable!("it meets") };
     let Some(Answer::Text(meet)) = words.pop() else { unreachable!("it meets") };
