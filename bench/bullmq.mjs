@@ -4,6 +4,7 @@ import { Queue, Worker } from 'bullmq'
 import { Redis } from 'ioredis'
 import { HOST, startMinium, startRedis } from '../scripts/lib/servers.mjs'
 import { range } from './data.mjs'
+import { secondsIn } from './info.mjs'
 import { medianRates } from './rounds.mjs'
 import { startTable } from './table.mjs'
 
@@ -17,14 +18,10 @@ export const queueWorkloads = Object.entries({ '100 bytes': 100, '10 KB': 10_000
 }))
 
 /** @type {(port: number, jobs: number, length: number) => Promise<number>} */
-export async function rateOfJobs(port, jobs, length) {
+async function rateOfJobs(port, jobs, length) {
   const connection = { host: HOST, port }
   const [queue, redis] = [new Queue('mail', { connection }), new Redis(connection)]
-  const seconds = async () =>
-    [...(await redis.info('cpu')).matchAll(/^used_cpu_(?:sys|user):(.+)/gm)].reduce(
-      (sum, [, it]) => sum + Number(it),
-      0,
-    )
+  const seconds = async () => secondsIn(await redis.info('cpu'))
   const start = await seconds()
   const job = { name: 'send', data: { text: 'x'.repeat(length) }, opts: { removeOnComplete: true } }
   for (let added = 0; added < jobs; added += BATCH) {

@@ -1,6 +1,7 @@
 // The Lua language beside Redis's. Each script takes milliseconds, so the cost of a call does not count.
 import assert from 'node:assert/strict'
 import { HOST, startRedis } from '../scripts/lib/servers.mjs'
+import { secondsIn } from './info.mjs'
 import { medianRates } from './rounds.mjs'
 
 const JOB = `{id = 'job:1042', name = 'send-email', attempts = 3, delay = 1.5, done = false, at = 1700000000000,
@@ -71,11 +72,7 @@ export async function measureLua({ script }, { rounds, budgetMs }) {
     return runs / ((await spent()) - before)
   }
   const ownSeconds = async () => (process.cpuUsage().user + process.cpuUsage().system) / 1e6
-  const redisSeconds = async () =>
-    [...(await redis.info('cpu')).matchAll(/^used_cpu_(?:sys|user):(.+)/gm)].reduce(
-      (sum, [, it]) => sum + Number(it),
-      0,
-    )
+  const redisSeconds = async () => secondsIn(await redis.info('cpu'))
   try {
     const measurers = {
       Minium: measurer(() => db.call('EVAL', script, 0), ownSeconds),

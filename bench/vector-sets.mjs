@@ -1,6 +1,7 @@
 // A vector set in `minium serve` and in Redis, by the processor time that each server reports.
 import { connect } from 'minium'
 import { HOST, startMinium, startRedis } from '../scripts/lib/servers.mjs'
+import { figureIn, secondsIn } from './info.mjs'
 import { medianRates } from './rounds.mjs'
 import { leastEfFor, notesOf, trueNearest } from './search/vectors.mjs'
 import { printRow, startTable } from './table.mjs'
@@ -19,15 +20,12 @@ export const vectorSetWorkloads = [20_000, 200_000].map((size) => ({
 /** @type {(vector: Float32Array) => Uint8Array} */
 const bytesOf = (vector) => new Uint8Array(vector.buffer, vector.byteOffset, vector.byteLength)
 
-/** @type {(client: Client, ...names: string[]) => Promise<number>} The sum of some fields of INFO. */
-async function figure(client, ...names) {
-  const info = String(await client.call('INFO'))
-  return names.reduce((sum, name) => sum + Number(new RegExp(`^${name}:(.*)`, 'm').exec(info)?.[1]), 0)
-}
+/** @type {(client: Client) => Promise<number>} */
+const memoryOf = async (client) => figureIn(await client.call('INFO'), 'used_memory')
 
 /** @type {(client: Client, commands: (string | number | Uint8Array)[][]) => Promise<number>} */
 async function rateOf(client, commands) {
-  const seconds = () => figure(client, 'used_cpu_user', 'used_cpu_sys')
+  const seconds = async () => secondsIn(await client.call('INFO'))
   const start = await seconds()
   for (let at = 0; at < commands.length; at += BATCH) {
     await Promise.all(
@@ -50,7 +48,7 @@ export async function reportVectorSets(chosen, { rounds }) {
     for (const [server, { port }] of Object.entries(servers)) {
       const client = await connect(`redis://${HOST}:${port}`)
       clients.push(client)
-      const before = await figure(client, 'used_memory')
+      const before = await memoryOf(client)
       const additions = notes.map(({ id, embedding }) => [
         'VADD',
         'v',
@@ -61,7 +59,7 @@ export async function reportVectorSets(chosen, { rounds }) {
         100,
       ])
       figures.added[server] = await rateOf(client, additions)
-      figures.megabytes[server] = ((await figure(client, 'used_memory')) - before) / 1e6
+      figures.megabytes[server] = ((await memoryOf(client)) - before) / 1e6
 
       // Redis spends less time without its threads.
       /** @type {(query: Float32Array, ef: number) => (string | number | Uint8Array)[]} */
