@@ -72,7 +72,7 @@ test('no search is partial while a shard is added, and a live one follows', asyn
   for (; !isAdded; await turn()) assert.equal(await issues(db).count(), 121)
   await adding
   assert.equal((await idsOfAllPages(issues(db), {})).length, 121)
-  assert.deepEqual(seen.results, [121])
+  assert.deepEqual([seen.results, seen.errors], [[121], []])
   const id = Array.from({ length: 99 }, (_, n) => `new ${n}`).find((id) => db.shardOf(issues.key(id)) === 'd')
   await issues(db).put({ id })
   await seen.reaches(122)

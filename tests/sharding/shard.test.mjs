@@ -303,6 +303,23 @@ test('blocked calls, watches, subscriptions and live queries follow a move', asy
   await stop()
 })
 
+test('a live query hears of no error when one change of the map or the database follows another', async (t) => {
+  for (const change of [(db, slot) => db.moveSlots(slot, slot, 'b'), (db) => db.select(0)]) {
+    const db = await clientOver(t, await storesFor(t, 'ab'), 'ab')
+    await db.set('k', 'v')
+    const seen = []
+    let runs = 0
+    const query = async (reader) => {
+      if (++runs <= 3) await change(db, runs).then(() => turn())
+      return reader.get('k')
+    }
+    const note = (news) => seen.push(news)
+    t.after(db.live(query, note, { onError: note }))
+    await eventually(() => seen.includes('v'))
+    assert.deepEqual([seen, runs], [['v'], 4])
+  }
+})
+
 test('a move whose client has gone is finished by one that waits for it', async (t) => {
   const stores = await storesFor(t, 'a')
   const server = await miniumFor(t)

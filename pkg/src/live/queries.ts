@@ -71,7 +71,7 @@ export class LiveQueries {
   follow({ command }: { command: number }, [first]: unknown[]): void {
     this.#ownersCalls++
     const spec = command === BY_NAME ? typeof first === 'string' && specNamed(first) : TABLE[command]
-    if (spec && changesIdentity(spec)) this.#tracker?.end()
+    if (spec && changesIdentity(spec)) this.#tracker?.end(true)
   }
 
   #currentTracker(): Tracker {
@@ -94,23 +94,27 @@ export class LiveQueries {
     // So that the query can use the function that stops it.
     await undefined
     while (!signal.aborted) {
-      run = new Run(this.#currentTracker(), this.#owner.transport.storage)
+      const tracker = this.#currentTracker()
+      run = new Run(tracker, this.#owner.transport.storage)
       try {
         const result = await this.#resultOf(query, run)
         if (!last || !isSameResult(last.result, result)) onResult(result)
         last = { result }
         backoff = undefined
       } catch (error) {
-        // The end of a tracker is no news if the client has closed, or if the next one does better.
-        const hasLostTracker = run.isOutdated || (error as Error)?.cause instanceof StoreClosedError
-        if (backoff || !(hasLostTracker && isTransient(error))) {
-          onError(error as Error)
-          last = undefined
-        }
-        if (run.isOutdated || isTransient(error)) {
-          run.end()
-          backoff ??= new Backoff()
-          await backoff.pause(signal)
+        // A run that a planned end has cut short has not failed, however often that happens.
+        if (!(tracker.isRetired && isTransient(error))) {
+          // The loss of a tracker is no news if the client has closed, or if the next one does better.
+          const hasLostTracker = run.isOutdated || (error as Error)?.cause instanceof StoreClosedError
+          if (backoff || !(hasLostTracker && isTransient(error))) {
+            onError(error as Error)
+            last = undefined
+          }
+          if (run.isOutdated || isTransient(error)) {
+            run.end()
+            backoff ??= new Backoff()
+            await backoff.pause(signal)
+          }
         }
       }
       await Promise.all([run.outdated, throttle > 0 && sleep(throttle, signal)])

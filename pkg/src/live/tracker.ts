@@ -48,6 +48,7 @@ export class Tracker {
   #names = 0
   #hasTrack = true
   #hasEnded = false
+  #isRetired = false
 
   /** Throws if the owner is closed. */
   constructor(owner: Session) {
@@ -62,6 +63,11 @@ export class Tracker {
     return this.#hasEnded
   }
 
+  /** It has ended although nothing failed. */
+  get isRetired(): boolean {
+    return this.#isRetired
+  }
+
   #companion(onKeys: (keys: Uint8Array[]) => void): Session {
     const onMessage = (message: unknown): void => {
       const [, keys] = message as [unknown, unknown]
@@ -69,7 +75,7 @@ export class Tracker {
       if (Array.isArray(keys)) onKeys(keys)
       else this.#tell(this.#keysOf.keys())
     }
-    return this.#owner.companion(onMessage, () => this.end())
+    return this.#owner.companion(onMessage, (isPlanned) => this.end(isPlanned))
   }
 
   #startTracking(session: Session, ...mode: Word[]): Promise<unknown> {
@@ -189,9 +195,10 @@ export class Tracker {
   }
 
   /** From here on changes would go unheard, so it counts as one. */
-  end(): void {
+  end(isPlanned = false): void {
     if (this.#hasEnded) return
     this.#hasEnded = true
+    this.#isRetired = isPlanned
     this.#tell(this.#keysOf.keys())
     queueMicrotask(() => {
       for (const { session } of [{ session: this.#session }, ...this.#broadcasts.values()])

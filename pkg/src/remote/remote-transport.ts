@@ -89,7 +89,7 @@ export class RemoteTransport implements CallTransport {
   companion(onMessage?: MessageHandler, onEnd?: () => void): RemoteTransport {
     const companion = this.#branch({ onMessage, reconnects: onMessage && !onEnd ? undefined : 'never' })
     companion.#isExpendable = onEnd !== undefined
-    companion.ended.then(onEnd)
+    companion.ended.then(() => onEnd?.())
     return companion
   }
 

@@ -5,7 +5,7 @@ import type { Word } from '../resp/words.js'
 import { copyWords, keyword } from '../resp/words.js'
 import type { Call, Transaction } from '../session/call.js'
 import { statusReply, wholeCommand } from '../session/call.js'
-import type { CallTransport } from '../session/transport.js'
+import type { CallTransport, EndHandler } from '../session/transport.js'
 import { mayBlock } from '../table/spec.js'
 import { type Command, describe } from './command.js'
 import type { Task } from './dispatcher.js'
@@ -217,20 +217,20 @@ export class RoutedTransport implements CallTransport {
     return new RoutedTransport(this.#topology, this)
   }
 
-  companion(onMessage?: MessageHandler, onEnd?: () => void): CallTransport {
+  companion(onMessage?: MessageHandler, onEnd?: EndHandler): CallTransport {
     if (onEnd) return this.#tracking(onMessage, onEnd)
     const sessionTo = (node: Node) => this.#inTurn(false, () => this.#sessions.to(node))
     return new SubscriberTransport(this.#topology, sessionTo, onMessage ?? notRouted())
   }
 
   /** For live queries. It ends when a node's connection does, or keys may have changed their node. */
-  #tracking(onMessage: MessageHandler | undefined, onEnd: () => void): CallTransport {
+  #tracking(onMessage: MessageHandler | undefined, onEnd: EndHandler): CallTransport {
     const { layoutVersion, watchers } = this.#topology
-    const end = (): void => {
-      if (watchers.delete(watcher)) onEnd()
+    const end: EndHandler = (isPlanned) => {
+      if (watchers.delete(watcher)) onEnd(isPlanned)
     }
     const watcher = (): void => {
-      if (this.#topology.layoutVersion !== layoutVersion) end()
+      if (this.#topology.layoutVersion !== layoutVersion) end(true)
     }
     watchers.add(watcher)
     const tracking = new RoutedTransport(this.#topology, this, (node) =>

@@ -5,7 +5,7 @@ import { copyWords } from '../resp/words.js'
 import { BY_NAME, changesIdentity, displayName } from '../table/spec.js'
 import type { Call, Transaction } from './call.js'
 import { endsTransaction, newCall, outcomeOf, statusReply } from './call.js'
-import type { CallTransport, DirectTransport, Transport } from './transport.js'
+import type { CallTransport, DirectTransport, EndHandler, Transport } from './transport.js'
 import type { Watch } from './watch.js'
 
 type Caller = Pick<DirectTransport, 'call'>
@@ -153,7 +153,7 @@ export class Session {
    * The same for messages or for a transfer. With `onEnd`, which must not call the store, it also ends where it
    * would reconnect, so that it misses no message unnoticed.
    */
-  companion(onMessage?: MessageHandler, onEnd?: () => void): Session {
+  companion(onMessage?: MessageHandler, onEnd?: EndHandler): Session {
     this.#assertOpen()
     return new Session(this.transport.companion(onMessage, onEnd), this, this)
   }

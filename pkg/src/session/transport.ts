@@ -23,6 +23,9 @@ export interface Serving {
 /** The client's property that has its `Serving`. It is registered, as each entry is a bundle of its own. */
 export const SERVING: unique symbol = Symbol.for('minium.serving')
 
+/** Hears that a companion has ended. That is planned if nothing has failed, as when keys have changed their shard. */
+export type EndHandler = (isPlanned?: boolean) => void
+
 interface Common {
   readonly storage?: StorageInfo | undefined
   /** Resolves if it ends without being closed, as after QUIT, with the reason if it knows one. It may also resolve after `close`. */
@@ -30,7 +33,7 @@ interface Common {
   /** Another connection to the same store, with this one's database and user. */
   duplicate(): Transport
   /** A duplicate for messages or for a transfer: see `Session.companion`. */
-  companion(onMessage?: MessageHandler, onEnd?: () => void): Transport
+  companion(onMessage?: MessageHandler, onEnd?: EndHandler): Transport
   /** Ends after the calls so far. It calls `closeDependents` at the point where it can do without those. */
   close(closeDependents: () => Promise<unknown>): Promise<void>
 }
