@@ -133,6 +133,8 @@ export class ReplyReader {
     const elements = new Array<unknown>(length)
     const bytes = this.#bytes
     for (let i = 0; i < length; i++) {
+      if (!binary && this.#window !== '') i = this.#cutFromWindow(elements, i)
+      if (i === length) break
       const at = this.#at
       // The answers for a batch are mostly integers of one digit.
       if (bytes[at] === INTEGER && bytes[at + 2] === CR) {
@@ -141,6 +143,30 @@ export class ReplyReader {
       } else elements[i] = this.read(binary)
     }
     return elements
+  }
+
+  /** Fills in elements for as long as they are strings within the window, and returns the next one's index. */
+  #cutFromWindow(elements: unknown[], first: number): number {
+    const bytes = this.#bytes
+    const window = this.#window
+    const windowStart = this.#windowStart
+    const windowEnd = this.#windowEnd
+    let at = this.#at
+    let i = first
+    for (; i < elements.length && bytes[at] === BULK; i++) {
+      let start = at + 2
+      let length = (bytes[at + 1] as number) - ZERO
+      if (length < 0) break
+      for (let byte = bytes[start] as number; byte >= ZERO; byte = bytes[++start] as number) {
+        length = length * 10 + (byte - ZERO)
+      }
+      start += 2
+      if (start + length > windowEnd) break
+      elements[i] = window.slice(start - windowStart, start - windowStart + length)
+      at = start + length + 2
+    }
+    this.#at = at
+    return i
   }
 
   #line(binary: boolean): string | Uint8Array {
