@@ -72,3 +72,31 @@ test('a library sees the usual globals only once it has loaded', async (t) => {
     }
   }
 })
+
+test('the functions at the top of a script behave as new ones in every run', async (t) => {
+  const stores = [await openFor(t), await clientFor(t, (await redisFor(t)).tcp)]
+  const many = Array.from(
+    { length: 255 },
+    (_, n) => `do local function f() return ${n} end sum = sum + f() end`,
+  )
+  for (const script of [
+    "local call = redis.call local function f() return call('ECHO', ARGV[1]) end local function g() return f() end return g()",
+    'local given = ARGV[1] local function f() return given end local function g() return f() end return g()',
+    'local n = 0 local function f() n = n + 1 return n end f() return f()',
+    'local function f() return 1 end local function g() return f() end f = function() return ARGV[1] end return g()',
+    'local pick = math.min local function f() return pick(1, 2) end pick = math.max return f()',
+    'local function f(n) return n < 1 and 0 or n + f(n - 1) end local function g() return f(#ARGV[1]) end return g()',
+    'local function f() end local g = f local function h() return g end return { h() == f, h ~= f }',
+    'local all = {} for i = 1, 2 do all[i] = function() end end return all[1] ~= all[2]',
+    'local all = {} while not all[2] do local function f() end all[#all + 1] = function() return f end end return all[1]() ~= all[2]()',
+    'local function make() return function() end end return make() ~= make()',
+    'local function f() end local function g() return f.x end\nreturn g()',
+    'local fail = error local function f() fail(ARGV[1]) end\nreturn f()',
+    `local sum = 0 ${many.join(' ')} return math.max(sum, #ARGV, #KEYS)`,
+  ]) {
+    for (const argument of ['one', 'another']) {
+      const outcome = (db) => db.eval(script, 0, argument).catch((error) => error.message)
+      assert.deepEqual(await outcome(stores[0]), await outcome(stores[1]), script)
+    }
+  }
+})

@@ -66,6 +66,9 @@ pub(super) struct Emitter<'a, 'gc> {
     pub most_parameters: u8,
     pub frame: Frame,
     pub line: Line,
+    /// See [`super::hoisting`].
+    pub hoists: bool,
+    pub hoisted: Vec<(FunctionId, Ambient)>,
     enclosing: Vec<Frame>,
     /// The main function's upvalues.
     ambient: Vec<Ambient>,
@@ -74,13 +77,15 @@ pub(super) struct Emitter<'a, 'gc> {
 }
 
 impl<'a, 'gc> Emitter<'a, 'gc> {
-    pub fn compile(chunk: &'a Chunk, facts: &'a Facts<'a, 'gc>) -> Emitted<Compiled<'gc>> {
+    pub fn compile(chunk: &'a Chunk, facts: &'a Facts<'a, 'gc>, hoists: bool) -> Emitted<Compiled<'gc>> {
         let mut emitter = Self {
             variables: &chunk.variables,
             facts,
             most_parameters: if facts.is_open { u8::MAX } else { chunk.most_parameters as u8 },
             frame: Frame::default(),
             line: 1,
+            hoists,
+            hoisted: Vec::new(),
             enclosing: Vec::new(),
             ambient: Vec::new(),
             bound: Vec::new(),
@@ -214,7 +219,10 @@ impl<'a, 'gc> Emitter<'a, 'gc> {
         self.frame.register_of(variable)
     }
 
-    pub fn upvalue(&mut self, wanted: Captured) -> Emitted<UpValueIndex> {
+    pub fn upvalue(&mut self, mut wanted: Captured) -> Emitted<UpValueIndex> {
+        if let Captured::Variable(variable) = wanted {
+            wanted = self.stand_in(variable).map_or(wanted, Captured::Ambient);
+        }
         if let Captured::Ambient(ambient) = wanted
             && !self.ambient.contains(&ambient)
         {
@@ -234,12 +242,16 @@ impl<'a, 'gc> Emitter<'a, 'gc> {
 
     /// Loads a value that is known now, and that a constant cannot hold.
     pub fn load_bound(&mut self, dest: Register, value: Value<'gc>) -> Emitted {
+        let bound = self.bind(value);
+        self.load_upvalue(dest, Captured::Ambient(bound))
+    }
+
+    pub fn bind(&mut self, value: Value<'gc>) -> Ambient {
         let is_it = |known: &Value<'gc>| crate::script::runtime::raw_equal(*known, value);
-        let index = self.bound.iter().position(is_it).unwrap_or_else(|| {
+        Ambient::Bound(self.bound.iter().position(is_it).unwrap_or_else(|| {
             self.bound.push(value);
             self.bound.len() - 1
-        });
-        self.load_upvalue(dest, Captured::Ambient(Ambient::Bound(index)))
+        }))
     }
 
     /// Puts a helper in a new register, for its arguments to follow.
@@ -291,7 +303,13 @@ impl<'a, 'gc> Emitter<'a, 'gc> {
         let Ok(index) = u8::try_from(self.frame.prototypes.len()) else {
             return self.error("function has more than 256 functions directly within it");
         };
+        let is_hoisted = self.can_hoist(&prototype.upvalues);
         self.frame.prototypes.push(prototype);
+        if is_hoisted {
+            let hoisted = Ambient::Hoisted(index.into());
+            self.hoisted.push((function.id, hoisted));
+            return self.load_upvalue(dest, Captured::Ambient(hoisted));
+        }
         self.emit(Operation::Closure { dest, proto: PrototypeIndex(index) });
         Ok(())
     }

@@ -14,6 +14,7 @@ mod checks;
 mod emitter;
 mod expressions;
 mod facts;
+mod hoisting;
 mod inference;
 mod lexer;
 mod operators;
@@ -122,6 +123,8 @@ pub enum Ambient {
     CheckedFunctions,
     /// An index in [`Compiled::bound`].
     Bound(usize),
+    /// The closure of the main function's prototype with this index. All that it captures comes earlier in the list.
+    Hoisted(usize),
     /// How many calls deep the caller is.
     Depth,
     Keys,
@@ -165,5 +168,12 @@ pub fn compile<'gc>(
     globals: &dyn Globals<'gc>,
 ) -> Result<Compiled<'gc>, SyntaxError> {
     let chunk = parser::parse(source)?;
-    Emitter::compile(&chunk, &inference::infer(&chunk, kind, globals))
+    let facts = inference::infer(&chunk, kind, globals);
+    // Each hoisted function takes one of the main function's upvalues, which may not be enough.
+    if kind == ChunkKind::Script
+        && let Ok(compiled) = Emitter::compile(&chunk, &facts, true)
+    {
+        return Ok(compiled);
+    }
+    Emitter::compile(&chunk, &facts, false)
 }

@@ -4,6 +4,7 @@ use allocator_api2::vec::Vec as MeteredVec;
 use gc_arena::Gc;
 use gc_arena::allocator_api::MetricsAlloc;
 use piccolo::closure::{UpValue, UpValueState};
+use piccolo::types::UpValueDescriptor;
 use piccolo::{Closure, Context, FunctionPrototype, Table, Value};
 
 use super::{Runtime, helpers};
@@ -21,28 +22,32 @@ impl<'gc> Runtime<'gc> {
     ) -> Result<(Closure<'gc>, Needs), Vec<u8>> {
         let compiled = compiler::compile(source, kind, &FixedGlobals { ctx, runtime: self })
             .map_err(|error| [name, format!(":{}: {}", error.line, error.message).as_bytes()].concat())?;
-        let fixed = |value| UpValue::new(&ctx, UpValueState::Closed(value));
-        let mut upvalues = MeteredVec::new_in(MetricsAlloc::new(&ctx));
-        upvalues.extend(compiled.upvalues.iter().map(|ambient| match *ambient {
-            Ambient::Helper(helper) => fixed(self.function(ctx, "", helpers::helper(helper))),
-            Ambient::Trap(trap) => fixed(self.trap(ctx, trap)),
-            Ambient::Flag(flag) => self.flag(flag),
-            Ambient::CheckedTables => fixed(self.checked.tables.into()),
-            Ambient::CheckedFunctions => fixed(self.checked.functions.into()),
-            Ambient::Bound(index) => fixed(compiled.bound[index]),
-            Ambient::Depth => self.depth,
-            Ambient::Keys => self.keys,
-            Ambient::Arguments => self.arguments,
-        }));
-        if compiled.needs.long_strings {
-            self.set_flag(ctx, Flag::LongStrings, true);
-        }
         let prototype = FunctionPrototype::from_compiled_map_strings(
             &ctx,
             ctx.intern(name),
             &compiled.prototype,
             |text| ctx.intern(text),
         );
+        let fixed = |value| UpValue::new(&ctx, UpValueState::Closed(value));
+        let mut upvalues = MeteredVec::with_capacity_in(compiled.upvalues.len(), MetricsAlloc::new(&ctx));
+        for ambient in &compiled.upvalues {
+            let upvalue = match *ambient {
+                Ambient::Helper(helper) => fixed(self.function(ctx, "", helpers::helper(helper))),
+                Ambient::Trap(trap) => fixed(self.trap(ctx, trap)),
+                Ambient::Flag(flag) => self.flag(flag),
+                Ambient::CheckedTables => fixed(self.checked.tables.into()),
+                Ambient::CheckedFunctions => fixed(self.checked.functions.into()),
+                Ambient::Bound(index) => fixed(compiled.bound[index]),
+                Ambient::Hoisted(index) => fixed(hoisted(ctx, prototype.prototypes[index], &upvalues).into()),
+                Ambient::Depth => self.depth,
+                Ambient::Keys => self.keys,
+                Ambient::Arguments => self.arguments,
+            };
+            upvalues.push(upvalue);
+        }
+        if compiled.needs.long_strings {
+            self.set_flag(ctx, Flag::LongStrings, true);
+        }
         Ok((Closure::from_parts(&ctx, Gc::new(&ctx, prototype), upvalues), compiled.needs))
     }
 
@@ -56,6 +61,19 @@ impl<'gc> Runtime<'gc> {
         }
         self.traps.get_value(key)
     }
+}
+
+fn hoisted<'gc>(
+    ctx: Context<'gc>,
+    prototype: Gc<'gc, FunctionPrototype<'gc>>,
+    outer: &[UpValue<'gc>],
+) -> Closure<'gc> {
+    let mut upvalues = MeteredVec::new_in(MetricsAlloc::new(&ctx));
+    for source in prototype.upvalues.iter() {
+        let UpValueDescriptor::Outer(index) = source else { unreachable!("it captures no local") };
+        upvalues.push(outer[usize::from(index.0)]);
+    }
+    Closure::from_parts(&ctx, prototype, upvalues)
 }
 
 struct FixedGlobals<'gc> {
