@@ -79,3 +79,13 @@ test('an expression that is malformed or too large is refused', async (t) => {
     await assert.rejects(db.argrep('a', '-', '+', 'RE', expression), /regular expression/)
   assert.deepEqual(await db.argrep('a', '-', '+', 'RE', '(a*)*b'), [])
 })
+
+test('a negative index is refused however it is written, and never wraps round', async (t) => {
+  const db = await openFor(t)
+  await db.call('ARSET', 'a', 0, 'x')
+  for (const index of ['-2', '-02', ' -2', '-18446744073709551614']) {
+    await assert.rejects(db.call('ARSET', 'a', index, 'y'), /invalid array index/)
+    await assert.rejects(db.call('ARSEEK', 'a', index), /invalid array index/)
+  }
+  assert.deepEqual([await db.call('ARLEN', 'a'), await db.call('ARNEXT', 'a')], [1, 0])
+})

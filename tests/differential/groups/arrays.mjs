@@ -109,8 +109,8 @@ const generators = {
   arset: { weight: 2, args: (g) => [key(g), index(g), values(g)] },
 }
 
-/** Redis lets an index below -2^63 wrap round. */
-const wraps = (args) => args.some((word) => /^-\d{19,}$/.test(word))
+/** Redis lets a negative index wrap round if it is below -2^63, or has a leading zero or space. */
+const wraps = (args) => args.some((word) => /^(-\d{19,}|-0\d+|\s+-\d+)$/.test(word))
 
 /** In Redis's ARGREP, `$` also matches before a zero byte. */
 const storesZeroByte = (name, args) =>

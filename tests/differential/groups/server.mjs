@@ -54,7 +54,7 @@ export const commands = {
         g.chance(0.9) ? threshold(g) : 'bogus',
         g.oneOf(g.int(-1, 9), g.int(0, 9), 'x', '1kb'),
       ]),
-    allowed: (args) => !args.some((arg, at) => /-bytes$/.test(args[at - 1]) && isMisreadSize(arg)),
+    allowed: (args) => !args.some((arg, at) => /-(bytes|value)$/.test(args[at - 1]) && isMisreadSize(arg)),
   },
   dbsize: { weight: 3, args: () => [] },
   flushall: flush,
